@@ -18,7 +18,7 @@ from pathlib import Path
 
 import aiohttp
 
-from seatrial.ingress.routes import RouteSet
+from seatrial.ingress.pod.routes import RouteSet
 from seatrial.ingress.workloads import NO_DNS_RECORD
 from seatrial.kube.objects import condition_of, uid_of
 from seatrial.model.base import OPERATOR_NAMESPACE, RUNNER, Json

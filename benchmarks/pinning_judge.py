@@ -7,10 +7,10 @@ import time
 
 from seatrial.model.pinning import PinningSpec, PinningStatus
 from seatrial.model.status import now
-from seatrial.pinning.checks.outcome import judge_node
 from seatrial.pinning.facts import Container, Facts, Look, Node, Pod
 from seatrial.pinning.judge import judge
-from seatrial.pinning.node.snapshot import Assignment, Cpu, Kubelet, Snapshot, Threads, Topology
+from seatrial.pinning.judging.outcome import judge_node
+from seatrial.pinning.pod.snapshot import Assignment, Cpu, Kubelet, Snapshot, Threads, Topology
 
 PODS, PINNED, CPUS = 110, 20, 128
 GROWTH, MEGABYTES, KIBIBYTES = 1.25, 200, 256

@@ -14,8 +14,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from seatrial.pinning.node.reading import take_snapshot
-from seatrial.pinning.node.saved import to_document
+from seatrial.pinning.pod.reading import take_snapshot
+from seatrial.pinning.pod.saved import to_document
 
 PROCESSES, THREADS_EACH, ROUNDS = 100, 100, 15
 TARGET = 2.0

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from seatrial.attach.phases import PHASES
+from seatrial.attach.judging.phases import PHASES
 from seatrial.kube.objects import is_ready
 from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named

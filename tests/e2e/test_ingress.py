@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from seatrial.ingress.routes import RouteSet
+from seatrial.ingress.pod.routes import RouteSet
 from seatrial.kube.errors import Refused
 from seatrial.kube.objects import condition_of, name_of
 from seatrial_lab.fixtures.nginx_controller import CONTROLLER

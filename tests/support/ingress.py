@@ -5,9 +5,9 @@ import re
 from contextlib import asynccontextmanager, closing
 
 from seatrial.ingress.facts import Controller, ControllerPod, Facts, Target
-from seatrial.ingress.orders import Replica
+from seatrial.ingress.pod.orders import Replica
+from seatrial.ingress.pod.routes import BACKEND_PORT, RouteSet, token
 from seatrial.ingress.profiles import profile_of
-from seatrial.ingress.routes import BACKEND_PORT, RouteSet, token
 
 NGINX, TRAEFIK = "k8s.io/ingress-nginx", "traefik.io/ingress-controller"
 ROUTES = RouteSet("nginx", "seatrial.test", "0a1b", "key", "team", "ist-edge-", {}, {}, {})

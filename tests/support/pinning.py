@@ -8,7 +8,7 @@ from seatrial.model.cpusets import format_cpus, parse_cpus, union
 from seatrial.model.pinning import PinningSpec
 from seatrial.pinning.facts import Container, Facts, Look, Node, Pod, Probe
 from seatrial.pinning.judge import judge
-from seatrial.pinning.node.snapshot import (
+from seatrial.pinning.pod.snapshot import (
     Assignment,
     Cpu,
     Kubelet,

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from seatrial.attach.causes.catalog import PHASE_OWNERS, called
-from seatrial.attach.causes.data import data_findings
-from seatrial.attach.causes.patterns import backoff_findings, slow_nodes
-from seatrial.attach.causes.starts import cause_findings, remedy_for, unexplained
-from seatrial.attach.causes.stops import stop_findings
 from seatrial.attach.facts import Facts, Start
-from seatrial.attach.phases import detach_ms, pod_ready_ms, split
-from seatrial.attach.results import grouped, results_of
+from seatrial.attach.judging.catalog import PHASE_OWNERS, called
+from seatrial.attach.judging.data import data_findings
+from seatrial.attach.judging.patterns import backoff_findings, slow_nodes
+from seatrial.attach.judging.phases import detach_ms, pod_ready_ms, split
+from seatrial.attach.judging.results import grouped, results_of
+from seatrial.attach.judging.starts import cause_findings, remedy_for, unexplained
+from seatrial.attach.judging.stops import stop_findings
 from seatrial.model.attach import AttachResults, AttachSpec
 from seatrial.model.duration import format_ms
 from seatrial.model.stats import TIMED_OUT, p95_rank

@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from seatrial.attach.facts import Facts
-from seatrial.attach.observer import observe
-from seatrial.attach.recording.watching import Storage, watching, watching_storage
-from seatrial.attach.rounds import Stuck
-from seatrial.attach.tours import Tour
+from seatrial.attach.measuring.observer import observe
+from seatrial.attach.measuring.rounds import Stuck
+from seatrial.attach.measuring.tours import Tour
+from seatrial.attach.measuring.watching import Storage, watching, watching_storage
 from seatrial.kube.client import Query
 from seatrial.kube.resources import CLAIMS, PODS
 from seatrial.kube.transport import counting_requests

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from seatrial.attach.facts import Start, Stop
 from seatrial.attach.judge import headline
-from seatrial.attach.phases import detach_ms, pod_ready_ms, recovery_ms, split
+from seatrial.attach.judging.phases import detach_ms, pod_ready_ms, recovery_ms, split
 from seatrial.model.attach import ATTACH_LATENCY_PROBE, AttachSpec, AttachStatus
 from seatrial.runtime.gauges import Sample, gauge, last_run_samples, seconds
 from seatrial.runtime.metrics import Series, series_of

@@ -1,8 +1,8 @@
 """The trial's parts, put together."""
 
 from seatrial.attach.judge import judge
-from seatrial.attach.leftovers import leftovers
 from seatrial.attach.measure import measure
+from seatrial.attach.measuring.leftovers import leftovers
 from seatrial.attach.metrics import samples
 from seatrial.attach.prepare import prepare
 from seatrial.kube.resources import CLAIMS, PODS

@@ -1,6 +1,6 @@
 """The objects that a probe creates."""
 
-from seatrial.attach import visitor
+from seatrial.attach.pod import visitor
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
 from seatrial.runtime.pods import IDLE, on_node, trial_pod

@@ -14,7 +14,7 @@ from seatrial.cli.streams import complain, show
 if TYPE_CHECKING:
     from seatrial.model.pinning import PinningSpec, PinningStatus
     from seatrial.pinning.facts import Pod
-    from seatrial.pinning.node.snapshot import Snapshot
+    from seatrial.pinning.pod.snapshot import Snapshot
 
 app = typer.Typer(
     help="Audit one machine's CPU pinning, with no cluster.",
@@ -42,8 +42,8 @@ def snapshot(
     ] = None,
 ) -> None:
     """Print, as JSON, the CPUs, the kubelet's assignments and the mask of every pod's threads."""
-    from seatrial.pinning.node.reading import take_snapshot
-    from seatrial.pinning.node.saved import to_document
+    from seatrial.pinning.pod.reading import take_snapshot
+    from seatrial.pinning.pod.saved import to_document
 
     try:
         taken = take_snapshot(root, root, kubelet_root)
@@ -115,7 +115,7 @@ def _spec(**thresholds: Any) -> "PinningSpec":
 
 
 def _snapshot_in(file: str, reserved_cpus: str | None) -> "Snapshot":
-    from seatrial.pinning.node.saved import from_document
+    from seatrial.pinning.pod.saved import from_document
 
     try:
         taken = from_document(_json_in(file))

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from seatrial.ingress.orders import LOGS, METRICS, Replica
-from seatrial.ingress.profiles import Profile
-from seatrial.ingress.records import (
+from seatrial.ingress.pod.orders import LOGS, METRICS, Replica
+from seatrial.ingress.pod.records import (
     ColdStart,
     Ended,
     Loaded,
@@ -22,6 +21,7 @@ from seatrial.ingress.records import (
     WriteFailed,
     Written,
 )
+from seatrial.ingress.profiles import Profile
 from seatrial.model.base import Json
 
 

@@ -1,12 +1,18 @@
 """From the facts of a test to its verdict."""
 
-from seatrial.ingress.capacity import capacity
-from seatrial.ingress.causes import CONTROLLER_FELL_SHORT, stop_findings, symptoms
-from seatrial.ingress.coverage import blind_spots
 from seatrial.ingress.facts import Facts, Step
-from seatrial.ingress.guards import is_for_memory
-from seatrial.ingress.results import results
-from seatrial.ingress.thresholds import Verdict, check_counts, check_run, check_step, failures
+from seatrial.ingress.judging.capacity import capacity
+from seatrial.ingress.judging.causes import CONTROLLER_FELL_SHORT, stop_findings, symptoms
+from seatrial.ingress.judging.coverage import blind_spots
+from seatrial.ingress.judging.results import results
+from seatrial.ingress.judging.thresholds import (
+    Verdict,
+    check_counts,
+    check_run,
+    check_step,
+    failures,
+)
+from seatrial.ingress.measuring.guards import is_for_memory
 from seatrial.model.duration import format_ms
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.ingress_results import IngressResults, StepResult

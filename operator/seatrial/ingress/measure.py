@@ -6,17 +6,26 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from seatrial.ingress import guards, workloads
-from seatrial.ingress.discovery import Search, pods_query, replicas, serving
+from seatrial.ingress import workloads
 from seatrial.ingress.facts import Controller, Facts, Trip
-from seatrial.ingress.guards import NodeTrouble, ReplicaGuard
-from seatrial.ingress.orders import Newcomer, Orders
-from seatrial.ingress.progress import report
-from seatrial.ingress.readings import add_record
-from seatrial.ingress.records import TIMEOUT, UNREACHABLE, Ended, Reading, Record, Stop, Watching
-from seatrial.ingress.reloads import follow_reloads
-from seatrial.ingress.scaling import resize, restore_size
-from seatrial.ingress.targets import HTTP_ROUTES
+from seatrial.ingress.measuring import guards
+from seatrial.ingress.measuring.discovery import Search, pods_query, replicas, serving
+from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard
+from seatrial.ingress.measuring.progress import report
+from seatrial.ingress.measuring.readings import add_record
+from seatrial.ingress.measuring.reloads import follow_reloads
+from seatrial.ingress.measuring.scaling import resize, restore_size
+from seatrial.ingress.measuring.targets import HTTP_ROUTES
+from seatrial.ingress.pod.orders import Newcomer, Orders
+from seatrial.ingress.pod.records import (
+    TIMEOUT,
+    UNREACHABLE,
+    Ended,
+    Reading,
+    Record,
+    Stop,
+    Watching,
+)
 from seatrial.kube.errors import KubeError
 from seatrial.kube.mirror import Mirror, until, within
 from seatrial.kube.objects import dig, is_ready, name_of

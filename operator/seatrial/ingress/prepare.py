@@ -1,12 +1,12 @@
 """What must be in place before a test starts."""
 
-from seatrial.ingress.certificates import refuse_certificate_orders
-from seatrial.ingress.discovery import Search, find_controller
 from seatrial.ingress.facts import Facts, Target
-from seatrial.ingress.guards import pressure_on
+from seatrial.ingress.measuring.certificates import refuse_certificate_orders
+from seatrial.ingress.measuring.discovery import Search, find_controller
+from seatrial.ingress.measuring.guards import pressure_on
+from seatrial.ingress.measuring.scaling import check_scalable
+from seatrial.ingress.measuring.targets import find_target
 from seatrial.ingress.profiles import Profile, profile_of
-from seatrial.ingress.scaling import check_scalable
-from seatrial.ingress.targets import find_target
 from seatrial.kube.resources import NODES
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.problems import Blocked

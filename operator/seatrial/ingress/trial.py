@@ -2,9 +2,9 @@
 
 from seatrial.ingress.judge import judge
 from seatrial.ingress.measure import CREATES, measure, removals_per_second
+from seatrial.ingress.measuring.scaling import restore_size
 from seatrial.ingress.metrics import samples
 from seatrial.ingress.prepare import controller_in_use, prepare
-from seatrial.ingress.scaling import restore_size
 from seatrial.model.ingress import INGRESS_SCALE_TEST
 from seatrial.runtime.run import Trial
 

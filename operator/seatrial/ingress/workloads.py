@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from yarl import URL
 
 from seatrial.ingress.facts import Controller, ControllerPod, Facts
-from seatrial.ingress.orders import KUBELET, METRICS, Meter, Orders, Replica
-from seatrial.ingress.prober.api import REQUEST_SECONDS
-from seatrial.ingress.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
-from seatrial.ingress.targets import GATEWAY_GROUP
+from seatrial.ingress.measuring.targets import GATEWAY_GROUP
+from seatrial.ingress.pod.orders import KUBELET, METRICS, Meter, Orders, Replica
+from seatrial.ingress.pod.prober.api import REQUEST_SECONDS
+from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
 from seatrial.kube.mirror import Mirror
 from seatrial.kube.objects import dig
 from seatrial.model.base import OWNER_LABEL, ROLE_LABEL, RUNNER, Json
@@ -65,7 +65,7 @@ def services(spec: IngressSpec, routes: RouteSet) -> Iterator[Json]:
 
 
 def backend_pod(run: Run[IngressSpec], routes: RouteSet) -> Json:
-    pod = trial_pod(run, "backend", "backend", "seatrial.ingress.backend", [routes.key])
+    pod = trial_pod(run, "backend", "backend", "seatrial.ingress.pod.backend", [routes.key])
     # A readiness probe that flaps would drop the endpoint, and the controller would get the blame.
     listening = {"tcpSocket": {"port": BACKEND_PORT}, "periodSeconds": 1, "failureThreshold": 120}
     pod["spec"]["containers"][0].update(resources=_RESOURCES, startupProbe=listening)
@@ -120,7 +120,7 @@ def meters(spec: IngressSpec, facts: Facts, pod: ControllerPod, nodes: Mirror) -
 
 def prober_pod(run: Run[IngressSpec], orders: Orders) -> Json:
     name, arguments = f"prober-{orders.round}", [orders.to_argument()]
-    pod = trial_pod(run, name, "prober", "seatrial.ingress.prober", arguments)
+    pod = trial_pod(run, name, "prober", "seatrial.ingress.pod.prober", arguments)
     pod["spec"]["containers"][0]["resources"] = _RESOURCES
     pod["spec"].update(
         serviceAccountName=RUNNER,

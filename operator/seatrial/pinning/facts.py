@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from seatrial.model.pinning import NodeResult, Verdict
 from seatrial.model.status import Finding
-from seatrial.pinning.node.snapshot import Kubelet, Snapshot
+from seatrial.pinning.pod.snapshot import Kubelet, Snapshot
 
 PROBE_CONTAINER = "probe"
 

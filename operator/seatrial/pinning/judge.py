@@ -20,10 +20,10 @@ from seatrial.model.pinning import (
 )
 from seatrial.model.status import Finding, Severity
 from seatrial.model.verdict import Judgement, counted
-from seatrial.pinning.checks import causes
-from seatrial.pinning.checks.expectations import KNOWN_OPTIONS
-from seatrial.pinning.checks.outcome import fitting, judge_node, rank, worst
 from seatrial.pinning.facts import Facts, NodeOutcome
+from seatrial.pinning.judging import causes
+from seatrial.pinning.judging.expectations import KNOWN_OPTIONS
+from seatrial.pinning.judging.outcome import fitting, judge_node, rank, worst
 
 Listed = TypeVar("Listed", NodeResult, RuntimeClassResult, ConfigurationResult)
 

@@ -15,12 +15,12 @@ from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec, Verdict
 from seatrial.model.verdict import counted
 from seatrial.pinning import workloads
-from seatrial.pinning.checks.cases import in_doubt, settling_seconds
-from seatrial.pinning.checks.outcome import judge_node
 from seatrial.pinning.entitlement import is_selected, read_pod
 from seatrial.pinning.facts import Facts, Look, Node, Obstacle, Probe
-from seatrial.pinning.holdups import Holdups
-from seatrial.pinning.visit import Visit
+from seatrial.pinning.judging.cases import in_doubt, settling_seconds
+from seatrial.pinning.judging.outcome import judge_node
+from seatrial.pinning.measuring.holdups import Holdups
+from seatrial.pinning.measuring.visit import Visit
 from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import background, each, first_of

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from seatrial.model.cpusets import parse_cpus, union
-from seatrial.pinning.checks.subjects import PAUSE
 from seatrial.pinning.facts import Container, Obstacle, Pod
-from seatrial.pinning.node.snapshot import Snapshot, Threads
+from seatrial.pinning.judging.subjects import PAUSE
+from seatrial.pinning.pod.snapshot import Snapshot, Threads
 
 _UNNAMED = Obstacle(
     "The snapshot does not say which of the pod's containers this is.",

@@ -6,9 +6,9 @@ from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec
 from seatrial.pinning.facts import PROBE_CONTAINER
-from seatrial.pinning.node import agent, podresources, probe
-from seatrial.pinning.node.kubelet import STATE_FILE
-from seatrial.pinning.node.snapshot import Site
+from seatrial.pinning.pod import agent, podresources, probe
+from seatrial.pinning.pod.kubelet import STATE_FILE
+from seatrial.pinning.pod.snapshot import Site
 from seatrial.runtime.pods import on_node, trial_pod
 from seatrial.runtime.run import Run
 

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatrial.attach import observer as module
 from seatrial.attach.facts import Facts
 from seatrial.attach.judge import judge
-from seatrial.attach.observer import Observer
-from seatrial.attach.recording.ledger import Ledger
-from seatrial.attach.recording.recorder import Recorder
+from seatrial.attach.measuring import observer as module
+from seatrial.attach.measuring.ledger import Ledger
+from seatrial.attach.measuring.observer import Observer
+from seatrial.attach.measuring.recorder import Recorder
 from seatrial.kube.mirror import Change
 from seatrial.model.attach import AttachSpec
 

@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.attach.placement import eligible_nodes, provisions_on, reaches
+from seatrial.attach.measuring.placement import eligible_nodes, provisions_on, reaches
 from seatrial.model.trial import PodOptions
 
 

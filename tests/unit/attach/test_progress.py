@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from seatrial.attach.facts import Facts, Start
-from seatrial.attach.rounds import Rounds, trouble_of
+from seatrial.attach.measuring.rounds import Rounds, trouble_of
 from seatrial.model.attach import AttachSpec
 
 

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.attach.causes.shares import shares
 from seatrial.attach.facts import Start
-from seatrial.attach.phases import is_complete, split
-from seatrial.attach.recording import slim
-from seatrial.attach.recording.claims import Provisioning
-from seatrial.attach.recording.ledger import Ledger, attachment_name
-from seatrial.attach.recording.recorder import PROVISIONER, Recorder, claims_of
+from seatrial.attach.judging.phases import is_complete, split
+from seatrial.attach.judging.shares import shares
+from seatrial.attach.measuring import slim
+from seatrial.attach.measuring.claims import Provisioning
+from seatrial.attach.measuring.ledger import Ledger, attachment_name
+from seatrial.attach.measuring.recorder import PROVISIONER, Recorder, claims_of
 from seatrial.kube.mirror import Change
 
 

@@ -11,13 +11,13 @@ from typing import get_args
 import pytest
 
 import seatrial
-from seatrial.attach.causes.catalog import CAUSES
+from seatrial.attach.judging.catalog import CAUSES
 from seatrial.ingress.facts import Trip
-from seatrial.ingress.records import Stop
+from seatrial.ingress.pod.records import Stop
 from seatrial.model.pinning import Ignorable
 from seatrial.model.status import Finding
 from seatrial.model.verdict import error, info, warning
-from seatrial.pinning.checks.causes import _FAULTS
+from seatrial.pinning.judging.causes import _FAULTS
 from seatrial.runtime.problems import Blocked, CannotMeasure
 from seatrial_lab.lab import CHECKOUT
 

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from seatrial.ingress.prober import asking
-from seatrial.ingress.prober.asking import ask
-from seatrial.ingress.routes import UPDATED_PORT
+from seatrial.ingress.pod.prober import asking
+from seatrial.ingress.pod.prober.asking import ask
+from seatrial.ingress.pod.routes import UPDATED_PORT
 from tests.support.ingress import NOT_FOUND, ROUTES, good_answer, proxy
 
 OK = b"HTTP/1.1 200 OK\r\n\r\n"

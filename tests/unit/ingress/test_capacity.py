@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.ingress.capacity import capacity
+from seatrial.ingress.judging.capacity import capacity
 from seatrial.model.ingress_results import (
     ColdStartResult,
     ControllerResult,

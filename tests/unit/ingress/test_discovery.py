@@ -3,12 +3,12 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from seatrial.ingress.certificates import refuse_certificate_orders
-from seatrial.ingress.discovery import Search, find_controller, replicas, serving
 from seatrial.ingress.facts import Controller, Target
+from seatrial.ingress.measuring.certificates import refuse_certificate_orders
+from seatrial.ingress.measuring.discovery import Search, find_controller, replicas, serving
+from seatrial.ingress.measuring.targets import choose_listener
 from seatrial.ingress.prepare import refuse_load_balancers
 from seatrial.ingress.profiles import profile_of
-from seatrial.ingress.targets import choose_listener
 from seatrial.model.ingress import IngressSpec, Routes
 from seatrial.runtime.problems import Blocked
 from tests.support.ingress import NGINX, TRAEFIK, pod

@@ -4,7 +4,7 @@ from unittest.mock import AsyncMock
 import pytest
 
 from seatrial.ingress.facts import Trip
-from seatrial.ingress.guards import (
+from seatrial.ingress.measuring.guards import (
     LOST_READINESS,
     RESTARTED,
     NodeTrouble,

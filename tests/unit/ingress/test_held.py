@@ -5,11 +5,11 @@ from functools import partial
 import pytest
 from aiohttp import web
 
-from seatrial.ingress import backend
-from seatrial.ingress.orders import Orders, Replica
-from seatrial.ingress.prober import held
-from seatrial.ingress.records import Tally
-from seatrial.ingress.routes import BACKEND_PORT
+from seatrial.ingress.pod import backend
+from seatrial.ingress.pod.orders import Orders, Replica
+from seatrial.ingress.pod.prober import held
+from seatrial.ingress.pod.records import Tally
+from seatrial.ingress.pod.routes import BACKEND_PORT
 from seatrial.runtime.stalls import Stalls
 from seatrial.runtime.tasks import background
 from tests.support.ingress import ROUTES, good_answer, listening

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatrial.ingress.facts import Reloads, Trip, Usage
-from seatrial.ingress.guards import LOST_READINESS, NEAR_MEMORY_LIMIT, RESTARTED
 from seatrial.ingress.judge import judge
-from seatrial.ingress.orders import KUBELET, LOGS
-from seatrial.ingress.progress import seconds_left
-from seatrial.ingress.records import ColdStart, Ended, Sample, Stop, Tally, WriteFailed
-from seatrial.ingress.results import histogram_distribution
+from seatrial.ingress.judging.results import histogram_distribution
+from seatrial.ingress.measuring.guards import LOST_READINESS, NEAR_MEMORY_LIMIT, RESTARTED
+from seatrial.ingress.measuring.progress import seconds_left
+from seatrial.ingress.pod.orders import KUBELET, LOGS
+from seatrial.ingress.pod.records import ColdStart, Ended, Sample, Stop, Tally, WriteFailed
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.stats import TIMED_OUT, distribution
 from tests.support.ingress import NGINX, TRAEFIK, facts_of

@@ -4,8 +4,8 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from seatrial.ingress import measure
-from seatrial.ingress.guards import ReplicaGuard
-from seatrial.ingress.records import Ended, Stop
+from seatrial.ingress.measuring.guards import ReplicaGuard
+from seatrial.ingress.pod.records import Ended, Stop
 from seatrial.kube.errors import Unavailable
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.problems import Blocked

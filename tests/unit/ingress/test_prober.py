@@ -9,15 +9,15 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from seatrial.ingress.orders import Meter, Newcomer, Orders, Replica
-from seatrial.ingress.prober import study
-from seatrial.ingress.prober.__main__ import ending_of
-from seatrial.ingress.prober.meters import Meters
-from seatrial.ingress.prober.serving import Checker
-from seatrial.ingress.prober.writer import Write
-from seatrial.ingress.readings import add_record
-from seatrial.ingress.records import Ended, Stop
-from seatrial.ingress.routes import BACKEND_PORT, UPDATED_PORT
+from seatrial.ingress.measuring.readings import add_record
+from seatrial.ingress.pod.orders import Meter, Newcomer, Orders, Replica
+from seatrial.ingress.pod.prober import study
+from seatrial.ingress.pod.prober.__main__ import ending_of
+from seatrial.ingress.pod.prober.meters import Meters
+from seatrial.ingress.pod.prober.serving import Checker
+from seatrial.ingress.pod.prober.writer import Write
+from seatrial.ingress.pod.records import Ended, Stop
+from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT
 from seatrial.kube.errors import Refused
 from seatrial.runtime.stalls import detecting_stalls
 from tests.support.ingress import NOT_FOUND, ROUTES, facts_of, good_answer, proxy
@@ -63,7 +63,7 @@ def routes(monkeypatch):
     monkeypatch.setattr(study, "_MIN_SPREAD_SECONDS", 0)
     monkeypatch.setattr(study, "_MARGIN_SECONDS", 0)
     monkeypatch.setattr(study, "_MAX_SPREAD_SECONDS", 0)
-    monkeypatch.setattr("seatrial.ingress.prober.serving._CONFIRM_SECONDS", 0.005)
+    monkeypatch.setattr("seatrial.ingress.pod.prober.serving._CONFIRM_SECONDS", 0.005)
     return Routes()
 
 
@@ -211,7 +211,7 @@ async def test_writes_that_always_need_a_retry_blame_the_api_server(routes):
 
 
 async def test_traffic_that_keeps_failing_stops_the_run(routes, monkeypatch):
-    monkeypatch.setattr("seatrial.ingress.prober.traffic._GUARD_SECONDS", 1)
+    monkeypatch.setattr("seatrial.ingress.pod.prober.traffic._GUARD_SECONDS", 1)
     answer = routes.served(lambda route: route != "steady" or "load-0" not in routes.written)
 
     facts = await probe(routes, answer, samples=100)
@@ -277,7 +277,7 @@ def test_the_programs_in_pods_import_little():
 
 @pytest.mark.parametrize(("seconds", "stop"), [(0.2, None), (30, Stop.TRAFFIC_FAILING)])
 async def test_the_old_replicas_are_guarded_during_a_cold_start(routes, monkeypatch, seconds, stop):
-    monkeypatch.setattr("seatrial.ingress.prober.traffic._GUARD_SECONDS", 0)
+    monkeypatch.setattr("seatrial.ingress.pod.prober.traffic._GUARD_SECONDS", 0)
     answer, records = routes.served() if stop else anything, []
     meters = AsyncMock()
     async with proxy(answer) as old, proxy(anything) as direct, detecting_stalls() as stalls:

@@ -10,13 +10,13 @@ from aiohttp.test_utils import RawTestServer
 from yarl import URL
 
 from seatrial.ingress.facts import Reloads
-from seatrial.ingress.guards import inspect_memory
-from seatrial.ingress.orders import KUBELET, METRICS, Meter
-from seatrial.ingress.prober.api import Api
-from seatrial.ingress.prober.meters import Meters, pick
+from seatrial.ingress.measuring.guards import inspect_memory
+from seatrial.ingress.measuring.readings import add_record
+from seatrial.ingress.pod.orders import KUBELET, METRICS, Meter
+from seatrial.ingress.pod.prober.api import Api
+from seatrial.ingress.pod.prober.meters import Meters, pick
+from seatrial.ingress.pod.records import Loaded, Reading, StepBegan, Unreadable
 from seatrial.ingress.profiles import profile_of
-from seatrial.ingress.readings import add_record
-from seatrial.ingress.records import Loaded, Reading, StepBegan, Unreadable
 from seatrial.runtime.tasks import background
 from tests.support.ingress import TRAEFIK, facts_of
 

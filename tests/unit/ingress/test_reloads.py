@@ -4,8 +4,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from seatrial.ingress.facts import Reloads
+from seatrial.ingress.measuring.reloads import ReloadReader, follow_reloads
 from seatrial.ingress.profiles import profile_of
-from seatrial.ingress.reloads import ReloadReader, follow_reloads
 from seatrial.model.ingress import ReloadLog
 from seatrial.runtime.tasks import background
 from tests.support.ingress import NGINX, facts_of
@@ -91,7 +91,7 @@ def test_a_users_patterns_are_plain_text():
 
 
 async def test_a_broken_log_goes_on_from_its_last_stamp(monkeypatch):
-    monkeypatch.setattr("seatrial.ingress.reloads.backoff", lambda _: 0)
+    monkeypatch.setattr("seatrial.ingress.measuring.reloads.backoff", lambda _: 0)
     asked = asyncio.Queue()
     stamp = "2026-03-14T09:26:01.500000000Z"
 

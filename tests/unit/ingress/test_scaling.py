@@ -4,7 +4,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from seatrial.ingress.scaling import resize, restore_size
+from seatrial.ingress.measuring.scaling import resize, restore_size
 from seatrial.kube.errors import Denied
 from seatrial.model.ingress import IngressStatus, ScaledController
 from seatrial.runtime.problems import Blocked, CannotMeasure
@@ -50,7 +50,9 @@ async def test_without_the_right_the_note_stays_and_the_size_is_named():
 @pytest.mark.parametrize(("size", "ours"), [(5, True), (10, False)])
 async def test_a_size_that_someone_else_set_is_not_overwritten(monkeypatch, size, ours):
     run, scale = interrupted_run(), {"spec": {"replicas": size}}
-    monkeypatch.setattr("seatrial.ingress.scaling.check_scalable", AsyncMock(return_value=scale))
+    monkeypatch.setattr(
+        "seatrial.ingress.measuring.scaling.check_scalable", AsyncMock(return_value=scale)
+    )
 
     with nullcontext() if ours else pytest.raises(CannotMeasure, match="from 5 to 10"):
         await resize(run, None, 7)

@@ -4,10 +4,10 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from seatrial.ingress import workloads
-from seatrial.ingress.guards import inspect_memory
-from seatrial.ingress.prober.__main__ import ending_of
-from seatrial.ingress.prober.meters import Meters
-from seatrial.ingress.records import Reading, Stop
+from seatrial.ingress.measuring.guards import inspect_memory
+from seatrial.ingress.pod.prober.__main__ import ending_of
+from seatrial.ingress.pod.prober.meters import Meters
+from seatrial.ingress.pod.records import Reading, Stop
 from seatrial.model.ingress import IngressSpec
 from tests.support.ingress import TRAEFIK, facts_of
 
@@ -28,7 +28,7 @@ async def test_the_prober_stops_itself_at_the_reading_that_trips_the_operator(mo
     facts, reported = facts_of(TRAEFIK, memory_limit=1001), []
     readings = [Reading("a", "Metrics", 0, {"memory": used}) for used in (900, 901, 902)]
     monkeypatch.setattr(Meters, "_read", AsyncMock(side_effect=readings))
-    monkeypatch.setattr("seatrial.ingress.prober.meters._SECONDS", 0)
+    monkeypatch.setattr("seatrial.ingress.pod.prober.meters._SECONDS", 0)
     meters = list(workloads.meters(IngressSpec(), facts, facts.controller.pods[0], {}))
 
     ended = await ending_of(Meters(meters, None, reported.append).run())

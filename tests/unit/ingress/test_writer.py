@@ -9,10 +9,10 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from seatrial.ingress.prober.api import Api
-from seatrial.ingress.prober.writer import Writer
-from seatrial.ingress.records import WriteFailed
-from seatrial.ingress.routes import RUN_LABEL
+from seatrial.ingress.pod.prober.api import Api
+from seatrial.ingress.pod.prober.writer import Writer
+from seatrial.ingress.pod.records import WriteFailed
+from seatrial.ingress.pod.routes import RUN_LABEL
 from seatrial.kube.errors import AlreadyExists
 from seatrial.runtime.pace import Pace
 from tests.support.ingress import ROUTES

@@ -9,11 +9,11 @@ from pathlib import Path
 import grpc
 import pytest
 
-from seatrial.pinning.node.agent import report
-from seatrial.pinning.node.kubelet import read_state
-from seatrial.pinning.node.podresources import allocatable_cpus
-from seatrial.pinning.node.reading import survey, take_snapshot
-from seatrial.pinning.node.snapshot import Assignment, Settings, Site, snapshot_from
+from seatrial.pinning.pod.agent import report
+from seatrial.pinning.pod.kubelet import read_state
+from seatrial.pinning.pod.podresources import allocatable_cpus
+from seatrial.pinning.pod.reading import survey, take_snapshot
+from seatrial.pinning.pod.snapshot import Assignment, Settings, Site, snapshot_from
 from seatrial.pinning.workloads import host_paths
 from tests.support.pinning import CGROUP, ID, POD, STATE, STATE_FILE, add_kubelet, write
 
@@ -175,7 +175,7 @@ def test_a_report_that_lost_a_line_is_no_snapshot(root, lost):
 
 def test_the_agent_and_the_probe_start_on_the_standard_library():
     source = str(Path(sys.modules["seatrial"].__file__).parents[1])
-    imports = "from seatrial.pinning.node import agent, probe"
+    imports = "from seatrial.pinning.pod import agent, probe"
     program = f"import sys; sys.path.append({source!r}); {imports}"
     result = subprocess.run([sys.executable, "-IS", "-c", program], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")

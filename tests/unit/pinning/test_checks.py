@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from seatrial.model.cpusets import format_cpus, parse_cpus
 from seatrial.model.pinning import PinningSpec
-from seatrial.pinning.checks.cases import settling_seconds
 from seatrial.pinning.facts import Node, Obstacle, Probe
-from seatrial.pinning.node.snapshot import Assignment
+from seatrial.pinning.judging.cases import settling_seconds
+from seatrial.pinning.pod.snapshot import Assignment
 from tests.support.pinning import (
     Running,
     codes_by_pod,

@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.kube.mirror import Change
-from seatrial.pinning.holdups import Holdups
+from seatrial.pinning.measuring.holdups import Holdups
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from seatrial.model.cpusets import format_cpus
 from seatrial.model.pinning import PinningSpec, PinningStatus
 from seatrial.model.status import now
 from seatrial.model.trial import RunInfo
-from seatrial.pinning.checks.outcome import judge_node
 from seatrial.pinning.facts import Node, Obstacle
+from seatrial.pinning.judging.outcome import judge_node
 from seatrial.report.text import render
 from seatrial.runtime import transitions
 from tests.support.conditions import MAX_STATUS_BYTES

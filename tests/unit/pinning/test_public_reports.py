@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatrial.pinning.node.snapshot import Cpu, Topology
+from seatrial.pinning.pod.snapshot import Cpu, Topology
 from tests.support.pinning import (
     Running,
     codes_by_pod,

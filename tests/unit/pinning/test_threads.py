@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from seatrial.pinning.node.cgroups import Cpusets, Place, hierarchy_of, locate
-from seatrial.pinning.node.snapshot import Threads
-from seatrial.pinning.node.threads import read_threads
+from seatrial.pinning.pod.cgroups import Cpusets, Place, hierarchy_of, locate
+from seatrial.pinning.pod.snapshot import Threads
+from seatrial.pinning.pod.threads import read_threads
 from tests.support.pinning import CGROUP, ID, OTHER_ID, OTHER_POD, POD, add_thread, write
 
 SLICE = f"kubepods-pod{POD.replace('-', '_')}.slice"

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from seatrial.pinning.node.topology import read_topology
+from seatrial.pinning.pod.topology import read_topology
 from seatrial_lab.lab import CHECKOUT
 from tests.support.pinning import add_cpus, write
 

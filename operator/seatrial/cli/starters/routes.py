@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 
 from seatrial.cli.starters.starter import LeftOut, Proposal, Starter
-from seatrial.ingress.certificates import ordering_entry_points
-from seatrial.ingress.discovery import Search, serving
 from seatrial.ingress.facts import Target
+from seatrial.ingress.measuring.certificates import ordering_entry_points
+from seatrial.ingress.measuring.discovery import Search, serving
+from seatrial.ingress.measuring.targets import GATEWAY_CLASSES, GATEWAYS, choose_listener
 from seatrial.ingress.profiles import profile_of
-from seatrial.ingress.targets import GATEWAY_CLASSES, GATEWAYS, choose_listener
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.errors import Denied, NotFound, UnknownKind
 from seatrial.kube.objects import dig, label_of, name_of

@@ -1,1 +1,0 @@
-"""Whose time it was: from the samples to findings."""

@@ -1,0 +1,103 @@
+"""Causes that show only across starts: backoff, and a node that is slower than the others."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+
+from seatrial.attach.facts import Start
+from seatrial.attach.judging.catalog import called
+from seatrial.attach.judging.phases import queue_ms, split
+from seatrial.attach.judging.shares import errors_of, polls_for_attach, refused_attachment
+from seatrial.model.duration import format_ms
+from seatrial.model.status import Finding
+from seatrial.model.verdict import counted, info, warning
+
+_STEPS = [2**power for power in range(8)]
+_STEP_TOLERANCE_SECONDS = 0.6  # the retries come half a second before each power of two
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 122
+_SLOW_NODE_FACTOR, _SLOW_NODE_MARGIN_MS = 2, 2000
+_MAX_SLOW_NODES = 10
+
+
+def backoff_findings(subject: str, starts: list[Start]) -> Iterator[Finding]:
+    """A few waits can look like steps by chance, so it takes retries or a kubelet that polls."""
+    if retried := [start for start in starts if _failures(start) > 1]:
+        worst = max(retried, key=_failures)
+        message = (
+            f"{counted(len(retried), 'start')} retried with a pause that doubles each time; the"
+            f" worst was {called(worst)}, after {_failures(worst)} failures.{_pauses(worst)}"
+        )
+        remedy = "Remove the failure that the other findings name: the wait outlasts the fault."
+        yield warning("BackoffSteps", subject, message, remedy)
+        return
+    old = [start for start in starts if start.counts and polls_for_attach(start)]
+    waits = [it.image_seen - it.scheduled for it in old if it.image_seen and it.scheduled]
+    steps = [s for wait in waits for s in _STEPS if abs(wait - s) <= _STEP_TOLERANCE_SECONDS]
+    long_steps = sorted({step for step in steps if step >= 4})
+    if len(waits) >= 5 and len(steps) >= 0.8 * len(waits) and len(long_steps) > 1:
+        message = (
+            f"Backoff is suspected: the waits for volumes cluster at"
+            f" {', '.join(map(str, long_steps))} s in {counted(len(waits), 'start')}, and a kubelet"
+            f" {old[0].kubelet_version} polls for an attachment with a pause that doubles."
+        )
+        remedy = "Upgrade the kubelets to 1.24 or later, which wait without backoff."
+        yield warning("BackoffSteps", subject, message, remedy)
+
+
+def slow_nodes(samples: list[Start]) -> dict[str, Finding]:
+    """By attach and mount alone: the tick is chance, and the rest is not the node's storage."""
+    by_node: defaultdict[str, list[float]] = defaultdict(list)
+    for start in samples:
+        phases = split(start).phases_ms
+        if start.node and "mount" in phases and _is_plain(start):
+            attach = phases.get("attach", 0)
+            by_node[start.node].append(attach - (queue_ms(start, attach) or 0) + phases["mount"])
+    if len(by_node) < 2:
+        return {}
+    usual = statistics.median_low(statistics.median(times) for times in by_node.values())
+    limit = max(usual * _SLOW_NODE_FACTOR, usual + _SLOW_NODE_MARGIN_MS)
+    slow = [node for node, times in by_node.items() if statistics.median_low(times) > limit]
+    slow.sort(key=lambda node: -statistics.median(by_node[node]))
+    return {node: _slow_node(node, by_node[node], usual) for node in slow[:_MAX_SLOW_NODES]}
+
+
+def _is_plain(start: Start) -> bool:
+    """Nothing but its node can explain a slow attach or mount."""
+    return not (
+        start.always_changes_owner
+        or start.ownership_event
+        or start.other_failure
+        or any(errors_of(start))
+        or any(each.reused for each in start.volumes)
+    )
+
+
+def _slow_node(node: str, times: list[float], usual: float) -> Finding:
+    message = (
+        f"Attach and mount took {format_ms(statistics.median(times))} on {node} over"
+        f" {counted(len(times), 'start')}, against {format_ms(usual)} on a typical node."
+    )
+    remedy = "Check that node's load, its driver pod and its path to storage, or replace it."
+    if len(times) == 1:
+        return info("SlowNode", f"Node/{node}", f"{message} So it is only suspected.", remedy)
+    return warning("SlowNode", f"Node/{node}", message, remedy)
+
+
+def _failures(start: Start) -> int:
+    refused = refused_attachment(start)
+    mounts = start.mount_failure.count if start.mount_failure else 0
+    return max(mounts, refused.attach_errors if refused else 0)
+
+
+def _pauses(start: Start) -> str:
+    """The kubelet's pauses are fixed. An attacher's are set by its flags, and so unknown."""
+    failure = start.mount_failure
+    if failure is None or start.image_seen is None or not start.exact:
+        return ""
+    doubled = (_FIRST_PAUSE_SECONDS * 2 ** min(n, 8) for n in range(failure.count))
+    waited = max(start.image_seen - failure.first, 0)
+    paused = min(sum(min(each, _LONGEST_PAUSE_SECONDS) for each in doubled), waited)
+    return (
+        f" About {format_ms(paused * 1000)} of the {format_ms(waited * 1000)} after the first"
+        " were pauses."
+    )

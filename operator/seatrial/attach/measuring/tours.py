@@ -1,0 +1,158 @@
+"""The three placements: which nodes the probe's pods go to, and in which order."""
+
+import itertools
+import math
+from collections import Counter
+
+from seatrial.attach import workloads
+from seatrial.attach.facts import Facts
+from seatrial.attach.measuring import placement
+from seatrial.attach.measuring.rounds import Lane, Rounds
+from seatrial.attach.measuring.watching import Watched, watch_volumes
+from seatrial.kube.mirror import until
+from seatrial.kube.objects import condition_of, name_of
+from seatrial.kube.resources import CLAIMS, PODS, STORAGE_CLASSES
+from seatrial.model.attach import AttachSpec
+from seatrial.model.base import Json
+from seatrial.model.verdict import counted
+from seatrial.runtime.pods import await_pod, has_started, why_waiting
+from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.run import Run
+
+_OUT_OF_REACH = "outside the volumes' topology"
+
+
+class Tour:
+    def __init__(self, run: Run[AttachSpec], facts: Facts, watched: Watched) -> None:
+        self._run, self._facts, self._watched = run, facts, watched
+        self._rounds = Rounds(run, facts, watched)
+        self._held: dict[str, str | None] = {}
+        """The nodes that were given a holder, and why it did not fit."""
+        self._serials = itertools.count()
+        self._visits = 1
+        """Samples on each node, for EveryNode."""
+        self._steers_volumes = facts.binding_mode == "WaitForFirstConsumer"
+
+    async def go(self) -> None:
+        if self._run.spec.placement == "EveryNode":
+            await self._visit_every_node()
+            return
+        for lane in await self._rounds.warm_up():
+            assert lane.start.node is not None
+            lane.route = [lane.start.node]
+            await self._hold(lane.start.node, wait=False)
+            if self._run.spec.placement == "Failover":
+                lane.route.append(await self._second_node(lane))
+        for _ in range(self._run.spec.iterations):
+            await self._rounds.take_sample()
+
+    async def _second_node(self, lane: Lane) -> str:
+        nodes, refused = self._candidates()
+        others = [node for node in nodes if name_of(node) != lane.start.node]
+        reachable = await self._within_reach([lane], others)
+        refused |= {name_of(it): _OUT_OF_REACH for it in others if name_of(it) not in reachable}
+        for node in reachable:
+            if (reason := await self._hold(node)) is None:
+                return node
+            refused[node] = reason
+        raise CannotMeasure(
+            "NoFailoverNode",
+            f"Node/{lane.start.node}",
+            f"No second node can take the volumes from {lane.start.node}: {_tally(refused)}.",
+            "Add a node to the volumes' zone, widen spec.pods, or use the placement SameNode.",
+        )
+
+    async def _visit_every_node(self) -> None:
+        spec, facts = self._run.spec, self._facts
+        nodes, facts.skipped_nodes = self._candidates()
+        if self._steers_volumes:
+            nodes = await self._where_class_provisions(nodes)
+        self._visits = math.ceil(spec.iterations / max(len(nodes), 1))
+        facts.planned = len(nodes) * self._visits * spec.concurrency
+        while nodes:
+            nodes = await self._visit_zone(nodes)
+        if not facts.planned:
+            message = f"No node can take the probe's pods: {_tally(facts.skipped_nodes)}."
+            remedy = "Check spec.pods, and that the driver runs on those nodes."
+            raise CannotMeasure("NoEligibleNode", "spec.pods", message, remedy)
+
+    async def _visit_zone(self, nodes: list[Json]) -> list[Json]:
+        """Visit the nodes that one new set of volumes can reach. Returns those still to come."""
+        first = name_of(nodes[0]) if self._steers_volumes else None
+        if first and (reason := await self._hold(first)):
+            self._skip(first, reason)
+            return nodes[1:]
+        lanes = await self._rounds.warm_up(first)
+        reachable = await self._within_reach(lanes, nodes)
+        for node in reachable:
+            await self._visit(node, lanes)
+        others = [node for node in nodes if name_of(node) not in reachable]
+        if others and first in reachable:
+            await self._run.owner.sweep([PODS, CLAIMS])
+            return others
+        for other in others:
+            self._skip(name_of(other), _OUT_OF_REACH)
+        return []
+
+    async def _visit(self, node: str, lanes: list[Lane]) -> None:
+        if reason := await self._hold(node):
+            self._skip(node, reason)
+            return
+        for lane in lanes:
+            lane.route = [node]
+        for _ in range(self._visits):
+            await self._rounds.take_sample()
+
+    def _skip(self, node: str, reason: str) -> None:
+        self._facts.skipped_nodes[node] = reason
+        self._facts.planned -= self._visits * self._run.spec.concurrency
+
+    def _candidates(self) -> tuple[list[Json], dict[str, str]]:
+        """The eligible nodes that can use the driver, and why the others cannot."""
+        storage, driver = self._watched.storage, self._facts.driver
+        nodes = placement.eligible_nodes(storage.nodes, self._run.spec.pods)
+        # A provisioner that no node lists is not the name of a CSI driver.
+        served = placement.nodes_with_driver(storage.csi_nodes, driver) or set(map(name_of, nodes))
+        lacking = {name_of(it): f"without {driver}" for it in nodes if name_of(it) not in served}
+        return [node for node in nodes if name_of(node) in served], lacking
+
+    async def _where_class_provisions(self, nodes: list[Json]) -> list[Json]:
+        async with self._run.cluster.watch(STORAGE_CLASSES) as classes:
+            storage_class = classes.get(self._facts.storage_class or "")
+        for node in nodes:
+            if not placement.provisions_on(storage_class, node):
+                self._facts.skipped_nodes[name_of(node)] = "outside the class's allowedTopologies"
+        return [node for node in nodes if name_of(node) not in self._facts.skipped_nodes]
+
+    async def _within_reach(self, lanes: list[Lane], nodes: list[Json]) -> list[str]:
+        names = [volume.name for lane in lanes for volume in lane.start.volumes if volume.name]
+        async with watch_volumes(self._run.cluster) as mirror:
+            await until(lambda: all(map(mirror.get, names)), mirror)
+            volumes = list(filter(None, map(mirror.get, names)))
+        return [name_of(it) for it in nodes if all(placement.reaches(v, it) for v in volumes)]
+
+    async def _hold(self, node: str, *, wait: bool = True) -> str | None:
+        """Put a holder on the node. Returns the scheduler's reason if there is no room for it."""
+        if node not in self._held:
+            manifest = workloads.holder_pod(self._run, next(self._serials), node)
+            holder = await self._run.owner.create(PODS, manifest)
+            self._held[node] = await self._refusal(holder) if wait else None
+        return self._held[node]
+
+    async def _refusal(self, holder: Json) -> str | None:
+        def settled(pod: Json) -> bool:
+            # A pod that has preempted another is about to be placed.
+            refused = condition_of(pod, "PodScheduled").get("status") == "False"
+            return has_started(pod) or (refused and not pod["status"].get("nominatedNodeName"))
+
+        latest = await await_pod(self._watched.pods, holder, settled)
+        if has_started(latest):
+            return None
+        await self._run.owner.runner.delete(PODS, holder)
+        return f"refused by the scheduler ({why_waiting(latest)})"
+
+
+def _tally(reasons: dict[str, str]) -> str:
+    counts = Counter(reasons.values()).most_common(3)
+    parts = [f"{counted(count, 'node')} {reason}" for reason, count in counts]
+    return "; ".join(parts) or "no other is Ready, schedulable and allowed by spec.pods"

@@ -1,0 +1,1 @@
+"""What runs in pods. It starts often and with little memory, so it imports little."""

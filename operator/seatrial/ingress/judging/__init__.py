@@ -1,0 +1,1 @@
+"""The parts of `judge`: pure functions from facts to results and findings."""

@@ -1,0 +1,106 @@
+"""Findings about what a test could not see."""
+
+from collections.abc import Iterator
+
+from seatrial.ingress.facts import Facts, Reloads, Step
+from seatrial.ingress.judging.causes import MORE_ROOM_FOR_THE_PROBER
+from seatrial.ingress.judging.results import usage_of
+from seatrial.ingress.pod.orders import KUBELET, LOGS, METRICS
+from seatrial.ingress.pod.records import Stop
+from seatrial.model.ingress import IngressSpec
+from seatrial.model.status import Finding
+from seatrial.model.verdict import counted, info, warning
+
+USAGE_REMEDY = (
+    "Add --read-usage to the namespace's `seatrial grant`. If the kubelets sign their own"
+    " certificates, also set spec.controller.insecureKubeletTLS."
+)
+
+_MAX_SKIPPED_SHARE = 0.05
+
+
+def place_of(step: Step) -> str:
+    size = f" on {counted(step.swept_to, 'replica')}" if step.swept_to else ""
+    return f"{counted(step.routes, 'route')}{size}"
+
+
+def overload(step: Step) -> Finding | None:
+    skipped = step.traffic.skipped
+    if skipped <= (step.traffic.requests + skipped) * _MAX_SKIPPED_SHARE:
+        return None
+    message = (
+        f"At {place_of(step)} the prober could not keep its schedule for {skipped:,} of"
+        f" {step.traffic.requests + skipped:,} requests, so it may miss failures."
+    )
+    return warning(Stop.PROBER_OVERLOADED, "spec.traffic", message, MORE_ROOM_FOR_THE_PROBER)
+
+
+def blind_spots(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[Finding]:
+    subject, finished = str(facts.target), [step for step in steps if step.finished]
+    if names := sorted(facts.unprobed):
+        message = f"These replicas were not running at the start: {', '.join(names)}."
+        remedy = "Run it again while the controller's size is steady, to cover them too."
+        yield warning("ReplicaNotProbed", f"Pod/{names[0]}", message, remedy)
+    if finished and spec.traffic.held_connections and not held_seconds(finished):
+        message = "No WebSocket was seen to last through a change."
+        remedy = (
+            "If the controller needs an annotation for them, add it to spec.routes.annotations."
+        )
+        yield warning("WebSocketsNotHeld", subject, message, remedy)
+    if address := facts.controller.address:
+        message = (
+            f"Only {address.name} was asked. Replicas, reloads, memory and restarts were neither"
+            " seen nor guarded."
+        )
+        yield info("ProbedByAddress", subject, message, "Use spec.controller.selector if you can.")
+        return
+    remedy = "Go by propagation, which is measured from outside for any controller."
+    if facts.profile.in_place:
+        message = f"{facts.profile.title} does not reload: it applies changes in place."
+        yield info("NoReloads", subject, message, remedy)
+    elif reason := next(filter(None, (why_no_reloads(facts, step) for step in finished)), None):
+        yield (warning if facts.reload_source else info)(
+            "ReloadsNotObserved", subject, reason, remedy
+        )
+    if reason := next(filter(None, (why_no_usage(facts, step) for step in finished)), None):
+        message = f"{reason} So memory was not guarded either."
+        yield warning("UsageNotObserved", subject, message, USAGE_REMEDY)
+
+
+def held_seconds(steps: list[Step]) -> float:
+    return max((step.traffic.held_after_change_ms for step in steps), default=0) / 1000
+
+
+def why_no_reloads(facts: Facts, step: Step) -> str | None:
+    """Why the step's reloads are not known for every replica."""
+    profile, source = facts.profile, facts.reload_source
+    if not source:
+        return f"Seatrial cannot tell whether or when {profile.title} reloads."
+    for name in step.replicas:
+        if trouble := step.trouble.get((name, source)):
+            return f"The {source.lower()} of {name} could not be read: {trouble}."
+        # The ones that are missing could be the slowest.
+        timed = len(step.reloads.get(name, Reloads()).ms)
+        if source == LOGS and profile.every_change_reloads and timed < len(step.samples):
+            return (
+                f"At {place_of(step)} the log of {name} shows {counted(timed, 'whole reload')} in"
+                f" the words of {profile.title}, for {counted(len(step.samples), 'timed change')}."
+            )
+        if name not in step.reloads:
+            return f"At {place_of(step)} the {source.lower()} of {name} show no reload."
+    return None
+
+
+def why_no_usage(facts: Facts, step: Step) -> str | None:
+    """Why the step's memory is not known for every replica."""
+    source, _ = usage_of(step)
+    tried = [source] if source else [KUBELET] if facts.reads_kubelets else [METRICS]
+    for (name, its_source), trouble in step.trouble.items():
+        if name in step.replicas and its_source in tried:
+            whose = "its kubelet" if its_source == KUBELET else "its metrics"
+            return f"The memory of {name} could not be read from {whose}: {trouble}."
+    if source:
+        return None
+    if facts.reads_kubelets:
+        return f"At {place_of(step)} the kubelets did not report every replica's memory."
+    return "The controller does not report its own memory, and the runner may not ask the kubelets."

@@ -1,0 +1,169 @@
+"""Holding what was measured against spec.thresholds."""
+
+from collections import Counter
+
+from seatrial.ingress.facts import Facts, Reloads, Step
+from seatrial.ingress.judging.coverage import (
+    USAGE_REMEDY,
+    held_seconds,
+    overload,
+    place_of,
+    why_no_reloads,
+    why_no_usage,
+)
+from seatrial.ingress.judging.results import errors_of, of_kind, propagation_ms, reload_ms, usage_of
+from seatrial.ingress.pod.records import Tally
+from seatrial.model.duration import format_duration, format_ms
+from seatrial.model.ingress import IngressSpec
+from seatrial.model.ingress_results import IngressResults
+from seatrial.model.quantity import format_mebibytes, parse_quantity
+from seatrial.model.verdict import Judgement, counted, error, warning
+
+Verdict = Judgement[IngressResults]
+
+
+def failures(steps: list[Step]) -> tuple[Counter[str], Counter[str]]:
+    """By cause: of the steady traffic, and of routes while they were being updated."""
+    updates = (sample for step in steps for sample in of_kind(step, "Update"))
+    return Counter(_traffic(steps).by_cause), errors_of(updates)
+
+
+def check_run(spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdict) -> None:
+    limits, again = spec.thresholds, "Fix what the other findings name, and run it again."
+    check_counts(spec, steps, verdict)
+    failed = [each for each in facts.failed_writes if not each.delayed]
+    if len(failed) > limits.failed_writes:
+        message = (
+            f"{counted(len(failed), 'write')} of routes failed, so other people's may have too."
+            f" The limit is {limits.failed_writes:,}. The last: {failed[-1].evidence}"
+        )
+        remedy = "Check the admission webhooks for routes, and the API server's load."
+        _exceeded(verdict, "failedWrites", message, remedy)
+    if not facts.complete or not all(step.traffic.requests for step in steps):
+        verdict.not_checked("failedRequests", "The run did not get through all its steps.", again)
+    elif limits.dropped_connections is not None:
+        _check_watched_long_enough(facts, steps, verdict)
+
+
+def check_counts(spec: IngressSpec, steps: list[Step], verdict: Verdict) -> None:
+    traffic, (steady, updating) = _traffic(steps), failures(steps)
+    if steady.total() + updating.total() > (limit := spec.thresholds.failed_requests):
+        parts = []
+        if steady:
+            worst, share = Counter(traffic.by_replica).most_common(1)[0]
+            parts.append(
+                f"{steady.total():,} of {counted(traffic.requests, 'request')} to a route that"
+                f" never changed failed ({_listed(steady)}), {share:,} of them on {worst}."
+            )
+        if updating:
+            longest = max(s.error_ms for step in steps for s in of_kind(step, "Update"))
+            parts.append(
+                f"Routes failed {counted(updating.total(), 'request')} while they were being"
+                f" updated ({_listed(updating)}), for up to {format_ms(longest)}."
+            )
+        remedy = "See in the controller's log what it did then. A change should drop no request."
+        _exceeded(verdict, "failedRequests", f"{' '.join(parts)} The limit is {limit:,}.", remedy)
+    _check_dropped(spec.thresholds.dropped_connections, traffic, verdict)
+
+
+def check_step(spec: IngressSpec, facts: Facts, step: Step, verdict: Verdict) -> None:
+    limits = spec.thresholds
+    if finding := overload(step):
+        verdict.unmeasured.append(finding)
+    if limits.propagation_p95 is not None:
+        for change in spec.changes:
+            which = f" of {change}" if len(spec.changes) > 1 else ""
+            verdict.check_p95(
+                f"propagationP95{which} at {place_of(step)}",
+                propagation_ms(of_kind(step, change)),
+                planned=spec.samples,
+                limit=limits.propagation_p95,
+                remedy="See in status.results.steps how much of it is the write (admission) and any"
+                " reload. The rest is spent in the controller's queue or rate limit.",
+            )
+    if limits.reload_p95 is not None:
+        _check_reloads(spec, facts, step, limits.reload_p95, verdict)
+    if limits.memory is not None:
+        _check_memory(facts, step, float(parse_quantity(limits.memory)), verdict)
+
+
+def _check_dropped(limit: int | None, traffic: Tally, verdict: Verdict) -> None:
+    if not (dropped := Counter(traffic.dropped)):
+        return
+    message = (
+        f"The controller cut {counted(dropped.total(), 'held connection')} ({_listed(dropped)})"
+    )
+    if after := traffic.dropped_after_ms:
+        message += f", {format_ms(min(after))} to {format_ms(max(after))} after a change"
+    remedy = "Have clients reconnect, or let the controller's old workers drain for longer."
+    if limit is not None and dropped.total() > limit:
+        _exceeded(verdict, "droppedConnections", f"{message}. The limit is {limit:,}.", remedy)
+    else:
+        verdict.findings.append(
+            warning("ConnectionsDropped", "spec.traffic", f"{message}.", remedy)
+        )
+
+
+def _check_watched_long_enough(facts: Facts, steps: list[Step], verdict: Verdict) -> None:
+    """Unless some were cut, which shows that the wait was long enough for that."""
+    watched, drain = held_seconds(steps), facts.profile.drain_seconds
+    if not watched:
+        remedy = "Set spec.traffic.heldConnections, and let the routes carry WebSockets."
+        verdict.not_checked("droppedConnections", "No WebSocket lasted through a change.", remedy)
+    elif watched <= drain and "WebSocket" not in _traffic(steps).dropped:
+        message = (
+            f"Connections were watched for {format_duration(round(watched))} after a change, and"
+            f" {facts.profile.title} cuts them after {format_duration(drain)} by default."
+        )
+        remedy = f"Set spec.traffic.watchFor to {format_duration(drain + 15)}."
+        verdict.not_checked("droppedConnections", message, remedy)
+
+
+def _check_reloads(
+    spec: IngressSpec, facts: Facts, step: Step, limit: float, verdict: Verdict
+) -> None:
+    name, durations = f"reloadP95 at {place_of(step)}", reload_ms(step)
+    reason = why_no_reloads(facts, step)
+    if facts.profile.in_place:
+        reason = f"{facts.profile.title} does not reload."
+    elif not reason and not all(step.reloads.get(each, Reloads()).ms for each in step.replicas):
+        reason = "Not every replica told how long a reload took."
+    if reason or not durations:
+        verdict.not_checked(name, reason or "No reload was timed.", "Use propagationP95 instead.")
+        return
+    still_to_come = (spec.samples * len(spec.changes) - len(step.samples)) * len(step.replicas)
+    verdict.check_p95(
+        name,
+        durations,
+        planned=len(durations) + still_to_come,
+        limit=limit,
+        remedy="Give the controller more CPU, or split the routes among several classes. More"
+        " replicas do not help: each holds every route.",
+    )
+
+
+def _check_memory(facts: Facts, step: Step, limit: float, verdict: Verdict) -> None:
+    name, (_, usage) = f"memory at {place_of(step)}", usage_of(step)
+    peak, replica = max(((e.peak_memory or 0, n) for n, e in usage.items()), default=(0, ""))
+    if peak > limit:
+        message = (
+            f"{replica} used {format_mebibytes(peak)}; the limit is {format_mebibytes(limit)}."
+        )
+        _exceeded(verdict, name, message, "Plan for more memory, or for fewer routes.")
+    elif reason := why_no_usage(facts, step):
+        verdict.not_checked(name, reason, USAGE_REMEDY)
+
+
+def _traffic(steps: list[Step]) -> Tally:
+    total = Tally()
+    for step in steps:
+        total.add(step.traffic)
+    return total
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.most_common(5))
+
+
+def _exceeded(verdict: Verdict, name: str, message: str, remedy: str) -> None:
+    verdict.findings.append(error("ThresholdExceeded", f"thresholds.{name}", message, remedy))

@@ -1,0 +1,201 @@
+"""Finding the pods behind a target, with no right to list pods across the cluster."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from seatrial.ingress.facts import Controller, ControllerPod, Target
+from seatrial.ingress.measuring.certificates import ordering_entry_points
+from seatrial.ingress.pod.orders import Replica
+from seatrial.ingress.profiles import Profile
+from seatrial.kube.client import Query
+from seatrial.kube.objects import dig, is_deleting, is_ready, label_of, name_of, uid_of
+from seatrial.kube.resources import PODS
+from seatrial.model.base import Json
+from seatrial.model.ingress import MAX_REPLICAS, IngressSpec
+from seatrial.model.quantity import parse_quantity
+from seatrial.model.selector import as_text, matches
+from seatrial.runtime.owner import Owner
+from seatrial.runtime.problems import Blocked, missing_grant
+
+_RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
+_INSTANCE = "app.kubernetes.io/instance"
+_PORT_NAMES = (("http", "web"), ("https", "websecure"))
+
+
+@dataclass(frozen=True)
+class Search:
+    spec: IngressSpec
+    target: Target
+    profile: Profile
+
+    @property
+    def selectors(self) -> list[Json]:
+        """In each namespace, the first that finds a pod is the one."""
+        if given := self.spec.controller.selector:
+            return [given.to_json()]
+        target, profile = self.target, self.profile
+        where = {
+            "name": target.name,
+            "namespace": target.namespace,
+            "class_name": target.metadata.get("name", ""),
+        }
+        return [
+            {"matchLabels": {key: text.format(**where) for key, text in labels.items()}}
+            for labels in (profile.gateway_labels if self._has_own_pods else profile.labels)
+        ]
+
+    @property
+    def namespaces(self) -> list[str]:
+        if given := self.spec.controller.namespace:
+            return [given]
+        release = dig(self.target.metadata, "annotations", _RELEASE_NAMESPACE)
+        # It ends up in a command for people to paste, so it must be no more than a name.
+        hinted = release if release and release.replace("-", "").isalnum() else None
+        usual, beside = self.profile.namespaces, self.target.namespace
+        ordered = [beside, hinted, *usual] if self._has_own_pods else [hinted, *usual, beside]
+        return list(dict.fromkeys(filter(None, ordered)))
+
+    @property
+    def _has_own_pods(self) -> bool:
+        return self.target.kind == "Gateway" and bool(self.profile.gateway_labels)
+
+    def port_of(self, containers: list[Json]) -> tuple[Json, int]:
+        """The container that serves the routes, and where."""
+        tls, number = self.spec.routes.tls, self.spec.controller.port
+        if listening := not number and self.target.listener.get("port"):
+            number = self.profile.port_for_listener(listening)
+        unnamed = self.profile.unnamed_ports
+        wanted, names = (number, ()) if number else (unnamed and unnamed[tls], _PORT_NAMES[tls])
+        declared = (
+            (container, each["containerPort"])
+            for container in containers
+            for each in container.get("ports", [])
+            if each["containerPort"] == wanted or each.get("name") in names
+        )
+        return next(declared, (self._proxy(containers), number or self.profile.ports[tls]))
+
+    def _proxy(self, containers: list[Json]) -> Json:
+        fitting = (each for each in containers if self.profile.image in each["image"])
+        return next(fitting, containers[0])
+
+    def is_proxy(self, pod: Json) -> bool:
+        """Whether its image is the controller's. A selector in the spec is taken at its word."""
+        proxy = self._proxy(pod["spec"]["containers"])
+        return bool(self.spec.controller.selector) or self.profile.image in proxy["image"]
+
+
+async def find_controller(owner: Owner, search: Search) -> Controller:
+    spec, target = search.spec, search.target
+    if address := spec.controller.address:
+        port = spec.controller.port or target.listener.get("port") or (80, 443)[spec.routes.tls]
+        return Controller(None, {}, [], Replica(address, address, port))
+    selectors, namespaces = search.selectors, search.namespaces
+    remedy = (
+        "Set spec.controller.namespace and spec.controller.selector to find its proxy pods, or"
+        " spec.controller.address."
+    )
+    if not selectors or not namespaces:
+        message = f"Seatrial does not know where the controller {target.controller} runs."
+        raise Blocked("ControllerNotFound", str(target), message, remedy)
+    unread = []
+    for namespace in namespaces:
+        if not await _may_read(owner, namespace):
+            unread.append(namespace)
+            if namespace == namespaces[0]:
+                break  # looking further could turn up another install of the same controller
+        elif found := await _look_in(owner, namespace, search):
+            return found
+    if unread and (unread[0] == namespaces[0] or target.kind == "Gateway"):
+        evidence = f"it may not read the controller's pods and logs in {unread[0]}"
+        raise missing_grant(owner.namespace, evidence, f"--read-controller {unread[0]}")
+    tried = " or ".join(map(json.dumps, selectors))
+    message = f"No pod of {search.profile.title} in {namespaces[0]} matches {tried}."
+    raise Blocked("ControllerNotFound", str(target), message, remedy)
+
+
+async def _look_in(owner: Owner, namespace: str, search: Search) -> Controller | None:
+    for selector in search.selectors:
+        found, _ = await owner.runner.list_all(pods_query(namespace, selector))
+        if pods := list(filter(search.is_proxy, serving(found, selector))):
+            return _install_of(pods, namespace, selector, search)
+    return None
+
+
+def _install_of(pods: list[Json], namespace: str, selector: Json, search: Search) -> Controller:
+    instance = dig(search.target.metadata, "labels", _INSTANCE)
+    if instance and not search.spec.controller.selector:
+        # A namespace can hold several installs, each with a class of its own.
+        narrower = {"matchLabels": {**selector["matchLabels"], _INSTANCE: instance}}
+        if own := serving(pods, narrower):
+            pods, selector = own, narrower
+    return Controller(namespace, selector, replicas(pods, search))
+
+
+def pods_query(namespace: str, selector: Json) -> Query:
+    """The server does the selecting, since the namespace can be a large cluster's kube-system."""
+    try:
+        return Query(PODS, namespace, labels=as_text(selector))
+    except ValueError as problem:
+        subject, remedy = "spec.controller.selector", "Correct the selector."
+        raise Blocked("ControllerNotFound", subject, f"{problem}.", remedy) from problem
+
+
+def serving(pods: Iterable[Json], selector: Json) -> list[Json]:
+    """Those selected that are not on their way out."""
+    return [
+        pod
+        for pod in pods
+        if matches(selector, dig(pod, "metadata", "labels") or {})
+        and not is_deleting(pod)
+        and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+    ]
+
+
+def replicas(pods: list[Json], search: Search) -> list[ControllerPod]:
+    """Raises Blocked unless the controller is fit to be loaded. Pending pods are left out."""
+    started = [pod for pod in pods if dig(pod, "status", "phase") != "Pending"]
+    if unready := [pod for pod in started or pods if not is_ready(pod)]:
+        name = name_of(unready[0])
+        message = f"The controller's pod {name} is not Ready, so it is not safe to add load."
+        raise Blocked("ControllerNotReady", f"Pod/{name}", message, "Repair the controller.")
+    if len(started) > MAX_REPLICAS:
+        message = f"The controller has {len(started)} replicas, and {MAX_REPLICAS} can be probed."
+        remedy = "Set spec.controller.address, or test a smaller install under a class of its own."
+        raise Blocked("TooManyReplicas", "spec.controller", message, remedy)
+    return [_replica(pod, search) for pod in sorted(started, key=name_of)]
+
+
+def restarts_of(pod: Json) -> int:
+    return sum(each["restartCount"] for each in dig(pod, "status", "containerStatuses") or [])
+
+
+def _replica(pod: Json, search: Search) -> ControllerPod:
+    container, port = search.port_of(pod["spec"]["containers"])
+    limit = dig(container, "resources", "limits", "memory")
+    return ControllerPod(
+        Replica(name_of(pod), pod["status"]["podIP"], port),
+        uid_of(pod),
+        container["name"],
+        container["image"],
+        restarts_of(pod),
+        node=pod["spec"].get("nodeName", ""),
+        memory_limit=int(parse_quantity(limit or 0)) or None,
+        deployment=_deployment_of(pod),
+        ordering_entry_points=ordering_entry_points(container),
+    )
+
+
+def _deployment_of(pod: Json) -> str | None:
+    """A Deployment names each of its ReplicaSets after itself and the hash of the template."""
+    suffix = f"-{label_of(pod, 'pod-template-hash')}"
+    for owner in dig(pod, "metadata", "ownerReferences") or []:
+        if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):
+            return str(owner["name"].removesuffix(suffix))
+    return None
+
+
+async def _may_read(owner: Owner, namespace: str) -> bool:
+    rights = [("list", ""), ("watch", ""), ("get", "log")]
+    allowed = [await owner.runner.may(verb, PODS, namespace, part) for verb, part in rights]
+    return all(allowed)

@@ -1,0 +1,55 @@
+"""How far a run has come, and how long the rest will take."""
+
+from seatrial.ingress.facts import Facts
+from seatrial.ingress.pod.orders import checks_per_second
+from seatrial.model.ingress import IngressSpec
+from seatrial.model.verdict import counted
+from seatrial.runtime.run import Run
+
+
+def report(run: Run[IngressSpec], facts: Facts, activity: str | None = None) -> None:
+    """With no `activity`, that of the current step."""
+    spec = run.spec
+    if activity := activity or _activity(spec, facts):
+        done = sum(len(step.samples) + step.loaded for step in facts.steps)
+        run.progress(done, _step_count(spec) * (planned_changes(spec) + 1), activity)
+        run.forecast(seconds_left(spec, facts))
+
+
+def planned_changes(spec: IngressSpec) -> int:
+    """At each step."""
+    return spec.samples * len(spec.changes)
+
+
+def seconds_left(spec: IngressSpec, facts: Facts) -> float:
+    """A low estimate, since later changes will hardly be faster than the latest."""
+    loaded = sum(step.loaded for step in facts.steps)
+    writes = spec.steps[-1] - (facts.steps[-1].created if facts.steps else 0)
+    checks = [size * len(facts.controller.replicas) for size in spec.steps]
+    checks += [spec.steps[-1] * count for count in spec.replicas or []]
+    changes = _step_count(spec) * planned_changes(spec) - sum(len(s.samples) for s in facts.steps)
+    latest = next((step.samples[-1] for step in reversed(facts.steps) if step.samples), None)
+    change_ms = max(filter(None, latest.served_ms), default=0) if latest else 0
+    checking = sum(checks[loaded:]) * (spec.routes.backends != "Missing")
+    return (
+        writes / spec.writes_per_second
+        + checking / checks_per_second(spec.writes_per_second)
+        + changes * change_ms / 1000
+        + spec.traffic.watch_for * (len(facts.steps) < len(spec.steps))
+    )
+
+
+def _step_count(spec: IngressSpec) -> int:
+    return len(spec.steps) + len(spec.replicas or [])
+
+
+def _activity(spec: IngressSpec, facts: Facts) -> str | None:
+    if (step := facts.current) is None:
+        return None
+    routes, planned = counted(step.routes, "route"), planned_changes(spec)
+    if step.loaded:
+        size = f" on {counted(step.swept_to, 'replica')}" if step.swept_to else ""
+        return f"At {routes}{size}: change {min(len(step.samples) + 1, planned)} of {planned}."
+    if step.created < step.routes:
+        return f"Loading {routes}: {step.created:,} created."
+    return f"Waiting until every replica serves {routes}."

@@ -1,0 +1,87 @@
+"""Adding a prober's records to the facts, and turning its readings of metrics into figures.
+
+A reading has these series, where its source has them:
+
+- `memory` in bytes, less `released`; `cpu`, in seconds so far.
+- `reloads` and `failed`, which count the good and the bad ones. With no `failed`, `reloads` is all.
+- `last_ms`, the latest one's duration; or `seconds` so far, spent on `timed` reloads.
+"""
+
+from seatrial.ingress.facts import Controller, Facts, Reloads, Usage
+from seatrial.ingress.pod.orders import METRICS
+from seatrial.ingress.pod.records import (
+    ColdStart,
+    Ended,
+    Reading,
+    Record,
+    StepBegan,
+    Unreadable,
+    Watching,
+    WriteFailed,
+    memory_of,
+)
+
+
+def add_record(facts: Facts, controller: Controller, record: Record) -> None:
+    """`controller` is as the prober was told."""
+    match record:
+        case StepBegan(routes):
+            facts.begin_step(routes, [replica.name for replica in controller.replicas])
+        case WriteFailed():
+            facts.note_write(record)
+        case Reading():
+            _add_reading(facts, record)
+        case Unreadable(replica, source, evidence):
+            facts.trouble[replica, source] = evidence
+        case ColdStart():
+            facts.cold_start = record
+        case Ended():
+            facts.note_end(record)
+        case Watching():
+            pass
+        case _ if facts.current:
+            facts.current.add(record)
+
+
+def _add_reading(facts: Facts, reading: Reading) -> None:
+    key, step = (reading.replica, reading.source), facts.current
+    before, loaded_then = facts.readings.get(key, (None, None))
+    facts.readings[key] = reading, step if step and step.loaded else None
+    facts.trouble.pop(key, None)
+    if step is None:
+        return
+    if (memory := memory_of(reading)) is not None:
+        step.usage[key].peak_memory = max(step.usage[key].peak_memory or 0, memory)
+    if before is None:
+        return
+    # A counter that has fallen was reset, and tells nothing about the time between.
+    grown = {name: value - before.values.get(name, 0) for name, value in reading.values.items()}
+    if grown.get("cpu", -1) >= 0 and "cpu" in before.values and reading.at > before.at:
+        _add_cpu(step.usage[key], grown["cpu"], reading.at - before.at)
+    if _counts_reloads(facts, reading) and grown["reloads"] >= 0:
+        _add_reloads(step.reloads[reading.replica], reading, grown, timed=loaded_then is step)
+
+
+def _counts_reloads(facts: Facts, reading: Reading) -> bool:
+    """A page can be cut down to chosen series, and missing failures must not pass for none."""
+    metrics = facts.profile.metrics
+    if not metrics or not facts.reload_source == METRICS == reading.source:
+        return False
+    return metrics.series.keys() & {"reloads", "failed"} <= reading.values.keys()
+
+
+def _add_cpu(usage: Usage, cpu_seconds: float, seconds: float) -> None:
+    usage.peak_cores = max(usage.peak_cores or 0, cpu_seconds / seconds)
+    usage.cpu_seconds += cpu_seconds
+    usage.seconds += seconds
+
+
+def _add_reloads(
+    reloads: Reloads, reading: Reading, grown: dict[str, float], *, timed: bool
+) -> None:
+    reloads.good += int(grown["reloads"])
+    reloads.failed += max(int(grown.get("failed", 0)), 0)
+    if timed and grown["reloads"] and "last_ms" in reading.values:
+        reloads.ms.append(reading.values["last_ms"])
+    elif timed and grown.get("timed") == 1 and "seconds" in grown:  # a mean would hide the slowest
+        reloads.ms.append(grown["seconds"] * 1000)

@@ -1,0 +1,56 @@
+import asyncio
+import signal
+import sys
+from collections.abc import Awaitable
+from contextlib import suppress
+from functools import partial
+
+from seatrial.ingress.pod.orders import Orders
+from seatrial.ingress.pod.prober.api import in_cluster
+from seatrial.ingress.pod.prober.cold_start import time_cold_start
+from seatrial.ingress.pod.prober.meters import Meters
+from seatrial.ingress.pod.prober.study import Study
+from seatrial.ingress.pod.prober.writer import Writer
+from seatrial.ingress.pod.records import Ended, Stop, Stopped
+from seatrial.inpod import emit
+from seatrial.kube.errors import KubeError, Refused
+from seatrial.runtime.stalls import detecting_stalls
+
+
+async def ending_of(work: Awaitable[None]) -> Ended:
+    ended = Ended()
+    try:
+        await work
+    except* (Stopped, KubeError) as problems:
+        ended = _explained(problems)
+    return ended
+
+
+def _explained(problem: BaseException) -> Ended:
+    if isinstance(problem, BaseExceptionGroup):
+        return _explained(problem.exceptions[0])
+    if isinstance(problem, Stopped):
+        return problem.record
+    stop = Stop.REQUEST_REFUSED if isinstance(problem, Refused) else Stop.API_UNAVAILABLE
+    return Ended(stop, f"A request of the prober failed: {str(problem)[:600]}")
+
+
+async def main(orders: Orders) -> None:
+    async with in_cluster() as api, detecting_stalls() as stalls:
+        writer = Writer(api, orders.routes, orders.writes_per_second, emit)
+        study = Study(orders, writer, Meters(orders.meters, api, emit), stalls, emit)
+        if orders.newcomer:
+            work = study.guard(partial(time_cold_start, orders, orders.newcomer, api, emit))
+        else:
+            work = study.run()
+        task = asyncio.create_task(ending_of(work))
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        try:
+            with suppress(asyncio.CancelledError):
+                emit(await task)
+        finally:
+            await writer.drain()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(Orders.from_argument(sys.argv[1])))

@@ -1,0 +1,145 @@
+"""Writing routes at a pace that the API server agrees with."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import tenacity
+
+from seatrial.ingress.pod.prober.api import Api, ServerError
+from seatrial.ingress.pod.records import WriteFailed
+from seatrial.ingress.pod.routes import RUN_LABEL, UPDATED_PORT, Manifest, RouteSet
+from seatrial.kube.errors import AlreadyExists, Conflict, KubeError, NotFound, Unavailable
+from seatrial.runtime.pace import Pace
+
+_RETRY_SECONDS = 60
+
+
+def _may_pass(problem: BaseException) -> bool:
+    raced_for_a_quota = type(problem) is Conflict and "resourcequotas" in str(problem)
+    return raced_for_a_quota or isinstance(problem, Unavailable)
+
+
+_RETRYING = tenacity.AsyncRetrying(
+    retry=tenacity.retry_if_exception(_may_pass),
+    wait=tenacity.wait_random_exponential(multiplier=0.5, max=10),
+    stop=tenacity.stop_after_delay(_RETRY_SECONDS),
+    reraise=True,
+)
+
+
+@dataclass(frozen=True)
+class Write:
+    uid: str
+    sent: float
+    """When the last try was sent."""
+    acknowledged: float
+    retried: bool
+    """If so, an earlier try may have taken effect, and no time can be counted from `sent`."""
+
+
+class Writer:
+    def __init__(
+        self, api: Api, routes: RouteSet, per_second: int, report: Callable[[WriteFailed], None]
+    ) -> None:
+        self._api, self._routes, self._report = api, routes, report
+        self._pace = Pace(per_second)
+        self._under_way: set[asyncio.Task[dict[str, Any]]] = set()
+
+    async def create(self, route: str, service: str = "backend") -> Write:
+        return await self._post(self._routes.collection, self._routes.manifest(route, service))
+
+    async def create_service(self, route: str) -> None:
+        """Headless, or thousands would use up the cluster's addresses and burden every node."""
+        path = f"/api/v1/namespaces/{self._routes.namespace}/services"
+        await self._post(path, self._routes.service(route, headless=True))
+
+    async def update(self, route: str, uid: str) -> Write:
+        tries: list[float] = []
+        spec = self._routes.manifest(route, "updated", UPDATED_PORT)["spec"]
+        await self._call(
+            "PATCH", self._path(route), {"metadata": {"uid": uid}, "spec": spec}, tries
+        )
+        return _ended(uid, tries)
+
+    async def delete(self, route: str, uid: str) -> Write:
+        tries: list[float] = []
+        with suppress(NotFound, Conflict):
+            await self._call("DELETE", self._path(route), {"preconditions": {"uid": uid}}, tries)
+        return _ended(uid, tries)
+
+    async def addresses(self, route: str) -> set[str]:
+        """Of the load balancer that an Ingress's status names."""
+        entries = (await self._status(route)).get("loadBalancer", {}).get("ingress", [])
+        return {each[key] for each in entries for key in ("ip", "hostname") if key in each}
+
+    async def objection(self, route: str) -> str:
+        """What an HTTPRoute's status holds against it, if anything."""
+        for parent in (await self._status(route)).get("parents", []):
+            for each in parent.get("conditions", []):
+                if each["type"] in ("Accepted", "ResolvedRefs") and each["status"] == "False":
+                    return f"{each.get('reason')}: {each.get('message', '')[:300]}".rstrip(": .")
+        return ""
+
+    async def drain(self) -> None:
+        """A write that is abandoned halfway could land after the sweep has looked."""
+        await asyncio.gather(*self._under_way, return_exceptions=True)
+
+    async def _status(self, route: str) -> dict[str, Any]:
+        with suppress(NotFound):
+            return (await self._call("GET", self._path(route), None, [])).get("status") or {}
+        return {}
+
+    def _path(self, route: str) -> str:
+        return f"{self._routes.collection}/{self._routes.object_name(route)}"
+
+    async def _post(self, collection: str, manifest: Manifest) -> Write:
+        tries: list[float] = []
+        try:
+            created = await self._call("POST", collection, manifest, tries)
+        except AlreadyExists:
+            created = await self._call(
+                "GET", f"{collection}/{manifest['metadata']['name']}", None, []
+            )
+            # It is ours, from a try whose reply was lost, only if it has this run's random label.
+            if created["metadata"].get("labels", {}).get(RUN_LABEL) != self._routes.nonce:
+                raise
+        return _ended(created["metadata"]["uid"], tries)
+
+    async def _call(
+        self, method: str, path: str, body: object, tries: list[float]
+    ) -> dict[str, Any]:
+        """Adds to `tries` when each try was sent."""
+        send = partial(self._send, method, path, body, tries)
+        try:
+            return await send()  # without the retrier, whose cost would show at full speed
+        except KubeError as problem:
+            if not _may_pass(problem):
+                raise
+        reply: dict[str, Any] = await _RETRYING.copy()(send)
+        return reply
+
+    async def _send(
+        self, method: str, path: str, body: object, tries: list[float]
+    ) -> dict[str, Any]:
+        await self._pace.turn()
+        tries.append(time.monotonic())
+        task = asyncio.create_task(self._api.send(method, path, body))
+        self._under_way.add(task)
+        task.add_done_callback(self._under_way.discard)
+        try:
+            return await asyncio.shield(task)
+        except Unavailable as problem:
+            self._pace.hold(max(problem.retry_after, 1))
+            if method != "GET":
+                delayed = not isinstance(problem, ServerError)
+                self._report(WriteFailed(str(problem)[:300], delayed))
+            raise
+
+
+def _ended(uid: str, tries: list[float]) -> Write:
+    return Write(uid, tries[-1], time.monotonic(), len(tries) > 1)

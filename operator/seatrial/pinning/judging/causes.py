@@ -1,0 +1,219 @@
+"""The words for what an audit finds."""
+
+from seatrial.model.cpusets import describe_cpus
+from seatrial.model.status import Finding
+from seatrial.model.verdict import error, warning
+from seatrial.pinning.facts import Node, Obstacle, Probe
+from seatrial.pinning.judging.expectations import KNOWN_OPTIONS, Departure
+from seatrial.pinning.judging.faults import Fault, Mismatch
+from seatrial.pinning.judging.subjects import Subject
+from seatrial.pinning.judging.wording import some
+
+UNFINISHED = Obstacle("The run ended first.", "Fix what ended it, and run it again.")
+ENDED = Obstacle("Its pod ended too soon.", "Run it again when the node has room to spare.")
+NO_STATE = Obstacle(
+    "The kubelet's cpu_manager_state was not found.",
+    "Take the snapshot on a node, as root. If the kubelet's root has moved, give --kubelet-root.",
+)
+RESERVED_UNKNOWN = Obstacle(
+    "Neither the kubelet's PodResources socket nor its configuration gave the reserved CPUs, so a"
+    " pinned pod on them would go unnoticed.",
+    "Check that no security module keeps the agent from pod-resources/kubelet.sock. For a saved"
+    " snapshot, give --reserved-cpus.",
+)
+UNCHECKABLE = {
+    Mismatch.UNSEEN: Obstacle(
+        "Its threads are not visible on the host: its runtime is suspected to be a sandbox that"
+        " Seatrial does not know.",
+        "Leave that runtime out of the audit. If it is no sandbox, check that no security module"
+        " hides processes from the agent.",
+    ),
+    Mismatch.CPUSET_UNREAD: Obstacle(
+        "Its threads are kept from some of its CPUs, and its cgroup's cpuset could not be read to"
+        " tell whether that is its own choice.",
+        "Check that the cpuset controller is on, and that no security module hides /sys/fs/cgroup"
+        " from the agent.",
+    ),
+    Mismatch.VCPUS_UNNAMED: Obstacle(
+        "Its hypervisor does not name its vCPU threads, so they cannot be counted or told apart.",
+        "Use QEMU 11 or later, or start it with -name debug-threads=on.",
+    ),
+}
+
+_BLAME_RUNTIME = (
+    "Check that the runtime applies the container's cpuset, and that nothing else on the node,"
+    " such as an NRI plugin or a tuning daemon, rewrites it."
+)
+_BLAME_KUBELET = "Read the CPU manager's lines in the kubelet's log, and recreate the pod."
+_FAULTS = {
+    Mismatch.NOTHING_ASSIGNED: ("NotPinned", _BLAME_KUBELET),
+    Mismatch.WRONG_NUMBER_ASSIGNED: ("WrongCpus", _BLAME_KUBELET),
+    Mismatch.RESERVED_ASSIGNED: (
+        "OnReservedCpus",
+        "Reserve whole cores in reservedSystemCPUs, and recreate the pod.",
+    ),
+    Mismatch.WIDER: ("NotPinned", _BLAME_RUNTIME),
+    Mismatch.ELSEWHERE: ("WrongCpus", _BLAME_RUNTIME),
+    Mismatch.ON_RESERVED: ("OnReservedCpus", _BLAME_RUNTIME),
+    Mismatch.ON_CPUS_OF_OTHERS: ("ExclusiveCpusShared", _BLAME_RUNTIME),
+    Mismatch.NARROWER_THAN_POOL: ("SharedPoolNarrowed", _BLAME_RUNTIME),
+    Mismatch.SPLIT_CORE: (
+        "SplitCore",
+        "Ask for whole cores, reserve whole cores, and set the policy option full-pcpus-only.",
+    ),
+    Mismatch.SPANS_NUMA_NODES: (
+        "SpansNumaNodes",
+        "Ask for no more than a NUMA node has, and set topologyManagerPolicy to single-numa-node.",
+    ),
+    Mismatch.VCPU_COLLISION: (
+        "VcpuCollision",
+        "Give the pod as many exclusive CPUs as it has vCPUs, or turn vCPU pinning off.",
+    ),
+    Mismatch.TOO_FEW_VCPUS: (
+        "TooFewVcpus",
+        "Check how the runtime sizes its machine: a pinned container has no CPU quota to go by.",
+    ),
+    Mismatch.HELPER_ESCAPES: (
+        "SandboxHelperEscapes",
+        "Keep the helpers in the pod's cgroup. In Kata, set sandbox_cgroup_only to true.",
+    ),
+}
+_REPORT = "The kubelet gave {who} {promise}; the kernel lets it run on {actual}. {detail}"
+_REPORTS = {
+    Mismatch.SPLIT_CORE: "The kubelet gave {who} {actual}; whole cores are {expected}. {detail}",
+    Mismatch.SPANS_NUMA_NODES: "The kubelet gave {who} {actual}, not of one NUMA node: {detail}.",
+    Mismatch.VCPU_COLLISION: "Although {who} has {expected}, vCPUs are held to the same CPU."
+    " {detail}",
+}
+
+
+def called(probe: Probe) -> str:
+    kind = f"{probe.cpus}-CPU" if probe.cpus else "BestEffort"
+    runtime = f"runtime {probe.runtime_class}" if probe.runtime_class else "the default runtime"
+    return f"the {kind} probe of {runtime}"
+
+
+def fault_finding(node: Node, who: str, subject: Subject, fault: Fault) -> Finding:
+    code, remedy = _FAULTS[fault.mismatch]
+    expected = describe_cpus(fault.expected)
+    pool = "its own and the shared pool" if subject.own else "the shared pool"
+    message = _REPORTS.get(fault.mismatch, _REPORT).format(
+        who=who,
+        expected=expected,
+        promise=expected if subject.exclusive else f"{pool}, {expected}",
+        actual=describe_cpus(fault.actual),
+        detail=fault.detail,
+    )
+    if subject.ephemeral:
+        remedy = "End the ephemeral container. The kubelet never moves one off a pinned CPU."
+    return error(code, _subject(node), message, remedy)
+
+
+def unsettled(suspicion: Finding) -> Obstacle:
+    return Obstacle(
+        f"{suspicion.code} is suspected, but was not seen to outlast the kubelet's reconcile"
+        f" period. {suspicion.message}",
+        "Look again while no pinned pods are starting or stopping on the node.",
+    )
+
+
+def policy_not_static(node: Node, policy: str) -> Finding:
+    otherwise = (
+        "give --ignore PolicyNotStatic"
+        if node.one_look_only
+        else "leave the node out with spec.excludeNodes, or add PolicyNotStatic to"
+        " spec.thresholds.ignore"
+    )
+    return error(
+        "PolicyNotStatic",
+        _subject(node),
+        f"The CPU manager policy of {node.name} is {policy}, so its kubelet promises no pod"
+        " exclusive CPUs.",
+        f"Set cpuManagerPolicy to static there, or {otherwise}.",
+    )
+
+
+def unexpected_config(node: Node, differences: list[Departure]) -> Finding:
+    parts = (f"{each.setting} is {each.actual}, not {each.expected}" for each in differences)
+    return error(
+        "UnexpectedConfig",
+        _subject(node),
+        f"On {node.name}, {'; '.join(parts)}.",
+        "Correct the kubelet's configuration and restart it, or correct spec.expect.",
+    )
+
+
+def unknown_options(names: list[str]) -> Finding:
+    return warning(
+        "UnknownOption",
+        "spec.expect.options",
+        f"Seatrial knows no policy option named {some(names)}, and saw none on any kubelet.",
+        f"Check the spelling. The known options are {', '.join(KNOWN_OPTIONS)}.",
+    )
+
+
+def settings_unknown(unknown: list[Departure]) -> Obstacle:
+    return Obstacle(
+        f"Its {', '.join(each.setting for each in unknown)} could not be read: the kubelet is part"
+        " of another program, or its configuration is out of reach or newer than its start.",
+        "Restart the kubelet if its configuration has changed, or take that out of spec.expect.",
+    )
+
+
+def changed_probe(node: Node, probe: Probe) -> Finding:
+    return warning(
+        "NotEligible",
+        _subject(node),
+        f"On {node.name}, admission changed {called(probe)}: {probe.ineligible}.",
+        "Exempt the namespace seatrial-audit from the webhook or policy that changes its pods.",
+    )
+
+
+def not_eligible(node: Node, subject: Subject, reason: str) -> Finding:
+    return warning(
+        "NotEligible",
+        _subject(node),
+        f"Although it looks pinned, {subject.name} has the shared pool,"
+        f" {describe_cpus(subject.promised)}: {reason}.",
+        "To pin it, ask for whole CPUs, give every container of the pod limits equal to its"
+        " requests, and set no pod-level resources.",
+    )
+
+
+def unverifiable(node: Node, obstacle: Obstacle, who: str | None = None) -> Finding:
+    what = f"On {node.name}, {who}" if who else f"The node {node.name}"
+    message = f"{what} could not be checked. {obstacle.message.rstrip('. ')}."
+    return warning("Unverifiable", _subject(node), message, obstacle.remedy)
+
+
+def no_matching_workloads(namespaces: list[str], *, by_selector: bool) -> Finding:
+    what = "that matches the selector " if by_selector else ""
+    where = f"in {some(namespaces)} " if namespaces else ""
+    return warning(
+        "NoMatchingWorkloads",
+        "spec.workloads",
+        f"No pod {where}{what}runs on the nodes that were looked at.",
+        "Correct spec.workloads, or select the nodes on which those pods run.",
+    )
+
+
+def nothing_checked() -> Finding:
+    return warning(
+        "Unverifiable",
+        "spec",
+        "Nothing was checked: no node with the static CPU policy had a probe or a selected pod.",
+        "Select nodes that have that policy, and pods that run on them.",
+    )
+
+
+def nothing_in_snapshot(node: Node) -> Finding:
+    return warning(
+        "Unverifiable",
+        _subject(node),
+        "Nothing was checked: the snapshot has no running container under the static CPU policy.",
+        "Take it as root, in the host's PID namespace, on a node with that policy and with pods.",
+    )
+
+
+def _subject(node: Node) -> str:
+    return f"Node/{node.name}"

@@ -1,0 +1,119 @@
+"""An audit's pods on one node: starting them, hearing from them, and removing them."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TypeVar, get_args
+
+from seatrial.kube.errors import Denied, Refused
+from seatrial.kube.mirror import Mirror, within
+from seatrial.kube.objects import dig, is_deleting, name_of
+from seatrial.kube.resources import PODS
+from seatrial.model.base import Json
+from seatrial.model.pinning import PinningSpec
+from seatrial.pinning import workloads
+from seatrial.pinning.facts import Obstacle
+from seatrial.pinning.measuring.holdups import Holdups
+from seatrial.pinning.pod.probe import GuestView
+from seatrial.pinning.pod.snapshot import End, Record, Site, Snapshot, site_from, snapshot_from
+from seatrial.runtime.pods import has_started, tracker, why_waiting
+from seatrial.runtime.problems import CannotMeasure, explain
+from seatrial.runtime.records import read_records
+from seatrial.runtime.run import Run
+
+T = TypeVar("T")
+
+_START_SECONDS = 300  # it may have to pull the image
+_RETRY_SECONDS = 15  # the scheduler and the kubelet both try again within this
+_LEAVE_SECONDS = 60
+
+
+@dataclass
+class Visit:
+    run: Run[PinningSpec]
+    node: str
+    number: int
+    """Tells this node's pods from those of the run's other nodes."""
+    pods: Mirror
+    events: Mirror
+    holdups: Holdups
+    report: Callable[[str], None]
+    """Tells the user what is happening."""
+    _created: list[Json] = field(default_factory=list)
+    _site: Site | None = None
+
+    async def create(self, manifest: Json) -> Json:
+        try:
+            self._created.append(await self.run.owner.create(PODS, manifest))
+        except Denied:
+            raise
+        except Refused as problem:
+            subject, remedy = f"Pod/{name_of(manifest)}", explain(problem).remedy
+            raise CannotMeasure("RequestRefused", subject, str(problem), remedy) from problem
+        return self._created[-1]
+
+    async def started(self, pod: Json) -> Json:
+        """No node will be added for this pod, so one that is held up is soon given up."""
+        latest = tracker(self.pods, pod)
+
+        def started_or_held() -> bool:
+            return has_started(latest()) or self.holdups.of(latest()) is not None
+
+        def started_or_freed() -> bool:
+            return has_started(latest()) or self.holdups.of(latest()) is None
+
+        mirrors, deadline = (self.pods, self.events), time.monotonic() + _START_SECONDS
+        while await within(deadline - time.monotonic(), started_or_held, *mirrors):
+            if has_started(latest()):
+                return latest()
+            if not await within(_RETRY_SECONDS, started_or_freed, *mirrors):
+                break
+        cause = self.holdups.of(latest()) or Obstacle(
+            why_waiting(latest()) or "no reason is given", "Check the pod's Events."
+        )
+        message = f"The pod {name_of(pod)} did not start: {cause.message}"
+        raise CannotMeasure("PodNotStarted", f"Pod/{name_of(pod)}", message, cause.remedy)
+
+    async def snapshot(self) -> Snapshot:
+        """By a fresh agent, since a mount of the state file misses the kubelet's later writes."""
+        site = self._site = self._site or await self._ask_agent(None, site_from)
+        try:
+            return await self._ask_agent(site, snapshot_from)
+        except CannotMeasure as problem:
+            # A kubelet in a container may have its configuration at a path that the host lacks.
+            if not any(f'volume "{name}"' in str(problem) for name in ("config", "config-dir")):
+                raise
+        self._site = replace(site, config_file=None, config_folder=None)
+        return await self._ask_agent(self._site, snapshot_from)
+
+    async def _ask_agent(self, site: Site | None, read: Callable[[Sequence[Record]], T]) -> T:
+        suffix = f"{self.number}-agent-{len(self._created)}"
+        manifest = workloads.agent_pod(self.run, suffix, self.node, site)
+        pod = await self.started(await self.create(manifest))
+        records = await read_records(self.run.owner, pod, get_args(Record), End)
+        try:
+            return read(records)
+        except ValueError as problem:
+            message = f"The agent failed: {problem}."
+            remedy = "Check that file, and that no security module confines the agent."
+            raise CannotMeasure("ProgramFailed", f"Pod/{name_of(pod)}", message, remedy) from None
+
+    async def guest_view(self, probe: Json) -> str | None:
+        """No verdict rests on it, so a probe that says nothing is no obstacle."""
+        with suppress(CannotMeasure):
+            return (await read_records(self.run.owner, probe, (), GuestView))[-1].cpus
+        return None
+
+    async def await_leavers(self) -> None:
+        """The probes of an audit that has just ended hold their CPUs until they are gone."""
+
+        def leaving(pod: Json) -> bool:
+            return is_deleting(pod) and dig(pod, "spec", "nodeName") == self.node
+
+        await within(_LEAVE_SECONDS, lambda: not any(map(leaving, self.pods)), self.pods)
+
+    async def clear(self, *, force: bool = False) -> None:
+        """`force` is for a node whose kubelet cannot confirm that the pods have stopped."""
+        for pod in self._created:
+            await self.run.owner.runner.delete(PODS, pod, grace_seconds=0 if force else None)
