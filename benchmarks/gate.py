@@ -16,6 +16,7 @@ from typing import NamedTuple
 from seatrial.kube.objects import dig, name_of
 from seatrial.model.base import Json
 from seatrial_lab.api import Api, named
+from seatrial_lab.audit import AuditLog
 from seatrial_lab.lab import Lab, Settings
 from seatrial_lab.lifecycle import temporary
 from seatrial_lab.processes import recall, spawn
@@ -120,9 +121,9 @@ def waiting(lab: Lab, reserve: str) -> list[Row]:
     else:
         raise SystemExit(f"Only {len(settled)} of the gates came to wait.")
     time.sleep(5)  # for the Events that follow the last statuses
-    before = len(lab.notes("audit"))
+    audit = AuditLog(lab)
     time.sleep(QUIET_SECONDS)
-    verbs = [each["verb"] for each in lab.notes("audit")[before:]]
+    verbs = [each["verb"] for each in audit.requests()]
     others, operator = len(verbs) - verbs.count("watch"), recall(lab.pid_file("operator"))
     assert operator is not None
     status = Path(f"/proc/{operator.pid}/status").read_text()

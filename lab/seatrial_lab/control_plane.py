@@ -1,6 +1,5 @@
 """etcd, the API server, the controller manager and the scheduler."""
 
-import json
 import socket
 import subprocess
 from contextlib import ExitStack
@@ -10,8 +9,7 @@ from pathlib import Path
 import requests
 
 from seatrial.kube.errors import KubeError
-from seatrial.model.base import OPERATOR_NAMESPACE
-from seatrial_lab import tools
+from seatrial_lab import audit, tools
 from seatrial_lab.credentials import write_credentials
 from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab
@@ -58,7 +56,10 @@ def start_control_plane(lab: Lab, address: str, ports: Ports) -> Programs:
 
     pki, etcd = lab.folder / "pki", f"http://127.0.0.1:{ports.etcd}"
     start("etcd", _etcd_flags(lab.folder / "etcd", etcd, f"http://127.0.0.1:{ports.etcd_peer}"))
-    start("kube-apiserver", _api_server_flags(pki, etcd, address, ports.api) | _audit_flags(lab))
+    start(
+        "kube-apiserver",
+        _api_server_flags(pki, etcd, address, ports.api) | audit.api_server_flags(lab),
+    )
     wait_for("the API server", ready, 600)
     (lab.folder / "api.ready").touch()
     shared = {"kubeconfig": lab.kubeconfig, "leader-elect": "false", "secure-port": 0}
@@ -85,23 +86,6 @@ def _etcd_flags(data: Path, clients: str, peers: str) -> dict[str, object]:
         "listen-peer-urls": peers,
         "unsafe-no-fsync": "true",
     }
-
-
-def _audit_flags(lab: Lab) -> dict[str, object]:
-    """The operator's requests, also those that it makes as a runner, less its Lease renewals."""
-    rules = [
-        {"level": "None", "resources": [{"group": "coordination.k8s.io"}]},
-        {
-            "level": "Metadata",
-            "users": [f"system:serviceaccount:{OPERATOR_NAMESPACE}:seatrial"],
-            "omitStages": ["ResponseStarted", "ResponseComplete", "Panic"],
-        },
-    ]
-    policy = lab.folder / "audit-policy.json"
-    policy.write_text(
-        json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules})
-    )
-    return {"audit-policy-file": policy, "audit-log-path": lab.folder / "audit.jsonl"}
 
 
 def _api_server_flags(pki: Path, etcd: str, address: str, port: int) -> dict[str, object]:

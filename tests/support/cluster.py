@@ -8,6 +8,7 @@ import yaml
 from seatrial.kube.objects import condition_of
 from seatrial.model.base import API_VERSION, OPERATOR_NAMESPACE, OWNER_LABEL
 from seatrial_lab.api import Api
+from seatrial_lab.audit import AuditLog
 from seatrial_lab.lab import CHECKOUT, Lab
 
 CREATED_KINDS = ("Pod", "PersistentVolumeClaim", "Service", "Ingress", "StatefulSet", "Job")
@@ -43,6 +44,9 @@ class Cluster:
     api: Api
     created: list = field(default_factory=list)
     """Deleted, newest first, when the test ends."""
+
+    def __post_init__(self):
+        self.audit = AuditLog(self.lab)
 
     def create(self, obj):
         self.created.append(self.api.create(obj))
@@ -118,8 +122,8 @@ class Cluster:
         raise AssertionError(f"no Event {reason} within {seconds} s")
 
     def requests(self):
-        """The audit log: what the operator has asked of the API server, less its Lease."""
-        return self.lab.notes("audit")
+        """What the operator has asked of the API server since the test began."""
+        return self.audit.requests()
 
     def restart_operator(self):
         """Its pods get SIGTERM, and the Deployment replaces them."""
