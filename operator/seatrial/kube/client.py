@@ -8,14 +8,11 @@ import aiohttp
 from kubernetes.aio.client import ApiClient
 
 from seatrial.kube.discovery import Discovery
-from seatrial.kube.errors import (
-    Conflict,
-    NotFound,
-)
+from seatrial.kube.errors import Conflict, NotFound
 from seatrial.kube.login import Login
 from seatrial.kube.objects import name_of, trimmed, uid_of
 from seatrial.kube.resources import ACCESS_REVIEWS, PODS, Resource
-from seatrial.kube.transport import JSON, Params, Transport, lines_of
+from seatrial.kube.transport import CONNECT_SECONDS, JSON, Params, Transport, lines_of
 from seatrial.model.base import Json
 
 _MANAGER = "seatrial"
@@ -152,14 +149,33 @@ class Client:
                 ]
                 await self._http.call("PATCH", path, {"fieldManager": _MANAGER}, patch, _JSON_PATCH)
 
-    async def replace_status(self, resource: Resource, obj: Json, status: Json) -> None:
-        """Refused if the name now belongs to another object."""
+    async def replace_status(self, resource: Resource, obj: Json, status: Json) -> str:
+        """Of this very object, or it raises NotFound. Returns the new resource version.
+
+        Each request names the version that it replaces. So one that is held up on its way, like
+        that of a leader that was frozen, cannot land on top of a later one.
+        """
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj)) + "/status"
-        patch = [
-            {"op": "test", "path": "/metadata/uid", "value": uid_of(obj)},
-            {"op": "add", "path": "/status", "value": status},
-        ]
-        await self._http.call("PATCH", path, {"fieldManager": _MANAGER}, patch, _JSON_PATCH)
+        version = obj["metadata"]["resourceVersion"]
+        while True:
+            patch = [
+                {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+                {"op": "add", "path": "/status", "value": status},
+            ]
+            params = {"fieldManager": _MANAGER}
+            try:
+                stored = await self._http.call("PATCH", path, params, patch, _JSON_PATCH)
+                return str(stored["metadata"]["resourceVersion"])
+            except Conflict:
+                if (version := await self.version_of(resource, obj)) is None:
+                    raise NotFound(f"{resource.kind} {name_of(obj)} has been deleted") from None
+
+    async def version_of(self, resource: Resource, obj: Json) -> str | None:
+        """None if this very object is gone. It needs only the right to list."""
+        namespace, name = obj["metadata"].get("namespace"), f"metadata.name={name_of(obj)}"
+        found, _ = await self.list_all(Query(resource, namespace, fields=name, metadata_only=True))
+        same = (each for each in found if uid_of(each) == uid_of(obj))
+        return next((each["metadata"]["resourceVersion"] for each in same), None)
 
     async def delete(
         self,
@@ -196,7 +212,7 @@ class Client:
         accept = _METADATA.format("PartialObjectMetadata") if query.metadata_only else JSON
         path = query.resource.path(query.namespace)
         # The server ends the watch on time, so a connection that outlives it has gone silent.
-        timeout = aiohttp.ClientTimeout(total=seconds + 10, sock_connect=10)
+        timeout = aiohttp.ClientTimeout(total=seconds + 10, sock_connect=CONNECT_SECONDS)
         async with self._http.open(
             "GET", path, params, None, {"Accept": accept}, timeout
         ) as response:
@@ -204,12 +220,20 @@ class Client:
 
     @asynccontextmanager
     async def logs(
-        self, namespace: str, pod: str, params: Params | None = None
+        self,
+        namespace: str,
+        pod: str,
+        params: Params | None = None,
+        *,
+        quiet_seconds: float | None = None,
     ) -> AsyncIterator[AsyncIterator[bytes]]:
-        """Follow a pod's log, as lines. `params` are PodLogOptions. It is not retried."""
+        """Follow a pod's log, as lines. `params` are PodLogOptions. It is not retried.
+
+        A quiet log cannot be told from a dead connection, so `quiet_seconds` raise Unavailable.
+        """
         path = PODS.path(namespace, pod) + "/log"
         params = {"follow": "true", **(params or {})}
-        timeout = aiohttp.ClientTimeout(total=None, sock_connect=10)
+        timeout = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=quiet_seconds)
         async with self._http.open(
             "GET", path, params, None, {"Accept": "*/*"}, timeout
         ) as response:
@@ -223,8 +247,10 @@ def _write_options(dry_run: bool) -> Params:
 
 
 @asynccontextmanager
-async def connect(login: Login) -> AsyncIterator[Client]:
+async def connect(
+    login: Login, may_write: Callable[[], bool] = lambda: True
+) -> AsyncIterator[Client]:
     """A client with a connection pool of its own."""
     async with ApiClient(login) as api:
-        http = Transport(api)
+        http = Transport(api, login, may_write)
         yield Client(http, Discovery(http))

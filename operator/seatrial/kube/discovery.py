@@ -11,7 +11,7 @@ from seatrial.kube.errors import (
     UnknownKind,
 )
 from seatrial.kube.resources import Resource, api_root
-from seatrial.kube.transport import REQUEST_SECONDS, Transport, transport_errors
+from seatrial.kube.transport import REQUEST_SECONDS, Transport, retried, transport_errors
 from seatrial.model.base import Json
 
 _MAX_SCHEMA_BYTES = 8 * 2**20
@@ -57,7 +57,8 @@ class Discovery:
                 return None
             async with self._reading_schema:  # a document takes many times its size in memory
                 if version not in self._schemas or self._schemas[version][0] != entry:
-                    self._schemas[version] = entry, _statuses(await self._openapi(root), resource)
+                    document = await retried(lambda: self._openapi(root))
+                    self._schemas[version] = entry, _statuses(document, resource)
         except Refused:
             return None
         return self._schemas[version][1].get(resource.kind)

@@ -19,8 +19,12 @@ class Unavailable(KubeError):
         self.retry_after = retry_after
 
 
-class Throttled(Unavailable):
-    """429: the server has not begun on the request."""
+class NotBegun(Unavailable):
+    """The server has done nothing about the request, so it is safe to send again."""
+
+
+class Throttled(NotBegun):
+    """429 Too Many Requests."""
 
 
 class Refused(KubeError):

@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import yaml
@@ -14,56 +15,69 @@ from seatrial.kube.kubeconfig import Kubeconfigs
 
 log = logging.getLogger(__name__)
 
-Login = Configuration
-
 _REFRESH_SECONDS = 60
+_REFRESH_REJECTED_SECONDS = 1
 _UNREADABLE = (config.ConfigException, OSError, TypeError, yaml.YAMLError)
+
+_Reader = Callable[[Configuration], Awaitable[None]]
+
+
+class Login(Configuration):
+    """A configuration whose token is read again each minute, and as soon as it is rejected."""
+
+    def __init__(self, read: _Reader) -> None:
+        super().__init__()
+        # Python 3.13 rejects the CA certificates of many older clusters, which kubectl accepts.
+        self.disable_strict_ssl_verification = True
+        self.connection_pool_maxsize = 0  # no limit: each watch holds a connection
+        self._read = read
+        self._read_at = time.monotonic()
+
+    async def token(self) -> str | None:
+        await self._renew(_REFRESH_SECONDS)
+        return self.api_key.get("BearerToken", "").partition(" ")[2] or None
+
+    async def rejected(self) -> None:
+        await self._renew(_REFRESH_REJECTED_SECONDS)
+
+    async def _renew(self, older_than: float) -> None:
+        if time.monotonic() - self._read_at < older_than:
+            return
+        self._read_at, fresh = time.monotonic(), Configuration()
+        try:
+            await self._read(fresh)
+        except _UNREADABLE as problem:
+            log.warning("Keeping the old token, since no new one can be read: %s", problem)
+        else:
+            if fresh.host == self.host:
+                self.api_key.update(fresh.api_key)
 
 
 async def load_login(kubeconfig: Path | None = None, context: str | None = None) -> Login:
-    """A configuration whose token renews itself."""
-    login = Configuration()
-    # Python 3.13 rejects the CA certificates of many older clusters, which kubectl accepts.
-    login.disable_strict_ssl_verification = True
-    login.connection_pool_maxsize = 0  # no limit: each watch holds a connection
     chosen = kubeconfig or context or os.environ.get("KUBECONFIG")
+    in_pod = "KUBERNETES_SERVICE_HOST" in os.environ and not chosen
     try:
-        if "KUBERNETES_SERVICE_HOST" in os.environ and not chosen:
-            config.load_incluster_config(login)
-        else:
-            await _load_kubeconfig(login, kubeconfig, context)
+        read = _read_pods_account if in_pod else _kubeconfig_reader(kubeconfig, context)
+        await read(login := Login(read))
     except _UNREADABLE as problem:
         raise NoLogin(f"cannot load the credentials: {problem}") from problem
     return login
 
 
-async def _load_kubeconfig(login: Login, path: Path | None, context: str | None) -> None:
+async def _read_pods_account(into: Configuration) -> None:
+    config.load_incluster_config(into, try_refresh_token=False)
+
+
+def _kubeconfig_reader(path: Path | None, context: str | None) -> _Reader:
     files = str(path or os.environ.get("KUBECONFIG") or "~/.kube/config")
-    if not any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):  # noqa: ASYNC240
+    if not any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):
         raise FileNotFoundError(f"there is no kubeconfig at {files}")
-    # Of several files the library takes the last one's context, and kubectl the first one's.
+    # By name, so that `kubectl config use-context` does not move a running operator. And of
+    # several files the library would take the last one's context, and kubectl the first one's.
     context = context or Kubeconfigs(path).current_context
-    loader = await config.load_kube_config(files, context, login, persist_config=False)
-    # By name from now on: `kubectl config use-context` must not move a running operator.
-    context, loaded_at = loader.current_context["name"], time.monotonic()
 
-    async def renew_token(_: Login) -> None:
-        """Reading the file again is what runs an exec plugin."""
-        nonlocal loaded_at
-        if time.monotonic() - loaded_at < _REFRESH_SECONDS:
-            return
-        loaded_at, fresh = time.monotonic(), Configuration()
-        try:
-            await config.load_kube_config(files, context, fresh, persist_config=False)
-        except _UNREADABLE as problem:
-            log.warning("Keeping the old token, since the kubeconfig cannot be read: %s", problem)
-        else:
-            if fresh.host == login.host:
-                login.api_key.update(fresh.api_key)
+    async def read(into: Configuration) -> None:
+        """This is also what runs an exec plugin."""
+        await config.load_kube_config(files, context, into, persist_config=False)
 
-    login.refresh_api_key_hook = renew_token  # type: ignore[assignment]
-
-
-async def current_token(login: Login) -> str | None:
-    header = await login.get_api_key_with_prefix("BearerToken")
-    return header.partition(" ")[2] if header else None
+    return read

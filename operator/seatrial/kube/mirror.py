@@ -114,7 +114,7 @@ class Mirror:
     async def _follow(self) -> None:
         backoff = 0.1
         while True:
-            began = time.monotonic()
+            began, asked = time.monotonic(), 0.0
             try:
                 if self._version is None:
                     await self._list()
@@ -127,9 +127,10 @@ class Mirror:
                 if not self.synced:
                     raise  # the list has had its retries
                 self._note_break(problem)
+                asked = problem.retry_after if isinstance(problem, Unavailable) else 0
             lasted = time.monotonic() - began > _MAX_BACKOFF_SECONDS
             backoff = 0.1 if lasted else min(backoff * 2, _MAX_BACKOFF_SECONDS)
-            await asyncio.sleep(random.uniform(backoff / 2, backoff))
+            await asyncio.sleep(asked + random.uniform(backoff / 2, backoff))
 
     def _note_break(self, problem: KubeError) -> None:
         self._unbroken_since = math.inf

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
@@ -17,13 +18,14 @@ from prometheus_client import Counter
 
 from seatrial.kube.errors import (
     Conflict,
+    Denied,
     KubeError,
     NoLogin,
-    Throttled,
+    NotBegun,
     Unavailable,
     error_from,
 )
-from seatrial.kube.login import current_token
+from seatrial.kube.login import Login
 from seatrial.model.base import Json
 
 REQUESTS = Counter(
@@ -31,9 +33,11 @@ REQUESTS = Counter(
 )
 
 REQUEST_SECONDS = 35  # admission webhooks may take 30
+CONNECT_SECONDS = 10
 _RETRY_SECONDS = 90
 _FIRST_PAUSE_SECONDS, _LAST_PAUSE_SECONDS = 0.25, 10.0
 _AT_ONCE = 24  # each takes a connection, and 1,000 resources may start together
+_WARM_UP_SECONDS = 15
 JSON = "application/json"
 
 Params = Mapping[str, str | int | None]
@@ -60,15 +64,24 @@ def shared_context() -> Context:
     return context
 
 
+@dataclass
+class _Outage:
+    last_seen: float = -math.inf
+
+
 @dataclass(frozen=True)
 class Transport:
     api: ApiClient
+    login: Login
+    may_write: Callable[[], bool] = lambda: True
+    """Asked just before each write is sent."""
     user: str | None = None
     """Whom requests impersonate. None is the operator itself."""
     _slots: WeakValueDictionary[str | None, asyncio.Semaphore] = field(
         default_factory=WeakValueDictionary, compare=False
     )
     """By user, so that one namespace's slow webhook holds up no other."""
+    _outage: _Outage = field(default_factory=_Outage, compare=False)
 
     async def call(
         self,
@@ -80,7 +93,7 @@ class Transport:
         *,
         at_most_once: bool = False,
     ) -> Json:
-        timeout = aiohttp.ClientTimeout(total=REQUEST_SECONDS)
+        timeout = aiohttp.ClientTimeout(total=REQUEST_SECONDS, sock_connect=CONNECT_SECONDS)
         slots = self._slots.setdefault(self.user, asyncio.Semaphore(_AT_ONCE))
 
         async def attempt() -> Json:
@@ -89,7 +102,7 @@ class Transport:
                     reply: Json = json.loads(await response.read())
             return reply
 
-        return await _retried(attempt, method, at_most_once)
+        return await retried(attempt, method, at_most_once)
 
     @asynccontextmanager
     async def open(
@@ -101,30 +114,45 @@ class Transport:
         headers: Mapping[str, str] | None,
         limit: aiohttp.ClientTimeout,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        login = self.api.configuration
         sent = {"Accept": JSON, "User-Agent": "seatrial", **(headers or {})}
-        if token := await current_token(login):
+        if token := await self.login.token():
             sent["Authorization"] = f"Bearer {token}"
         if self.user:
             sent["Impersonate-User"] = self.user
         query = urlencode(
             {key: value for key, value in (params or {}).items() if value is not None}
         )
-        url = f"{login.host.rstrip('/')}{path}?{query}"
+        url = f"{self.login.host.rstrip('/')}{path}?{query}"
+        if method != "GET" and not self.may_write():
+            raise NotBegun("this replica no longer leads")
         for count in _counters.get():
             count()
-        with transport_errors():
-            reply = await self.api.call_api(method, url, sent, body, _request_timeout=limit)
+        try:
+            with transport_errors():
+                reply = await self.api.call_api(method, url, sent, body, _request_timeout=limit)
+        except NotBegun:
+            self._outage.last_seen = time.monotonic()
+            raise
         async with reply.response as response:
             REQUESTS.labels(method, response.status).inc()
             if response.status >= 300:
-                with transport_errors():
-                    content = await response.read()
-                raise error_from(response.status, content, response.headers.get("Retry-After", ""))
+                raise await self._failure(response)
             yield response
 
+    async def _failure(self, response: aiohttp.ClientResponse) -> KubeError:
+        with transport_errors():
+            content = await response.read()
+        problem = error_from(response.status, content, response.headers.get("Retry-After", ""))
+        if isinstance(problem, NoLogin):
+            await self.login.rejected()
+        # A server that has just started denies everything until it has read the RBAC rules.
+        just_back = time.monotonic() - self._outage.last_seen < _WARM_UP_SECONDS
+        return NotBegun(str(problem)) if just_back and isinstance(problem, Denied) else problem
 
-async def _retried(attempt: Callable[[], Awaitable[Json]], method: str, at_most_once: bool) -> Json:
+
+async def retried(
+    attempt: Callable[[], Awaitable[Json]], method: str = "GET", at_most_once: bool = False
+) -> Json:
     """Retry what may pass by itself, with jitter, and never sooner than the server asks."""
     # Not tenacity, which leaves a cycle for the garbage collector after every request.
     deadline, longest = time.monotonic() + _RETRY_SECONDS, _FIRST_PAUSE_SECONDS
@@ -134,7 +162,7 @@ async def _retried(attempt: Callable[[], Awaitable[Json]], method: str, at_most_
         except KubeError as problem:
             # A create conflicts when it races another for the same ResourceQuota.
             raced = method == "POST" and type(problem) is Conflict
-            passing = isinstance(problem, (NoLogin, Throttled if at_most_once else Unavailable))
+            passing = isinstance(problem, (NoLogin, NotBegun if at_most_once else Unavailable))
             if not (raced or passing) or time.monotonic() >= deadline:
                 raise
             asked = problem.retry_after if isinstance(problem, Unavailable) else 0
@@ -159,4 +187,6 @@ def transport_errors() -> Iterator[None]:
         yield
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as problem:
         detail = str(problem) or type(problem).__name__
-        raise Unavailable(f"no answer from the API server: {detail}") from problem
+        unsent = isinstance(problem, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError)
+        failure = NotBegun if unsent else Unavailable
+        raise failure(f"no answer from the API server: {detail}") from problem

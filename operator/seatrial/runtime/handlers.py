@@ -10,8 +10,9 @@ from typing import Any, cast
 import kopf
 from pydantic import ValidationError
 
-from seatrial.kube.errors import KubeError
-from seatrial.kube.objects import trimmed
+from seatrial.kube.errors import KubeError, NotFound, UnknownKind
+from seatrial.kube.objects import is_deleting, trimmed
+from seatrial.kube.resources import Resource
 from seatrial.model.base import GROUP, VERSION, Json
 from seatrial.model.trial import Phase
 from seatrial.model.verdict import error
@@ -35,6 +36,14 @@ class _Memory:
     subject: Subject[Any, Any]
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
     finalized: bool = False
+    daemon: asyncio.Task[Any] | None = None
+    gone: bool = False
+
+    def forget(self) -> None:
+        """kopf does not stop the daemon of a resource whose finalizer somebody has removed."""
+        self.gone = True
+        if self.daemon:
+            self.daemon.cancel()
 
 
 def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Controller) -> None:
@@ -48,6 +57,8 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
         if status := body.get("status"):
             status.clear()  # the subject has read it, and kopf would keep a copy for life
         memo.memory.subject.update(body)
+        if event["type"] == "DELETED" and not is_deleting(body):
+            memo.memory.forget()
 
     @kopf.daemon(
         *selector,
@@ -57,11 +68,14 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
     )
     async def live(*, memo: kopf.Memo, stopped: kopf.DaemonStopped, **_: Any) -> None:
         memory: _Memory = memo.memory
+        if memory.gone:
+            return
+        memory.daemon = asyncio.current_task()
         with logs.about(reference_to(memory.subject.body)):
             async with (
                 memory.busy,
                 background(memory.subject.publish.serve()),
-                background(_live(controller, memory.subject)),
+                background(_live(controller, memory)),
             ):
                 await stopped.wait()
 
@@ -76,7 +90,8 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
                     memory.finalized = True
 
 
-async def _live(controller: Controller, subject: Subject[Any, Any]) -> None:
+async def _live(controller: Controller, memory: _Memory) -> None:
+    subject = memory.subject
     # kopf starts the daemon before it adds the finalizer, and nothing may be created until then.
     while not subject.has_finalizer:
         subject.changed.clear()
@@ -91,6 +106,7 @@ async def _live(controller: Controller, subject: Subject[Any, Any]) -> None:
             raise
 
     await _persist(live_or_stall, subject)
+    memory.forget()  # it went while the watch was broken
 
 
 async def _report_invalid_spec(subject: Subject[Any, Any], problem: ValidationError) -> None:
@@ -105,13 +121,23 @@ async def _report_invalid_spec(subject: Subject[Any, Any], problem: ValidationEr
 async def _persist(
     work: Callable[[Subject[Any, Any]], Awaitable[None]], subject: Subject[Any, Any]
 ) -> None:
+    """Until the work is done, or the resource is gone."""
     for failures in itertools.count(1):
         try:
             await work(subject)
             break
         except KubeError as problem:
+            if isinstance(problem, NotFound) and await _is_gone(subject):
+                break
             log.warning("%s will be tried again: %s", subject, problem)
         except Exception:
             log.exception("%s will be tried again", subject)
         ERRORS.labels(subject.kind.name).inc()
         await asyncio.sleep(backoff(failures))
+
+
+async def _is_gone(subject: Subject[Any, Any]) -> bool:
+    try:
+        return not await subject.cluster.client.version_of(Resource.of(subject.kind), subject.body)
+    except KubeError as problem:
+        return isinstance(problem, UnknownKind)

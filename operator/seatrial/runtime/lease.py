@@ -7,6 +7,7 @@ when it has stayed unchanged for its duration.
 
 import asyncio
 import logging
+import math
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -22,6 +23,7 @@ NAME = "seatrial"
 _DURATION_SECONDS = 15
 _RENEW_DEADLINE_SECONDS = 10  # the holder gives up well before another replica may take over
 _PERIOD_SECONDS = 2
+_TRY_SECONDS = 4  # so that a connection that has gone silent leaves time for another
 
 
 class Lease:
@@ -34,7 +36,7 @@ class Lease:
         self._seen_version: str | None = None
         self._seen_at = 0.0
         self._held: Json | None = None
-        self._renewed_at = 0.0
+        self._renewed_at = -math.inf
 
     async def acquire(self) -> None:
         while True:
@@ -48,13 +50,18 @@ class Lease:
                 log.warning("Cannot read the Lease: %s", str(problem) or "no answer")
             await asyncio.sleep(_PERIOD_SECONDS)
 
+    def is_held(self) -> bool:
+        """Right even in the instant after a freeze, before `keep` has had its turn."""
+        return self._seconds_left() > 0
+
     async def keep(self) -> None:
         """Renew the Lease, and return when it is lost."""
-        while (left := self._renewed_at + _RENEW_DEADLINE_SECONDS - time.monotonic()) > 0:
+        while self.is_held():
+            due = self._renewed_at + _PERIOD_SECONDS - time.monotonic()
+            await asyncio.sleep(max(due, _PERIOD_SECONDS / 10))
             try:
-                async with asyncio.timeout(left):
-                    await asyncio.sleep(_PERIOD_SECONDS)
-                    if not await self._try_to_hold():
+                async with asyncio.timeout(min(_TRY_SECONDS, self._seconds_left())):
+                    if not self.is_held() or not await self._try_to_hold():
                         return
             except (KubeError, TimeoutError) as problem:
                 log.warning("Cannot renew the Lease: %s", str(problem) or "no answer")
@@ -66,6 +73,9 @@ class Lease:
                 lease = await self._client.get(LEASES, self._namespace, NAME)
                 if lease and lease["spec"].pop("holderIdentity", None) == self._identity:
                     await self._client.update(LEASES, lease)
+
+    def _seconds_left(self) -> float:
+        return self._renewed_at + _RENEW_DEADLINE_SECONDS - time.monotonic()
 
     async def _try_to_hold(self) -> bool:
         began = time.monotonic()

@@ -134,7 +134,8 @@ async def _run(trial: AnyTrial, turns: Turns, subject: TrialSubject, start: Star
         await _clean_up(trial, subject)
         raise
     try:
-        judgement = trial.judge(run.spec, facts)
+        # In a thread, or a large run would hold up other runs' stamps, and the Lease.
+        judgement = await asyncio.to_thread(trial.judge, run.spec, facts)
     except Exception as problem:
         judgement = Judgement(None, "", unmeasured=[_explained(subject, problem)])
     if cut_short:

@@ -3,14 +3,14 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
 from seatrial.inpod import RECORD_KEY
-from seatrial.kube.errors import Denied, KubeError
+from seatrial.kube.errors import Denied, KubeError, Refused
 from seatrial.kube.objects import name_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
@@ -21,7 +21,9 @@ from seatrial.runtime.tasks import backoff
 
 T = TypeVar("T")
 
-_RECONNECTS = 5
+_REREADS = 5
+_FAILED_REQUESTS = 12
+_QUIET_SECONDS = 90
 _REPORT_SECONDS = 120
 
 
@@ -32,42 +34,62 @@ async def follow_records(
 
     Raises CannotMeasure if the log ends without that one.
     """
-    by_name = {each.__name__: each for each in (*types, last)}
-    chatter: deque[str] = deque(maxlen=3)
-    delivered = fruitless = 0
-    first = None
+    log = _Log(pod, {each.__name__: each for each in (*types, last)})
+    empty_readings = failed_requests = 0
     while True:
-        fruitless += 1
         trouble = None
+        empty_readings, failed_requests = empty_readings + 1, failed_requests + 1
         try:
-            # A log cannot be resumed at an exact line, so read it again and skip what is known.
-            async with owner.runner.logs(owner.namespace, name_of(pod)) as lines:
-                position = 0
-                async for line in lines:
-                    record = _parse(line, by_name)
-                    if record is None:
-                        chatter.append(line.decode(errors="replace").strip())
-                        continue
-                    first = first or line
-                    if (position := position + 1) == 1 and line != first:
-                        raise _rotated(pod)
-                    if position > delivered:
-                        delivered, fruitless = position, 0
-                        yield record
-                        if isinstance(record, last):
-                            return
+            reading = owner.runner.logs(owner.namespace, name_of(pod), quiet_seconds=_QUIET_SECONDS)
+            async with reading as lines:
+                failed_requests = 0
+                async for record in log.news_in(lines):
+                    empty_readings = 0
+                    yield record
+                    if isinstance(record, last):
+                        return
         except Denied:
             raise
         except KubeError as problem:
             trouble = f"its log cannot be read: {problem}"
+            if not isinstance(problem, Refused):  # which says nothing about the program
+                empty_readings = max(empty_readings - 1, 0)
         ending = await _ending(owner, pod)
-        # A first fruitless pass may just have been cut short, with the last record still to come.
-        if fruitless > (1 if ending else _RECONNECTS):
-            cause = "; ".join(filter(None, [ending, trouble, " | ".join(chatter)]))
+        # A first empty reading may just have been cut short, with the last record still to come.
+        if empty_readings > (1 if ending else _REREADS) or failed_requests >= _FAILED_REQUESTS:
+            cause = "; ".join(filter(None, [ending, trouble, " | ".join(log.chatter)]))
             message = f"The pod gave no final report: {cause or 'its log keeps ending early'}"
             remedy = "Set spec.cleanup to OnSuccess to keep the pod, and read its log."
             raise CannotMeasure("ProgramFailed", f"Pod/{name_of(pod)}", message, remedy)
-        await asyncio.sleep(backoff(fruitless))
+        await asyncio.sleep(
+            backoff(empty_readings) if empty_readings else backoff(failed_requests) / 4
+        )
+
+
+class _Log(Generic[T]):
+    """A log cannot be resumed at an exact line, so it is read again, less what is known."""
+
+    def __init__(self, pod: Json, by_name: dict[str, type[T]]) -> None:
+        self.chatter: deque[str] = deque(maxlen=3)
+        """The last lines that are no records, such as a traceback's."""
+        self._pod = pod
+        self._by_name = by_name
+        self._first: bytes | None = None
+        self._delivered = 0
+
+    async def news_in(self, lines: AsyncIterator[bytes]) -> AsyncIterator[T]:
+        position = 0
+        async for line in lines:
+            record = _parse(line, self._by_name)
+            if record is None:
+                self.chatter.append(line.decode(errors="replace").strip())
+                continue
+            self._first = self._first or line.strip()
+            if (position := position + 1) == 1 and line.strip() != self._first:
+                raise _rotated(self._pod)
+            if position > self._delivered:
+                self._delivered = position
+                yield record
 
 
 async def read_records(owner: Owner, pod: Json, types: Sequence[type[T]], last: type[T]) -> list[T]:

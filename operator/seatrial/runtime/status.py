@@ -31,7 +31,8 @@ class StatusWriter:
         self._client = client
         self._resource = Resource.of(kind)
         self._reference = reference_to(body)
-        self._identity = {"metadata": self._reference}
+        self.version: str = body["metadata"]["resourceVersion"]
+        """The latest that is known of the resource. A wrong one costs two more requests."""
         self._labels = (kind.name, body["metadata"].get("namespace", ""), name_of(body))
         self._status = status
         self._written = json.dumps(status.to_json())  # as text, which takes less memory
@@ -50,7 +51,8 @@ class StatusWriter:
                 return
             headline = self._headline()
             self._written = ""  # until the reply comes, we do not know what is stored
-            await self._client.replace_status(self._resource, self._identity, document)
+            known = {"metadata": {**self._reference, "resourceVersion": self.version}}
+            self.version = await self._client.replace_status(self._resource, known, document)
             self._written, self._written_at = text, time.monotonic()
             self._exporter.update(self._status.model_validate(document))
             if headline != self._announced:

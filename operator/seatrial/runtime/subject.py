@@ -66,6 +66,7 @@ class Subject(Generic[SpecT, StatusT]):
             body["spec"] = spec  # the controller holds parts of this copy, so keep no second one
         self.body = body
         if before != (self.generation, self.trigger, self.has_finalizer):
+            self.publish.version = body["metadata"]["resourceVersion"]
             for event in (self.changed, *self._waiters):
                 event.set()
 

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from seatrial.kube import login as login_module
-from seatrial.kube.login import current_token, load_login
+from seatrial.kube.login import load_login
 
 
 def kubeconfig(current, suffix=""):
@@ -41,7 +41,7 @@ async def test_a_running_operator_stays_with_its_cluster(tmp_path, monkeypatch, 
 
     (tmp_path / "config").write_text(later)
 
-    assert (await current_token(login), login.host) == (token, "https://stage.invalid")
+    assert (await login.token(), login.host) == (token, "https://stage.invalid")
 
 
 async def test_of_several_files_the_first_chooses_the_context(tmp_path, monkeypatch):
@@ -50,3 +50,15 @@ async def test_of_several_files_the_first_chooses_the_context(tmp_path, monkeypa
     monkeypatch.setenv("KUBECONFIG", f"{tmp_path}/stage:{tmp_path}/prod")
 
     assert (await load_login()).host == "https://stage.invalid"
+
+
+async def test_a_rejected_token_is_read_again_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(login_module, "_REFRESH_REJECTED_SECONDS", 0)
+    (tmp_path / "config").write_text(kubeconfig("stage"))
+    login = await load_login(tmp_path / "config")
+    (tmp_path / "config").write_text(kubeconfig("stage", "-new"))
+    assert await login.token() == "stage"
+
+    await login.rejected()
+
+    assert await login.token() == "stage-new"

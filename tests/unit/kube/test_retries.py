@@ -6,7 +6,15 @@ from unittest.mock import AsyncMock
 import pytest
 
 from seatrial.kube import transport
-from seatrial.kube.errors import AlreadyExists, Conflict, Denied, NoLogin, Throttled, Unavailable
+from seatrial.kube.errors import (
+    AlreadyExists,
+    Conflict,
+    Denied,
+    NoLogin,
+    NotBegun,
+    Throttled,
+    Unavailable,
+)
 from seatrial.kube.transport import Transport
 
 
@@ -30,7 +38,7 @@ def failing(*problems):
                 raise left.pop(0)
             yield SimpleNamespace(read=AsyncMock(return_value=json.dumps({"done": True})))
 
-    return StandIn(api=None)
+    return StandIn(api=None, login=None)
 
 
 @pytest.mark.parametrize(
@@ -40,6 +48,7 @@ def failing(*problems):
         ("GET", False, NoLogin()),
         ("POST", False, Conflict()),
         ("POST", True, Throttled("")),
+        ("POST", True, NotBegun("")),
     ],
 )
 async def test_what_may_pass_is_retried(pauses, method, at_most_once, problem):
