@@ -18,7 +18,9 @@ from seatrial_lab.errors import LabError
 
 
 class Api:
-    def __init__(self, kubeconfig: Path) -> None:
+    def __init__(self, kubeconfig: Path, patience: float = 60) -> None:
+        """Requests wait for that many seconds for an API server that is being restarted."""
+        self._patience = patience
         self._http = pykube.HTTPClient(pykube.KubeConfig.from_file(str(kubeconfig)))
         self._http.session.trust_env = False
         self._resources: dict[str, Resource] = {}
@@ -85,6 +87,16 @@ class Api:
         raise LabError(f"gave up waiting for {kind}/{name} after {seconds:.0f} s: {state}")
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                return self._request(method, path, options)
+            except (requests.ConnectionError, Unavailable):
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.2)
+
+    def _request(self, method: str, path: str, options: dict[str, Any]) -> requests.Response:
         url = self._http.url + path
         response: requests.Response = self._http.session.request(
             method, url, **{"timeout": 60, **options}

@@ -1,7 +1,11 @@
 """The API server's record of what Seatrial asks of it: the operator, and the runners' own pods."""
 
 import json
+import os
+import shutil
+import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from seatrial.model.base import OPERATOR_NAMESPACE, Json
 from seatrial_lab.lab import Lab
@@ -39,6 +43,13 @@ def api_server_flags(lab: Lab) -> dict[str, object]:
     }
 
 
+def save_log(lab: Lab) -> None:
+    """Into the folder $SEATRIAL_AUDIT_LOGS, if that is set, before the lab's own is removed."""
+    if (folder := os.environ.get("SEATRIAL_AUDIT_LOGS")) and (lab.folder / "audit.jsonl").exists():
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        shutil.move(lab.folder / "audit.jsonl", Path(folder, f"{lab.name}-{time.time_ns()}.jsonl"))
+
+
 class AuditLog:
     """The entries from the moment when this was made, or from the lab's start."""
 
@@ -58,12 +69,19 @@ class AuditLog:
         """With their status, and whom they impersonated. A watch comes as it begins and ends."""
         return (each for each in self._entries() if each["stage"].startswith("Response"))
 
-    def _entries(self) -> Iterator[Json]:
+    def take_replies(self) -> Iterator[Json]:
+        """Like `replies`, but each of them only once."""
+        entries = self._entries(take=True)
+        return (each for each in entries if each["stage"].startswith("Response"))
+
+    def _entries(self, *, take: bool = False) -> Iterator[Json]:
         if not self._path.exists():
             return
         with self._path.open("rb") as file:
             file.seek(self._offset)
             for line in file:
+                if take and line.endswith(b"\n"):
+                    self._offset += len(line)
                 # Either end may fall in a line that was being written.
                 if line.startswith(b'{"kind":"Event"') and line.endswith(b"}\n"):
                     yield json.loads(line)

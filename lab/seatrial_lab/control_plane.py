@@ -1,5 +1,6 @@
 """etcd, the API server, the controller manager and the scheduler."""
 
+import json
 import socket
 import subprocess
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ import requests
 
 from seatrial.kube.errors import KubeError
 from seatrial_lab import audit, tools
+from seatrial_lab.api import Api
 from seatrial_lab.credentials import write_credentials
 from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab
@@ -17,8 +19,8 @@ from seatrial_lab.processes import last_lines, remember, spawn
 from seatrial_lab.waiting import wait_for
 
 LOOPBACK = "127.0.0.1"
-
-Programs = dict[str, subprocess.Popen[bytes]]
+RESTART_ORDER = "api.restart"
+"""A file of the lab's, with more flags for the next API server."""
 
 
 @dataclass(frozen=True)
@@ -34,48 +36,61 @@ def free_ports() -> Ports:
         return Ports(*(each.getsockname()[1] for each in held))
 
 
-def start_control_plane(lab: Lab, address: str, ports: Ports) -> Programs:
-    """Returns once the API server is ready."""
-    write_credentials(lab.folder, address, ports.api, ["10.96.0.1"])
-    started: Programs = {}
+class ControlPlane:
+    def __init__(self, lab: Lab, address: str, ports: Ports) -> None:
+        """Returns once the API server is ready."""
+        self.programs: dict[str, subprocess.Popen[bytes]] = {}
+        self._lab = lab
+        write_credentials(lab.folder, address, ports.api, ["10.96.0.1"])
+        pki, etcd = lab.folder / "pki", f"http://{LOOPBACK}:{ports.etcd}"
+        (lab.folder / "etcd.url").write_text(etcd)
+        peers = f"http://{LOOPBACK}:{ports.etcd_peer}"
+        self._start("etcd", _etcd_flags(lab.folder / "etcd", etcd, peers))
+        self._api_flags = _api_server_flags(pki, etcd, address, ports.api)
+        self._api_flags |= audit.api_server_flags(lab)
+        self._start_api_server({})
+        (lab.folder / "api.ready").touch()
+        shared = {"kubeconfig": lab.kubeconfig, "leader-elect": "false", "secure-port": 0}
+        self._start("kube-scheduler", shared)
+        self._start(
+            "kube-controller-manager",
+            {
+                **shared,
+                "service-account-private-key-file": pki / "tokens.key",
+                "root-ca-file": pki / "ca.crt",
+                "flex-volume-plugin-dir": lab.folder / "flex",  # it would create one under /usr
+                # Simulated nodes send no heartbeats.
+                "controllers": "*" if lab.has_real_nodes else "*,-nodelifecycle",
+            },
+        )
 
-    def start(program: str, flags: dict[str, object]) -> None:
-        arguments = [f"--{flag}={value}" for flag, value in flags.items()]
-        started[program] = spawn([tools.control_plane() / program, *arguments], lab.log(program))
+    def restart_if_ordered(self) -> None:
+        if (order := self._lab.folder / RESTART_ORDER).exists():
+            old = self.programs.pop("kube-apiserver")
+            old.kill()
+            old.wait()
+            self._start_api_server(json.loads(order.read_text()))
+            order.unlink()
+
+    def _start_api_server(self, more_flags: dict[str, object]) -> None:
+        self._start("kube-apiserver", self._api_flags | more_flags)
+        wait_for("the API server", self._is_ready, 600)
+
+    def _start(self, program: str, flags: dict[str, object]) -> None:
+        lab, arguments = self._lab, [f"--{flag}={value}" for flag, value in flags.items()]
+        process = spawn([tools.control_plane() / program, *arguments], lab.log(program))
+        self.programs[program] = process
         if not lab.has_real_nodes:  # with no PID namespace to end them, `down` must find them
-            remember(started[program].pid, lab.pid_file(program))
+            remember(process.pid, lab.pid_file(program))
 
-    def ready() -> bool:
-        for program, process in started.items():
+    def _is_ready(self) -> bool:
+        for program, process in self.programs.items():
             if process.poll() is not None:
-                raise LabError(f"{program} stopped: {last_lines(lab.log(program))}")
+                raise LabError(f"{program} stopped: {last_lines(self._lab.log(program))}")
         try:
-            return lab.api().request("GET", "/readyz").ok
+            return Api(self._lab.kubeconfig, patience=0).request("GET", "/readyz").ok
         except (requests.RequestException, KubeError):
             return False
-
-    pki, etcd = lab.folder / "pki", f"http://127.0.0.1:{ports.etcd}"
-    start("etcd", _etcd_flags(lab.folder / "etcd", etcd, f"http://127.0.0.1:{ports.etcd_peer}"))
-    start(
-        "kube-apiserver",
-        _api_server_flags(pki, etcd, address, ports.api) | audit.api_server_flags(lab),
-    )
-    wait_for("the API server", ready, 600)
-    (lab.folder / "api.ready").touch()
-    shared = {"kubeconfig": lab.kubeconfig, "leader-elect": "false", "secure-port": 0}
-    start("kube-scheduler", shared)
-    start(
-        "kube-controller-manager",
-        {
-            **shared,
-            "service-account-private-key-file": pki / "tokens.key",
-            "root-ca-file": pki / "ca.crt",
-            "flex-volume-plugin-dir": lab.folder / "flex",  # it would create one under /usr
-            # Simulated nodes send no heartbeats.
-            "controllers": "*" if lab.has_real_nodes else "*,-nodelifecycle",
-        },
-    )
-    return started
 
 
 def _etcd_flags(data: Path, clients: str, peers: str) -> dict[str, object]:

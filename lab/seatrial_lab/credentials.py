@@ -36,9 +36,9 @@ def write_credentials(
     (folder / "kubeconfig").write_text(_kubeconfig(cluster, admin))
 
 
-def kubeconfig_with_token(admin_kubeconfig: Path, token: str) -> str:
+def kubeconfig_with_token(admin_kubeconfig: Path, token: str, server: str | None = None) -> str:
     cluster = yaml.safe_load(admin_kubeconfig.read_text())["clusters"][0]["cluster"]
-    return _kubeconfig(cluster, {"token": token})
+    return _kubeconfig({**cluster, "server": server or cluster["server"]}, {"token": token})
 
 
 def _kubeconfig(cluster: Json, user: Json) -> str:

@@ -7,7 +7,7 @@ import threading
 import time
 import traceback
 
-from seatrial_lab.control_plane import LOOPBACK, Ports, Programs, free_ports, start_control_plane
+from seatrial_lab.control_plane import LOOPBACK, ControlPlane, Ports, free_ports
 from seatrial_lab.fixtures.catalog import FIXTURES
 from seatrial_lab.lab import CONTROL_ADDRESS, Lab
 from seatrial_lab.nodes.fleet import Fleet, standing_nodes
@@ -19,20 +19,21 @@ from seatrial_lab.processes import last_lines
 
 def main(lab: Lab) -> None:
     threading.excepthook = _end_the_lab
-    fleet, programs = _with_real_nodes(lab) if lab.has_real_nodes else _with_simulated_nodes(lab)
+    fleet, plane = _with_real_nodes(lab) if lab.has_real_nodes else _with_simulated_nodes(lab)
     for fixture in FIXTURES:
         for controller in fixture.controllers:
             threading.Thread(target=controller, args=(lab, fleet), daemon=True).start()
     while True:
         time.sleep(0.5)
+        plane.restart_if_ordered()
         nodes = fleet.processes() if isinstance(fleet, RealFleet) else {}
-        for name, process in {**programs, **nodes}.items():
+        for name, process in {**plane.programs, **nodes}.items():
             # A node that is being stopped has left the fleet before its process ends.
-            if process.poll() is not None and (name in programs or name in _names(fleet)):
+            if process.poll() is not None and (name not in nodes or name in _names(fleet)):
                 sys.exit(f"{name} stopped: {last_lines(lab.log(name))}")
 
 
-def _with_real_nodes(lab: Lab) -> tuple[Fleet, Programs]:
+def _with_real_nodes(lab: Lab) -> tuple[Fleet, ControlPlane]:
     create_bridge()
     etcd = lab.folder / "etcd"
     etcd.mkdir()
@@ -40,15 +41,15 @@ def _with_real_nodes(lab: Lab) -> tuple[Fleet, Programs]:
     fleet = RealFleet(lab)
     for node in standing_nodes(lab.settings):
         fleet.start(node)  # they unpack their images while the API server starts
-    return fleet, start_control_plane(lab, CONTROL_ADDRESS, Ports())
+    return fleet, ControlPlane(lab, CONTROL_ADDRESS, Ports())
 
 
-def _with_simulated_nodes(lab: Lab) -> tuple[Fleet, Programs]:
-    programs = start_control_plane(lab, LOOPBACK, free_ports())
+def _with_simulated_nodes(lab: Lab) -> tuple[Fleet, ControlPlane]:
+    plane = ControlPlane(lab, LOOPBACK, free_ports())
     fleet = SimulatedFleet(lab)
     for node in standing_nodes(lab.settings):
         fleet.start(node)
-    return fleet, programs
+    return fleet, plane
 
 
 def _names(fleet: Fleet) -> list[str]:

@@ -54,13 +54,15 @@ def reload(lab: Lab) -> None:
         install(lab)
 
 
+def operator_token(lab: Lab, *flags: str) -> str:
+    ask = ["create", "token", "seatrial", "--namespace", OPERATOR_NAMESPACE, "--duration=720h"]
+    return lab.run("kubectl", *ask, *flags).stdout.strip()
+
+
 def operator_arguments(lab: Lab, name: str, port: int = 0) -> list[str]:
     """For `seatrial`: run from a kubeconfig, as the shipped ServiceAccount and under its RBAC."""
-    ask = ["create", "token", "seatrial", "--namespace", OPERATOR_NAMESPACE, "--duration=720h"]
     kubeconfig = lab.folder / f"{name}.kubeconfig"
-    kubeconfig.write_text(
-        kubeconfig_with_token(lab.kubeconfig, lab.run("kubectl", *ask).stdout.strip())
-    )
+    kubeconfig.write_text(kubeconfig_with_token(lab.kubeconfig, operator_token(lab)))
     return ["run", f"--image={OPERATOR_IMAGE}", f"--port={port}", f"--kubeconfig={kubeconfig}"]
 
 

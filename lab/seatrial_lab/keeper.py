@@ -14,7 +14,7 @@ from contextlib import suppress
 
 import psutil
 
-from seatrial_lab import cgroups
+from seatrial_lab import audit, cgroups
 from seatrial_lab.lab import Lab
 from seatrial_lab.processes import module, recall, remember, spawn
 from seatrial_lab.waiting import wait_for
@@ -49,6 +49,7 @@ def _start(lab: Lab) -> subprocess.Popen[bytes]:
 
 def tear_down(lab: Lab) -> None:
     _stop(lab)
+    audit.save_log(lab)
     if lab.folder.exists():
         shutil.rmtree(lab.folder)
 

@@ -1,23 +1,18 @@
 """One lab for the whole run. Set SEATRIAL_LAB to the name of a running lab to use that one."""
 
 import os
-import threading
-import time
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pytest
 
 from seatrial.cli.rights import Grant, grant_objects
-from seatrial.kube.errors import UnknownKind
-from seatrial.model.kinds import KINDS
 from seatrial_lab.api import named
 from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab, Settings, Tier
 from seatrial_lab.lifecycle import temporary
 from seatrial_lab.tiers import best_tier
-from tests.support.cluster import Cluster
-from tests.support.conditions import violations
+from tests.support.cluster import checked_cluster
 
 
 def unavailable(reason):
@@ -45,37 +40,10 @@ def lab(tier):
         yield Lab(name) if name else stack.enter_context(temporary("test", Settings()))
 
 
-@pytest.fixture(scope="session")
-def broken_rules(lab):
-    """Every status that any test brings about is held against the rules for conditions."""
-    found = []
-
-    def check(kind):
-        with suppress(OSError):  # the lab's certificates go with the lab
-            while True:
-                with suppress(UnknownKind):  # a test may remove a CRD for a moment
-                    for _, obj in lab.api().watch(kind):
-                        found.extend((rule, obj) for rule in violations(obj))
-                time.sleep(0.5)
-
-    with lab.network():
-        for kind in KINDS:
-            threading.Thread(target=check, args=(kind.name,), daemon=True).start()
-    return found
-
-
 @pytest.fixture
-def cluster(lab, broken_rules):
-    with lab.network():
-        cluster = Cluster(lab, lab.api())
+def cluster(lab, request):
+    with checked_cluster(lab, request) as cluster:
         yield cluster
-        for obj in reversed(cluster.created):
-            if obj["apiVersion"].startswith("seatrial.dev/"):
-                cluster.delete(obj)
-            else:
-                cluster.api.delete(obj)
-    broken, broken_rules[:] = broken_rules[:], []
-    assert broken == []
 
 
 @pytest.fixture

@@ -1,15 +1,18 @@
 """What end-to-end tests do with the lab."""
 
 import json
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 import yaml
 
-from seatrial.kube.objects import condition_of
+from seatrial.kube.objects import condition_of, dig, name_of
 from seatrial.model.base import API_VERSION, OPERATOR_NAMESPACE, OWNER_LABEL
 from seatrial_lab.api import Api
 from seatrial_lab.audit import AuditLog
 from seatrial_lab.lab import CHECKOUT, Lab
+from tests.support.invariants import Invariants
 
 CREATED_KINDS = ("Pod", "PersistentVolumeClaim", "Service", "Ingress", "StatefulSet", "Job")
 
@@ -66,7 +69,17 @@ class Cluster:
                 run is None or latest["status"]["run"]["number"] == run
             )
 
-        return self.api.wait(obj, finished, seconds)["status"]
+        latest = self.api.wait(obj, finished, seconds)
+        self._check_cleaned_up(latest)
+        return latest["status"]
+
+    def _check_cleaned_up(self, obj):
+        """A trial's verdict means that nothing of its run is left, unless it says so."""
+        run = obj["status"].get("run")
+        if run and not run.get("objectsKept") and "CleanupIncomplete" not in codes(obj["status"]):
+            left = self.objects_of(obj)
+            now = self.api.get(obj["kind"], name_of(obj), obj["metadata"].get("namespace"))
+            assert left == [] or dig(now, "status", "run") != run, "or the next run has begun"
 
     def stalled(self, obj, reason, seconds=60):
         def is_stalled(latest):
@@ -129,3 +142,24 @@ class Cluster:
         """Its pods get SIGTERM, and the Deployment replaces them."""
         for pod in self.api.items("Pod", OPERATOR_NAMESPACE):
             self.delete(pod)
+
+
+_invariants_of = cache(Invariants)
+
+
+@contextmanager
+def checked_cluster(lab, request):
+    """For one test. Afterwards what it created is deleted, and the invariants must hold."""
+    with lab.network():
+        invariants, cluster = _invariants_of(lab), Cluster(lab, lab.api())
+        yield cluster
+        for obj in reversed(cluster.created):
+            if obj["apiVersion"].startswith("seatrial.dev/"):
+                cluster.delete(obj)
+            else:
+                cluster.api.delete(obj)
+        excused = {
+            name: [plural for mark in request.node.iter_markers(name) for plural in mark.args]
+            for name in ("touches", "recreates")
+        }
+        assert invariants.violations(**excused) == []

@@ -23,28 +23,28 @@ def create_bridge() -> None:
 def plug_in(node: NodeSpec, pid: int) -> None:
     """From the bridge's side: give the network namespace of `pid` an eth0."""
     _ip(
-        f"link add node{node.number} type veth peer name eth0 address {mac_of(node)} netns {pid}",
+        f"link add {link_of(node)} type veth peer name eth0 address {mac_of(node)} netns {pid}",
     )
     _connect(node)
 
 
 def add_tap(node: NodeSpec) -> str:
     """The same for an emulated machine. Returns the device's name."""
-    _ip(f"tuntap add node{node.number} mode tap")
+    _ip(f"tuntap add {link_of(node)} mode tap")
     _connect(node)
-    return f"node{node.number}"
+    return link_of(node)
 
 
 def _connect(node: NodeSpec) -> None:
     _ip(
-        f"link set node{node.number} master lab0 up",
+        f"link set {link_of(node)} master lab0 up",
         f"route replace {node.pod_subnet} via {node.address}",
     )
 
 
 def unplug(node: NodeSpec) -> None:
     """The kernel would do it too, but maybe later than the number is used again."""
-    subprocess.run(["ip", "link", "delete", f"node{node.number}"], capture_output=True, check=False)
+    subprocess.run(["ip", "link", "delete", link_of(node)], capture_output=True, check=False)
 
 
 def configure(node: NodeSpec) -> None:
@@ -56,6 +56,11 @@ def configure(node: NodeSpec) -> None:
         f"route add default via {CONTROL_ADDRESS}",
     )
     _forward()
+
+
+def link_of(node: NodeSpec) -> str:
+    """The node's port on the bridge."""
+    return f"node{node.number}"
 
 
 def mac_of(node: NodeSpec) -> str:

@@ -4,7 +4,7 @@ import pytest
 
 from seatrial_lab.lab import Settings
 from seatrial_lab.lifecycle import temporary
-from tests.support.cluster import Cluster
+from tests.support.cluster import checked_cluster
 from tests.support.installs import remove_seatrial
 
 
@@ -18,7 +18,6 @@ def spare_lab(tier):
 def cluster(request, _real_nodes):
     """A cluster with no trace of Seatrial."""
     lab = request.getfixturevalue("spare_lab")  # only now, or a test that skips would start it
-    with lab.network():
-        cluster = Cluster(lab, lab.api())
+    with checked_cluster(lab, request) as cluster:
         remove_seatrial(cluster)
         yield cluster

@@ -1,0 +1,94 @@
+"""The API server, or the way to it, fails."""
+
+import pytest
+
+from seatrial.kube.objects import uid_of
+from seatrial.model.base import OPERATOR_NAMESPACE
+from seatrial_lab.api import named
+from seatrial_lab.credentials import kubeconfig_with_token
+from seatrial_lab.faults import compact_etcd, restart_api_server
+from seatrial_lab.install import operator_token
+from seatrial_lab.waiting import wait_for
+from tests.support.flight import SECONDS
+
+pytestmark = [pytest.mark.real_nodes, pytest.mark.timeout(1500)]
+
+
+def test_a_third_of_the_writes_land_and_lose_their_reply(flight, saboteur, start_replica):
+    start_replica("operator-behind-faults")
+    saboteur.losing = 1 / 3
+
+    flight.launch()
+
+    flight.check_truth()
+    assert saboteur.done["lost"] > 10
+
+
+@pytest.mark.slow
+def test_a_third_of_the_requests_get_429_or_500(flight, saboteur, start_replica):
+    saboteur.failing = 1 / 3
+    start_replica("operator-behind-faults")
+
+    flight.launch()
+
+    flight.check_truth()
+    assert min(saboteur.done[429], saboteur.done[500]) > 10
+
+
+@pytest.mark.slow
+def test_every_connection_goes_silent(flight, saboteur, start_replica):
+    replica = start_replica("operator-behind-faults")
+    flight.launch_until_mid_run()
+
+    saboteur.silence()
+
+    flight.check_truth()
+    assert saboteur.done["silenced"] > 5
+    assert len(replica.lives) == 1, "it keeps its Lease"
+
+
+@pytest.mark.slow
+def test_the_token_is_replaced_and_the_old_one_revoked(cluster, flight, saboteur, start_replica):
+    lab = cluster.lab
+    anchor = cluster.create(named("Secret", "token-anchor", OPERATOR_NAMESPACE))
+    bound = ["--bound-object-kind=Secret", "--bound-object-name=token-anchor"]
+    replica = start_replica(
+        "rotated", operator_token(lab, *bound, f"--bound-object-uid={uid_of(anchor)}")
+    )
+    flight.launch_until_mid_run()
+
+    fresh = kubeconfig_with_token(lab.kubeconfig, operator_token(lab), saboteur.url)
+    (lab.folder / "rotated.kubeconfig").write_text(fresh)
+    cluster.api.delete(anchor)
+
+    flight.check_truth()
+    cluster.delete(flight.objects["gate"])  # for kopf's own copy of the token to be put to use
+    assert saboteur.done[401] > 0
+    assert len(replica.lives) == 1, "it keeps its Lease"
+
+
+@pytest.mark.slow
+def test_the_api_server_is_restarted(cluster, flight):
+    flight.launch_until_mid_run()
+
+    restart_api_server(cluster.lab)
+
+    flight.check_truth()
+
+
+@pytest.mark.slow
+def test_etcd_is_compacted_while_the_watches_are_broken(cluster, flight, saboteur, start_replica):
+    restart_api_server(cluster.lab, {"watch-cache": "false"})
+    try:
+        start_replica("operator-behind-faults")
+        flight.launch_until_mid_run()
+
+        with saboteur.holding_watches():
+            flight.finish_restore()
+            cluster.api.patch(flight.objects["attach"], {"spec": {"iterations": 3}})
+            compact_etcd(cluster.lab)
+
+        wait_for("410 Gone", lambda: saboteur.done[410] > 5, SECONDS)
+        flight.check_truth()
+    finally:
+        restart_api_server(cluster.lab)
