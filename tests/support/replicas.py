@@ -23,6 +23,7 @@ def without_operator(cluster):
     if process := recall(lab.pid_file("operator")):  # with simulated nodes it is in no pod
         process.terminate()
         wait_for("the operator to stop", lambda: not recall(lab.pid_file("operator")))
+    cluster.api.delete(LEASE)
     try:
         yield
     finally:
