@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from seatrial.gate.health import read_health
+from seatrial.gate.judging.health import read_health
 from seatrial.gate.profiles.catalog import companion_replicas, left_unsaid, profile_of, replicas_of
 from seatrial.gate.profiles.fields import at, number
 from seatrial.gate.profiles.profile import Reading

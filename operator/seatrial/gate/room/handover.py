@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from seatrial.gate.context import Gate, deadline_after
-from seatrial.gate.members import Members
+from seatrial.gate.judging.members import Members
 from seatrial.gate.room.line import State
 from seatrial.gate.room.territory import Territory
 

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Iterable
 
-from seatrial.gate import objects
-from seatrial.gate.admission import admit_database
 from seatrial.gate.context import Gate
+from seatrial.gate.objects.admission import admit_database
+from seatrial.gate.objects.places import fetch
+from seatrial.gate.objects.takeover import require_ungoverned
 from seatrial.gate.room.claims import claims_of
-from seatrial.gate.takeover import require_ungoverned
 from seatrial.gate.templates import step_template
 from seatrial.kube.objects import is_deleting, name_of, uid_of
 from seatrial.model.base import Json
@@ -25,7 +25,7 @@ async def adopt(gate: Gate) -> None:
     status = gate.status
     if not gate.spec.database.adopt or (status.has_database and not status.has_lost_database):
         return
-    existing = await objects.fetch(gate, gate.database.record)
+    existing = await fetch(gate, gate.database.record)
     if existing is None or is_deleting(existing):
         return
     await admit_database(gate)

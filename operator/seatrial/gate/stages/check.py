@@ -3,9 +3,9 @@
 import asyncio
 from weakref import WeakValueDictionary
 
-from seatrial.gate import objects
-from seatrial.gate.admission import admit_database, admit_step
 from seatrial.gate.context import Gate
+from seatrial.gate.objects.admission import admit_database, admit_step
+from seatrial.gate.objects.places import locate
 from seatrial.gate.profiles.catalog import left_unsaid
 from seatrial.gate.room.claims import claims_of
 from seatrial.gate.room.pools import volume_of
@@ -29,7 +29,7 @@ async def check_spec(gate: Gate) -> None:
     lasting = [gate.database, *gate.companions]
     # All kinds first, so that one command is enough to grant what is missing.
     for template in lasting if gate.status.has_database else all_templates(gate.spec):
-        place = await objects.locate(gate, template.record)
+        place = await locate(gate, template.record)
         if place.namespace != gate.owner.namespace and template in lasting:
             message = f"{template} {place.remoteness}, and a database stays with its gate."
             remedy = "Move the gate there, or create that object by a step."

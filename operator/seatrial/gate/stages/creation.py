@@ -1,9 +1,10 @@
 """The stage that waits for room, and creates the database in it."""
 
-from seatrial.gate import objects
-from seatrial.gate.admission import admit_database
-from seatrial.gate.companions import intend_companions, put_companion
 from seatrial.gate.context import Gate
+from seatrial.gate.objects import writing
+from seatrial.gate.objects.admission import admit_database
+from seatrial.gate.objects.companions import intend_companions, put_companion
+from seatrial.gate.objects.places import fetch, is_ours
 from seatrial.gate.room.waiting import Room
 from seatrial.gate.stages.adoption import mind_old_claims, skip_steps
 from seatrial.gate.stages.trials import RequiredTrials
@@ -22,8 +23,8 @@ async def recover(gate: Gate) -> None:
     record = gate.status.database
     if record is None or record.uid:
         return
-    existing = await objects.fetch(gate, gate.database.record)
-    if existing and objects.is_ours(gate, record, existing):
+    existing = await fetch(gate, gate.database.record)
+    if existing and is_ours(gate, record, existing):
         _note_creation(gate, record, existing, handed_over=True)
 
 
@@ -49,7 +50,7 @@ async def create_database(gate: Gate) -> None:
         handed_over = await room.hand_over()
         for companion in gate.companions:
             await put_companion(gate, companion)
-        created = await objects.create(gate, gate.database)
+        created = await writing.create(gate, gate.database)
         _note_creation(gate, record, created, handed_over=handed_over)
         await gate.record(f"Created {gate.database}.")
         await room.announce()

@@ -4,11 +4,11 @@ import math
 import time
 
 from seatrial.gate.context import RERUN_HINT, Failed, Gate, deadline_after
-from seatrial.gate.database import Database
-from seatrial.gate.members import unschedulable, why_stuck
+from seatrial.gate.judging.members import unschedulable, why_stuck
+from seatrial.gate.judging.updates import update_deadline
+from seatrial.gate.objects.database import Database
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.room.handover import HandOver
-from seatrial.gate.updates import update_deadline
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import GatePhase, Health, StepState
 from seatrial.model.gate_spec import StepStage

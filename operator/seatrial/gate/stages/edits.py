@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
-from seatrial.gate import objects
-from seatrial.gate.admission import admit_database
-from seatrial.gate.companions import intend_companions, put_companion
 from seatrial.gate.context import Gate
-from seatrial.gate.database import Database
+from seatrial.gate.objects import writing
+from seatrial.gate.objects.admission import admit_database
+from seatrial.gate.objects.companions import intend_companions, put_companion
+from seatrial.gate.objects.database import Database
+from seatrial.gate.objects.places import fetch
 from seatrial.gate.room.pools import Demand, added, claims_mounted_by
 from seatrial.gate.room.waiting import Room
 from seatrial.gate.standing import edited
@@ -103,8 +104,8 @@ async def _apply(gate: Gate, database: Database) -> None:
         if template.field != gate.database.field:
             await put_companion(gate, template)
             continue
-        existing = await objects.fetch(gate, template.record)
+        existing = await fetch(gate, template.record)
         if existing is None or uid_of(existing) != record.uid:
             raise Interrupted  # the next pass reports the loss
-        await objects.apply(gate, template, existing)
+        await writing.apply(gate, template, existing)
         record.api_version, record.digest = template.record.api_version, template.digest

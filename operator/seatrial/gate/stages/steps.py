@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from seatrial.gate.context import Failed, Gate
-from seatrial.gate.step import Attempt
+from seatrial.gate.stages.attempt import Attempt
 from seatrial.model.gate import GatePhase, StepState
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.status import now

@@ -4,9 +4,12 @@ import math
 import time
 from contextlib import suppress
 
-from seatrial.gate import objects
 from seatrial.gate.context import Gate
-from seatrial.gate.objects import NotServed
+from seatrial.gate.objects import writing
+from seatrial.gate.objects.following import follow
+from seatrial.gate.objects.refusals import (
+    NotServed,
+)
 from seatrial.gate.room.claims import claims_of
 from seatrial.gate.stages.creation import recover
 from seatrial.gate.stages.steps import run_steps
@@ -110,7 +113,7 @@ async def _is_replaced(gate: Gate) -> bool:
     for record in _versions(gate, gate.status.database or gate.database.record):
         with suppress(NotServed):
             async with gate.watching() as watcher:
-                return (await objects.follow(gate, watcher, record)).is_replaced(record)
+                return (await follow(gate, watcher, record)).is_replaced(record)
     return False
 
 
@@ -119,7 +122,7 @@ async def _remove(gate: Gate, record: ObjectRecord) -> bool:
     summary = f"Waiting for {record.kind}/{record.name} to be deleted."
     for each in _versions(gate, record):
         with suppress(NotServed):
-            await objects.remove(gate, each, lambda: gate.show(summary))
+            await writing.remove(gate, each, lambda: gate.show(summary))
             return True
     return False
 

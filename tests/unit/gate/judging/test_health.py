@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.health import read_health
+from seatrial.gate.judging.health import read_health
 from seatrial.gate.templates import Template
 from seatrial.runtime.problems import Blocked
 from tests.support.gates import manifest

@@ -1,7 +1,8 @@
 """Whether a gate may write to a database or a companion that exists."""
 
 from seatrial.gate.context import Gate
-from seatrial.gate.objects import already_exists, is_ours
+from seatrial.gate.objects.places import is_ours
+from seatrial.gate.objects.refusals import already_exists
 from seatrial.gate.templates import Template
 from seatrial.kube.client import Query
 from seatrial.kube.objects import dig, is_deleting, label_of, uid_of

@@ -3,10 +3,11 @@
 import math
 import time
 
-from seatrial.gate import objects
 from seatrial.gate.context import Gate
-from seatrial.gate.objects import Followed
-from seatrial.gate.takeover import require_takeover
+from seatrial.gate.objects import writing
+from seatrial.gate.objects.following import Followed, follow
+from seatrial.gate.objects.places import fetch
+from seatrial.gate.objects.takeover import require_takeover
 from seatrial.gate.templates import Template, digest_of
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.objects import is_deleting, uid_of
@@ -30,11 +31,11 @@ def intend_companions(gate: Gate) -> None:
 async def put_companion(gate: Gate, template: Template) -> Json:
     record = gate.status.companion(template.record)
     assert record is not None
-    if existing := await objects.fetch(gate, template.record):
+    if existing := await fetch(gate, template.record):
         await require_takeover(gate, template, existing)
-        stored = await objects.apply(gate, template, existing)
+        stored = await writing.apply(gate, template, existing)
     else:
-        stored = await objects.create(gate, template)
+        stored = await writing.create(gate, template)
     record.api_version, record.digest = template.record.api_version, template.digest
     record.uid, record.content = uid_of(stored), _content(stored)
     return stored
@@ -50,7 +51,7 @@ class Companions:
     @classmethod
     async def follow(cls, gate: Gate, watcher: Watcher) -> "Companions":
         templates = gate.companions
-        return cls(gate, [(e, await objects.follow(gate, watcher, e.record)) for e in templates])
+        return cls(gate, [(e, await follow(gate, watcher, e.record)) for e in templates])
 
     def live(self) -> list[Json]:
         return [each.latest for _, each in self._followed if each.latest]

@@ -4,12 +4,12 @@ import math
 import time
 from dataclasses import dataclass
 
-from seatrial.gate import objects
-from seatrial.gate.admission import admit_step
 from seatrial.gate.context import RERUN_HINT, Failed, Gate, deadline_after
-from seatrial.gate.database import Database
-from seatrial.gate.health import needs_schema, read_health
-from seatrial.gate.objects import Followed
+from seatrial.gate.judging.health import needs_schema, read_health
+from seatrial.gate.objects import writing
+from seatrial.gate.objects.admission import admit_step
+from seatrial.gate.objects.database import Database
+from seatrial.gate.objects.following import Followed, follow
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.templates import Template, former_template, step_template
@@ -57,7 +57,7 @@ class Attempt:
                 gate.show(f"Step {record.name} waits for {gate.database}: {reading.message}.")
                 await watcher.pause(await database.companions.keep())
             await admit_step(gate, template)
-            followed = await objects.follow(gate, watcher, record.resource)
+            followed = await follow(gate, watcher, record.resource)
             await self._start(record, template, followed)
             await self._await_outcome(record, _Scene(watcher, followed, database))
 
@@ -69,12 +69,12 @@ class Attempt:
         elif record.failure:
             raise Failed(record.failure)
         async with gate.watching() as watcher:
-            followed = await objects.follow(gate, watcher, record.resource)
+            followed = await follow(gate, watcher, record.resource)
             scene = _Scene(watcher, followed, await self._database(watcher))
             if record.state is not StepState.RUNNING:
                 if await self._is_spent(record, scene):
                     summary = f"Step {record.name}: removing the object of its last attempt."
-                    await objects.remove(gate, record.resource, lambda: gate.show(summary))
+                    await writing.remove(gate, record.resource, lambda: gate.show(summary))
                     gate.status.steps.remove(record)
                     return
                 record.state, record.started_at = StepState.RUNNING, now()
@@ -119,7 +119,7 @@ class Attempt:
             steps.remove(record)
             raise
         try:
-            created = await objects.create_once(gate, template)
+            created = await writing.create_once(gate, template)
         except (Blocked, Denied):  # a clear no: any other failure leaves the outcome open
             steps.remove(record)
             raise

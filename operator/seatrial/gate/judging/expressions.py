@@ -10,7 +10,7 @@ from subprocess import DEVNULL, PIPE
 
 from seatrial.model.base import Json
 
-_EVALUATOR = "seatrial.gate.evaluator"
+_EVALUATOR = "seatrial.gate.judging.evaluator"
 # The processes share the operator's memory limit.
 _slots = asyncio.Semaphore(2)
 _MEMORY_SECONDS, _MOST_ANSWERS = 600, 4096

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from seatrial.gate import objects
 from seatrial.gate.context import Gate
-from seatrial.gate.health import check_expressions, needs_schema
-from seatrial.gate.objects import OverQuota, Place, refusals
+from seatrial.gate.judging.health import check_expressions, needs_schema
+from seatrial.gate.objects import writing
+from seatrial.gate.objects.places import Place, fetch, locate
+from seatrial.gate.objects.refusals import (
+    OverQuota,
+    refusals,
+)
+from seatrial.gate.objects.takeover import require_takeover
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
 from seatrial.gate.profiles.profile import Replicas
 from seatrial.gate.room.placeholders import PRIORITY_CLASS, placeholder
 from seatrial.gate.room.pools import Demand, Pool, pool_of, stated_pool
-from seatrial.gate.takeover import require_takeover
 from seatrial.gate.templates import Template, all_templates
 from seatrial.kube.errors import Denied
 from seatrial.kube.objects import name_of
@@ -27,11 +31,11 @@ _STEP_VERBS = ("get", "list", "watch", "delete")
 
 async def admit_step(gate: Gate, template: Template) -> None:
     """Raises Blocked if the step could not be carried out as it is written."""
-    place = await objects.locate(gate, template.record)
+    place = await locate(gate, template.record)
     await check_expressions(template)
     if place.namespace != gate.owner.namespace:
         await _require_reach(gate, template, place)
-    admitted = await objects.create(gate, template, dry_run=True)
+    admitted = await writing.create(gate, template, dry_run=True)
     await _require_rights(gate, place, _STEP_VERBS)
     await _require_readable(gate, template, place)
     if place.namespace == gate.owner.namespace:
@@ -59,13 +63,13 @@ async def admit_database(gate: Gate) -> Demand:
 
 async def _admit_lasting(gate: Gate, template: Template) -> Json:
     """The object as the API server would store it."""
-    place = await objects.locate(gate, template.record)
-    if existing := await objects.fetch(gate, template.record):
+    place = await locate(gate, template.record)
+    if existing := await fetch(gate, template.record):
         await require_takeover(gate, template, existing)
     await _require_rights(gate, place, (*_STEP_VERBS, "patch"))
     if existing:
-        return await objects.apply(gate, template, existing, dry_run=True)
-    return await objects.create(gate, template, dry_run=True)
+        return await writing.apply(gate, template, existing, dry_run=True)
+    return await writing.create(gate, template, dry_run=True)
 
 
 async def _require_reach(gate: Gate, template: Template, place: Place) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from seatrial.gate.expressions import Answer, evaluate
+from seatrial.gate.judging.expressions import Answer, evaluate
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading, exists
 from seatrial.gate.redaction import redacted

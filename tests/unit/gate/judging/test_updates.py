@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from seatrial.gate.health import read_health
+from seatrial.gate.judging.health import read_health
+from seatrial.gate.judging.updates import note_health
 from seatrial.gate.templates import Template
-from seatrial.gate.updates import note_health
 from seatrial.model.gate import DatabaseRecord
 from seatrial.model.status import now
 from tests.support.gates import manifest

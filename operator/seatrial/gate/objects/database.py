@@ -1,15 +1,20 @@
 """The database as it is now. Each look at it updates the status."""
 
-from seatrial.gate import objects
-from seatrial.gate.companions import Companions
 from seatrial.gate.context import Failed, Gate
-from seatrial.gate.health import read_health
-from seatrial.gate.members import Members, companion_pools, live_pools, selector_of, with_pods
-from seatrial.gate.objects import Followed
+from seatrial.gate.judging.health import read_health
+from seatrial.gate.judging.members import (
+    Members,
+    companion_pools,
+    live_pools,
+    selector_of,
+    with_pods,
+)
+from seatrial.gate.judging.updates import note_health
+from seatrial.gate.objects.companions import Companions
+from seatrial.gate.objects.following import Followed, follow
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.room.nodes import has_ended
 from seatrial.gate.room.pools import Pool
-from seatrial.gate.updates import note_health
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
 from seatrial.kube.objects import is_deleting
@@ -33,7 +38,7 @@ class Database:
     @classmethod
     async def follow(cls, gate: Gate, watcher: Watcher) -> "Database":
         # By the template's version, which may be changed when the recorded one is no longer served.
-        followed = await objects.follow(gate, watcher, gate.database.record)
+        followed = await follow(gate, watcher, gate.database.record)
         return cls(gate, watcher, followed, await Companions.follow(gate, watcher))
 
     def current(self) -> Json:
