@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from seatrial.kube.objects import condition_of, name_of
+from seatrial.kube.objects import name_of
 from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
 from seatrial_lab.install import operator_arguments
@@ -71,34 +71,16 @@ def test_killed_after_every_write_it_creates_each_thing_once(cluster, namespace,
         teardown=[config_step("bye")],
         deletionPolicy="Delete",
     )
-    unknown = []
 
     def created():
         changes = history(cluster, namespace, since, "configmaps")
         return Counter(name_of(each) for change, each in changes if change == "ADDED")
 
-    def stalls_at(name):
-        """Killed between intent and act, it cannot tell. The admin can, and says to go on."""
-        stalled = cluster.api.wait(
-            obj, lambda it: holds(it, "Stalled") and name in str(it["status"]["findings"]), 600
-        )
-        assert condition_of(stalled, "Stalled")["reason"] == "OutcomeUnknown"
-        unknown.append((name, created()[name]))
-
-    def retry(name):
-        stalls_at(name)
-        cluster.api.patch(obj, {"metadata": {"annotations": {"seatrial.dev/rerun": name}}})
-
     with crashing_operator(cluster, journal):
         obj = cluster.create(written)
-        retry("nodes")
-        retry("restore")
         running = cluster.api.wait(named("ConfigMap", "restore", namespace), bool, 600)
         cluster.api.patch(running, {"data": {"done": ""}})
         cluster.api.delete(running)  # while the operator is down, as that write has killed it
-        stalls_at("restore")
-        cluster.api.patch(obj, {"spec": {"bootstrap": written["spec"]["bootstrap"][1:]}})
-        retry("user")
         status = cluster.api.wait(obj, lambda each: holds(each, "Ready"), 600)["status"]
         cluster.api.patch(obj, {"spec": {"database": {"template": {"spec": {"replicas": 2}}}}})
         grown = cluster.api.wait(obj, lambda each: holds(each, "Ready"), 600)["status"]
@@ -108,11 +90,10 @@ def test_killed_after_every_write_it_creates_each_thing_once(cluster, namespace,
         )
         assert cluster.objects_of(obj) == ["StatefulSet/db"]
         cluster.api.delete(obj)
-        retry("bye")
         cluster.await_gone(obj, 600)
 
     assert created() == dict.fromkeys(["nodes", "settings", "restore", "user", "bye"], 1)
-    assert unknown == [("nodes", 0), ("restore", 0), ("restore", 1), ("user", 0), ("bye", 0)]
+    assert [each["state"] for each in status["steps"]] == ["Succeeded"] * 3
     sets = history(cluster, namespace, since, "statefulsets", "apis/apps/v1")
     assert [change for change, _ in sets if change != "MODIFIED"] == ["ADDED", "DELETED"]
     assert len(journal.read_text().splitlines()) > 25

@@ -8,6 +8,7 @@ from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
 from tests.support.cluster import codes
 from tests.support.gates import (
+    config_names,
     config_step,
     gate,
     install_widgets,
@@ -131,6 +132,52 @@ def test_a_deletion_tries_both_versions_and_names_what_it_skips(
     widgets = cluster.api.request("GET", path.format("v1")).json()["items"]
     assert list(map(name_of, widgets)) == left
     assert ("Widget/db" in skipped_teardown(cluster, namespace)) == bool(left)
+
+
+@pytest.mark.slow
+def test_a_database_that_goes_with_its_crd_stays_lost_and_is_torn_down(cluster, namespace):
+    crd = install_widgets(cluster, namespace)
+    obj = widget_gate(cluster, namespace, "v1")
+
+    cluster.delete(crd)
+    cluster.stalled(obj, "DatabaseDeleted")
+    cluster.api.patch(obj, {"spec": {"teardown": [config_step("bye")]}})
+
+    status = cluster.verdict(obj, 30)
+    assert (status["phase"], codes(status)) == ("Failed", ["DatabaseDeleted"])
+    cluster.delete(obj)
+    assert (config_names(cluster, namespace), skipped_teardown(cluster, namespace)) == ({"bye"}, "")
+
+
+@pytest.mark.slow
+def test_a_crd_that_goes_before_the_database_is_waited_for(cluster, namespace):
+    crd = install_widgets(cluster, namespace)
+    spec = {"capacity": {"reserve": "None"}, "database": {"readyWhen": "true"}}
+    nodes = config_step("nodes", readyWhen="'done' in data")
+    widget = manifest(f"{namespace}.test/v1", "Widget", "db")
+    obj = cluster.create(gate(namespace, widget, provision=[nodes], **spec))
+    summary_says(cluster, obj, "waiting for ConfigMap/nodes")
+
+    cluster.delete(crd)
+    cluster.api.patch(named("ConfigMap", "nodes", namespace), {"data": {"done": ""}})
+
+    cluster.stalled(obj, "KindNotFound")
+    install_widgets(cluster, namespace)
+    assert cluster.verdict(obj)["phase"] == "Ready"
+
+
+@pytest.mark.slow
+def test_a_failed_teardown_step_does_not_keep_its_namespace_from_going(cluster, namespace):
+    step = config_step("bye", readyWhen="true", failedWhen="true")
+    obj = cluster.create(podless_gate(namespace, teardown=[step], deletionPolicy="Delete"))
+    cluster.verdict(obj)
+    cluster.api.delete(obj)
+    cluster.stalled(obj, "StepFailed")
+
+    cluster.api.delete(named("Namespace", namespace))
+
+    cluster.await_gone(obj, 60)
+    assert "its namespace is being deleted" in skipped_teardown(cluster, namespace)
 
 
 def test_a_replaced_database_is_reported_and_keeps_the_steps_objects(cluster, namespace):

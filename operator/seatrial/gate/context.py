@@ -33,8 +33,8 @@ class Failed(Exception):
 
 
 class Gate:
-    def __init__(self, subject: GateSubject) -> None:
-        self.subject = subject
+    def __init__(self, subject: GateSubject, *, was_held_up: bool = False) -> None:
+        self.subject, self.was_held_up = subject, was_held_up
         self.spec, self.generation = subject.spec, subject.generation
         """As they were when the pass began."""
         self.status, self.cluster, self.owner = subject.status, subject.cluster, subject.owner
@@ -104,8 +104,3 @@ class Gate:
     async def watching(self) -> AsyncIterator[Watcher]:
         async with AsyncExitStack() as stack:
             yield Watcher(self.subject, stack, self.expiry)
-
-
-def deadline_after(start: datetime, timeout: float) -> float:
-    """By the time of day, to hold across restarts. A start is rounded down by up to 1 s."""
-    return start.timestamp() + 1 + timeout

@@ -8,6 +8,8 @@ from contextlib import suppress
 from seatrial.gate.context import Failed, Gate, GateSubject
 from seatrial.gate.finalizer import finalize
 from seatrial.gate.metrics import samples
+from seatrial.gate.objects.database import loss_of
+from seatrial.gate.objects.refusals import NotServed
 from seatrial.gate.setbacks import finding_for, is_passing
 from seatrial.gate.stages.adoption import adopt
 from seatrial.gate.stages.check import check, check_spec
@@ -27,7 +29,6 @@ from seatrial.gate.standing import phase_of, reopen
 from seatrial.gate.watcher import Interrupted
 from seatrial.kube.errors import Denied, Refused, Unavailable
 from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase, Health
-from seatrial.model.status import Finding
 from seatrial.runtime.problems import Blocked
 from seatrial.runtime.subject import Controller
 from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS, backoff
@@ -58,24 +59,24 @@ async def _live(subject: GateSubject) -> None:
     times_blocked = 0
     while True:
         subject.changed.clear()
-        gate = Gate(subject)
+        gate = Gate(subject, was_held_up=times_blocked > 0)
         if reopen(gate.spec, gate.status, gate.generation, subject.trigger):
             gate.show("Trying again.")
         try:
-            await _pass(gate, retrying=times_blocked > 0)
+            await _pass(gate)
         except Interrupted:
             times_blocked = 0
         except (Blocked, Refused, Unavailable) as problem:
             if is_passing(problem, phase_of(gate.spec, gate.status)):
                 raise  # the runtime starts the pass again
-            await _stall(gate, finding_for(gate, problem))
+            await _stall(gate, problem)
             times_blocked += 1
             await subject.rest(backoff(times_blocked))
 
 
-async def _pass(gate: Gate, *, retrying: bool) -> None:
+async def _pass(gate: Gate) -> None:
     status = gate.status
-    needs_room = status.may_hold_room or not (status.has_database or retrying)
+    needs_room = status.may_hold_room or not (status.has_database or gate.was_held_up)
     expected = needs_room and gate.spec.capacity.reserve == "Placeholders"
     try:
         with gate.ticket.issued(expected=expected, has_pods=status.may_hold_room):
@@ -87,14 +88,18 @@ async def _pass(gate: Gate, *, retrying: bool) -> None:
         await follow_despite(gate, failure.finding, deadline)
 
 
-async def _stall(gate: Gate, finding: Finding) -> None:
-    status = gate.status
+async def _stall(gate: Gate, problem: Blocked | Refused | Unavailable) -> None:
+    status, finding = gate.status, finding_for(gate, problem)
     if await _release_leftovers(gate):
         with suppress(Denied):
             await gate.stop_waiting()
     if status.database and not (gate.last_reading or status.has_lost_database):
         status.database.health, status.database.message = Health.UNKNOWN, None
     phase = phase_of(gate.spec, status)
+    if isinstance(problem, NotServed) and status.has_lost_database and phase is GatePhase.FAILED:
+        loss = loss_of(gate)  # it went with its CRD, and putting that back does not undo it
+        await gate.record(loss.message, loss)
+        return
     phase = GatePhase.DEGRADED if phase is GatePhase.READY else phase
     await gate.subject.stall(phase, finding, gate.generation)
 

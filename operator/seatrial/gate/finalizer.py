@@ -15,8 +15,9 @@ from seatrial.kube.mirror import Change
 from seatrial.kube.objects import is_deleting, name_of, uid_of
 from seatrial.kube.resources import CRDS, NAMESPACES, Resource
 from seatrial.model.gate import GatePhase
+from seatrial.model.status import Finding
 from seatrial.runtime.problems import Blocked
-from seatrial.runtime.tasks import backoff
+from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS, backoff
 
 
 async def finalize(subject: GateSubject) -> None:
@@ -52,19 +53,30 @@ async def _persist(subject: GateSubject) -> None:
         except Interrupted:
             continue
         except Failed as failure:
-            finding, pause = failure.finding, None
+            await _stall(gate, failure.finding)
+            await _await_way_out(gate)
         except (Blocked, Refused, Unavailable) as problem:
-            finding, pause = finding_for(gate, problem), backoff(failures)
-        way_out = f"Set spec.deletionPolicy to Retain{', with no ttl' if gate.spec.ttl else ''}"
-        finding = finding.model_copy(update={"remedy": f"{way_out}, or: {finding.remedy}"})
-        await subject.stall(GatePhase.DELETING, finding, gate.generation)
-        await subject.rest(pause)
+            await _stall(gate, finding_for(gate, problem))
+            await subject.rest(backoff(failures))
+
+
+async def _stall(gate: Gate, finding: Finding) -> None:
+    way_out = f"Set spec.deletionPolicy to Retain{', with no ttl' if gate.spec.ttl else ''}"
+    finding = finding.model_copy(update={"remedy": f"{way_out}, or: {finding.remedy}"})
+    await gate.subject.stall(GatePhase.DELETING, finding, gate.generation)
+
+
+async def _await_way_out(gate: Gate) -> None:
+    """A gate that is being deleted already gets no sign that its namespace or its CRD is too."""
+    while not gate.subject.changed.is_set():
+        if await _is_namespace_going(gate) or await _is_crd_going(gate):
+            return
+        await gate.subject.rest(MAX_BACKOFF_SECONDS)
 
 
 async def _let_go(gate: Gate) -> None:
-    client, subject = gate.cluster.client, gate.subject
-    namespace = await client.get(NAMESPACES, None, gate.owner.namespace)
-    if namespace is None or is_deleting(namespace):
+    subject = gate.subject
+    if await _is_namespace_going(gate):
         await subject.skip_teardown(_lost_with_namespace(gate))
         return
     if gate.status.may_hold_room:
@@ -73,12 +85,20 @@ async def _let_go(gate: Gate) -> None:
     if gate.spec.deletion_policy == "Retain":
         if gate.spec.teardown:
             await subject.skip_teardown("its teardown steps do not run under Retain.")
-        return
-    crd = await client.get(CRDS, None, subject.kind.crd_name)
-    if crd is None or is_deleting(crd):
+    elif await _is_crd_going(gate):
         await subject.skip_teardown(f"its CRD is being deleted, so {gate.database} is retained.")
-        return
-    await tear_down(gate)
+    else:
+        await tear_down(gate)
+
+
+async def _is_namespace_going(gate: Gate) -> bool:
+    namespace = await gate.cluster.client.get(NAMESPACES, None, gate.owner.namespace)
+    return namespace is None or is_deleting(namespace)
+
+
+async def _is_crd_going(gate: Gate) -> bool:
+    crd = await gate.cluster.client.get(CRDS, None, gate.subject.kind.crd_name)
+    return crd is None or is_deleting(crd)
 
 
 def _lost_with_namespace(gate: Gate) -> str:

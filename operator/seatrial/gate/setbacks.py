@@ -1,7 +1,7 @@
 """The finding for whatever holds a gate up."""
 
 from seatrial.gate.context import Gate
-from seatrial.kube.errors import Denied, Refused, Unavailable
+from seatrial.kube.errors import Denied, Refused, Unavailable, UnknownKind
 from seatrial.model.gate import GatePhase
 from seatrial.model.status import Finding
 from seatrial.model.verdict import error
@@ -20,6 +20,9 @@ def finding_for(gate: Gate, problem: Blocked | Refused | Unavailable) -> Finding
     if isinstance(problem, Denied):
         flags = " ".join(sorted(filter(None, gate.grant_flags)))
         return missing_grant(gate.owner.namespace, problem, flags).finding
+    if isinstance(problem, UnknownKind):
+        message = "The cluster has ceased to serve a kind that the gate needs."
+        return error("KindNotFound", "API server", message, "Install its CRD again.")
     words = gate.redact(str(problem)).rstrip(".")
     if isinstance(problem, Refused):
         message = f"The API server refuses a request: {words}."

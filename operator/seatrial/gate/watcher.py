@@ -5,9 +5,11 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from datetime import datetime
 from typing import Any
 
 from seatrial.kube.client import Query
+from seatrial.kube.errors import UnknownKind
 from seatrial.kube.mirror import Change, Mirror
 from seatrial.kube.resources import Resource
 from seatrial.runtime.subject import Subject
@@ -15,13 +17,15 @@ from seatrial.runtime.subject import Subject
 Listener = Callable[[Change], bool]
 """Hears of each change, and says whether it concerns this gate."""
 
+_CATCH_UP_SECONDS = 1
+
 
 class Interrupted(Exception):
     """What a pass began from no longer holds, as after an edit, so it starts over."""
 
 
 class Watcher:
-    """A stage is interrupted only in a pause, and so never between an intent and its act."""
+    """A stage is interrupted only in `pause` and `check`: never between an intent and its act."""
 
     def __init__(self, subject: Subject[Any, Any], stack: AsyncExitStack, expiry: float) -> None:
         self._subject, self._stack, self._expiry = subject, stack, expiry
@@ -48,12 +52,24 @@ class Watcher:
             async with asyncio.timeout(None if end == math.inf else end - time.time()):
                 await self._changed.wait()
         self._changed.clear()
+        self.check()
+
+    def check(self) -> None:
+        """Raises unless what the pass began from still holds. Call it before a lasting act."""
         if self._subject.changed.is_set() or time.time() >= self._expiry:
             raise Interrupted
         self._check_mirrors()
 
+    def has_seen_out(self, deadline: float) -> bool:
+        """Whether it has passed with every watch working. A blind one is no ground to give up."""
+        since = time.monotonic() - _CATCH_UP_SECONDS
+        seeing = all(each.unbroken_since(since) for each in self._mirrors.values())
+        return seeing and time.time() >= deadline
+
     def _check_mirrors(self) -> None:
         for mirror in self._mirrors.values():
+            if isinstance(mirror.failure, UnknownKind):
+                raise Interrupted  # its CRD has gone, and the next pass says whose kind that is
             if mirror.failure:
                 raise mirror.failure
 
@@ -75,3 +91,13 @@ class Watcher:
             hear(Change("ADDED", obj, time.monotonic()))
         self._stack.enter_context(mirror.subscribed(hear, on_failure=self.wake))
         return mirror
+
+
+def deadline_after(start: datetime, timeout: float) -> float:
+    """By the time of day, to hold across restarts. A start is rounded down by up to 1 s."""
+    return start.timestamp() + 1 + timeout
+
+
+def next_look(deadline: float) -> float:
+    """When to ask `has_seen_out` again."""
+    return deadline if time.time() < deadline else time.time() + _CATCH_UP_SECONDS

@@ -118,6 +118,13 @@ class StepRecord(Span):
     """The step's object."""
     judged_by: Workload | None = None
     """Its expressions until it ends, which are needed if it leaves the spec before that."""
+    watch_from: str | None = None
+    """Until it ends, a resource version from before its object, to read what the gate missed."""
+
+    def close(self, state: StepState, failure: Finding | None = None) -> None:
+        self.state, self.failure = state, failure
+        if not self.is_open:
+            self.judged_by = self.watch_from = None
 
     @property
     def timed_out(self) -> bool:

@@ -1,17 +1,22 @@
 import asyncio
 import math
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from copy import deepcopy
-from datetime import date
+from datetime import date, timedelta
 from unittest.mock import Mock
 
 import pytest
 
 from seatrial.gate.context import Gate
+from seatrial.gate.room.waiting import deadline_of
 from seatrial.gate.templates import database_template
 from seatrial.gate.watcher import Interrupted, Watcher
-from seatrial.model.gate import GATED_DATABASE_CLUSTER
+from seatrial.kube.errors import Denied, UnknownKind
+from seatrial.kube.mirror import Mirror
+from seatrial.kube.resources import NODES
+from seatrial.model.gate import GATED_DATABASE_CLUSTER, Span
+from seatrial.model.status import now
 from seatrial.runtime.subject import Subject
 from tests.support.gates import gate
 
@@ -62,6 +67,41 @@ async def test_a_deadline_ends_a_pause_and_the_expiry_interrupts_it(subject):
     await watcher_of(subject).pause(time.time())
     with pytest.raises(Interrupted):
         await watcher_of(subject, expiry=time.time()).pause()
+
+
+async def watching(subject, **state):
+    mirror = Mirror(Mock(), Mock())
+    vars(mirror).update(state)
+    subject.cluster.watch.return_value = nullcontext(mirror)
+    watcher = watcher_of(subject)
+    await watcher.facts(NODES)
+    return watcher
+
+
+@pytest.mark.parametrize(
+    ("seeing_for", "left", "over"),
+    [(60, -1, True), (60, 60, False), (-math.inf, -1, False), (-60, -1, False)],
+    ids=["over", "not yet", "blind", "catching up"],
+)
+async def test_no_time_runs_out_on_what_a_blind_watch_shows(subject, seeing_for, left, over):
+    watcher = await watching(subject, _unbroken_since=time.monotonic() - seeing_for)
+    assert watcher.has_seen_out(time.time() + left) is over
+
+
+@pytest.mark.parametrize(("failure", "raised"), [(Denied, Denied), (UnknownKind, Interrupted)])
+async def test_a_watch_that_has_failed_ends_the_pause(subject, failure, raised):
+    watcher = await watching(subject, failure=failure())
+    with pytest.raises(raised):
+        await watcher.pause()
+
+
+@pytest.mark.parametrize(
+    ("waited", "was_held_up", "left"), [(800, False, 1000), (9000, False, 30), (9000, True, 1800)]
+)
+def test_a_wait_for_room_is_not_lost_to_an_absence(subject, waited, was_held_up, left):
+    stage = Span(name="WaitingForNodes", started_at=now() - timedelta(seconds=waited))
+    deadline = deadline_of(Gate(subject, was_held_up=was_held_up), stage)
+    assert deadline - time.time() == pytest.approx(left, abs=10)
 
 
 async def test_a_gate_that_woke_itself_lets_others_run(subject):

@@ -21,7 +21,7 @@ from seatrial.kube.objects import is_deleting
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
-from seatrial.model.status import now
+from seatrial.model.status import Finding, now
 from seatrial.model.verdict import error
 
 
@@ -43,27 +43,13 @@ class Database:
 
     def current(self) -> Json:
         """Raises Failed if it is gone."""
-        obj, name = self._followed.present(self.record), str(self._gate.database)
+        obj = self._followed.present(self.record)
         if obj is not None and not is_deleting(obj):
             return obj
-        if self._followed.is_replaced(self.record):
-            self.record.health, self.record.message = Health.REPLACED, None
-            message = f"{name} was replaced by another of its name, which the gate does not judge."
-            remedy = (
-                "Set spec.database.adopt to take it over. Deleting the gate leaves this database"
-                " and the steps' objects in place."
-            )
-            raise Failed(error("DatabaseReplaced", name, message, remedy))
-        self.record.health, self.record.message = Health.DELETED, None
-        message = (
-            f"{name} was deleted, and the gate does not create it again. Any claims that it left"
-            " still hold its data."
-        )
-        remedy = (
-            "To keep the data, apply the database's own manifest and set spec.database.adopt. For"
-            " a new database, delete the gate and those claims, and apply the gate again."
-        )
-        raise Failed(error("DatabaseDeleted", name, message, remedy))
+        replaced = self._followed.is_replaced(self.record)
+        self.record.health = Health.REPLACED if replaced else Health.DELETED
+        self.record.message = None
+        raise Failed(loss_of(self._gate))
 
     @property
     def has_successor(self) -> bool:
@@ -90,3 +76,24 @@ class Database:
             return Members(pool, None, own)
         pods = await self._watcher.objects(Query(PODS, self._gate.owner.namespace, selector))
         return Members(pool, [pod for pod in pods if not (is_deleting(pod) or has_ended(pod))], own)
+
+
+def loss_of(gate: Gate) -> Finding:
+    """For a gate that has lost its database."""
+    name, record = str(gate.database), gate.status.database
+    if record and record.health is Health.REPLACED:
+        message = f"{name} was replaced by another of its name, which the gate does not judge."
+        remedy = (
+            "Set spec.database.adopt to take it over. Deleting the gate leaves this database"
+            " and the steps' objects in place."
+        )
+        return error("DatabaseReplaced", name, message, remedy)
+    message = (
+        f"{name} was deleted, and the gate does not create it again. Any claims that it left"
+        " still hold its data."
+    )
+    remedy = (
+        "To keep the data, apply the database's own manifest and set spec.database.adopt. For"
+        " a new database, delete the gate and those claims, and apply the gate again."
+    )
+    return error("DatabaseDeleted", name, message, remedy)

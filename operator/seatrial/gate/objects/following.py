@@ -1,18 +1,23 @@
 """Watching the object of one record."""
 
+import math
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from seatrial.gate.context import Gate
-from seatrial.gate.objects.places import is_ours, locate
+from seatrial.gate.objects.places import fetch, is_ours, locate
 from seatrial.gate.objects.refusals import unknown_kind
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
-from seatrial.kube.errors import UnknownKind
+from seatrial.kube.errors import Expired, UnknownKind
+from seatrial.kube.history import changes_since
 from seatrial.kube.mirror import Change
 from seatrial.kube.objects import uid_of
-from seatrial.kube.resources import Resource
 from seatrial.model.base import Json
 from seatrial.model.gate import ObjectRecord
+
+_LAG_SECONDS = 5
 
 
 @dataclass
@@ -20,14 +25,20 @@ class Followed:
     """The objects of one name, of which only the one in a given record matters."""
 
     gate: Gate
-    resource: Resource
+    query: Query
     latest: Json | None = None
     _last_states: dict[str, Json] = field(default_factory=dict)
+    _expected_by: float = math.inf
 
     def expect(self, created: Json) -> None:
         """Stand in with the reply to its creation until the watch has caught up."""
         if uid_of(created) not in self._last_states:
-            self.latest = created
+            self.latest, self._expected_by = created, time.time() + _LAG_SECONDS
+
+    @property
+    def doubt_at(self) -> float:
+        """When to doubt the watch: if it was blind, the object may have come and gone."""
+        return self._expected_by if self._is_expecting else math.inf
 
     def present(self, record: ObjectRecord) -> Json | None:
         return self.latest if self.latest and is_ours(self.gate, record, self.latest) else None
@@ -37,23 +48,49 @@ class Followed:
 
     def last_seen(self, record: ObjectRecord) -> Json | None:
         """Also of one that is gone: a Job may delete itself the moment that it completes."""
-        return self.present(record) or self._last_states.get(record.uid or "")
+        gone = (each for each in self._last_states.values() if is_ours(self.gate, record, each))
+        return self.present(record) or next(gone, None)
+
+    async def version(self) -> str:
+        """The present, as a point to `catch_up` from."""
+        return (await self.gate.owner.runner.list_all(self.query))[1]
+
+    async def catch_up(self, record: ObjectRecord, since: str | None) -> bool:
+        """Ask for what the watch may have missed. False if the API server no longer knows."""
+        if (obj := await fetch(self.gate, record)) and is_ours(self.gate, record, obj):
+            self.expect(obj)
+            return True
+        if self._is_expecting:
+            self.latest = None
+
+        def is_its_end(change: Change) -> bool:
+            return change.type == "DELETED" and is_ours(self.gate, record, change.object)
+
+        if since:
+            runner = self.gate.owner.runner
+            with suppress(Expired, UnknownKind):
+                for change in await changes_since(runner, self.query, since, is_its_end):
+                    self.note(change)
+                return True
+        return False
 
     def note(self, change: Change) -> bool:
         # The items of a list of a built-in kind do not say what they are.
-        header = {"apiVersion": self.resource.api_version, "kind": self.resource.kind}
-        obj, uid = header | change.object, uid_of(change.object)
-        expecting = self.latest is not None and uid_of(self.latest) not in (uid, *self._last_states)
-        self._last_states[uid] = obj
-        if not expecting:
+        header = {"apiVersion": self.query.resource.api_version, "kind": self.query.resource.kind}
+        obj = self._last_states[uid_of(change.object)] = header | change.object
+        if not self._is_expecting:
             self.latest = None if change.type == "DELETED" else obj
         return True
+
+    @property
+    def _is_expecting(self) -> bool:
+        return self.latest is not None and uid_of(self.latest) not in self._last_states
 
 
 async def follow(gate: Gate, watcher: Watcher, record: ObjectRecord) -> Followed:
     place = await locate(gate, record)
-    followed = Followed(gate, place.resource)
     query = Query(place.resource, place.namespace, fields=f"metadata.name={record.name}")
+    followed = Followed(gate, query)
     try:
         await watcher.objects(query, followed.note)
     except UnknownKind:  # its CRD has gone since it was looked up

@@ -49,6 +49,8 @@ def refusals(template: Template, what: str) -> Iterator[None]:
     except AlreadyExists:
         raise already_exists(template) from None
     except Refused as problem:
+        if "custom resource definition is terminating" in str(problem):
+            raise unknown_kind(template.record) from None
         words = redacted(str(problem), template.body).rstrip(".")
         message = f"The API server refuses {what}: {words}."
         remedy = f"Correct {template.field}, or the quota or policy that the message names."

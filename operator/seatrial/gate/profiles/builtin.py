@@ -61,6 +61,10 @@ def _job_health(job: Json) -> Reading:
     return Reading(Health.PROGRESSING, "it has not completed yet")
 
 
+def _has_ttl(job: Json) -> bool:
+    return at(job, "spec.ttlSecondsAfterFinished") is not None
+
+
 def _pod_health(pod: Json) -> Reading:
     phase = dig(pod, "status", "phase") or "Pending"
     serves = at(pod, "spec.restartPolicy", "Always") == "Always"
@@ -75,8 +79,8 @@ BUILT_IN = {
         _replicated_health, _replicated_pods, database=True, owns_claim=_stateful_set_owns
     ),
     ("apps", "Deployment"): Profile(_replicated_health, _replicated_pods),
-    ("batch", "Job"): Profile(_job_health, _replicated_pods),
-    ("", "Pod"): Profile(_pod_health),
+    ("batch", "Job"): Profile(_job_health, _replicated_pods, may_go=_has_ttl),
+    ("", "Pod"): Profile(_pod_health, may_go=lambda _: True),
     # These have a status, but never a Ready condition.
     ("", "PersistentVolumeClaim"): Profile(exists),
     ("", "Service"): Profile(exists),

@@ -48,6 +48,8 @@ class Profile:
     confirmed_by: Callable[[Json, Json], Reading] | None = None
     """For a step's object that only the database's status tells of. Given both, it outranks
     `health`."""
+    may_go: Callable[[Json], bool] = lambda _: False
+    """Whether a step's object may be removed unasked, so that its absence proves nothing."""
     health_when_gone: Callable[[Json], Reading] | None = None
     """For a step's object that removes itself: given its state as it was seen to go."""
 

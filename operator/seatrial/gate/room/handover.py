@@ -4,10 +4,11 @@ import math
 import time
 from collections.abc import Sequence
 
-from seatrial.gate.context import Gate, deadline_after
+from seatrial.gate.context import Gate
 from seatrial.gate.judging.members import Members
 from seatrial.gate.room.line import State
 from seatrial.gate.room.territory import Territory
+from seatrial.gate.watcher import deadline_after
 
 
 class HandOver:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
-from seatrial.gate.context import RERUN_HINT, Failed, Gate, deadline_after
+from seatrial.gate.context import RERUN_HINT, Failed, Gate
 from seatrial.gate.room.autoscalers import Autoscalers
 from seatrial.gate.room.line import State
 from seatrial.gate.room.placeholders import PLACEHOLDER
@@ -16,14 +16,15 @@ from seatrial.gate.room.survey import Survey
 from seatrial.gate.room.territory import Territory
 from seatrial.gate.room.turns import Turns
 from seatrial.gate.room.words import shortfall
-from seatrial.gate.watcher import Watcher
+from seatrial.gate.watcher import Watcher, deadline_after, next_look
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import Span
-from seatrial.model.status import Finding
+from seatrial.model.status import Finding, now
 from seatrial.model.verdict import counted, error, warning
 from seatrial.runtime.tasks import backoff
 
 _HOLDING_SECONDS = 30
+_LAST_LOOK_SECONDS = 30
 _QUOTA_LAG_SECONDS = 5  # a quota counts a pod for a moment after it is gone
 _EXPENDABLE_BELOW = -10  # cluster-autoscaler's default
 
@@ -59,7 +60,7 @@ class Room:
         if not self._reserving and gate.status.capacity and gate.status.capacity.pools:
             await gate.release()  # from before an edit
         await self._survey.open(self._watcher, self._demand.pools, reserving=self._reserving)
-        deadline, shown = deadline_after(stage.started_at, timeout), None
+        deadline, shown = deadline_of(gate, stage), None
         lead = (
             f"{gate.database} stays as it is until its edit fits. "
             if gate.status.has_database
@@ -72,7 +73,7 @@ class Room:
                 return
             # Room that came at the last moment has still come in time.
             end = deadline + (_HOLDING_SECONDS if gate.ticket.state is State.HANDING_OVER else 0)
-            if time.time() >= end:
+            if self._watcher.has_seen_out(end):
                 message = f"No room was found within {format_duration(timeout)}. {look.summary}"
                 remedy = f"Nothing is reserved now. Add room and {RERUN_HINT}, or edit the spec."
                 stage.failure = error("CapacityTimeout", "spec.capacity.timeout", message, remedy)
@@ -81,7 +82,7 @@ class Room:
             if news != shown:  # a change of any node wakes every gate
                 gate.show(lead + look.summary, *look.findings)
             shown = news
-            await self._watcher.pause(min(end, look.come_back))
+            await self._watcher.pause(min(next_look(end), look.come_back))
 
     async def hand_over(self) -> bool:
         """Free the room. Returns whether any was held. There is no way back from here."""
@@ -177,6 +178,16 @@ class Room:
                 yield warning(
                     "LowPriority", f"PriorityClass/{pool.priority_class}", message, remedy
                 )
+
+
+def deadline_of(gate: Gate, stage: Span) -> float:
+    """Of a wait that begins or goes on. Seatrial's own trouble must not pass for a lack of room."""
+    timeout = gate.spec.capacity.timeout
+    if gate.was_held_up:  # without its rights, it could not even give the wait up
+        stage.started_at = now()
+    # If the time ran out while the operator was down, the scheduler is still asked.
+    last_look = time.time() + min(timeout, _LAST_LOOK_SECONDS)
+    return max(deadline_after(stage.started_at, timeout), last_look)
 
 
 def _sentence(words: str) -> str:

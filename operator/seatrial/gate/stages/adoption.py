@@ -57,7 +57,7 @@ def skip_steps(gate: Gate, stage: StepStage) -> None:
             )
             gate.status.steps.append(record)
         elif not record.is_done:
-            record.state, record.failure, record.judged_by = StepState.SKIPPED, None, None
+            record.close(StepState.SKIPPED)
 
 
 def mind_old_claims(gate: Gate, claims: Iterable[Json]) -> bool:

@@ -1,10 +1,11 @@
 """Running one step. Its intent is stored before its object is created, so it runs at most once."""
 
+import itertools
 import math
 import time
 from dataclasses import dataclass
 
-from seatrial.gate.context import RERUN_HINT, Failed, Gate, deadline_after
+from seatrial.gate.context import RERUN_HINT, Failed, Gate
 from seatrial.gate.judging.health import needs_schema, read_health
 from seatrial.gate.objects import writing
 from seatrial.gate.objects.admission import admit_step
@@ -13,15 +14,18 @@ from seatrial.gate.objects.following import Followed, follow
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.templates import Template, former_template, step_template
-from seatrial.gate.watcher import Watcher
-from seatrial.kube.errors import Denied
+from seatrial.gate.watcher import Watcher, deadline_after, next_look
+from seatrial.kube.errors import Denied, Unavailable
 from seatrial.kube.objects import is_deleting, uid_of
+from seatrial.model.base import Json
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import Health, StepRecord, StepState
 from seatrial.model.gate_spec import MAX_STEPS, Step, StepStage, Workload
 from seatrial.model.status import now
 from seatrial.model.verdict import error
 from seatrial.runtime.problems import Blocked
+
+_CREATE_TRIES = 5
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,10 @@ class Attempt:
                 await watcher.pause(await database.companions.keep())
             await admit_step(gate, template)
             followed = await follow(gate, watcher, record.resource)
-            await self._start(record, template, followed)
+            record.watch_from = await followed.version()
+            watcher.check()
+            await self._intend(record, template)
+            await self._create(record, template, followed)
             await self._await_outcome(record, _Scene(watcher, followed, database))
 
     async def resume(self, record: StepRecord) -> None:
@@ -78,6 +85,9 @@ class Attempt:
                     gate.status.steps.remove(record)
                     return
                 record.state, record.started_at = StepState.RUNNING, now()
+            elif not record.resource.uid and not await self._may_have_begun(record, followed):
+                gate.status.steps.remove(record)
+                return
             try:
                 await self._await_outcome(record, scene)
             except Failed as failure:
@@ -92,10 +102,8 @@ class Attempt:
     async def _is_spent(self, record: StepRecord, scene: _Scene) -> bool:
         """Whether a rerun replaces the last attempt, rather than waiting for it again."""
         assert self.step is not None
-        obj, health = (
-            scene.followed.present(record.resource),
-            (await self._read(record, scene)).health,
-        )
+        obj, reading = await self._look(record, scene)
+        health = reading.health
         if health is Health.READY:
             return False
         if obj is None or is_deleting(obj):
@@ -104,7 +112,7 @@ class Attempt:
         edited = record.resource.digest != step_template(self.stage, self.step).digest
         return health is Health.FAILED or edited
 
-    async def _start(self, record: StepRecord, template: Template, followed: Followed) -> None:
+    async def _intend(self, record: StepRecord, template: Template) -> None:
         gate, steps = self.gate, self.gate.status.steps
         # Steps that have left the spec are remembered, but not without end.
         current = {each.name for each in gate.spec.steps(self.stage)}
@@ -118,66 +126,94 @@ class Attempt:
         except Exception:
             steps.remove(record)
             raise
-        try:
-            created = await writing.create_once(gate, template)
-        except (Blocked, Denied):  # a clear no: any other failure leaves the outcome open
-            steps.remove(record)
-            raise
-        record.resource.uid = uid_of(created)
-        followed.expect(created)
 
-    async def _read(self, record: StepRecord, scene: _Scene) -> Reading:
+    async def _create(self, record: StepRecord, template: Template, followed: Followed) -> None:
+        """The request is repeated only once it is known not to have landed."""
+        for tries in itertools.count(1):
+            try:
+                created = await writing.create_once(self.gate, template)
+            except (Blocked, Denied, Unavailable) as problem:
+                unanswered = isinstance(problem, Unavailable)
+                # After a try with no answer, even a refusal may be due to that try's object.
+                if (unanswered or tries > 1) and await self._may_have_begun(record, followed):
+                    return
+                if not unanswered or tries == _CREATE_TRIES:
+                    self.gate.status.steps.remove(record)
+                    raise
+            else:
+                record.resource.uid = uid_of(created)
+                followed.expect(created)
+                return
+
+    async def _may_have_begun(self, record: StepRecord, followed: Followed) -> bool:
+        """For a step of which only the intent is known."""
+        remembered = await followed.catch_up(record.resource, record.watch_from)
+        if followed.last_seen(record.resource):
+            return True
+        return not (remembered or await self._would_have_stayed(record, followed))
+
+    async def _would_have_stayed(self, record: StepRecord, followed: Followed) -> bool:
+        """Whether its object, had it been created, would still be there."""
+        template = step_template(self.stage, self.step) if self.step else None
+        if template is None or template.digest != record.resource.digest:
+            return False
+        if profile := profile_of(template.body):  # admission may give a Job its ttl
+            return not profile.may_go(await writing.create(self.gate, template, dry_run=True))
+        return await self._only_has_to_exist(template, followed)
+
+    async def _only_has_to_exist(self, template: Template, followed: Followed) -> bool:
+        kinds, resource = self.gate.cluster.client.kinds, followed.query.resource
+        return needs_schema(template) and await kinds.declares_status(resource) is False
+
+    async def _look(self, record: StepRecord, scene: _Scene) -> tuple[Json | None, Reading]:
+        """Its object if that is there, and what it said last."""
         followed, step = scene.followed, self.step
-        if (obj := followed.last_seen(record.resource)) is None:
-            return Reading(Health.UNKNOWN, "")
+        present, obj = followed.present(record.resource), followed.last_seen(record.resource)
+        if obj is None:
+            return None, Reading(Health.UNKNOWN, "")
         record.resource.uid = uid_of(obj)
         same_kind = step and step.resource.kind == record.resource.kind
         template = (
             step_template(self.stage, step) if step and same_kind else former_template(record, obj)
         )
         profile, own = profile_of(template.body), None
-        if profile and profile.health_when_gone and not followed.present(record.resource):
+        if profile and profile.health_when_gone and not present:
             own = profile.health_when_gone(obj)
         elif profile and profile.confirmed_by and scene.database:
             own = profile.confirmed_by(obj, scene.database.current())
-        kinds = self.gate.cluster.client.kinds
-        statusless = (
-            needs_schema(template) and await kinds.declares_status(followed.resource) is False
-        )
-        return await read_health(template, obj, statusless=statusless, own=own)
+        statusless = await self._only_has_to_exist(template, followed)
+        return present, await read_health(template, obj, statusless=statusless, own=own)
 
     async def _await_outcome(self, record: StepRecord, scene: _Scene) -> None:
-        gate, step, name = self.gate, self.step, record.name
+        gate, step, name, followed = self.gate, self.step, record.name, scene.followed
         subject = f"{record.resource.kind}/{record.resource.name}"
         deadline = deadline_after(record.started_at, step.timeout) if step else math.inf
         if step and step.resource.kind == record.resource.kind:
             record.judged_by = _expressions(step)
 
         def failed(state: StepState, code: str, message: str, remedy: str) -> Failed:
-            record.state, record.failure = state, error(code, subject, message, remedy)
-            if not record.is_open:
-                record.judged_by = None
-            return Failed(record.failure)
+            record.close(state, failure := error(code, subject, message, remedy))
+            return Failed(failure)
 
         while True:
             if scene.database:
                 await scene.database.read()
-            # In this order, so that the reading is never of an earlier state than the last.
-            gone, reading = (
-                not scene.followed.present(record.resource),
-                await self._read(record, scene),
-            )
+            obj, reading = await self._look(record, scene)
+            doubtful = obj is None or time.time() >= followed.doubt_at
+            if doubtful and reading.health is not Health.READY:
+                await followed.catch_up(record.resource, record.watch_from)
+                obj, reading = await self._look(record, scene)
             if reading.health is Health.READY:
                 break
             if reading.health is Health.FAILED:
                 message = f"The step {name} has failed: {reading.message}."
                 remedy = f"Fix the cause, and {RERUN_HINT} to run the step again."
                 raise failed(StepState.FAILED, "StepFailed", message, remedy)
-            if gone:
+            if obj is None:
                 message = f"The step {name} began, but {subject} is not there to tell its outcome."
                 remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
                 raise failed(StepState.UNKNOWN, "OutcomeUnknown", message, remedy)
-            if step and time.time() >= deadline:
+            if step and scene.watcher.has_seen_out(deadline):
                 took = format_duration(step.timeout)
                 message = f"The step {name} did not finish within {took}: {reading.message}."
                 remedy = f"{subject} is left as it is. To go on waiting for it, {RERUN_HINT}."
@@ -185,8 +221,9 @@ class Attempt:
             way_out = "" if step else " The step has left the spec: delete its object to go on now."
             gate.show(f"Step {name}: waiting for {subject}: {reading.message}.{way_out}")
             come_back = await scene.database.companions.keep() if scene.database else math.inf
-            await scene.watcher.pause(min(deadline, come_back))
-        record.state, record.finished_at, record.judged_by = StepState.SUCCEEDED, now(), None
+            await scene.watcher.pause(min(next_look(deadline), come_back, followed.doubt_at))
+        record.close(StepState.SUCCEEDED)
+        record.finished_at = now()
         # At once, since an object that has removed itself cannot be asked again.
         await gate.subject.publish.now()
 

@@ -47,6 +47,7 @@ async def create_database(gate: Gate) -> None:
 
         room = Room(gate, watcher, gate.demand, lambda: admit_database(gate))
         await room.wait(stage, meanwhile)
+        watcher.check()
         handed_over = await room.hand_over()
         for companion in gate.companions:
             await put_companion(gate, companion)
@@ -64,7 +65,8 @@ async def _intend(gate: Gate) -> DatabaseRecord:
     status.database = DatabaseRecord(**dict(gate.database.record), pods=pods, adopted=adopted)
     intend_companions(gate)
     if status.capacity is None or status.to_json() != before:
-        await gate.record("The templates are accepted. Looking for room.")
+        gate.show("The templates are accepted. Looking for room.")
+    await gate.subject.publish.now()  # even if nothing is new: the last write may have failed
     return status.database
 
 

@@ -3,12 +3,13 @@
 import math
 import time
 
-from seatrial.gate.context import RERUN_HINT, Failed, Gate, deadline_after
+from seatrial.gate.context import RERUN_HINT, Failed, Gate
 from seatrial.gate.judging.members import unschedulable, why_stuck
 from seatrial.gate.judging.updates import update_deadline
 from seatrial.gate.objects.database import Database
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.room.handover import HandOver
+from seatrial.gate.watcher import deadline_after, next_look
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import GatePhase, Health, StepState
 from seatrial.model.gate_spec import StepStage
@@ -38,11 +39,11 @@ async def await_database(gate: Gate) -> None:
             summary = (
                 f"{gate.database} is not ready: {reading.message}.{why_stuck(database.members)}"
             )
-            if time.time() >= deadline:
+            if watcher.has_seen_out(deadline):
                 stage.failure = _timed_out(gate, summary, findings)
                 raise Failed(stage.failure)
             gate.show(summary, *findings)
-            await watcher.pause(min(deadline, come_back))
+            await watcher.pause(min(next_look(deadline), come_back))
         await hand_over.end()
     stage.finished_at = now()
 

@@ -18,7 +18,7 @@ from seatrial.kube.client import Query
 from seatrial.kube.objects import is_deleting, name_of
 from seatrial.kube.resources import CLAIMS
 from seatrial.model.duration import format_duration
-from seatrial.model.gate import GatePhase, ObjectRecord, StepState
+from seatrial.model.gate import GatePhase, Health, ObjectRecord, StepState
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.status import Finding, now
 from seatrial.model.verdict import counted, warning
@@ -63,16 +63,16 @@ async def tear_down(gate: Gate) -> list[Finding]:
         what = f"{gate.database} is not the gate's, so it and the steps' objects are retained."
         return [await _skipped(gate, what)]
     doomed = [each for each in made_by(gate) if not _is_claim(each)]
-    kept = [each for each in doomed if not await _remove(gate, each)]
+    unreachable = [each for each in doomed if not await _remove(gate, each)]
+    kept = [each for each in unreachable if not _is_absent_database(gate, each)]
     findings = []
-    if kept:
-        left = ", ".join(f"{each.kind}/{each.name} ({each.api_version})" for each in kept)
-        findings.append(
-            await _skipped(gate, f"No known version is served of {left}, which may remain.")
-        )
     if status.database not in kept:  # or its nodes could be taken from under it
         await _run_teardown_steps(gate)
         findings += await _name_claims(gate)
+    if kept:
+        left = ", ".join(f"{each.kind}/{each.name} ({each.api_version})" for each in kept)
+        what = f"No known version is served of {left}, which may remain."
+        findings.insert(0, await _skipped(gate, what))
     gate.begin(GatePhase.DELETING).finished_at = now()
     return findings
 
@@ -125,6 +125,12 @@ async def _remove(gate: Gate, record: ObjectRecord) -> bool:
             await writing.remove(gate, each, lambda: gate.show(summary))
             return True
     return False
+
+
+def _is_absent_database(gate: Gate, record: ObjectRecord) -> bool:
+    """One that was never created, or was seen to go, as it does when its CRD is removed."""
+    database = gate.status.database
+    return record is database and (database.uid is None or database.health is Health.DELETED)
 
 
 async def _skipped(gate: Gate, what: str) -> Finding:

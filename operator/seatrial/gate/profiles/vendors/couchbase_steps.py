@@ -87,7 +87,9 @@ def _managed(
 PROFILES = {
     ("couchbase.com", kind): profile
     for kind, profile in {
-        "CouchbaseBackupRestore": Profile(_restore, health_when_gone=_restore_when_gone),
+        "CouchbaseBackupRestore": Profile(
+            _restore, may_go=lambda _: True, health_when_gone=_restore_when_gone
+        ),
         "CouchbaseBackup": Profile(exists),  # a schedule
         "CouchbaseBucket": _managed("spec.buckets", _bucket),
         "CouchbaseEphemeralBucket": _managed("spec.buckets", _bucket),
