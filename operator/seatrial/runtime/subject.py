@@ -83,8 +83,11 @@ class Subject(Generic[SpecT, StatusT]):
 
     async def rest(self, seconds: float | None = None) -> None:
         """Until `changed` is set, or for that long."""
+        # Not wait_for: in Python 3.11 it loses a cancellation that comes with the change, as on
+        # a deletion.
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.changed.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await self.changed.wait()
 
     async def stall(self, phase: str, finding: Finding, generation: int) -> None:
         """Publish that nothing happens until this finding is dealt with."""

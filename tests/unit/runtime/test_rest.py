@@ -1,0 +1,26 @@
+import asyncio
+from unittest.mock import Mock
+
+import pytest
+
+from seatrial.model.gate import GATED_DATABASE_CLUSTER
+from seatrial.runtime.subject import Subject
+from tests.support.gates import gate
+
+
+@pytest.mark.parametrize("turns", range(3))
+async def test_a_rest_loses_no_cancellation_that_comes_with_a_change(turns):
+    body = gate("shop")
+    body["metadata"]["uid"] = "0"
+    subject = Subject(Mock(), GATED_DATABASE_CLUSTER, body)
+    resting = asyncio.create_task(subject.rest(60))
+    for _ in range(3):
+        await asyncio.sleep(0)
+
+    subject.changed.set()
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    was_running = resting.cancel()
+
+    await asyncio.wait([resting])
+    assert resting.cancelled() is was_running
