@@ -29,7 +29,6 @@ async def prepare(run: Run[AttachSpec]) -> Facts:
         STORAGE_CLASSES,
         spec.storage_class_name,
         field="spec.storageClassName",
-        default_annotation="storageclass.kubernetes.io/is-default-class",
     )
     if not spec.observe:
         _check_disposable(spec, storage_class)
