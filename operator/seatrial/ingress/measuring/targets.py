@@ -24,7 +24,6 @@ async def find_target(run: Run[IngressSpec]) -> Target:
         INGRESS_CLASSES,
         run.spec.ingress_class_name,
         field="spec.ingressClassName",
-        default_annotation="ingressclass.kubernetes.io/is-default-class",
     )
     return Target("IngressClass", name_of(found), found["spec"]["controller"], found["metadata"])
 
