@@ -1,33 +1,41 @@
 """Finding the class that a spec names, or the cluster's default one."""
 
+from collections.abc import Iterable
+
 from seatrial.kube.objects import dig, name_of
-from seatrial.kube.resources import Resource
+from seatrial.kube.resources import INGRESS_CLASSES, STORAGE_CLASSES, Resource
 from seatrial.model.base import Json
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.problems import Blocked
 
+_DEFAULT_MARKS = {
+    INGRESS_CLASSES: ["ingressclass.kubernetes.io/is-default-class"],
+    STORAGE_CLASSES: [
+        "storageclass.kubernetes.io/is-default-class",
+        "storageclass.beta.kubernetes.io/is-default-class",
+    ],
+}
 
-async def find_class(
-    cluster: Cluster,
-    resource: Resource,
-    name: str | None,
-    *,
-    field: str,
-    default_annotation: str = "",
-) -> Json:
+
+def choose_class(resource: Resource, classes: Iterable[Json], name: str | None) -> Json | None:
+    """With no name, as Kubernetes does: the newest default, and of those the first by name."""
+    if name is not None:
+        return next((each for each in classes if name_of(each) == name), None)
+    marks = _DEFAULT_MARKS.get(resource, [])
+    defaults = [
+        each
+        for each in sorted(classes, key=name_of)
+        if any(dig(each, "metadata", "annotations", mark) == "true" for mark in marks)
+    ]
+    return max(defaults, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
+
+
+async def find_class(cluster: Cluster, resource: Resource, name: str | None, *, field: str) -> Json:
     """Raises Blocked, with the classes that there are, if there is no such class."""
     async with cluster.watch(resource) as mirror:
         classes = list(mirror)
-    if name:
-        matching = [each for each in classes if name_of(each) == name]
-    else:
-        matching = [
-            each
-            for each in classes
-            if dig(each, "metadata", "annotations", default_annotation) == "true"
-        ]
-    if matching:  # of several defaults Kubernetes takes the newest
-        return max(matching, key=lambda each: each["metadata"]["creationTimestamp"])
+    if found := choose_class(resource, classes, name or None):
+        return found
     missing = f"{resource.kind} named {name}" if name else f"default {resource.kind}"
     known = ", ".join(sorted(map(name_of, classes)))
     remedy = f"Create it, or set {field} to one of: {known}." if known else "Create it."

@@ -17,6 +17,9 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, warning
 
 _LABEL_PART = re.compile("[-A-Za-z0-9_./]*")
+_ON_VOLUMES = re.compile(
+    "persistent ?volume|volume (node affinity|count|zone)|enough free storage", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def unschedulable(template: Template, members: Sequence[Members]) -> Iterator[Fi
         if scheduled.get("reason") != "Unschedulable":
             continue
         words = redacted(scheduled.get("message", ""), template.body)
-        if re.search("persistent ?volume|volume node affinity|volume count", words, re.IGNORECASE):
+        if _ON_VOLUMES.search(scheduled.get("message", "")):
             code, remedy = "VolumeNotReady", "If it lasts, check the pod's claims and their class."
         else:
             code = "CapacityLost"
@@ -87,6 +90,8 @@ def unschedulable(template: Template, members: Sequence[Members]) -> Iterator[Fi
 def why_stuck(members: Sequence[Members]) -> str:
     """The kubelet's reason. Its message is left out, as it quotes the template."""
     for pod in _pods(members):
+        if condition_of(pod, "PodScheduled").get("reason") == "SchedulingGated":
+            return f" The pod {name_of(pod)} is held by a scheduling gate."
         for key in ("initContainerStatuses", "containerStatuses"):
             for container in dig(pod, "status", key) or []:
                 reason = dig(container, "state", "waiting", "reason")

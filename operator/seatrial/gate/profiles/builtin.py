@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from seatrial.gate.profiles.fields import at, count, number, section, sections
+from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
 from seatrial.gate.profiles.profile import UNMADE, Profile, Reading, Replicas, exists
-from seatrial.kube.objects import condition_of, dig, is_ready, name_of
+from seatrial.gate.profiles.sketch import claim_from
+from seatrial.kube.objects import condition_of, is_ready, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 from seatrial.model.verdict import counted
@@ -13,12 +15,18 @@ from seatrial.model.verdict import counted
 
 def _replicated_pods(obj: Json, _: Sequence[Json]) -> list[Replicas]:
     spec, pod = obj["spec"], obj["spec"]["template"]
-    claims = {name_of(each): each["spec"] for each in sections(spec, "volumeClaimTemplates")}
+    claims = {name_of(each): claim_from(each) for each in sections(spec, "volumeClaimTemplates")}
     volumes = [each for each in sections(pod, "spec.volumes") if each["name"] not in claims]
     volumes += [{"name": each, "persistentVolumeClaim": {"claimName": UNMADE}} for each in claims]
     metadata = {**section(pod, "metadata"), "labels": section(pod, "metadata.labels")}
     pod = {"metadata": metadata, "spec": {**pod["spec"], "volumes": volumes}}
     return [Replicas("pods", count(spec, "replicas", 1), pod, list(claims.values()))]
+
+
+def _job_pods(job: Json, companions: Sequence[Json]) -> list[Replicas]:
+    at_once = count(job["spec"], "parallelism", 1)
+    at_once = min(at_once, count(job["spec"], "completions", at_once))
+    return [replace(each, count=at_once) for each in _replicated_pods(job, companions)]
 
 
 def _replicated_health(obj: Json) -> Reading:
@@ -44,8 +52,8 @@ def _replicated_health(obj: Json) -> Reading:
 
 
 def _stateful_set_owns(manifest: Json, claim: Json) -> bool:
-    templates = dig(manifest, "spec", "volumeClaimTemplates") or []
-    stems = (f"{dig(each, 'metadata', 'name')}-{name_of(manifest)}" for each in templates)
+    templates = listed(manifest, "spec.volumeClaimTemplates")
+    stems = (f"{at(each, 'metadata.name')}-{name_of(manifest)}" for each in templates)
     return any(re.fullmatch(f"{re.escape(stem)}-[0-9]+", name_of(claim)) for stem in stems)
 
 
@@ -66,7 +74,7 @@ def _has_ttl(job: Json) -> bool:
 
 
 def _pod_health(pod: Json) -> Reading:
-    phase = dig(pod, "status", "phase") or "Pending"
+    phase = at(pod, "status.phase", "Pending")
     serves = at(pod, "spec.restartPolicy", "Always") == "Always"
     if phase == "Failed":
         return Reading(Health.FAILED, "it has failed")
@@ -79,7 +87,7 @@ BUILT_IN = {
         _replicated_health, _replicated_pods, database=True, owns_claim=_stateful_set_owns
     ),
     ("apps", "Deployment"): Profile(_replicated_health, _replicated_pods),
-    ("batch", "Job"): Profile(_job_health, _replicated_pods, may_go=_has_ttl),
+    ("batch", "Job"): Profile(_job_health, _job_pods, may_go=_has_ttl),
     ("", "Pod"): Profile(_pod_health, may_go=lambda _: True),
     # These have a status, but never a Ready condition.
     ("", "PersistentVolumeClaim"): Profile(exists),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from seatrial.gate.profiles.fields import at, section, sections
+from seatrial.gate.profiles.fields import annotation, at, section, sections
 from seatrial.gate.profiles.profile import Profile, Reading, Replicas
 from seatrial.kube.objects import label_of, name_of
 from seatrial.model.base import Json
@@ -91,8 +91,14 @@ def claim(size: object, storage_class: object = None, template: Json | None = No
     return spec if storage_class is None else {**spec, "storageClassName": storage_class}
 
 
+def claim_from(template: Json) -> Json:
+    """Kubernetes still lets the annotation of old outrank storageClassName."""
+    named = at(template, annotation("volume.beta.kubernetes.io/storage-class"))
+    return section(template, "spec") | ({} if named is None else {"storageClassName": named})
+
+
 def claims_in(source: Json, path: str) -> list[Json]:
-    return [section(each, "spec") for each in sections(source, path)]
+    return list(map(claim_from, sections(source, path)))
 
 
 def claims_named(*stems: str) -> Owns:

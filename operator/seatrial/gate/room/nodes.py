@@ -29,6 +29,12 @@ _UNFIT = {
     "node.cluster.x-k8s.io/uninitialized",
     "karpenter.sh/unregistered",
 }
+# A node has these only until it is ready for pods.
+_STARTING = (
+    "readiness.k8s.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+)
 # A placeholder never preempts, so what the scheduler adds about making room is no news.
 _ON_PREEMPTION = re.compile("( no new claims to deallocate,)? preemption: .*")
 
@@ -46,7 +52,7 @@ def objection(node: Json | None, pools: Sequence[Pool]) -> str | None:
         return "not Ready"
     if dig(node, "spec", "unschedulable"):
         return "cordoned"
-    unfit = [each for each in taints if each["key"] in _UNFIT]
+    unfit = [each for each in taints if each["key"] in _UNFIT or each["key"].startswith(_STARTING)]
     untolerated = min(
         ([each for each in taints if not _tolerates(pool, each)] for pool in pools),
         key=len,

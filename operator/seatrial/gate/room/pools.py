@@ -30,6 +30,7 @@ class Volume:
     storage_class: str | None
     """None is the default class, and empty is no class at all."""
     size: Fraction
+    attributes_class: str | None = None
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,8 @@ def claims_mounted_by(pod: Json) -> list[str]:
 
 def volume_of(claim: Json) -> Volume:
     size = dig(claim, "resources", "requests", "storage") or 0
-    return Volume(claim.get("storageClassName"), parse_quantity(size))
+    attributes = claim.get("volumeAttributesClassName")
+    return Volume(claim.get("storageClassName"), parse_quantity(size), attributes)
 
 
 def _size(spec: Json, side: str) -> Amounts:

@@ -13,6 +13,9 @@ from seatrial.model.base import Json
 from seatrial.model.quantity import format_quantity, parse_quantity
 from seatrial.model.selector import matches
 
+# Only these are counted by their limits. Devices are counted only as `requests.NAME`.
+_COMPUTE = ("cpu", "memory", "ephemeral-storage")
+
 
 def quota_shortage(
     quotas: Iterable[Json],
@@ -41,10 +44,14 @@ def _charge(quota: Json, pools: Sequence[Pool], claims: Sequence[Volume] = ()) -
         *({"scopeName": each, "operator": "Exists"} for each in quota["spec"].get("scopes") or []),
         *(dig(quota, "spec", "scopeSelector", "matchExpressions") or []),
     ]
-    charges = [] if scopes else [_of_claim(each) for each in claims]
+
+    def of_claims(volumes: Sequence[Volume]) -> list[Amounts]:
+        return [_of_claim(v) for v in volumes if all(_claim_in_scope(v, each) for each in scopes)]
+
+    charges = of_claims(claims)
     for pool in pools:
         each = [_of_pod(pool)] if all(_in_scope(pool, scope) for scope in scopes) else []
-        each += [] if scopes else map(_of_claim, pool.volumes)
+        each += of_claims(pool.volumes)
         charges.append({name: amount * pool.count for name, amount in total(each).items()})
     return total(charges)
 
@@ -54,9 +61,9 @@ def _of_pod(pool: Pool) -> Amounts:
     limits = {name: amount + pool.overhead.get(name, 0) for name, amount in pool.limits.items()}
     return {
         **dict.fromkeys(("pods", "count/pods"), Fraction(1)),
-        **requests,
+        **{name: amount for name, amount in requests.items() if "/" not in name},
         **{f"requests.{name}": amount for name, amount in requests.items()},
-        **{f"limits.{name}": amount for name, amount in limits.items()},
+        **{f"limits.{name}": amount for name, amount in limits.items() if name in _COMPUTE},
     }
 
 
@@ -70,11 +77,18 @@ def _of_claim(volume: Volume) -> Amounts:
     }
 
 
+def _claim_in_scope(volume: Volume, scope: Json) -> bool:
+    return scope["scopeName"] == "VolumeAttributesClass" and _takes(scope, volume.attributes_class)
+
+
+def _takes(scope: Json, class_name: str | None) -> bool:
+    rule = {"key": "class", "operator": scope["operator"], "values": scope.get("values", [])}
+    return matches({"matchExpressions": [rule]}, {"class": class_name} if class_name else {})
+
+
 def _in_scope(pool: Pool, scope: Json) -> bool:
     if scope["scopeName"] == "PriorityClass":
-        labels = {"class": pool.priority_class} if pool.priority_class else {}
-        rule = {"key": "class", "operator": scope["operator"], "values": scope.get("values", [])}
-        return matches({"matchExpressions": [rule]}, labels)
+        return _takes(scope, pool.priority_class)
     sized = any(
         each.get(name) for each in (pool.requests, pool.limits) for name in ("cpu", "memory")
     )

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from seatrial.gate.room.affinity import confined
-from seatrial.gate.room.pools import Pool, Volume
+from seatrial.gate.room.pools import Pool
 from seatrial.kube.objects import dig, is_deleting, name_of
+from seatrial.kube.resources import STORAGE_CLASSES
 from seatrial.model.base import Json
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, warning
+from seatrial.runtime.classes import choose_class
 
-_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 # Kubernetes hands these provisioners' work to CSI drivers.
 _MIGRATED = {
     "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
@@ -49,7 +50,7 @@ class Storage:
     def resolved(self, pool: Pool) -> Pool:
         """With its classes by name, and only for the nodes from which its volumes can be used."""
         volumes = [
-            Volume(name_of(found), each.size)
+            replace(each, storage_class=name_of(found))
             if (found := self._class(each.storage_class))
             else each
             for each in pool.volumes
@@ -86,14 +87,7 @@ class Storage:
             yield warning("ImmediateBinding", f"StorageClass/{name}", message, remedy)
 
     def _class(self, name: str | None) -> Json | None:
-        if name is not None:
-            return self.classes.get(name)
-        defaults = [
-            each
-            for each in self.classes.values()
-            if dig(each, "metadata", "annotations", _DEFAULT_CLASS) == "true"
-        ]
-        return max(defaults, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
+        return choose_class(STORAGE_CLASSES, self.classes.values(), name)
 
     def _bound(self, pool: Pool) -> list[Json]:
         names = (dig(self.claims.get(each), "spec", "volumeName") for each in pool.mounted_claims)

@@ -20,6 +20,7 @@ _SCHEDULER = {
     r"node\(s\) didn't match pod topology spread constraints.*": "is ruled out by spread",
     r"node\(s\) didn't have free ports.*": "has a host port in use",
     r"node\(s\) didn't match Pod's node affinity/selector": f"is {_ELSEWHERE}",
+    r"node\(s\) didn't satisfy plugin\(s\) \[NodeAffinity\]": f"is {_ELSEWHERE}",
 }
 _PLURALS = {"has": "have", "is": "are"}
 # The first that matches counts, since cluster-autoscaler gives a reason for each of its groups.

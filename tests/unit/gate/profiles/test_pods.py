@@ -11,7 +11,7 @@ from seatrial.gate.room.pools import pool_of
 from seatrial.model.quantity import format_quantity
 from seatrial.model.selector import as_text, matches
 from tests.support.databases import DATABASES, NODE_POOLS, database
-from tests.support.gates import manifest
+from tests.support.gates import job_step, manifest, stateful_set, with_claims
 
 XTRADB, MONGODB = "PerconaXtraDBCluster", "PerconaServerMongoDB"
 
@@ -259,3 +259,21 @@ def test_a_couchbase_backups_claim_is_no_old_data():
     obj, labels = database("CouchbaseCluster"), {"couchbase_cluster": "db", "couchbase_backup": "b"}
 
     assert not profile_of(obj).owns_claim(obj, {"metadata": {"name": "b", "labels": labels}})
+
+
+@pytest.mark.parametrize(
+    ("spec", "pods"), [({}, 1), ({"parallelism": 4}, 4), ({"parallelism": 4, "completions": 2}, 2)]
+)
+def test_a_job_has_as_many_pods_as_run_at_once(spec, pods):
+    job = job_step("load", "true")["resource"]
+    job["spec"] |= spec
+
+    assert [each.count for each in replicas_of(job)] == [pods]
+
+
+def test_a_claim_may_name_its_class_by_the_beta_annotation():
+    template = with_claims(stateful_set(), "slow")
+    marks = {"volume.beta.kubernetes.io/storage-class": "fast"}
+    template["spec"]["volumeClaimTemplates"][0]["metadata"]["annotations"] = marks
+
+    assert [each.storage_class for each in pools(template)["pods"].volumes] == ["fast"]

@@ -69,6 +69,7 @@ def test_halted_or_incomplete_is_neither_ready_nor_failed(kind, changes):
     ("kind", "status", "quote"),
     [
         ("CouchbaseCluster", having("Error", message="why"), "why"),
+        ("CouchbaseCluster", having("Unreconcilable", message="why"), "why"),
         ("Cluster", {"phase": "Invalid cluster definition", "phaseReason": "why"}, "(why)"),
         ("postgresql", {"PostgresClusterStatus": "CreateFailed"}, "CreateFailed"),
         ("PerconaXtraDBCluster", {"state": "error", "message": ["a", "b"]}, "(a; b)"),

@@ -7,6 +7,7 @@ from seatrial.gate.room.words import shortfall
 from seatrial.model.gate import CapacityStatus
 from seatrial.model.gate_spec import NodeCount
 
+STARTUP = "startup-taint.cluster-autoscaler.kubernetes.io/disks"
 TOLERANT = Pool("any", 1, placement={"tolerations": [{"operator": "Exists"}]})
 
 
@@ -31,6 +32,8 @@ def pod(node_name=None, **status):
         (node(ready="Unknown"), "not Ready"),
         (node(unschedulable=True), "cordoned"),
         (node("ToBeDeletedByClusterAutoscaler"), "being removed"),
+        (node("readiness.k8s.io/cni"), "tainted with readiness.k8s.io/cni"),
+        (node(STARTUP), f"tainted with {STARTUP}"),
         (node("karpenter.sh/disrupted"), "being removed"),
         ({**node(), "metadata": {"deletionTimestamp": "now"}}, "being removed"),
         (node("node.kubernetes.io/disk-pressure"), "tainted with node.kubernetes.io/disk-pressure"),

@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import pytest
 
-from seatrial.gate.room.pools import Pool, Volume
+from seatrial.gate.room.pools import Pool, Volume, volume_of
 from seatrial.gate.room.quota import quota_shortage
 
 GI = 2**30
@@ -52,8 +52,13 @@ def test_an_exhausted_quota_of_something_else_is_no_obstacle(name):
     assert quota_shortage([quota(name, 1, used=2)], [POOL]) is None
 
 
-def by_priority(operator, *values):
-    rule = {"scopeName": "PriorityClass", "operator": operator, "values": list(values)}
+@pytest.mark.parametrize("name", ["example.com/gpu", "limits.example.com/gpu"])
+def test_a_device_is_counted_only_by_its_requests(name):
+    assert quota_shortage([quota(name, 0)], [replace(POOL, limits=POOL.requests)]) is None
+
+
+def by_priority(operator, *values, scope="PriorityClass"):
+    rule = {"scopeName": scope, "operator": operator, "values": list(values)}
     return {"scopeSelector": {"matchExpressions": [rule]}}
 
 
@@ -71,6 +76,16 @@ def by_priority(operator, *values):
 )
 def test_scopes(scope, applies):
     assert bool(quota_shortage([quota("pods", 2, **scope)], [POOL])) is applies
+
+
+@pytest.mark.parametrize(("named", "applies"), [("gold", True), ("tin", False), (None, False)])
+def test_only_an_attributes_class_scopes_claims(named, applies):
+    claim = {"resources": {"requests": {"storage": "1Gi"}}, "volumeAttributesClassName": named}
+    pools, gold = [replace(POOL, volumes=[volume_of(claim)])], ("In", "gold")
+    scoped = quota("requests.storage", "2Gi", **by_priority(*gold, scope="VolumeAttributesClass"))
+
+    assert bool(quota_shortage([scoped], pools)) is applies
+    assert not quota_shortage([quota("requests.storage", 0, **by_priority("Exists"))], pools)
 
 
 def test_what_gives_way_or_is_reused_is_not_counted_twice():

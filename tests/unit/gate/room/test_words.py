@@ -29,6 +29,10 @@ def test_the_scheduler_and_the_autoscaler_in_one_sentence():
             "1 node(s) had untolerated taint {a: b}, 2 node(s) had untolerated taint(s)",
             "3 nodes have an untolerated taint",
         ),
+        (
+            "8 node(s) didn't satisfy plugin(s) [NodeAffinity]",
+            "8 nodes are outside the node selector",
+        ),
         ("1 node(s) were unschedulable", "1 node is cordoned"),
         ("1 Insufficient nvidia.com/gpu", "1 node has too little nvidia.com/gpu"),
     ],

@@ -80,6 +80,7 @@ _HEALTH = ready_unless(
     Halted("it is paused", "spec.paused"),
     Sign("Hibernating", "it is hibernated", updating=False),
     Sign("Error", "its operator reports an error", Health.FAILED),
+    Sign("Unreconcilable", "its operator refuses its spec", Health.FAILED),
     Sign("ManualInterventionRequired", "it needs manual intervention", Health.FAILED),
     Sign("Upgrading", "it is being upgraded", updating=True),
     Needs("Available"),
