@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from seatrial.gate.judging.health import read_health
 from seatrial.gate.profiles.catalog import companion_replicas, left_unsaid, profile_of, replicas_of
-from seatrial.gate.profiles.fields import at, number
+from seatrial.gate.profiles.fields import Unreadable, at, number, unchecked
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.room.pools import Amounts, Pool, pool_of, stated_pool
+from seatrial.gate.room.pools import Pool, pool_of, quantities, stated_pool
 from seatrial.gate.templates import Template, database_template
 from seatrial.kube.objects import name_of
 from seatrial.model.base import GROUP, Json
@@ -74,9 +74,7 @@ async def _of_bare(obj: Json, objects: Sequence[Json]) -> Plan:
 
 async def _of_gate(gate: Json, objects: Sequence[Json]) -> Plan:
     with _explained(gate):
-        spec = GateSpec.model_validate(gate.get("spec") or {})
-        if unknown := next(_unknown(gate["spec"], spec.model_dump(by_alias=True), "spec"), None):
-            raise Unplannable(f"{gate['kind']}/{name_of(gate)}: a gate has no field {unknown}")
+        spec = _spec_of(gate)
         template, capacity = database_template(spec), spec.capacity
         pools = [stated_pool(each) for each in capacity.pools] or _derived(spec, template.body)
         if missing := left_unsaid(spec):
@@ -85,6 +83,18 @@ async def _of_gate(gate: Json, objects: Sequence[Json]) -> Plan:
         live = _databases_of(gate, objects)
         reading = await read_health(template, live[0] if live else template.body)
         return Plan(gate, pools, reading if live else _recorded(gate) or reading)
+
+
+def _spec_of(gate: Json) -> GateSpec:
+    try:
+        spec = GateSpec.model_validate(gate.get("spec") or {})
+    except ValidationError as problem:
+        first = problem.errors()[0]
+        path = ".".join(map(str, ("spec", *first["loc"])))
+        raise Unreadable(f"{path}: {first['msg']}") from None
+    if unknown := next(_unknown(gate["spec"], spec.model_dump(by_alias=True), "spec"), None):
+        raise Unreadable(f"a gate has no field {unknown}")
+    return spec
 
 
 def _unknown(given: object, known: object, path: str) -> Iterator[str]:
@@ -153,17 +163,10 @@ def _explained(obj: Json) -> Iterator[None]:
     """No API server has checked these manifests, so a field may hold anything."""
     subject = f"{obj['kind']}/{name_of(obj)}"
     try:
-        yield
-    except Blocked as problem:
+        with unchecked():
+            yield
+    except (Blocked, Unreadable) as problem:
         raise Unplannable(f"{subject}: {problem}") from None
-    except ValidationError as problem:
-        first = problem.errors()[0]
-        path = ".".join(map(str, ("spec", *first["loc"])))
-        raise Unplannable(f"{subject}: {path}: {first['msg']}") from None
-    except KeyError as problem:
-        raise Unplannable(f"{subject}: a field {problem} is missing") from None
-    except (TypeError, ValueError, AttributeError) as problem:
-        raise Unplannable(f"{subject}: a field has the wrong form: {problem}") from None
 
 
 def _pool_json(pool: Pool) -> Json:
@@ -174,15 +177,11 @@ def _pool_json(pool: Pool) -> Json:
         for each in pool.volumes
     ]
     optional = {
-        "limits": _quantities(pool.limits),
+        "limits": quantities(pool.limits),
         "podLabels": pool.labels,
         **pool.placement,
         "priorityClassName": pool.priority_class,
         "volumes": volumes,
     }
-    always = {"name": pool.name, "count": pool.count, "requests": _quantities(pool.requests)}
+    always = {"name": pool.name, "count": pool.count, "requests": quantities(pool.requests)}
     return always | {key: value for key, value in optional.items() if value}
-
-
-def _quantities(amounts: Amounts) -> dict[str, str]:
-    return {name: format_quantity(amounts[name]) for name in sorted(amounts)}

@@ -17,6 +17,22 @@ _REJECTED = re.compile(
 _WORD = re.compile(r"[^\s\"'=:;,@/(){}\[\]]+")
 _TELLING_LENGTH = 4
 _LONGEST_MESSAGE = 8192
+# The words that messages are made of, which a script or a label often has too. They are hidden only
+# in quotes: in a sentence, a reader could fill the gap and would so learn more than from the word.
+_ORDINARY = frozenset(
+    """
+    a about after again all already also an and any are as at available backup be because been
+    before being but by can cannot check claim cluster complete completed config connection
+    container containers could cpu create created data database default delete denied did does done
+    enough error exceeded exist exists failed failure false field for forbidden found from had has
+    have if image in instance invalid into is it its job limit limits main match may memory missing
+    more must name namespace never no node nodes not of on only or over pending pod pods policy port
+    primary quota reached ready replica replicas request requests required resource resources
+    restore running server service set should spec start started status still storage than that the
+    then this time timeout to true type unknown until up update used user value version volume
+    volumes wait waiting was were when while will with without
+    """.split()  # noqa: SIM905
+)
 
 
 def redacted(message: str, manifest: Json) -> str:
@@ -34,7 +50,7 @@ def redacted(message: str, manifest: Json) -> str:
         return f'"{HIDDEN}"' if is_part else match[0]
 
     for each in sorted(spellings, key=len, reverse=True):
-        if each in message:
+        if each in message and each.lower() not in _ORDINARY:
             message = re.sub(_occurrence(each), HIDDEN, message)
     message = _REJECTED.sub(rf"\1{HIDDEN}", message[:_LONGEST_MESSAGE])
     message = re.sub(_QUOTED, quoted, message)
@@ -42,7 +58,7 @@ def redacted(message: str, manifest: Json) -> str:
     words = {
         word for each in values for word in _WORD.findall(each) if len(word) >= _TELLING_LENGTH
     }
-    words -= set(identity)
+    words = {each for each in words if each not in identity and each.lower() not in _ORDINARY}
     return _WORD.sub(lambda word: HIDDEN if word[0].rstrip(".") in words else word[0], message)
 
 

@@ -31,6 +31,11 @@ def holding(*values):
         ("orders", 'StatefulSet.apps "orders" is invalid', 'StatefulSet.apps "orders" is invalid'),
         ("0", "spec.ports[0]: is 0", "spec.ports[0]: is …"),
         ("name", "metadata.name is wrong", "metadata.name is wrong"),
+        ("until up; do echo waiting for node; done", "waiting for a node", "waiting for a node"),
+        ("memory", "1 Insufficient memory", "1 Insufficient memory"),
+        ("memory", 'cannot parse "memory"', 'cannot parse "…"'),
+        ("create user with swordfish", "user swordfish is weak", "user … is weak"),
+        ("user with data", "bad: user with data", "bad: …"),
         ("x", 'unknown field "spec.nodeSelecter"', 'unknown field "spec.nodeSelecter"'),
     ],
 )

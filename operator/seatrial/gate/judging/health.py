@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from seatrial.gate.judging.expressions import Answer, evaluate
 from seatrial.gate.profiles.catalog import profile_of
+from seatrial.gate.profiles.checks import condition_in, stale, words_of
 from seatrial.gate.profiles.profile import Reading, exists
 from seatrial.gate.redaction import redacted
 from seatrial.gate.templates import Template
-from seatrial.kube.objects import condition_of, dig
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 from seatrial.runtime.problems import Blocked
@@ -20,8 +20,8 @@ async def read_health(
 
     `own` stands in for what the object says of itself, where there is better evidence.
     """
-    if _is_stale(obj):
-        return Reading(Health.PROGRESSING, "its status is of an older generation", updating=True)
+    if outdated := stale(obj) or stale(obj, condition_in(obj, "Ready")):
+        return outdated
     if (
         template.failed_when
         and (await _ask(template, "failedWhen", template.failed_when, obj)).holds
@@ -65,12 +65,6 @@ async def _ask(template: Template, name: str, expression: str, obj: Json) -> Ans
     return answer
 
 
-def _is_stale(obj: Json) -> bool:
-    generation = obj["metadata"].get("generation", 0)
-    observed = (dig(obj, "status", "observedGeneration"), _ready(obj).get("observedGeneration"))
-    return any(isinstance(each, int) and each < generation for each in observed)
-
-
 def _quoted(reading: Reading, template: Template) -> Reading:
     words = redacted(reading.quote, template.body).rstrip(". ")
     message = f"{reading.message}: {words}" if words else reading.message
@@ -80,19 +74,11 @@ def _quoted(reading: Reading, template: Template) -> Reading:
 def _own_reading(template: Template, obj: Json, statusless: bool) -> Reading:
     if profile := profile_of(template.body):
         return profile.health(obj)
-    ready = _ready(obj)
+    ready = condition_in(obj, "Ready")
     if ready.get("status") == "True":
         return Reading(Health.READY, "its Ready condition is true")
     if ready:
-        words = str(ready.get("message") or ready.get("reason") or "")
-        return Reading(Health.PROGRESSING, "it is not Ready", quote=words)
+        return Reading(Health.PROGRESSING, "it is not Ready", quote=words_of(ready))
     if statusless:
         return exists(obj)
     return Reading(Health.PROGRESSING, "it has no Ready condition; if it never will, set readyWhen")
-
-
-def _ready(obj: Json) -> Json:
-    # The conditions of an unknown kind need not follow the conventions.
-    conditions = dig(obj, "status", "conditions")
-    usual = isinstance(conditions, list) and all(isinstance(each, dict) for each in conditions)
-    return condition_of(obj, "Ready") if usual else {}

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
+from seatrial.gate.profiles.fields import Unreadable
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.redaction import redacted
 from seatrial.gate.room.pools import Pool, pool_of, stated_pool
@@ -37,15 +39,19 @@ class Members:
 
 def live_pools(spec: GateSpec, database: Json, companions: Sequence[Json]) -> list[Pool]:
     """The database's own, by the objects as they are stored. Else those that the spec states."""
-    try:
-        derived = [pool_of(each) for each in replicas_of(database, companions)]
-    except (AttributeError, KeyError, TypeError, ValueError):  # its CRD checks too little
-        derived = []
-    return derived or [stated_pool(each) for each in spec.capacity.pools]
+    with suppress(Unreadable):
+        if derived := [pool_of(each) for each in replicas_of(database, companions)]:
+            return derived
+    return [stated_pool(each) for each in spec.capacity.pools]
 
 
 def companion_pools(companions: Sequence[Json]) -> list[Pool]:
-    return [pool_of(each) for companion in companions for each in companion_replicas(companion)]
+    """Less those of one that someone has damaged, which the gate is about to repair."""
+    pools = []
+    for companion in companions:
+        with suppress(Unreadable):
+            pools += [pool_of(each) for each in companion_replicas(companion)]
+    return pools
 
 
 def selector_of(pool: Pool) -> str | None:

@@ -1,7 +1,7 @@
 """Having the API server try a template and its pods, with dry runs."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from seatrial.gate.context import Gate
@@ -14,6 +14,7 @@ from seatrial.gate.objects.refusals import (
 )
 from seatrial.gate.objects.takeover import require_takeover
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
+from seatrial.gate.profiles.fields import Unreadable
 from seatrial.gate.profiles.profile import Replicas
 from seatrial.gate.room.placeholders import PRIORITY_CLASS, placeholder
 from seatrial.gate.room.pools import Demand, Pool, pool_of, stated_pool
@@ -37,9 +38,10 @@ async def admit_step(gate: Gate, template: Template) -> None:
         await _require_reach(gate, template, place)
     admitted = await writing.create(gate, template, dry_run=True)
     await _require_rights(gate, place, _STEP_VERBS)
-    await _require_readable(gate, template, place)
+    await _require_judgeable(gate, template, place)
     if place.namespace == gate.owner.namespace:
-        with suppress(OverQuota):  # the last to be asked, and it may have room by then
+        # A quota is the last to be asked, and it may have room by then.
+        with _readable(template), suppress(OverQuota):
             for each in replicas_of(admitted):
                 await _admit_pod(gate, template, each)
 
@@ -49,15 +51,18 @@ async def admit_database(gate: Gate) -> Demand:
     await check_expressions(gate.database)
     database = await _admit_lasting(gate, gate.database)
     companions = [await _admit_lasting(gate, each) for each in gate.companions]
-    derived = [(gate.database, each) for each in _replicas(gate, database, companions)]
+    with _readable(gate.database):
+        own = _replicas(gate, database, companions)
+        derived = [(gate.database, each, pool_of(each)) for each in own]
     for template, companion in zip(gate.companions, companions, strict=True):
-        derived += [(template, each) for each in companion_replicas(companion)]
+        with _readable(template):
+            derived += [(template, each, pool_of(each)) for each in companion_replicas(companion)]
     stated = [stated_pool(each) for each in gate.spec.capacity.pools]
     try:
-        admitted = [await _admit_pod(gate, template, each) for template, each in derived]
+        admitted = [await _admit_pod(gate, template, each) for template, each, _ in derived]
         return Demand(await _admit_placeholders(gate, stated or admitted))
     except OverQuota as refusal:
-        pools = stated or [pool_of(each) for _, each in derived if each.count]
+        pools = stated or [pool for _, _, pool in derived if pool.count]
         return Demand(pools, refusal.words)
 
 
@@ -89,7 +94,7 @@ async def _require_rights(gate: Gate, place: Place, verbs: Sequence[str]) -> Non
             gate.rights.add(right)
 
 
-async def _require_readable(gate: Gate, template: Template, place: Place) -> None:
+async def _require_judgeable(gate: Gate, template: Template, place: Place) -> None:
     kinds = gate.cluster.client.kinds
     if needs_schema(template) and await kinds.declares_status(place.resource) is None:
         kind = place.resource.kind
@@ -98,18 +103,21 @@ async def _require_readable(gate: Gate, template: Template, place: Place) -> Non
         raise Blocked("NoProfile", str(template), message, remedy)
 
 
+@contextmanager
+def _readable(template: Template) -> Iterator[None]:
+    try:
+        yield
+    except Unreadable:
+        message = f"The pods of {template} cannot be told from its template."
+        remedy = "Correct the template, or set spec.capacity.pools."
+        raise Blocked("NoProfile", str(template), message, remedy) from None
+
+
 def _replicas(gate: Gate, database: Json, companions: Sequence[Json]) -> list[Replicas]:
     profile = profile_of(database)
     if gate.spec.capacity.pools and profile and profile.operated:
         return []  # a sketch proves nothing that the stated pools do not
-    try:
-        found = replicas_of(database, companions)
-        for each in found:
-            pool_of(each)
-    except (AttributeError, KeyError, TypeError, ValueError):  # its CRD checks too little
-        message = f"The pods of {gate.database} cannot be told from its template."
-        remedy = "Correct the template, or set spec.capacity.pools."
-        raise Blocked("NoProfile", str(gate.database), message, remedy) from None
+    found = replicas_of(database, companions)
     if profile and profile.operated and not any(each.count for each in found):
         message = f"The template of {gate.database} describes no pods."
         remedy = "Check the fields that count them, or add what does to spec.database.companions."

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from seatrial.gate.profiles.builtin import BUILT_IN
+from seatrial.gate.profiles.fields import unchecked
 from seatrial.gate.profiles.machines import MACHINES
 from seatrial.gate.profiles.profile import Profile, Replicas
 from seatrial.gate.profiles.vendors import (
@@ -54,6 +55,7 @@ def left_unsaid(spec: GateSpec) -> list[str]:
     return [] if profile and profile.database else list(filter(needed.get, needed))
 
 
+@unchecked()
 def replicas_of(manifest: Json, companions: Sequence[Json] = ()) -> list[Replicas]:
     """The object's own pods, or none if its kind has no profile that tells them."""
     profile = profile_of(manifest)

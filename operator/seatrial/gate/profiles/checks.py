@@ -15,7 +15,7 @@ def ready_unless(*checks: Check, message: str) -> Callable[[Json], Reading]:
     """The first check to object decides. `message` is the evidence when none does."""
 
     def health(obj: Json) -> Reading:
-        objections = (check(obj) for check in (_stale, *checks))
+        objections = (check(obj) for check in (stale, *checks))
         return next(filter(None, objections), Reading(Health.READY, message))
 
     return health
@@ -70,14 +70,14 @@ class Needs:
     """Its reasons that mean an update."""
 
     def __call__(self, obj: Json) -> Reading | None:
-        found = _condition(obj, self.type)
+        found = condition_in(obj, self.type)
         if not found:
             return Reading(Health.PROGRESSING, f"it has no {self.type} condition yet")
         if found.get("status") == "True":
-            return _stale(obj, found)
+            return stale(obj, found)
         updating = _text(found.get("reason")) in self.updating or None
         message = f"its {self.type} condition is not true"
-        return Reading(Health.PROGRESSING, message, updating, _words(found))
+        return Reading(Health.PROGRESSING, message, updating, words_of(found))
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,12 @@ class Sign:
     updating: bool | None = None
 
     def __call__(self, obj: Json) -> Reading | None:
-        found = _condition(obj, self.type)
+        found = condition_in(obj, self.type)
         meant = self.reasons is None or _text(found.get("reason")) in self.reasons
         if found.get("status") != self.status or not meant:
             return None
-        return _stale(obj, found) or Reading(
-            self.health, self.message, self.updating, _words(found)
+        return stale(obj, found) or Reading(
+            self.health, self.message, self.updating, words_of(found)
         )
 
 
@@ -122,18 +122,20 @@ def sum_of(groups: str, key: str) -> Callable[[Json], int]:
     return lambda obj: sum(number(each, key) for each in listed(obj, groups))
 
 
-def _stale(obj: Json, condition: Json | None = None) -> Reading | None:
+def stale(obj: Json, condition: Json | None = None) -> Reading | None:
+    """Objects to a status, or to one condition of it, that is of an older generation."""
     generation = number(obj, "metadata.generation")
     if number(condition or at(obj, "status"), "observedGeneration", generation) >= generation:
         return None
     return Reading(Health.PROGRESSING, "its status is of an older generation", updating=True)
 
 
-def _condition(obj: Json, name: str) -> Json:
+def condition_in(obj: Json, name: str) -> Json:
+    """Unlike `condition_of`, for a kind that need not follow the conventions."""
     return next((each for each in listed(obj, "status.conditions") if at(each, "type") == name), {})
 
 
-def _words(condition: Json) -> str:
+def words_of(condition: Json) -> str:
     return _text(condition.get("message") or condition.get("reason"))
 
 

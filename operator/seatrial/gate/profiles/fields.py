@@ -1,5 +1,7 @@
 """Reading a manifest by the paths that profiles name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from seatrial.kube.objects import dig
@@ -7,6 +9,21 @@ from seatrial.model.base import Json
 
 Path = str | tuple[str, ...]
 """Keys joined by dots, or a tuple of keys that have dots of their own."""
+
+
+class Unreadable(Exception):
+    """A manifest lacks the form that its profile expects. The message may quote a value."""
+
+
+@contextmanager
+def unchecked() -> Iterator[None]:
+    """For reading a manifest whose CRD checks too little, or that no API server has seen."""
+    try:
+        yield
+    except KeyError as problem:
+        raise Unreadable(f"a field {problem} is missing") from None
+    except (AttributeError, TypeError, ValueError) as problem:
+        raise Unreadable(f"a field has the wrong form: {problem}") from None
 
 
 def annotation(key: str) -> Path:

@@ -7,13 +7,12 @@ selects a pool's pods is pointed at that pool's placeholders.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from seatrial.gate.profiles.placement import PREFERRED, REQUIRED
 from seatrial.gate.room.pools import Pool
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.selector import matches
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _POD_RULES = ("podAffinity", "podAntiAffinity")
 _OWN_KEYS = {"matchLabelKeys": "In", "mismatchLabelKeys": "NotIn"}
 
@@ -37,12 +36,12 @@ def rewritten_placement(
     for kind in _POD_RULES:
         if rules := affinity.get(kind):
             affinity[kind] = {
-                _REQUIRED: [
-                    new for old in rules.get(_REQUIRED) or [] for new in rewritten(old, kind)
+                REQUIRED: [
+                    new for old in rules.get(REQUIRED) or [] for new in rewritten(old, kind)
                 ],
-                _PREFERRED: [
+                PREFERRED: [
                     {**old, "podAffinityTerm": new}
-                    for old in rules.get(_PREFERRED) or []
+                    for old in rules.get(PREFERRED) or []
                     for new in rewritten(old["podAffinityTerm"], kind)
                 ],
             }
@@ -54,22 +53,22 @@ def rewritten_placement(
 
 def repels(pool: Pool, labels: dict[str, str], namespace: str) -> bool:
     """Whether a pod with those labels could keep the pool's pods off a node."""
-    rules = dig(pool.placement, "affinity", "podAntiAffinity", _REQUIRED) or []
+    rules = dig(pool.placement, "affinity", "podAntiAffinity", REQUIRED) or []
     return any(_selects(_resolved(each, pool.labels), labels, namespace) for each in rules)
 
 
 def crosses_namespaces(pool: Pool) -> bool:
     rules = [dig(pool.placement, "affinity", each) or {} for each in _POD_RULES]
     terms = [
-        *(term for each in rules for term in each.get(_REQUIRED) or []),
-        *(wish["podAffinityTerm"] for each in rules for wish in each.get(_PREFERRED) or []),
+        *(term for each in rules for term in each.get(REQUIRED) or []),
+        *(wish["podAffinityTerm"] for each in rules for wish in each.get(PREFERRED) or []),
     ]
     return any(each.get("namespaces") or "namespaceSelector" in each for each in terms)
 
 
 def node_terms(pool: Pool) -> list[Json]:
     """A node must match one of them, if there are any."""
-    return dig(pool.placement, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms") or []
+    return dig(pool.placement, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or []
 
 
 def confined(pool: Pool, terms: Sequence[Json]) -> Pool:
@@ -86,7 +85,7 @@ def confined(pool: Pool, terms: Sequence[Json]) -> Pool:
         for other in terms
     ]
     affinity = pool.placement.get("affinity", {})
-    required = {_REQUIRED: {"nodeSelectorTerms": both}}
+    required = {REQUIRED: {"nodeSelectorTerms": both}}
     affinity = {**affinity, "nodeAffinity": {**affinity.get("nodeAffinity", {}), **required}}
     return replace(pool, placement={**pool.placement, "affinity": affinity})
 

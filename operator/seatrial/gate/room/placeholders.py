@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from seatrial.gate.room.affinity import rewritten_placement
-from seatrial.gate.room.pools import Amounts, Pool, largest
+from seatrial.gate.room.pools import Pool, largest, quantities
 from seatrial.gate.templates import digest_of
 from seatrial.model.base import GROUP, OWNER_LABEL, Json
-from seatrial.model.quantity import format_quantity
 from seatrial.runtime.owner import Owner
 from seatrial.runtime.pods import IDLE, on_node, program_pod
 
@@ -52,7 +51,7 @@ def placeholder(pool: Pool, pools: Sequence[Pool], owner: Owner, image: str) -> 
     if "memory" in limits:
         limits["memory"] = max(limits["memory"], _MEMORY_TO_RUN)
     container = pod["spec"]["containers"][0]
-    container["resources"] = {"requests": _quantities(pool.requests), "limits": _quantities(limits)}
+    container["resources"] = {"requests": quantities(pool.requests), "limits": quantities(limits)}
     container["ports"] = pool.host_ports
     return pod
 
@@ -85,7 +84,3 @@ def _idle_pod(name: str, role: str, image: str) -> Json:
 def _rules(pod: Json) -> Json:
     """Less the container, so that a new image of Seatrial replaces no placeholder."""
     return {**pod["spec"], "containers": pod["spec"]["containers"][0]["ports"]}
-
-
-def _quantities(amounts: Amounts) -> dict[str, str]:
-    return {name: format_quantity(amount) for name, amount in amounts.items()}

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
+from seatrial.gate.profiles.fields import unchecked
 from seatrial.gate.profiles.profile import UNMADE, Replicas
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.gate_spec import PoolSpec
-from seatrial.model.quantity import parse_quantity
+from seatrial.model.quantity import format_quantity, parse_quantity
 from seatrial.runtime.pods import on_node
 
 Amounts = dict[str, Fraction]
@@ -86,6 +87,7 @@ def stated_pool(spec: PoolSpec) -> Pool:
     )
 
 
+@unchecked()
 def pool_of(replicas: Replicas) -> Pool:
     pod, spec = replicas.pod, replicas.pod["spec"]
     placement = _placement(spec)
@@ -170,9 +172,13 @@ def total(amounts: Iterable[Amounts]) -> Amounts:
     return result
 
 
-def _amounts(quantities: Json | None) -> Amounts:
+def quantities(amounts: Amounts) -> dict[str, str]:
+    return {name: format_quantity(amounts[name]) for name in sorted(amounts)}
+
+
+def _amounts(written: Json | None) -> Amounts:
     amounts = {}
-    for name, each in (quantities or {}).items():
+    for name, each in (written or {}).items():
         try:
             amounts[name] = parse_quantity(each)
         except ValueError as problem:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from seatrial.gate.context import Gate
 from seatrial.gate.profiles.profile import Replicas
 from seatrial.gate.room.autoscalers import Autoscalers
-from seatrial.gate.room.claims import claims_of
+from seatrial.gate.room.claims import claims_query, reused_volumes
 from seatrial.gate.room.nodes import node_status, objection, pool_status
 from seatrial.gate.room.placeholders import PLACEHOLDER
-from seatrial.gate.room.pools import Pool, pool_of, volume_of
+from seatrial.gate.room.pools import Pool, pool_of
 from seatrial.gate.room.quota import quota_shortage
 from seatrial.gate.room.reservation import Reservation, node_of, slim_pod
 from seatrial.gate.room.storage import Storage
@@ -47,15 +47,15 @@ class Survey:
         """Watches only what these pools need."""
         namespace = self.gate.owner.namespace
         facts = [NODES] if reserving or self.gate.spec.capacity.nodes else []
-        own = [QUOTAS] if pools else []
+        own = [Query(QUOTAS, namespace)] if pools else []
         if any(each.volumes or each.mounted_claims for each in pools):
             facts += [STORAGE_CLASSES, CSI_DRIVERS, CSI_NODES, VOLUME_ATTACHMENTS]
             facts += [PERSISTENT_VOLUMES] if any(each.mounted_claims for each in pools) else []
-            own.append(CLAIMS)
+            own.append(claims_query(namespace))
         for resource in facts:
             self._mirrors[resource] = await watcher.facts(resource)
-        for resource in own:
-            self._mirrors[resource] = await watcher.objects(Query(resource, namespace))
+        for query in own:
+            self._mirrors[query.resource] = await watcher.objects(query)
         if reserving:
             query = Query(PODS, namespace, labels=OWNER_LABEL, slim=slim_pod)
             self._mirrors[PODS] = await watcher.objects(query, self._note_pod)
@@ -82,11 +82,9 @@ class Survey:
         """The first quota that is short. Placeholders give way, so count only in a hand-over."""
         if not self.has_quota:
             return None
-        gate = self.gate
         pods = [each for each in self._all(PODS) if label_of(each, ROLE_LABEL) == PLACEHOLDER]
         giving_way = [] if handing_over else [pool_of(Replicas("", 1, each)) for each in pods]
-        old = [each for each in self._all(CLAIMS) if name_of(each) not in self.claims_in_use]
-        reused = [volume_of(each["spec"]) for each in claims_of(gate.spec, old)]
+        reused = reused_volumes(self.gate.spec, self._all(CLAIMS), self.claims_in_use)
         return quota_shortage(self._all(QUOTAS), pools, giving_way, reused)
 
     async def await_quota(self, pools: Sequence[Pool], seconds: float) -> None:

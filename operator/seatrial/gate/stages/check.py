@@ -7,13 +7,12 @@ from seatrial.gate.context import Gate
 from seatrial.gate.objects.admission import admit_database, admit_step
 from seatrial.gate.objects.places import locate
 from seatrial.gate.profiles.catalog import left_unsaid
-from seatrial.gate.room.claims import claims_of
-from seatrial.gate.room.pools import volume_of
+from seatrial.gate.room.claims import claims_query, reused_volumes
 from seatrial.gate.room.quota import quota_shortage
 from seatrial.gate.stages.adoption import mind_old_claims
 from seatrial.gate.templates import Template, all_templates, step_template
 from seatrial.kube.client import Query
-from seatrial.kube.resources import CLAIMS, QUOTAS
+from seatrial.kube.resources import QUOTAS
 from seatrial.model.gate import GatePhase
 from seatrial.model.gate_spec import StepStage
 from seatrial.runtime.problems import Blocked
@@ -52,12 +51,12 @@ async def check(gate: Gate) -> None:
         for step in gate.spec.steps(stage):
             if status.step(stage, step.name) is None:
                 await admit_step(gate, step_template(stage, step))
-    claims, _ = await owner.runner.list_all(Query(CLAIMS, owner.namespace))
+    claims, _ = await owner.runner.list_all(claims_query(owner.namespace))
     mind_old_claims(gate, claims)
     if gate.spec.provision and not status.steps_of(StepStage.PROVISION):
         # The wait for room looks at quotas too, but by then the nodes have been bought.
         quotas, _ = await owner.runner.list_all(Query(QUOTAS, owner.namespace))
-        reused = [volume_of(each["spec"]) for each in claims_of(gate.spec, claims)]
+        reused = reused_volumes(gate.spec, claims)
         shortage = quota_shortage(quotas, gate.demand.pools, reused=reused)
         if why := shortage or gate.demand.over_quota:
             message, remedy = f"No nodes are made: {why}.", "Raise the quota, or free some of it."

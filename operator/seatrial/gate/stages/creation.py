@@ -5,13 +5,12 @@ from seatrial.gate.objects import writing
 from seatrial.gate.objects.admission import admit_database
 from seatrial.gate.objects.companions import intend_companions, put_companion
 from seatrial.gate.objects.places import fetch, is_ours
+from seatrial.gate.room.claims import claims_query
 from seatrial.gate.room.waiting import Room
 from seatrial.gate.stages.adoption import mind_old_claims, skip_steps
 from seatrial.gate.stages.trials import RequiredTrials
 from seatrial.gate.watcher import Interrupted
-from seatrial.kube.client import Query
 from seatrial.kube.objects import uid_of
-from seatrial.kube.resources import CLAIMS
 from seatrial.model.base import Json
 from seatrial.model.gate import DatabaseRecord, GatePhase
 from seatrial.model.gate_spec import StepStage
@@ -36,7 +35,7 @@ async def create_database(gate: Gate) -> None:
     record = await _intend(gate)
     async with gate.watching() as watcher:
         trials = await RequiredTrials.follow(gate, watcher)
-        claims = await watcher.objects(Query(CLAIMS, gate.owner.namespace, metadata_only=True))
+        claims = await watcher.objects(claims_query(gate.owner.namespace))
 
         async def meanwhile() -> None:
             if trials.obstacles(with_age=False):

@@ -10,11 +10,10 @@ from seatrial.gate.objects.following import follow
 from seatrial.gate.objects.refusals import (
     NotServed,
 )
-from seatrial.gate.room.claims import claims_of
+from seatrial.gate.room.claims import claims_of, claims_query
 from seatrial.gate.stages.creation import recover
 from seatrial.gate.stages.steps import run_steps
 from seatrial.gate.templates import all_templates
-from seatrial.kube.client import Query
 from seatrial.kube.objects import is_deleting, name_of
 from seatrial.kube.resources import CLAIMS
 from seatrial.model.duration import format_duration
@@ -144,10 +143,8 @@ def _is_claim(record: ObjectRecord) -> bool:
 
 async def _name_claims(gate: Gate) -> list[Finding]:
     """Claims hold the data, so they are never deleted. They also cost money, so they are named."""
-    query = Query(CLAIMS, gate.owner.namespace, metadata_only=True)
-    claims = [
-        each for each in (await gate.owner.runner.list_all(query))[0] if not is_deleting(each)
-    ]
+    listed, _ = await gate.owner.runner.list_all(claims_query(gate.owner.namespace))
+    claims = [each for each in listed if not is_deleting(each)]
     ours = claims_of(gate.spec, claims) if gate.status.has_database else []
     if not (left := sorted({*map(name_of, ours), *map(name_of, filter(gate.owner.owns, claims))})):
         return []
