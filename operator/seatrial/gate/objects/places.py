@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from seatrial.gate.context import Gate
+from seatrial.gate.judging.health import needs_schema
 from seatrial.gate.objects.grants import grant_flag
 from seatrial.gate.objects.refusals import unknown_kind
+from seatrial.gate.templates import Template
 from seatrial.kube.errors import UnknownKind
 from seatrial.kube.objects import uid_of
 from seatrial.kube.resources import Resource
@@ -39,6 +41,14 @@ async def fetch(gate: Gate, record: ObjectRecord) -> Json | None:
     """Whatever has the record's name now."""
     place = await locate(gate, record)
     return await gate.owner.runner.get(place.resource, place.namespace, record.name)
+
+
+async def only_has_to_exist(gate: Gate, template: Template, record: ObjectRecord) -> bool:
+    """Whether nothing else tells its readiness, and its kind is known to have no status."""
+    if not needs_schema(template):
+        return False
+    place = await locate(gate, record)
+    return await gate.cluster.client.kinds.declares_status(place.resource) is False
 
 
 def is_ours(gate: Gate, record: ObjectRecord, obj: Json) -> bool:

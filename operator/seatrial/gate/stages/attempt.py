@@ -1,31 +1,28 @@
-"""Running one step. Its intent is stored before its object is created, so it runs at most once."""
+"""Running one step, and seeing it to its end."""
 
-import itertools
 import math
 import time
 from dataclasses import dataclass
 
 from seatrial.gate.context import RERUN_HINT, Failed, Gate
-from seatrial.gate.judging.health import needs_schema, read_health
+from seatrial.gate.judging.health import read_health
 from seatrial.gate.objects import writing
 from seatrial.gate.objects.admission import admit_step
 from seatrial.gate.objects.database import Database
 from seatrial.gate.objects.following import Followed, follow
+from seatrial.gate.objects.places import only_has_to_exist
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.templates import Template, former_template, step_template
+from seatrial.gate.stages.once import may_have_begun, start_once
+from seatrial.gate.templates import former_template, step_template
 from seatrial.gate.watcher import Watcher, deadline_after, next_look
-from seatrial.kube.errors import Denied, Unavailable
 from seatrial.kube.objects import is_deleting, uid_of
 from seatrial.model.base import Json
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import Health, StepRecord, StepState
-from seatrial.model.gate_spec import MAX_STEPS, Step, StepStage, Workload
+from seatrial.model.gate_spec import Step, StepStage, Workload
 from seatrial.model.status import now
 from seatrial.model.verdict import error
-from seatrial.runtime.problems import Blocked
-
-_CREATE_TRIES = 5
 
 
 @dataclass(frozen=True)
@@ -64,8 +61,7 @@ class Attempt:
             followed = await follow(gate, watcher, record.resource)
             record.watch_from = await followed.version()
             watcher.check()
-            await self._intend(record, template)
-            await self._create(record, template, followed)
+            await start_once(gate, record, template, followed)
             await self._await_outcome(record, _Scene(watcher, followed, database))
 
     async def resume(self, record: StepRecord) -> None:
@@ -85,7 +81,7 @@ class Attempt:
                     gate.status.steps.remove(record)
                     return
                 record.state, record.started_at = StepState.RUNNING, now()
-            elif not record.resource.uid and not await self._may_have_begun(record, followed):
+            elif not record.resource.uid and not await may_have_begun(gate, record, followed):
                 gate.status.steps.remove(record)
                 return
             try:
@@ -112,59 +108,6 @@ class Attempt:
         edited = record.resource.digest != step_template(self.stage, self.step).digest
         return health is Health.FAILED or edited
 
-    async def _intend(self, record: StepRecord, template: Template) -> None:
-        gate, steps = self.gate, self.gate.status.steps
-        # Steps that have left the spec are remembered, but not without end.
-        current = {each.name for each in gate.spec.steps(self.stage)}
-        former = [each for each in gate.status.steps_of(self.stage) if each.name not in current]
-        for each in former[:-MAX_STEPS]:
-            steps.remove(each)
-        record.started_at = now()
-        steps.append(record)
-        try:
-            await gate.record(f"Step {record.name}: creating {template}.")
-        except Exception:
-            steps.remove(record)
-            raise
-
-    async def _create(self, record: StepRecord, template: Template, followed: Followed) -> None:
-        """The request is repeated only once it is known not to have landed."""
-        for tries in itertools.count(1):
-            try:
-                created = await writing.create_once(self.gate, template)
-            except (Blocked, Denied, Unavailable) as problem:
-                unanswered = isinstance(problem, Unavailable)
-                # After a try with no answer, even a refusal may be due to that try's object.
-                if (unanswered or tries > 1) and await self._may_have_begun(record, followed):
-                    return
-                if not unanswered or tries == _CREATE_TRIES:
-                    self.gate.status.steps.remove(record)
-                    raise
-            else:
-                record.resource.uid = uid_of(created)
-                followed.expect(created)
-                return
-
-    async def _may_have_begun(self, record: StepRecord, followed: Followed) -> bool:
-        """For a step of which only the intent is known."""
-        remembered = await followed.catch_up(record.resource, record.watch_from)
-        if followed.last_seen(record.resource):
-            return True
-        return not (remembered or await self._would_have_stayed(record, followed))
-
-    async def _would_have_stayed(self, record: StepRecord, followed: Followed) -> bool:
-        """Whether its object, had it been created, would still be there."""
-        template = step_template(self.stage, self.step) if self.step else None
-        if template is None or template.digest != record.resource.digest:
-            return False
-        if profile := profile_of(template.body):  # admission may give a Job its ttl
-            return not profile.may_go(await writing.create(self.gate, template, dry_run=True))
-        return await self._only_has_to_exist(template, followed)
-
-    async def _only_has_to_exist(self, template: Template, followed: Followed) -> bool:
-        kinds, resource = self.gate.cluster.client.kinds, followed.query.resource
-        return needs_schema(template) and await kinds.declares_status(resource) is False
-
     async def _look(self, record: StepRecord, scene: _Scene) -> tuple[Json | None, Reading]:
         """Its object if that is there, and what it said last."""
         followed, step = scene.followed, self.step
@@ -181,7 +124,7 @@ class Attempt:
             own = profile.health_when_gone(obj)
         elif profile and profile.confirmed_by and scene.database:
             own = profile.confirmed_by(obj, scene.database.current())
-        statusless = await self._only_has_to_exist(template, followed)
+        statusless = await only_has_to_exist(self.gate, template, record.resource)
         return present, await read_health(template, obj, statusless=statusless, own=own)
 
     async def _await_outcome(self, record: StepRecord, scene: _Scene) -> None:
