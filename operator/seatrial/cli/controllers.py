@@ -3,8 +3,7 @@
 from seatrial.attach.trial import ATTACH
 from seatrial.gate.controller import GATE
 from seatrial.ingress.trial import INGRESS
-from seatrial.pinning.disabled import DISABLED_PINNING
-from seatrial.pinning.trial import PINNING
+from seatrial.pinning.trial import DISABLED_PINNING, PINNING
 from seatrial.runtime.lifecycle import AnyTrial, trial_controller
 from seatrial.runtime.subject import Controller
 

@@ -85,7 +85,7 @@ def judge(
     from seatrial.model.pinning import PinningStatus
     from seatrial.pinning.facts import Facts, Look, Node
     from seatrial.pinning.judge import judge as judge_facts
-    from seatrial.pinning.offline import pods_in
+    from seatrial.pinning.measuring.offline import pods_in
     from seatrial.runtime.conditions import State, mark
 
     spec = _spec(whole_cores=whole_cores, single_numa_node=single_numa_node, ignore=ignore or [])
@@ -144,7 +144,7 @@ def _with_reserved(taken: "Snapshot", listed: str) -> "Snapshot":
 
 def _pods_in(file: str, taken: "Snapshot") -> "tuple[Pod, ...]":
     from seatrial.cli.documents import objects_in
-    from seatrial.pinning.entitlement import read_pod
+    from seatrial.pinning.measuring.entitlement import read_pod
 
     listed = objects_in(file)
     try:

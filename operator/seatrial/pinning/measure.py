@@ -15,10 +15,10 @@ from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec, Verdict
 from seatrial.model.verdict import counted
 from seatrial.pinning import workloads
-from seatrial.pinning.entitlement import is_selected, read_pod
 from seatrial.pinning.facts import Facts, Look, Node, Obstacle, Probe
 from seatrial.pinning.judging.cases import in_doubt, settling_seconds
 from seatrial.pinning.judging.outcome import judge_node
+from seatrial.pinning.measuring.entitlement import is_selected, read_pod
 from seatrial.pinning.measuring.holdups import Holdups
 from seatrial.pinning.measuring.visit import Visit
 from seatrial.runtime.problems import CannotMeasure

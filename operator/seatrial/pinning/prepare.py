@@ -34,6 +34,16 @@ async def prepare(run: Run[PinningSpec]) -> Facts:
     return Facts(await run.cluster.client.server_version(), selected)
 
 
+async def refuse(_: Run[PinningSpec]) -> Facts:
+    """Stands for `prepare` in an install that has neither the audit's namespace nor its rights."""
+    raise Blocked(
+        "AuditDisabled",
+        "Seatrial's install",
+        "Seatrial is installed with the audit turned off.",
+        "Set the chart's value audit.enabled to true, or run the operator without --no-audit.",
+    )
+
+
 def _excluded(spec: PinningSpec, node: Json) -> bool:
     labels = dig(node, "metadata", "labels") or {}
     return spec.exclude_nodes is not None and matches(spec.exclude_nodes.to_json(), labels)

@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.model.pinning import Workloads
-from seatrial.pinning.entitlement import is_selected, read_pod
+from seatrial.pinning.measuring.entitlement import is_selected, read_pod
 from seatrial.pinning.workloads import why_ineligible
 
 RUNNING = {"name": "main", "containerID": "cri-o://abc", "state": {"running": {}}}

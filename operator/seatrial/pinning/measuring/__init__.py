@@ -1,1 +1,1 @@
-"""The parts of `prepare` and `measure`."""
+"""Gathering the facts: the parts of `prepare` and `measure`, and of `seatrial cpus judge`."""

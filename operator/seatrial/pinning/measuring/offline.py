@@ -1,4 +1,4 @@
-"""An audit of a saved snapshot."""
+"""The pods of a saved snapshot, for an audit that has no cluster to ask."""
 
 from collections import defaultdict
 from dataclasses import replace
