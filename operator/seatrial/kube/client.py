@@ -84,6 +84,16 @@ class Client:
             items.extend(map(query.slim, page["items"] or []))
         return items, page["metadata"]["resourceVersion"]
 
+    async def list_cached(self, query: Query, not_older_than: str) -> list[Json]:
+        """A few objects out of many, from the server's cache, which indexes pods by node.
+
+        For a list that is paged or must be current, servers before 1.31 read them all from etcd.
+        """
+        freshness = {"resourceVersion": not_older_than, "resourceVersionMatch": "NotOlderThan"}
+        path = query.resource.path(query.namespace)
+        reply = await self._http.call("GET", path, {**query.params, **freshness})
+        return [query.slim(item) for item in reply["items"] or []]
+
     async def pages(self, query: Query) -> AsyncIterator[Json]:
         """Raises Expired if the caller takes minutes over them."""
         path = query.resource.path(query.namespace)
