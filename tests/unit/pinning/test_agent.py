@@ -62,6 +62,7 @@ def test_a_state_file_that_the_kubelet_has_replaced_has_no_time(root):
         ("", "line 1 column 1"),
         (json.dumps(STATE)[:30], "line 1"),
         ("[]", "not a JSON object"),
+        pytest.param("[" * 100_000, "recursion", id="nested"),
         ('{"policyName": "static"}', "defaultCpuSet is missing"),
         (json.dumps({**STATE, "defaultCpuSet": "1-0"}), "'1-0' is not a list of CPUs"),
         (json.dumps({**STATE, "defaultCpuSet": 3}), "defaultCpuSet is missing or not text"),
@@ -110,6 +111,26 @@ def test_settings_come_from_the_file_then_its_drop_ins_then_the_flags(root):
     add_kubelet(root, *files, "--cpu-manager-policy-options=a=1,b=0", "--reserved-cpus", "1")
     kubelet = kubelet_of(root)
     assert (kubelet.settings.options, kubelet.reserved_cpus) == (("a",), "1")
+
+
+@pytest.mark.parametrize(
+    ("drop_in", "options", "reserved"),
+    [
+        ('{"cpuManagerPolicyOptions": null}', (), "0"),
+        ("cpuManagerPolicyOptions:", (), "0"),
+        ("cpuManagerPolicyOptions: {align-by-socket: ~}", ("full-pcpus-only",), "0"),
+        ("cpuManagerPolicyOptions: {}", ("align-by-socket", "full-pcpus-only"), "0"),
+        ("reservedSystemCPUs: null", ("align-by-socket", "full-pcpus-only"), None),
+    ],
+)
+def test_null_in_a_drop_in_takes_a_setting_back(root, drop_in, options, reserved):
+    write(root / "etc/kubelet.yaml", CONFIG)
+    write(root / "etc/d/folder.conf/10.conf", drop_in)
+    add_kubelet(root, "--config=/etc/kubelet.yaml", "--config-dir=/etc/d")
+
+    kubelet = kubelet_of(root)
+
+    assert (kubelet.settings.options, kubelet.reserved_cpus) == (options, reserved)
 
 
 @pytest.mark.parametrize("content", [None, "a: [", "just text"])

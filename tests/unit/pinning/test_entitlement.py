@@ -13,8 +13,9 @@ def container(name="main", cpu="2", memory="1Gi", limit=None, **fields):
     return {"name": name, "resources": resources, **fields}
 
 
-def pod(main=None, qos="Guaranteed", granted=None, metadata=None, **spec):
+def pod(main=None, qos="Guaranteed", granted=None, allocated=None, metadata=None, **spec):
     status = {**RUNNING, **({"resources": {"requests": {"cpu": granted}}} if granted else {})}
+    status |= {"allocatedResources": {"cpu": allocated}} if allocated else {}
     return {
         "metadata": {"name": "p", "namespace": "app", "uid": "u", **(metadata or {})},
         "spec": {"containers": [main or container()], **spec},
@@ -28,6 +29,10 @@ def pod(main=None, qos="Guaranteed", granted=None, metadata=None, **spec):
         (pod(), (2,), None),
         (pod(container(cpu="2000m")), (2,), None),
         (pod(container(cpu="4"), granted="2"), (2, 4), None),
+        (pod(container(cpu="6"), granted="2", allocated="4"), (4, 2, 6), None),
+        (pod(granted="1999m", allocated="2"), (2,), None),
+        (pod(container(cpu="300"), granted="256", allocated="300"), (300, 256), None),
+        (pod(container(cpu="300500m"), granted="256", allocated="300500m"), (), "not a whole"),
         (pod(container(cpu="500m")), (), None),
         (pod(container(cpu="1", limit="2"), "Burstable"), (), None),
         (pod({"name": "main"}, "BestEffort"), (), None),
@@ -76,18 +81,28 @@ def test_annotations_give_a_static_pods_uid_and_a_runtimes_own_placement():
     assert (read.uid, read.containers[0].runtime_placed) == ("hash", True)
 
 
+MANAGED = {"target.workload.openshift.io/management": "{}"}
+SIZED = {"resources.workload.openshift.io/main": "{}"}
+SHARES = {"cpu-shared.crio.io/main": "enable"}
+
+
 @pytest.mark.parametrize(
-    ("runtime", "key", "value", "placed"),
+    ("runtime", "qos", "annotations", "placed"),
     [
-        ("cri-o", "resources.workload.openshift.io/main", "{}", True),
-        ("cri-o", "resources.workload.openshift.io/other", "{}", False),
-        ("cri-o", "cpu-shared.crio.io/main", "disable", False),
-        ("containerd", "cpu-shared.crio.io/main", "enable", False),
-        ("containerd", "resources.workload.openshift.io/main", "{}", False),
+        ("cri-o", "Burstable", MANAGED | SIZED, True),
+        ("cri-o", "Burstable", SIZED, False),
+        ("cri-o", "Burstable", MANAGED | {"resources.workload.openshift.io/other": "{}"}, False),
+        ("cri-o", "Guaranteed", SHARES, True),
+        ("cri-o", "Burstable", SHARES, False),
+        ("cri-o", "Guaranteed", {"cpu-shared.crio.io/main": "disable"}, False),
+        ("containerd", "Guaranteed", SHARES, False),
+        ("containerd", "Burstable", MANAGED | SIZED, False),
     ],
 )
-def test_only_an_annotation_that_the_runtime_heeds_excuses_a_container(runtime, key, value, placed):
-    given = pod(metadata={"annotations": {key: value}})
+def test_only_annotations_that_the_runtime_heeds_excuse_a_container(
+    runtime, qos, annotations, placed
+):
+    given = pod(qos=qos, metadata={"annotations": annotations})
     given["status"]["containerStatuses"][0]["containerID"] = f"{runtime}://abc"
     assert read_pod(given).containers[0].runtime_placed is placed
 

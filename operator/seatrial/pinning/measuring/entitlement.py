@@ -43,7 +43,7 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
                         owed,
                         ineligible,
                         ephemeral=kind == "ephemeralContainers",
-                        runtime_placed=_is_runtime_placed(annotations, status),
+                        runtime_placed=_is_runtime_placed(annotations, status, pinned=bool(owed)),
                     )
                 )
     initial = spec.get("initContainers") or []
@@ -58,20 +58,27 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
     )
 
 
-def _is_runtime_placed(annotations: Json, status: Json) -> bool:
+def _is_runtime_placed(annotations: Json, status: Json, *, pinned: bool) -> bool:
     """Whether CRI-O departs from the kubelet's set on purpose. Other runtimes ignore these."""
     name = status["name"]
-    partitioned = f"resources.workload.openshift.io/{name}" in annotations  # the reserved CPUs
-    shares = annotations.get(f"cpu-shared.crio.io/{name}") == "enable"  # adds its shared_cpuset
+    # OpenShift's management pods get the reserved CPUs.
+    partitioned = f"resources.workload.openshift.io/{name}" in annotations and any(
+        key.startswith("target.workload.openshift.io/") for key in annotations
+    )
+    # A pinned container gets CRI-O's shared_cpuset too.
+    shares = pinned and annotations.get(f"cpu-shared.crio.io/{name}") == "enable"
     return status["containerID"].startswith("cri-o://") and (partitioned or shares)
 
 
 def _entitlement(pod: Json, container: Json, status: Json) -> tuple[tuple[int, ...], str | None]:
     """How many CPUs it is owed, or else why it only looks pinned."""
     asked = _amount(container, "requests", "cpu")
-    # A resize that the kubelet has refused, or has yet to make, shows only in the spec.
-    granted = _amount(status, "requests", "cpu") or asked
-    whole = tuple(dict.fromkeys(int(n) for n in (granted, asked) if n and n.denominator == 1))
+    # A resize shows first in the spec, then in what is allocated, and last in what is applied.
+    # The CPU manager goes by the second. The third is only worked back from the runtime's shares.
+    applied = _amount(status, "requests", "cpu") or asked
+    granted = parse_quantity(dig(status, "allocatedResources", "cpu") or 0) or applied
+    sizes = (granted, applied, asked)
+    whole = tuple(dict.fromkeys(int(n) for n in sizes if n and n.denominator == 1))
     if (qos := dig(pod, "status", "qosClass")) != "Guaranteed":
         looks_pinned = whole and asked == _amount(container, "limits", "cpu")
         return (), f"its pod is {qos}, not Guaranteed{_spoiler(pod)}" if looks_pinned else None
@@ -80,7 +87,7 @@ def _entitlement(pod: Json, container: Json, status: Json) -> tuple[tuple[int, .
         return (), pod_level if whole else None
     if granted.denominator == 1:
         return whole, None
-    if whole:
+    if asked in whole:
         return (), f"its resize from {format_quantity(granted)} to {asked} CPUs is not in force"
     fraction = f"its CPU request, {format_quantity(granted)}, is not a whole number"
     return (), fraction if granted > 1 else None

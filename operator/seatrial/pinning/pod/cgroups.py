@@ -27,7 +27,7 @@ class Place:
 def locate(cgroups: str) -> Place | None:
     """None for a thread that is no part of any pod."""
     # On v1 any controller's line will do: a thread that has left its cpuset is what we look for.
-    for line in cgroups.splitlines():
+    for line in cgroups.split("\n"):
         if overhead := _OVERHEAD.search(line):
             return Place(None, overhead[1])
         if _MONITOR not in line and (pods := list(_POD.finditer(line))):
@@ -44,7 +44,7 @@ def hierarchy_of(cgroups: str) -> str:
 
 def _paths(cgroups: str) -> dict[str, str]:
     """By controller. That of v2 is the empty one."""
-    rows = (line.split(":", 2) for line in cgroups.splitlines())
+    rows = (line.split(":", 2) for line in cgroups.split("\n"))
     return {name: row[2] for row in rows if len(row) == 3 for name in row[1].split(",")}
 
 

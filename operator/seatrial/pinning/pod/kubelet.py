@@ -30,7 +30,7 @@ def read_state(path: Path) -> tuple[Kubelet, list[Assignment]]:
             for pod_uid, entry in _map(state.get("podEntries") or {}, "podEntries").items()
         ]
         return Kubelet(policy, pool, None, written_ns), assignments
-    except ValueError as problem:
+    except (ValueError, RecursionError) as problem:
         raise ValueError(f"{path} is damaged or of an unknown format: {problem}") from None
 
 

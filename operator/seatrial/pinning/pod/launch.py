@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ _SETTINGS = {
     "topologyManagerPolicy": ("topology-manager-policy", "none"),
     "cpuManagerReconcilePeriod": ("cpu-manager-reconcile-period", "10s"),
 }
+_NULL = (None, "", "~", "null", "Null", "NULL")  # YAML is read as text
 _BOOT_TIME_ERROR_SECONDS = 2
 
 
@@ -74,12 +76,9 @@ def _started(root: Path, process: Path) -> float | None:
 def read_settings(launch: Launch, files: Path) -> tuple[Settings | None, str | None]:
     """Its settings and its reservedSystemCPUs, as far as they are known for sure."""
     try:
-        documents = [_document(path, launch) for path in _config_files(launch, files)]
-        options = {
-            name: str(value)
-            for each in documents
-            for name, value in dict(each.get(_OPTIONS) or {}).items()
-        }
+        documents = (_document(path, launch) for path in _config_files(launch, files))
+        config: dict[str, Any] = reduce(_merged, documents, {})
+        options = {name: str(value) for name, value in dict(config.get(_OPTIONS) or {}).items()}
     except (OSError, ValueError, TypeError):
         return None, launch.flags.get("reserved-cpus")
     if (given := launch.flags.get("cpu-manager-policy-options")) is not None:
@@ -88,12 +87,24 @@ def read_settings(launch: Launch, files: Path) -> tuple[Settings | None, str | N
 
     def setting(key: str) -> str:
         flag, default = _SETTINGS[key]
-        written = [each[key] for each in documents if key in each]
-        return str(launch.flags.get(flag) or (written and written[-1]) or default)
+        return str(launch.flags.get(flag) or config.get(key) or default)
 
     reserved, topology_policy, period = map(setting, _SETTINGS)
     enabled = tuple(sorted(name for name, value in options.items() if value in TRUE))
     return Settings(enabled, topology_policy, period), reserved or None
+
+
+def _merged(base: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
+    """The kubelet applies each drop-in as a JSON merge patch, in which null takes a value back."""
+    merged = dict(base)
+    for key, value in patch.items():
+        if value in _NULL:
+            merged.pop(key, None)
+        elif isinstance(value, dict):
+            merged[key] = _merged(dict(merged.get(key) or {}), value)
+        else:
+            merged[key] = value
+    return merged
 
 
 def _config_files(launch: Launch, files: Path) -> list[Path]:
@@ -103,7 +114,8 @@ def _config_files(launch: Launch, files: Path) -> list[Path]:
         path = launch.path(flag)
         if path is None or not (local := below(files, path)).exists():
             raise FileNotFoundError(path)
-        found += sorted(local.rglob("*.conf")) if flag == "config-dir" else [local]
+        drop_ins = (each for each in local.rglob("*.conf") if not each.is_dir())
+        found += sorted(drop_ins) if flag == "config-dir" else [local]
     return found
 
 
