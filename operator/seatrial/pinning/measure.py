@@ -9,8 +9,8 @@ from weakref import WeakValueDictionary
 
 from seatrial.kube.client import Query
 from seatrial.kube.mirror import Mirror, until
-from seatrial.kube.objects import condition_of, is_ready, label_of, name_of, uid_of
-from seatrial.kube.resources import EVENTS, NODES, PODS
+from seatrial.kube.objects import name_of, uid_of
+from seatrial.kube.resources import EVENTS, PODS
 from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec, Verdict
 from seatrial.model.verdict import counted
@@ -20,24 +20,28 @@ from seatrial.pinning.judging.cases import in_doubt, settling_seconds
 from seatrial.pinning.judging.outcome import judge_node
 from seatrial.pinning.measuring.entitlement import is_selected, read_pod
 from seatrial.pinning.measuring.holdups import Holdups
+from seatrial.pinning.measuring.nodes import watch_nodes, why_unfit
 from seatrial.pinning.measuring.visit import Visit
 from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import background, each, first_of
 
 _MAX_LOOKS = 6
+_ABOUT_PODS = "involvedObject.kind=Pod"
 _NOTHING_TO_INSPECT = (Verdict.PASSED, Verdict.SKIPPED)
 
 # Audits take turns on a node, or one's probes would take the other's room and move its pool.
+# `runtime.turns` gives a run one turn from start to end, but an audit has many, each for a visit.
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 async def measure(run: Run[PinningSpec], facts: Facts) -> None:
     total, done, began = len(facts.nodes), 0, time.monotonic()
-    pod_events = Query(EVENTS, run.owner.namespace, fields="involvedObject.kind=Pod")
+    # A large audit leaves tens of thousands of Events behind, so none is listed or kept.
+    pod_events = Query(EVENTS, run.owner.namespace, fields=_ABOUT_PODS, news_only=True)
     holdups = Holdups()
     async with (
-        run.cluster.watch(NODES) as nodes,
+        watch_nodes(run) as nodes,
         run.owner.watch(PODS) as pods,
         run.owner.watch_query(pod_events) as events,
     ):
@@ -66,7 +70,7 @@ async def _attend(visit: Visit, node: Node, nodes: Mirror) -> None:
     """Whatever goes wrong with this node is noted, and stops no other."""
 
     def unfit() -> Obstacle | None:
-        return _why_unfit(nodes.get(node.name))
+        return why_unfit(nodes.get(node.name))
 
     node.obstacle = unfit()
     if node.obstacle:
@@ -81,28 +85,13 @@ async def _attend(visit: Visit, node: Node, nodes: Mirror) -> None:
     spec = visit.run.spec
     # In a thread, since a full node takes long enough to delay other trials' stamps.
     node.conclude(outcome := await asyncio.to_thread(judge_node, spec, node))
-    if unfit():
-        await visit.clear(force=True)
-    elif spec.cleanup == "Always" or outcome.result.verdict in _NOTHING_TO_INSPECT:
+    if spec.cleanup == "Always" or outcome.result.verdict in _NOTHING_TO_INSPECT:
         await visit.clear()
-
-
-def _why_unfit(node: Json | None) -> Obstacle | None:
-    if node is None:
-        return Obstacle("It has left the cluster.", "Run it again.")
-    if (system := label_of(node, "kubernetes.io/os")) != "linux":
-        message = f"It is not Linux: its label kubernetes.io/os is {system or 'missing'}."
-        return Obstacle(message, "Add kubernetes.io/os: linux to spec.nodeSelector.")
-    if not is_ready(node):
-        reason = condition_of(node, "Ready").get("message") or "its kubelet has not reported."
-        return Obstacle(f"The node is not Ready: {reason}", "Run it again once the node is Ready.")
-    return None
 
 
 async def _audit(visit: Visit, node: Node) -> None:
     spec = visit.run.spec
     visit.report(f"reading the CPU policy of {node.name}")
-    await visit.await_leavers()
     look = await _look(visit, node)
     node.baseline, kubelet = look.snapshot, look.snapshot.kubelet
     if kubelet is None:
@@ -119,10 +108,7 @@ async def _audit(visit: Visit, node: Node) -> None:
 
 
 async def _look(visit: Visit, node: Node) -> Look:
-    wanted, owner = visit.run.spec.workloads, visit.run.owner
-    # One list per look costs far less than a watch of every pod of the cluster.
-    scope = None if wanted.enabled else owner.namespace
-    listed, _ = await owner.runner.list_all(Query(PODS, scope, fields=f"spec.nodeName={node.name}"))
+    wanted, listed = visit.run.spec.workloads, await visit.list_pods()
     probes = {probe.uid for probe in node.probes if not probe.ineligible}
     pods = tuple(
         read_pod(pod, selected=uid_of(pod) in probes or is_selected(pod, wanted)) for pod in listed

@@ -1,11 +1,12 @@
 """What must be in place before an audit starts."""
 
-from seatrial.kube.objects import dig, label_of, name_of
-from seatrial.kube.resources import NODES, PODS, RUNTIME_CLASSES
+from seatrial.kube.objects import dig, name_of
+from seatrial.kube.resources import PODS, RUNTIME_CLASSES
 from seatrial.model.base import AUDIT_NAMESPACE, Json
 from seatrial.model.pinning import PinningSpec
 from seatrial.model.selector import matches
 from seatrial.pinning.facts import Facts, Node
+from seatrial.pinning.measuring.nodes import selector_of, watch_nodes
 from seatrial.runtime.classes import find_class
 from seatrial.runtime.problems import Blocked, missing_grant
 from seatrial.runtime.run import Run
@@ -17,21 +18,8 @@ async def prepare(run: Run[PinningSpec]) -> Facts:
         await find_class(run.cluster, RUNTIME_CLASSES, name, field="spec.probes.runtimeClassNames")
     if spec.workloads.enabled and not await run.owner.runner.may("list", PODS, None):
         raise missing_grant(AUDIT_NAMESPACE, "The audit's runner may not list the cluster's pods")
-    labels = [*spec.node_selector.items(), *((spec.pods and spec.pods.node_selector) or {}).items()]
-    async with run.cluster.watch(NODES) as nodes:
-        labelled = [it for it in nodes if all(label_of(it, key) == value for key, value in labels)]
-    selected = [_node(each) for each in sorted(labelled, key=name_of) if not _excluded(spec, each)]
-    if not selected:
-        wanted = ",".join(f"{key}={value}" for key, value in labels)
-        message = f"No node has the labels {wanted}." if wanted else "The cluster has no nodes."
-        field = "spec.excludeNodes" if labelled else "spec.nodeSelector"
-        raise Blocked(
-            "NoMatchingNodes",
-            field,
-            "spec.excludeNodes leaves out every selected node." if labelled else message,
-            f"Label the nodes to audit, or change {field}.",
-        )
-    return Facts(await run.cluster.client.server_version(), selected)
+    nodes = await _selected_nodes(run)
+    return Facts(await run.cluster.client.server_version(), nodes)
 
 
 async def refuse(_: Run[PinningSpec]) -> Facts:
@@ -42,6 +30,26 @@ async def refuse(_: Run[PinningSpec]) -> Facts:
         "Seatrial is installed with the audit turned off.",
         "Set the chart's value audit.enabled to true, or run the operator without --no-audit.",
     )
+
+
+async def _selected_nodes(run: Run[PinningSpec]) -> list[Node]:
+    try:
+        wanted = selector_of(run.spec)
+    except ValueError as problem:
+        raise _no_nodes("spec.nodeSelector", f"No node can match: {problem}.") from None
+    async with watch_nodes(run) as nodes:
+        labelled = sorted(nodes, key=name_of)
+    if not labelled:
+        message = f"No node has the labels {wanted}." if wanted else "The cluster has no nodes."
+        raise _no_nodes("spec.nodeSelector", message)
+    if selected := [_node(each) for each in labelled if not _excluded(run.spec, each)]:
+        return selected
+    raise _no_nodes("spec.excludeNodes", "spec.excludeNodes leaves out every selected node.")
+
+
+def _no_nodes(field: str, message: str) -> Blocked:
+    remedy = f"Label the nodes to audit, or change {field}."
+    return Blocked("NoMatchingNodes", field, message, remedy)
 
 
 def _excluded(spec: PinningSpec, node: Json) -> bool:

@@ -87,4 +87,7 @@ def _placed(pod: Json, node: str) -> Json:
     spec.setdefault("tolerations", [{"operator": "Exists"}])
     spec.setdefault("priorityClassName", _PRIORITY_CLASS)
     spec["preemptionPolicy"] = "Never"  # admission then refuses any class that would preempt
+    # It has no state to save. With no grace the API server does not wait for the kubelet, so a
+    # lost node holds up no deletion, whether Seatrial's or the garbage collector's.
+    spec["terminationGracePeriodSeconds"] = 0
     return pod

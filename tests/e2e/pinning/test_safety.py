@@ -1,13 +1,15 @@
 """An audit takes, sees and asks for no more than it needs."""
 
+from urllib.parse import parse_qsl, urlsplit
+
 import pytest
 
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of
-from seatrial.model.base import AUDIT_NAMESPACE
+from seatrial.model.base import AUDIT_NAMESPACE, OWNER_LABEL
 from seatrial_lab import cgroups
 from seatrial_lab.api import named
 from tests.support.cluster import codes
-from tests.support.pinning_lab import PINNING, has_role, sleeper
+from tests.support.pinning_lab import OFF, PINNING, has_role, sleeper
 
 
 @pytest.mark.real_nodes
@@ -79,3 +81,24 @@ def test_an_agent_cannot_read_the_files_of_another_root_pod(cluster, audit, pinn
     ended = cluster.api.wait(twin, lambda pod: pod["status"]["phase"] in ("Succeeded", "Failed"))
     (outcome,) = ended["status"]["containerStatuses"]
     assert "Permission denied" in outcome["state"]["terminated"].get("message", "")
+
+
+@pytest.mark.real_nodes
+def test_it_asks_for_no_other_nodes_or_their_pods(cluster, audit, pinning_node):
+    selector = {**PINNING, "kubernetes.io/hostname": "pinning"}  # so that no watch of it lingers
+    cluster.verdict(audit(selector, probes=OFF, expect={"policy": "static"}))
+    lists = [urlsplit(it["requestURI"]) for it in cluster.requests() if it["verb"] == "list"]
+
+    def asked(path):
+        return [dict(parse_qsl(url.query)) for url in lists if url.path == f"/api/v1/{path}"]
+
+    (nodes,) = asked("nodes")
+    assert "kubernetes.io/hostname=pinning" in nodes["labelSelector"]
+    own = f"namespaces/{AUDIT_NAMESPACE}"
+    (events,) = asked(f"{own}/events")
+    assert events["fieldSelector"] == "metadata.name=-"  # only for a version to watch from
+    assert {it["labelSelector"].partition("=")[0] for it in asked(f"{own}/pods")} == {OWNER_LABEL}
+    (pods,) = asked("pods")
+    assert pods["fieldSelector"].startswith("spec.nodeName=pinning,")
+    # Anything else makes a server before 1.31 read all the cluster's pods from etcd.
+    assert (pods["resourceVersionMatch"], "limit" in pods) == ("NotOlderThan", False)

@@ -45,6 +45,17 @@ def test_it_waits_for_a_node_to_match(cluster, audit, hollow_node):
     assert verdicts(cluster.verdict(obj)) == {"late": "Inconclusive"}
 
 
+@pytest.mark.parametrize(
+    ("selector", "pods", "words"),
+    [
+        ({"a,b": "c"}, {}, "'a,b' is not valid in a label"),
+        ({GROUP_LABEL: "workers"}, {"nodeSelector": {GROUP_LABEL: "other"}}, "=other"),
+    ],
+)
+def test_labels_that_no_node_can_have_select_none(cluster, audit, selector, pods, words):
+    assert words in cluster.stalled(audit(selector, pods=pods), "NoMatchingNodes")["summary"]
+
+
 def test_a_missing_runtime_class_is_named_with_those_that_exist(cluster, audit):
     status = cluster.stalled(audit({}, probes={"runtimeClassNames": ["kata"]}), "ClassNotFound")
 

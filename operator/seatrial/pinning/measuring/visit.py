@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar, get_args
 
-from seatrial.kube.errors import Denied, Refused
+from seatrial.kube.client import Query
+from seatrial.kube.errors import Denied, Refused, Unavailable
 from seatrial.kube.mirror import Mirror, within
-from seatrial.kube.objects import dig, is_deleting, name_of
+from seatrial.kube.objects import name_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec
@@ -26,7 +27,7 @@ T = TypeVar("T")
 
 _START_SECONDS = 300  # it may have to pull the image
 _RETRY_SECONDS = 15  # the scheduler and the kubelet both try again within this
-_LEAVE_SECONDS = 60
+_UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 @dataclass
@@ -42,6 +43,8 @@ class Visit:
     """Tells the user what is happening."""
     _created: list[Json] = field(default_factory=list)
     _site: Site | None = None
+    _version: int = 0
+    """The latest resource version in which one of its pods was seen to have started."""
 
     async def create(self, manifest: Json) -> Json:
         try:
@@ -64,20 +67,36 @@ class Visit:
             return has_started(latest()) or self.holdups.of(latest()) is None
 
         mirrors, deadline = (self.pods, self.events), time.monotonic() + _START_SECONDS
-        while await within(deadline - time.monotonic(), started_or_held, *mirrors):
-            if has_started(latest()):
-                return latest()
-            if not await within(_RETRY_SECONDS, started_or_freed, *mirrors):
-                break
-        cause = self.holdups.of(latest()) or Obstacle(
-            why_waiting(latest()) or "no reason is given", "Check the pod's Events."
-        )
-        message = f"The pod {name_of(pod)} did not start: {cause.message}"
-        raise CannotMeasure("PodNotStarted", f"Pod/{name_of(pod)}", message, cause.remedy)
+        while (left := deadline - time.monotonic()) > 0:
+            await within(left, started_or_held, *mirrors)
+            if has_started(now := latest()):
+                self._version = max(self._version, int(now["metadata"]["resourceVersion"]))
+                return now
+            if self.holdups.of(now):
+                since = time.monotonic()
+                freed = await within(_RETRY_SECONDS, started_or_freed, *mirrors)
+                # While the watch is broken, the pod may have started unseen.
+                if not freed and self.pods.unbroken_since(since):
+                    break
+        if self.pods.live:
+            cause = self.holdups.of(latest()) or Obstacle(
+                why_waiting(latest()) or "no reason is given", "Check the pod's Events."
+            )
+            message = f"The pod {name_of(pod)} did not start: {cause.message}"
+            raise CannotMeasure("PodNotStarted", f"Pod/{name_of(pod)}", message, cause.remedy)
+        raise Unavailable(f"the watch of pods broke, and {name_of(pod)} was not seen to start")
+
+    async def list_pods(self) -> list[Json]:
+        """The node's, or with workloads off only the audit's. A list costs less than a watch."""
+        await self._survey()  # which may take minutes, and gives the first version
+        owner = self.run.owner
+        scope = None if self.run.spec.workloads.enabled else owner.namespace
+        query = Query(PODS, scope, fields=f"spec.nodeName={self.node},{_UNFINISHED}")
+        return await owner.runner.list_cached(query, not_older_than=str(self._version))
 
     async def snapshot(self) -> Snapshot:
         """By a fresh agent, since a mount of the state file misses the kubelet's later writes."""
-        site = self._site = self._site or await self._ask_agent(None, site_from)
+        site = await self._survey()
         try:
             return await self._ask_agent(site, snapshot_from)
         except CannotMeasure as problem:
@@ -86,6 +105,10 @@ class Visit:
                 raise
         self._site = replace(site, config_file=None, config_folder=None)
         return await self._ask_agent(self._site, snapshot_from)
+
+    async def _survey(self) -> Site:
+        self._site = self._site or await self._ask_agent(None, site_from)
+        return self._site
 
     async def _ask_agent(self, site: Site | None, read: Callable[[Sequence[Record]], T]) -> T:
         suffix = f"{self.number}-agent-{len(self._created)}"
@@ -105,15 +128,6 @@ class Visit:
             return (await read_records(self.run.owner, probe, (), GuestView))[-1].cpus
         return None
 
-    async def await_leavers(self) -> None:
-        """The probes of an audit that has just ended hold their CPUs until they are gone."""
-
-        def leaving(pod: Json) -> bool:
-            return is_deleting(pod) and dig(pod, "spec", "nodeName") == self.node
-
-        await within(_LEAVE_SECONDS, lambda: not any(map(leaving, self.pods)), self.pods)
-
-    async def clear(self, *, force: bool = False) -> None:
-        """`force` is for a node whose kubelet cannot confirm that the pods have stopped."""
+    async def clear(self) -> None:
         for pod in self._created:
-            await self.run.owner.runner.delete(PODS, pod, grace_seconds=0 if force else None)
+            await self.run.owner.runner.delete(PODS, pod)
