@@ -4,6 +4,8 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from hypothesis import strategies as st
+
 from seatrial.model.cpusets import format_cpus, parse_cpus, union
 from seatrial.model.pinning import PinningSpec
 from seatrial.pinning.facts import Container, Facts, Look, Node, Pod, Probe
@@ -19,6 +21,12 @@ from seatrial.pinning.pod.snapshot import (
 )
 
 AS_PROMISED = object()
+
+_odd = st.sampled_from([-1, 10**400, "", "0-9999", "none", "QEMU", "vcpu", "pause", "\ud800"])
+_scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | _odd
+json_values = _scalars | st.recursive(
+    _scalars, lambda it: st.lists(it) | st.dictionaries(st.text(max_size=4), it), max_leaves=4
+)
 
 
 def machine(cpus=12, per_core=2, per_numa_node=6, per_socket=None):

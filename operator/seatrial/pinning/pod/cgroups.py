@@ -30,9 +30,11 @@ def locate(cgroups: str) -> Place | None:
     for line in cgroups.split("\n"):
         if overhead := _OVERHEAD.search(line):
             return Place(None, overhead[1])
-        if _MONITOR not in line and (pods := list(_POD.finditer(line))):
+        if pods := list(_POD.finditer(line)):
             pod = pods[-1]  # a node that is itself a pod has its own UID further up
             container = _ID.search(line, pod.end())
+            if container and line.endswith(_MONITOR, 0, container.start()):
+                continue
             return Place(pod[1].replace("_", "-"), container[0] if container else None)
     return None
 

@@ -20,6 +20,9 @@ class Cpu:
     socket: int
     numa_node: int
 
+    def __post_init__(self) -> None:
+        parse_cpus(str(self.id))
+
 
 @dataclass(frozen=True)
 class Topology:
@@ -67,6 +70,7 @@ class Kubelet:
             raise ValueError(f"the policy {self.policy[:40]!r} is neither static nor none")
         parse_cpus(self.shared_pool)
         parse_cpus(self.reserved_cpus or "")
+        _check_time(self.written_ns or 0)
 
     @property
     def is_static(self) -> bool:
@@ -131,6 +135,9 @@ class Snapshot:
     names: tuple[ContainerName, ...] = ()
     """For judging without a cluster."""
 
+    def __post_init__(self) -> None:
+        _check_time(self.taken_ns)
+
 
 @dataclass(frozen=True)
 class Site:
@@ -178,6 +185,11 @@ def site_from(records: Sequence[Record]) -> Site:
     _end_of(records)
     (site,) = (each for each in records if isinstance(each, Site))
     return site
+
+
+def _check_time(nanoseconds: int) -> None:
+    if abs(nanoseconds) >= 2**63:
+        raise ValueError("its time is out of range")
 
 
 def _end_of(records: Sequence[Record]) -> End:
