@@ -267,7 +267,7 @@ def test_orders_survive_the_command_line():
 
 
 def test_the_programs_in_pods_import_little():
-    code = "import seatrial.ingress.prober.__main__, seatrial.ingress.backend, sys\n"
+    code = "import seatrial.ingress.pod.prober.__main__, seatrial.ingress.pod.backend, sys\n"
     code += "print(*sys.modules)"
 
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
