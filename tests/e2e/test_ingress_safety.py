@@ -163,6 +163,28 @@ def test_losing_the_backend_is_not_blamed_on_the_controller(cluster, bench):
     assert (status["phase"], codes(status)[0]) == ("Inconclusive", "PodLost")
 
 
+def test_routes_that_someone_deletes_are_not_blamed_on_the_controller(cluster, bench):
+    obj = bench.start(TRAEFIK, samples=500)
+    bench.await_step(obj, "At 3 routes")
+
+    cluster.api.delete(cluster.await_object_of(obj, "Ingress", lambda it: "steady" in name_of(it)))
+
+    status = cluster.verdict(obj)
+    assert (status["phase"], "RouteLost" in codes(status)) == ("Inconclusive", True)
+    assert (status["results"]["steps"], bench.leftovers(obj)) == ([], [])
+
+
+def test_a_prober_that_is_deleted_ends_the_run(cluster, bench):
+    obj = bench.start(TRAEFIK, samples=500)
+    bench.await_step(obj, "At 3 routes")
+
+    cluster.api.delete(cluster.await_object_of(obj, "Pod", lambda pod: "prober" in name_of(pod)))
+
+    status = cluster.verdict(obj)
+    assert (status["phase"], codes(status)[0]) == ("Inconclusive", "PodLost")
+    assert bench.leftovers(obj) == []
+
+
 def test_killing_the_operator_during_a_load_of_5000_leaves_no_route(cluster, bench):
     obj = bench.start(TRAEFIK, steps=[5000], writesPerSecond=300)
     cluster.await_object_of(obj, "Ingress", lambda route: name_of(route).endswith("-load-2000"))

@@ -54,6 +54,34 @@ def proxy(answer, name="a"):
     return listening(handle, name)
 
 
+class Watches:
+    """Takes the place of the prober's client, with watches whose events a test sends."""
+
+    def __init__(self):
+        self.opened = 0
+        self._events = asyncio.Queue()
+
+    def send_event(self, kind, obj):
+        self._events.put_nowait({"type": kind, "object": obj})
+
+    def end(self):
+        """Early, as an API server does when it shuts down."""
+        self._events.put_nowait(None)
+
+    async def send(self, method, path):
+        return {"items": []}
+
+    @asynccontextmanager
+    async def watch(self, path, selectors, seconds):
+        async def events(queue):
+            while event := await queue.get():
+                yield event
+
+        self.opened += 1
+        self._events = asyncio.Queue()
+        yield events(self._events)
+
+
 def pod(name, container=None, **status):
     ports = [{"name": "metrics", "containerPort": 9000}, {"name": "web", "containerPort": 8000}]
     containers = [{"name": "side", "image": "s"}, {"name": "proxy", "image": "p", "ports": ports}]

@@ -24,6 +24,8 @@ from seatrial.ingress.pod.records import (
 from seatrial.ingress.profiles import Profile
 from seatrial.model.base import Json
 
+RESTARTED, LOST_READINESS = "ControllerRestarted", "ControllerLostReadiness"
+
 
 @dataclass(frozen=True)
 class Target:
@@ -104,7 +106,11 @@ class Trip:
     uid: str = ""
     started_at: str = ""
     """Of the container that went down."""
+    exit_code: int | None = None
+    oom_killed: bool = False
     by_liveness_probe: bool = False
+    short_of_memory: bool = False
+    """Known or suspected."""
 
 
 @dataclass
@@ -119,7 +125,7 @@ class Step:
     load_ms: float | None = None
     finished: bool = False
     discarded: bool = False
-    """A pod or a node was lost during it, so it says nothing reliable."""
+    """A pod, a node or a route was lost during it, so it says nothing reliable."""
     tripped: bool = False
     samples: list[Sample] = field(default_factory=list)
     retaken: int = 0
@@ -174,7 +180,7 @@ class Facts:
     complete: bool = False
     trip: Trip | None = None
     disturbed: bool = False
-    """A pod or a node was lost, so the latest round's failures are not the controller's."""
+    """Something was lost, so the latest round's failures are not the controller's."""
     unprobed: set[str] = field(default_factory=set)
     """Replicas that were still pending at the start, or came later."""
     readings: dict[tuple[str, str], tuple[Reading, Step | None]] = field(default_factory=dict)
@@ -204,7 +210,7 @@ class Facts:
 
     def note_end(self, ended: Ended) -> None:
         self.ended = ended
-        if ended.stop is Stop.BACKEND_UNREACHABLE:
+        if ended.stop in (Stop.BACKEND_UNREACHABLE, Stop.ROUTE_LOST):
             self.note_disturbance()
 
     def note_trip(self, trip: Trip) -> None:

@@ -42,5 +42,5 @@ def samples(status: IngressStatus) -> Iterator[Sample]:
     for step in status.results.steps if status.results else ():
         if step.propagation:
             yield STEP_PROPAGATION.at(seconds(step.propagation.p95_ms), str(step.routes))
-        if step.controller:
-            yield STEP_MEMORY.at(step.controller.peak_memory_bytes, str(step.routes))
+        if step.peak_memory_bytes is not None:
+            yield STEP_MEMORY.at(step.peak_memory_bytes, str(step.routes))

@@ -36,6 +36,8 @@ class Profile:
     """
     namespaces: tuple[str, ...] = ()
     """Where they usually run, likeliest first."""
+    beside_gateway: bool = False
+    """Whether a Gateway's pods are usually in its own namespace instead."""
     image: str = ""
     """Part of their image's name, where another controller uses the same labels."""
     ports: tuple[int, int] = (80, 443)
@@ -81,7 +83,10 @@ _ENVOY_PATH = "/stats/prometheus?filter=rds.*(config_reload|update_rejected)$"
 
 _INGRESS_NGINX = Profile(
     "ingress-nginx",
-    labels=({_NAME: "ingress-nginx", _COMPONENT: "controller"},),
+    labels=(
+        {_NAME: "ingress-nginx", _COMPONENT: "controller"},
+        {_NAME: "rke2-ingress-nginx", _COMPONENT: "controller"},
+    ),
     namespaces=("ingress-nginx", "kube-system"),
     in_place=False,
     every_change_reloads=True,
@@ -168,6 +173,7 @@ _CONTOUR = Profile(
     # A provisioned Gateway's name is on its control plane too. A static one has no pods of its own.
     gateway_labels=({_GATEWAY_NAME: "{name}", "app": "envoy-{name}"}, *_CONTOUR_LABELS),
     namespaces=("projectcontour",),
+    beside_gateway=True,
     image="envoy",
     ports=(8080, 8443),
     port_for_listener=_contour_port,
@@ -194,6 +200,7 @@ _ISTIO = Profile(
     labels=({"istio": "ingressgateway"}, {"istio": "ingress"}),  # the chart's follows its release
     gateway_labels=({_GATEWAY_NAME: "{name}"},),
     namespaces=("istio-system", "istio-ingress"),
+    beside_gateway=True,
     unnamed_ports=(8080, 8443),  # istioctl's pods; the chart's declare none
     in_place=True,
     drain_seconds=45,

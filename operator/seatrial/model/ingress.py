@@ -63,8 +63,8 @@ class GatewayReference(Model):
     namespace: DnsLabel | None = None
     """Its namespace. The default is the test's own."""
     section_name: ObjectName | None = None
-    """A listener. The default is the first for HTTP, or HTTPS with routes.tls, that takes hosts
-    below routes.domain."""
+    """A listener. The default is the most specific one for HTTP, or HTTPS with routes.tls, that
+    takes hosts below routes.domain from the test's namespace."""
 
 
 class Routes(Model):
@@ -149,7 +149,7 @@ class IngressThresholds(Model):
     failed_requests: Count = 0
     """How many requests may fail in the whole run, to the steady route or to one being updated."""
     failed_writes: Count = 0
-    """How many tries at writing a route may get a 5xx, such as a webhook's timeout."""
+    """How many tries at writing a route may fail in an admission webhook, as by its timeout."""
     dropped_connections: Count | None = None
     """How many held connections may be cut in the whole run."""
     propagation_p95: PositiveDuration | None = None

@@ -1,5 +1,7 @@
 """The figures of an IngressScaleTest."""
 
+from collections import Counter
+
 from pydantic import Field
 
 from seatrial.model.base import Model
@@ -112,11 +114,12 @@ class StepResult(Model):
     changes: list[ChangeResult] = Field(default_factory=list)
     """The same by kind of change."""
     retaken: int = 0
-    """Changes that were timed again because the prober stalled or their write was retried."""
+    """Changes that were timed again because the prober stalled, their write was retried or the API
+    server had been out of reach."""
     failed_writes: int = 0
-    """Tries at writing a route that got a 5xx, such as a webhook's timeout."""
+    """Tries at writing a route that failed in an admission webhook, as by its timeout."""
     delayed_writes: int = 0
-    """Tries that got a 429 or no answer, and were made again."""
+    """Tries that got a 429, any other 5xx or no answer, and were made again."""
     rejected: NamedRoutes | None = None
     """Routes that the API server refused."""
     unserved: NamedRoutes | None = None
@@ -131,6 +134,24 @@ class StepResult(Model):
     """The steady traffic during the step."""
     controller: Cost | None = None
     """What the step cost the controller."""
+
+    @property
+    def peak_memory_bytes(self) -> int | None:
+        return self.controller.peak_memory_bytes if self.controller else None
+
+    @property
+    def reload_duration(self) -> Distribution | None:
+        return self.reloads.duration if self.reloads else None
+
+    @property
+    def failed_steady(self) -> Counter[str]:
+        """Requests of the steady traffic, by cause."""
+        return Counter(self.traffic.failed if self.traffic else {})
+
+    @property
+    def failed_in_updates(self) -> Counter[str]:
+        """Requests to routes being updated, by cause. Other changes leave no route in service."""
+        return Counter(next((each.errors for each in self.changes if each.kind == "Update"), {}))
 
 
 class ColdStartResult(Model):
@@ -179,7 +200,8 @@ class Recommendation(Model):
 
 class Capacity(Model):
     largest_passing_step: int | None = None
-    """The most routes at which all was well. Nothing is known beyond the last step."""
+    """The most routes at which all was well: 0 if the first step fell short, and absent if it could
+    not be measured. Nothing is known beyond the last step."""
     growth: Growth | None = None
     """How cost grew."""
     recommended: Recommendation | None = None
@@ -222,3 +244,16 @@ class IngressResults(Model):
     """The longest for which a WebSocket was watched after a change."""
     capacity: Capacity | None = None
     """What the controller can carry, and what it needs for that."""
+
+    @property
+    def all_steps(self) -> list[StepResult]:
+        return [*self.steps, *self.replica_sweep]
+
+    @property
+    def largest_timed_step(self) -> StepResult | None:
+        return next((step for step in reversed(self.steps) if step.propagation), None)
+
+    @property
+    def failed_requests(self) -> int:
+        """What thresholds.failedRequests limits."""
+        return sum((step.failed_steady + step.failed_in_updates).total() for step in self.all_steps)

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from seatrial.ingress.pod.orders import Replica
 from seatrial.ingress.pod.prober import asking
 from seatrial.ingress.pod.prober.asking import ask
 from seatrial.ingress.pod.routes import UPDATED_PORT
@@ -49,3 +50,7 @@ async def test_silence_is_a_timeout_and_a_closed_port_a_refusal(monkeypatch):
             assert await ask(ROUTES, replica, "one") == "Timeout"
         released.set()
     assert await ask(ROUTES, replica, "one") == "Refused"
+
+
+async def test_an_address_that_cannot_be_a_name_is_unreachable():
+    assert await ask(ROUTES, Replica("a..b", "a..b", 80), "one") == "Unreachable"

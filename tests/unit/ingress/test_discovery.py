@@ -1,4 +1,5 @@
 from contextlib import nullcontext
+from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
 import pytest
@@ -6,9 +7,10 @@ import pytest
 from seatrial.ingress.facts import Controller, Target
 from seatrial.ingress.measuring.certificates import refuse_certificate_orders
 from seatrial.ingress.measuring.discovery import Search, find_controller, replicas, serving
-from seatrial.ingress.measuring.targets import choose_listener
+from seatrial.ingress.measuring.targets import choose_listener, find_target
 from seatrial.ingress.prepare import refuse_load_balancers
 from seatrial.ingress.profiles import profile_of
+from seatrial.kube.errors import Denied
 from seatrial.model.ingress import IngressSpec, Routes
 from seatrial.runtime.problems import Blocked
 from tests.support.ingress import NGINX, TRAEFIK, pod
@@ -115,13 +117,68 @@ def test_a_gateways_own_pods_are_found_on_the_port_of_its_listener(listening, po
 def test_a_listener_must_take_the_routes_hosts(routes, name, expected):
     listeners = [
         {"name": "one", "protocol": "HTTP", "hostname": "example.com"},
+        {"name": "any", "protocol": "HTTP"},
         {"name": "wild", "protocol": "HTTP", "hostname": "*.example.com"},
         {"name": "secure", "protocol": "HTTPS"},
-        {"name": "any", "protocol": "HTTP"},
     ]
 
     with nullcontext() if expected else pytest.raises(Blocked, match="no HTTP listener named wild"):
         assert choose_listener("Gateway/a", listeners, name, Routes(**routes))["name"] == expected
+
+
+@pytest.mark.parametrize(
+    ("allowed", "from_elsewhere", "admits"),
+    [
+        (None, False, True),
+        (None, True, False),
+        ({"namespaces": {"from": "Same"}}, True, False),
+        ({"namespaces": {"from": "All"}}, True, True),
+        ({"namespaces": {"from": "Selector"}}, True, True),
+        ({"kinds": [{"kind": "GRPCRoute"}]}, False, False),
+        ({"kinds": [{"kind": "GRPCRoute"}, {"kind": "HTTPRoute"}]}, False, True),
+    ],
+)
+def test_a_listener_must_admit_the_routes(allowed, from_elsewhere, admits):
+    listener = {"name": "web", "protocol": "HTTP", "allowedRoutes": allowed}
+
+    with nullcontext() if admits else pytest.raises(Blocked, match="web takes no HTTPRoutes"):
+        assert choose_listener("a", [listener], None, Routes(), from_elsewhere=from_elsewhere)
+
+
+@pytest.mark.parametrize(
+    ("controllers", "spec", "further"),
+    [
+        ([ENVOY], {}, " --read-controller envoy-gateway-system"),
+        ([ENVOY], {"coldStart": True}, " --scale-controller envoy-gateway-system"),
+        ([ENVOY], {"controller": {"namespace": "own"}}, " --read-controller own"),
+        ([ENVOY], {"controller": {"address": "a.test"}}, ""),
+        ([ENVOY, "traefik.io/gateway-controller"], {}, ""),
+        (["istio.io/gateway-controller"], {}, ""),
+        (["example.com/own"], {}, ""),
+        ([], {}, ""),
+    ],
+)
+async def test_one_grant_covers_a_gateway_and_its_controller(controllers, spec, further):
+    classes = [{"metadata": {}, "spec": {"controllerName": each}} for each in controllers]
+    run = SimpleNamespace(
+        spec=IngressSpec(gatewayRef={"name": "front", "namespace": "infra"}, **spec),
+        owner=AsyncMock(namespace="team", **{"runner.get.side_effect": Denied("seatrial-runner")}),
+        cluster=SimpleNamespace(watch=lambda _: nullcontext(classes)),
+    )
+
+    with pytest.raises(Blocked) as blocked:
+        await find_target(run)
+
+    assert blocked.value.finding.remedy.endswith(f"grant team --read-controller infra{further}")
+
+
+@pytest.mark.parametrize(("own", "expected"), [(None, 2**30), ("1Mi", 2**20)])
+def test_the_pods_memory_limit_holds_for_a_container_with_none(own, expected):
+    proxy = pod("a")
+    proxy["spec"]["resources"] = {"limits": {"memory": "1Gi"}}
+    proxy["spec"]["containers"][1]["resources"] = {"limits": {"memory": own}}
+
+    assert replicas([proxy], search())[0].memory_limit == expected
 
 
 @pytest.mark.parametrize("mode", [None, "dedicated", "shared"])
@@ -207,6 +264,12 @@ INGRESSES = {
         NGINX,
         {NAME: "ingress-nginx", COMPONENT: "controller"},
         [container("proxy", "ingress-nginx/controller", http=80, https=443, webhook=8443)],
+        (80, 443),
+    ),
+    "RKE2": (
+        NGINX,
+        {NAME: "rke2-ingress-nginx", COMPONENT: "controller"},
+        [container("proxy", "rancher/nginx-ingress-controller", http=80, https=443)],
         (80, 443),
     ),
     "F5": (

@@ -1,18 +1,9 @@
-from contextlib import asynccontextmanager, nullcontext
 from unittest.mock import AsyncMock
 
 import pytest
 
-from seatrial.ingress.facts import Trip
-from seatrial.ingress.measuring.guards import (
-    LOST_READINESS,
-    RESTARTED,
-    NodeTrouble,
-    ReplicaGuard,
-    confirm_alive,
-    with_cause,
-)
-from seatrial.kube.errors import Denied, Unavailable
+from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Trip
+from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard, with_cause
 from seatrial.runtime.problems import CannotMeasure
 from tests.support.ingress import facts_of, pod
 
@@ -96,18 +87,23 @@ def test_a_later_replica_is_guarded_too(guard, states, trips):
 
 
 @pytest.mark.parametrize(
-    ("problem", "lost"), [(None, False), (Denied("no"), False), (Unavailable("dial"), True)]
+    ("end", "oom_killed", "short_of_memory"),
+    [
+        (KILLED["terminated"], True, True),
+        ({"reason": "Error", "exitCode": 137}, False, True),
+        ({"reason": "Error", "exitCode": 1}, False, False),
+    ],
 )
-async def test_a_node_is_lost_only_if_its_kubelet_does_not_answer(problem, lost):
-    class Client:
-        @asynccontextmanager
-        async def logs(self, namespace, pod, params):
-            if problem:
-                raise problem
-            yield
+async def test_a_kill_with_no_other_cause_is_put_down_to_memory(
+    guard, end, oom_killed, short_of_memory
+):
+    client = AsyncMock(**{"list_all.return_value": ([], "1")})
+    pods = [pod("a"), pod("b", {"state": {"terminated": end}})]
 
-    with pytest.raises(NodeTrouble, match="node-1") if lost else nullcontext():
-        await confirm_alive(Client(), "edge", "a", "proxy", "node-1")
+    trip = await with_cause(client, "edge", guard.inspect(pods))
+
+    assert (trip.oom_killed, trip.short_of_memory) == (oom_killed, short_of_memory)
+    assert ("suspected" in trip.evidence) == (short_of_memory and not oom_killed)
 
 
 @pytest.mark.parametrize(("minute", "expected"), [(4, False), (6, True)])

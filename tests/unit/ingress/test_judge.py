@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.ingress.facts import Reloads, Trip, Usage
+from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Reloads, Trip, Usage
 from seatrial.ingress.judge import judge
 from seatrial.ingress.judging.results import histogram_distribution
-from seatrial.ingress.measuring.guards import LOST_READINESS, NEAR_MEMORY_LIMIT, RESTARTED
 from seatrial.ingress.measuring.progress import seconds_left
 from seatrial.ingress.pod.orders import KUBELET, LOGS
 from seatrial.ingress.pod.records import ColdStart, Ended, Sample, Stop, Tally, WriteFailed
@@ -144,7 +143,7 @@ def test_trouble_in_the_sweep_or_the_cold_start_leaves_the_steps_standing():
     facts = clean_run()
     facts.cold_start, facts.sweeping_to = ColdStart("c", 1000, 3000, 1900), 5
     add_step(facts, 20)
-    facts.note_trip(Trip(RESTARTED, "e", "went down (OOMKilled)"))
+    facts.note_trip(Trip(RESTARTED, "e", "went down (OOMKilled)", oom_killed=True))
 
     judgement = judge(spec(), facts)
 
@@ -207,6 +206,17 @@ def test_only_the_controllers_own_faults_fail_a_run_that_stopped(stop):
 
     at_fault = stop in (Stop.NEVER_SERVED, Stop.TRAFFIC_FAILING, Stop.NEAR_MEMORY_LIMIT)
     assert (phase, stop in codes) == ("Failed" if at_fault else "Inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("stop", "largest"), [(Stop.NEVER_SERVED, 0), (Stop.API_UNAVAILABLE, None)]
+)
+def test_a_first_step_that_fell_short_is_a_capacity_of_zero_and_not_an_unknown_one(stop, largest):
+    facts = facts_of()
+    add_step(facts, 10).finished = False
+    facts.ended = Ended(stop, "Why.")
+
+    assert judge(spec(), facts).figures.get("largestPassingStep") == largest
 
 
 def test_a_restart_names_the_last_good_step():
@@ -293,8 +303,8 @@ def test_the_results_stay_small_at_the_largest_scale():
 @pytest.mark.parametrize(
     ("trip", "for_memory"),
     [
-        (Trip(RESTARTED, "c", "went down (OOMKilled, exit code 137)"), True),
-        (Trip(NEAR_MEMORY_LIMIT, "a", "used 500Mi of its limit of 512Mi"), True),
+        (Trip(RESTARTED, "c", "went down (OOMKilled, exit code 137)", short_of_memory=True), True),
+        (Trip(Stop.NEAR_MEMORY_LIMIT, "a", "used 500Mi of 512Mi", short_of_memory=True), True),
         (Trip(LOST_READINESS, "a", "lost Ready"), False),
     ],
 )

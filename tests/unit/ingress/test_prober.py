@@ -11,16 +11,17 @@ import pytest
 
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.pod.orders import Meter, Newcomer, Orders, Replica
-from seatrial.ingress.pod.prober import study
+from seatrial.ingress.pod.prober import __main__ as program
+from seatrial.ingress.pod.prober import changes, study, watch
 from seatrial.ingress.pod.prober.__main__ import ending_of
 from seatrial.ingress.pod.prober.meters import Meters
 from seatrial.ingress.pod.prober.serving import Checker
 from seatrial.ingress.pod.prober.writer import Write
 from seatrial.ingress.pod.records import Ended, Stop
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT
-from seatrial.kube.errors import Refused
+from seatrial.kube.errors import Denied, Refused, UnknownKind
 from seatrial.runtime.stalls import detecting_stalls
-from tests.support.ingress import NOT_FOUND, ROUTES, facts_of, good_answer, proxy
+from tests.support.ingress import NOT_FOUND, ROUTES, Watches, facts_of, good_answer, proxy
 
 
 class Routes:
@@ -29,6 +30,7 @@ class Routes:
     def __init__(self):
         self.written = {}
         self.ports = {}
+        self.api = Watches()
         self.retried = lambda route: False
 
     async def create(self, route, service="backend"):
@@ -60,9 +62,10 @@ class Routes:
 
 @pytest.fixture
 def routes(monkeypatch):
-    monkeypatch.setattr(study, "_MIN_SPREAD_SECONDS", 0)
+    monkeypatch.setattr(changes, "_MIN_SPREAD_SECONDS", 0)
+    monkeypatch.setattr(changes, "_MAX_SPREAD_SECONDS", 0)
     monkeypatch.setattr(study, "_MARGIN_SECONDS", 0)
-    monkeypatch.setattr(study, "_MAX_SPREAD_SECONDS", 0)
+    monkeypatch.setattr(watch, "_PAUSE_SECONDS", 0.01)
     monkeypatch.setattr("seatrial.ingress.pod.prober.serving._CONFIRM_SECONDS", 0.005)
     return Routes()
 
@@ -82,11 +85,7 @@ async def probe(routes, second, *, steps=(3,), samples=1, patience=30, backend=a
     ):
         orders = Orders(ROUTES, [a, b], direct, list(steps), samples, 20, patience, **more)
         report = partial(add_record, facts, facts.controller)
-        report(
-            await ending_of(
-                study.Study(orders, routes, Meters([], None, report), stalls, report).run()
-            )
-        )
+        report(await ending_of(program.probe(orders, routes.api, routes, stalls, report)))
     return facts
 
 
@@ -210,6 +209,61 @@ async def test_writes_that_always_need_a_retry_blame_the_api_server(routes):
     assert (facts.ended.stop, facts.steps[0].samples) == (Stop.API_UNAVAILABLE, [])
 
 
+async def test_the_controllers_backoff_after_an_outage_is_not_its_slowness(routes):
+    """The API server restarts between two changes, and b learns of the second one late."""
+    served = routes.served()
+
+    async def answer(route):
+        if route == "change-0-0" and routes.api.opened == 1:
+            routes.api.end()
+        late = route == "change-0-1" and time.monotonic() < routes.written[route] + 1
+        return NOT_FOUND if late else await served(route)
+
+    facts = await probe(routes, answer)
+
+    (step,) = facts.steps
+    assert (facts.ended, step.retaken >= 2, len(step.samples)) == (Ended(), True, 1)
+    assert step.samples[0].route not in ("change-0-0", "change-0-1")
+
+
+@pytest.mark.parametrize("lost", ["load-1", "change"])
+async def test_a_route_that_goes_unserved_in_an_outage_is_not_lost_by_the_controller(routes, lost):
+    def when(route):
+        if lost in route and routes.api.opened == 1:
+            routes.api.end()
+        return lost not in route
+
+    facts = await probe(routes, routes.served(when), patience=0.3)
+
+    (step,) = facts.steps
+    assert (facts.ended.stop, step.samples, step.unserved) == (Stop.API_UNAVAILABLE, [], None)
+
+
+async def test_a_steady_route_that_someone_deletes_discards_the_step(routes):
+    def when(route):
+        if "change" in route and routes.written.pop("steady", None):
+            routes.api.send_event("DELETED", {})
+        return True
+
+    facts = await probe(routes, routes.served(when), samples=100)
+
+    assert (facts.ended.stop, facts.steps[0].discarded) == (Stop.ROUTE_LOST, True)
+
+
+@pytest.mark.parametrize("problem", [Denied("no right"), UnknownKind("no CRD")])
+async def test_a_lost_right_or_kind_rejects_no_route(routes, problem):
+    async def create(route, service=None):
+        if route.startswith("load"):
+            raise problem
+        return await Routes.create(routes, route)
+
+    routes.create = create
+
+    facts = await probe(routes, routes.served())
+
+    assert (facts.ended.stop, facts.steps[0].rejected) == (Stop.REQUEST_REFUSED, [])
+
+
 async def test_traffic_that_keeps_failing_stops_the_run(routes, monkeypatch):
     monkeypatch.setattr("seatrial.ingress.pod.prober.traffic._GUARD_SECONDS", 1)
     answer = routes.served(lambda route: route != "steady" or "load-0" not in routes.written)
@@ -278,14 +332,14 @@ def test_the_programs_in_pods_import_little():
 @pytest.mark.parametrize(("seconds", "stop"), [(0.2, None), (30, Stop.TRAFFIC_FAILING)])
 async def test_the_old_replicas_are_guarded_during_a_cold_start(routes, monkeypatch, seconds, stop):
     monkeypatch.setattr("seatrial.ingress.pod.prober.traffic._GUARD_SECONDS", 0)
+    monkeypatch.setattr(program, "time_cold_start", lambda *_: asyncio.sleep(seconds))
+    monkeypatch.setattr(Meters, "run", reading := AsyncMock())
     answer, records = routes.served() if stop else anything, []
-    meters = AsyncMock()
     async with proxy(answer) as old, proxy(anything) as direct, detecting_stalls() as stalls:
-        orders = Orders(ROUTES, [old], direct, [1], 1, 20, 30)
-        watching = study.Study(orders, routes, meters, stalls, records.append)
-        ended = await ending_of(watching.guard(partial(asyncio.sleep, seconds)))
+        orders = Orders(ROUTES, [old], direct, [1], 1, 20, 30, newcomer=Newcomer("edge", "a=b"))
+        ended = await ending_of(program.probe(orders, routes.api, routes, stalls, records.append))
 
-    assert (ended.stop, meters.run.await_count) == (stop, 1)
+    assert (ended.stop, reading.await_count) == (stop, 1)
     assert sum(tally.requests + tally.skipped for tally in records) > 0
 
 

@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import nullcontext
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
@@ -8,6 +9,7 @@ from seatrial.ingress.measuring.scaling import resize, restore_size
 from seatrial.kube.errors import Denied
 from seatrial.model.ingress import IngressStatus, ScaledController
 from seatrial.runtime.problems import Blocked, CannotMeasure
+from seatrial.runtime.tasks import background
 
 
 def interrupted_run():
@@ -59,3 +61,20 @@ async def test_a_size_that_someone_else_set_is_not_overwritten(monkeypatch, size
 
     assert run.owner.runner.patch.called == ours
     assert run.status.scaled.set_to == ([3, 5, 7] if ours else [3, 5])
+
+
+async def test_a_run_that_is_stopped_waits_for_its_scaling_to_land(monkeypatch):
+    run, sent, landed = interrupted_run(), asyncio.Event(), []
+    scale = AsyncMock(return_value={"spec": {"replicas": 5}})
+    monkeypatch.setattr("seatrial.ingress.measuring.scaling.check_scalable", scale)
+
+    async def patch(resource, obj, changes):
+        sent.set()
+        await asyncio.sleep(0.01)
+        landed.append(changes["spec"]["replicas"])
+
+    run.owner.runner.patch = patch
+    async with background(resize(run, None, 7)):
+        await sent.wait()
+
+    assert landed == [7]

@@ -25,18 +25,23 @@ _DEFAULT_LIVENESS_SECONDS = 30
 
 
 def capacity(
-    results: IngressResults, short_of_memory_at: int | None = None, fell_short: Collection[int] = ()
+    results: IngressResults,
+    short_of_memory_at: int | None = None,
+    fell_short: Collection[int] = (),
+    *,
+    first_fell_short: bool = False,
 ) -> Capacity | None:
     """`short_of_memory_at` is the number of routes at which memory stopped the run.
 
     `fell_short` has the sizes of the sweep that failed. Others that did not pass were not measured.
+    The same goes for the first step, and `first_fell_short`.
     """
     if not results.steps:
         return None
     passing = list(takewhile(lambda step: step.passed, results.steps))
     timed = [step for step in results.steps if step.propagation and not step.propagation.timed_out]
     return Capacity(
-        largest_passing_step=passing[-1].routes if passing else None,
+        largest_passing_step=passing[-1].routes if passing else 0 if first_fell_short else None,
         growth=_growth(*timed[-2:]) if len(timed) > 1 else None,
         recommended=_recommend(results, passing, short_of_memory_at, fell_short)
         if passing
@@ -52,7 +57,7 @@ def _growth(lower: StepResult, upper: StepResult) -> Growth:
     if before and after:
         exponent = math.log(after / before) / math.log(upper.routes / lower.routes)
         growth.propagation_exponent = round(exponent, 2)
-    if (before := _peak_memory(lower)) and (after := _peak_memory(upper)):
+    if (before := lower.peak_memory_bytes) and (after := upper.peak_memory_bytes):
         growth.memory_bytes_per_route = round((after - before) / (upper.routes - lower.routes))
     return growth
 
@@ -108,7 +113,7 @@ def _replicas(largest: StepResult, sweep: list[StepResult]) -> Recommendation:
 
 
 def _size_memory(advice: Recommendation, steps: list[StepResult]) -> None:
-    if not (peak := max(_peak_memory(step) or 0 for step in steps)):
+    if not (peak := max(step.peak_memory_bytes or 0 for step in steps)):
         advice.reasoning.append("Memory and CPU were not observed, so they are not sized.")
         return
     advice.memory_request, advice.memory_limit = (
@@ -134,7 +139,7 @@ def _size_cpu(advice: Recommendation, steps: list[StepResult]) -> None:
 
 def _size_liveness(advice: Recommendation, steps: list[StepResult]) -> None:
     gaps = [step.traffic.longest_gap_ms for step in steps if step.traffic]
-    reloads = [step.reloads.duration for step in steps if step.reloads]
+    reloads = [step.reload_duration for step in steps]
     busy = max([*gaps, *(each.max_ms or 0 for each in reloads if each)], default=0)
     advice.liveness_tolerance_seconds = max(_with_headroom(busy), _DEFAULT_LIVENESS_SECONDS)
     advice.reasoning.append(
@@ -156,10 +161,6 @@ def _size_start(advice: Recommendation, start: ColdStartResult) -> None:
         advice.readiness_delay_seconds = math.ceil(start.serving_ms * _REQUEST_HEADROOM / 1000)
         reason += f" It was Ready too soon, so delay readiness by {_REQUEST_HEADROOM:g} times that."
     advice.reasoning.append(reason)
-
-
-def _peak_memory(step: StepResult) -> int | None:
-    return step.controller.peak_memory_bytes if step.controller else None
 
 
 def _with_headroom(milliseconds: float) -> int:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from seatrial.ingress.facts import Facts, Step
-from seatrial.ingress.measuring.guards import LOST_READINESS, NEAR_MEMORY_LIMIT, RESTARTED
+from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Facts, Step
 from seatrial.ingress.pod.records import Stop
 from seatrial.model.duration import format_ms
 from seatrial.model.ingress import IngressSpec
@@ -17,13 +16,13 @@ MORE_ROOM_FOR_THE_PROBER = (
 _AFTER_A_TRIP = {
     RESTARTED: "Check the controller's memory limit and liveness probe, or plan for fewer routes.",
     LOST_READINESS: "Check the pod's Events, CPU and readiness probe, or plan for fewer routes.",
-    NEAR_MEMORY_LIMIT: "Raise the controller's memory limit, or plan for fewer routes.",
+    Stop.NEAR_MEMORY_LIMIT: "Raise the controller's memory limit, or plan for fewer routes.",
 }
 CONTROLLER_FELL_SHORT = {
     Stop.NEVER_SERVED: "See in the log of that replica why it does not apply routes. If it is only"
     " slow, raise spec.propagationTimeout.",
     Stop.TRAFFIC_FAILING: "Check that replica's log, memory and CPU.",
-    Stop.NEAR_MEMORY_LIMIT: _AFTER_A_TRIP[NEAR_MEMORY_LIMIT],
+    Stop.NEAR_MEMORY_LIMIT: _AFTER_A_TRIP[Stop.NEAR_MEMORY_LIMIT],
 }
 _COULD_NOT_MEASURE = {
     Stop.CANARY_NOT_SERVED: "Check that the controller takes routes from this namespace, that"
@@ -35,6 +34,7 @@ _COULD_NOT_MEASURE = {
     " the load balancers are gone.",
     Stop.REPLICA_NOT_READY: "Make room for one more replica, or raise spec.propagationTimeout.",
     Stop.BACKEND_UNREACHABLE: "Check the nodes of the backend and the prober, and run it again.",
+    Stop.ROUTE_LOST: "Keep whatever deleted it away from this namespace, and run it again.",
     Stop.PROBER_OVERLOADED: MORE_ROOM_FOR_THE_PROBER,
     Stop.REQUEST_REFUSED: "Change the spec, or the quota or policy that the message names.",
     Stop.API_UNAVAILABLE: "Check the API server, the admission webhooks for routes, and that the"
@@ -82,7 +82,8 @@ def symptoms(facts: Facts, steps: list[Step]) -> Iterator[Finding]:
     if delayed := [each for each in facts.failed_writes if each.delayed]:
         last = delayed[-1].evidence
         message = f"{counted(len(delayed), 'write')} had to be made again. The last: {last}"
-        yield warning("WritesDelayed", "API server", message, "Lower spec.writesPerSecond.")
+        remedy = "Check the API server's health, or lower spec.writesPerSecond."
+        yield warning("WritesDelayed", "API server", message, remedy)
     yield from _reload_symptoms(facts, steps)
 
 

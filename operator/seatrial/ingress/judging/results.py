@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
-from seatrial.ingress.facts import Facts, Step, Usage
-from seatrial.ingress.measuring.guards import RESTARTED
+from seatrial.ingress.facts import RESTARTED, Facts, Step, Usage
 from seatrial.ingress.pod.orders import KUBELET, LOGS, METRICS
 from seatrial.ingress.pod.records import TIMEOUT, Sample, Tally
 from seatrial.model.ingress_results import (
@@ -153,7 +152,7 @@ def _cost(facts: Facts, step: Step) -> Cost:
         mean_cpu_millis=_millis(max((e.cpu_seconds / e.seconds for e in busy), default=None)),
         source=source,
         restarts=int(trip is not None),
-        oom_kills=int(trip is not None and "OOMKilled" in trip.evidence),
+        oom_kills=int(trip is not None and trip.oom_killed),
         liveness_kills=int(trip is not None and trip.by_liveness_probe),
     )
 

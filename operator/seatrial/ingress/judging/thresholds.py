@@ -22,22 +22,16 @@ from seatrial.model.verdict import Judgement, counted, error, warning
 Verdict = Judgement[IngressResults]
 
 
-def failures(steps: list[Step]) -> tuple[Counter[str], Counter[str]]:
-    """By cause: of the steady traffic, and of routes while they were being updated."""
-    updates = (sample for step in steps for sample in of_kind(step, "Update"))
-    return Counter(_traffic(steps).by_cause), errors_of(updates)
-
-
 def check_run(spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdict) -> None:
     limits, again = spec.thresholds, "Fix what the other findings name, and run it again."
     check_counts(spec, steps, verdict)
     failed = [each for each in facts.failed_writes if not each.delayed]
     if len(failed) > limits.failed_writes:
         message = (
-            f"{counted(len(failed), 'write')} of routes failed, so other people's may have too."
-            f" The limit is {limits.failed_writes:,}. The last: {failed[-1].evidence}"
+            f"{counted(len(failed), 'write')} of routes failed in a webhook, so other people's may"
+            f" have too. The limit is {limits.failed_writes:,}. The last: {failed[-1].evidence}"
         )
-        remedy = "Check the admission webhooks for routes, and the API server's load."
+        remedy = "Give that webhook more room, or plan for fewer routes."
         _exceeded(verdict, "failedWrites", message, remedy)
     if not facts.complete or not all(step.traffic.requests for step in steps):
         verdict.not_checked("failedRequests", "The run did not get through all its steps.", again)
@@ -46,7 +40,8 @@ def check_run(spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdi
 
 
 def check_counts(spec: IngressSpec, steps: list[Step], verdict: Verdict) -> None:
-    traffic, (steady, updating) = _traffic(steps), failures(steps)
+    traffic, updates = _traffic(steps), [s for step in steps for s in of_kind(step, "Update")]
+    steady, updating = Counter(traffic.by_cause), errors_of(updates)
     if steady.total() + updating.total() > (limit := spec.thresholds.failed_requests):
         parts = []
         if steady:
@@ -56,7 +51,7 @@ def check_counts(spec: IngressSpec, steps: list[Step], verdict: Verdict) -> None
                 f" never changed failed ({_listed(steady)}), {share:,} of them on {worst}."
             )
         if updating:
-            longest = max(s.error_ms for step in steps for s in of_kind(step, "Update"))
+            longest = max(sample.error_ms for sample in updates)
             parts.append(
                 f"Routes failed {counted(updating.total(), 'request')} while they were being"
                 f" updated ({_listed(updating)}), for up to {format_ms(longest)}."

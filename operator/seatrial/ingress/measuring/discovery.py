@@ -108,10 +108,15 @@ async def find_controller(owner: Owner, search: Search) -> Controller:
             return found
     if unread and (unread[0] == namespaces[0] or target.kind == "Gateway"):
         evidence = f"it may not read the controller's pods and logs in {unread[0]}"
-        raise missing_grant(owner.namespace, evidence, f"--read-controller {unread[0]}")
+        raise missing_grant(owner.namespace, evidence, controller_flag(spec, unread[0]))
     tried = " or ".join(map(json.dumps, selectors))
     message = f"No pod of {search.profile.title} in {namespaces[0]} matches {tried}."
     raise Blocked("ControllerNotFound", str(target), message, remedy)
+
+
+def controller_flag(spec: IngressSpec, namespace: str) -> str:
+    """Of `seatrial grant`, for all that this spec does to a controller there."""
+    return f"--{'scale' if spec.replicas or spec.cold_start else 'read'}-controller {namespace}"
 
 
 async def _look_in(owner: Owner, namespace: str, search: Search) -> Controller | None:
@@ -172,7 +177,9 @@ def restarts_of(pod: Json) -> int:
 
 def _replica(pod: Json, search: Search) -> ControllerPod:
     container, port = search.port_of(pod["spec"]["containers"])
-    limit = dig(container, "resources", "limits", "memory")
+    # Since Kubernetes 1.34 a pod can have one limit for all its containers.
+    limits = (dig(each, "resources", "limits", "memory") for each in (container, pod["spec"]))
+    limit = next(filter(None, limits), None)
     return ControllerPod(
         Replica(name_of(pod), pod["status"]["podIP"], port),
         uid_of(pod),

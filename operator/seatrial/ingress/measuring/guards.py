@@ -1,37 +1,30 @@
 """Noticing, while a test runs, that the controller, its nodes or the backend are in trouble."""
 
-import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from seatrial.ingress.facts import Controller, Trip
+from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Controller, Trip
 from seatrial.ingress.measuring.discovery import restarts_of, serving
-from seatrial.ingress.pod.records import Reading, memory_of
+from seatrial.ingress.pod.records import Reading, Stop, memory_of
 from seatrial.kube.client import Client, Query
-from seatrial.kube.errors import KubeError, Refused, Unavailable
+from seatrial.kube.errors import KubeError
 from seatrial.kube.objects import condition_of, dig, is_deleting, is_ready, name_of, uid_of
 from seatrial.kube.resources import EVENTS
-from seatrial.kube.transport import Params
 from seatrial.model.base import Json
 from seatrial.model.quantity import format_mebibytes
 from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
 from seatrial.runtime.problems import CannotMeasure
 
-RESTARTED = "ControllerRestarted"
-LOST_READINESS = "ControllerLostReadiness"
-NEAR_MEMORY_LIMIT = "NearMemoryLimit"
-
 # A pod's status.reason, from a kubelet that shuts down or about one that has fallen silent.
 _NODE_GONE = ("Terminated", "NodeShutdown", "NodeLost")
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
-_KUBELET_SECONDS = 15
-_SUSPECTED_OOM = ", suspected to be for lack of memory"
+_KILLED = 137
 
 
 class NodeTrouble(CannotMeasure):
-    """A replica's node went away or is short of something. The load may have had a part in that."""
+    """A node went away or is short of something. The load may have had a part in that."""
 
 
 class ReplicaGuard:
@@ -62,7 +55,7 @@ class ReplicaGuard:
         self._joined.update(uid_of(pod) for pod in later if is_ready(pod))
         watched += [(pod, 0) for uid, pod in present.items() if uid in self._joined]
         for pod, _ in watched:
-            _inspect_node(pod)
+            inspect_node(pod)
         starting = [(pod, 0) for pod in later if uid_of(pod) not in self._joined]
         for pod, restarts_before in watched + starting:
             if trip := _went_down(pod, restarts_before):
@@ -82,13 +75,8 @@ def inspect_memory(controller: Controller, reading: Reading, percent: int) -> Tr
         limit = pod.memory_limit
         if pod.replica.name == reading.replica and limit and used * 100 > limit * percent:
             evidence = f"used {format_mebibytes(used)} of its limit of {format_mebibytes(limit)}"
-            return Trip(NEAR_MEMORY_LIMIT, reading.replica, evidence)
+            return Trip(Stop.NEAR_MEMORY_LIMIT, reading.replica, evidence, short_of_memory=True)
     return None
-
-
-def is_for_memory(trip: Trip) -> bool:
-    signs = ("OOMKilled", _SUSPECTED_OOM)
-    return trip.code == NEAR_MEMORY_LIMIT or any(sign in trip.evidence for sign in signs)
 
 
 def pressure_on(names: set[str], nodes: Iterable[Json]) -> Finding | None:
@@ -104,32 +92,16 @@ def pressure_on(names: set[str], nodes: Iterable[Json]) -> Finding | None:
 
 
 def inspect_backend(pod: Json) -> None:
+    inspect_node(pod)
     if trip := _went_down(pod, 0):
         message = f"The test's own backend {trip.evidence}, which is no fault of the controller."
         remedy = "Check the node that it ran on, and run it again."
         raise CannotMeasure("PodLost", f"Pod/{name_of(pod)}", message, remedy)
 
 
-async def confirm_alive(
-    client: Client, namespace: str, pod: str, container: str, node: str
-) -> None:
-    """Raises NodeTrouble unless the pod's kubelet answers.
-
-    Kubernetes takes most of a minute to notice a node that died without a word. A request for one
-    line of log reaches the kubelet at once, or does not.
-    """
-    params: Params = {"container": container, "follow": "false", "tailLines": 1}
-    try:
-        with suppress(Refused):
-            async with asyncio.timeout(_KUBELET_SECONDS), client.logs(namespace, pod, params):
-                pass
-    except (Unavailable, TimeoutError):
-        raise _node_lost(pod, node) from None
-
-
 async def with_cause(client: Client, namespace: str, trip: Trip) -> Trip:
     """A container's status does not tell that its liveness probe killed it. An Event does."""
-    if trip.code != RESTARTED or "OOMKilled" in trip.evidence:
+    if trip.code != RESTARTED or trip.oom_killed:
         return trip
     query = Query(EVENTS, namespace, fields=f"involvedObject.uid={trip.uid},reason=Killing")
     with suppress(KubeError):
@@ -138,12 +110,14 @@ async def with_cause(client: Client, namespace: str, trip: Trip) -> Trip:
             if recent and "failed liveness probe" in event.get("message", ""):
                 evidence = f"{trip.evidence} after failing its liveness probe"
                 return replace(trip, evidence=evidence, by_liveness_probe=True)
+    if trip.exit_code != _KILLED:
+        return trip
     # A runtime can miss the kernel's notice, and then knows only of the SIGKILL.
-    suspicion = _SUSPECTED_OOM * ("exit code 137" in trip.evidence)
-    return replace(trip, evidence=trip.evidence + suspicion)
+    evidence = f"{trip.evidence}, suspected to be for lack of memory"
+    return replace(trip, evidence=evidence, short_of_memory=True)
 
 
-def _inspect_node(pod: Json) -> None:
+def inspect_node(pod: Json) -> None:
     # For a silent node the control plane withdraws Ready alone. A kubelet would say why.
     silent = (
         not is_ready(pod)
@@ -151,18 +125,18 @@ def _inspect_node(pod: Json) -> None:
         and condition_of(pod, "Ready").get("reason") != "ReadinessGatesNotReady"
     )
     if silent or dig(pod, "status", "reason") in _NODE_GONE:
-        raise _node_lost(name_of(pod), dig(pod, "spec", "nodeName"))
+        raise node_lost(name_of(pod), dig(pod, "spec", "nodeName"))
 
 
-def _node_lost(pod: str, node: str) -> NodeTrouble:
+def node_lost(pod: str, node: str) -> NodeTrouble:
     message = f"The node {node} went away during the run, with the pod {pod}."
     remedy = "Find out why, and whether it ran out of memory, before you run it again."
     return NodeTrouble("NodeLost", f"Node/{node}", message, remedy)
 
 
 def _went_down(pod: Json, restarts_before: int) -> Trip | None:
-    def trip(why: str, started_at: str = "") -> Trip:
-        return Trip(RESTARTED, name_of(pod), f"went down ({why})", uid_of(pod), started_at)
+    def trip(why: str) -> Trip:
+        return Trip(RESTARTED, name_of(pod), f"went down ({why})", uid_of(pod))
 
     if reason := dig(pod, "status", "phase") == "Failed" and dig(pod, "status", "reason"):
         return trip(reason)
@@ -174,6 +148,12 @@ def _went_down(pod: Json, restarts_before: int) -> Trip | None:
         if restarted or dig(each, "state", "waiting"):
             ends.append(dig(each, "lastState", "terminated"))
     if end := max(filter(None, ends), key=lambda each: each.get("finishedAt") or "", default=None):
-        why = f"{end.get('reason')}, exit code {end.get('exitCode')}"
-        return trip(why, end.get("startedAt") or "")
+        oom_killed = end.get("reason") == "OOMKilled"
+        return replace(
+            trip(f"{end.get('reason')}, exit code {end.get('exitCode')}"),
+            started_at=end.get("startedAt") or "",
+            exit_code=end.get("exitCode"),
+            oom_killed=oom_killed,
+            short_of_memory=oom_killed,
+        )
     return trip("no reason is given") if restarted else None

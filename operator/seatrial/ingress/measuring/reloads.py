@@ -16,6 +16,7 @@ from seatrial.runtime.tasks import backoff
 
 # The kubelet's own complaints come down the same stream, with no stamp.
 _STAMPED = re.compile(rb"(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)) ")
+_SILENCE_SECONDS = 30
 
 
 class ReloadReader:
@@ -31,14 +32,18 @@ class ReloadReader:
     def read(self, line: bytes) -> None:
         if not (stamped := _STAMPED.match(line)):
             return
-        self.read_up_to, text = stamped[1].decode(), line[stamped.end() :]
+        stamp, text = stamped[1].decode(), line[stamped.end() :]
+        try:
+            at = datetime.fromisoformat(stamp)
+        except ValueError:
+            return
+        self.read_up_to = stamp
         began, failed = (
             pattern and pattern.match(text)
             for pattern in (self._patterns.began, self._patterns.failed)
         )
         if not (began or failed or self._patterns.succeeded.match(text)):
             return
-        at = datetime.fromisoformat(self.read_up_to)
         if self._latest and at <= self._latest:
             return  # read again after a break
         self._latest = at
@@ -72,13 +77,23 @@ async def follow_reloads(
             else {"sinceSeconds": math.ceil(time.monotonic() - began) + 1}
         )
         params = {"container": pod.container, "timestamps": "true", **since}
+        opened = False
         try:
-            async with client.logs(namespace, name, params) as lines:
+            async with (
+                asyncio.timeout(_SILENCE_SECONDS) as silence,
+                client.logs(namespace, name, params) as lines,
+            ):
+                opened = True
                 facts.trouble.pop((name, LOGS), None)
                 async for line in lines:
                     failures = 0
+                    silence.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
                     reader.read(line)
             facts.trouble[name, LOGS] = "it ended early"
+        except TimeoutError:
+            if opened:
+                continue  # only a new connection tells a quiet log from a dead one
+            facts.trouble[name, LOGS] = "the request got no answer"
         except KubeError as problem:
             facts.trouble[name, LOGS] = str(problem)
         failures += 1

@@ -5,6 +5,8 @@ A note on the Deployment would take the right to patch that, and so to run any c
 controller, which can usually read every Secret.
 """
 
+import asyncio
+
 from seatrial.ingress.facts import Controller
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied
@@ -60,7 +62,13 @@ async def resize(run: Run[IngressSpec], controller: Controller, replicas: int | 
     )
     status.scaled.set_to.append(replicas)
     await run.save()
-    await run.owner.runner.patch(_SCALES, scale, {"spec": {"replicas": replicas}})
+    patching = asyncio.create_task(
+        run.owner.runner.patch(_SCALES, scale, {"spec": {"replicas": replicas}})
+    )
+    try:
+        await asyncio.shield(patching)
+    finally:
+        await asyncio.wait([patching])  # abandoned, it could land after `restore_size` has looked
 
 
 async def restore_size(run: Run[IngressSpec]) -> None:
@@ -76,7 +84,8 @@ async def restore_size(run: Run[IngressSpec]) -> None:
             "ControllerNotRestored",
             f"Deployment/{note.namespace}/{note.name}",
             f"The runner may no longer scale the Deployment {note.namespace}/{note.name} back to"
-            f" {note.original_replicas}.",
+            f" {note.original_replicas}. To do that yourself, run: kubectl scale deployment"
+            f" {note.name} -n {note.namespace} --replicas {note.original_replicas}",
             f"Run: seatrial grant {run.owner.namespace} --scale-controller {note.namespace}",
         ) from problem
     status.scaled = None

@@ -1,8 +1,12 @@
 """Finding the IngressClass, or the Gateway and its listener, that a spec names."""
 
+from contextlib import suppress
+
 from seatrial.ingress.facts import Target
-from seatrial.kube.errors import Denied
-from seatrial.kube.objects import name_of
+from seatrial.ingress.measuring.discovery import Search, controller_flag
+from seatrial.ingress.profiles import profile_of
+from seatrial.kube.errors import Denied, UnknownKind
+from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import INGRESS_CLASSES, Resource
 from seatrial.model.base import Json
 from seatrial.model.ingress import GatewayReference, IngressSpec, Routes
@@ -34,14 +38,20 @@ async def _find_gateway(run: Run[IngressSpec], reference: GatewayReference) -> T
     try:
         gateway = await run.owner.runner.get(GATEWAYS, namespace, name)
     except Denied as problem:
-        flag = f"--read-controller {namespace}"
-        raise missing_grant(run.owner.namespace, problem, flag) from problem
+        flags = await _flags_for_a_gateway(run, namespace)
+        raise missing_grant(run.owner.namespace, problem, flags) from problem
     if gateway is None:
         message = f"The namespace {namespace} has no Gateway named {name}."
         remedy = "Correct spec.gatewayRef, or install the Gateway API and create the Gateway."
         raise Blocked("GatewayNotFound", subject, message, remedy)
     spec = gateway["spec"]
-    listener = choose_listener(subject, spec["listeners"], reference.section_name, run.spec.routes)
+    listener = choose_listener(
+        subject,
+        spec["listeners"],
+        reference.section_name,
+        run.spec.routes,
+        from_elsewhere=namespace != run.owner.namespace,
+    )
     found = await find_class(
         run.cluster, GATEWAY_CLASSES, spec["gatewayClassName"], field="its gatewayClassName"
     )
@@ -49,13 +59,55 @@ async def _find_gateway(run: Run[IngressSpec], reference: GatewayReference) -> T
     return Target("Gateway", name, controller, found["metadata"], namespace, listener)
 
 
-def choose_listener(subject: str, listeners: list[Json], name: str | None, routes: Routes) -> Json:
+async def _flags_for_a_gateway(run: Run[IngressSpec], namespace: str) -> str:
+    """Also those for its controller, if that runs in the same place whichever class it has."""
+    spec, homes = run.spec, {run.spec.controller.namespace}
+    if not spec.controller.namespace and not spec.controller.address:
+        with suppress(UnknownKind):
+            async with run.cluster.watch(GATEWAY_CLASSES) as classes:
+                homes = {_likely_home(spec, each, namespace) for each in classes}
+    flags = {namespace: f"--read-controller {namespace}"}
+    if len(homes) == 1 and (home := homes.pop()):
+        flags[home] = controller_flag(spec, home)
+    return " ".join(flags.values())
+
+
+def _likely_home(spec: IngressSpec, gateway_class: Json, beside: str) -> str | None:
+    profile = profile_of(controller := gateway_class["spec"]["controllerName"])
+    if profile.beside_gateway:
+        return beside
+    target = Target("Gateway", "", controller, gateway_class["metadata"])
+    return next(iter(Search(spec, target, profile).namespaces), None)
+
+
+def choose_listener(
+    subject: str,
+    listeners: list[Json],
+    name: str | None,
+    routes: Routes,
+    *,
+    from_elsewhere: bool = False,
+) -> Json:
+    """`from_elsewhere` if the routes will be in another namespace than the Gateway."""
     protocol = "HTTPS" if routes.tls else "HTTP"
-    for listener in listeners:
-        hosts = listener.get("hostname", "*")
-        takes_ours = hosts.startswith("*") and f".{routes.domain}".endswith(hosts[1:])
-        if listener["protocol"] == protocol and takes_ours and name in (None, listener["name"]):
-            return listener
+    fitting = [
+        each
+        for each in listeners
+        if each["protocol"] == protocol
+        and name in (None, each["name"])
+        and (hosts := each.get("hostname", "*")).startswith("*")
+        and f".{routes.domain}".endswith(hosts[1:])
+    ]
+    if admitting := [each for each in fitting if _admits_routes(each, from_elsewhere)]:
+        # A request goes to the listener with the most specific hostname, and to no other.
+        return max(admitting, key=lambda each: len(each.get("hostname", "")))
+    if fitting:
+        raise Blocked(
+            "ListenerNotFound",
+            subject,
+            f"Its listener {fitting[0]['name']} takes no HTTPRoutes from the test's namespace.",
+            "Widen its allowedRoutes, or create the test in the Gateway's namespace.",
+        )
     named = f" named {name}" if name else ""
     known = ", ".join(
         f"{each['name']} ({each['protocol']}, {each.get('hostname', 'any host')})"
@@ -67,3 +119,10 @@ def choose_listener(subject: str, listeners: list[Json], name: str | None, route
         f"It has no {protocol} listener{named} for hosts below {routes.domain}, only {known}.",
         "Set spec.routes.tls, spec.routes.domain and spec.gatewayRef.sectionName to fit one.",
     )
+
+
+def _admits_routes(listener: Json, from_elsewhere: bool) -> bool:
+    """A selector of namespaces is left to the controller, since the runner may not read them."""
+    kinds = [each["kind"] for each in dig(listener, "allowedRoutes", "kinds") or []]
+    only_its_own = dig(listener, "allowedRoutes", "namespaces", "from") in (None, "Same")
+    return (not kinds or HTTP_ROUTES.kind in kinds) and not (from_elsewhere and only_its_own)

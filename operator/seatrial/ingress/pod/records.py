@@ -60,12 +60,12 @@ class Sample:
 
 @dataclass(frozen=True)
 class Retaken:
-    """A change was spoilt by a stall of the prober or a failed write. Another takes its place."""
+    """A change was spoilt by the prober or by the API server. Another takes its place."""
 
 
 @dataclass(frozen=True)
 class WriteFailed:
-    """One try at a write got a 5xx or, if it was only `delayed`, a 429 or no answer."""
+    """One try at a write failed: in a webhook, unless it was only `delayed`."""
 
     evidence: str
     delayed: bool = False
@@ -164,6 +164,7 @@ class Stop(StrEnum):
     NEAR_MEMORY_LIMIT = "NearMemoryLimit"
     REPLICA_NOT_READY = "ReplicaNotReady"
     BACKEND_UNREACHABLE = "BackendUnreachable"
+    ROUTE_LOST = "RouteLost"
     PROBER_OVERLOADED = "ProberOverloaded"
     REQUEST_REFUSED = "RequestRefused"
     API_UNAVAILABLE = "ApiUnavailable"
@@ -193,7 +194,7 @@ Record = StepBegan | StepRecord | WriteFailed | Reading | Unreadable | Watching 
 
 def memory_of(reading: Reading) -> int | None:
     memory = reading.values.get("memory")
-    return None if memory is None else int(memory - reading.values.get("released", 0))
+    return None if memory is None else max(int(memory - reading.values.get("released", 0)), 0)
 
 
 def ms(seconds: float) -> float:

@@ -1,20 +1,24 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
 from seatrial.ingress.pod.orders import Orders
-from seatrial.ingress.pod.prober.api import in_cluster
+from seatrial.ingress.pod.prober.api import Api, in_cluster
 from seatrial.ingress.pod.prober.cold_start import time_cold_start
 from seatrial.ingress.pod.prober.meters import Meters
-from seatrial.ingress.pod.prober.study import Study
+from seatrial.ingress.pod.prober.oversight import Oversight
+from seatrial.ingress.pod.prober.rig import Rig
+from seatrial.ingress.pod.prober.study import study
+from seatrial.ingress.pod.prober.traffic import SteadyTraffic
+from seatrial.ingress.pod.prober.watch import watch_steady_route
 from seatrial.ingress.pod.prober.writer import Writer
-from seatrial.ingress.pod.records import Ended, Stop, Stopped
+from seatrial.ingress.pod.records import Ended, Record, Stop, Stopped
 from seatrial.inpod import emit
 from seatrial.kube.errors import KubeError, Refused
-from seatrial.runtime.stalls import detecting_stalls
+from seatrial.runtime.stalls import Stalls, detecting_stalls
 
 
 async def ending_of(work: Awaitable[None]) -> Ended:
@@ -35,15 +39,23 @@ def _explained(problem: BaseException) -> Ended:
     return Ended(stop, f"A request of the prober failed: {str(problem)[:600]}")
 
 
+async def probe(
+    orders: Orders, api: Api, writer: Writer, stalls: Stalls, report: Callable[[Record], None]
+) -> None:
+    meters, watch = Meters(orders.meters, api, report), watch_steady_route(api, orders.routes)
+    traffic = SteadyTraffic(orders, stalls, report)
+    oversight = Oversight(orders, meters, watch, traffic)
+    if where := orders.newcomer:
+        await oversight.run_under_traffic(partial(time_cold_start, orders, where, api, report))
+    else:
+        rig = Rig(orders, writer, watch, report)
+        await oversight.run(partial(study, rig, meters, traffic, stalls))
+
+
 async def main(orders: Orders) -> None:
     async with in_cluster() as api, detecting_stalls() as stalls:
         writer = Writer(api, orders.routes, orders.writes_per_second, emit)
-        study = Study(orders, writer, Meters(orders.meters, api, emit), stalls, emit)
-        if orders.newcomer:
-            work = study.guard(partial(time_cold_start, orders, orders.newcomer, api, emit))
-        else:
-            work = study.run()
-        task = asyncio.create_task(ending_of(work))
+        task = asyncio.create_task(ending_of(probe(orders, api, writer, stalls, emit)))
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         try:
             with suppress(asyncio.CancelledError):

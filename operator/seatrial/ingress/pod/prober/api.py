@@ -1,10 +1,11 @@
 """The prober's own small client, with which it acts as the runner."""
 
+import itertools
 import json
 import os
 import ssl
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,19 +13,22 @@ from pathlib import Path
 from typing import Any
 
 import aiohttp
+import tenacity
 from yarl import URL
 
-from seatrial.kube.errors import Unavailable, error_from
+from seatrial.ingress.pod.routes import Manifest
+from seatrial.kube.errors import Conflict, Denied, KubeError, NoLogin, Unavailable, error_from
 
 REQUEST_SECONDS = 35  # admission webhooks may take 30
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-_WATCH_SECONDS = 60
-_TOKEN_SECONDS = 30
-
-
-class ServerError(Unavailable):
-    """A 5xx, as from a webhook that timed out."""
+_RETRYING = tenacity.AsyncRetrying(
+    wait=tenacity.wait_random_exponential(multiplier=0.5, min=0.5, max=10),
+    stop=tenacity.stop_after_delay(90),
+    reraise=True,
+)
+# An API server that has just started denies everything until it has read its roles.
+_MAX_DENIALS = 5
 
 
 @dataclass(frozen=True)
@@ -38,23 +42,23 @@ class Api:
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.bearer()}", "User-Agent": "seatrial"}
 
-    async def send(self, method: str, path: str, body: object = None) -> dict[str, Any]:
+    async def send(self, method: str, path: str, body: object = None) -> Manifest:
         headers = self.headers
         if method == "PATCH":
             headers["Content-Type"] = "application/merge-patch+json"
         async with self._open(method, path, json=body, headers=headers) as response:
-            reply: dict[str, Any] = json.loads(await response.read())
-            return reply
+            return _parsed(await response.read())
 
-    async def watch(self, path: str, selector: str) -> AsyncIterator[dict[str, Any]]:
-        """Each object as it is, and then at each change, for a while."""
-        params = {"watch": "true", "labelSelector": selector, "timeoutSeconds": _WATCH_SECONDS}
-        limit = aiohttp.ClientTimeout(total=_WATCH_SECONDS + 10)
+    @asynccontextmanager
+    async def watch(
+        self, path: str, selectors: Mapping[str, str], seconds: int
+    ) -> AsyncIterator[AsyncIterator[Manifest]]:
+        """An event for each object as it is, and then for each change, for that long."""
+        params = {**selectors, "watch": "true", "timeoutSeconds": seconds}
+        limit = aiohttp.ClientTimeout(total=seconds + 10)
         options = {"params": params, "headers": self.headers, "timeout": limit}
         async with self._open("GET", path, read_bufsize=2**20, **options) as response:
-            async for line in response.content:
-                if (event := json.loads(line))["type"] in ("ADDED", "MODIFIED"):
-                    yield event["object"]
+            yield (_parsed(line) async for line in response.content)
 
     @asynccontextmanager
     async def _open(
@@ -64,19 +68,45 @@ class Api:
             async with self.session.request(method, path, **options) as response:
                 if response.status >= 300:
                     retry_after = response.headers.get("Retry-After", "")
-                    problem = error_from(response.status, await response.read(), retry_after)
-                    if isinstance(problem, Unavailable) and response.status >= 500:
-                        raise ServerError(str(problem), problem.retry_after)
-                    raise problem
+                    raise error_from(response.status, await response.read(), retry_after)
                 yield response
-        except (aiohttp.ClientError, OSError) as problem:
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as problem:
             detail = str(problem) or type(problem).__name__
             raise Unavailable(f"no answer from the API server: {detail}") from problem
 
 
+def _parsed(text: bytes) -> Manifest:
+    try:
+        reply: Manifest = json.loads(text)
+    except ValueError:
+        raise Unavailable("the API server's answer was cut short") from None
+    return reply
+
+
+async def retried(send: Callable[[], Awaitable[Manifest]]) -> Manifest:
+    """Tries again after whatever may pass by itself."""
+    denials = itertools.count(1)
+
+    def may_pass(problem: BaseException) -> bool:
+        if isinstance(problem, Denied):
+            return next(denials) <= _MAX_DENIALS
+        raced_for_a_quota = type(problem) is Conflict and "resourcequotas" in str(problem)
+        return raced_for_a_quota or isinstance(problem, Unavailable | NoLogin)
+
+    try:
+        return await send()  # without the retrier, whose cost would show at full speed
+    except KubeError as problem:
+        if not may_pass(problem):
+            raise
+    async for attempt in _RETRYING.copy(retry=tenacity.retry_if_exception(may_pass)):
+        with attempt:
+            reply = await send()
+    return reply
+
+
 @lru_cache(maxsize=1)
-def _token(_period: float) -> str:
-    """Read again in each period, since the kubelet renews it."""
+def _token(_second: int) -> str:
+    """Read again in each second, since the kubelet renews it."""
     return (_ACCOUNT / "token").read_text()
 
 
@@ -90,4 +120,4 @@ async def in_cluster() -> AsyncIterator[Api]:
         connector=aiohttp.TCPConnector(ssl=trust),
         timeout=aiohttp.ClientTimeout(total=REQUEST_SECONDS),
     ) as session:
-        yield Api(session, lambda: _token(time.monotonic() // _TOKEN_SECONDS), trust)
+        yield Api(session, lambda: _token(int(time.monotonic())), trust)

@@ -6,13 +6,13 @@ which would hide the very failures that are being counted.
 
 import asyncio
 import errno
-import re
 import socket
 import ssl
 import struct
 from contextlib import suppress
 
 from seatrial.ingress.pod.orders import Replica
+from seatrial.ingress.pod.prober.replies import Reply, parse_reply
 from seatrial.ingress.pod.records import TIMEOUT, UNREACHABLE
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet, token
 from seatrial.runtime.stalls import Stalls
@@ -30,10 +30,6 @@ ANY_CERTIFICATE = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 ANY_CERTIFICATE.check_hostname = False
 ANY_CERTIFICATE.verify_mode = ssl.CERT_NONE
 
-_MAX_ANSWER_BYTES = 16384
-_STATUS_LINE = re.compile(rb"HTTP/1\.[01] ([1-5]\d\d)")
-_LENGTH = re.compile(rb"\r\ncontent-length: *(\d{1,9})\r", re.IGNORECASE)
-_LAST_CHUNK = b"\r\n0\r\n\r\n"
 _ERRORS: dict[int | None, str] = {
     errno.ECONNREFUSED: "Refused",
     **dict.fromkeys(
@@ -57,6 +53,8 @@ async def ask(routes: RouteSet, replica: Replica, route: str) -> str:
                 _hang_up(writer)
     except OSError as problem:
         return cause_of(problem)
+    except UnicodeError:  # an address such as a..b
+        return UNREACHABLE
 
 
 def _hang_up(writer: asyncio.StreamWriter) -> None:
@@ -82,27 +80,18 @@ async def exchange(routes: RouteSet, route: str, streams: Streams, connection: s
         f"GET {path} HTTP/1.1\r\nHost: {routes.host(route)}\r\n"
         f"User-Agent: seatrial\r\nConnection: {connection}\r\n\r\n".encode()
     )
-    answer = b""
+    received, reply = b"", Reply()
     with suppress(ConnectionError):  # what has come by then decides
-        while not _is_whole(answer) and (more := await reader.read(4096)):
-            answer += more
-    if not answer:
+        while not reply.whole and (more := await reader.read(4096)):
+            reply = parse_reply(received := received + more)
+    if not received:
         return RESET
-    status = _STATUS_LINE.match(answer)
-    if status and status[1] != b"200":
-        return f"Http{status[1].decode()}"
+    if reply.status not in (None, 200):
+        return f"Http{reply.status}"
     for outcome, port in ((SERVED, BACKEND_PORT), (UPDATED, UPDATED_PORT)):
-        if status and token(routes.key, path, port).encode() in answer:
+        if token(routes.key, path, port).encode() in reply.body:
             return outcome
     return "WrongAnswer"
-
-
-def _is_whole(answer: bytes) -> bool:
-    head, ended, body = answer.partition(b"\r\n\r\n")
-    if len(answer) >= _MAX_ANSWER_BYTES or not ended:
-        return len(answer) >= _MAX_ANSWER_BYTES
-    length = _LENGTH.search(head + b"\r")
-    return len(body) >= int(length[1]) if length else answer.endswith(_LAST_CHUNK)
 
 
 def cause_of(problem: OSError) -> str:

@@ -3,16 +3,16 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from functools import partial
 
 from yarl import URL
 
 from seatrial.ingress.pod.orders import Newcomer, Orders, Replica
-from seatrial.ingress.pod.prober.api import Api
+from seatrial.ingress.pod.prober.api import Api, retried
 from seatrial.ingress.pod.prober.serving import Checker, describe, servable
+from seatrial.ingress.pod.prober.watch import Watch, is_set_within
 from seatrial.ingress.pod.records import ColdStart, Record, Stop, Stopped, Watching, ms
-from seatrial.kube.errors import Unavailable
+from seatrial.ingress.pod.routes import Manifest
 
 
 class _Arrival:
@@ -23,14 +23,16 @@ class _Arrival:
         self.name = self.address = ""
         self.created = 0.0
         self.ready: float | None = None
+        self.deleted = False
         self.has_address, self.is_ready = asyncio.Event(), asyncio.Event()
 
-    def see(self, pod: dict[str, Any]) -> None:
+    def see(self, event: str, pod: Manifest) -> None:
         name, status, now = pod["metadata"]["name"], pod.get("status", {}), time.monotonic()
         if not self.name and name not in self._known:
             self.name, self.created = name, now
         if name != self.name:
             return
+        self.deleted = event == "DELETED" or "deletionTimestamp" in pod["metadata"]
         if address := status.get("podIP"):
             self.address = address
             self.has_address.set()
@@ -43,51 +45,48 @@ class _Arrival:
 async def time_cold_start(
     orders: Orders, where: Newcomer, api: Api, report: Callable[[Record], None]
 ) -> None:
-    path = f"/api/v1/namespaces/{where.namespace}/pods"
-    before = await api.send("GET", str(URL(path).with_query(labelSelector=where.selector)))
+    path, selector = f"/api/v1/namespaces/{where.namespace}/pods", {"labelSelector": where.selector}
+    before = await retried(partial(api.send, "GET", str(URL(path).with_query(selector))))
     arrival = _Arrival({pod["metadata"]["name"] for pod in before["items"]})
-
-    async def follow() -> None:
-        while True:
-            with suppress(Unavailable):
-                async for pod in api.watch(path, where.selector):
-                    arrival.see(pod)
-                continue
-            await asyncio.sleep(1)
-
+    watch = Watch(api, path, selector, arrival.see)
     async with asyncio.TaskGroup() as tasks:
-        following = tasks.create_task(follow())
+        following = tasks.create_task(watch.run())
+        if not await watch.opens(orders.patience):
+            raise Stopped(Stop.API_UNAVAILABLE, "The prober cannot watch the controller's pods.")
+        began = time.monotonic()
         report(Watching())
-        await _time(orders, arrival, report)
+        result, trouble = await _time(orders, arrival)
         following.cancel()
+    if watch.broke_since(began):  # the stamps may be late, and the replica may have had to wait
+        raise Stopped(Stop.API_UNAVAILABLE, "The prober's watch broke during the cold start.")
+    if result:
+        report(result)
+    if trouble:
+        raise trouble
 
 
-async def _time(orders: Orders, arrival: _Arrival, report: Callable[[Record], None]) -> None:
+async def _time(orders: Orders, arrival: _Arrival) -> tuple[ColdStart | None, Stopped | None]:
     late = f"After {orders.patience:g} s, the added replica"
-    if not await _within(orders.patience, arrival.has_address):
-        raise Stopped(Stop.REPLICA_NOT_READY, f"{late} has not started.")
+    if not await is_set_within(orders.patience, arrival.has_address):
+        return None, Stopped(Stop.REPLICA_NOT_READY, f"{late} has not started.")
     checker = Checker(orders)
     replica = Replica(arrival.name, arrival.address, orders.replicas[0].port)
     routes = servable(orders, orders.steps[-1])
     outcome = await checker.await_all(routes, [replica], time.monotonic())
     if not isinstance(outcome, list):
-        await _within(orders.patience, arrival.is_ready)
+        await is_set_within(orders.patience, arrival.is_ready)
     created, ready = arrival.created, arrival.ready
-    report(
-        ColdStart(
-            arrival.name,
-            ready_ms=ready and ms(ready - created),
-            serving_ms=None if isinstance(outcome, list) else ms(outcome - created),
-            unserved_while_ready_ms=ready and ms(max(checker.last_miss - ready, 0)),
-        )
+    result = ColdStart(
+        arrival.name,
+        ready_ms=ready and ms(ready - created),
+        serving_ms=None if isinstance(outcome, list) else ms(outcome - created),
+        unserved_while_ready_ms=ready and ms(max(checker.last_miss - ready, 0)),
     )
+    if arrival.deleted:
+        evidence = f"The added replica {arrival.name} was deleted while it was being timed."
+        return None, Stopped(Stop.REPLICA_NOT_READY, evidence)
     if ready is None:
-        raise Stopped(Stop.REPLICA_NOT_READY, f"{late} {arrival.name} is not Ready.")
+        return result, Stopped(Stop.REPLICA_NOT_READY, f"{late} {arrival.name} is not Ready.")
     if isinstance(outcome, list):
-        raise Stopped(Stop.NEVER_SERVED, f"{late} is Ready, but {describe(outcome)}.")
-
-
-async def _within(seconds: float, event: asyncio.Event) -> bool:
-    with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
-    return event.is_set()
+        return result, Stopped(Stop.NEVER_SERVED, f"{late} is Ready, but {describe(outcome)}.")
+    return result, None

@@ -102,14 +102,22 @@ def pick(series: Mapping[str, str], lines: Iterable[str]) -> tuple[dict[str, flo
         (wanted,) = _samples([f"{text} 0"])
         for sample in found:
             matching = sample.name == wanted.name and wanted.labels.items() <= sample.labels.items()
-            if matching and math.isfinite(sample.value):
+            if matching and _is_plausible(sample):
                 values[key] = values.get(key, 0) + sample.value
                 stamp = float(sample.timestamp) if sample.timestamp else stamp
     return values, stamp
 
 
+def _is_plausible(sample: Sample) -> bool:
+    """Every series that is read is a count, a size or a time."""
+    return all(0 <= each < 2**64 for each in (sample.value, float(sample.timestamp or 0)))
+
+
 def _samples(lines: Iterable[str]) -> list[Sample]:
     """The parser adds `_total` to counters that lack it, as Envoy's do, so no name keeps it."""
     families = text_string_to_metric_families("\n".join(lines))
-    samples = (sample for family in families for sample in family.samples)
+    try:
+        samples = [sample for family in families for sample in family.samples]
+    except (IndexError, OverflowError) as problem:
+        raise ValueError(f"a line cannot be parsed: {problem}") from problem
     return [each._replace(name=each.name.removesuffix("_total")) for each in samples]

@@ -4,32 +4,18 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
-import tenacity
-
-from seatrial.ingress.pod.prober.api import Api, ServerError
+from seatrial.ingress.pod.prober.api import Api, retried
 from seatrial.ingress.pod.records import WriteFailed
 from seatrial.ingress.pod.routes import RUN_LABEL, UPDATED_PORT, Manifest, RouteSet
-from seatrial.kube.errors import AlreadyExists, Conflict, KubeError, NotFound, Unavailable
+from seatrial.kube.errors import AlreadyExists, Conflict, NotFound, Unavailable
 from seatrial.runtime.pace import Pace
 
-_RETRY_SECONDS = 60
-
-
-def _may_pass(problem: BaseException) -> bool:
-    raced_for_a_quota = type(problem) is Conflict and "resourcequotas" in str(problem)
-    return raced_for_a_quota or isinstance(problem, Unavailable)
-
-
-_RETRYING = tenacity.AsyncRetrying(
-    retry=tenacity.retry_if_exception(_may_pass),
-    wait=tenacity.wait_random_exponential(multiplier=0.5, max=10),
-    stop=tenacity.stop_after_delay(_RETRY_SECONDS),
-    reraise=True,
-)
+# How the API server words a webhook that gave no answer, and one that answered with an error.
+_WEBHOOK_FAILURES = ("failed calling webhook", "admission webhook")
+_PAUSE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -48,7 +34,7 @@ class Writer:
     ) -> None:
         self._api, self._routes, self._report = api, routes, report
         self._pace = Pace(per_second)
-        self._under_way: set[asyncio.Task[dict[str, Any]]] = set()
+        self._under_way: set[asyncio.Task[Manifest]] = set()
 
     async def create(self, route: str, service: str = "backend") -> Write:
         return await self._post(self._routes.collection, self._routes.manifest(route, service))
@@ -68,8 +54,11 @@ class Writer:
 
     async def delete(self, route: str, uid: str) -> Write:
         tries: list[float] = []
-        with suppress(NotFound, Conflict):
+        try:
             await self._call("DELETE", self._path(route), {"preconditions": {"uid": uid}}, tries)
+        except (NotFound, Conflict):
+            # Even at our first try, since aiohttp repeats a DELETE whose connection was cut.
+            return replace(_ended(uid, tries), retried=True)
         return _ended(uid, tries)
 
     async def addresses(self, route: str) -> set[str]:
@@ -89,7 +78,7 @@ class Writer:
         """A write that is abandoned halfway could land after the sweep has looked."""
         await asyncio.gather(*self._under_way, return_exceptions=True)
 
-    async def _status(self, route: str) -> dict[str, Any]:
+    async def _status(self, route: str) -> Manifest:
         with suppress(NotFound):
             return (await self._call("GET", self._path(route), None, [])).get("status") or {}
         return {}
@@ -110,22 +99,11 @@ class Writer:
                 raise
         return _ended(created["metadata"]["uid"], tries)
 
-    async def _call(
-        self, method: str, path: str, body: object, tries: list[float]
-    ) -> dict[str, Any]:
+    async def _call(self, method: str, path: str, body: object, tries: list[float]) -> Manifest:
         """Adds to `tries` when each try was sent."""
-        send = partial(self._send, method, path, body, tries)
-        try:
-            return await send()  # without the retrier, whose cost would show at full speed
-        except KubeError as problem:
-            if not _may_pass(problem):
-                raise
-        reply: dict[str, Any] = await _RETRYING.copy()(send)
-        return reply
+        return await retried(partial(self._send, method, path, body, tries))
 
-    async def _send(
-        self, method: str, path: str, body: object, tries: list[float]
-    ) -> dict[str, Any]:
+    async def _send(self, method: str, path: str, body: object, tries: list[float]) -> Manifest:
         await self._pace.turn()
         tries.append(time.monotonic())
         task = asyncio.create_task(self._api.send(method, path, body))
@@ -134,9 +112,9 @@ class Writer:
         try:
             return await asyncio.shield(task)
         except Unavailable as problem:
-            self._pace.hold(max(problem.retry_after, 1))
+            self._pace.hold(max(problem.retry_after, _PAUSE_SECONDS))
             if method != "GET":
-                delayed = not isinstance(problem, ServerError)
+                delayed = not any(words in str(problem) for words in _WEBHOOK_FAILURES)
                 self._report(WriteFailed(str(problem)[:300], delayed))
             raise
 

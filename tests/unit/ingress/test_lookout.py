@@ -1,0 +1,77 @@
+from unittest.mock import AsyncMock
+
+import pytest
+
+from seatrial.ingress.facts import RESTARTED
+from seatrial.ingress.measuring.discovery import Search
+from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard
+from seatrial.ingress.measuring.lookout import Lookout
+from seatrial.kube.client import Query
+from seatrial.kube.mirror import Change, Mirror
+from seatrial.kube.resources import PODS
+from seatrial.model.ingress import IngressSpec
+from seatrial.runtime.problems import CannotMeasure
+from tests.support.ingress import facts_of, pod
+
+# As the control plane leaves a pod whose kubelet has fallen silent.
+SILENT = [{"type": "Ready", "status": "False"}, {"type": "ContainersReady", "status": "True"}]
+
+
+def mirror_of(*pods):
+    mirror = Mirror(None, Query(PODS))
+    for each in pods:
+        mirror._apply(Change("ADDED", each, 0))
+    return mirror
+
+
+def lookout_of(facts, *own):
+    """Its watch shows a healthy controller."""
+    search = Search(IngressSpec(), facts.target, facts.profile)
+    return Lookout(search, mirror_of(*own), mirror_of(), mirror_of(pod("a")), pod("backend"))
+
+
+async def look_afresh(facts, backend, *proxies):
+    runner = AsyncMock(**{"get.return_value": backend, "list_all.return_value": (proxies, "1")})
+    return await lookout_of(facts).look_afresh(ReplicaGuard(facts.controller), runner)
+
+
+@pytest.mark.parametrize("lost", ["backend", "prober"])
+async def test_the_node_of_one_of_seatrials_own_pods_is_guarded(lost):
+    facts, own = facts_of(replicas=["a"]), {name: pod(name) for name in ("backend", "prober")}
+    lookout = lookout_of(facts, *own.values(), pod(lost, conditions=SILENT))
+
+    with pytest.raises(NodeTrouble, match=f"with the pod {lost}"):
+        await lookout.await_trip(ReplicaGuard(facts.controller), own["prober"])
+
+
+async def test_a_restart_that_the_watch_missed_is_found():
+    trip = await look_afresh(
+        facts_of(replicas=["a"]), pod("backend"), pod("a", {"restartCount": 1})
+    )
+
+    assert trip.code == RESTARTED
+
+
+@pytest.mark.parametrize(
+    ("backend", "proxies", "code"),
+    [
+        (None, [pod("a")], "PodLost"),
+        (pod("backend", conditions=SILENT), [pod("a")], "NodeLost"),
+        (pod("backend"), [], "ControllerChanged"),
+    ],
+)
+async def test_a_loss_that_the_watch_missed_is_found(backend, proxies, code):
+    with pytest.raises(CannotMeasure) as problem:
+        await look_afresh(facts_of(replicas=["a"]), backend, *proxies)
+
+    assert problem.value.finding.code == code
+
+
+@pytest.mark.parametrize(("image", "trips"), [("contour", False), ("envoy", True)])
+async def test_a_control_plane_with_the_proxies_labels_is_no_replica(image, trips):
+    facts = facts_of("projectcontour.io/gateway-controller", replicas=["a"])
+    pods = [pod("a"), pod("other", {"restartCount": 1})]
+    for each, name in zip(pods, ("envoy", image), strict=True):
+        each["spec"]["containers"][1]["image"] = name
+
+    assert bool(await look_afresh(facts, pod("backend"), *pods)) == trips
