@@ -62,10 +62,9 @@ def view(status: IngressStatus) -> View:
 
 def _figures(results: IngressResults) -> Iterator[Figure]:
     """Each is named for its step, so that only runs at the same number of routes are compared."""
-    largest = next((step for step in reversed(results.steps) if step.propagation), None)
     for step in results.steps:
         name, at = f"steps[{step.routes}]", f"at {counted(step.routes, 'route')}"
-        headline = step is largest
+        headline = step is results.largest_timed_step
         yield from timings(
             f"{name}.propagation",
             f"Change {at}",
@@ -73,25 +72,17 @@ def _figures(results: IngressResults) -> Iterator[Figure]:
             headline=headline,
             resolution_ms=step.resolution_ms or 0,
         )
-        yield from timings(f"{name}.reloads.duration", f"Reload {at}", _reloads(step))
-        if (memory := _memory(step)) is not None:
+        yield from timings(f"{name}.reloads.duration", f"Reload {at}", step.reload_duration)
+        if (memory := step.peak_memory_bytes) is not None:
             name += ".controller.peakMemoryBytes"
             yield Figure(name, f"Peak memory {at}", memory, "bytes", headline)
-    steps = [*results.steps, *results.replica_sweep]
+    steps = results.all_steps
     if requests := sum(step.traffic.requests for step in steps if step.traffic):
-        failed = _failed(steps).total() + _failed_in_updates(steps).total()  # as the threshold does
+        failed = results.failed_requests
         yield Mishaps("traffic.failed", "Failed requests", failed, headline=True, tries=requests)
     if (dropped := _dropped(steps).total()) or results.held_after_change_ms:
         name, label = "traffic.droppedConnections", "Dropped connections"
         yield Figure(name, label, dropped, "count", headline=dropped > 0)
-
-
-def _failed(steps: Sequence[StepResult]) -> Counter[str]:
-    return _summed(step.traffic.failed for step in steps if step.traffic)
-
-
-def _failed_in_updates(steps: Sequence[StepResult]) -> Counter[str]:
-    return _summed(it.errors for step in steps for it in step.changes if it.kind == "Update")
 
 
 def _dropped(steps: Sequence[StepResult]) -> Counter[str]:
@@ -114,25 +105,20 @@ def _capacity(results: IngressResults, has_failed: bool) -> Iterator[Figure]:
 
 def _curves(steps: Sequence[StepResult]) -> list[Curves]:
     routes = [step.routes for step in steps]
-    changes, reloads = [step.propagation for step in steps], [_reloads(step) for step in steps]
+    changes, reloads = (
+        [step.propagation for step in steps],
+        [step.reload_duration for step in steps],
+    )
     times = [
         Series("median", "0", [or_timed_out(it.p50_ms) if it else None for it in changes]),
         Series("p95", "1", [or_timed_out(it.p95_ms) if it else None for it in changes]),
         Series("reload, median", "2", [or_timed_out(it.p50_ms) if it else None for it in reloads]),
     ]
-    memory = [Series("peak of any replica", "4", [_memory(step) for step in steps])]
+    memory = [Series("peak of any replica", "4", [step.peak_memory_bytes for step in steps])]
     return [
         Curves("Until a change is served", "ms", routes, times),
         Curves("The controller's memory", "bytes", routes, memory),
     ]
-
-
-def _reloads(step: StepResult) -> Distribution | None:
-    return step.reloads.duration if step.reloads else None
-
-
-def _memory(step: StepResult) -> int | None:
-    return step.controller.peak_memory_bytes if step.controller else None
 
 
 def _blocks(results: IngressResults) -> Iterator[Block]:
@@ -147,7 +133,7 @@ def _blocks(results: IngressResults) -> Iterator[Block]:
     yield Note(_KEY, "dim")
     if troubles := list(_troubles(results)):
         yield Note("\n".join(troubles))
-    if not _dropped([*results.steps, *results.replica_sweep]):
+    if not _dropped(results.all_steps):
         yield Note(_held(results.held_after_change_ms))
     if results.cold_start:
         yield Note(_cold_start(results.cold_start))
@@ -157,11 +143,11 @@ def _blocks(results: IngressResults) -> Iterator[Block]:
 
 
 def _cells(step: StepResult) -> list[object]:
-    traffic, memory, failed = step.traffic, _memory(step), _failed([step]).total()
+    traffic, memory, failed = step.traffic, step.peak_memory_bytes, step.failed_steady.total()
     return [
         ms(step.load_ms),
         *_median_and_p95(step.propagation),
-        _median_and_p95(_reloads(step))[0],
+        _median_and_p95(step.reload_duration)[0],
         traffic and f"{traffic.requests:,}",
         traffic and (Marked(f"{failed:,}", Tone.BAD) if failed else "0"),
         traffic and ms(traffic.longest_gap_ms),
@@ -185,10 +171,10 @@ def _troubles(results: IngressResults) -> Iterator[str]:
     ]
     if short:
         yield f"It failed or did not finish at {' and at '.join(short)}."
-    steps = [*results.steps, *results.replica_sweep]
+    steps = results.all_steps
     for what, counts in (
-        ("Failed requests of the steady traffic", _failed(steps)),
-        ("Failed requests to routes being updated", _failed_in_updates(steps)),
+        ("Failed requests of the steady traffic", _summed(it.failed_steady for it in steps)),
+        ("Failed requests to routes being updated", _summed(it.failed_in_updates for it in steps)),
         ("Dropped connections", _dropped(steps)),
     ):
         if counts:
