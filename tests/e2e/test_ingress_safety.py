@@ -153,11 +153,12 @@ def test_a_node_that_falls_silent_is_not_blamed_on_the_controller(cluster, bench
     cluster.api.wait(victim, is_ready)
 
 
-def test_losing_the_backend_is_not_blamed_on_the_controller(cluster, bench):
+@pytest.mark.parametrize("role", ["backend", "prober"])
+def test_losing_a_pod_of_the_test_is_not_blamed_on_the_controller(cluster, bench, role):
     obj = bench.start(TRAEFIK, samples=500)
     bench.await_step(obj, "At 3 routes")
 
-    cluster.api.delete(cluster.await_object_of(obj, "Pod", lambda pod: "backend" in name_of(pod)))
+    cluster.api.delete(cluster.await_object_of(obj, "Pod", lambda pod: role in name_of(pod)))
 
     status = cluster.verdict(obj)
     assert (status["phase"], codes(status)[0]) == ("Inconclusive", "PodLost")
@@ -172,17 +173,6 @@ def test_routes_that_someone_deletes_are_not_blamed_on_the_controller(cluster, b
     status = cluster.verdict(obj)
     assert (status["phase"], "RouteLost" in codes(status)) == ("Inconclusive", True)
     assert (status["results"]["steps"], bench.leftovers(obj)) == ([], [])
-
-
-def test_a_prober_that_is_deleted_ends_the_run(cluster, bench):
-    obj = bench.start(TRAEFIK, samples=500)
-    bench.await_step(obj, "At 3 routes")
-
-    cluster.api.delete(cluster.await_object_of(obj, "Pod", lambda pod: "prober" in name_of(pod)))
-
-    status = cluster.verdict(obj)
-    assert (status["phase"], codes(status)[0]) == ("Inconclusive", "PodLost")
-    assert bench.leftovers(obj) == []
 
 
 def test_killing_the_operator_during_a_load_of_5000_leaves_no_route(cluster, bench):

@@ -8,6 +8,9 @@ from seatrial.ingress.facts import Controller, ControllerPod, Facts, Target
 from seatrial.ingress.pod.orders import Replica
 from seatrial.ingress.pod.routes import BACKEND_PORT, RouteSet, token
 from seatrial.ingress.profiles import profile_of
+from seatrial.kube.client import Query
+from seatrial.kube.mirror import Change, Mirror
+from seatrial.kube.resources import PODS
 
 NGINX, TRAEFIK = "k8s.io/ingress-nginx", "traefik.io/ingress-controller"
 ROUTES = RouteSet("nginx", "seatrial.test", "0a1b", "key", "team", "ist-edge-", {}, {}, {})
@@ -80,6 +83,13 @@ class Watches:
         self.opened += 1
         self._events = asyncio.Queue()
         yield events(self._events)
+
+
+def mirror_of(*pods):
+    mirror = Mirror(None, Query(PODS))
+    for each in pods:
+        mirror._apply(Change("ADDED", each, 0))
+    return mirror
 
 
 def pod(name, container=None, **status):

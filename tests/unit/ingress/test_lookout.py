@@ -6,22 +6,12 @@ from seatrial.ingress.facts import RESTARTED
 from seatrial.ingress.measuring.discovery import Search
 from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard
 from seatrial.ingress.measuring.lookout import Lookout
-from seatrial.kube.client import Query
-from seatrial.kube.mirror import Change, Mirror
-from seatrial.kube.resources import PODS
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.problems import CannotMeasure
-from tests.support.ingress import facts_of, pod
+from tests.support.ingress import facts_of, mirror_of, pod
 
 # As the control plane leaves a pod whose kubelet has fallen silent.
 SILENT = [{"type": "Ready", "status": "False"}, {"type": "ContainersReady", "status": "True"}]
-
-
-def mirror_of(*pods):
-    mirror = Mirror(None, Query(PODS))
-    for each in pods:
-        mirror._apply(Change("ADDED", each, 0))
-    return mirror
 
 
 def lookout_of(facts, *own):

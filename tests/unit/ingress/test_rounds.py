@@ -1,0 +1,100 @@
+"""A whole run on the operator's side, with probers that report what a test tells them to."""
+
+from contextlib import nullcontext
+from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
+
+import pytest
+
+from seatrial.ingress import measure, workloads
+from seatrial.ingress.judge import judge
+from seatrial.ingress.measuring import rounds
+from seatrial.ingress.pod.records import Ended, Loaded, StepBegan, StepEnded, Tally, Watching
+from seatrial.kube.errors import Denied, Unavailable
+from seatrial.model.ingress import IngressSpec
+from seatrial.runtime.problems import CannotMeasure
+from tests.support.ingress import ROUTES, facts_of, mirror_of, pod
+
+
+class Bench:
+    def __init__(self, monkeypatch, **spec):
+        self.facts, self.orders, self.sizes = facts_of(replicas=["a"]), [], []
+        self.tally = Tally(requests=1)
+        self.proxies = proxies = mirror_of(pod("a"))
+        self.runner = runner = AsyncMock(**{"get.return_value": pod("backend")})
+        runner.list_all.side_effect = lambda _: (list(proxies), "1")
+        backend = pod("backend")
+        backend["spec"]["nodeName"] = "node"
+        owner = AsyncMock(runner=runner, **{"create.side_effect": lambda _, obj: obj})
+        owner.watch = lambda _: nullcontext(mirror_of(backend, pod("prober")))
+        owner.watch_query = lambda _: nullcontext(proxies)
+        cluster = SimpleNamespace(watch=lambda _: nullcontext(mirror_of()))
+        self.run = Mock(owner=owner, cluster=cluster)
+        self.run.spec = IngressSpec(steps=[1, 2], **spec)
+        monkeypatch.setattr(workloads, "route_set", lambda *_: ROUTES)
+        monkeypatch.setattr(workloads, "backend_pod", lambda *_: backend)
+        monkeypatch.setattr(workloads, "prober_pod", self._prober)
+        monkeypatch.setattr(rounds, "follow_records", self._records)
+        monkeypatch.setattr(rounds, "follow_reloads", AsyncMock())
+        monkeypatch.setattr(rounds, "_STRAGGLER_SECONDS", 0)
+        for module in (measure, rounds):
+            monkeypatch.setattr(module, "resize", self._resize)
+
+    async def measure(self):
+        await measure.measure(self.run, self.facts)
+
+    def _prober(self, run, orders):
+        self.orders.append(orders)
+        return pod("prober")
+
+    async def _resize(self, run, controller, count):
+        self.sizes.append(count)
+        self.proxies._objects = mirror_of(*map(pod, "abc"[: count or 2]))._objects
+
+    async def _records(self, *_):
+        if (orders := self.orders[-1]).newcomer:
+            yield Watching()
+        for size in [] if orders.newcomer else orders.steps:
+            for record in (StepBegan(size), Loaded(1), self.tally, StepEnded()):
+                yield record
+        yield Ended()
+
+
+async def test_each_round_gets_its_own_orders(monkeypatch):
+    bench = Bench(monkeypatch, coldStart=True, replicas=[3, 1], traffic={"watchFor": "5s"})
+
+    await bench.measure()
+
+    assert [
+        (it.round, it.steps, len(it.replicas), bool(it.newcomer), it.watch_for)
+        for it in bench.orders
+    ] == [
+        (0, [1, 2], 1, False, 5),
+        (1, [2], 1, True, 0),
+        (2, [2], 3, False, 0),
+        (3, [2], 1, False, 0),
+    ]
+    assert (bench.sizes, bench.facts.unprobed) == ([None, 3, 1], set())
+    assert judge(bench.run.spec, bench.facts).phase == "Passed"
+
+
+@pytest.mark.parametrize("problem", [Unavailable("down"), Denied("revoked")])
+async def test_a_round_that_cannot_be_confirmed_does_not_pass(monkeypatch, problem):
+    bench = Bench(monkeypatch)
+    bench.runner.get.side_effect = problem
+
+    with pytest.raises(type(problem)):
+        await bench.measure()
+
+    assert judge(bench.run.spec, bench.facts).phase == "Inconclusive"
+
+
+async def test_a_step_whose_steady_route_was_deleted_unseen_is_discarded(monkeypatch):
+    bench = Bench(monkeypatch)
+    bench.tally = Tally(1, by_cause={"Http404": 1}, by_replica={"a": 1})
+    bench.runner.get.side_effect = [pod("backend"), None]
+
+    with pytest.raises(CannotMeasure, match="deleted Ingress/ist-edge-steady"):
+        await bench.measure()
+
+    assert bench.facts.steps[-1].discarded
