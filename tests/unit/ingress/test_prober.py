@@ -1,18 +1,23 @@
 """The whole prober, against proxies on loopback whose truth is known."""
 
 import asyncio
+import itertools
 import subprocess
 import sys
 import time
 from functools import partial
 from unittest.mock import AsyncMock
 
+import aiohttp
 import pytest
+import tenacity
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.pod.orders import Meter, Newcomer, Orders, Replica
 from seatrial.ingress.pod.prober import __main__ as program
-from seatrial.ingress.pod.prober import changes, study, watch
+from seatrial.ingress.pod.prober import api, changes, study, watch, writer
 from seatrial.ingress.pod.prober.__main__ import ending_of
 from seatrial.ingress.pod.prober.meters import Meters
 from seatrial.ingress.pod.prober.serving import Checker
@@ -356,3 +361,54 @@ async def test_a_route_that_was_late_is_timed_without_the_rest_of_the_scan():
         done = await checker.await_all(names, [replica], time.monotonic())
 
     assert checker.last_miss < asked["load-0"] <= done < asked["load-298"]
+
+
+async def test_a_third_of_writes_failing_changes_no_figure_of_the_controller(routes, monkeypatch):
+    """The prober's own client and writer, against a stand-in for the API server."""
+    monkeypatch.setattr(api, "_RETRYING", api._RETRYING.copy(wait=tenacity.wait_none()))
+    monkeypatch.setattr(writer, "_PAUSE_SECONDS", 0)
+    faults = itertools.cycle([None, None, 429, None, None, 500, None, None, "lost reply"])
+    stored, troubled, over, facts = {}, set(), asyncio.Event(), facts_of(replicas=["a"])
+
+    async def handle(request):
+        if "watch" in request.query:
+            await (response := web.StreamResponse()).prepare(request)
+            await over.wait()
+            return response
+        body = await request.json() if request.can_read_body else {}
+        name = body.get("metadata", {}).get("name") or request.path.rpartition("/")[2]
+        route = name.removeprefix(ROUTES.name_prefix)
+        if request.method == "GET":
+            return web.json_response(stored[route])
+        if (fault := next(faults)) and request.method == "POST":
+            troubled.add(route)
+        if fault in (429, 500):
+            return web.json_response({"message": "injected"}, status=fault)
+        if request.method == "DELETE":
+            routes.written.pop(route, None)
+        elif route in stored:
+            return web.json_response({"message": "taken", "reason": "AlreadyExists"}, status=409)
+        else:
+            stored[route] = {"metadata": {**body["metadata"], "uid": route}}
+            await routes.create(route)
+        if fault:
+            request.transport.abort()
+        return web.json_response(stored[route])
+
+    async with (
+        RawTestServer(handle) as server,
+        aiohttp.ClientSession(server.make_url("")) as http,
+        proxy(routes.served()) as replica,
+        detecting_stalls() as stalls,
+    ):
+        client, report = api.Api(http, str, None), partial(add_record, facts, facts.controller)
+        orders = Orders(ROUTES, [replica], replica, [9], 5, 20, 30)
+        writing = writer.Writer(client, ROUTES, 1000, report)
+        ended = await ending_of(program.probe(orders, client, writing, stalls, report))
+        over.set()
+
+    (step,) = facts.steps
+    assert (ended, step.created, len(step.samples), step.failed_writes) == (Ended(), 9, 5, 0)
+    assert step.retaken >= len({route for route in troubled if "change" in route}) > 0
+    assert troubled.isdisjoint(sample.route for sample in step.samples)
+    assert not any("change" in route for route in routes.written)
