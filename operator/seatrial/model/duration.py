@@ -1,13 +1,14 @@
 """Go-style durations, such as `500ms` and `1h30m`."""
 
 import re
+from fractions import Fraction
 from typing import Annotated
 
 from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
 
 from seatrial.model.base import Rule
 
-_SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_SECONDS_PER = {"ms": Fraction(1, 1000), "s": Fraction(1), "m": Fraction(60), "h": Fraction(3600)}
 # Five digits and four terms keep every match below the 292 years at which Go's parser overflows.
 _TERM = "([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)"
 _PATTERN = f"^(0|({_TERM}){{1,4}})$"
@@ -18,7 +19,9 @@ def parse_duration(text: str) -> float:
     """The duration in seconds."""
     if not re.fullmatch(_PATTERN, text):
         raise ValueError(f"{text!r} {_HINT}")
-    return sum(float(number) * _SECONDS_PER[unit] for number, unit in re.findall(_TERM, text))
+    # Exactly, so that 700ms equals 0.7s here as it does in the API server's rules.
+    terms = re.findall(_TERM, text)
+    return float(sum(Fraction(number) * _SECONDS_PER[unit] for number, unit in terms))
 
 
 def format_duration(seconds: float) -> str:

@@ -5,20 +5,26 @@ from typing import Annotated, Literal
 from pydantic import Field, WithJsonSchema
 
 from seatrial.model.base import Model, Rule
+from seatrial.model.quantity import SHORT_EXPONENT
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_SUBDOMAIN = rf"{_LABEL}(\.{_LABEL})*"
+_NAME = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+LABEL_KEY = f"^({_SUBDOMAIN}/)?{_NAME}$"
+LABEL_VALUE = f"^({_NAME})?$"
 
 DnsLabel = Annotated[str, Field(max_length=63, pattern=f"^{_LABEL}$")]
-ObjectName = Annotated[str, Field(max_length=253, pattern=rf"^{_LABEL}(\.{_LABEL})*$")]
-LabelValue = Annotated[
-    str, Field(max_length=63, pattern="^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$")
-]
+ObjectName = Annotated[str, Field(max_length=253, pattern=f"^{_SUBDOMAIN}$")]
+LabelKey = Annotated[str, Field(max_length=317, pattern=LABEL_KEY)]
+LabelValue = Annotated[str, Field(max_length=63, pattern=LABEL_VALUE)]
 Labels = Annotated[dict[str, LabelValue], Field(max_length=64)]
 Annotations = Annotated[dict[str, Annotated[str, Field(max_length=16384)]], Field(max_length=64)]
 
 Quantity = Annotated[
     str | int,
-    WithJsonSchema({"x-kubernetes-int-or-string": True, "maxLength": 32}),
+    WithJsonSchema(
+        {"x-kubernetes-int-or-string": True, "maxLength": 32, "pattern": SHORT_EXPONENT}
+    ),
     Rule(
         "type(self) == int ? self > 0"
         " : isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))",

@@ -9,16 +9,27 @@ _DECIMAL = {
     prefix: Fraction(1000) ** power
     for power, prefix in enumerate(["n", "u", "m", "", "k", "M", "G", "T", "P", "E"], -3)
 }
-_QUANTITY = re.compile(r"([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+))(?:[eE]([+-]?[0-9]{1,4})|([a-zA-Z]*))")
+_FACTORS: dict[str, Fraction | int] = {**_BINARY, **_DECIMAL}
+_NANO, _MOST_BINARY = Fraction(1, 10**9), 2**63 - 1
+# Kubernetes takes any exponent, but beyond two digits it gives numbers that no float holds.
+_EXPONENT = "[+-]?[0-9]{1,2}"
+_QUANTITY = re.compile(rf"([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]({_EXPONENT})|([a-zA-Z]*))")
+
+SHORT_EXPONENT = f"^[^eE]*([eE](i|{_EXPONENT})?)?$"
+"""With this pattern, a CRD takes no quantity that `parse_quantity` refuses."""
 
 
 def parse_quantity(quantity: str | float) -> Fraction:
-    match = _QUANTITY.fullmatch(str(quantity))
-    if match and match[2]:
-        return Fraction(match[1]) * Fraction(10) ** int(match[2])
-    if match and (factor := _BINARY.get(match[3]) or _DECIMAL.get(match[3])):
-        return Fraction(match[1]) * factor
-    raise ValueError("not a quantity such as 250m or 1Gi")
+    """As the API server reads one: trimmed, rounded up to 1n, and with a binary suffix capped."""
+    match = _QUANTITY.fullmatch(str(quantity).strip(" "))
+    if not match or not (match[3] or match[4] in _FACTORS):
+        raise ValueError("not a quantity such as 250m or 1Gi")
+    sign, number, exponent, suffix = match.groups()
+    factor = Fraction(10) ** int(exponent) if exponent else _FACTORS[suffix]
+    amount = math.ceil(Fraction(number) * factor / _NANO) * _NANO
+    if suffix in _BINARY:
+        amount = min(amount, Fraction(_MOST_BINARY))
+    return -amount if sign == "-" else amount
 
 
 def format_quantity(amount: Fraction) -> str:

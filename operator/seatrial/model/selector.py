@@ -1,17 +1,16 @@
 """Label selectors."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from seatrial.model.base import Json, Model, Rule, rules
-from seatrial.model.fields import Labels, LabelValue
+from seatrial.model.fields import LABEL_KEY, LABEL_VALUE, LabelKey, Labels, LabelValue
 
-_NAME = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
-_KEY = re.compile(f"([-a-z0-9.]+/)?{_NAME}")
-_VALUE = re.compile(f"({_NAME})?")
+_KEY, _VALUE = re.compile(LABEL_KEY), re.compile(LABEL_VALUE)
+_INTEGER = re.compile("[+-]?[0-9]{1,19}")
 _FORMS = {
     "In": "{key} in ({values})",
     "NotIn": "{key} notin ({values})",
@@ -29,7 +28,7 @@ class LabelRequirement(Model):
         )
     )
 
-    key: Annotated[str, Field(min_length=1, max_length=317)]
+    key: LabelKey
     """The label's key."""
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
     """How the label is compared."""
@@ -47,18 +46,23 @@ class LabelSelector(Model):
 
 
 def matches(selector: Json, labels: Mapping[str, str]) -> bool:
-    """Whether a selector, in the API's form, selects those labels."""
-
-    def holds(requirement: Json) -> bool:
-        key, operator = requirement["key"], str(requirement["operator"])
-        if operator in ("In", "NotIn"):
-            return (labels.get(key) in (requirement.get("values") or [])) == (operator == "In")
-        return (key in labels) == (operator == "Exists")
-
+    """Whether a selector in the API's form, or a term of a node affinity, selects those labels."""
     exact = selector.get("matchLabels") or {}
     return exact.items() <= labels.items() and all(
-        map(holds, selector.get("matchExpressions") or [])
+        _holds(each["operator"], labels.get(each["key"]), each.get("values") or [])
+        for each in selector.get("matchExpressions") or []
     )
+
+
+def _holds(operator: str, label: str | None, values: Sequence[str]) -> bool:
+    match operator, values:
+        case "In" | "NotIn", _:
+            return (label in values) == (operator == "In")
+        case "Exists" | "DoesNotExist", _:
+            return (label is not None) == (operator == "Exists")
+        case "Gt" | "Lt", [bound] if label and all(map(_INTEGER.fullmatch, (label, str(bound)))):
+            return int(label) > int(bound) if operator == "Gt" else int(label) < int(bound)
+    return False
 
 
 def as_text(selector: Json) -> str:

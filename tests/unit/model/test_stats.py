@@ -52,3 +52,31 @@ def test_what_depends_on_a_timeout_is_absent():
 def test_figures_are_in_order(samples):
     result = distribution(samples)
     assert result.min_ms <= result.p50_ms <= result.p95_ms <= result.max_ms
+
+
+# Whole milliseconds, which the rounding to a tenth leaves as they are.
+runs = st.lists(st.integers(0, 10**6), min_size=1, max_size=120)
+
+
+@given(runs)
+def test_figures_are_those_of_their_definitions(samples):
+    result, count = distribution(samples), len(samples)
+    mean = sum(samples) / count
+    enough = [it for it in samples if 100 * sum(each <= it for each in samples) >= 95 * count]
+    middle = sorted(samples)[(count - 1) // 2 : count // 2 + 1]
+
+    assert (result.p50_ms, result.p95_ms) == (sum(middle) / len(middle), min(enough))
+    assert result.mean_ms == pytest.approx(mean, abs=0.051)
+    if count > 1:
+        variance = sum((each - mean) ** 2 for each in samples) / (count - 1)
+        assert result.stddev_ms == pytest.approx(variance**0.5, abs=0.051)
+
+
+@given(runs, st.integers(1, 10))
+def test_a_figure_is_given_only_if_no_lost_sample_could_change_it(samples, lost):
+    sooner, later, never = (
+        distribution([*samples, *[end] * lost]).to_json() for end in (10**7, 10**8, TIMED_OUT)
+    )
+
+    settled = {name: figure for name, figure in sooner.items() if figure == later[name]}
+    assert never == {**settled, "timedOut": lost}
