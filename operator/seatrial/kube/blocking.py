@@ -59,7 +59,7 @@ class BlockingClient:
         except NotFound:
             return None
         roots = [api_root(each["groupVersion"]) for each in listed] or [api_root("v1")]
-        served = (each for root in roots for each in self._json("GET", root)["resources"])
+        served = (each for root in roots for each in self._json("GET", root)["resources"] or [])
         return next((bool(each["namespaced"]) for each in served if each["name"] == plural), None)
 
     def apply(self, resource: Resource, obj: Json) -> None:

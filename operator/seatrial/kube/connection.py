@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from http.client import IncompleteRead
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ from seatrial.kube.kubeconfig import Access, Kubeconfigs, Server, User
 _CONNECT_SECONDS = 10
 _REPLY_SECONDS = 30
 _RETRIES = 10
+_PASSING = (429, *range(500, 600))
+_CUT = (ConnectionResetError, IncompleteRead)
 
 
 @dataclass
@@ -87,16 +90,21 @@ class Connection:
             **options,
         )
         with self.explaining():
-            response = send()
             for _ in range(0 if self._unattended_seconds else _RETRIES):
-                # A server that is busy has not begun on the request, and says when to come back.
+                try:
+                    response = send()
+                except requests.RequestException as problem:
+                    if method != "GET" or not isinstance(_root_cause(problem), _CUT):
+                        raise
+                    time.sleep(1)
+                    continue
+                # A server that is busy or starting says when to come back.
                 pause = response.headers.get("Retry-After", "")
-                if response.status_code != 429 or not pause.isdecimal():
-                    break
+                if not (pause.isdecimal() and response.status_code in _PASSING):
+                    return response
                 response.close()
                 time.sleep(min(int(pause), _CONNECT_SECONDS))
-                response = send()
-        return response
+            return send()
 
     def _renewed(self, stale: _Login) -> _Login:
         with self._renewing:
@@ -214,14 +222,19 @@ def _tls_context(server: Server, credential: Credential) -> ssl.SSLContext:
     return context
 
 
+def _root_cause(problem: BaseException) -> BaseException:
+    while inner := problem.__cause__ or problem.__context__:
+        problem = inner
+    return problem
+
+
 def _explained(address: str, problem: BaseException) -> str:
     """requests wraps the cause several times, in words meant for programmers."""
     by_proxy = isinstance(problem, requests.exceptions.ProxyError)
     if isinstance(problem, requests.exceptions.InvalidURL | urllib3.exceptions.LocationValueError):
         # Its own words would quote the proxy's password.
         return f"cannot reach {address}: that address or its proxy's is not valid"
-    while inner := problem.__cause__ or problem.__context__:
-        problem = inner
+    problem = _root_cause(problem)
     if isinstance(problem, ssl.SSLCertVerificationError):
         return (
             f"the certificate of {address} is not trusted: {problem.verify_message.rstrip('.')}."

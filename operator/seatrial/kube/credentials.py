@@ -65,8 +65,12 @@ def authority_of(server: Server) -> bytes | None:
 
 
 def _authorization(user: User) -> str | None:
-    if token := _content(user.token_file):
-        return _bearer(token.decode(errors="replace"))
+    try:
+        if token := _content(user.token_file):
+            return _bearer(token.decode(errors="replace"))
+    except NoLogin:
+        if not user.token:  # kubectl falls back on it
+            raise
     if user.token:
         return _bearer(user.token)
     if user.username:

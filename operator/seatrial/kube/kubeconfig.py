@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -131,6 +131,13 @@ class Server(_Entry):
     proxy_url: Annotated[str, AfterValidator(_proxy_url)] | None = None
     extensions: list[Json] = []
 
+    @model_validator(mode="after")
+    def _is_either_verified_or_not(self) -> Self:
+        authority = self.certificate_authority or self.certificate_authority_data
+        if authority and self.insecure_skip_tls_verify:
+            raise ValueError("it has both a certificate authority and insecure-skip-tls-verify")
+        return self
+
 
 class _Context(_Entry):
     cluster: str
@@ -212,6 +219,8 @@ class Kubeconfigs:
         if name not in entries:
             raise NoLogin(f"the kubeconfig has no {section} {name!r}{did_you_mean(name, entries)}")
         path, body = entries[name]
+        if sum(each.name == name for each in getattr(self._documents[path], f"{section}s")) > 1:
+            raise NoLogin(f"the kubeconfig {path} has more than one {section} {name!r}")
         return _checked(model, body, path, f"the {section} {name!r} in {path}")
 
 

@@ -9,13 +9,14 @@ import pytest
 
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.connection import proxy_for
-from seatrial.kube.errors import KubeError, Throttled
+from seatrial.kube.errors import KubeError, Throttled, Unavailable
 from seatrial.kube.kubeconfig import Server
 from seatrial.kube.resources import NAMESPACES
 from tests.support.commands import write_kubeconfig
 
 OK = b"HTTP/1.0 200 OK\r\n\r\n"
 LISTED = OK + b'{"kind": "List", "metadata": {"resourceVersion": "1"}, "items": [{"n": 1}]}'
+HALF = b"HTTP/1.0 200 OK\r\nContent-Length: 99\r\n\r\n{"
 BUSY = b"HTTP/1.0 429 Too Many Requests\r\nRetry-After: 0\r\n\r\n"
 
 
@@ -153,3 +154,39 @@ def test_a_login_is_renewed_without_a_kubeconfig_that_has_gone(client, website, 
     (tmp_path / "c").unlink()
 
     assert client.items(NAMESPACES) == [{"n": 1}]
+
+
+@pytest.mark.parametrize(
+    "setback",
+    [b"", b"HTTP/1.0 503 Starting\r\nRetry-After: 1\r\n\r\n", HALF],
+    ids=["hung up", "starting", "half a reply"],
+)
+def test_a_read_outlasts_a_passing_setback(client, website, monkeypatch, setback):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    website.first = [setback, LISTED]
+
+    assert client.items(NAMESPACES) == [{"n": 1}]
+
+
+@pytest.mark.parametrize("reply", [b"", b"HTTP/1.0 500 Broken\r\n\r\n"])
+def test_a_write_that_may_have_happened_is_not_repeated(client, website, reply):
+    website.reply = reply
+
+    with pytest.raises(Unavailable):
+        client.patch(NAMESPACES, {"metadata": {"name": "a"}}, {})
+    assert len(website.heard) == 1
+
+
+def test_a_list_is_read_page_by_page_even_past_an_empty_one(client, website):
+    empty = OK + b'{"kind": "List", "metadata": {"continue": "a+b="}, "items": null}'
+    website.first = [empty, LISTED]
+
+    assert client.items(NAMESPACES) == [{"n": 1}]
+    assert b"continue=a%2Bb%3D" in website.heard[1]
+
+
+def test_a_group_may_serve_nothing(client, website):
+    website.first = [OK + b'{"kind": "APIGroup", "versions": [{"groupVersion": "a.b/v1"}]}']
+    website.reply = OK + b'{"kind": "APIResourceList", "resources": null}'
+
+    assert client.is_namespaced("a.b", "things") is None

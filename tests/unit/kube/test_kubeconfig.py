@@ -112,6 +112,12 @@ def test_a_pod_uses_its_own_account_unless_told_otherwise(tmp_path):
         ("//a.invalid", "//me:secret@a.invalid:x", "server: it is not a URL"),
         ("server:", "proxy-url: http://me:secret/1@b\n    server:", "proxy-url: it is not a URL"),
         ("token: secret", "client-key-data: secret", "client-key-data: Base64"),
+        ("users:", "users:\n- name: test", "has more than one user 'test'"),
+        (
+            "server:",
+            "insecure-skip-tls-verify: true\n    certificate-authority: ca\n    server:",
+            "has both a certificate authority and insecure-skip-tls-verify",
+        ),
         ("users:", "users: 1\nothers:", "users: Input should be a valid list"),
     ],
 )
@@ -128,6 +134,7 @@ def test_a_broken_file_is_explained_without_its_secrets(tmp_path, old, new, mess
     ("user", "authorization"),
     [
         ({"token": "t\n"}, "Bearer t"),
+        ({"token": "t", "tokenFile": "gone"}, "Bearer t"),
         ({"username": "a", "password": "b"}, "Basic YTpi"),
         ({"auth-provider": {"name": "oidc", "config": {"id-token": "t"}}}, "Bearer t"),
         (plugin(TOKEN, env=None), "Bearer issued"),

@@ -1,8 +1,16 @@
+import os
+
 import pytest
 import yaml
+from aiohttp.helpers import get_env_proxy_for_url
+from yarl import URL
 
 from seatrial.kube import login as login_module
+from seatrial.kube.errors import NoLogin
 from seatrial.kube.login import load_login
+from tests.support.commands import plugin, write_kubeconfig
+
+SERVER = {"server": "https://a.invalid"}
 
 
 def kubeconfig(current, suffix=""):
@@ -62,3 +70,43 @@ async def test_a_rejected_token_is_read_again_at_once(tmp_path, monkeypatch):
     await login.rejected()
 
     assert await login.token() == "stage-new"
+
+
+async def test_a_token_file_may_end_in_a_line_break(tmp_path):
+    (tmp_path / "token").write_text("secret\n")
+    file = write_kubeconfig(tmp_path / "config", SERVER, {"tokenFile": "token"})
+
+    assert await (await load_login(file)).token() == "secret"
+
+
+@pytest.mark.parametrize(
+    ("user", "message"),
+    [({"token": "t", "as": "reader"}, "impersonates"), (plugin("exit 1"), "plugin sh failed")],
+)
+async def test_the_operator_never_runs_as_someone_else_than_was_meant(tmp_path, user, message):
+    with pytest.raises(NoLogin, match=message):
+        await load_login(write_kubeconfig(tmp_path / "config", SERVER, user))
+
+
+@pytest.mark.parametrize(
+    ("host", "exempt", "proxied"),
+    [
+        ("192.0.2.1", ".svc,192.0.2.0/24", False),
+        ("192.0.2.1", ".svc,198.51.100.0/24", True),
+        ("192.0.2.1", "*", False),
+        ("127.0.0.1", ".svc", False),
+    ],
+)
+async def test_the_proxy_is_chosen_as_in_go(tmp_path, monkeypatch, host, exempt, proxied):
+    """Nothing is dialled."""
+    monkeypatch.setattr(os, "environ", {"HTTPS_PROXY": "http://proxy.invalid", "NO_PROXY": exempt})
+
+    def has_proxy(url):
+        try:
+            return bool(get_env_proxy_for_url(URL(url)))
+        except LookupError:
+            return False
+
+    login = await load_login(write_kubeconfig(tmp_path / "c", {"server": f"https://{host}"}, {}))
+
+    assert (has_proxy(login.host), has_proxy("https://a.svc")) == (proxied, False)
