@@ -61,21 +61,16 @@ def view(status: IngressStatus) -> View:
 
 
 def _figures(results: IngressResults) -> Iterator[Figure]:
-    """Each is named for its step, so that only runs at the same number of routes are compared."""
+    """Each is named for its step, so that runs are compared only at the same size."""
+    largest = results.largest_timed_step
     for step in results.steps:
-        name, at = f"steps[{step.routes}]", f"at {counted(step.routes, 'route')}"
-        headline = step is results.largest_timed_step
-        yield from timings(
-            f"{name}.propagation",
-            f"Change {at}",
-            step.propagation,
-            headline=headline,
-            resolution_ms=step.resolution_ms or 0,
-        )
-        yield from timings(f"{name}.reloads.duration", f"Reload {at}", step.reload_duration)
-        if (memory := step.peak_memory_bytes) is not None:
-            name += ".controller.peakMemoryBytes"
-            yield Figure(name, f"Peak memory {at}", memory, "bytes", headline)
+        at = f"at {counted(step.routes, 'route')}"
+        yield from _step_figures(step, f"steps[{step.routes}]", at, headline=step is largest)
+    for step in results.replica_sweep:
+        at = f"at {counted(step.routes, 'route')} on {counted(step.replica_count or 0, 'replica')}"
+        yield from _step_figures(step, f"replicaSweep[{step.routes}][{step.replica_count}]", at)
+    if results.cold_start:
+        yield from _cold_start_figures(results.cold_start)
     steps = results.all_steps
     if requests := sum(step.traffic.requests for step in steps if step.traffic):
         failed = results.failed_requests
@@ -83,6 +78,29 @@ def _figures(results: IngressResults) -> Iterator[Figure]:
     if (dropped := _dropped(steps).total()) or results.held_after_change_ms:
         name, label = "traffic.droppedConnections", "Dropped connections"
         yield Figure(name, label, dropped, "count", headline=dropped > 0)
+
+
+def _step_figures(
+    step: StepResult, name: str, at: str, *, headline: bool = False
+) -> Iterator[Figure]:
+    yield from timings(
+        f"{name}.propagation",
+        f"Change {at}",
+        step.propagation,
+        headline=headline,
+        resolution_ms=step.resolution_ms or 0,
+    )
+    yield from timings(f"{name}.reloads.duration", f"Reload {at}", step.reload_duration)
+    if (memory := step.peak_memory_bytes) is not None:
+        name += ".controller.peakMemoryBytes"
+        yield Figure(name, f"Peak memory {at}", memory, "bytes", headline)
+
+
+def _cold_start_figures(start: ColdStartResult) -> Iterator[Figure]:
+    name, label = f"coldStart[{start.routes}]", f"Cold start at {counted(start.routes, 'route')}"
+    ready, serving = or_timed_out(start.ready_ms), or_timed_out(start.serving_ms)
+    yield Figure(f"{name}.readyMs", f"{label}, Ready", ready, "ms", headline=True)
+    yield Figure(f"{name}.servingMs", f"{label}, serving", serving, "ms", headline=True)
 
 
 def _dropped(steps: Sequence[StepResult]) -> Counter[str]:

@@ -157,6 +157,30 @@ def test_steps_are_compared_only_at_the_same_number_of_routes():
     assert "Change at 1,000 routes, median not measured 514 ms - not judged" in shown
 
 
+def swept(slowdown, serving_ms):
+    obj = sample("ist")
+    results = obj["status"]["results"]
+
+    def step(replicas, factor):
+        changes = timed(*(factor * each for each in range(500, 510)))
+        return {**results["steps"][-1], "replicaCount": replicas, "propagation": changes}
+
+    results["replicaSweep"] = [step(1, 1), step(3, slowdown)]
+    results["coldStart"] = {"routes": 1000, "readyMs": 2000, "servingMs": serving_ms}
+    return obj
+
+
+def test_the_sweep_is_compared_size_by_size_and_the_cold_start_is_shown():
+    shown = lines(swept(4, None), swept(1, 3000))
+
+    assert {
+        "Change at 1,000 routes on 3 replicas, median 504 ms 2.02 s +300% worse",
+        "Cold start at 1,000 routes, Ready 2.00 s 2.00 s 0% not judged",
+        "Cold start at 1,000 routes, serving 3.00 s timed out - not judged",
+    } <= set(shown)
+    assert not any("on 1 replica" in line for line in shown)
+
+
 def probes(*places):
     made = [sample("alp") for _ in places]
     for obj, place in zip(made, places, strict=True):
