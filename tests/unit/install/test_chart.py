@@ -170,3 +170,21 @@ def test_a_bad_value_is_named(values, complaint):
 @pytest.mark.parametrize("namespace", ["seatrial", "seatrial-audit"])
 def test_the_operator_does_not_share_a_namespace_with_a_runner(namespace):
     assert "--namespace seatrial-system" in helm_template({}, namespace).stderr
+
+
+@pytest.mark.parametrize(
+    ("version", "installs"),
+    [
+        ("v1.28.15", False),
+        ("v1.28.15-eks-7f9249a", False),
+        ("v1.29.0-eks-5e0fdde", True),
+        ("v1.29.0-gke.1381000", True),
+        ("v1.34.1+k3s1", True),
+    ],
+)
+def test_the_chart_needs_kubernetes_1_29_whatever_the_vendors_suffix(version, installs):
+    command = [tools.helm(), "template", CHART, "-n", "seatrial-system", "--kube-version", version]
+
+    result = subprocess.run(command, capture_output=True, text=True)
+
+    assert (result.returncode == 0, "kubeVersion" not in result.stderr) == (installs, installs)
