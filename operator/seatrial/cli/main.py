@@ -1,4 +1,4 @@
-"""The entry point. Commands import what is slow to load only when they run."""
+"""The entry point, and the flags that come before a command."""
 
 import sys
 import traceback
@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer.core import TyperGroup
 
-from seatrial.cli import (
+from seatrial.cli.commands import (
     completion,
     cpus,
     grant,

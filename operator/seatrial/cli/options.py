@@ -1,13 +1,18 @@
-"""What the commands share."""
+"""The flags that several commands share, and the checks of their values."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from seatrial.cli import completion
+from seatrial.cli import suggestions
 
 ERROR_EXIT = 2
+
+_IMAGE = re.compile(r"[A-Za-z0-9][\w.\-/:@]*", re.ASCII)
+_SECRET_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
 
 Kubeconfig = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The kubeconfig file, as for kubectl.")
@@ -17,7 +22,7 @@ Context = Annotated[
     typer.Option(
         metavar="NAME",
         help="The kubeconfig context, as for kubectl.",
-        autocompletion=completion.contexts,
+        autocompletion=suggestions.contexts,
     ),
 ]
 Namespace = Annotated[
@@ -27,7 +32,7 @@ Namespace = Annotated[
         "-n",
         metavar="NAME",
         help="The namespace, as for kubectl.",
-        autocompletion=completion.namespaces,
+        autocompletion=suggestions.namespaces,
     ),
 ]
 GrantedNamespace = Annotated[
@@ -35,7 +40,7 @@ GrantedNamespace = Annotated[
     typer.Argument(
         metavar="NAMESPACE",
         help="The runner's namespace. -n can name it instead.",
-        autocompletion=completion.namespaces,
+        autocompletion=suggestions.namespaces,
     ),
 ]
 Resources = Annotated[
@@ -43,7 +48,7 @@ Resources = Annotated[
     typer.Argument(
         metavar="[KIND/NAME]...",
         help="Such as alp/three-volumes.",
-        autocompletion=completion.resources,
+        autocompletion=suggestions.resources,
     ),
 ]
 Manifests = Annotated[
@@ -57,6 +62,14 @@ Manifests = Annotated[
 ]
 Timeout = Annotated[
     str | None, typer.Option(metavar="DURATION", help="Stop waiting after this long, such as 10m.")
+]
+PullSecrets = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--image-pull-secret",
+        metavar="NAME",
+        help="A Secret that pulls the image, in each namespace where it runs. Repeatable.",
+    ),
 ]
 
 
@@ -80,3 +93,13 @@ def timeout_seconds(timeout: str | None) -> float | None:
         return None if timeout is None else parse_duration(timeout)
     except ValueError as problem:
         raise UsageError(f"--timeout {problem}") from None
+
+
+def check_image(reference: str | None, pull_secrets: Sequence[str]) -> None:
+    if reference is not None and not _IMAGE.fullmatch(reference):
+        raise UsageError(
+            f"--image {reference!r} is not an image reference, such as example.com/a:1"
+        )
+    for name in pull_secrets:
+        if not _SECRET_NAME.fullmatch(name):
+            raise UsageError(f"--image-pull-secret {name!r} is not the name of a Secret")

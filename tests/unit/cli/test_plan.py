@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 import yaml
 
+from seatrial.cli.commands.plan import Output, plan
 from seatrial.cli.documents import objects_in
 from seatrial.cli.options import UsageError
-from seatrial.cli.plan import Output, plan
 from seatrial.cli.plan_text import as_text
 from seatrial.gate.plan import Unplannable, plans_of
 from seatrial_lab.lab import CHECKOUT

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from seatrial.cli import completion
+from seatrial.cli import suggestions
 from seatrial.cli.options import Context, Kubeconfig
 from seatrial.cli.streams import complain
 
@@ -19,7 +19,7 @@ def init(
             "-n",
             metavar="NAME",
             help="Where the trials go. The install grants the default.",
-            autocompletion=completion.namespaces,
+            autocompletion=suggestions.namespaces,
         ),
     ] = "seatrial",
     kubeconfig: Kubeconfig = None,

@@ -1,12 +1,8 @@
-"""Shell completion, and `seatrial completion`. A cluster that does not answer offers nothing."""
+"""The values that a shell completes. A cluster that does not answer offers nothing."""
 
-import io
-import os
-import shlex
-from contextlib import redirect_stdout, suppress
-from enum import StrEnum
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -16,44 +12,6 @@ if TYPE_CHECKING:
     from seatrial.kube.blocking import BlockingClient
 
 _SECONDS = 3
-_REQUEST = "_SEATRIAL_COMPLETE"
-# Cobra's directives, which end an answer to kubectl.
-_NO_SPACE, _NO_FILES = 2, 4
-
-
-class Shell(StrEnum):
-    BASH = "bash"
-    ZSH = "zsh"
-    FISH = "fish"
-    POWERSHELL = "powershell"
-
-
-def completion(shell: Annotated[Shell, typer.Argument(help="The shell.")]) -> None:
-    """Print a shell's completion script.
-
-    For example: source <(seatrial completion bash)
-    """
-    from typer.completion import get_completion_script  # type: ignore[attr-defined]
-
-    print(get_completion_script(prog_name="seatrial", complete_var=_REQUEST, shell=shell))
-
-
-def for_kubectl(app: typer.Typer, words: list[str]) -> list[str]:
-    """typer's answer to fish has the form that kubectl wants: a value, a tab and its help."""
-    *complete, begun = words or [""]
-    os.environ[_REQUEST] = "complete_fish"
-    os.environ["_TYPER_COMPLETE_FISH_ACTION"] = "get-args"
-    os.environ["_TYPER_COMPLETE_ARGS"] = " ".join(
-        [shlex.join(["seatrial", *complete]), begun and shlex.quote(begun)]
-    )
-    with redirect_stdout(io.StringIO()) as answer, suppress(SystemExit):
-        app(prog_name="seatrial")
-    not_for_plugins = ("completion\t", "--install-completion\t", "--show-completion\t")
-    offers = [
-        it for it in answer.getvalue().splitlines() if it and not it.startswith(not_for_plugins)
-    ]
-    unfinished = any(each.partition("\t")[0].endswith("/") for each in offers)
-    return [*offers, f":{(_NO_FILES if offers else 0) | (_NO_SPACE if unfinished else 0)}"]
 
 
 def contexts(call: typer.Context) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from seatrial.cli.image import PullSecrets, check_image
+from seatrial.cli.options import PullSecrets, check_image
 
 # Deleting a CRD deletes its resources, and deleting a granted namespace its databases.
 _KEEP = "seatrial.dev/keep"

@@ -10,8 +10,14 @@ from typing import Annotated
 
 import typer
 
-from seatrial.cli.image import PullSecrets, check_image
-from seatrial.cli.options import ERROR_EXIT, Context, Kubeconfig, UsageError
+from seatrial.cli.options import (
+    ERROR_EXIT,
+    Context,
+    Kubeconfig,
+    PullSecrets,
+    UsageError,
+    check_image,
+)
 from seatrial.kube.errors import KubeError
 
 log = logging.getLogger(__name__)
