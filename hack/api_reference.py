@@ -17,10 +17,10 @@ _INTRODUCTION = f"""\
 
 Every field of `{API_VERSION}`, as `kubectl explain` describes it.
 
-A *duration* is written as in Go, with the units `ms`, `s`, `m` and `h`: `500ms`, `1h30m`. A
-*quantity* is a positive one of Kubernetes, such as `1Gi`. A measured time is a number of
-milliseconds, in a field whose name ends in `Ms`. The patterns and lengths of strings are only in
-[the CRDs](../crds)."""
+A *duration* is up to four numbers, each with the unit `ms`, `s`, `m` or `h`: `500ms`, `1.5s`, `1h30m`.
+A *quantity* is a positive one of Kubernetes, such as `1Gi`, with at most two digits in an exponent.
+A measured time is a number of milliseconds, in a field whose name ends in `Ms`. The patterns and
+lengths of strings are only in [the CRDs](../crds)."""
 _TRIAL_SPEC, _TRIAL_STATUS, _STATUS = "Spec of every trial", "Status of every trial", "Every status"
 _RULES = "x-kubernetes-validations"
 _OF_THE_TYPE = ("must be a duration", "must be a positive quantity")

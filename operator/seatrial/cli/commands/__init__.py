@@ -1,1 +1,4 @@
-"""One file for each command: its flags and its help. What is slow to load is imported late."""
+"""One file for each command: its flags and its help.
+
+`seatrial --help` loads them all, so each imports the models and the API client only when it runs.
+"""
