@@ -1,5 +1,6 @@
 """The CRDs and manifests in the repository are those that the models and the chart give."""
 
+import re
 import runpy
 
 import pytest
@@ -75,3 +76,18 @@ def test_no_role_has_secrets_wildcards_or_the_kubelets_api():
 
     assert "pods" in words
     assert words.isdisjoint({"*", "secrets", "nodes/proxy", "pods/exec", "escalate", "bind"})
+
+
+@each_kind
+def test_rules_call_only_what_kubernetes_1_29_allows_in_a_new_crd(kind):
+    """That is the CEL library of 1.28, to which an API server must be able to roll back."""
+    allowed = {"all", "exists", "has", "int", "size", "type", "duration", "matches", "startsWith"}
+    allowed |= {"contains", "split", "indexOf", "lastIndexOf", "isSorted"}
+    allowed |= {"isQuantity", "quantity", "isGreaterThan"}
+    schemas = [schema for _, schema in fields(schema_of(kind), kind.name)]
+    rules = [rule for each in schemas for rule in each.get("x-kubernetes-validations", [])]
+    code = re.sub("'[^']*'", "", " ".join(each["rule"] for each in rules))
+
+    assert "matches" in code
+    assert set(re.findall(r"(\w+)\(", code)) <= allowed, "add it here if 1.28 has it"
+    assert {key for each in rules for key in each} <= {"rule", "message", "fieldPath"}
