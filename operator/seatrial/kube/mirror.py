@@ -50,6 +50,8 @@ class Mirror:
         self.failure: BaseException | None = None
         """What stopped the mirror for good, such as a missing right."""
         self.synced = False
+        self.listings = 0
+        """Between two of these, an object may have come and gone unseen."""
         self._client = client
         self._objects: dict[tuple[str | None, str], Json] = {}
         self._version: str | None = None
@@ -155,6 +157,7 @@ class Mirror:
             elif known["metadata"]["resourceVersion"] != item["metadata"]["resourceVersion"]:
                 self._apply(Change("MODIFIED", item, at))
         self.synced = True
+        self.listings += 1
 
     async def _watch(self) -> None:
         assert self._version is not None
