@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from seatrial.attach.pod.visitor import Visit
+from seatrial.attach.pod.records import Visit
 from seatrial.model.stats import TIMED_OUT
 
 

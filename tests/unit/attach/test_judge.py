@@ -6,7 +6,7 @@ import pytest
 
 from seatrial.attach.facts import Attachment, Facts, MountFailure, Start, Stop, Volume
 from seatrial.attach.judge import judge
-from seatrial.attach.pod.visitor import Visit
+from seatrial.attach.pod.records import Visit
 from seatrial.model.attach import AttachSpec, AttachStatus
 from seatrial.report.attach import view
 

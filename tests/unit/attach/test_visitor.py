@@ -1,6 +1,7 @@
 import os
 
-from seatrial.attach.pod.visitor import Visit, visit
+from seatrial.attach.pod.records import Visit
+from seatrial.attach.pod.visitor import visit
 
 
 def test_each_visit_finds_the_note_of_the_one_before(tmp_path):

@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from seatrial.attach.facts import Facts, Start
-from seatrial.attach.pod.visitor import Visit
+from seatrial.attach.pod.records import Visit
 from seatrial.model.attach import AttachResults, AttachSpec
 from seatrial.model.verdict import Judgement, counted, error, warning
 

@@ -13,7 +13,7 @@ from seatrial.attach.judging.phases import is_complete, stamps
 from seatrial.attach.judging.shares import hit_volume_limit
 from seatrial.attach.measuring.claims import Provisioning
 from seatrial.attach.measuring.watching import STRAGGLER_SECONDS, Watched
-from seatrial.attach.pod.visitor import Visit
+from seatrial.attach.pod.records import Visit
 from seatrial.kube.client import Query
 from seatrial.kube.mirror import Change, within
 from seatrial.kube.objects import dig, is_ready, name_of, uid_of

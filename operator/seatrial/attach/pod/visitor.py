@@ -3,27 +3,15 @@
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
+from seatrial.attach.pod.records import Visit
 from seatrial.inpod import emit, exit_on_sigterm, idle
 
 _NOTE = "seatrial-note"
 _NOTE_BYTES = 512
 _FILES = "seatrial-files"
 _FILES_PER_FOLDER = 1000
-
-
-@dataclass(frozen=True)
-class Visit:
-    found: list[str | None]
-    """The note on each volume, or None where there was none."""
-    unwritable: str | None = None
-    """Why a new note, or the files, could not be written."""
-    files: int = 0
-    """The files on the volume that has the fewest."""
-    ownership_seconds: float | None = None
-    """How long the kubelet took to change the files' owner, if it did so for this pod."""
 
 
 def visit(note: str, volumes: list[Path], fill: int = 0) -> Visit:
