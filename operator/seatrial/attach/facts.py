@@ -1,6 +1,7 @@
 """What a run gathers. Times are seconds on one monotonic clock."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from seatrial.attach.pod.records import Visit
 from seatrial.model.stats import TIMED_OUT
@@ -34,6 +35,8 @@ class Attachment:
     """How many volumes the driver says that the node can take."""
     stranded: bool = False
     """Its node was gone or not Ready, and had not given up the volume."""
+    exact: bool = True
+    """The stamps of its release can be trusted."""
 
 
 @dataclass(slots=True)
@@ -44,6 +47,9 @@ class Volume:
     name: str | None = None
     storage_class: str | None = None
     size: str | None = None
+    unused: bool = False
+    """No container mounts it, so the kubelet does not wait for it."""
+    read_only: bool = False
     attaches: bool = False
     """The start had to wait for an attachment, whether or not one was seen."""
     reused: bool = False
@@ -112,9 +118,13 @@ class Start:
     down_since: float | None = None
     """When the pod that it replaces stopped being Ready."""
 
+    watch_lag: float = 0
+    """How much later than the others one of its pod's changes arrived, to within a second."""
     mounted: bool = False
-    """Its status shows that it got past its volumes, though not when."""
+    """It is known to have got past its volumes, though not when."""
     timed_out: bool = False
+    node_lost: bool = False
+    """Its node was gone or not Ready when it was given up."""
     exact: bool = False
     """No broken watch or stall can have skewed its stamps."""
     counts: bool = False
@@ -130,7 +140,7 @@ class Start:
     ownership_event: str | None = None
     visit: Visit | None = None
     parts: Split | None = field(default=None, init=False)
-    """Kept by `phases.split`."""
+    """A cache for `phases.split`."""
 
     @property
     def is_warm_up(self) -> bool:
@@ -184,6 +194,12 @@ class Facts:
     """Those that were observed."""
     admitted: int = 0
     """Observed pods that were created in the window, whatever became of them."""
+    unwatched_since: datetime | None = None
+    """For an observer that repeats: from when until this run nothing was timed."""
+    missed: int = 0
+    """Pods that were seen to have been created between two windows."""
+    relisted: list[str] = field(default_factory=list)
+    """Observed namespaces in which pods may have come and gone unseen."""
     skipped_nodes: dict[str, str] = field(default_factory=dict)
     retains: bool = False
     """The class keeps the volumes of the run."""
@@ -198,4 +214,4 @@ class Facts:
         """Those of the probe's own pods, or those that an observed start had to wait for."""
         stopped = [each for stop in self.stops if stop.counts for each in stop.attachments]
         observed = (start for start in self.samples if start.exact and start.namespace)
-        return stopped + [each for start in observed for each in start.holders]
+        return stopped + [each for start in observed for each in start.holders if each.exact]

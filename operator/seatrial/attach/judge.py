@@ -31,6 +31,7 @@ def judge(spec: AttachSpec, facts: Facts) -> Verdict:
     # A stranger's pod may be stuck for its own reasons. One of ours leaves the run unfinished.
     (judgement.findings if spec.observe else judgement.unmeasured).extend(unexplained(facts.starts))
     judgement.findings += [*stop_findings(spec, facts), *_notes(facts)]
+    judgement.unmeasured += _blind_spots(facts)
     _check_thresholds(spec, facts, judgement)
     judgement.summary = _failures(spec, judgement.findings) + judgement.summary
     return judgement
@@ -50,9 +51,8 @@ def _class_findings(spec: AttachSpec, name: str, starts: list[Start]) -> Iterato
 
 
 def _needs_no_attach(starts: list[Start]) -> bool:
-    volumes = [
-        volume for start in starts if start.ready and start.exact for volume in start.volumes
-    ]
+    seen = (start for start in starts if start.ready and start.exact)
+    volumes = [volume for start in seen for volume in start.volumes if not volume.unused]
     return bool(volumes) and not any(each.attaches or each.reused for each in volumes)
 
 
@@ -67,6 +67,22 @@ def _notes(facts: Facts) -> Iterator[Finding]:
         message = f"The class keeps {counted(len(kept), 'volume')} of this run: {', '.join(kept)}."
         remedy = "Delete those PersistentVolumes, and the disks behind them."
         yield info("VolumesRetained", f"StorageClass/{facts.storage_class}", message, remedy)
+    if facts.missed:
+        message = (
+            f"No window was open for at least {counted(facts.missed, 'pod')}, created since the"
+            " last run or while this one waited for its last pods."
+        )
+        remedy = "Lengthen spec.observe.window, and shorten spec.interval."
+        yield info("StartsMissed", "spec.observe.window", message, remedy)
+
+
+def _blind_spots(facts: Facts) -> Iterator[Finding]:
+    if facts.relisted:
+        message = (
+            f"The watch of pods in {_some_of(facts.relisted)} could not resume where it broke, so"
+            " starts may have come and gone unseen."
+        )
+        yield warning("StartsMissed", "API server", message, "Run it again.")
 
 
 def _check_thresholds(spec: AttachSpec, facts: Facts, judgement: Verdict) -> None:
@@ -92,7 +108,7 @@ def _check_thresholds(spec: AttachSpec, facts: Facts, judgement: Verdict) -> Non
         if name != "podReadyP95" and _needs_no_attach(facts.starts):
             message = f"{name} cannot be checked on volumes that are not attached."
             judgement.not_checked(name, message, "Remove the threshold.")
-        elif facts.namespaces and not facts.admitted:
+        elif facts.namespaces and not facts.admitted and not facts.relisted:
             remedy = "Restart a workload during the window, lengthen it, or widen spec.observe."
             judgement.not_checked(name, _empty_window(spec, facts.namespaces), remedy)
         elif spec.observe:
@@ -105,22 +121,26 @@ def _check_thresholds(spec: AttachSpec, facts: Facts, judgement: Verdict) -> Non
 def _empty_window(spec: AttachSpec, namespaces: list[str]) -> str:
     pod = "pod that matches the selector" if spec.observe and spec.observe.selector else "pod"
     of_class = f" of the class {spec.storage_class_name}" if spec.storage_class_name else ""
-    where = ", ".join(namespaces[:_MAX_NAMED])
-    if others := namespaces[_MAX_NAMED:]:
-        where += f" or {counted(len(others), 'other')}"
     return (
-        f"No {pod} was created with a claim{of_class} during the window, in the"
-        f" namespace{'s' if len(namespaces) > 1 else ''} {where}."
-        " Pods that were already running do not count."
+        f"No {pod} was created with a claim{of_class} during the window, in"
+        f" {_some_of(namespaces)}. Pods that were already running do not count."
     )
+
+
+def _some_of(namespaces: list[str]) -> str:
+    names = ", ".join(namespaces[:_MAX_NAMED])
+    if others := namespaces[_MAX_NAMED:]:
+        names += f" or {counted(len(others), 'other')}"
+    return f"the namespace{'s' if len(namespaces) > 1 else ''} {names}"
 
 
 def _attach_ms(samples: list[Start], limit: float) -> Iterator[float]:
     """An attach that never ended is known to be too slow only once it has outlasted the limit."""
-    for parts in map(split, samples):
+    for start in samples:
+        parts = split(start)
         if "attach" in parts.phases_ms:
             yield parts.phases_ms["attach"]
-        elif parts.stuck_in == "attach" and parts.stuck_ms > limit * 1000:
+        elif parts.stuck_in == "attach" and parts.stuck_ms > limit * 1000 and not start.node_lost:
             yield TIMED_OUT
 
 

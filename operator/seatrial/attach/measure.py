@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from seatrial.attach.facts import Facts
-from seatrial.attach.measuring.observer import observe
-from seatrial.attach.measuring.rounds import Stuck
+from seatrial.attach.measuring import slim
+from seatrial.attach.measuring.patience import Stuck
 from seatrial.attach.measuring.tours import Tour
 from seatrial.attach.measuring.watching import Storage, watching, watching_storage
+from seatrial.attach.measuring.window import observe
 from seatrial.kube.client import Query
 from seatrial.kube.resources import CLAIMS, PODS
 from seatrial.kube.transport import counting_requests
@@ -29,7 +30,8 @@ async def measure(run: Run[AttachSpec], facts: Facts) -> None:
 
 async def _probe(run: Run[AttachSpec], facts: Facts, storage: Storage) -> None:
     run.forecast(run.spec.iterations * run.spec.spread)
-    pods, claims = (Query(kind, run.owner.namespace, OWNER_LABEL) for kind in (PODS, CLAIMS))
+    pods = Query(PODS, run.owner.namespace, OWNER_LABEL, slim=slim.own_pod)
+    claims = Query(CLAIMS, run.owner.namespace, OWNER_LABEL)
     async with watching(run, storage, pods, claims) as watched:
         with watched.pods.subscribed(watched.recorder.on_pod), suppress(Stuck):
             await Tour(run, facts, watched).go()

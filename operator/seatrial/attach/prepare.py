@@ -20,26 +20,18 @@ async def prepare(run: Run[AttachSpec]) -> Facts:
     spec = run.spec
     if spec.observe:
         await _check_observable(run, spec.observe)
-        if spec.storage_class_name is None:
-            return Facts(await run.cluster.client.server_version())
-    else:
-        _check_size(spec)
-    storage_class = await find_class(
-        run.cluster,
-        STORAGE_CLASSES,
-        spec.storage_class_name,
-        field="spec.storageClassName",
-    )
-    if not spec.observe:
-        _check_disposable(spec, storage_class)
-    return Facts(
-        await run.cluster.client.server_version(),
-        name_of(storage_class),
-        storage_class["provisioner"],
-        storage_class.get("volumeBindingMode"),
-        planned=0 if spec.observe else spec.iterations * spec.concurrency,
-        retains=not spec.observe and storage_class.get("reclaimPolicy") == "Retain",
-    )
+        facts = await _facts(run, await _find_class(run) if spec.storage_class_name else None)
+        if spec.interval is not None and (last := run.status.run):
+            # What an interrupted run had seen is lost.
+            facts.unwatched_since = last.finished_at or last.started_at
+        return facts
+    _check_size(spec)
+    storage_class = await _find_class(run)
+    _check_disposable(spec, storage_class)
+    facts = await _facts(run, storage_class)
+    facts.planned = spec.iterations * spec.concurrency
+    facts.retains = storage_class.get("reclaimPolicy") == "Retain"
+    return facts
 
 
 def observed_namespaces(run: Run[AttachSpec], observe: Observe) -> list[str]:
@@ -55,6 +47,24 @@ def observed_selector(observe: Observe) -> str:
 def missing_observer_grant(run: Run[AttachSpec], namespaces: list[str], why: object) -> Blocked:
     flags = " ".join(f"--observe {each}" for each in namespaces if each != run.owner.namespace)
     return missing_grant(run.owner.namespace, why, flags)
+
+
+async def _find_class(run: Run[AttachSpec]) -> Json:
+    return await find_class(
+        run.cluster,
+        STORAGE_CLASSES,
+        run.spec.storage_class_name,
+        field="spec.storageClassName",
+        default_annotation="storageclass.kubernetes.io/is-default-class",
+    )
+
+
+async def _facts(run: Run[AttachSpec], storage_class: Json | None) -> Facts:
+    version = await run.cluster.client.server_version()
+    if storage_class is None:
+        return Facts(version)
+    binding_mode = storage_class.get("volumeBindingMode")
+    return Facts(version, name_of(storage_class), storage_class["provisioner"], binding_mode)
 
 
 async def _check_observable(run: Run[AttachSpec], observe: Observe) -> None:

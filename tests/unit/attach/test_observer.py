@@ -1,5 +1,6 @@
 """Which of other people's pods become samples."""
 
+from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
@@ -13,11 +14,17 @@ from seatrial.attach.measuring.recorder import Recorder
 from seatrial.kube.mirror import Change
 from seatrial.model.attach import AttachSpec
 
+NOON = "2026-01-01T12:00:00Z"
+
+
+class Pods(list):
+    live = True
+
 
 def pod(name, phase="Pending", ready=False):
     volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
     return {
-        "metadata": {"name": name, "namespace": "shop", "uid": name},
+        "metadata": {"name": name, "namespace": "shop", "uid": name, "creationTimestamp": NOON},
         "spec": {"nodeName": "node", "volumes": volumes},
         "status": {"phase": phase, "conditions": [{"type": "Ready", "status": str(ready)}]},
     }
@@ -31,13 +38,18 @@ class Scene:
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: self.now))
         monkeypatch.setattr(module.metrics, "record_start", lambda *_: None)
         self.spec, self.facts = AttachSpec(**{"observe": {}, **spec}), Facts("v1.34.0")
-        self.claims = {"data": {"spec": {"volumeName": "pv", "storageClassName": "fast"}}}
-        self.recorder = Recorder(Ledger({}.get, 600), self.claims.get, {}.get, {}.get)
-        self.pods = self
+        bound = {"volumeName": "pv", "storageClassName": "fast"}
+        self.claims = {"data": {"spec": bound, "status": {"phase": "Bound"}}}
+        self.nodes = {"node": {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}}
+        ledger = Ledger(self.nodes.get, {}.get, 600)
+        self.recorder = Recorder(ledger, self.claims.get, {}.get, self.nodes.get)
+        self.pods = Pods()
         self.observer = Observer(SimpleNamespace(spec=self.spec), self.facts)
 
     def unbroken_since(self, moment):
         return self.broke_at <= moment
+
+    pods_unbroken_since = unbroken_since
 
     def on_time(self, began, _):
         return self.unbroken_since(began)
@@ -48,7 +60,7 @@ class Scene:
 
     def wait(self, seconds):
         self.now += seconds
-        self.observer.settle()
+        self.observer.settle(self.now)
 
     def start_quickly(self):
         self.wait(10)
@@ -67,6 +79,7 @@ class Scene:
         ("DELETED", "Pending", 300, False, "Failed"),
         ("DELETED", "Pending", 300, True, "Inconclusive"),
         ("MODIFIED", "Succeeded", 5, False, "Passed"),
+        ("MODIFIED", "Succeeded", 5, True, "Inconclusive"),
         ("MODIFIED", "Succeeded", 300, False, "Inconclusive"),
     ],
 )
@@ -94,7 +107,8 @@ def test_a_longer_threshold_does_not_excuse_a_pod_that_outlasted_its_own(monkeyp
 def test_the_fault_of_a_start_that_could_not_be_timed_is_still_reported(monkeypatch):
     scene = Scene(monkeypatch)
     scene.see("ADDED", pod("db"))
-    failure = {"reason": "FailedMount", "message": '"pv": bad', "involvedObject": {"uid": "db"}}
+    message = 'MountVolume.SetUp failed for volume "pv" : bad'
+    failure = {"reason": "FailedMount", "message": message, "involvedObject": {"uid": "db"}}
     scene.recorder.on_event(Change("ADDED", failure, scene.now))
     scene.broke_at = scene.now + 1
     scene.see("MODIFIED", pod("db", "Running", ready=True), after=30)
@@ -107,7 +121,7 @@ def test_the_fault_of_a_start_that_could_not_be_timed_is_still_reported(monkeypa
 
 def test_a_pod_that_is_stuck_from_before_a_short_window_to_its_end_is_reported(monkeypatch):
     scene = Scene(monkeypatch, observe={"window": "5m"})
-    scene.pods = [pod("old")]
+    scene.pods.append(pod("old"))
     scene.observer.adopt(scene)
 
     scene.wait(299)
@@ -129,3 +143,55 @@ def test_a_pod_of_another_class_is_neither_waited_for_nor_reported(
     assert scene.observer.busy == wanted
     scene.wait(600)
     assert ("StuckTerminating" in [each.code for each in scene.verdict().findings]) == wanted
+
+
+def test_a_timeout_stands_only_once_the_api_server_has_been_back_for_a_while(monkeypatch):
+    scene = Scene(monkeypatch)
+    scene.see("ADDED", pod("db"))
+    scene.broke_at = scene.now + 590
+
+    scene.wait(600)
+    assert (scene.observer.overdue(scene.now), scene.facts.samples) == ({}, [])
+    assert scene.observer.overdue(scene.now + 110) == {scene: ["db"]}
+    scene.wait(110)
+    assert scene.verdict().phase == "Failed"
+
+
+def test_a_pod_on_a_lost_node_fails_the_threshold_and_not_the_driver(monkeypatch):
+    scene = Scene(monkeypatch)
+    scene.see("ADDED", pod("db"))
+    scene.nodes.clear()
+    scene.wait(600)
+
+    lost, exceeded = scene.verdict().findings
+    assert (lost.code, exceeded.code) == ("NodeUnavailable", "ThresholdExceeded")
+    assert "not storage" in exceeded.remedy
+
+
+@pytest.mark.parametrize(("live", "discarded"), [(True, None), (False, 1)])
+def test_a_pod_that_arrives_ready_is_an_old_one_unless_it_comes_from_a_new_list(
+    monkeypatch, live, discarded
+):
+    scene = Scene(monkeypatch)
+    scene.pods.live, running = live, pod("db", "Running", ready=True)
+    running["status"]["startTime"] = NOON
+    scene.see("ADDED", running)
+    scene.wait(10)
+
+    assert scene.verdict().results.discarded == discarded
+
+
+@pytest.mark.parametrize(("last_run", "missed"), [("12:00:00", "2 pods"), ("12:00:01", "1 pod")])
+def test_pods_that_came_between_windows_are_counted(monkeypatch, last_run, missed):
+    scene = Scene(monkeypatch)
+    scene.facts.unwatched_since = datetime.fromisoformat(f"2026-01-01T{last_run}Z")
+    scene.pods += [pod("before", "Running", ready=True), {"metadata": {"name": "without-claims"}}]
+    scene.observer.adopt(scene)
+    scene.start_quickly()
+    scene.observer.admitting = False
+    scene.see("ADDED", pod("after"))
+
+    verdict = scene.verdict()
+    (found,) = (each for each in verdict.findings if each.code == "StartsMissed")
+    assert (verdict.phase, found.severity) == ("Passed", "Info")
+    assert f"at least {missed}," in found.message

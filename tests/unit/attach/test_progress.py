@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from seatrial.attach.facts import Facts, Start
-from seatrial.attach.measuring.rounds import Rounds, trouble_of
+from seatrial.attach.measuring.progress import trouble_of
+from seatrial.attach.measuring.rounds import Rounds
 from seatrial.model.attach import AttachSpec
 
 
@@ -17,7 +18,8 @@ async def test_progress_names_each_retake(monkeypatch):
     rounds = Rounds(run, Facts("v1.34.0", planned=2), None)
 
     async def move(starts, _):
-        rounds._report(None)
+        rounds._progress.report(None)
+        rounds._progress.report(None)  # which says nothing new
         starts.clear()
         if next(spoilt):
             starts.add(0)

@@ -4,21 +4,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.attach.facts import Start
+from seatrial.attach.facts import Facts, Start
+from seatrial.attach.judge import judge
 from seatrial.attach.judging.phases import is_complete, split
 from seatrial.attach.judging.shares import shares
 from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.claims import Provisioning
 from seatrial.attach.measuring.ledger import Ledger, attachment_name
-from seatrial.attach.measuring.recorder import PROVISIONER, Recorder, claims_of
+from seatrial.attach.measuring.recorder import Recorder, volumes_of
 from seatrial.kube.mirror import Change
+from seatrial.model.attach import AttachSpec
 
 
-def pod(node=None, ready=False):
+def pod(node=None, ready=False, mounts="ab", written=None):
     volumes = [{"name": it, "persistentVolumeClaim": {"claimName": f"claim-{it}"}} for it in "ab"]
+    containers = [{"volumeMounts": [{"name": each} for each in mounts]}]
+    writes = [] if written is None else [{"time": f"2026-01-01T00:00:{written:02}Z"}]
     obj = {
-        "metadata": {"name": "pod", "uid": "1"},
-        "spec": {"nodeName": node, "volumes": volumes},
+        "metadata": {"name": "pod", "uid": "1", "managedFields": writes},
+        "spec": {"nodeName": node, "volumes": volumes, "containers": containers},
         "status": {"conditions": [{"type": "Ready", "status": str(ready)}]},
     }
     return "on_pod", slim.pod(obj)
@@ -58,17 +62,24 @@ def event(reason="Pulled", message="", uid="1", count=1):
     }
 
 
-def replay(timeline, attach_required=True, mode="ReadWriteOnce"):
+def replay(timeline, attach_required=True, mode="ReadWriteOnce", claims="Bound", existing=()):
+    """With `attach_required` None, the driver has no CSIDriver."""
+
     def claim(name):
-        metadata = {"annotations": {PROVISIONER: "driver"}}
-        spec, status = {"volumeName": name[-1]}, {"accessModes": [mode]}
+        metadata = {"annotations": {slim.PROVISIONER: "driver"}}
+        spec, status = {"volumeName": name[-1]}, {"accessModes": [mode], "phase": claims}
         return slim.claim({"metadata": metadata, "spec": spec, "status": status})
 
-    ledger = Ledger({}.get, keep_seconds=600)
-    drivers = {"driver": {"spec": {"attachRequired": attach_required}}}
-    recorder, start = Recorder(ledger, claim, drivers.get, {}.get), Start(1, "pod", exact=True)
+    nodes, csi_nodes = {"node": node()[1]}, {"node": {"spec": {"drivers": [{"name": "driver"}]}}}
+    ledger = Ledger(nodes.get, csi_nodes.get, keep_seconds=600)
+    ledger.open([each[1] for each in existing], 50)
+    spec = None if attach_required is None else {"attachRequired": attach_required}
+    recorder = Recorder(ledger, claim, {"driver": {"spec": spec}}.get, nodes.get)
+    start = Start(1, "pod", exact=True)
     recorder.expect(start)
     for at, (handler, obj, *kind) in sorted(timeline.items()):
+        if handler == "on_node":  # as a mirror does
+            nodes[obj["metadata"]["name"]] = None if kind == ["DELETED"] else obj
         target = recorder if hasattr(recorder, handler) else ledger
         getattr(target, handler)(Change(*kind or ["MODIFIED"], obj, at))
     recorder.close("1")
@@ -205,6 +216,7 @@ def test_phases_and_their_shares_add_up_in_any_order_and_with_any_events_lost(ev
 HELD = {90: attachment("b", "old", attached=True), 102.5: attachment("b", "old", gone=True)}
 LOST = {91: node("b", "b", name="old", ready=False)}
 UNREGISTERED = "driver name x not found in the list of registered CSI drivers"
+UNABLE = "Unable to attach or mount volumes: unmounted volumes=[a]:"
 
 
 def refused(message):
@@ -230,6 +242,7 @@ def failed_mount(message, volume="a"):
         (refused("code = ResourceExhausted desc = full"), "attach", {"AttachLimit": 3}),
         (refused("code = ResourceExhausted desc = Rate Limit hit"), "attach", {"AttachError": 3}),
         (refused("CSINode n does not contain driver x"), "attach", {"DriverNotRegistered": 3}),
+        (refused('csinode.storage.k8s.io "n" not found'), "attach", {"DriverNotRegistered": 3}),
         ({}, "detachWait", {"SlowControllerManager": 2}),
         (HELD, "detachWait", {"MultiAttach": 2}),
         (HELD | LOST, "detachWait", {"ForceDetachWait": 2}),
@@ -241,6 +254,14 @@ def failed_mount(message, volume="a"):
         (failed_mount("secret not found", volume="token"), "mount", {None: 6}),
         ({116: event("FailedCreatePodSandBox")}, "mount", {None: 6}),
         ({116: event("NetworkNotReady")}, "mount", {None: 6}),
+        ({116: event("FailedPrepareDynamicResources")}, "mount", {None: 6}),
+        ({116: event("FailedCreatePodContainer")}, "mount", {None: 6}),
+        ({116: event("FailedMount", f"{UNABLE} error processing PVC")}, "mount", {None: 6}),
+        (
+            {116: event("FailedMount", f"{UNABLE} timed out waiting for the condition")},
+            "mount",
+            {"SlowMount": 6},
+        ),
         ({116: event("VolumePermissionChangeInProgress", "…")}, "mount", {"OwnershipChange": 6}),
         ({126: event("Created")}, "start", {"SlowContainerCreate": 5, None: 2}),
         (
@@ -258,8 +279,136 @@ def test_a_shared_volume_waits_for_no_other_node():
     assert "MultiAttach" not in causes(TIMELINE | HELD, "detachWait", mode="ReadWriteMany")
 
 
+@pytest.mark.parametrize(
+    ("old_node", "cause"),
+    [
+        (node("b", "b", name="old"), "MultiAttach"),
+        (node("b", "b", name="old", ready=False), "ForceDetachWait"),
+        ((*node("b", "b", name="old"), "DELETED"), "ForceDetachWait"),
+    ],
+)
+def test_an_attachment_from_before_the_run_holds_a_start_up_like_any_other(old_node, cause):
+    timeline = TIMELINE | {91: old_node, 102.5: HELD[102.5]}
+    assert causes(timeline, "detachWait", existing=[HELD[90]]) == {cause: 2}
+
+
+def test_nodes_on_which_nothing_is_attaching_are_not_read(monkeypatch):
+    ledger = Ledger({}.get, {}.get, keep_seconds=10)
+    ledger.open([attachment("a", attached=True)[1]], 1)
+    ledger.on_attachment(Change("ADDED", attachment("b", attached=True)[1], 2))
+    ledger.on_node(Change("MODIFIED", node("ab", "ab")[1], 3))
+
+    monkeypatch.delattr("seatrial.attach.measuring.ledger.attachment_name")
+    for name in ("node", "other"):
+        ledger.on_node(Change("MODIFIED", node("ab", "ab", name)[1], 4))
+
+    assert [(each.listed, each.in_use) for each in ledger.of("b")] == [(3, 3)]
+
+
+def test_a_refusal_counts_the_volumes_that_the_node_had_before_the_run():
+    timeline = TIMELINE | {99: node(listed="xy"), 104.5: attachment("b", attachError={"code": 8})}
+    assert [each.neighbours for each in replay(timeline).attachments] == [0, 3]
+
+
+def test_a_claim_that_names_a_strangers_volume_learns_nothing_of_it():
+    start = replay({100: pod("node")} | HELD | refused("hush"), claims="Pending")
+    assert (start.holders, start.attachments) == ([], [])
+
+
+def test_the_kubelet_does_not_wait_for_a_claim_that_no_container_mounts():
+    timeline = TIMELINE | {100: pod(mounts="a"), 115: node(listed="ab", in_use="a")}
+
+    assert is_complete(replay(timeline))
+    assert seconds(timeline)["attach"] == 2
+
+
+def test_a_driver_without_a_csidriver_attaches():
+    waiting = {100: pod(), 101: pod("node")}
+    assert split(replay(waiting, attach_required=None)).stuck_in == "detachWait"
+
+
+def test_a_claim_that_is_mounted_read_only_keeps_its_owner():
+    _, reader = pod()
+    reader["spec"]["volumes"][0]["persistentVolumeClaim"]["readOnly"] = True
+    assert [each.ownable for each in replay({100: ("on_pod", reader)}).volumes] == [False, True]
+
+
+def test_a_start_on_a_lost_node_is_not_held_against_the_driver():
+    timeline = without(121, 128) | {120: node("ab", "ab", ready=False)}
+    assert list(causes(timeline, "mount")) == ["NodeUnavailable"]
+
+
+def test_a_sandbox_shows_that_the_volumes_are_mounted():
+    _, pulling = pod("node")
+    pulling["status"]["conditions"] = [{"type": "PodReadyToStartContainers", "status": "True"}]
+
+    start = replay(without(121) | {128: ("on_pod", slim.pod(pulling))})
+
+    assert split(start).stuck_in == "start"
+
+
+@pytest.mark.parametrize(
+    ("events", "mount"),
+    [
+        ([event("Pulling"), event("Pulled", 'Successfully pulled image "x" in 1s')], 6),
+        ([event("Pulled", 'Container image "x" already present on machine')], 6),
+        ([event("Pulled", 'Successfully pulled image "x" in 1s'), event("Pulling")], None),
+        ([event("Created"), event("Pulled")], None),
+    ],
+)
+def test_a_lost_event_does_not_add_an_image_pull_to_the_mount(events, mount):
+    assert seconds(without(121) | dict(enumerate(events, 121))).get("mount") == mount
+
+
+def test_an_event_that_comes_long_after_its_container_ends_no_phase():
+    _, running = pod("node")
+    running["status"]["containerStatuses"] = [{"state": {"running": {}}}]
+
+    assert "mount" not in seconds(TIMELINE | {118: ("on_pod", running)})
+
+
+@pytest.mark.parametrize(
+    ("created", "ready", "complete"),
+    [(0, 28, True), (0, 27, True), (0, 20, False), (9, 37, True), (0, 58, True)],
+    ids=["prompt", "rounded", "held up", "another clock", "a slow webhook"],
+)
+def test_a_watch_that_hung_and_recovered_shows_in_the_times_of_the_writes(created, ready, complete):
+    timeline = TIMELINE | {100: pod(written=created), 128: pod("node", ready=True, written=ready)}
+    assert is_complete(replay(timeline)) == complete
+
+
+def test_a_volume_that_was_seen_attached_only_after_its_mount_spoils_the_start():
+    assert not is_complete(replay(without(106) | {125: TIMELINE[106]}))
+
+
+def test_a_claim_that_was_never_seen_bound_spoils_the_start():
+    assert not is_complete(replay(TIMELINE, attach_required=False, claims="Pending"))
+
+
+REASONS = st.sampled_from(
+    ["Pulling", "Pulled", "Created", "FailedMount", "FailedScheduling", "Failed", "", None]
+)
+WORDS = st.sampled_from(['for volume "a"', UNABLE, UNREGISTERED, "DeadlineExceeded", "{0}%s\\"])
+MESSAGES = st.none() | st.lists(WORDS | st.text()).map(" ".join)
+
+
+@given(
+    st.lists(st.tuples(REASONS, MESSAGES, st.none() | st.integers(0, 500)), max_size=5), MESSAGES
+)
+def test_no_wording_of_events_and_errors_changes_the_total_or_breaks_the_judge(events, error):
+    noise = {116 + n: event(why, text, count=count) for n, (why, text, count) in enumerate(events)}
+    start = replay(TIMELINE | noise | refused(error))
+    start.counts = True
+
+    judgement = judge(AttachSpec(), Facts("v1.34.0", "fast", planned=1, starts=[start]))
+
+    total = sum(each.ms for each in shares(start)) + split(start).unattributed_ms
+    assert total == pytest.approx(28_000)
+    assert (judgement.phase, judgement.results.pod_ready.max_ms) == ("Failed", 28_000)
+
+
 def test_the_ledger_forgets_what_has_long_gone():
-    ledger = Ledger({}.get, keep_seconds=10)
+    ledger = Ledger({}.get, {}.get, keep_seconds=10)
     for second in range(1, 101):
         ledger.on_attachment(Change("DELETED", attachment(f"v{second}")[1], second))
 
@@ -281,7 +430,7 @@ def test_a_slim_pod_keeps_its_claims_and_no_environment():
 
     kept = slim.pod({"metadata": {"name": "db"}, "spec": spec, "status": {}})
 
-    assert claims_of(kept) == ["db-tmp", "data-0"]
+    assert [each.claim for each in volumes_of(kept)] == ["db-tmp", "data-0"]
     assert "hush" not in str(kept)
 
 

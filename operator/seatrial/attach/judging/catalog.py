@@ -161,6 +161,11 @@ CAUSES = {
         _holder,
         is_fault=True,
     ),
+    "NodeUnavailable": Cause(
+        "had a node that was gone or not Ready",
+        "That is not storage: find out what became of the node.",
+        is_fault=True,
+    ),
     "AttachError": Cause(
         "met an attach error", "Check the driver's controller log.", _refusal, is_fault=True
     ),

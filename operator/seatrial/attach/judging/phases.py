@@ -7,6 +7,9 @@ from seatrial.model.stats import TIMED_OUT
 
 PHASES = ("schedule", "detachWait", "attach", "nodeStatus", "kubeletReport", "mount", "start")
 
+# Watches are not ordered against each other, and the API's timestamps have whole seconds.
+_MAX_DISORDER_SECONDS, _MAX_LAG_SECONDS = 1, 2
+
 
 def slowest_attachment(start: Start) -> Attachment | None:
     """The pod waits for all its volumes, so the one that is attached last is the critical path."""
@@ -31,12 +34,26 @@ def stamps(start: Start) -> list[float | None]:
 
 
 def is_complete(start: Start) -> bool:
-    """Only an Event can get lost. Any other gap means a watch that went silent unnoticed."""
-    return all(end is not None for phase, end in milestones(start).items() if phase != "mount")
+    """Whether a pod that is Ready shows no sign of a watch that hung without breaking.
+
+    Only an Event can get lost, and a kubelet mounts nothing before the milestones of attaching.
+    """
+    ends = milestones(start)
+    ready = ends.pop("start") or 0
+    mounted = ends.pop("mount") or ready
+    return (
+        not arrived_late(start)
+        and all(each.name or each.unused for each in start.volumes)
+        and all(end is not None and end <= mounted + _MAX_DISORDER_SECONDS for end in ends.values())
+    )
+
+
+def arrived_late(start: Start) -> bool:
+    return start.watch_lag > _MAX_LAG_SECONDS
 
 
 def split(start: Start) -> Split:
-    # A sample never changes again, and judging ten thousand of them holds up the event loop.
+    # A sample never changes again, and a judge asks for each one's parts ten times.
     if start.counts and start.parts is None:
         start.parts = _split(start)
     return start.parts or _split(start)

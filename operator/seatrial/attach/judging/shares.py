@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from seatrial.attach.facts import Attachment, Start
 from seatrial.attach.judging.phases import queue_ms, split
@@ -16,13 +16,14 @@ _DRIVERS_LIMIT = re.compile(
     re.IGNORECASE,
 )
 _THROTTLED = re.compile("rate ?limit|throttl|too many requests", re.IGNORECASE)
-_UNREGISTERED = re.compile("does not contain driver|not found in the list of registered CSI driver")
+_UNREGISTERED = re.compile(
+    'does not contain driver|csinode\\.storage\\.k8s\\.io "[^"]*" not found'  # the attacher
+    "|not found in the list of registered CSI driver"  # the kubelet
+)
 _TIMED_OUT = re.compile("DeadlineExceeded|context deadline exceeded")
 
 
-@dataclass(frozen=True)
-class Share:
-    start: Start
+class Share(NamedTuple):
     phase: str
     cause: str | None
     """A finding's code, if the evidence names one."""
@@ -33,7 +34,7 @@ class Share:
 def shares(start: Start) -> list[Share]:
     spent = split(start).with_stuck_ms
     return [
-        Share(start, phase, cause, ms)
+        Share(phase, "NodeUnavailable" if start.node_lost and ms == math.inf else cause, ms)
         for phase, total in spent.items()
         for cause, ms in _DIVIDERS[phase](start, total)
     ]

@@ -1,12 +1,13 @@
 """The cluster's attachments, joined with what their nodes say of them.
 
 Watches of different kinds are not ordered against each other, so nothing here assumes an order.
+Most attachments and nodes have nothing to do with a run: it keeps no record of an attachment until
+that changes or is asked for, and reads a node only while it is down or an attach is under way.
 """
 
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 
 from seatrial.attach.facts import Attachment
 from seatrial.kube.mirror import Change
@@ -18,38 +19,54 @@ _CSI_PREFIX = "kubernetes.io/csi/"
 Lookup = Callable[[str], Json | None]
 
 
-@dataclass
-class _Node:
-    """All by the name of the VolumeAttachment."""
-
-    attachments: dict[str, Attachment] = field(default_factory=dict)
-    listed: dict[str, float] = field(default_factory=dict)
-    in_use: dict[str, float] = field(default_factory=dict)
-    ready: bool = False
-
-
 class Ledger:
-    def __init__(self, csi_node: Lookup, keep_seconds: float) -> None:
+    def __init__(self, node: Lookup, csi_node: Lookup, keep_seconds: float) -> None:
         """An attachment is remembered for `keep_seconds` after it has gone."""
-        self._csi_node = csi_node
+        self._node, self._csi_node = node, csi_node
         self._keep_seconds = keep_seconds
-        self._nodes: defaultdict[str, _Node] = defaultdict(_Node)
+        self._opened = 0.0
+        self._dormant: dict[str, list[Json]] = {}
+        """By volume: those that were attached when the run began, and have no record yet."""
         self._by_uid: dict[str, Attachment] = {}
         self._by_volume: dict[str, list[Attachment]] = {}
+        self._by_node: defaultdict[str, dict[str, Attachment]] = defaultdict(dict)
+        """Those that still exist, by their names."""
+        self._deleted_nodes: dict[str, Json] = {}
+        """Only those that went with volumes in use."""
         self._waiting: defaultdict[str, set[str]] = defaultdict(set)
+        """By driver: the UIDs of those that its attacher has yet to attach or detach."""
         self._last_error: dict[str, Json] = {}
         self._released: deque[Attachment] = deque()
 
+    def open(self, attachments: Iterable[Json], at: float) -> None:
+        """Begin with those that exist."""
+        self._opened = at
+        for obj in attachments:  # there may be tens of thousands, so this avoids `dig`
+            volume = obj["spec"]["source"].get("persistentVolumeName")
+            if obj.get("status", {}).get("attached") and "deletionTimestamp" not in obj["metadata"]:
+                self._dormant.setdefault(volume, []).append(obj)
+            else:
+                self.on_attachment(Change("ADDED", obj, at))
+
     def of(self, volume: str | None) -> list[Attachment]:
         """Oldest first."""
-        return self._by_volume.get(volume or "", [])
+        if volume is None:
+            return []
+        self._wake(volume)
+        return self._by_volume.get(volume, [])
+
+    def registration(self, driver: str | None, node: str | None) -> Json | None:
+        """The driver's entry in the node's CSINode."""
+        drivers = dig(self._csi_node(node or ""), "spec", "drivers") or []
+        return next((each for each in drivers if each["name"] == driver), None)
 
     def on_attachment(self, change: Change) -> None:
         obj, at, uid = change.object, change.at, uid_of(change.object)
         volume = dig(obj, "spec", "source", "persistentVolumeName")
         if volume is None:  # an inline volume, which no claim leads to
             return
-        record = self._by_uid.get(uid) or self._open(obj, volume, at)
+        self._wake(volume)
+        record = self._by_uid.get(uid) or self._add(obj, volume, at)
         if dig(obj, "metadata", "finalizers"):
             record.picked_up = record.picked_up or at
         if dig(obj, "status", "attached"):
@@ -63,31 +80,28 @@ class Ledger:
             self._close(record, obj, at)
 
     def on_node(self, change: Change) -> None:
-        obj, name = change.object, name_of(change.object)
-        node = self._nodes[name]
+        node, name, gone = change.object, name_of(change.object), change.type == "DELETED"
+        if gone and dig(node, "status", "volumesInUse"):
+            self._deleted_nodes[name] = node
+        else:
+            self._deleted_nodes.pop(name, None)
+        if records := self._by_node.get(name):
+            _read_node(node, records, change.at, down=gone or not is_ready(node))
 
-        def first_seen(volumes: list[str], known: dict[str, float]) -> dict[str, float]:
-            names = (attachment_name(each, name) for each in volumes)
-            return {each: known.get(each, change.at) for each in names}
+    def _wake(self, volume: str) -> None:
+        for obj in self._dormant.pop(volume, ()):
+            record = self._add(obj, volume, self._opened)
+            record.attached = record.listed = record.in_use = self._opened
 
-        listed = [each["name"] for each in dig(obj, "status", "volumesAttached") or []]
-        node.listed = first_seen(listed, node.listed)
-        node.in_use = first_seen(dig(obj, "status", "volumesInUse") or [], node.in_use)
-        node.ready = change.type != "DELETED" and is_ready(obj)
-        for each in node.attachments:
-            _join(node, each)
-        if change.type == "DELETED" and not node.attachments:
-            del self._nodes[name]
-
-    def _open(self, obj: Json, volume: str, at: float) -> Attachment:
+    def _add(self, obj: Json, volume: str, at: float) -> Attachment:
         driver = obj["spec"]["attacher"]
         record = Attachment(volume, obj["spec"]["nodeName"], driver, requested=at)
         record.ahead = len(self._waiting[driver])
-        self._by_uid[uid_of(obj)] = record
+        self._by_uid[uid_of(obj)] = self._by_node[record.node][name_of(obj)] = record
         self._by_volume.setdefault(volume, []).append(record)
-        node = self._nodes[record.node]
-        node.attachments[name_of(obj)] = record
-        _join(node, name_of(obj))
+        present = self._node(record.node)
+        if node := present or self._deleted_nodes.get(record.node):
+            _read_node(node, {name_of(obj): record}, at, down=not (present and is_ready(node)))
         return record
 
     def _note_errors(self, record: Attachment, obj: Json) -> None:
@@ -99,18 +113,23 @@ class Ledger:
         self._last_error[uid_of(obj)] = error
         record.attach_errors += 1
         record.attach_error = error.get("message") or "no reason is given"
-        others = self._nodes[record.node].attachments.values()
-        record.neighbours = sum(1 for o in others if o.driver == record.driver and o.attached)
-        for entry in dig(self._csi_node(record.node), "spec", "drivers") or []:
-            if entry["name"] == record.driver:
-                record.slots = dig(entry, "allocatable", "count")
+        record.neighbours = self._attached_beside(record)
+        record.slots = dig(self.registration(record.driver, record.node), "allocatable", "count")
+
+    def _attached_beside(self, record: Attachment) -> int:
+        """The node's status has the dormant ones too, but is late with the newest."""
+        prefix = f"{_CSI_PREFIX}{record.driver}^"
+        listed = [it for it in _listed(self._node(record.node)) if it.startswith(prefix)]
+        others = self._by_node[record.node].items()
+        attached = {name for name, it in others if it.driver == record.driver and it.attached}
+        return len(attached | {attachment_name(each, record.node) for each in listed})
 
     def _close(self, record: Attachment, obj: Json, at: float) -> None:
         record.released = at
         del self._by_uid[uid_of(obj)]
         self._last_error.pop(uid_of(obj), None)
         self._waiting[record.driver].discard(uid_of(obj))
-        self._nodes[record.node].attachments.pop(name_of(obj), None)
+        self._by_node[record.node].pop(name_of(obj), None)
         self._released.append(record)
         while (self._released[0].released or at) < at - self._keep_seconds:
             old = self._released.popleft()
@@ -119,12 +138,24 @@ class Ledger:
                 del self._by_volume[old.volume]
 
 
-def _join(node: _Node, name: str) -> None:
-    record = node.attachments[name]
-    record.listed = record.listed or node.listed.get(name)
-    record.in_use = record.in_use or node.in_use.get(name)
-    if record.release_asked is None:
-        record.stranded = not node.ready and name in node.in_use
+def _read_node(node: Json, records: dict[str, Attachment], at: float, *, down: bool) -> None:
+    if not down and all(it.listed and it.in_use and not it.stranded for it in records.values()):
+        return
+    listed, in_use = (
+        {attachment_name(each, name_of(node)) for each in volumes}
+        for volumes in (_listed(node), dig(node, "status", "volumesInUse") or [])
+    )
+    for name, record in records.items():
+        if name in listed:
+            record.listed = record.listed or at
+        if name in in_use:
+            record.in_use = record.in_use or at
+        if record.release_asked is None:
+            record.stranded = down and name in in_use
+
+
+def _listed(node: Json | None) -> list[str]:
+    return [each["name"] for each in dig(node, "status", "volumesAttached") or []]
 
 
 def attachment_name(unique_name: str, node: str) -> str:

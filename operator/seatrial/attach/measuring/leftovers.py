@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from seatrial.attach.measuring.watching import watch_attachments, watch_volumes
 from seatrial.kube.mirror import within
-from seatrial.kube.objects import dig, name_of
+from seatrial.kube.objects import name_of
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
 from seatrial.runtime.subject import Subject
@@ -25,22 +25,24 @@ async def leftovers(subject: Subject[AttachSpec, Any]) -> list[str]:
         return []
 
     def is_ours(volume: Json) -> bool:
-        claim = dig(volume, "spec", "claimRef") or {}
-        named_so = claim.get("name", "").startswith(owner.name("volume-"))
-        return named_so and claim.get("namespace") == owner.namespace
+        claim = volume["spec"].get("claimRef") or {}
+        here = claim.get("namespace") == owner.namespace
+        return bool(here and claim.get("name", "").startswith(owner.name("volume-")))
 
     async with (
         watch_volumes(subject.cluster) as volumes,
         watch_attachments(subject.cluster) as attachments,
     ):
+        # The cluster's are searched once, since each of its changes prompts another look.
         ours = {name_of(each) for each in volumes if is_ours(each)}
+        attached = [
+            name_of(each)
+            for each in attachments
+            if each["spec"]["source"].get("persistentVolumeName") in ours
+        ]
 
         def remaining() -> list[str]:
-            held = [
-                f"VolumeAttachment/{name_of(each)}"
-                for each in attachments
-                if dig(each, "spec", "source", "persistentVolumeName") in ours
-            ]
+            held = [f"VolumeAttachment/{name}" for name in attached if attachments.get(name)]
             return held + [
                 f"PersistentVolume/{name_of(each)}"
                 for each in filter(None, map(volumes.get, sorted(ours)))

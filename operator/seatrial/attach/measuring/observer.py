@@ -1,30 +1,22 @@
-"""Timing the starts of other people's pods. Nothing is created."""
+"""Which of other people's pods become samples."""
 
-import asyncio
 import math
 import time
-from contextlib import AsyncExitStack
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
+from datetime import datetime
 
 from seatrial.attach import metrics
 from seatrial.attach.facts import Facts, Start, Stop
-from seatrial.attach.judging.phases import is_complete, pod_ready_ms, stamps
-from seatrial.attach.measuring import slim
-from seatrial.attach.measuring.recorder import claims_of
-from seatrial.attach.measuring.watching import STRAGGLER_SECONDS, Storage, Watched, watching
-from seatrial.attach.prepare import missing_observer_grant, observed_namespaces, observed_selector
-from seatrial.kube.client import Query
-from seatrial.kube.errors import Denied
-from seatrial.kube.mirror import Change, until
+from seatrial.attach.judging.phases import arrived_late, is_complete, pod_ready_ms, stamps
+from seatrial.attach.measuring.recorder import volumes_of
+from seatrial.attach.measuring.watching import STRAGGLER_SECONDS, Watched, calm_seconds
+from seatrial.kube.mirror import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
-from seatrial.kube.resources import CLAIMS, PODS
-from seatrial.model.attach import MAX_SAMPLES, AttachSpec, Observe
+from seatrial.model.attach import MAX_SAMPLES, AttachSpec
 from seatrial.model.base import Json
-from seatrial.model.verdict import counted
 from seatrial.runtime.run import Run
 
-_SETTLE_SECONDS = 0.5
 _MAX_REMEMBERED = 10_000
 
 
@@ -36,6 +28,17 @@ class _Pending:
     """It was under way when it was first seen."""
 
 
+@dataclass(slots=True)
+class _Leaving:
+    """A pod that is being deleted."""
+
+    name: str
+    stop: Stop
+    watched: Watched
+    due: float
+    """When it should long have gone."""
+
+
 class Observer:
     def __init__(self, run: Run[AttachSpec], facts: Facts) -> None:
         self.admitting = True
@@ -45,8 +48,7 @@ class Observer:
         self._ready: set[str] = set()
         self._down_since: dict[tuple[str, str], float] = {}
         """When a pod of that namespace and name stopped being Ready."""
-        self._leaving: dict[str, tuple[float, Stop]] = {}
-        """Pods that are being deleted, and when they should long have gone."""
+        self._leaving: dict[str, _Leaving] = {}
 
     @property
     def busy(self) -> bool:
@@ -58,48 +60,67 @@ class Observer:
 
     def adopt(self, watched: Watched) -> None:
         """Pods from before the window are never timed, but one that is stuck is reported."""
-        at = time.monotonic()
-        for pod in watched.pods:
+        at, unwatched_since = time.monotonic(), self._facts.unwatched_since
+        for pod in (each for each in watched.pods if "spec" in each):  # those with claims
+            if unwatched_since and self._may_be_wanted(watched, pod):
+                created = datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
+                self._facts.missed += created >= unwatched_since
             if dig(pod, "status", "phase") == "Pending" and not is_deleting(pod):
                 self._admit(watched, Change("ADDED", pod, at), number=0)
             self.on_pod(watched, Change("MODIFIED", pod, at))
 
     def on_pod(self, watched: Watched, change: Change) -> None:
         pod, uid = change.object, uid_of(change.object)
-        if not claims_of(pod):
+        if not volumes_of(pod):
             return
         wanted = self._may_be_wanted(watched, pod)
-        if change.type == "ADDED" and wanted and self.admitting and not self.full:
-            self._facts.admitted += 1
-            self._admit(watched, change, self._facts.admitted)
+        # A watch also adds an old pod whose labels have come to match, as after a switchover.
+        if change.type == "ADDED" and wanted and not (is_ready(pod) and watched.pods.live):
+            if self.admitting and not self.full:
+                self._facts.admitted += 1
+                self._admit(watched, change, self._facts.admitted)
+            else:
+                self._facts.missed += 1
         watched.recorder.on_pod(change)
         self._note_readiness(change)
-        self._note_deletion(change, wanted=wanted)
+        self._note_deletion(watched, change, wanted=wanted)
         ended = dig(pod, "status", "phase") in ("Succeeded", "Failed") or is_deleting(pod)
         pending = self._pending.get(uid)
         if pending and not pending.start.ready and (ended or change.type == "DELETED"):
             self._close(uid)
             self._abandon(pending, change)
 
-    def settle(self) -> None:
-        """Close the starts that have ended, or have had their time."""
-        now = time.monotonic()
+    def overdue(self, now: float) -> dict[Watched, list[str]]:
+        """The pods that `settle` would give up on. They may have moved on, and not been seen to."""
+        names = defaultdict(list)
+        for pending in self._pending.values():
+            if self._has_had_its_time(pending, now):
+                names[pending.watched].append(pending.start.pod)
+        for leaving in self._leaving.values():
+            if now >= leaving.due:
+                names[leaving.watched].append(leaving.name)
+        return names
+
+    def settle(self, now: float) -> None:
+        """Close the starts that had ended by then, or had had their time."""
         for uid, pending in list(self._pending.items()):
-            start = pending.start
-            if start.ready:
-                due = start.ready + STRAGGLER_SECONDS
-            elif pending.watched.unbroken_since(now - STRAGGLER_SECONDS):
-                due = (start.created or now) + self._patience(start)
-            else:
-                continue  # it may be Ready, and just not seen to be
-            if now >= due:
+            ready = pending.start.ready
+            if (ready and now >= ready + STRAGGLER_SECONDS) or self._has_had_its_time(pending, now):
                 self._close(uid)
                 self._judge_stamps(pending, now)
-        for uid, (due, stop) in list(self._leaving.items()):
-            if now >= due and not stop.timed_out and len(self._facts.stops) < _MAX_REMEMBERED:
-                stop.timed_out = True
-                self._facts.stops.append(stop)
-                self._leaving[uid] = math.inf, stop
+        for leaving in self._leaving.values():
+            if now >= leaving.due:
+                leaving.due, leaving.stop.timed_out = math.inf, True
+                if len(self._facts.stops) < _MAX_REMEMBERED:
+                    self._facts.stops.append(leaving.stop)
+
+    def _has_had_its_time(self, pending: _Pending, now: float) -> bool:
+        start, calm = pending.start, calm_seconds(self._run.spec)
+        return (
+            start.ready is None
+            and now >= (start.created or now) + self._patience(start)
+            and pending.watched.unbroken_since(max(now - calm, self._began))
+        )
 
     def _patience(self, start: Start) -> float:
         """No run waits for a pod from before its window, so that one has only the window."""
@@ -130,7 +151,7 @@ class Observer:
             if len(self._down_since) > _MAX_REMEMBERED:  # most names never come back
                 del self._down_since[next(iter(self._down_since))]
 
-    def _note_deletion(self, change: Change, *, wanted: bool) -> None:
+    def _note_deletion(self, watched: Watched, change: Change, *, wanted: bool) -> None:
         pod, uid = change.object, uid_of(change.object)
         if change.type == "DELETED":
             self._leaving.pop(uid, None)
@@ -138,7 +159,8 @@ class Observer:
             grace = pod["metadata"].get("deletionGracePeriodSeconds", 0)
             name = f"{pod['metadata']['namespace']}/{name_of(pod)}"
             stop = Stop(0, name, dig(pod, "spec", "nodeName"))
-            self._leaving[uid] = change.at + grace + self._run.spec.patience, stop
+            due = change.at + grace + self._run.spec.patience
+            self._leaving[uid] = _Leaving(name_of(pod), stop, watched, due)
 
     def _close(self, uid: str) -> None:
         self._pending.pop(uid).watched.recorder.close(uid)
@@ -150,10 +172,13 @@ class Observer:
         # A short Job can succeed without ever being seen Ready, however long its volumes took.
         succeeded = dig(end.object, "status", "phase") == "Succeeded"
         waited = ((succeeded and start.running) or end.at) - began
-        if waited > limits.longest and not succeeded and pending.watched.unbroken_since(began):
+        unbroken = pending.watched.unbroken_since(began) and not arrived_late(start)
+        if waited > limits.longest and not succeeded and unbroken:
             self._judge_stamps(pending, end.at)
         elif start.number and self._is_wanted(start):
-            if waited > limits.pod_ready_p95:
+            if not self._was_seen_promptly(pending):
+                self._discard(start, math.inf)
+            elif waited > limits.pod_ready_p95:
                 self._discard(start, waited * 1000)
             else:
                 self._facts.abandoned += 1
@@ -172,16 +197,25 @@ class Observer:
         start.given_up = at if start.timed_out else None
         seen = not pending.late and (start.timed_out or is_complete(start))
         start.exact = seen and watched.on_time(began, stamps(start))
+        for holder in start.holders:  # its release may have begun long before the pod was created
+            asked = holder.release_asked or at
+            holder.exact = asked > self._began and watched.on_time(self._before(asked), [asked])
         if start.exact or start.timed_out:
             start.counts = bool(start.number)
             self._facts.starts.append(start)
             if start.counts:
                 metrics.record_start(self._run, start)
-        elif pending.late or not watched.pods.unbroken_since(began):
+        elif not self._was_seen_promptly(pending):
             self._discard(start, math.inf)
         else:
             lost = watched.storage.stalls.lost_since(began)
             self._discard(start, pod_ready_ms(start) + lost * 1000)
+
+    def _was_seen_promptly(self, pending: _Pending) -> bool:
+        """Otherwise its pod's changes came in a burst, and it may have taken any time at all."""
+        start, began = pending.start, self._before(pending.start.created or 0)
+        unbroken = pending.watched.pods_unbroken_since(began)
+        return unbroken and not pending.late and not arrived_late(start)
 
     def _before(self, moment: float) -> float:
         """What arrives just after a watch has resumed may have happened while it was broken."""
@@ -190,7 +224,7 @@ class Observer:
     def _may_be_wanted(self, watched: Watched, pod: Json) -> bool:
         """A claim may come after its pod, and get its class later still."""
         wanted = self._run.spec.storage_class_name
-        claims = map(watched.claims.get, claims_of(pod))
+        claims = (watched.claims.get(each.claim) for each in volumes_of(pod))
         return wanted is None or any(
             dig(claim, "spec", "storageClassName") in (None, wanted) for claim in claims
         )
@@ -198,40 +232,3 @@ class Observer:
     def _is_wanted(self, start: Start) -> bool:
         wanted = self._run.spec.storage_class_name
         return wanted is None or any(each.storage_class == wanted for each in start.volumes)
-
-
-async def observe(run: Run[AttachSpec], facts: Facts, storage: Storage, asked: Observe) -> None:
-    run.forecast(asked.window)
-    async with AsyncExitStack() as stack:
-        everywhere = []
-        for namespace in observed_namespaces(run, asked):
-            pods = Query(PODS, namespace, observed_selector(asked), slim=slim.pod)
-            claims = Query(CLAIMS, namespace, slim=slim.claim)
-            try:
-                watches = watching(run, storage, pods, claims)
-                everywhere.append(await stack.enter_async_context(watches))
-            except Denied as problem:
-                raise missing_observer_grant(run, [namespace], problem) from problem
-        facts.namespaces = observed_namespaces(run, asked)
-        observer = Observer(run, facts)
-        for watched in everywhere:
-            observer.adopt(watched)
-            stack.enter_context(watched.pods.subscribed(partial(observer.on_pod, watched)))
-        await _keep_watch(run, facts, observer, everywhere, asked.window)
-
-
-async def _keep_watch(
-    run: Run[AttachSpec], facts: Facts, observer: Observer, everywhere: list[Watched], window: float
-) -> None:
-    """The starts that outlast the window are the slow ones, so they are seen to their end."""
-    mirrors = {mirror for watched in everywhere for mirror in watched.mirrors}
-    began, reported = time.monotonic(), None
-    while observer.admitting or observer.busy:
-        if reported != (reported := (len(facts.starts), observer.admitting)):
-            doing = "Observing" if observer.admitting else "Waiting for the last pods"
-            step = f"{doing}: {counted(len(facts.starts), 'start')} so far."
-            run.progress(round(min(time.monotonic() - began, window)), round(window), step)
-        await asyncio.sleep(_SETTLE_SECONDS)
-        await until(lambda: True, *mirrors)  # raises what has stopped a watch for good
-        observer.admitting = time.monotonic() - began < window and not observer.full
-        observer.settle()

@@ -26,6 +26,12 @@ def eligible_nodes(nodes: Iterable[Json], options: PodOptions | None) -> list[Js
     return sorted(filter(admits, nodes), key=name_of)
 
 
+def reached_by(volumes: Iterable[Json], nodes: list[Json]) -> set[str]:
+    """Hundreds of volumes have few topologies, and each is tried on thousands of nodes."""
+    distinct = {repr(dig(each, "spec", "nodeAffinity")): each for each in volumes}.values()
+    return {name_of(node) for node in nodes if all(reaches(each, node) for each in distinct)}
+
+
 def reaches(volume: Json, node: Json) -> bool:
     """Whether the PersistentVolume's topology includes the node."""
     terms = dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms")

@@ -2,8 +2,14 @@
 
 from typing import Any
 
-from seatrial.attach.measuring.recorder import PROVISIONER
+from seatrial.kube.objects import trimmed
 from seatrial.model.base import Json
+
+PROVISIONER = "volume.kubernetes.io/storage-provisioner"
+WRITTEN = "written"
+"""Added to a pod's metadata: the API server's time of the latest write to it."""
+UNUSED = "unused"
+"""Added to a pod's volume that no container mounts."""
 
 Shape = dict[str, Any]
 """The keys to keep, each with the shape of its value, or `...` for all of it."""
@@ -11,11 +17,11 @@ Shape = dict[str, Any]
 _NAME = dict.fromkeys(["name", "namespace", "uid", "resourceVersion", "deletionTimestamp"], ...)
 _STATE = {"state": {"running": {}, "waiting": {"reason": ..., "message": ...}}}
 _POD = {
-    "metadata": _NAME | {"deletionGracePeriodSeconds": ...},
+    "metadata": _NAME | {"creationTimestamp": ..., "deletionGracePeriodSeconds": ...},
     "spec": {
         "nodeName": ...,
         "securityContext": {"fsGroup": ..., "fsGroupChangePolicy": ...},
-        "volumes": {"name": ..., "persistentVolumeClaim": {"claimName": ...}, "ephemeral": {}},
+        "volumes": {"name": ..., "persistentVolumeClaim": ..., "ephemeral": {}},
     },
     "status": {
         "phase": ...,
@@ -25,10 +31,11 @@ _POD = {
         "initContainerStatuses": _STATE,
     },
 }
+_CONDITIONS = ("Ready", "PodScheduled", "PodReadyToStartContainers")
 _CLAIM = {
     "metadata": _NAME | {"annotations": {PROVISIONER: ...}},
     "spec": {"volumeName": ..., "storageClassName": ..., "volumeMode": ...},
-    "status": {"accessModes": ..., "capacity": {"storage": ...}},
+    "status": {"phase": ..., "accessModes": ..., "capacity": {"storage": ...}},
 }
 _ATTACHMENT = {
     "metadata": _NAME | {"finalizers": ...},
@@ -46,13 +53,22 @@ _VOLUME = {
 
 
 def pod(obj: Json) -> Json:
+    if not any(map(_is_claim, obj["spec"].get("volumes") or [])):  # so it is never timed
+        return {"metadata": _pruned(obj["metadata"], _NAME)}
     slim: Json = _pruned(obj, _POD)
-    spec, status = slim["spec"], slim["status"]
-    spec["volumes"] = [each for each in spec.get("volumes", []) if len(each) > 1]
-    wanted = ("Ready", "PodScheduled")
-    status["conditions"] = [each for each in status.get("conditions", []) if each["type"] in wanted]
-    # No start is timed without a claim.
-    return slim if spec["volumes"] else {"metadata": slim["metadata"]}
+    spec, status, used = slim["spec"], slim["status"], _used_volumes(obj["spec"])
+    slim["metadata"][WRITTEN] = _written(obj)
+    spec["volumes"] = [
+        each if each["name"] in used else each | {UNUSED: True}
+        for each in filter(_is_claim, spec["volumes"])
+    ]
+    status["conditions"] = [it for it in status.get("conditions", []) if it["type"] in _CONDITIONS]
+    return slim
+
+
+def own_pod(obj: Json) -> Json:
+    obj["metadata"][WRITTEN] = _written(obj)
+    return trimmed(obj)
 
 
 def claim(obj: Json) -> Json:
@@ -65,6 +81,25 @@ def attachment(obj: Json) -> Json:
 
 def volume(obj: Json) -> Json:
     return dict(_pruned(obj, _VOLUME))
+
+
+def _is_claim(volume: Json) -> bool:
+    return "persistentVolumeClaim" in volume or "ephemeral" in volume
+
+
+def _used_volumes(spec: Json) -> set[str]:
+    return {
+        use["name"]
+        for containers in ("initContainers", "containers")
+        for container in spec.get(containers) or []
+        for uses in ("volumeMounts", "volumeDevices")
+        for use in container.get(uses) or []
+    }
+
+
+def _written(obj: Json) -> str | None:
+    writes = obj["metadata"].get("managedFields") or []
+    return max((each["time"] for each in writes if each.get("time")), default=None)
 
 
 def _pruned(value: Any, shape: Shape) -> Any:

@@ -7,10 +7,11 @@ from collections import Counter
 from seatrial.attach import workloads
 from seatrial.attach.facts import Facts
 from seatrial.attach.measuring import placement
-from seatrial.attach.measuring.rounds import Lane, Rounds
+from seatrial.attach.measuring.lanes import Lane
+from seatrial.attach.measuring.rounds import Rounds
 from seatrial.attach.measuring.watching import Watched, watch_volumes
 from seatrial.kube.mirror import until
-from seatrial.kube.objects import condition_of, name_of
+from seatrial.kube.objects import condition_of, dig, name_of
 from seatrial.kube.resources import CLAIMS, PODS, STORAGE_CLASSES
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
@@ -49,8 +50,8 @@ class Tour:
     async def _second_node(self, lane: Lane) -> str:
         nodes, refused = self._candidates()
         others = [node for node in nodes if name_of(node) != lane.start.node]
-        reachable = await self._within_reach([lane], others)
-        refused |= {name_of(it): _OUT_OF_REACH for it in others if name_of(it) not in reachable}
+        reachable, beyond = await self._by_reach([lane], others)
+        refused |= dict.fromkeys(map(name_of, beyond), _OUT_OF_REACH)
         for node in reachable:
             if (reason := await self._hold(node)) is None:
                 return node
@@ -83,10 +84,9 @@ class Tour:
             self._skip(first, reason)
             return nodes[1:]
         lanes = await self._rounds.warm_up(first)
-        reachable = await self._within_reach(lanes, nodes)
+        reachable, others = await self._by_reach(lanes, nodes)
         for node in reachable:
             await self._visit(node, lanes)
-        others = [node for node in nodes if name_of(node) not in reachable]
         if others and first in reachable:
             await self._run.owner.sweep([PODS, CLAIMS])
             return others
@@ -124,12 +124,20 @@ class Tour:
                 self._facts.skipped_nodes[name_of(node)] = "outside the class's allowedTopologies"
         return [node for node in nodes if name_of(node) not in self._facts.skipped_nodes]
 
-    async def _within_reach(self, lanes: list[Lane], nodes: list[Json]) -> list[str]:
-        names = [volume.name for lane in lanes for volume in lane.start.volumes if volume.name]
+    async def _by_reach(self, lanes: list[Lane], nodes: list[Json]) -> tuple[list[str], list[Json]]:
+        """The names of the nodes that all the lanes' volumes can reach, and the other nodes."""
+        claims, volumes = self._watched.claims, [it for lane in lanes for it in lane.start.volumes]
+
+        def bound() -> list[str]:
+            return [dig(claims.get(each.claim), "spec", "volumeName") for each in volumes]
+
+        await until(lambda: all(bound()), claims)
+        names = bound()
         async with watch_volumes(self._run.cluster) as mirror:
             await until(lambda: all(map(mirror.get, names)), mirror)
-            volumes = list(filter(None, map(mirror.get, names)))
-        return [name_of(it) for it in nodes if all(placement.reaches(v, it) for v in volumes)]
+            reached = placement.reached_by(filter(None, map(mirror.get, names)), nodes)
+        reachable = [name_of(each) for each in nodes if name_of(each) in reached]
+        return reachable, [each for each in nodes if name_of(each) not in reached]
 
     async def _hold(self, node: str, *, wait: bool = True) -> str | None:
         """Put a holder on the node. Returns the scheduler's reason if there is no room for it."""

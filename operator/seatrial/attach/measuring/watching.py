@@ -1,15 +1,17 @@
 """The watches of a run, and whether what they stamped can be trusted."""
 
+import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 
 from seatrial.attach.measuring import slim
+from seatrial.attach.measuring.catching_up import catch_up
 from seatrial.attach.measuring.ledger import Ledger
 from seatrial.attach.measuring.recorder import Recorder
-from seatrial.kube.client import Query
-from seatrial.kube.mirror import Change, Mirror, until
+from seatrial.kube.client import Client, Query
+from seatrial.kube.mirror import Mirror, until, within
 from seatrial.kube.resources import (
     CSI_DRIVERS,
     CSI_NODES,
@@ -22,15 +24,23 @@ from seatrial.model.attach import AttachSpec
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.run import Run
 from seatrial.runtime.stalls import Stalls, detecting_stalls
+from seatrial.runtime.tasks import each
 
 STRAGGLER_SECONDS = 2
 """How long after Ready a milestone, above all an Event, may still arrive."""
+
+_LOOK_SECONDS = 0.1
+_MAX_CALM_SECONDS = 120  # the kubelet's longest pause between two tries of a mount
+_LOOKUPS_AT_ONCE = 8
+# After a long stall the backlog takes a while to read, and all of it is late.
+_BACKLOG_SECONDS, _LONG_STALL_SECONDS = 1, 0.5
 
 
 @dataclass(frozen=True)
 class Storage:
     """The cluster's side of every start."""
 
+    client: Client
     attachments: Mirror
     nodes: Mirror
     csi_nodes: Mirror
@@ -39,39 +49,86 @@ class Storage:
     stalls: Stalls
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Watched:
     """One namespace."""
 
     storage: Storage
+    runner: Client
     pods: Mirror
     claims: Mirror
     events: Mirror
     recorder: Recorder
+    _found_behind: float = -math.inf
+    """When a watch that had not broken was last found to be behind."""
 
     @property
     def mirrors(self) -> tuple[Mirror, ...]:
         """Those that give a start its milestones."""
         return self.pods, self.claims, self.events, self.storage.attachments, self.storage.nodes
 
-    @property
-    def live(self) -> bool:
-        return all(mirror.live for mirror in self.mirrors)
+    def check(self) -> None:
+        """Raises what has stopped a watch for good, such as a grant that was revoked."""
+        for mirror in self.mirrors:
+            if mirror.failure:
+                raise mirror.failure
 
     async def all_live(self) -> None:
-        await until(lambda: self.live, *self.mirrors)
+        await until(lambda: all(mirror.live for mirror in self.mirrors), *self.mirrors)
+
+    async def within(self, seconds: float, condition: Callable[[], bool]) -> bool:
+        """Only the pods wake it, or each of a large cluster's changes would cost a look."""
+        deadline = time.monotonic() + seconds
+        while not await within(_LOOK_SECONDS, condition, self.pods):
+            self.check()
+            if time.monotonic() >= deadline:
+                return False
+        return True
+
+    async def catch_up_with_pods(self, names: Iterable[str | None] = (None,)) -> None:
+        """By default with all of them."""
+        await self._catch_up(self.runner, self.pods, names)
+
+    async def catch_up_with_storage(self, nodes: Iterable[str]) -> None:
+        await self._catch_up(self.storage.client, self.storage.attachments, [None])
+        await self._catch_up(self.storage.client, self.storage.nodes, nodes)
 
     def unbroken_since(self, moment: float) -> bool:
-        return all(mirror.unbroken_since(moment) for mirror in self.mirrors)
+        return self.pods_unbroken_since(moment) and all(
+            mirror.unbroken_since(moment) for mirror in self.mirrors
+        )
+
+    def pods_unbroken_since(self, moment: float) -> bool:
+        return self._found_behind < moment and self.pods.unbroken_since(moment)
 
     def on_time(self, began: float, moments: Iterable[float | None]) -> bool:
         """Whether these stamps, of changes since `began`, say when things happened."""
-        stamps = [each for each in moments if each is not None and each >= began]
+        stamps = [it for it in moments if it is not None and it >= began]
         return (
             self.unbroken_since(began)
             and not self.storage.stalls.overlap(stamps)
+            and not any(self._follows_long_stall(stamp) for stamp in stamps)
             and not any(mirror.delayed(stamps) for mirror in self.mirrors)
         )
+
+    def _follows_long_stall(self, stamp: float) -> bool:
+        lost_since = self.storage.stalls.lost_since
+        return lost_since(stamp - _BACKLOG_SECONDS) - lost_since(stamp) > _LONG_STALL_SECONDS
+
+    async def _catch_up(self, client: Client, mirror: Mirror, names: Iterable[str | None]) -> None:
+        async def check(name: str | None) -> None:
+            if await catch_up(client, mirror, name):
+                self._found_behind = time.monotonic()
+
+        await each(check, names, at_once=_LOOKUPS_AT_ONCE)
+
+
+def calm_seconds(spec: AttachSpec) -> float:
+    """How long the watches must have held before a timeout stands.
+
+    What broke them may have been an API server that was down, and nothing starts without one.
+    """
+    return min(spec.patience, _MAX_CALM_SECONDS)
 
 
 def watch_attachments(cluster: Cluster) -> AbstractAsyncContextManager[Mirror]:
@@ -91,11 +148,12 @@ async def watching_storage(run: Run[AttachSpec]) -> AsyncIterator[Storage]:
         run.cluster.watch(CSI_DRIVERS) as drivers,
         detecting_stalls() as stalls,
     ):
-        ledger = Ledger(csi_nodes.get, keep_seconds=run.spec.patience + 60)
-        _replay(nodes, ledger.on_node)
-        _replay(attachments, ledger.on_attachment)
+        ledger = Ledger(nodes.get, csi_nodes.get, keep_seconds=run.spec.patience + 60)
+        ledger.open(attachments, time.monotonic())
         with nodes.subscribed(ledger.on_node), attachments.subscribed(ledger.on_attachment):
-            yield Storage(attachments, nodes, csi_nodes, drivers, ledger, stalls)
+            yield Storage(
+                run.cluster.client, attachments, nodes, csi_nodes, drivers, ledger, stalls
+            )
 
 
 @asynccontextmanager
@@ -111,10 +169,4 @@ async def watching(
     ):
         recorder = Recorder(storage.ledger, claims.get, storage.drivers.get, storage.nodes.get)
         with events.subscribed(recorder.on_event):
-            yield Watched(storage, pods, claims, events, recorder)
-
-
-def _replay(mirror: Mirror, callback: Callable[[Change], None]) -> None:
-    at = time.monotonic()
-    for obj in mirror:
-        callback(Change("ADDED", obj, at))
+            yield Watched(storage, run.owner.runner, pods, claims, events, recorder)

@@ -1,0 +1,63 @@
+"""Making sure that a watch is not silent, before anything is concluded from its silence.
+
+A dead connection is noticed only when its watch should have ended, up to 100 s later. Until then a
+pod that is long Ready looks stuck.
+"""
+
+import time
+from dataclasses import replace
+
+from seatrial.kube.client import Client
+from seatrial.kube.mirror import Change, Mirror, until, within
+from seatrial.kube.objects import uid_of
+from seatrial.model.base import Json
+
+_DELIVERY_SECONDS = 2
+
+_State = tuple[str, str | None]
+"""An object's UID, and its version unless it is gone."""
+
+
+async def catch_up(client: Client, mirror: Mirror, name: str | None = None) -> bool:
+    """Wait until the mirror has what the API server has now, of one object or of all.
+
+    Returns whether it was behind, in which case its recent stamps are late.
+    """
+    was_behind = False
+    while True:
+        await until(lambda: mirror.live, mirror)
+        asked = time.monotonic()
+        was_behind |= await _await_difference(client, mirror, name, asked)
+        if mirror.unbroken_since(asked):
+            return was_behind
+
+
+async def _await_difference(client: Client, mirror: Mirror, name: str | None, asked: float) -> bool:
+    fields = None if name is None else f"metadata.name={name}"
+    query = replace(mirror.query, fields=fields, metadata_only=True, slim=_identity)
+    known = dict(map(_state, mirror if name is None else filter(None, [mirror.get(name)])))
+    arrived: set[_State] = set()
+
+    def note(change: Change) -> None:
+        gone = change.type == "DELETED"
+        arrived.add((uid_of(change.object), None) if gone else _state(change.object))
+
+    with mirror.subscribed(note):
+        items, _ = await client.list_all(query)
+        listed = dict(map(_state, items))
+        owed = {(it, listed.get(it)) for it in known | listed if listed.get(it) != known.get(it)}
+
+        def settled() -> bool:
+            return owed <= arrived or not mirror.unbroken_since(asked)
+
+        if await within(_DELIVERY_SECONDS, settled, mirror):
+            return False
+        return await until(settled, mirror)
+
+
+def _identity(obj: Json) -> Json:
+    return {"metadata": {key: obj["metadata"][key] for key in ("uid", "resourceVersion")}}
+
+
+def _state(obj: Json) -> _State:
+    return uid_of(obj), obj["metadata"]["resourceVersion"]
