@@ -1,15 +1,14 @@
 """What the operator hands to every resource."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
 from seatrial.kube.client import Client, Query
 from seatrial.kube.mirror import Mirror
-from seatrial.kube.objects import trimmed
 from seatrial.kube.resources import Resource
+from seatrial.kube.shapes import shared_slim
 from seatrial.kube.watches import Watches
-from seatrial.model.base import Json
 from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
 
 
@@ -25,10 +24,8 @@ class Cluster:
     """The names of the Secrets that pull it, in whichever namespace a pod runs."""
     watches: Watches = field(default_factory=Watches)
 
-    def watch(
-        self, resource: Resource, slim: Callable[[Json], Json] = trimmed
-    ) -> AbstractAsyncContextManager[Mirror]:
+    def watch(self, resource: Resource) -> AbstractAsyncContextManager[Mirror]:
         """The one shared watch of a cluster-scoped kind."""
         # It outlasts a backoff, so that a resource that is held up tries again without a request.
-        query = Query(resource, slim=slim)
+        query = Query(resource, slim=shared_slim(resource))
         return self.watches.open(self.client, query, linger=2 * MAX_BACKOFF_SECONDS)
