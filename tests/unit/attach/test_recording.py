@@ -13,6 +13,8 @@ from seatrial.attach.measuring.claims import Provisioning
 from seatrial.attach.measuring.ledger import Ledger, attachment_name
 from seatrial.attach.measuring.recorder import Recorder, volumes_of
 from seatrial.kube.mirror import Change
+from seatrial.kube.resources import VOLUME_ATTACHMENTS
+from seatrial.kube.shapes import shared_slim
 from seatrial.model.attach import AttachSpec
 
 
@@ -39,7 +41,7 @@ def attachment(volume, node="node", uid=None, gone=False, picked_up=False, **sta
         "finalizers": ["attacher"] if picked_up else None,
     }
     spec = {"attacher": "driver", "nodeName": node, "source": {"persistentVolumeName": volume}}
-    obj = slim.attachment({"metadata": metadata, "spec": spec, "status": status})
+    obj = shared_slim(VOLUME_ATTACHMENTS)({"metadata": metadata, "spec": spec, "status": status})
     return "on_attachment", obj, "DELETED" if gone else "MODIFIED"
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from seatrial.attach.measuring.watching import watch_attachments, watch_volumes
 from seatrial.kube.mirror import within
 from seatrial.kube.objects import name_of
+from seatrial.kube.resources import PERSISTENT_VOLUMES, VOLUME_ATTACHMENTS
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
 from seatrial.runtime.subject import Subject
@@ -30,8 +30,8 @@ async def leftovers(subject: Subject[AttachSpec, Any]) -> list[str]:
         return bool(here and claim.get("name", "").startswith(owner.name("volume-")))
 
     async with (
-        watch_volumes(subject.cluster) as volumes,
-        watch_attachments(subject.cluster) as attachments,
+        subject.cluster.watch(PERSISTENT_VOLUMES) as volumes,
+        subject.cluster.watch(VOLUME_ATTACHMENTS) as attachments,
     ):
         # The cluster's are searched once, since each of its changes prompts another look.
         ours = {name_of(each) for each in volumes if is_ours(each)}

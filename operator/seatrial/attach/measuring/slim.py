@@ -1,8 +1,7 @@
-"""What is kept of other people's objects. A whole pod takes some 40 kB of memory."""
-
-from typing import Any
+"""What is kept of pods and claims. A whole pod takes some 40 kB of memory."""
 
 from seatrial.kube.objects import trimmed
+from seatrial.kube.shapes import IDENTITY, pruned
 from seatrial.model.base import Json
 
 PROVISIONER = "volume.kubernetes.io/storage-provisioner"
@@ -11,13 +10,9 @@ WRITTEN = "written"
 UNUSED = "unused"
 """Added to a pod's volume that no container mounts."""
 
-Shape = dict[str, Any]
-"""The keys to keep, each with the shape of its value, or `...` for all of it."""
-
-_NAME = dict.fromkeys(["name", "namespace", "uid", "resourceVersion", "deletionTimestamp"], ...)
 _STATE = {"state": {"running": {}, "waiting": {"reason": ..., "message": ...}}}
 _POD = {
-    "metadata": _NAME | {"creationTimestamp": ..., "deletionGracePeriodSeconds": ...},
+    "metadata": IDENTITY | {"creationTimestamp": ..., "deletionGracePeriodSeconds": ...},
     "spec": {
         "nodeName": ...,
         "securityContext": {"fsGroup": ..., "fsGroupChangePolicy": ...},
@@ -33,29 +28,16 @@ _POD = {
 }
 _CONDITIONS = ("Ready", "PodScheduled", "PodReadyToStartContainers")
 _CLAIM = {
-    "metadata": _NAME | {"annotations": {PROVISIONER: ...}},
+    "metadata": IDENTITY | {"annotations": {PROVISIONER: ...}},
     "spec": {"volumeName": ..., "storageClassName": ..., "volumeMode": ...},
     "status": {"phase": ..., "accessModes": ..., "capacity": {"storage": ...}},
-}
-_ATTACHMENT = {
-    "metadata": _NAME | {"finalizers": ...},
-    "spec": {"attacher": ..., "nodeName": ..., "source": {"persistentVolumeName": ...}},
-    "status": {"attached": ..., "attachError": ..., "detachError": ...},
-}
-_VOLUME = {
-    "metadata": _NAME,
-    "spec": {
-        "claimRef": {"name": ..., "namespace": ...},
-        "nodeAffinity": ...,
-        "persistentVolumeReclaimPolicy": ...,
-    },
 }
 
 
 def pod(obj: Json) -> Json:
     if not any(map(_is_claim, obj["spec"].get("volumes") or [])):  # so it is never timed
-        return {"metadata": _pruned(obj["metadata"], _NAME)}
-    slim: Json = _pruned(obj, _POD)
+        return {"metadata": pruned(obj["metadata"], IDENTITY)}
+    slim = pruned(obj, _POD)
     spec, status, used = slim["spec"], slim["status"], _used_volumes(obj["spec"])
     slim["metadata"][WRITTEN] = _written(obj)
     spec["volumes"] = [
@@ -72,15 +54,7 @@ def own_pod(obj: Json) -> Json:
 
 
 def claim(obj: Json) -> Json:
-    return dict(_pruned(obj, _CLAIM))
-
-
-def attachment(obj: Json) -> Json:
-    return dict(_pruned(obj, _ATTACHMENT))
-
-
-def volume(obj: Json) -> Json:
-    return dict(_pruned(obj, _VOLUME))
+    return pruned(obj, _CLAIM)
 
 
 def _is_claim(volume: Json) -> bool:
@@ -100,13 +74,3 @@ def _used_volumes(spec: Json) -> set[str]:
 def _written(obj: Json) -> str | None:
     writes = obj["metadata"].get("managedFields") or []
     return max((each["time"] for each in writes if each.get("time")), default=None)
-
-
-def _pruned(value: Any, shape: Shape) -> Any:
-    if isinstance(value, list):
-        return [_pruned(each, shape) for each in value]
-    return {
-        key: value[key] if inner is ... else _pruned(value[key], inner)
-        for key, inner in shape.items()
-        if value.get(key) is not None
-    }

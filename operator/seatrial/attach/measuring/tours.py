@@ -9,10 +9,10 @@ from seatrial.attach.facts import Facts
 from seatrial.attach.measuring import placement
 from seatrial.attach.measuring.lanes import Lane
 from seatrial.attach.measuring.rounds import Rounds
-from seatrial.attach.measuring.watching import Watched, watch_volumes
+from seatrial.attach.measuring.watching import Watched
 from seatrial.kube.mirror import until
 from seatrial.kube.objects import condition_of, dig, name_of
-from seatrial.kube.resources import CLAIMS, PODS, STORAGE_CLASSES
+from seatrial.kube.resources import CLAIMS, PERSISTENT_VOLUMES, PODS, STORAGE_CLASSES
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
 from seatrial.model.verdict import counted
@@ -133,7 +133,7 @@ class Tour:
 
         await until(lambda: all(bound()), claims)
         names = bound()
-        async with watch_volumes(self._run.cluster) as mirror:
+        async with self._run.cluster.watch(PERSISTENT_VOLUMES) as mirror:
             await until(lambda: all(map(mirror.get, names)), mirror)
             reached = placement.reached_by(filter(None, map(mirror.get, names)), nodes)
         reachable = [name_of(each) for each in nodes if name_of(each) in reached]

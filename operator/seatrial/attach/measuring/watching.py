@@ -3,10 +3,9 @@
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.catching_up import catch_up
 from seatrial.attach.measuring.ledger import Ledger
 from seatrial.attach.measuring.recorder import Recorder
@@ -17,11 +16,9 @@ from seatrial.kube.resources import (
     CSI_NODES,
     EVENTS,
     NODES,
-    PERSISTENT_VOLUMES,
     VOLUME_ATTACHMENTS,
 )
 from seatrial.model.attach import AttachSpec
-from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.run import Run
 from seatrial.runtime.stalls import Stalls, detecting_stalls
 from seatrial.runtime.tasks import each
@@ -131,18 +128,10 @@ def calm_seconds(spec: AttachSpec) -> float:
     return min(spec.patience, _MAX_CALM_SECONDS)
 
 
-def watch_attachments(cluster: Cluster) -> AbstractAsyncContextManager[Mirror]:
-    return cluster.watch(VOLUME_ATTACHMENTS, slim.attachment)
-
-
-def watch_volumes(cluster: Cluster) -> AbstractAsyncContextManager[Mirror]:
-    return cluster.watch(PERSISTENT_VOLUMES, slim.volume)
-
-
 @asynccontextmanager
 async def watching_storage(run: Run[AttachSpec]) -> AsyncIterator[Storage]:
     async with (
-        watch_attachments(run.cluster) as attachments,
+        run.cluster.watch(VOLUME_ATTACHMENTS) as attachments,
         run.cluster.watch(NODES) as nodes,
         run.cluster.watch(CSI_NODES) as csi_nodes,
         run.cluster.watch(CSI_DRIVERS) as drivers,
