@@ -85,26 +85,20 @@ def _blind_spots(facts: Facts) -> Iterator[Finding]:
         yield warning("StartsMissed", "API server", message, "Run it again.")
 
 
-def _check_thresholds(spec: AttachSpec, facts: Facts, judgement: Verdict) -> None:
+def _thresholds(spec: AttachSpec, facts: Facts) -> Iterator[tuple[str, float, list[float], str]]:
+    """Those that are set: each one's name, limit, samples and remedy."""
     limits, samples = spec.thresholds, facts.samples
     slow = [start for start in samples if pod_ready_ms(start) > limits.pod_ready_p95 * 1000]
-    detaches = (detach_ms(stop) for stop in facts.stops if stop.counts)
-    checks = {
-        "podReadyP95": (limits.pod_ready_p95, [*map(pod_ready_ms, samples)], remedy_for(slow)),
-        "attachP95": (
-            limits.attach_p95,
-            list(_attach_ms(samples, limits.attach_p95 or 0)),
-            remedy_for(samples, "attach"),
-        ),
-        "detachP95": (
-            limits.detach_p95,
-            [each for each in detaches if each is not None],
-            PHASE_OWNERS["detach"],
-        ),
-    }
-    for name, (limit, values, remedy) in checks.items():
-        if limit is None:
-            continue
+    yield "podReadyP95", limits.pod_ready_p95, [*map(pod_ready_ms, samples)], remedy_for(slow)
+    if limit := limits.attach_p95:
+        yield "attachP95", limit, [*_attach_ms(samples, limit)], remedy_for(samples, "attach")
+    if limit := limits.detach_p95:
+        detaches = (detach_ms(stop) for stop in facts.stops if stop.counts)
+        yield "detachP95", limit, [ms for ms in detaches if ms is not None], PHASE_OWNERS["detach"]
+
+
+def _check_thresholds(spec: AttachSpec, facts: Facts, judgement: Verdict) -> None:
+    for name, limit, values, remedy in _thresholds(spec, facts):
         if name != "podReadyP95" and _needs_no_attach(facts.starts):
             message = f"{name} cannot be checked on volumes that are not attached."
             judgement.not_checked(name, message, "Remove the threshold.")
