@@ -103,7 +103,8 @@ async def _move(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
 
 async def _run(trial: AnyTrial, turns: Turns, subject: TrialSubject, start: Start) -> None:
     try:
-        if left := await _remove(trial, subject):  # of an earlier run
+        # A run is stored before it creates anything, so only an earlier one can have left objects.
+        if subject.status.run and (left := await _remove(trial, subject)):
             raise Blocked.by(_left_behind(left))
         await _await_turn(trial, turns, subject)
         generation, trigger, run = subject.generation, subject.trigger, Run(subject)
