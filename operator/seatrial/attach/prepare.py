@@ -50,13 +50,8 @@ def missing_observer_grant(run: Run[AttachSpec], namespaces: list[str], why: obj
 
 
 async def _find_class(run: Run[AttachSpec]) -> Json:
-    return await find_class(
-        run.cluster,
-        STORAGE_CLASSES,
-        run.spec.storage_class_name,
-        field="spec.storageClassName",
-        default_annotation="storageclass.kubernetes.io/is-default-class",
-    )
+    name = run.spec.storage_class_name
+    return await find_class(run.cluster, STORAGE_CLASSES, name, field="spec.storageClassName")
 
 
 async def _facts(run: Run[AttachSpec], storage_class: Json | None) -> Facts:

@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from urllib.request import getproxies
 
 import kopf
 
@@ -42,7 +43,7 @@ async def run_kopf(controllers: Sequence[Controller], cluster: Cluster, login: L
             certificate_path=login.cert_file,
             private_key_path=login.key_file,
             proxy_url=login.proxy,
-            trust_env=True,
+            trust_env=bool(getproxies()),  # as in `kube.login`
             expiration=expiration,
         )
 
@@ -82,8 +83,11 @@ class _EndlessBackoffs:
 class _NoDiffBase(kopf.DiffBaseStorage):
     """Tells kopf that nothing ever changes, so that it keeps no copy of a spec."""
 
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}  # the default makes a deep copy, twice for each event
+
     def fetch(self, *, body: kopf.Body) -> kopf.BodyEssence:
-        return self.build(body=body)
+        return {}
 
     def store(self, *, body: kopf.Body, patch: kopf.Patch, essence: kopf.BodyEssence) -> None:
         pass
