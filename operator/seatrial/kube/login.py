@@ -33,6 +33,8 @@ class Login(Configuration):
         # Python 3.13 rejects the CA certificates of many older clusters, which kubectl accepts.
         self.disable_strict_ssl_verification = True
         self.connection_pool_maxsize = 0  # no limit: each watch holds a connection
+        # With this on, each request waits twice for a thread, even a renewal of the Lease.
+        self.client_session_kwargs = {"trust_env": bool(getproxies())}
         self._read = read
         self._read_at = time.monotonic()
 
