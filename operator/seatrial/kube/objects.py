@@ -1,9 +1,13 @@
 """Reading API objects, which are plain dicts."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from functools import lru_cache
 from typing import Any
 
 from seatrial.model.base import Json
+
+_UNREAD_STATUS = {"images", "capacity", "allocatable", "runtimeHandlers", "features"}
+_UNREAD_INFO = {"machineID", "systemUUID"}
 
 
 def dig(source: Mapping[str, Any] | None, *path: str) -> Any:
@@ -45,5 +49,34 @@ def trimmed(obj: Json) -> Json:
     """Drop, in place, the bulk that nothing here reads."""
     obj["metadata"].pop("managedFields", None)
     if dig(obj, "status", "nodeInfo"):
-        obj["status"].pop("images", None)
+        _trim_node(obj)
     return obj
+
+
+def _trim_node(node: Json) -> None:
+    """A cluster may have thousands, and all are kept while anything watches them."""
+    node["metadata"].pop("annotations", None)
+    status = node["status"] = _without(node["status"], _UNREAD_STATUS)
+    status["nodeInfo"] = _without(status["nodeInfo"], _UNREAD_INFO)
+    status["conditions"] = [
+        _without(it, ["lastHeartbeatTime"]) for it in status.get("conditions", [])
+    ]
+    node.update(_with_shared_text(node))
+
+
+def _without(fields: Json, keys: Container[str]) -> Json:
+    return {key: value for key, value in fields.items() if key not in keys}
+
+
+def _with_shared_text(value: Any) -> Any:
+    """Nodes have most of their keys and labels in common, and JSON gives each its own copies."""
+    if isinstance(value, dict):
+        return {_shared(key): _with_shared_text(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_with_shared_text(each) for each in value]
+    return _shared(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=4096)  # not sys.intern, whose strings Python 3.12 never frees
+def _shared(text: str) -> str:
+    return text
