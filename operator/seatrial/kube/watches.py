@@ -5,9 +5,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from prometheus_client import Gauge
+
 from seatrial.kube.client import Client, Query
 from seatrial.kube.mirror import Mirror, until
 from seatrial.kube.transport import shared_context
+
+WATCHES = Gauge("seatrial_watches", "Watches that are open, apart from kopf's.", ["resource"])
 
 _Key = tuple[str | None, Query]
 """Who asks, and what."""
@@ -32,7 +36,7 @@ class Watches:
         if shared is None or shared.mirror.failure:
             mirror = Mirror(client, query)
             # A context of its own, or the log would put it down to the resource that came first.
-            following = asyncio.create_task(mirror.follow(), context=shared_context())
+            following = asyncio.create_task(_follow(mirror), context=shared_context())
             shared = self._open[key] = _Shared(mirror, following)
 
         shared.users += 1
@@ -51,3 +55,8 @@ class Watches:
             shared.task.cancel()
             if self._open.get(key) is shared:
                 del self._open[key]
+
+
+async def _follow(mirror: Mirror) -> None:
+    with WATCHES.labels(mirror.query.resource.plural).track_inprogress():
+        await mirror.follow()

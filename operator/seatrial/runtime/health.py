@@ -8,6 +8,8 @@ from aiohttp import hdrs, web
 from prometheus_client import REGISTRY
 from prometheus_client.exposition import choose_encoder
 
+from seatrial.runtime.metrics import TASKS
+
 
 @asynccontextmanager
 async def serving(host: str | None, port: int, ready: Callable[[], bool]) -> AsyncIterator[None]:
@@ -23,6 +25,7 @@ async def serving(host: str | None, port: int, ready: Callable[[], bool]) -> Asy
         return web.Response(status=503, text="cannot read the Lease\n")
 
     async def metrics(request: web.Request) -> web.Response:
+        TASKS.set(len(asyncio.all_tasks()))
         # The library's own handler would stall the loop, and with it the stamps of measurements.
         encode, content_type = choose_encoder(request.headers.get(hdrs.ACCEPT, ""))
         async with one_scrape:

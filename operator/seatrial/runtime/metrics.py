@@ -14,6 +14,7 @@ M = TypeVar("M", bound=MetricWrapperBase)
 MAX_LABEL_VALUES = 20
 
 LEADER = Gauge("seatrial_leader", "1 while this replica holds the Lease.")
+TASKS = Gauge("seatrial_tasks", "Tasks in the event loop.")
 RUNS = Counter("seatrial_runs", "Finished runs of trials, by verdict.", ["kind", "phase"])
 TEARDOWNS_SKIPPED = Counter(
     "seatrial_teardowns_skipped", "Resources released with their cleanup undone.", ["kind"]
