@@ -42,6 +42,8 @@ class Change:
     object: Json
     at: float
     """When it arrived, by `time.monotonic`."""
+    before: Json | None = None
+    """What the mirror held under that name until then."""
 
 
 class Mirror:
@@ -190,6 +192,7 @@ class Mirror:
             self._apply(Change(event["type"], self.query.slim(obj), at))
 
     def _apply(self, change: Change) -> None:
+        change = replace(change, before=self._objects.get(_key(change.object)))
         if change.type == "DELETED":
             self._objects.pop(_key(change.object), None)
         elif not self.query.news_only:
