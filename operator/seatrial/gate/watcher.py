@@ -36,9 +36,9 @@ class Watcher:
         """As the runner. A listener spares many gates a wake-up for each other's objects."""
         return await self._open(query, lambda: self._subject.owner.watch_query(query), listener)
 
-    async def facts(self, resource: Resource) -> Mirror:
+    async def facts(self, resource: Resource, listener: Listener | None = None) -> Mirror:
         """The operator's shared watch of a cluster-scoped kind."""
-        return await self._open(resource, lambda: self._subject.cluster.watch(resource), None)
+        return await self._open(resource, lambda: self._subject.cluster.watch(resource), listener)
 
     def wake(self) -> None:
         self._changed.set()

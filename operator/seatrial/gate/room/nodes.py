@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from seatrial.gate.room.pools import Pool
 from seatrial.gate.room.storage import Storage
+from seatrial.kube.mirror import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import NodeCountStatus, PoolStatus
@@ -59,6 +60,18 @@ def objection(node: Json | None, pools: Sequence[Pool]) -> str | None:
         default=[],
     )
     return next((f"tainted with {each['key']}" for each in (*unfit, *untolerated)), None)
+
+
+def is_news(change: Change, selectors: Sequence[Json]) -> bool:
+    """Whether it may alter which of the selected nodes count. Most changes are status reports."""
+
+    def standing(node: Json | None) -> object:
+        labels = dig(node, "metadata", "labels") or {}
+        if node is None or not any(matches(each, labels) for each in selectors):
+            return None
+        return labels, node.get("spec"), is_deleting(node), is_ready(node)
+
+    return standing(change.before) != standing(None if change.type == "DELETED" else change.object)
 
 
 def _tolerates(pool: Pool, taint: Json) -> bool:

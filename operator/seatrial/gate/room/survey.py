@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from seatrial.gate.context import Gate
 from seatrial.gate.profiles.profile import Replicas
 from seatrial.gate.room.autoscalers import Autoscalers
 from seatrial.gate.room.claims import claims_query, reused_volumes
-from seatrial.gate.room.nodes import node_status, objection, pool_status
+from seatrial.gate.room.nodes import is_news, node_status, objection, pool_status
 from seatrial.gate.room.placeholders import PLACEHOLDER
 from seatrial.gate.room.pools import Pool, pool_of
 from seatrial.gate.room.quota import quota_shortage
@@ -45,6 +46,9 @@ class Survey:
 
     async def open(self, watcher: Watcher, pools: Sequence[Pool], *, reserving: bool) -> None:
         """Watches only what these pools need."""
+        # A look goes through every node, and thousands report many times a second between them.
+        counted = [each.selector.to_json() for each in self.gate.spec.capacity.nodes]
+        listeners = {NODES: partial(is_news, selectors=[{}] if reserving else counted)}
         namespace = self.gate.owner.namespace
         facts = [NODES] if reserving or self.gate.spec.capacity.nodes else []
         own = [Query(QUOTAS, namespace)] if pools else []
@@ -53,7 +57,7 @@ class Survey:
             facts += [PERSISTENT_VOLUMES] if any(each.mounted_claims for each in pools) else []
             own.append(claims_query(namespace))
         for resource in facts:
-            self._mirrors[resource] = await watcher.facts(resource)
+            self._mirrors[resource] = await watcher.facts(resource, listeners.get(resource))
         for query in own:
             self._mirrors[query.resource] = await watcher.objects(query)
         if reserving:

@@ -1,9 +1,10 @@
 import pytest
 
-from seatrial.gate.room.nodes import node_status, objection, pool_status
+from seatrial.gate.room.nodes import is_news, node_status, objection, pool_status
 from seatrial.gate.room.pools import Pool
 from seatrial.gate.room.storage import Storage
 from seatrial.gate.room.words import shortfall
+from seatrial.kube.mirror import Change
 from seatrial.model.gate import CapacityStatus
 from seatrial.model.gate_spec import NodeCount
 
@@ -15,6 +16,30 @@ def node(*taints, ready="True", effect="NoSchedule", labels=None, **spec):
     spec["taints"] = [{"key": key, "value": "db", "effect": effect} for key in taints]
     status = {"conditions": [{"type": "Ready", "status": ready}]}
     return {"metadata": {"labels": labels}, "spec": spec, "status": status}
+
+
+OURS = {"pool": "db"}
+REPORTED = node(labels=OURS)
+REPORTED["status"]["volumesInUse"] = ["another"]
+
+
+@pytest.mark.parametrize(
+    ("change", "before", "after", "expected"),
+    [
+        ("MODIFIED", node(labels=OURS), REPORTED, False),
+        ("MODIFIED", node(), node(ready="False"), False),
+        ("ADDED", None, node(), False),
+        ("ADDED", None, node(labels=OURS), True),
+        ("DELETED", node(labels=OURS), node(labels=OURS), True),
+        ("MODIFIED", node(labels=OURS), node(), True),
+        ("MODIFIED", node(labels=OURS), node(labels={**OURS, "zone": "a"}), True),
+        ("MODIFIED", node(labels=OURS), node(labels=OURS, ready="False"), True),
+        ("MODIFIED", node(labels=OURS), node("dedicated", labels=OURS), True),
+        ("MODIFIED", node(labels=OURS), node(labels=OURS, unschedulable=True), True),
+    ],
+)
+def test_which_changes_of_a_node_wake_a_gate(change, before, after, expected):
+    assert is_news(Change(change, after, 0, before), [{"matchLabels": OURS}]) == expected
 
 
 def pod(node_name=None, **status):
