@@ -9,6 +9,7 @@ from seatrial.kube.mirror import Mirror
 from seatrial.kube.resources import Resource
 from seatrial.kube.shapes import shared_slim
 from seatrial.kube.watches import Watches
+from seatrial.runtime.pace import Turnstile
 from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
 
 
@@ -23,6 +24,8 @@ class Cluster:
     pull_secrets: Sequence[str] = ()
     """The names of the Secrets that pull it, in whichever namespace a pod runs."""
     watches: Watches = field(default_factory=Watches)
+    turnstile: Turnstile = field(default_factory=Turnstile)
+    """For resources that start together, as all do after a restart."""
 
     def watch(self, resource: Resource) -> AbstractAsyncContextManager[Mirror]:
         """The one shared watch of a cluster-scoped kind."""

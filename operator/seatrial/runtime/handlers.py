@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -53,6 +54,7 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
     async def wake(*, event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
         body = trimmed(cast(Json, event["object"]))  # in place, so kopf's own copy shrinks too
         if "memory" not in memo:
+            await cluster.turnstile.enter()  # and with it kopf, which goes on to add the finalizer
             memo.memory = _Memory(Subject(cluster, controller.kind, body, controller.samples))
         if status := body.get("status"):
             status.clear()  # the subject has read it, and kopf would keep a copy for life
@@ -96,6 +98,9 @@ async def _live(controller: Controller, memory: _Memory) -> None:
     while not subject.has_finalizer:
         subject.changed.clear()
         await subject.rest()
+    with suppress(KubeError):  # the controller's own first status will do
+        await subject.acknowledge()
+    await subject.cluster.turnstile.enter()  # behind those that have no status yet
 
     async def live_or_stall(subject: Subject[Any, Any]) -> None:
         try:

@@ -1,4 +1,4 @@
-"""An upper bound on a rate, shared by several tasks."""
+"""Upper bounds on a rate, shared by several tasks."""
 
 import asyncio
 import time
@@ -25,3 +25,18 @@ class Pace:
     def hold(self, seconds: float) -> None:
         """Nobody gets a turn for that long, not even those who are already waiting."""
         self._held_until = max(self._held_until, time.monotonic() + seconds)
+
+
+class Turnstile:
+    """Lets tasks through in order, one to a turn of the event loop.
+
+    A turn runs all that is ready. With a thousand resources in it, each of the several turns that
+    a renewal of the Lease needs would take seconds. An idle loop turns in microseconds.
+    """
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+
+    async def enter(self) -> None:
+        async with self._lock:
+            await asyncio.sleep(0)

@@ -37,7 +37,7 @@ class StatusWriter:
         self._status = status
         self._written = json.dumps(status.to_json())  # as text, which takes less memory
         self._written_at = 0.0
-        self._announced = self._headline()
+        self._announced = _headline(status)
         self._exporter = Exporter(self._labels, samples, status)
         self._lock = asyncio.Lock()
         self._dirty = asyncio.Event()
@@ -45,28 +45,14 @@ class StatusWriter:
     async def now(self) -> None:
         """The status is stored when this returns. A write that changes nothing is skipped."""
         async with self._lock:
-            # Validating again cuts texts that were assigned after the model was built.
-            document = self._status.model_validate(self._status.to_json()).to_json()
-            if (text := json.dumps(document)) == self._written:
-                return
-            headline = self._headline()
-            self._written = ""  # until the reply comes, we do not know what is stored
-            known = {"metadata": {**self._reference, "resourceVersion": self.version}}
-            self.version = await self._client.replace_status(self._resource, known, document)
-            self._written, self._written_at = text, time.monotonic()
-            self._exporter.update(self._status.model_validate(document))
-            if headline != self._announced:
-                self._announced = headline
-                phase, reason = headline
-                summary = document.get("summary", "")
-                log.info("%s %s/%s is %s: %s", *self._labels, phase, summary)
-                await post_event(
-                    self._client,
-                    self._reference,
-                    reason or str(phase),
-                    summary,
-                    warning=bool(reason),
-                )
+            if stored := await self._store():
+                self._written_at = time.monotonic()
+                await self._announce(stored)
+
+    async def quietly(self) -> None:
+        """Like `now`, for what is no news: it posts no Event, and delays no `soon`."""
+        async with self._lock:
+            await self._store()
 
     def soon(self) -> None:
         """Write within a second, and at most once a second."""
@@ -88,9 +74,34 @@ class StatusWriter:
             self._exporter.stop()
             forget_series(*self._labels)
 
-    def _headline(self) -> tuple[str | None, str | None]:
-        """The phase, and the reason if this phase is stalled."""
-        stalled, finished = self._status.condition("Stalled"), self._status.condition("Finished")
-        # A repeat run keeps the last verdict's Stalled, which is no news.
-        current = stalled is not None and finished is not None and stalled.reason == finished.reason
-        return self._status.phase, stalled.reason if stalled and current else None
+    async def _store(self) -> Status | None:
+        """What was stored, or None if that was there already."""
+        # Validating again cuts texts that were assigned after the model was built.
+        stored = self._status.model_validate(self._status.to_json())
+        document = stored.to_json()
+        if (text := json.dumps(document)) == self._written:
+            return None
+        self._written = ""  # until the reply comes, we do not know what is stored
+        known = {"metadata": {**self._reference, "resourceVersion": self.version}}
+        self.version = await self._client.replace_status(self._resource, known, document)
+        self._written = text
+        self._exporter.update(stored)
+        return stored
+
+    async def _announce(self, stored: Status) -> None:
+        if (headline := _headline(stored)) == self._announced:
+            return
+        phase, reason = self._announced = headline
+        summary = stored.summary or ""
+        log.info("%s %s/%s is %s: %s", *self._labels, phase, summary)
+        await post_event(
+            self._client, self._reference, reason or str(phase), summary, warning=bool(reason)
+        )
+
+
+def _headline(status: Status) -> tuple[str | None, str | None]:
+    """The phase, and the reason if this phase is stalled."""
+    stalled, finished = status.condition("Stalled"), status.condition("Finished")
+    # A repeat run keeps the last verdict's Stalled, which is no news.
+    current = stalled is not None and finished is not None and stalled.reason == finished.reason
+    return status.phase, stalled.reason if stalled and current else None

@@ -10,6 +10,7 @@ from seatrial.kube.objects import dig, name_of
 from seatrial.model.base import FINALIZER, RERUN_ANNOTATION, Json
 from seatrial.model.kind import Kind, SpecT, StatusT
 from seatrial.model.status import Finding
+from seatrial.model.trial import Phase
 from seatrial.runtime import conditions
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.events import post_event
@@ -88,6 +89,17 @@ class Subject(Generic[SpecT, StatusT]):
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self.changed.wait()
+
+    async def acknowledge(self) -> None:
+        """Give a new resource a status at once: its checks may be slow, or queue behind others'."""
+        if self.status.phase is None:
+            self.status.phase, self.status.summary = Phase.PENDING, "Checking what it needs."
+            conditions.observe(self.status, self.generation)
+            working = conditions.State.WORKING
+            conditions.mark(
+                self.status, working, Phase.PENDING, self.status.summary, finished=False
+            )
+            await self.publish.quietly()
 
     async def stall(self, phase: str, finding: Finding, generation: int) -> None:
         """Publish that nothing happens until this finding is dealt with."""
