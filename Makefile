@@ -4,7 +4,7 @@ DOCKER ?= docker
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help setup demo test test-all lint format generate lock image dist clean
+.PHONY: help setup demo test test-all bench lint format generate lock image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
@@ -26,6 +26,9 @@ test: setup ## Run the unit tests and the end-to-end tests
 
 test-all: setup ## Run those and the slow suites
 	$(BIN)/pytest
+
+bench: setup ## Hold the operator against its targets of scale, or run the benchmarks in ONLY
+	$(BIN)/python -m benchmarks $(ONLY)
 
 lint: setup ## Check style, types and the direction of imports
 	$(BIN)/ruff check

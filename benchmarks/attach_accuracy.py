@@ -3,18 +3,20 @@
 import json
 import random
 import statistics
-import sys
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 
-from seatrial.kube.objects import condition_of, dig, uid_of
+from benchmarks.harness.cluster import is_finished
+from benchmarks.harness.labs import real_lab
+from benchmarks.harness.table import Row, Scale
+from seatrial.kube.objects import dig, uid_of
 from seatrial.model.base import Json
 from seatrial_lab.api import named
 from seatrial_lab.fixtures.volumes import DRIVER
-from seatrial_lab.lab import Lab, Settings
-from seatrial_lab.lifecycle import temporary
+from seatrial_lab.lab import Lab
 
 SAMPLES = 15
 TARGET_RATIO = 20
@@ -46,27 +48,27 @@ def read_timestamps(lab: Lab, took: dict[str, float]) -> None:
                 took[uid_of(each)] = (datetime.fromisoformat(written) - created).total_seconds()
 
 
-def run_probe(lab: Lab) -> list[Json]:
+def run_probe(lab: Lab, samples: int) -> list[Json]:
     # Delays of whole seconds would flatter the methods that count in whole seconds.
     dice = random.Random(1)
-    delays = ",".join(["0s", *(f"{dice.randint(200, 5000)}ms" for _ in range(SAMPLES))])
+    delays = ",".join(["0s", *(f"{dice.randint(200, 5000)}ms" for _ in range(samples))])
     api = lab.api()
     knobs = {"provisioner": DRIVER, "parameters": {"attachDelay": delays}}
     api.create({**named("StorageClass", "known"), **knobs})
-    spec = {"storageClassName": "known", "iterations": SAMPLES, "spread": "500ms"}
+    spec = {"storageClassName": "known", "iterations": samples, "spread": "500ms"}
     probe = api.create({**named("AttachLatencyProbe", "accuracy", "seatrial"), "spec": spec})
-    probe = api.wait(probe, lambda it: condition_of(it, "Finished").get("status") == "True", 900)
+    probe = api.wait(probe, is_finished, 900)
     return list(probe["status"]["results"]["iterations"])
 
 
-def errors_ms(lab: Lab) -> dict[str, list[float]]:
+def errors_ms(lab: Lab, samples: int) -> dict[str, list[float]]:
     polled: dict[str, float] = {}
     stamped: dict[str, float] = {}
     stop = threading.Event()
     poller = threading.Thread(target=poll, args=(lab, polled, stop), daemon=True)
     poller.start()
     threading.Thread(target=read_timestamps, args=(lab, stamped), daemon=True).start()
-    starts = run_probe(lab)
+    starts = run_probe(lab, samples)
     stop.set()
     poller.join()
     # A pod's name ends in its place among the starts, and each start has one attachment.
@@ -87,21 +89,15 @@ def errors_ms(lab: Lab) -> dict[str, list[float]]:
     return errors
 
 
-def main() -> None:
-    with temporary("bench", Settings(nodes=1)) as lab, lab.network():
-        errors = errors_ms(lab)
-    means = {method: statistics.fmean(found) for method, found in errors.items()}
-    print("| Method | Samples | Mean error | Largest error | Times Seatrial's | Target |")
-    print("| --- | --- | --- | --- | --- | --- |")
+def run(scale: Scale) -> Iterator[Row]:
+    with real_lab(nodes=1) as (lab, _):
+        errors = errors_ms(lab, scale(SAMPLES))
+    ours = statistics.fmean(errors[PROBE])
     for method, found in errors.items():
-        target = "" if method == PROBE else f"at least {TARGET_RATIO}"
-        figures = (
-            f"{means[method]:.1f} ms | {max(found):.1f} ms | {means[method] / means[PROBE]:.0f}"
-        )
-        print(f"| {method} | {len(found)} | {figures} | {target} |")
-    ours = means.pop(PROBE)
-    sys.exit(min(means.values()) < TARGET_RATIO * ours)
-
-
-if __name__ == "__main__":
-    main()
+        what, mean = f"Mean error of {len(found)} attaches, by {method}", statistics.fmean(found)
+        measured = f"{mean:.1f} ms (largest {max(found):.1f})"
+        if method == PROBE:
+            yield Row(what, measured)
+        else:
+            measured += f", {mean / ours:.0f} times Seatrial's"
+            yield Row(what, measured, f"at least {TARGET_RATIO} times", mean >= TARGET_RATIO * ours)

@@ -3,34 +3,23 @@
 The nodes are the lab's simulated ones, since no real kubelet runs that many pods here.
 """
 
-import argparse
 import itertools
-import os
-import re
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections.abc import Iterator
 
+from benchmarks.harness.cluster import create_all
+from benchmarks.harness.labs import simulated_lab
+from benchmarks.harness.manifests import NAMESPACE, claim, manifest, pod, probe
+from benchmarks.harness.operators import Operator, seatrial
+from benchmarks.harness.table import Row, Scale, ratio, under
 from seatrial.kube.objects import dig, is_ready
 from seatrial.model.base import Json
 from seatrial_lab.api import Api, named
-from seatrial_lab.lab import Lab, Settings
-from seatrial_lab.lifecycle import temporary
-from seatrial_lab.processes import recall
+from seatrial_lab.errors import LabError
+from seatrial_lab.lab import Lab
 
-NAMESPACE = "seatrial"
+PODS = 5000
 RUNS, WARM_UP_RUNS, STARTS_PER_RUN = 7, 3, 100
 TARGET_MB, TARGET_GROWTH = 200, 1.05
-
-
-def claim(name: str) -> Json:
-    spec = {
-        "storageClassName": "",
-        "volumeName": name,
-        "accessModes": ["ReadWriteOnce"],
-        "resources": {"requests": {"storage": "1Gi"}},
-    }
-    return {**named("PersistentVolumeClaim", name, NAMESPACE), "spec": spec}
 
 
 def attachment(name: str) -> Json:
@@ -39,60 +28,26 @@ def attachment(name: str) -> Json:
         "nodeName": "node-1",
         "source": {"persistentVolumeName": name},
     }
-    return {**named("VolumeAttachment", name), "spec": spec}
+    return manifest("storage.k8s.io/v1", "VolumeAttachment", name, spec=spec)
 
 
-def pod(name: str, claim_name: str) -> Json:
-    """About as large as a real workload's."""
-    settings = [{"name": f"SETTING_{n}", "value": f"{name}-{n}-" + "x" * 30} for n in range(30)]
-    spec = {
-        "nodeName": "node-1",
-        "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
-        "containers": [
-            {
-                "name": "main",
-                "image": "example.com/database",
-                "env": settings,
-                "securityContext": {
-                    "allowPrivilegeEscalation": False,
-                    "capabilities": {"drop": ["ALL"]},
-                },
-            }
-        ],
-        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim_name}}],
-    }
-    return {**named("Pod", name, NAMESPACE), "spec": spec}
+def populate(lab: Lab, count: int) -> None:
+    names = [f"db-{number}" for number in range(count)]
+    create_all(lab, [*map(claim, ["passing", *names]), *map(attachment, names)])
+    create_all(lab, (pod(name, name, "db", nodeName="node-1") for name in names))
+    lab.api().wait(named("Pod", names[-1], NAMESPACE), is_ready, 900)
 
 
-def populate(api: Api, count: int) -> None:
-    def add(name: str) -> None:
-        for obj in (claim(name), attachment(name), pod(name, name)):
-            api.create(obj)
-
-    api.create(claim("passing"))
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(add, (f"db-{number}" for number in range(count))))
-    api.wait(named("Pod", f"db-{count - 1}", NAMESPACE), is_ready, 900)
-
-
-def memory_mb(lab: Lab, field: str) -> float:
-    operator = recall(lab.pid_file("operator"))
-    assert operator is not None
-    status = Path(f"/proc/{operator.pid}/status").read_text()
-    return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) * 1024 / 1e6
-
-
-def observe(lab: Lab, api: Api) -> tuple[list[float], int]:
+def observe(api: Api, operator: Operator) -> tuple[list[float], int]:
     """The memory in each run, and how many starts the runs saw."""
-    spec = {"observe": {"window": "5s"}, "interval": "1s"}
-    probe = api.create({**named("AttachLatencyProbe", "monitor", NAMESPACE), "spec": spec})
+    monitor = api.create(probe("monitor", observe={"window": "5s"}, interval="1s"))
     names = (f"passing-{number}" for number in itertools.count())
     sizes: list[float] = []
     seen: set[int] = set()
     timed = 0
     while len(sizes) < RUNS:
         latest = api.wait(
-            probe,
+            monitor,
             lambda it: (
                 (dig(it, "status", "summary") or "").startswith("Observing")
                 and it["status"]["run"]["number"] not in seen
@@ -100,36 +55,25 @@ def observe(lab: Lab, api: Api) -> tuple[list[float], int]:
             300,
         )
         seen.add(latest["status"]["run"]["number"])
-        pods = [api.create(pod(next(names), "passing")) for _ in range(STARTS_PER_RUN)]
-        sizes.append(memory_mb(lab, "VmRSS"))
-        latest = api.wait(probe, lambda it: it["status"]["phase"] != "Running", 300)
+        pods = [
+            api.create(pod(next(names), "passing", "db", nodeName="node-1"))
+            for _ in range(STARTS_PER_RUN)
+        ]
+        sizes.append(operator.resident_mb())
+        latest = api.wait(monitor, lambda it: it["status"]["phase"] != "Running", 300)
         timed += dig(latest, "status", "results", "podReady", "count") or 0
         for each in pods:
             api.delete(each, gracePeriodSeconds=0)
     return sizes, timed
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pods", type=int, default=5000)
-    count = parser.parse_args().pods
-    os.environ["SEATRIAL_LAB_SIMULATE"] = "1"
-    with temporary("bench", Settings(nodes=1)) as lab:
-        api = lab.api()
-        populate(api, count)
-        idle = memory_mb(lab, "VmRSS")
-        sizes, timed = observe(lab, api)
-        peak = memory_mb(lab, "VmHWM")
-    growth = sizes[-1] / max(sizes[:WARM_UP_RUNS])
-    print(f"| {count:,} pods, each with a claim and an attachment | Measured | Target |")
-    print("| --- | --- | --- |")
-    print(f"| Starts timed in {RUNS} runs | {timed} | some |")
-    print(f"| Memory before | {idle:.0f} MB | |")
-    print(f"| Memory in each run | {', '.join(f'{size:.0f}' for size in sizes)} MB | |")
-    print(f"| Peak | {peak:.0f} MB | under {TARGET_MB} MB |")
-    print(f"| Last run to the first {WARM_UP_RUNS} | {growth:.2f} | at most {TARGET_GROWTH} |")
-    sys.exit(not timed or peak >= TARGET_MB or growth > TARGET_GROWTH)
-
-
-if __name__ == "__main__":
-    main()
+def run(scale: Scale) -> Iterator[Row]:
+    with simulated_lab() as lab, seatrial(lab) as operator:
+        populate(lab, scale(PODS))
+        sizes, timed = observe(lab.api(), operator)
+        if not timed:
+            raise LabError("no start was timed")
+        what = f"Peak memory, observing {scale(PODS):,} pods with a claim and an attachment each"
+        yield under(what, operator.peak_mb(), TARGET_MB, "MB")
+    what = f"Memory in run {RUNS}, against the first {WARM_UP_RUNS}"
+    yield ratio(what, sizes[-1], max(sizes[:WARM_UP_RUNS]), "MB", TARGET_GROWTH)

@@ -1,20 +1,12 @@
-"""The capacity study on the lab's controllers, as a Markdown table and an SVG plot.
+"""The capacity study on the lab's controllers. A whole one redraws the plot in the docs."""
 
-    ingress_study.py [nginx] [traefik] [gateway] [--plot FILE]
-
-Set SEATRIAL_LAB to the name of a running lab to use that one.
-"""
-
-import argparse
 import math
-import os
-import sys
-import time
 from collections.abc import Iterator
-from contextlib import nullcontext
-from pathlib import Path
 
-from seatrial.kube.objects import condition_of
+from benchmarks.harness.cluster import is_finished
+from benchmarks.harness.labs import real_lab
+from benchmarks.harness.manifests import scale_test
+from benchmarks.harness.table import Row, Scale
 from seatrial.model.base import Json
 from seatrial.model.duration import format_ms
 from seatrial.model.ingress import IngressStatus
@@ -22,8 +14,7 @@ from seatrial.model.ingress_results import StepResult
 from seatrial.model.quantity import format_mebibytes
 from seatrial_lab.api import Api, named
 from seatrial_lab.fixtures.recorder import resize
-from seatrial_lab.lab import CHECKOUT, Lab, Settings
-from seatrial_lab.lifecycle import temporary
+from seatrial_lab.lab import CHECKOUT
 
 STEPS = [100, 1000, 5000, 10_000, 20_000]
 SPEC = {
@@ -46,51 +37,41 @@ TARGETS: dict[str, Json] = {
 }
 TITLES = {"nginx": "nginx", "traefik": "Traefik", "gateway": "Traefik, HTTPRoutes"}
 COLOURS = {"nginx": "#009e73", "traefik": "#0072b2", "gateway": "#d55e00"}
-HEADINGS = [
-    "Controller",
-    "Routes",
-    "Load",
-    "Change",
-    "Slowest",
-    "Reload",
-    "Failed requests",
-    "Memory",
-]
+PLOT = CHECKOUT / "docs/ingress-study.svg"
 
 Study = dict[str, list[StepResult]]
 
 
-def measure(api: Api, target: str) -> IngressStatus:
+def measure(api: Api, target: str, scale: Scale) -> IngressStatus:
     # Each watches every route, so the idle one would take the other's CPU.
     idle = TRAEFIK if target == "nginx" else NGINX
     resize(api, idle, 0)
-    test = named("IngressScaleTest", f"study-{target}", "seatrial")
+    spec: Json = {**SPEC, **TARGETS[target]}
+    test = scale_test(f"study-{target}", **spec | {"steps": list(map(scale, spec["steps"]))})
     try:
-        api.create({**test, "spec": {**SPEC, **TARGETS[target]}})
-        done = api.wait(test, lambda it: condition_of(it, "Finished").get("status") == "True", 3900)
+        api.create(test)
+        done = api.wait(test, is_finished, 3900)
     finally:
         api.delete(test)
         resize(api, idle, 2)
     return IngressStatus.model_validate(done["status"])
 
 
-def row(target: str, step: StepResult) -> list[str]:
+def row(target: str, step: StepResult) -> Row:
     change, traffic = step.propagation, step.traffic
     reload = step.reloads.duration if step.reloads else None
-    times = (
-        step.load_ms,
-        change and change.p50_ms,
-        change and change.max_ms,
-        reload and reload.p50_ms,
-    )
-    memory = step.controller and step.controller.peak_memory_bytes
-    return [
-        TITLES[target],
-        f"{step.routes:,}",
-        *(format_ms(each) if each else "-" for each in times),
-        f"{sum(traffic.failed.values()):,} of {traffic.requests:,}" if traffic else "-",
-        format_mebibytes(memory) if memory else "-",
-    ]
+    times = {
+        "load": step.load_ms,
+        "change": change and change.p50_ms,
+        "slowest": change and change.max_ms,
+        "reload": reload and reload.p50_ms,
+    }
+    figures = [f"{name} {format_ms(ms)}" for name, ms in times.items() if ms]
+    if traffic:
+        figures.append(f"{sum(traffic.failed.values()):,} of {traffic.requests:,} requests failed")
+    if memory := step.controller and step.controller.peak_memory_bytes:
+        figures.append(format_mebibytes(memory))
+    return Row(f"{TITLES[target]}, {step.routes:,} routes", "; ".join(figures))
 
 
 def plot(study: Study) -> Iterator[str]:
@@ -132,32 +113,16 @@ def plot(study: Study) -> Iterator[str]:
     yield "</svg>\n"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("targets", nargs="*", default=list(TARGETS))
-    parser.add_argument("--plot", type=Path, default=CHECKOUT / "docs/ingress-study.svg")
-    options = parser.parse_args()
-    if unknown := set(options.targets) - set(TARGETS):
-        parser.error(f"{unknown.pop()} is not one of {', '.join(TARGETS)}")
+def run(scale: Scale) -> Iterator[Row]:
     study: Study = {}
-    unfinished, name = [], os.environ.get("SEATRIAL_LAB")
-    with nullcontext(Lab(name)) if name else temporary("bench", Settings()) as lab, lab.network():
-        for target in options.targets:
-            began, status = time.monotonic(), measure(lab.api(), target)
-            print(
-                f"{target}, {time.monotonic() - began:.0f} s: {status.phase}. {status.summary}",
-                file=sys.stderr,
-            )
-            study[target] = status.results.steps if status.results else []
-            if not study[target] or not all(step.propagation for step in study[target]):
-                unfinished.append(target)
-    rows = [row(target, step) for target, steps in study.items() for step in steps]
-    for cells in (HEADINGS, ["---", *["---:"] * (len(HEADINGS) - 1)], *rows):
-        print(f"| {' | '.join(cells)} |")
-    if unfinished:
-        sys.exit(f"These did not get through every step: {', '.join(unfinished)}")
-    options.plot.write_text("\n".join(plot(study)))
-
-
-if __name__ == "__main__":
-    main()
+    with real_lab() as (lab, _):
+        for target in TARGETS:
+            status = measure(lab.api(), target, scale)
+            steps = status.results.steps if status.results else []
+            yield from (row(target, step) for step in steps)
+            if steps and all(step.propagation for step in steps):
+                study[target] = steps
+            else:
+                yield Row(TITLES[target], f"{status.summary}", "every step is timed", met=False)
+    if scale.factor == 1 and len(study) == len(TARGETS):
+        PLOT.write_text("\n".join(plot(study)))

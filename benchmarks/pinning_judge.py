@@ -1,20 +1,24 @@
 """Judging 100 and 1,000 constructed nodes of 110 pods, one after another as the operator does."""
 
 import json
-import resource
-import sys
+import multiprocessing
 import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
 
+from benchmarks.harness.operators import memory_mb
+from benchmarks.harness.table import Row, Scale, tenfold, under
 from seatrial.model.pinning import PinningSpec, PinningStatus
 from seatrial.model.status import now
 from seatrial.pinning.facts import Container, Facts, Look, Node, Pod
 from seatrial.pinning.judge import judge
 from seatrial.pinning.judging.outcome import judge_node
 from seatrial.pinning.pod.snapshot import Assignment, Cpu, Kubelet, Snapshot, Threads, Topology
+from seatrial_lab.errors import LabError
 
 PODS, PINNED, CPUS = 110, 20, 128
-GROWTH, MEGABYTES, KIBIBYTES = 1.25, 200, 256
-"""The targets. The first is for the time per node, at 1,000 nodes against 100."""
+NODES = 1000
 POOL = f"0-1,{2 + 2 * PINNED}-{CPUS - 1}"
 ALL = f"0-{CPUS - 1}"
 
@@ -37,8 +41,21 @@ def constructed(number: int, *, faulty: bool) -> Node:
     return Node(f"node-{number}", "v1.34.3", "containerd://2.1", looks=[look] * (1 + faulty))
 
 
-def audit(count: int, *, faulty: bool) -> tuple[float, float]:
-    """The CPU seconds spent in judging, and the KiB of the status with a full history."""
+class Cost(NamedTuple):
+    seconds: float
+    """Of CPU, in judging."""
+    peak_mb: float
+    status_kib: float
+    """With a full history."""
+
+
+def judge_nodes(count: int, *, faulty: bool) -> Cost:
+    """In a fresh process, so that the memory is its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_judge_nodes, count, faulty=faulty).result()
+
+
+def _judge_nodes(count: int, *, faulty: bool) -> Cost:
     spec, nodes, spent = PinningSpec.model_validate({"probes": {"enabled": False}}), [], 0.0
     for number in range(count):
         nodes.append(node := constructed(number, faulty=faulty))
@@ -51,7 +68,7 @@ def audit(count: int, *, faulty: bool) -> tuple[float, float]:
     assert judgement.results is not None
     tally = judgement.results.totals.workloads
     if (tally.failed if faulty else tally.passed) != count * PODS:
-        raise SystemExit(f"The verdict is wrong: {judgement.summary}")
+        raise LabError(f"the verdict is wrong: {judgement.summary}")
     verdict = {"phase": judgement.phase, "summary": judgement.summary}
     past = {**verdict, "figures": judgement.figures, "startedAt": now(), "finishedAt": now()}
     history = [{**past, "number": number} for number in range(50)]
@@ -59,22 +76,15 @@ def audit(count: int, *, faulty: bool) -> tuple[float, float]:
         {**verdict, "results": judgement.results, "history": history}
     )
     status.set_findings(judgement.unmeasured + judgement.findings)
-    return spent, len(json.dumps(status.to_json())) / 1024
+    return Cost(spent, memory_mb("self", "VmHWM"), len(json.dumps(status.to_json())) / 1024)
 
 
-def main() -> None:
-    print("| Pods | 100 nodes | 1,000 nodes | Growth per node | Peak memory so far | Status |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    missed = False
-    for name, faulty in {"All right": False, "All wrong": True}.items():
-        (few, _), (many, size) = audit(100, faulty=faulty), audit(1000, faulty=faulty)
-        growth, peak = many / few / 10, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 976.6
-        figures = f"{few:.2f} s | {many:.2f} s | {growth:.2f} | {peak:.0f} MB | {size:.0f} KiB"
-        print(f"| {name} | {figures} |")
-        missed |= growth > GROWTH or peak >= MEGABYTES or size >= KIBIBYTES
-    print(f"| Target | | | at most {GROWTH} | under {MEGABYTES} MB | under {KIBIBYTES} KiB |")
-    sys.exit(missed)
-
-
-if __name__ == "__main__":
-    main()
+def run(scale: Scale) -> Iterator[Row]:
+    few = scale(NODES // 10)
+    for pods, faulty in {"right": False, "wrong": True}.items():
+        small = [judge_nodes(few, faulty=faulty).seconds for _ in range(3)]
+        cost = judge_nodes(10 * few, faulty=faulty)
+        what = f"Judging {10 * few:,} nodes with every pod {pods}"
+        yield tenfold(f"{what}: CPU time, against {few:,}", small, cost.seconds)
+        yield under(f"{what}: peak memory", cost.peak_mb, 200, "MB")
+        yield under(f"{what}: the status", cost.status_kib, 256, "KiB")

@@ -10,15 +10,16 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from benchmarks.harness.table import Row, Scale, ratio
 from seatrial.pinning.pod.reading import take_snapshot
 from seatrial.pinning.pod.saved import to_document
+from seatrial_lab.errors import LabError
 
 PROCESSES, THREADS_EACH, ROUNDS = 100, 100, 15
-TARGET = 2.0
 SLEEPER = f"""
 import sys, threading
 threading.stack_size(2**16)
@@ -29,14 +30,14 @@ sys.stdin.read()
 """
 
 
-def start_sleepers(stack: ExitStack, root: Path) -> None:
+def start_sleepers(stack: ExitStack, root: Path, count: int) -> None:
     """Each ends when its input is closed."""
-    for number in range(PROCESSES):
+    for number in range(count):
         command = [sys.executable, "-IS", "-c", SLEEPER]
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         stack.enter_context(process)
         if not process.stdout or not process.stdout.readline():
-            raise SystemExit("This machine does not allow that many threads.")
+            raise LabError("this machine does not allow that many threads")
         (folder := root / f"proc/{process.pid}").mkdir(parents=True)
         for name in ("task", "cmdline", "comm"):
             (folder / name).symlink_to(f"/proc/{process.pid}/{name}")
@@ -49,16 +50,16 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def main() -> None:
+def run(scale: Scale) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         root = Path(scratch)
         (root / "sys").mkdir()
         (root / "sys/devices").symlink_to("/sys/devices")
-        start_sleepers(stack, root)
+        start_sleepers(stack, root, scale(PROCESSES))
         files = [str(path) for path in root.glob("proc/*/task/*/status")]
         seen = sum(each.count for each in take_snapshot(root, root).threads)
-        if not seen == len(files) == PROCESSES * THREADS_EACH:
-            raise SystemExit(f"The snapshot has {seen} of {len(files)} threads.")
+        if not seen == len(files) == scale(PROCESSES) * THREADS_EACH:
+            raise LabError(f"the snapshot has {seen} of {len(files)} threads")
 
         def grep() -> None:  # to a pipe, since with /dev/null it stops at the first match
             subprocess.run(["grep", "Cpus_allowed_list", *files], capture_output=True, check=True)
@@ -68,11 +69,5 @@ def main() -> None:
 
         rounds = [(seconds(grep), seconds(snapshot)) for _ in range(ROUNDS)]
     theirs, ours = map(min, zip(*rounds, strict=True))
-    print("| Threads | grep | Snapshot | Ratio | Target |\n| --- | --- | --- | --- | --- |")
-    times = f"{theirs * 1000:.0f} ms | {ours * 1000:.0f} ms"
-    print(f"| {seen:,} | {times} | {ours / theirs:.2f} | at most {TARGET} |")
-    sys.exit(ours / theirs > TARGET)
-
-
-if __name__ == "__main__":
-    main()
+    what = f"A snapshot of {seen:,} threads, against `grep`; fastest of {ROUNDS}"
+    yield ratio(what, ours * 1000, theirs * 1000, "ms", 2)

@@ -6,14 +6,14 @@ It needs no cluster. The pause is held against that of rendering the same page o
 import asyncio
 import socket
 import statistics
-import sys
 import time
 import tracemalloc
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 
 import aiohttp
 from prometheus_client import generate_latest
 
+from benchmarks.harness.table import Row, Scale, ratio
 from seatrial.gate.metrics import samples
 from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase, GateStatus
 from seatrial.model.status import now
@@ -25,7 +25,7 @@ GATES, SCRAPES, MOST_RATIO = 1000, 20, 0.5
 _TICK_SECONDS = 0.001
 
 
-def export_gates() -> int:
+def export_gates(count: int) -> int:
     """Returns the bytes that they hold."""
     phase = GatePhase.WAITING_FOR_NODES
     status = GateStatus.model_validate(
@@ -37,7 +37,7 @@ def export_gates() -> int:
     )
     conditions.mark(status, conditions.State.WORKING, phase, "Waiting.", finished=False)
     tracemalloc.start()
-    for number in range(GATES):
+    for number in range(count):
         Exporter((GATED_DATABASE_CLUSTER.name, "shop", f"gate-{number}"), samples, status).start()
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
@@ -59,8 +59,8 @@ async def timed(scrape: Callable[[], Coroutine[None, None, None]]) -> tuple[floa
     return statistics.median(times) * 1000, statistics.median(pauses) * 1000
 
 
-async def main() -> None:
-    held = export_gates()
+async def scrapes() -> tuple[float, float, float]:
+    """In ms: a scrape, its longest pause, and that of rendering on the loop."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     async with health.serving("127.0.0.1", port, lambda: True), aiohttp.ClientSession() as session:
@@ -72,12 +72,14 @@ async def main() -> None:
             generate_latest()
 
         (took, pause), (_, bare) = await timed(served), await timed(on_the_loop)
+    return took, pause, bare
+
+
+def run(scale: Scale) -> Iterator[Row]:
+    held = export_gates(scale(GATES))
+    took, pause, bare = asyncio.run(scrapes())
     series = generate_latest().count(b'name="gate-')
-    print(f"{GATES:,} waiting gates: {series:,} series, which hold {held / 1e6:.1f} MB.")
-    print(f"A scrape takes {took:.0f} ms, and pauses the loop for at most {pause:.0f} ms:")
-    print(f"{pause / bare:.2f} times the {bare:.0f} ms of rendering on it; at most {MOST_RATIO}.")
-    sys.exit(pause > MOST_RATIO * bare)
-
-
-if __name__ == "__main__":
-    asyncio.run(main())
+    measured = f"{series:,} series in {held / 1e6:.1f} MB; a scrape takes {took:.0f} ms"
+    yield Row(f"The metrics of {scale(GATES):,} waiting gates", measured)
+    what = "The event loop's longest pause in a scrape, against rendering on it"
+    yield ratio(what, pause, bare, "ms", MOST_RATIO)

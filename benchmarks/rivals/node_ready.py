@@ -1,6 +1,6 @@
 """The least that a kopf operator could do for a gate: create a ConfigMap when a node is Ready.
 
-python benchmarks/bare_kopf.py NAMESPACE
+python node_ready.py NAMESPACE
 """
 
 import asyncio

@@ -1,0 +1,69 @@
+"""What ten times the gates, the observed starts and the audited nodes cost.
+
+The time is the operator's CPU time: on the clock, the lab's own controllers would set the pace.
+"""
+
+import math
+from collections.abc import Iterator
+
+from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished, says
+from benchmarks.harness.labs import simulated_lab
+from benchmarks.harness.manifests import claim, gate, observer, pod
+from benchmarks.harness.operators import Operator, seatrial
+from benchmarks.harness.table import Row, Scale, tenfold
+from benchmarks.pinning_judge import judge_nodes
+from seatrial.kube.objects import dig, is_ready
+from seatrial_lab.api import named
+from seatrial_lab.errors import LabError
+from seatrial_lab.lab import Lab
+
+GATES, STARTS, NODES = 20, 50, 100
+"""The small sizes."""
+SMALL_RUNS = 3
+_STARTS_PER_SECOND = 50
+
+
+def gates_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float:
+    """From their creation to Ready. All compete for one node, with placeholders."""
+    node = {"kubernetes.io/hostname": "node-1"}
+    gates = [gate(f"{name}-{number}", "Placeholders", node) for number in range(count)]
+    api, before = lab.api(), operator.cpu_seconds()
+    create_all(lab, gates)
+    await_all(api, gates, is_ready)
+    spent = operator.cpu_seconds() - before
+    delete_all(api, gates)
+    operator.await_rest()
+    return spent
+
+
+def starts_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float:
+    """A probe's whole run. Its window grows with the work, as a longer run's would."""
+    api, before = lab.api(), operator.cpu_seconds()
+    window = 2 + math.ceil(count / _STARTS_PER_SECOND)
+    probe = api.wait(api.create(observer(name, name, f"{window}s")), says("Observing"))
+    create_all(lab, (pod(f"{name}-{n}", "data", name, nodeName="node-2") for n in range(count)))
+    status = api.wait(probe, is_finished, 600)["status"]
+    timed = dig(status, "results", "podReady", "count") or 0
+    if timed + (dig(status, "results", "discarded") or 0) != count:
+        raise LabError(f"the probe did not see all {count} starts: {status['summary']}")
+    return operator.cpu_seconds() - before
+
+
+def run(scale: Scale) -> Iterator[Row]:
+    with simulated_lab() as lab, seatrial(lab) as operator:
+        room = {"pods": "10000", "cpu": "100"}
+        status = {"status": {"capacity": room, "allocatable": room}}
+        lab.api().patch(named("Node", "node-1"), status, "status")
+        lab.api().create(claim("data"))
+        for what, seconds, size in (
+            ("gates to Ready", gates_seconds, scale(GATES)),
+            ("observed starts", starts_seconds, scale(STARTS)),
+        ):
+            seconds(lab, operator, "warm-up", 1)
+            small = [seconds(lab, operator, f"small-{n}", size) for n in range(SMALL_RUNS)]
+            large = seconds(lab, operator, "large", 10 * size)
+            yield tenfold(f"CPU time for {10 * size:,} {what}, against {size:,}", small, large)
+    size = scale(NODES)
+    small = [judge_nodes(size, faulty=False).seconds for _ in range(2 * SMALL_RUNS)]
+    large = judge_nodes(10 * size, faulty=False).seconds
+    yield tenfold(f"CPU time to judge {10 * size:,} audited nodes, against {size:,}", small, large)

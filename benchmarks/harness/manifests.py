@@ -1,0 +1,85 @@
+"""The objects that several benchmarks create."""
+
+from seatrial.model.base import API_VERSION, Json
+from seatrial_lab.api import named
+
+NAMESPACE = "seatrial"
+GATE_LABEL = "benchmark/gate"
+_RESTRICTED_POD = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+_RESTRICTED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+
+
+def manifest(
+    api_version: str, kind: str, name: str, namespace: str | None = None, **fields: object
+) -> Json:
+    return {"apiVersion": api_version, **named(kind, name, namespace), **fields}
+
+
+def probe(name: str, **spec: object) -> Json:
+    return manifest(API_VERSION, "AttachLatencyProbe", name, NAMESPACE, spec=spec)
+
+
+def scale_test(name: str, **spec: object) -> Json:
+    return manifest(API_VERSION, "IngressScaleTest", name, NAMESPACE, spec=spec)
+
+
+def audit(name: str, **spec: object) -> Json:
+    return manifest(API_VERSION, "CpuPinningAudit", name, spec=spec)
+
+
+def gate(name: str, reserve: str = "None", nodes: Json | None = None, **database: object) -> Json:
+    """Of one pod, which waits for a node with those labels: by default, one of its own."""
+    labels, nodes = {"app": name}, nodes or {GATE_LABEL: name}
+    container = {
+        "name": "main",
+        "image": "lab.invalid/postgres",
+        "resources": {"requests": {"cpu": "1m"}},
+        "securityContext": _RESTRICTED,
+    }
+    spec = {"nodeSelector": nodes, "securityContext": _RESTRICTED_POD, "containers": [container]}
+    database |= {
+        "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": spec},
+    }
+    wanted = {
+        "capacity": {"reserve": reserve, "nodes": [{"selector": {"matchLabels": nodes}}]},
+        "database": {"template": manifest("apps/v1", "StatefulSet", name, spec=database)},
+    }
+    return manifest(API_VERSION, "GatedDatabaseCluster", name, NAMESPACE, spec=wanted)
+
+
+def claim(name: str) -> Json:
+    """For a prepared volume that does not exist, so nothing is provisioned or attached."""
+    spec = {
+        "storageClassName": "",
+        "volumeName": name,
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": "1Gi"}},
+    }
+    return manifest("v1", "PersistentVolumeClaim", name, NAMESPACE, spec=spec)
+
+
+def pod(name: str, claim_name: str, app: str, namespace: str = NAMESPACE, **spec: object) -> Json:
+    """About as large as a real workload's: 3 kB of JSON, before the API server adds to it."""
+    settings = [{"name": f"SETTING_{n}", "value": f"{name}-{n}-" + "x" * 30} for n in range(30)]
+    container = {
+        "name": "main",
+        "image": "example.com/database",
+        "env": settings,
+        "securityContext": _RESTRICTED,
+    }
+    spec |= {
+        "securityContext": _RESTRICTED_POD,
+        "containers": [container],
+        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim_name}}],
+    }
+    obj = manifest("v1", "Pod", name, namespace, spec=spec)
+    obj["metadata"]["labels"] = {"app": app}
+    return obj
+
+
+def observer(name: str, app: str, window: str, **spec: object) -> Json:
+    """A probe that times the starts of that app's pods."""
+    return probe(
+        name, observe={"window": window, "selector": {"matchLabels": {"app": app}}}, **spec
+    )

@@ -1,0 +1,67 @@
+"""The rows that benchmarks give, and the table that is made of them."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Shrinks the sizes for a quick look, and never the targets."""
+
+    factor: float
+
+    def __call__(self, size: int) -> int:
+        return max(1, round(size * self.factor))
+
+
+class Row(NamedTuple):
+    what: str
+    measured: str
+    target: str = ""
+    met: bool | None = None
+    """None for a figure that has no target."""
+
+
+def at_most(what: str, value: float, limit: float, unit: str, digits: int = 0) -> Row:
+    return Row(what, f"{value:,.{digits}f} {unit}", f"at most {limit:g} {unit}", value <= limit)
+
+
+def under(what: str, value: float, limit: float, unit: str, digits: int = 0) -> Row:
+    return Row(what, f"{value:,.{digits}f} {unit}", f"under {limit:g} {unit}", value < limit)
+
+
+def ratio(what: str, ours: float, theirs: float, unit: str, limit: float | None = None) -> Row:
+    measured = f"{ours / theirs:.2f} times: {_figure(ours)} against {_figure(theirs)} {unit}"
+    if limit is None:
+        return Row(what, measured)
+    return Row(what, measured, f"at most {limit:g} times", ours <= limit * theirs)
+
+
+def tenfold(what: str, small: Sequence[float], large: float) -> Row:
+    """Seconds for ten times the work, against those of one or more small runs.
+
+    Work that is exactly linear would miss every other time, by noise alone. So a miss has to lie
+    beyond the spread of the small runs, which the row shows.
+    """
+    row = ratio(what, large, statistics.median(small), "s", 10)
+    if len(small) == 1:
+        return row
+    spread = f"{large / max(small):.1f} to {large / min(small):.1f} over {len(small)} small runs"
+    return row._replace(measured=f"{row.measured} ({spread})", met=large <= 10 * max(small))
+
+
+def as_markdown(rows: Iterable[Row]) -> str:
+    verdicts = {True: "yes", False: "**no**", None: ""}
+    lines = [("What", "Measured", "Target", "Met"), ("---",) * 4]
+    lines += [(row.what, row.measured, row.target, verdicts[row.met]) for row in rows]
+    return "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.split()).replace("|", r"\|")
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
