@@ -4,6 +4,7 @@ import random
 import statistics
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished, says
 from benchmarks.harness.labs import simulated_lab
@@ -20,7 +21,6 @@ NODES, PODS = 5000, 50_000
 GATES, WINDOW_SECONDS = 10, 20
 MOST_MB = 250
 NOISE_MS = 2
-"""By how much the error may differ. The truth itself comes from replies of a busier API server."""
 
 
 def work_in_flight() -> list[Json]:
@@ -39,32 +39,71 @@ def is_under_way(resource: Json) -> bool:
     return any(says(words)(resource) for words in ("0 of 1", "No node has", "Observing"))
 
 
-def start_pod(api: Api, name: str, seconds: float) -> float:
-    """Play scheduler and kubelet. Returns the truth: ms from the pod's creation to its Ready."""
+class Start(NamedTuple):
+    true_ms: float
+    """From the reply to the pod's creation to the reply to its turning Ready."""
+    earlier_ms: float
+    later_ms: float
+    """How long each of those requests took. A write happens at some time within its request."""
+
+    def error_ms(self, measured: float) -> float:
+        return abs(measured - self.true_ms)
+
+    def sure_error_ms(self, measured: float) -> float:
+        late = measured - self.true_ms
+        return max(late - self.earlier_ms, -late - self.later_ms, 0)
+
+
+def start_pod(api: Api, name: str, seconds: float) -> Start:
+    """Play scheduler and kubelet, so that the truth is known."""
+    creating = time.monotonic()
     obj = api.create(pod(name, "timed", "timed", schedulerName="nobody"))
     created = time.monotonic()
     api.patch(obj, {"status": {"phase": "Running"}}, "status")  # or the lab would start it
     binding = {**named("Binding", name), "target": {"name": "node-1"}}
     api.request("POST", f"/api/v1/namespaces/{NAMESPACE}/pods/{name}/binding", json=binding)
     time.sleep(seconds)
+    readying = time.monotonic()
     api.patch(obj, {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}, "status")
-    return (time.monotonic() - created) * 1000
+    ready = time.monotonic()
+    return Start(*(1000 * it for it in (ready - created, created - creating, ready - readying)))
 
 
-def errors_ms(api: Api, name: str) -> tuple[list[float], int]:
-    """The error of each start that a probe has timed, and how many starts there were."""
+class Accuracy(NamedTuple):
+    median_ms: float
+    sure_mean_ms: float
+    """Of the part of each error that the requests' own time cannot explain."""
+    starts: int
+    left_out: int
+
+
+def accuracy(api: Api, name: str) -> Accuracy:
     probe = api.create(observer(name, "timed", f"{WINDOW_SECONDS}s"))
     api.wait(probe, says("Observing"), 300)
-    dice, truths = random.Random(1), dict[str, float]()
+    dice, starts = random.Random(1), dict[str, Start]()
     end = time.monotonic() + WINDOW_SECONDS - 3  # the status may have come a second late
-    while time.monotonic() < end and len(truths) < 100:  # a status lists no more
-        each = f"{name}-{len(truths)}"
-        truths[f"{NAMESPACE}/{each}"] = start_pod(api, each, dice.uniform(0.05, 0.25))
+    while time.monotonic() < end and len(starts) < 100:  # a status lists no more
+        each = f"{name}-{len(starts)}"
+        starts[f"{NAMESPACE}/{each}"] = start_pod(api, each, dice.uniform(0.05, 0.25))
     status = api.wait(probe, is_finished)["status"]
     if not (timed := dig(status, "results", "iterations")):
         raise LabError(f"no start was timed: {status['summary']}")
     delete_all(api, [probe])
-    return [abs(each["podReadyMs"] - truths[each["pod"]]) for each in timed], len(truths)
+    pairs = [(starts[each["pod"]], each["podReadyMs"]) for each in timed]
+    return Accuracy(
+        statistics.median(start.error_ms(measured) for start, measured in pairs),
+        statistics.fmean(start.sure_error_ms(measured) for start, measured in pairs),
+        len(starts),
+        len(starts) - len(timed),
+    )
+
+
+def no_growth(what: str, before: float, after: float) -> Row:
+    measured, target = (
+        f"{after:.1f} ms, from {before:.1f}",
+        f"no growth beyond {NOISE_MS} ms of noise",
+    )
+    return Row(what, measured, target, after <= before + NOISE_MS)
 
 
 def run(scale: Scale) -> Iterator[Row]:
@@ -74,7 +113,7 @@ def run(scale: Scale) -> Iterator[Row]:
         create_all(lab, [claim("timed"), *work])
         with seatrial(lab) as operator:
             await_all(api, work, is_under_way)
-            quiet, _ = errors_ms(api, "quiet")
+            quiet = accuracy(api, "quiet")
             strangers.create_pods()
             strangers.create_nodes()
             operator.await_rest()
@@ -83,17 +122,13 @@ def run(scale: Scale) -> Iterator[Row]:
         with seatrial(lab) as operator, strangers.churning() as rate:
             api.wait(api.create(gate("late")), is_under_way, 300)
             began, used = time.monotonic(), operator.cpu_seconds()
-            busy, starts = errors_ms(api, "busy")
+            busy = accuracy(api, "busy")
             share = (operator.cpu_seconds() - used) / (time.monotonic() - began)
             what = f"The same after a restart among them, at {rate():.0f} writes a second"
             yield under(what, operator.peak_mb(), MOST_MB, "MB")
             yield Row(f"CPU meanwhile, with {GATES + 1} gates waiting", f"{share:.2f} cores")
-    before, after = statistics.fmean(quiet), statistics.fmean(busy)
-    yield Row(
-        "Mean error of a start's time in that churn",
-        f"{after:.1f} ms (largest {max(busy):.1f}), from {before:.1f} ms ({max(quiet):.1f})",
-        f"no growth beyond {NOISE_MS} ms of noise",
-        after <= before + NOISE_MS,
-    )
-    what = f"Of its {starts} starts, left out as possibly skewed"
-    yield at_most(what, 100 * (starts - len(busy)) / starts, 10, "%")
+    yield no_growth("Median error of a start's time in that churn", quiet.median_ms, busy.median_ms)
+    what = "Mean error beyond the truth's own uncertainty"
+    yield no_growth(what, quiet.sure_mean_ms, busy.sure_mean_ms)
+    what = f"Of those {busy.starts} starts, left out as possibly skewed"
+    yield at_most(what, 100 * busy.left_out / busy.starts, 10, "%")

@@ -3,14 +3,15 @@
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.harness.cluster import await_all, create_all, delete_all
+from benchmarks.harness.cluster import await_all, create_all, delete_all, says
 from benchmarks.harness.labs import simulated_lab
 from benchmarks.harness.manifests import GATE_LABEL, audit, gate, probe, scale_test
-from benchmarks.harness.operators import running, seatrial_command
+from benchmarks.harness.operators import Operator, running, seatrial_command
 from benchmarks.harness.table import Row, Scale, at_most, ratio
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
@@ -46,8 +47,15 @@ def idle_mb(lab: Lab, command: Sequence[str]) -> float:
     return megabytes
 
 
-def burst(lab: Lab, command: Sequence[str], objects: list[Json]) -> tuple[float, float]:
-    """Seconds from the start of the process, and its peak memory.
+def is_waiting(resource: Json) -> bool:
+    return bool(dig(resource, "status", "findings") or says("0 of 1")(resource))
+
+
+@contextmanager
+def burst(
+    lab: Lab, command: Sequence[str], objects: list[Json]
+) -> Iterator[tuple[Operator, float]]:
+    """Once each has a status, gives the seconds since the process started.
 
     The resources are there beforehand, or the rate of creating them would hide the difference.
     """
@@ -55,7 +63,7 @@ def burst(lab: Lab, command: Sequence[str], objects: list[Json]) -> tuple[float,
     began = time.monotonic()
     with running(lab, "burst", command) as operator:
         await_all(lab.api(), objects, has_status)
-        return time.monotonic() - began, operator.peak_mb()
+        yield operator, time.monotonic() - began
 
 
 def longest_lease_gap(log: AuditLog) -> float:
@@ -78,12 +86,16 @@ def run(scale: Scale) -> Iterator[Row]:
         yield ratio("The same, against kopf with no Kubernetes client installed", idle, alone, "MB")
 
         objects = list(resources(scale(RESOURCES)))
-        bare, _ = burst(lab, theirs, objects)
+        with burst(lab, theirs, objects) as (_, bare):
+            pass
         delete_all(lab.api(), objects)
         log = AuditLog(lab)
-        seconds, peak = burst(lab, ours, objects)
-        what = f"A first status for {len(objects):,} resources, against bare kopf"
-        yield ratio(what, seconds, bare, "s", 2)
-        yield Row("Peak memory meanwhile", f"{peak:.0f} MB")
+        with burst(lab, ours, objects) as (operator, seconds):
+            what = f"A first status for {len(objects):,} resources, against bare kopf"
+            yield ratio(what, seconds, bare, "s", 2)
+            began = time.monotonic() - seconds
+            await_all(lab.api(), objects, is_waiting)
+            yield Row("Until each also says what it waits for", f"{time.monotonic() - began:.1f} s")
+            yield Row("Peak memory meanwhile", f"{operator.peak_mb():.0f} MB")
         # Half of the 10 s after which the leader gives up.
         yield at_most("Longest gap between the Lease's renewals", longest_lease_gap(log), 5, "s", 1)

@@ -4,12 +4,13 @@ Simulated nodes run no programs. So the observing probes reach a verdict, and th
 create their objects, run into their timeout and clean up, which is the likelier way to leak.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished
+from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished, says
 from benchmarks.harness.labs import simulated_lab
 from benchmarks.harness.manifests import audit, claim, gate, observer, pod, probe, scale_test
 from benchmarks.harness.operators import Operator, seatrial
@@ -24,9 +25,10 @@ RUNS, WARM_UP_ROUNDS = 500, 4
 NOISE_MB = 2
 """The allocator takes memory from the kernel a megabyte at a time."""
 
+_TIMED_STARTS = "seatrial_attach_pod_ready_seconds_count"
 _KEPT = {"historyLimit": 2}  # so that the history is full after the warm-up
 _CUT_SHORT = {"timeout": "2s", **_KEPT}
-OBSERVERS = [observer(f"observer-{n}", "passing", "2s", **_KEPT) for n in range(17)]
+OBSERVERS = [observer(f"observer-{n}", "passing", "3s", **_KEPT) for n in range(17)]
 TRIALS = [
     *OBSERVERS,
     *(probe(f"probe-{n}", spread="0s", **_CUT_SHORT) for n in range(2)),
@@ -43,7 +45,7 @@ class Holdings(NamedTuple):
     counts: dict[str, float]
 
 
-def one_round(lab: Lab, number: int) -> None:
+def one_round(lab: Lab, number: int, starts: int = 3) -> None:
     """Each trial runs once more, and a gate with a new name lives its whole life."""
     api = lab.api()
     passing = gate(f"gate-{number}", "Placeholders", {"kubernetes.io/os": "linux"})
@@ -54,8 +56,12 @@ def one_round(lab: Lab, number: int) -> None:
     def is_this_run(trial: Json) -> bool:
         return bool(dig(trial, "status", "run", "trigger") == str(number))
 
-    api.wait(OBSERVERS[-1], is_this_run)
-    pods = [pod(f"passing-{number}-{n}", "data", "passing", nodeName="node-1") for n in range(3)]
+    await_all(
+        api, OBSERVERS, lambda it: is_this_run(it) and (says("Observing")(it) or is_finished(it))
+    )
+    pods = [
+        pod(f"passing-{number}-{n}", "data", "passing", nodeName="node-1") for n in range(starts)
+    ]
     for each in pods:
         api.create(each)
     await_all(api, TRIALS, lambda trial: is_this_run(trial) and is_finished(trial))
@@ -63,8 +69,19 @@ def one_round(lab: Lab, number: int) -> None:
     delete_all(api, [passing, *pods])
 
 
-def holdings(operator: Operator) -> Holdings:
+def warm_up(lab: Lab, operator: Operator, numbers: Iterator[int]) -> None:
+    """Until each observer has timed a start, and so has its histograms."""
+    for number in itertools.islice(numbers, 5 * WARM_UP_ROUNDS):
+        one_round(lab, number)
+        timing = {it.labels["name"] for it in operator.metrics() if it.name == _TIMED_STARTS}
+        if number + 1 >= WARM_UP_ROUNDS and len(timing) == len(OBSERVERS):
+            return
+    raise LabError("some observers never timed a start")
+
+
+def holdings(lab: Lab, operator: Operator, number: int) -> Holdings:
     """At rest, once the shared watches have had their time to close."""
+    one_round(lab, number, starts=0)  # so that the gauges of the last verdicts are alike each time
     with suppress(LabError):  # one that stays open is counted
         wait_for("the watches to close", lambda: not operator.total("seatrial_watches"), 30)
     operator.await_rest()
@@ -85,12 +102,13 @@ def run(scale: Scale) -> Iterator[Row]:
         for each in api.items("Pod"):  # a scale test needs its controller to have an address
             api.patch(each, {"status": {"podIP": "127.0.0.1"}}, "status")
         create_all(lab, [claim("data"), *TRIALS])
-        for number in range(WARM_UP_ROUNDS):
+        warm_up(lab, operator, numbers := itertools.count())
+        before = holdings(lab, operator, next(numbers))
+        earlier = operator.total("seatrial_runs_total")
+        for number in itertools.islice(numbers, rounds - 1):
             one_round(lab, number)
-        before, earlier = holdings(operator), operator.total("seatrial_runs_total")
-        for number in range(rounds):
-            one_round(lab, WARM_UP_ROUNDS + number)
-        after, runs = holdings(operator), operator.total("seatrial_runs_total") - earlier
+        after = holdings(lab, operator, next(numbers))
+        runs = operator.total("seatrial_runs_total") - earlier
     yield Row(
         f"Memory after {runs:.0f} repeat runs, and {rounds} gates that came and went",
         f"{after.megabytes:.1f} MB, from {before.megabytes:.1f}",
