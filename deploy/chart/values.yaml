@@ -24,9 +24,10 @@ replicas: 1
 # text or json.
 logFormat: text
 
+# See docs/measurements.md#sizing.
 # There is no CPU limit, since throttling would delay the stamps that measurements rest on.
 resources:
-  requests: {cpu: 100m, memory: 128Mi}
+  requests: {cpu: 250m, memory: 192Mi}
   limits: {memory: 512Mi}
 
 # For the operator's pods alone. A trial's pods follow its spec.pods.
