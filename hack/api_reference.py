@@ -149,7 +149,7 @@ def _type(field: Json, names: dict[str, str]) -> str:
 def _scalar(field: Json) -> str:
     if "enum" in field:
         return " / ".join(f"`{each}`" for each in field["enum"] if each)
-    if "minimum" in field:
+    if "minimum" in field and "maximum" in field:
         return f"{field['minimum']:,} to {field['maximum']:,}"
     if field.get("x-kubernetes-int-or-string"):
         return "quantity"
