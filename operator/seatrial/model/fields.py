@@ -4,8 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, WithJsonSchema
 
-from seatrial.model.base import Model, Rule
-from seatrial.model.quantity import SHORT_EXPONENT
+from seatrial.model.base import Model
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_LABEL}(\.{_LABEL})*"
@@ -20,15 +19,19 @@ LabelValue = Annotated[str, Field(max_length=63, pattern=LABEL_VALUE)]
 Labels = Annotated[dict[str, LabelValue], Field(max_length=64)]
 Annotations = Annotated[dict[str, Annotated[str, Field(max_length=16384)]], Field(max_length=64)]
 
+_POSITIVE = r"\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)"
+_SUFFIX = "([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?"
+# Not a CEL rule: Kubernetes 1.29 prices one on an int-or-string as if it had no maxLength, and
+# refuses the CRD. The minimum is for a number, and the pattern for a string.
 Quantity = Annotated[
     str | int,
     WithJsonSchema(
-        {"x-kubernetes-int-or-string": True, "maxLength": 32, "pattern": SHORT_EXPONENT}
-    ),
-    Rule(
-        "type(self) == int ? self > 0"
-        " : isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))",
-        "must be a positive quantity such as 500Mi or 1Gi",
+        {
+            "x-kubernetes-int-or-string": True,
+            "minimum": 1,
+            "maxLength": 32,
+            "pattern": f"^{_POSITIVE}{_SUFFIX}$",
+        }
     ),
 ]
 

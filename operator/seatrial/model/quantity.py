@@ -15,9 +15,6 @@ _NANO, _MOST_BINARY = Fraction(1, 10**9), 2**63 - 1
 _EXPONENT = "[+-]?[0-9]{1,2}"
 _QUANTITY = re.compile(rf"([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]({_EXPONENT})|([a-zA-Z]*))")
 
-SHORT_EXPONENT = f"^[^eE]*([eE](i|{_EXPONENT})?)?$"
-"""With this pattern, a CRD takes no quantity that `parse_quantity` refuses."""
-
 
 def parse_quantity(quantity: str | float) -> Fraction:
     """As the API server reads one: trimmed, rounded up to 1n, and with a binary suffix capped."""
