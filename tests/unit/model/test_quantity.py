@@ -5,13 +5,16 @@ from fractions import Fraction
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
-from seatrial.model.quantity import SHORT_EXPONENT, format_quantity, parse_quantity
+from seatrial.model.fields import Quantity
+from seatrial.model.quantity import format_quantity, parse_quantity
 
 POWERS = {
     **{suffix: (10, 3 * n) for n, suffix in enumerate([*"num", "", *"kMGTPE"], -3)},
     **{f"{prefix}i": (2, 10 * n) for n, prefix in enumerate("KMGTPE", 1)},
 }
+CRD_PATTERN = TypeAdapter(Quantity).json_schema()["pattern"]
 # All that Kubernetes takes and that has a digit, without which it is zero.
 KUBERNETES = rf"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(POWERS)}|[eE][+-]?[0-9]+)"
 
@@ -66,9 +69,10 @@ def test_an_amount_is_exact_to_a_billionth(digits, places, suffix):
     st.from_regex(KUBERNETES, fullmatch=True).map(lambda text: text[-32:])
     | st.text("019.+-eEiKkm", max_size=6)
 )
-def test_the_crd_takes_what_the_parser_takes(text):
-    if re.fullmatch(KUBERNETES, text) and re.search(SHORT_EXPONENT, text):
-        assert math.isfinite(parse_quantity(text))
-    else:
-        with pytest.raises(ValueError, match="not a quantity"):
-            parse_quantity(text)
+def test_the_crd_takes_the_positive_quantities_that_the_parser_takes(text):
+    try:
+        positive = 0 < float(parse_quantity(text)) < math.inf
+    except ValueError:
+        positive = False
+
+    assert bool(re.search(CRD_PATTERN, text)) == positive
