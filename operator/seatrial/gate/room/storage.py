@@ -90,7 +90,10 @@ class Storage:
         return choose_class(STORAGE_CLASSES, self.classes.values(), name)
 
     def _bound(self, pool: Pool) -> list[Json]:
-        names = (dig(self.claims.get(each), "spec", "volumeName") for each in pool.mounted_claims)
+        # Until it is bound, a claim can name anybody's volume.
+        claims = map(self.claims.get, pool.mounted_claims)
+        bound = (each for each in claims if dig(each, "status", "phase") != "Pending")
+        names = (dig(each, "spec", "volumeName") for each in bound)
         return [self.volumes[each] for each in names if each in self.volumes]
 
     def _drivers_of(self, pool: Pool, node: str) -> Iterator[str]:
