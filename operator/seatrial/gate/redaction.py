@@ -44,15 +44,17 @@ def redacted(message: str, manifest: Json) -> str:
         json.dumps(each, ensure_ascii=escaped)[1:-1] for each in values for escaped in (True, False)
     }
 
+    message, all_spellings = _head(message, spellings), "\0".join(spellings)
+
     def quoted(match: re.Match[str]) -> str:
         text = match[0][1:-1]
-        is_part = text and text not in identity and any(text in each for each in spellings)
+        is_part = text and text not in identity and text in all_spellings
         return f'"{HIDDEN}"' if is_part else match[0]
 
     for each in sorted(spellings, key=len, reverse=True):
         if each in message and each.lower() not in _ORDINARY:
             message = re.sub(_occurrence(each), HIDDEN, message)
-    message = _REJECTED.sub(rf"\1{HIDDEN}", message[:_LONGEST_MESSAGE])
+    message = _REJECTED.sub(rf"\1{HIDDEN}", message)
     message = re.sub(_QUOTED, quoted, message)
     # A program may quote one word of a longer value, such as the password in an address.
     words = {
@@ -60,6 +62,15 @@ def redacted(message: str, manifest: Json) -> str:
     }
     words = {each for each in words if each not in identity and each.lower() not in _ORDINARY}
     return _WORD.sub(lambda word: HIDDEN if word[0].rstrip(".") in words else word[0], message)
+
+
+def _head(message: str, values: set[str]) -> str:
+    """Cut first, since a refusal can quote thousands of values, and never within one of them."""
+    end = _LONGEST_MESSAGE
+    across = (
+        message.find(each, max(end - len(each) + 1, 0), end + len(each) - 1) for each in values
+    )
+    return message[: min((start for start in across if start >= 0), default=end)]
 
 
 def _occurrence(value: str) -> str:

@@ -43,6 +43,11 @@ def test_values_go_and_the_rest_stays(value, message, expected):
     assert redacted(message, holding(value)) == expected
 
 
+@pytest.mark.parametrize("lead", [8180, 8190, 8191, 8192])
+def test_a_long_message_is_not_cut_within_a_value(lead):
+    assert "Zq" not in redacted("." * lead + "Zq-secret", holding("Zq-secret"))
+
+
 @given(
     st.text(max_size=20).map(lambda tail: f"Zq{tail}"),
     st.sampled_from(["denied: {}", "Invalid value: {}: bad", "got core.Env{{Value:{}}}", "({})."]),

@@ -13,6 +13,7 @@ from cel_expr_python import cel
 from cel_expr_python.ext import ext_optional, ext_strings
 
 _LIMITS = {resource.RLIMIT_DATA: 96 * 2**20, resource.RLIMIT_CPU: 2, resource.RLIMIT_CORE: 0}
+_LONGEST_ERROR = 1024
 _TEXTS = ("apiVersion", "kind")
 _MAPS = ("metadata", "spec", "status", "data")
 
@@ -43,7 +44,9 @@ def _answer(expression: str, obj: dict[str, Any]) -> dict[str, object]:
 
 def _gist(problem: object) -> str:
     """The first line, less its status code."""
-    return str(problem).splitlines()[0].partition(": ")[2].removeprefix("ERROR: <input>:")
+    gist = str(problem).splitlines()[0].partition(": ")[2].removeprefix("ERROR: <input>:")
+    # It can quote megabytes, which the operator would keep. Half a value could not be redacted.
+    return gist if len(gist) <= _LONGEST_ERROR else "its error is too long to show"
 
 
 if __name__ == "__main__":

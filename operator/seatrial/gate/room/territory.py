@@ -8,6 +8,9 @@ from seatrial.gate.room.pools import Pool
 
 _Region = frozenset[tuple[str, frozenset[str]]]
 """Label keys, each with the values that a node may have for it."""
+_EVERYWHERE: frozenset[_Region] = frozenset([frozenset()])
+_MOST_RULES = 128
+"""Rivals are compared rule by rule. A gate with more is taken to compete with all."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,8 @@ class Territory:
 
     @classmethod
     def of(cls, pools: Iterable[Pool], quota: str | None = None) -> "Territory":
-        return cls(frozenset(region for pool in pools for region in _regions(pool)), quota)
+        regions = frozenset(region for pool in pools for region in _regions(pool))
+        return cls(regions if sum(map(len, regions)) <= _MOST_RULES else _EVERYWHERE, quota)
 
     def overlaps(self, other: "Territory") -> bool:
         if self.quota and self.quota == other.quota:
