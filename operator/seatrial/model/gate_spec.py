@@ -1,9 +1,11 @@
 """The spec of a GatedDatabaseCluster."""
 
+import json
 from enum import StrEnum
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from seatrial.model.base import Json, Model, Rule, rules
 from seatrial.model.duration import Duration, at_least, at_most
@@ -13,6 +15,9 @@ from seatrial.model.selector import LabelSelector
 MAX_PODS = 1000
 MAX_STEPS = 32
 MAX_COMPANIONS = 32
+MAX_DEPTH = 100
+MAX_SPEC_KIB = 1280
+"""What etcd stores in one object by default, less the largest status."""
 
 Expression = Annotated[str, Field(min_length=1, max_length=2048)]
 Timeout = Annotated[Duration, at_least("1s")]
@@ -218,6 +223,26 @@ class GateSpec(Model):
     ttl: Timeout | None = None
     """Tear everything down this long after the gate's creation. The gate itself stays."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _within_bounds(cls, written: object) -> object:
+        """No schema can bound a manifest, whose fields are free."""
+        if _is_deeper(written, MAX_DEPTH):
+            message = "A manifest or an affinity is nested more than {most} levels deep"
+            raise PydanticCustomError("too_deep", message, {"most": MAX_DEPTH})
+        text = json.dumps(written, separators=(",", ":"), ensure_ascii=False, default=str)
+        if len(text.encode(errors="replace")) > MAX_SPEC_KIB * 1024:
+            message = "It is larger than {most} KiB, which leaves no room for a status"
+            raise PydanticCustomError("too_large", message, {"most": MAX_SPEC_KIB})
+        return written
+
     def steps(self, stage: StepStage) -> list[Step]:
         steps: list[Step] = getattr(self, stage)
         return steps
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper(each, levels - 1) for each in parts if each)

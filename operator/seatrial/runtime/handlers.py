@@ -115,10 +115,10 @@ async def _live(controller: Controller, memory: _Memory) -> None:
 
 
 async def _report_invalid_spec(subject: Subject[Any, Any], problem: ValidationError) -> None:
-    """The API server let it through, so the CRD is of another release than the operator."""
+    """It is past a bound that no schema can state, or the CRD is of another release."""
     first = problem.errors()[0]
     field_name = ".".join(["spec", *map(str, first["loc"])])
-    remedy = "Correct the field, and install the CRDs that came with this operator."
+    remedy = "Correct it. If it is right, install the CRDs that came with this operator."
     finding = error("InvalidSpec", field_name, f"{field_name}: {first['msg']}.", remedy)
     await subject.stall(Phase.PENDING, finding, subject.generation)
 

@@ -21,6 +21,7 @@ from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.framework import run_kopf
 from seatrial.runtime.lease import Lease
 from seatrial.runtime.metrics import LEADER
+from seatrial.runtime.nesting import read_json_shallowly
 from seatrial.runtime.subject import Controller
 from seatrial.runtime.tasks import background, first_of
 
@@ -43,6 +44,7 @@ class Options:
 async def operate(controllers: Sequence[Controller], options: Options) -> None:
     # asyncio gives every TLS connection 256 KiB to read into, and every watch is a connection.
     sslproto.SSLProtocol.max_size = _TLS_BUFFER_BYTES
+    read_json_shallowly()
     login = await load_login(options.kubeconfig, options.context)
     # The Lease has a connection pool of its own, so that no amount of work delays a renewal.
     async with connect(login) as lease_client:

@@ -1,0 +1,48 @@
+"""Reading JSON that is nested deeper than Python can follow.
+
+The API server admits 10,000 levels in a gate's template, and no schema can lower that. Python gives
+up at about 1,000. That ends kopf's watch and with it the operator, at every start.
+"""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from seatrial.model.gate import GATED_DATABASE_CLUSTER
+from seatrial.model.gate_spec import MAX_DEPTH
+
+# Well past what a spec may have, so that one that was cut is refused and never acted on.
+_KEPT_LEVELS = MAX_DEPTH + 20
+_UP_TO_A_BRACKET = re.compile(r'(?:[^][{}"]++|"(?:[^"\\]++|\\.)*+")*+([][{}])')
+
+
+class ShallowDecoder(json.JSONDecoder):
+    """Reads whatever is too deep as null."""
+
+    def decode(self, s: str, *_: Any) -> Any:
+        # kopf copies a gate, which takes fewer levels to fail than reading it does.
+        if GATED_DATABASE_CLUSTER.name not in s:
+            with suppress(RecursionError):
+                return super().decode(s)
+        return super().decode(_cut(s))
+
+
+def read_json_shallowly() -> None:
+    """For the whole process, since kopf calls `json.loads` and has no setting for it."""
+    json._default_decoder = ShallowDecoder()  # type: ignore[attr-defined]
+
+
+def _cut(text: str) -> str:
+    kept, depth, start, end = [], 0, 0, 0
+    while bracket := _UP_TO_A_BRACKET.match(text, end):
+        end = bracket.end()
+        if bracket[1] in "[{":
+            depth += 1
+            if depth == _KEPT_LEVELS + 1:
+                kept += [text[start : end - 1], "null"]
+        else:
+            depth -= 1
+            if depth == _KEPT_LEVELS:
+                start = end
+    return "".join([*kept, text[start:]])

@@ -1,0 +1,49 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from seatrial.model.gate_spec import GateSpec
+from seatrial.runtime.nesting import ShallowDecoder
+from tests.support.gates import podless_gate
+
+TRICKY = st.text('[]{}"\\a')
+SHALLOW = st.recursive(
+    TRICKY | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(TRICKY, inner)
+)
+
+
+def gate_text(filler):
+    written = podless_gate("home", ttl="1h")
+    written["spec"]["database"]["template"]["filler"] = "HERE"
+    return json.dumps(written).replace('"HERE"', filler)
+
+
+@given(SHALLOW)
+def test_what_is_not_deep_is_read_as_it_is(value):
+    text = gate_text(json.dumps(value))
+
+    assert ShallowDecoder().decode(text) == json.loads(text)
+
+
+@pytest.mark.parametrize("depth", [101, 700, 9000])
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"}":', "}")])
+def test_a_gate_that_is_too_deep_keeps_its_other_fields_and_is_refused(depth, opening, closing):
+    spec = ShallowDecoder().decode(gate_text(opening * depth + "1" + closing * depth))["spec"]
+
+    assert spec["ttl"] == "1h"
+    with pytest.raises(ValidationError, match="more than 100 levels"):
+        GateSpec.model_validate(spec)
+
+
+def test_any_other_object_is_read_too():
+    text = '{"deep":' + "[" * 9000 + "]" * 9000 + ',"kind":"Pod"}'
+
+    assert ShallowDecoder().decode(text)["kind"] == "Pod"
+
+
+def test_text_that_is_cut_short_is_still_an_error():
+    with pytest.raises(json.JSONDecodeError):
+        ShallowDecoder().decode(gate_text("[" * 500))
