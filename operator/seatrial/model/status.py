@@ -1,5 +1,6 @@
 """The status that every kind has."""
 
+import hashlib
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -10,6 +11,7 @@ from seatrial.model.base import Model
 
 MAX_FINDINGS = 40
 _MAX_TEXT_BYTES = 1024
+_MAX_TRIGGER = 1024
 
 
 def _clip(text: str) -> str:
@@ -21,6 +23,14 @@ def _clip(text: str) -> str:
 
 Text = Annotated[str, AfterValidator(_clip)]
 """Text that may quote another program, cut so that a status stays small."""
+
+
+def as_trigger(rerun: str | None) -> str | None:
+    """What a status keeps of the rerun annotation, which may be larger than a whole status."""
+    if rerun is None or len(rerun) <= _MAX_TRIGGER:
+        return rerun
+    digest = hashlib.sha256(rerun.encode(errors="replace")).hexdigest()
+    return rerun[: _MAX_TRIGGER - len(digest)] + digest
 
 
 def now() -> datetime:

@@ -15,7 +15,7 @@ from pydantic import Field, ValidationError
 from seatrial.model.base import API_VERSION, RERUN_ANNOTATION, Json, Model
 from seatrial.model.duration import parse_duration
 from seatrial.model.kind import Kind
-from seatrial.model.status import Status
+from seatrial.model.status import Status, as_trigger
 from seatrial.model.trial import TrialStatus
 from seatrial.report.comparison import Entry
 from seatrial.report.report import Report
@@ -120,7 +120,7 @@ def _outdated(
         return f"It was {event}, and the operator has not taken that up yet."
     if not status.holds("Finished"):
         return None
-    if not status.answers(trigger):
+    if not status.answers(as_trigger(trigger)):
         return "A new run was asked for, and has not started yet."
     finished = status.run.finished_at if isinstance(status, TrialStatus) and status.run else None
     if read_at and finished and not spec.get("suspend"):

@@ -9,7 +9,7 @@ from typing import Any, Generic
 from seatrial.kube.objects import dig, name_of
 from seatrial.model.base import FINALIZER, RERUN_ANNOTATION, Json
 from seatrial.model.kind import Kind, SpecT, StatusT
-from seatrial.model.status import Finding
+from seatrial.model.status import Finding, as_trigger
 from seatrial.model.trial import Phase
 from seatrial.runtime import conditions
 from seatrial.runtime.cluster import Cluster
@@ -53,8 +53,7 @@ class Subject(Generic[SpecT, StatusT]):
 
     @property
     def trigger(self) -> str | None:
-        value: str | None = dig(self.body, "metadata", "annotations", RERUN_ANNOTATION)
-        return value
+        return as_trigger(dig(self.body, "metadata", "annotations", RERUN_ANNOTATION))
 
     @property
     def has_finalizer(self) -> bool:

@@ -15,7 +15,7 @@ from seatrial.model.duration import format_duration
 from seatrial.model.gate import GatePhase
 from seatrial.model.gate_spec import Requirement
 from seatrial.model.kinds import KINDS
-from seatrial.model.status import Finding, now
+from seatrial.model.status import Finding, as_trigger, now
 from seatrial.model.verdict import error, info
 
 
@@ -71,7 +71,7 @@ def obstacle(required: Requirement, trial: Json | None, at: float | None) -> Fin
     if trial is None or is_deleting(trial):
         return info("TrialPending", subject, f"{subject} does not exist.", "Apply it.")
     status, ready = trial.get("status") or {}, condition_of(trial, "Ready")
-    asked = dig(trial, "metadata", "annotations", RERUN_ANNOTATION)
+    asked = as_trigger(dig(trial, "metadata", "annotations", RERUN_ANNOTATION))
     current = status.get("observedGeneration") == trial["metadata"]["generation"]
     busy = not current or status.get("phase") == "Running"
     busy = busy or asked not in (None, dig(status, "run", "trigger"))
