@@ -46,6 +46,8 @@ CHART_ROLES = {
 _LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _RBAC = "rbac.authorization.k8s.io"
 _VERBS = ["get", "list", "watch", "create", "patch", "delete"]
+_STEP_VERBS = [each for each in _VERBS if each != "patch"]
+"""Only a step reaches outside the namespace, and its object is never edited."""
 
 Scoped = tuple[str | None, str]
 """A namespace, or None for the whole cluster, and what is granted there."""
@@ -137,7 +139,8 @@ def _objects(grant: Grant) -> Iterator[tuple[Resource, Json]]:
         yield binding(where, role, _role("ClusterRole", role), runner)
     for where, resource in grant.resources:
         name = f"{RUNNER}:{resource}"
-        kind, rules = made(ROLES if where else CLUSTER_ROLES, where, name, rules=[_rule(resource)])
+        rule = _rule(resource, _VERBS if where == home else _STEP_VERBS)
+        kind, rules = made(ROLES if where else CLUSTER_ROLES, where, name, rules=[rule])
         yield kind, rules
         yield binding(where, name, _role(kind.kind, rules["metadata"]["name"]), runner)
     # Last, so that a waiting resource does not start on half a grant.
@@ -191,8 +194,8 @@ def _role(kind: str, name: str) -> Json:
     return {"apiGroup": _RBAC, "kind": kind, "name": name}
 
 
-def _rule(resource: str) -> Json:
+def _rule(resource: str, verbs: list[str]) -> Json:
     if not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", resource):
         raise UsageError(f"{resource!r} is not PLURAL.GROUP, such as clusters.postgresql.cnpg.io")
     plural, _, group = resource.partition(".")
-    return {"apiGroups": [group], "resources": [plural], "verbs": list(_VERBS)}
+    return {"apiGroups": [group], "resources": [plural], "verbs": list(verbs)}
