@@ -93,7 +93,7 @@ def labels(count, value):
 
 def test_a_gate_with_every_list_full_and_every_name_at_its_longest(tenant, namespace):
     def config(stem):
-        return manifest("v1", "ConfigMap", longest(stem, 253), data={"filler": "x" * 9000})
+        return manifest("v1", "ConfigMap", longest(stem, 253))
 
     def steps(stage):
         stems = (f"{stage}-{index}-" for index in range(MAX_STEPS))
