@@ -227,7 +227,7 @@ class GateSpec(Model):
     @classmethod
     def _within_bounds(cls, written: object) -> object:
         """No schema can bound a manifest, whose fields are free."""
-        if _is_deeper(written, MAX_DEPTH):
+        if is_deeper(written, MAX_DEPTH):
             message = "A manifest or an affinity is nested more than {most} levels deep"
             raise PydanticCustomError("too_deep", message, {"most": MAX_DEPTH})
         text = json.dumps(written, separators=(",", ":"), ensure_ascii=False, default=str)
@@ -241,8 +241,8 @@ class GateSpec(Model):
         return steps
 
 
-def _is_deeper(value: object, levels: int) -> bool:
+def is_deeper(value: object, levels: int) -> bool:
     if not isinstance(value, dict | list):
         return False
     parts = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_is_deeper(each, levels - 1) for each in parts if each)
+    return levels == 0 or any(is_deeper(each, levels - 1) for each in parts if each)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from seatrial.model.gate import GATED_DATABASE_CLUSTER
-from seatrial.model.gate_spec import MAX_DEPTH
+from seatrial.model.gate_spec import MAX_DEPTH, is_deeper
 
 # Well past what a spec may have, so that one that was cut is refused and never acted on.
 _KEPT_LEVELS = MAX_DEPTH + 20
@@ -21,10 +21,11 @@ class ShallowDecoder(json.JSONDecoder):
     """Reads whatever is too deep as null."""
 
     def decode(self, s: str, *_: Any) -> Any:
-        # kopf copies a gate, which takes fewer levels to fail than reading it does.
-        if GATED_DATABASE_CLUSTER.name not in s:
-            with suppress(RecursionError):
-                return super().decode(s)
+        with suppress(RecursionError):
+            value = super().decode(s)
+            # kopf copies a gate, which takes fewer levels to fail than reading it does.
+            if not (GATED_DATABASE_CLUSTER.name in s and is_deeper(value, _KEPT_LEVELS)):
+                return value
         return super().decode(_cut(s))
 
 
