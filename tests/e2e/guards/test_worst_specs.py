@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from seatrial.kube.objects import condition_of, name_of
+from seatrial.kube.objects import condition_of, is_ready, name_of
 from seatrial.kube.resources import Resource
 from seatrial.model.base import OPERATOR_NAMESPACE, RERUN_ANNOTATION
 from seatrial.model.gate import GATED_DATABASE_CLUSTER
@@ -104,7 +104,7 @@ def test_a_gate_with_every_list_full_and_every_name_at_its_longest(tenant, names
     companions = [config(f"companion-{index}-") for index in range(MAX_COMPANIONS)]
     written["spec"]["database"]["companions"] = companions
 
-    status = await_phase(tenant, tenant.create(written), "Ready")
+    status = tenant.api.wait(tenant.create(written), is_ready, 400)["status"]
 
     assert (len(status["steps"]), len(status["companions"])) == (2 * MAX_STEPS, MAX_COMPANIONS)
 
