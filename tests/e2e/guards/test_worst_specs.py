@@ -59,7 +59,8 @@ def without_the_labs_operator(lab):
 @pytest.fixture(scope="module")
 def operator(lab):
     """Nothing starts it again, and it exits if it is too busy to renew its Lease."""
-    with lab.network(), without_the_labs_operator(lab):
+    with lab.network(), without_the_labs_operator(lab), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json, "_default_decoder", ShallowDecoder())  # the tests read its gates too
         process = start_operator_process(lab, "capped")
         rlimits.prlimit(process.pid, rlimits.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
         rlimits.prlimit(process.pid, rlimits.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
@@ -69,8 +70,7 @@ def operator(lab):
 
 
 @pytest.fixture(autouse=True)
-def _others_go_on(operator, cluster, namespace, monkeypatch, record_property):
-    monkeypatch.setattr(json, "_default_decoder", ShallowDecoder())  # the tests read them too
+def _others_go_on(operator, cluster, namespace, record_property):
     yield
     assert operator.poll() is None
     await_phase(cluster, cluster.create(renamed(podless_gate(namespace), "bystander")), "Ready")
