@@ -185,7 +185,7 @@ spec:
                               additionalProperties:
                                 type: string
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             matchExpressions:
                               type: array
                               items:
@@ -193,8 +193,8 @@ spec:
                                 properties:
                                   key:
                                     type: string
-                                    minLength: 1
                                     maxLength: 317
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     description: The label's key.
                                   operator:
                                     enum:
@@ -209,7 +209,7 @@ spec:
                                     items:
                                       type: string
                                       maxLength: 63
-                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                     maxItems: 64
                                     description: The values for In and NotIn.
                                 required:
@@ -263,10 +263,9 @@ spec:
                           description: What each pod requests, all its containers together.
                           additionalProperties:
                             x-kubernetes-int-or-string: true
+                            minimum: 1
                             maxLength: 32
-                            x-kubernetes-validations:
-                            - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
-                              message: must be a positive quantity such as 500Mi or 1Gi
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                         podLabels:
                           type: object
                           maxProperties: 64
@@ -275,7 +274,7 @@ spec:
                           additionalProperties:
                             type: string
                             maxLength: 63
-                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                         nodeSelector:
                           type: object
                           maxProperties: 64
@@ -283,7 +282,7 @@ spec:
                           additionalProperties:
                             type: string
                             maxLength: 63
-                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                         tolerations:
                           type: array
                           items:
@@ -303,7 +302,7 @@ spec:
                               value:
                                 type: string
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 description: The taint's value.
                               effect:
                                 enum:
@@ -365,10 +364,9 @@ spec:
                                 description: The claim's StorageClass, if not the default one.
                               size:
                                 x-kubernetes-int-or-string: true
+                                minimum: 1
                                 maxLength: 32
-                                x-kubernetes-validations:
-                                - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
-                                  message: must be a positive quantity such as 500Mi or 1Gi
+                                pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                 description: What the claim requests.
                             required:
                             - size
@@ -1163,6 +1161,10 @@ spec:
                             readyWhen.
                       description: Its expressions until it ends, which are needed if it leaves the spec
                         before that.
+                    watchFrom:
+                      type: string
+                      description: Until it ends, a resource version from before its object, to read what
+                        the gate missed.
                   required:
                   - name
                   - startedAt

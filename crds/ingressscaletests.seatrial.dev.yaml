@@ -93,7 +93,7 @@ spec:
                     additionalProperties:
                       type: string
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   tolerations:
                     type: array
                     items:
@@ -113,7 +113,7 @@ spec:
                         value:
                           type: string
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           description: The taint's value.
                         effect:
                           enum:
@@ -137,7 +137,7 @@ spec:
                     additionalProperties:
                       type: string
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   annotations:
                     type: object
                     maxProperties: 64
@@ -187,8 +187,8 @@ spec:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                    description: A listener. The default is the first for HTTP, or HTTPS with routes.tls,
-                      that takes hosts below routes.domain.
+                    description: A listener. The default is the most specific one for HTTP, or HTTPS with
+                      routes.tls, that takes hosts below routes.domain from the test's namespace.
                 required:
                 - name
                 description: Write HTTPRoutes on this Gateway instead.
@@ -345,7 +345,7 @@ spec:
                         additionalProperties:
                           type: string
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       matchExpressions:
                         type: array
                         items:
@@ -353,8 +353,8 @@ spec:
                           properties:
                             key:
                               type: string
-                              minLength: 1
                               maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               description: The label's key.
                             operator:
                               enum:
@@ -369,7 +369,7 @@ spec:
                               items:
                                 type: string
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                               maxItems: 64
                               description: The values for In and NotIn.
                           required:
@@ -490,8 +490,8 @@ spec:
                     maximum: 1000000000
                     minimum: 0
                     default: 0
-                    description: How many tries at writing a route may get a 5xx, such as a webhook's
-                      timeout.
+                    description: How many tries at writing a route may fail in an admission webhook, as
+                      by its timeout.
                   droppedConnections:
                     type: integer
                     maximum: 1000000000
@@ -520,10 +520,9 @@ spec:
                     description: The limit, at each step, for the 95th percentile of the reloads' duration.
                   memory:
                     x-kubernetes-int-or-string: true
+                    minimum: 1
                     maxLength: 32
-                    x-kubernetes-validations:
-                    - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
-                      message: must be a positive quantity such as 500Mi or 1Gi
+                    pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     description: The limit for any replica's peak memory.
                 default: {}
                 description: What must hold for a pass.
@@ -864,14 +863,16 @@ spec:
                           description: The same by kind of change.
                         retaken:
                           type: integer
-                          description: Changes that were timed again because the prober stalled or their
-                            write was retried.
+                          description: Changes that were timed again because the prober stalled, their
+                            write was retried or the API server had been out of reach.
                         failedWrites:
                           type: integer
-                          description: Tries at writing a route that got a 5xx, such as a webhook's timeout.
+                          description: Tries at writing a route that failed in an admission webhook, as
+                            by its timeout.
                         delayedWrites:
                           type: integer
-                          description: Tries that got a 429 or no answer, and were made again.
+                          description: Tries that got a 429, any other 5xx or no answer, and were made
+                            again.
                         rejected:
                           type: object
                           properties:
@@ -1284,14 +1285,16 @@ spec:
                           description: The same by kind of change.
                         retaken:
                           type: integer
-                          description: Changes that were timed again because the prober stalled or their
-                            write was retried.
+                          description: Changes that were timed again because the prober stalled, their
+                            write was retried or the API server had been out of reach.
                         failedWrites:
                           type: integer
-                          description: Tries at writing a route that got a 5xx, such as a webhook's timeout.
+                          description: Tries at writing a route that failed in an admission webhook, as
+                            by its timeout.
                         delayedWrites:
                           type: integer
-                          description: Tries that got a 429 or no answer, and were made again.
+                          description: Tries that got a 429, any other 5xx or no answer, and were made
+                            again.
                         rejected:
                           type: object
                           properties:
@@ -1589,8 +1592,9 @@ spec:
                     properties:
                       largestPassingStep:
                         type: integer
-                        description: The most routes at which all was well. Nothing is known beyond the
-                          last step.
+                        description: 'The most routes at which all was well: 0 if the first step fell
+                          short, and absent if it could not be measured. Nothing is known beyond the last
+                          step.'
                       growth:
                         type: object
                         properties:

@@ -217,7 +217,7 @@ spec:
                             key:
                               description: The label's key.
                               maxLength: 317
-                              minLength: 1
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
                             operator:
                               description: How the label is compared.
@@ -231,7 +231,7 @@ spec:
                               description: The values for In and NotIn.
                               items:
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
                               maxItems: 64
                               type: array
@@ -249,7 +249,7 @@ spec:
                       matchLabels:
                         additionalProperties:
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                         description: Labels that must all be present.
                         maxProperties: 64
@@ -304,7 +304,7 @@ spec:
                   labels:
                     additionalProperties:
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
                     description: Labels to add to them.
                     maxProperties: 64
@@ -312,7 +312,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
                     description: Labels that their nodes must have.
                     maxProperties: 64
@@ -353,7 +353,7 @@ spec:
                         value:
                           description: The taint's value.
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                       type: object
                     maxItems: 32
@@ -375,10 +375,9 @@ spec:
                 default: 1Gi
                 description: The size of each volume.
                 maxLength: 32
+                minimum: 1
+                pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                 x-kubernetes-int-or-string: true
-                x-kubernetes-validations:
-                - message: must be a positive quantity such as 500Mi or 1Gi
-                  rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
               spread:
                 default: 10s
                 description: The longest random pause before each start and stop, so that samples do not
@@ -1714,7 +1713,7 @@ spec:
                         key:
                           description: The label's key.
                           maxLength: 317
-                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           type: string
                         operator:
                           description: How the label is compared.
@@ -1728,7 +1727,7 @@ spec:
                           description: The values for In and NotIn.
                           items:
                             maxLength: 63
-                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
                           maxItems: 64
                           type: array
@@ -1746,7 +1745,7 @@ spec:
                   matchLabels:
                     additionalProperties:
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
                     description: Labels that must all be present.
                     maxProperties: 64
@@ -1809,7 +1808,7 @@ spec:
               nodeSelector:
                 additionalProperties:
                   maxLength: 63
-                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   type: string
                 default:
                   kubernetes.io/os: linux
@@ -1849,7 +1848,7 @@ spec:
                   labels:
                     additionalProperties:
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
                     description: Labels to add to them.
                     maxProperties: 64
@@ -1857,7 +1856,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
                     description: Labels that their nodes must have.
                     maxProperties: 64
@@ -1898,7 +1897,7 @@ spec:
                         value:
                           description: The taint's value.
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                       type: object
                     maxItems: 32
@@ -2028,7 +2027,7 @@ spec:
                             key:
                               description: The label's key.
                               maxLength: 317
-                              minLength: 1
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
                             operator:
                               description: How the label is compared.
@@ -2042,7 +2041,7 @@ spec:
                               description: The values for In and NotIn.
                               items:
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
                               maxItems: 64
                               type: array
@@ -2060,7 +2059,7 @@ spec:
                       matchLabels:
                         additionalProperties:
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                         description: Labels that must all be present.
                         maxProperties: 64
@@ -2814,7 +2813,7 @@ spec:
                                   key:
                                     description: The label's key.
                                     maxLength: 317
-                                    minLength: 1
+                                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                                     type: string
                                   operator:
                                     description: How the label is compared.
@@ -2828,7 +2827,7 @@ spec:
                                     description: The values for In and NotIn.
                                     items:
                                       maxLength: 63
-                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                       type: string
                                     maxItems: 64
                                     type: array
@@ -2846,7 +2845,7 @@ spec:
                             matchLabels:
                               additionalProperties:
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
                               description: Labels that must all be present.
                               maxProperties: 64
@@ -2907,7 +2906,7 @@ spec:
                         nodeSelector:
                           additionalProperties:
                             maxLength: 63
-                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
                           description: Labels that their nodes must have.
                           maxProperties: 64
@@ -2915,7 +2914,7 @@ spec:
                         podLabels:
                           additionalProperties:
                             maxLength: 63
-                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
                           description: Labels that these pods will have, by which the gate knows them.
                             No placeholder gets them.
@@ -2929,10 +2928,9 @@ spec:
                         requests:
                           additionalProperties:
                             maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                             x-kubernetes-int-or-string: true
-                            x-kubernetes-validations:
-                            - message: must be a positive quantity such as 500Mi or 1Gi
-                              rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
                           description: What each pod requests, all its containers together.
                           maxProperties: 16
                           type: object
@@ -2972,7 +2970,7 @@ spec:
                               value:
                                 description: The taint's value.
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
                             type: object
                           maxItems: 32
@@ -2991,10 +2989,9 @@ spec:
                               size:
                                 description: What the claim requests.
                                 maxLength: 32
+                                minimum: 1
+                                pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
-                                x-kubernetes-validations:
-                                - message: must be a positive quantity such as 500Mi or 1Gi
-                                  rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
                               storageClassName:
                                 description: The claim's StorageClass, if not the default one.
                                 maxLength: 253
@@ -3823,6 +3820,10 @@ spec:
                       - Retrying
                       - Resuming
                       type: string
+                    watchFrom:
+                      description: Until it ends, a resource version from before its object, to read what
+                        the gate missed.
+                      type: string
                   required:
                   - name
                   - startedAt
@@ -3986,7 +3987,7 @@ spec:
                             key:
                               description: The label's key.
                               maxLength: 317
-                              minLength: 1
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
                             operator:
                               description: How the label is compared.
@@ -4000,7 +4001,7 @@ spec:
                               description: The values for In and NotIn.
                               items:
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                                 type: string
                               maxItems: 64
                               type: array
@@ -4018,7 +4019,7 @@ spec:
                       matchLabels:
                         additionalProperties:
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                         description: Labels that must all be present.
                         maxProperties: 64
@@ -4047,8 +4048,8 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
                   sectionName:
-                    description: A listener. The default is the first for HTTP, or HTTPS with routes.tls,
-                      that takes hosts below routes.domain.
+                    description: A listener. The default is the most specific one for HTTP, or HTTPS with
+                      routes.tls, that takes hosts below routes.domain from the test's namespace.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -4123,7 +4124,7 @@ spec:
                   labels:
                     additionalProperties:
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
                     description: Labels to add to them.
                     maxProperties: 64
@@ -4131,7 +4132,7 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
                     description: Labels that their nodes must have.
                     maxProperties: 64
@@ -4172,7 +4173,7 @@ spec:
                         value:
                           description: The taint's value.
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                       type: object
                     maxItems: 32
@@ -4299,18 +4300,17 @@ spec:
                     type: integer
                   failedWrites:
                     default: 0
-                    description: How many tries at writing a route may get a 5xx, such as a webhook's
-                      timeout.
+                    description: How many tries at writing a route may fail in an admission webhook, as
+                      by its timeout.
                     maximum: 1000000000
                     minimum: 0
                     type: integer
                   memory:
                     description: The limit for any replica's peak memory.
                     maxLength: 32
+                    minimum: 1
+                    pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
-                    x-kubernetes-validations:
-                    - message: must be a positive quantity such as 500Mi or 1Gi
-                      rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
                   propagationP95:
                     description: The limit, at each step and for each kind of change, for the 95th percentile
                       of propagation.
@@ -4562,8 +4562,9 @@ spec:
                         - toRoutes
                         type: object
                       largestPassingStep:
-                        description: The most routes at which all was well. Nothing is known beyond the
-                          last step.
+                        description: 'The most routes at which all was well: 0 if the first step fell
+                          short, and absent if it could not be measured. Nothing is known beyond the last
+                          step.'
                         type: integer
                       recommended:
                         description: For the largest passing step, on nodes like these and with next to
@@ -4779,10 +4780,12 @@ spec:
                               type: string
                           type: object
                         delayedWrites:
-                          description: Tries that got a 429 or no answer, and were made again.
+                          description: Tries that got a 429, any other 5xx or no answer, and were made
+                            again.
                           type: integer
                         failedWrites:
-                          description: Tries at writing a route that got a 5xx, such as a webhook's timeout.
+                          description: Tries at writing a route that failed in an admission webhook, as
+                            by its timeout.
                           type: integer
                         loadMs:
                           description: From the first of those writes until every replica serves all routes.
@@ -4955,8 +4958,8 @@ spec:
                             at intervals.
                           type: number
                         retaken:
-                          description: Changes that were timed again because the prober stalled or their
-                            write was retried.
+                          description: Changes that were timed again because the prober stalled, their
+                            write was retried or the API server had been out of reach.
                           type: integer
                         routes:
                           description: Routes in place, beside two canaries and the step's timed changes.
@@ -5199,10 +5202,12 @@ spec:
                               type: string
                           type: object
                         delayedWrites:
-                          description: Tries that got a 429 or no answer, and were made again.
+                          description: Tries that got a 429, any other 5xx or no answer, and were made
+                            again.
                           type: integer
                         failedWrites:
-                          description: Tries at writing a route that got a 5xx, such as a webhook's timeout.
+                          description: Tries at writing a route that failed in an admission webhook, as
+                            by its timeout.
                           type: integer
                         loadMs:
                           description: From the first of those writes until every replica serves all routes.
@@ -5375,8 +5380,8 @@ spec:
                             at intervals.
                           type: number
                         retaken:
-                          description: Changes that were timed again because the prober stalled or their
-                            write was retried.
+                          description: Changes that were timed again because the prober stalled, their
+                            write was retried or the API server had been out of reach.
                           type: integer
                         routes:
                           description: Routes in place, beside two canaries and the step's timed changes.
@@ -6240,8 +6245,8 @@ spec:
           limits:
             memory: 512Mi
           requests:
-            cpu: 100m
-            memory: 128Mi
+            cpu: 250m
+            memory: 192Mi
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

@@ -92,7 +92,7 @@ spec:
                     additionalProperties:
                       type: string
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   tolerations:
                     type: array
                     items:
@@ -112,7 +112,7 @@ spec:
                         value:
                           type: string
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           description: The taint's value.
                         effect:
                           enum:
@@ -136,7 +136,7 @@ spec:
                     additionalProperties:
                       type: string
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   annotations:
                     type: object
                     maxProperties: 64
@@ -183,10 +183,9 @@ spec:
                 description: Volumes per pod.
               size:
                 x-kubernetes-int-or-string: true
+                minimum: 1
                 maxLength: 32
-                x-kubernetes-validations:
-                - rule: 'type(self) == int ? self > 0 : isQuantity(self) && quantity(self).isGreaterThan(quantity(''0''))'
-                  message: must be a positive quantity such as 500Mi or 1Gi
+                pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                 default: 1Gi
                 description: The size of each volume.
               accessMode:
@@ -269,7 +268,7 @@ spec:
                         additionalProperties:
                           type: string
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       matchExpressions:
                         type: array
                         items:
@@ -277,8 +276,8 @@ spec:
                           properties:
                             key:
                               type: string
-                              minLength: 1
                               maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               description: The label's key.
                             operator:
                               enum:
@@ -293,7 +292,7 @@ spec:
                               items:
                                 type: string
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                               maxItems: 64
                               description: The values for In and NotIn.
                           required:

@@ -92,7 +92,7 @@ spec:
                     additionalProperties:
                       type: string
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   tolerations:
                     type: array
                     items:
@@ -112,7 +112,7 @@ spec:
                         value:
                           type: string
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           description: The taint's value.
                         effect:
                           enum:
@@ -136,7 +136,7 @@ spec:
                     additionalProperties:
                       type: string
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   annotations:
                     type: object
                     maxProperties: 64
@@ -173,7 +173,7 @@ spec:
                 additionalProperties:
                   type: string
                   maxLength: 63
-                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                  pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
               excludeNodes:
                 type: object
                 properties:
@@ -184,7 +184,7 @@ spec:
                     additionalProperties:
                       type: string
                       maxLength: 63
-                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                   matchExpressions:
                     type: array
                     items:
@@ -192,8 +192,8 @@ spec:
                       properties:
                         key:
                           type: string
-                          minLength: 1
                           maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           description: The label's key.
                         operator:
                           enum:
@@ -208,7 +208,7 @@ spec:
                           items:
                             type: string
                             maxLength: 63
-                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           maxItems: 64
                           description: The values for In and NotIn.
                       required:
@@ -291,7 +291,7 @@ spec:
                         additionalProperties:
                           type: string
                           maxLength: 63
-                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                          pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       matchExpressions:
                         type: array
                         items:
@@ -299,8 +299,8 @@ spec:
                           properties:
                             key:
                               type: string
-                              minLength: 1
                               maxLength: 317
+                              pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               description: The label's key.
                             operator:
                               enum:
@@ -315,7 +315,7 @@ spec:
                               items:
                                 type: string
                                 maxLength: 63
-                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                                pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                               maxItems: 64
                               description: The values for In and NotIn.
                           required:
