@@ -110,7 +110,7 @@ class _Life:
     """A resource with no cluster. Each method is something that happens to it."""
 
     def __init__(self, kind, body):
-        body["metadata"] |= {"uid": "0", "generation": 1}
+        body["metadata"] |= {"uid": "0", "generation": 1, "resourceVersion": "1"}
         self.subject = Subject(Mock(), kind, body)
         self.subject.publish = AsyncMock()
         self.status, self.metadata = self.subject.status, body["metadata"]

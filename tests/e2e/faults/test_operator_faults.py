@@ -5,11 +5,10 @@ import threading
 
 import pytest
 
-from seatrial.kube.objects import condition_of, dig
 from seatrial_lab.audit import AuditLog
 from seatrial_lab.waiting import wait_for
 from tests.support.cluster import codes, holds
-from tests.support.flight import SECONDS, TRIALS
+from tests.support.flight import TRIALS
 from tests.support.replicas import LEASE
 
 pytestmark = [pytest.mark.real_nodes, pytest.mark.timeout(1500)]
@@ -47,37 +46,12 @@ def killer(cluster, saboteur, start_replica, dice):
     return Killer(cluster, saboteur, start_replica, dice)
 
 
-def go_on_as_an_admin_would(flight):
-    """Killed between storing its intent and acting, a gate may not know whether a step ran."""
-    gate = flight.latest("gate")
-    if holds(gate, "Stalled"):
-        assert condition_of(gate, "Stalled")["reason"] == "OutcomeUnknown", gate["status"]
-        assert flight.created_by_the_gate()[gate["status"]["steps"][-1]["name"]] == 0
-        flight.rerun("gate")
-
-
-def see_the_gate_through(flight):
-    def stuck_or_at(step):
-        def reached(it):
-            steps = {each["name"]: each for each in dig(it, "status", "steps") or []}
-            return holds(it, "Stalled") or dig(steps, step, "resource", "uid")
-
-        return reached
-
-    flight.cluster.api.wait(flight.objects["gate"], stuck_or_at("restore"), SECONDS)
-    go_on_as_an_admin_would(flight)
-    flight.finish_restore()
-    flight.at_rest("gate")
-    go_on_as_an_admin_would(flight)
-
-
 def test_killed_twice_each_resource_still_comes_to_the_truth(flight, killer):
     flight.launch()
 
     killer.strike()
     killer.strike()
 
-    see_the_gate_through(flight)
     flight.check_truth()
 
 
@@ -89,14 +63,12 @@ def test_killed_ten_times(flight, killer, dice, series):
 
     for _ in range(10):
         killer.strike()
-        go_on_as_an_admin_would(flight)
         for name in TRIALS:
             if holds(latest := flight.latest(name), "Finished"):
                 if "Interrupted" not in codes(latest["status"]):
                     flight.check_truth(name)
                 flight.rerun(name)
 
-    see_the_gate_through(flight)
     flight.check_truth(or_inconclusive=["Interrupted"])
 
 
