@@ -1,61 +1,31 @@
 """A gate whose operator is killed at every boundary, and a real restore."""
 
-import subprocess
 import sys
-import threading
 from collections import Counter
 from contextlib import contextmanager
 
 import pytest
 
 from seatrial.kube.objects import name_of
-from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
 from seatrial_lab.install import operator_arguments
-from seatrial_lab.lab import CHECKOUT
 from tests.support.cluster import example, holds
 from tests.support.gates import config_step, gate, history, manifest, rerun, version_of
+from tests.support.replicas import LEASE, Replica, without_operator
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_nodes]
-
-MOST_LIVES = 80
 
 
 @contextmanager
 def crashing_operator(cluster, journal):
     """It stands in for the lab's own, and is started again each time that it dies."""
-    lab, deployment = cluster.lab, named("Deployment", "seatrial", OPERATOR_NAMESPACE)
+    lab, api = cluster.lab, cluster.lab.api()
     command = [sys.executable, "-m", "tests.support.crashing", journal]
     command += operator_arguments(lab, "crashing")
-    lives, stop, starting = [], threading.Event(), threading.Lock()
-
-    def supervise():
-        api = lab.api()
-        while len(lives) < MOST_LIVES:
-            api.delete(named("Lease", "seatrial", OPERATOR_NAMESPACE))  # or it would wait for that
-            with starting, lab.log("crashing").open("a") as log:
-                if stop.is_set():
-                    return
-                lives.append(
-                    subprocess.Popen(command, cwd=CHECKOUT, env=lab.environment, stderr=log)
-                )
-            lives[-1].wait()
-
+    replica = Replica(lab, "crashing", command, before_restart=lambda: api.delete(LEASE))
     journal.touch()
-    supervisor = threading.Thread(target=supervise)
-    cluster.api.patch(deployment, {"spec": {"replicas": 0}})
-    try:
-        cluster.await_none("Pod", OPERATOR_NAMESPACE)
-        supervisor.start()
+    with without_operator(cluster), replica.running():
         yield
-    finally:
-        with starting:
-            stop.set()
-            for life in lives:
-                life.kill()
-        supervisor.join()
-        cluster.api.delete(named("Lease", "seatrial", OPERATOR_NAMESPACE))
-        cluster.api.patch(deployment, {"spec": {"replicas": 1}})
 
 
 @pytest.mark.timeout(1200)

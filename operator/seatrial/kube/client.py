@@ -193,14 +193,12 @@ class Client:
         obj: Json,
         *,
         propagation: str = "Background",
-        grace_seconds: int | None = None,
     ) -> None:
         """Delete this very object, never a later one of its name. One that is gone is fine."""
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
         options = {
             "preconditions": {"uid": uid_of(obj)},
             "propagationPolicy": propagation,
-            "gracePeriodSeconds": grace_seconds,
         }
         try:
             await self._http.call("DELETE", path, body=options)

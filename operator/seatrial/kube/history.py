@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import Unavailable, error_from
-from seatrial.kube.mirror import Change
+from seatrial.kube.mirror import Change, parse_event
 
 # A watch never says that it has caught up. Its past comes at once, and this is for a lagging cache.
 _SECONDS = 3
@@ -44,10 +44,7 @@ async def _replay(
 
 
 def _change_in(line: bytes) -> Change | None:
-    try:
-        event = json.loads(line)
-    except ValueError:
-        raise Unavailable("the watch was cut in mid-event") from None
+    event = parse_event(line)
     obj = event["object"]
     if event["type"] == "ERROR":
         raise error_from(obj.get("code", 500), json.dumps(obj))

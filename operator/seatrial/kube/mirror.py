@@ -178,10 +178,7 @@ class Mirror:
             raise Unavailable("the server ended the watch early")
 
     def _receive(self, line: bytes, at: float) -> None:
-        try:
-            event = json.loads(line)
-        except ValueError:
-            raise Unavailable("the watch was cut in mid-event") from None
+        event = parse_event(line)
         obj = event["object"]
         if event["type"] == "ERROR":
             problem = error_from(obj.get("code", 500), json.dumps(obj))
@@ -207,6 +204,14 @@ class Mirror:
     def _wake(self) -> None:
         for event in self._waiters:
             event.set()
+
+
+def parse_event(line: bytes) -> Json:
+    try:
+        event: Json = json.loads(line)
+    except ValueError:
+        raise Unavailable("the watch was cut in mid-event") from None
+    return event
 
 
 def _key(obj: Json) -> tuple[str | None, str]:

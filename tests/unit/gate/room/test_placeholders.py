@@ -23,7 +23,7 @@ INDEX = Pool("index", 1, labels={"app": "db", "role": "index"})
 def owner(uid="abcdef-1"):
     body = gate("shop")
     body["metadata"]["uid"] = uid
-    unconnected = Client(Transport(api=None), kinds=None)
+    unconnected = Client(Transport(api=None, login=None), kinds=None)
     return Owner(Cluster(unconnected, "seatrial-system", "image"), body, "gdc")
 
 
