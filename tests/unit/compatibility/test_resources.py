@@ -30,7 +30,7 @@ _LIMITS = {
     "enum": lambda value, allowed: value in allowed,
     "pattern": lambda value, pattern: isinstance(value, int) or re.search(pattern, value),
     "required": lambda value, names: value.keys() >= set(names),
-    "minimum": operator.ge,
+    "minimum": lambda value, least: isinstance(value, str) or value >= least,
     "maximum": operator.le,
     "minLength": lambda value, least: len(value) >= least,
     "maxLength": lambda value, most: isinstance(value, int) or len(value) <= most,

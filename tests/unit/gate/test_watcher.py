@@ -25,6 +25,7 @@ from tests.support.gates import gate
 def subject():
     body = gate("shop")
     body["metadata"] |= {"uid": "0", "generation": 1, "creationTimestamp": "2026-01-01T00:00:00Z"}
+    body["metadata"]["resourceVersion"] = "1"
     return Subject(Mock(), GATED_DATABASE_CLUSTER, body)
 
 

@@ -60,4 +60,5 @@ async def test_a_cancelled_run_keeps_its_turn_for_a_finalizer_but_not_for_good(
             await asyncio.sleep(0.05)
             assert turns.is_taken("x")
         assert not turns.is_taken("x")
-    await asyncio.wait_for(turns.take("x", "b"), 30)
+    async with asyncio.timeout(30):
+        await turns.take("x", "b")
