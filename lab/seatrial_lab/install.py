@@ -103,6 +103,9 @@ def _await_ready(lab: Lab) -> None:
 
         try:
             wait_for("the nodes and Deployments", lambda: not pending(), _START_SECONDS)
+        except OSError:
+            lab.check_up()  # a lab that has stopped can say why
+            raise
         except LabError as problem:
             raise LabError(f"{problem}; not ready: {', '.join(pending())}") from None
 

@@ -26,6 +26,8 @@ def best_tier() -> tuple[Tier, str]:
 def _why_no_real_nodes() -> str | None:
     if os.environ.get("SEATRIAL_LAB_SIMULATE"):
         return "SEATRIAL_LAB_SIMULATE is set"
+    if int(tools.KUBERNETES.split(".")[1]) < 31:
+        return "real ones need kube-proxy's nftables mode, which is alpha before Kubernetes 1.31"
     if sys.platform != "linux":
         return "real ones need Linux"
     unshare = ["unshare", "--net", "--mount", "--pid", "--cgroup", "--fork", "--mount-proc"]

@@ -10,10 +10,6 @@ from seatrial_lab.packages import unpack_conda, unpack_debian, with_own_librarie
 KUBERNETES = os.environ.get("SEATRIAL_LAB_KUBERNETES", "1.34.3")
 
 
-def kubernetes_minor() -> int:
-    return int(KUBERNETES.split(".")[1])
-
-
 def helm() -> Path:
     return conda("helm", "kubernetes-helm=3.19.0") / "bin/helm"
 

@@ -108,7 +108,6 @@ def kube_proxy(lab: Lab) -> list[str]:
         "kube-proxy",
         f"--kubeconfig={lab.kubeconfig}",
         "--proxy-mode=nftables",
-        *(["--feature-gates=NFTablesProxyMode=true"] if tools.kubernetes_minor() < 31 else []),
         f"--cluster-cidr={POD_NETWORK}",
         *(f"--{flag}=0" for flag in untouched),
     ]

@@ -255,8 +255,11 @@ async def test_a_steady_route_that_someone_deletes_discards_the_step(routes):
     assert (facts.ended.stop, facts.steps[0].discarded) == (Stop.ROUTE_LOST, True)
 
 
-@pytest.mark.parametrize("problem", [Denied("no right"), UnknownKind("no CRD")])
-async def test_a_lost_right_or_kind_rejects_no_route(routes, problem):
+@pytest.mark.parametrize(
+    ("problem", "stop"),
+    [(Denied("no right"), Stop.MISSING_GRANT), (UnknownKind("no CRD"), Stop.REQUEST_REFUSED)],
+)
+async def test_a_lost_right_or_kind_rejects_no_route(routes, problem, stop):
     async def create(route, service=None):
         if route.startswith("load"):
             raise problem
@@ -266,7 +269,7 @@ async def test_a_lost_right_or_kind_rejects_no_route(routes, problem):
 
     facts = await probe(routes, routes.served())
 
-    assert (facts.ended.stop, facts.steps[0].rejected) == (Stop.REQUEST_REFUSED, [])
+    assert (facts.ended.stop, facts.steps[0].rejected) == (stop, [])
 
 
 async def test_traffic_that_keeps_failing_stops_the_run(routes, monkeypatch):

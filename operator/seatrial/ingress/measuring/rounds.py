@@ -16,14 +16,14 @@ from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.measuring.reloads import follow_reloads
 from seatrial.ingress.measuring.scaling import resize
 from seatrial.ingress.pod.orders import Orders
-from seatrial.ingress.pod.records import Ended, Reading, Record, Watching
+from seatrial.ingress.pod.records import Ended, Reading, Record, Stop, Watching
 from seatrial.kube.errors import KubeError
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.pods import await_pod, termination
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.problems import CannotMeasure, missing_grant
 from seatrial.runtime.records import follow_records
 from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import background, first_of
@@ -120,6 +120,8 @@ class Round:
         report(run, facts, activity)
         async with aclosing(follow_records(run.owner, prober, get_args(Record), Ended)) as records:
             async for record in records:
+                if isinstance(record, Ended) and record.stop == Stop.MISSING_GRANT:
+                    raise missing_grant(run.owner.namespace, record.evidence)
                 add_record(facts, self.controller, record)
                 if isinstance(record, Watching):
                     await resize(run, self.controller, None)

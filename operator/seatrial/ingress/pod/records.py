@@ -154,7 +154,7 @@ class ColdStart:
 
 
 class Stop(StrEnum):
-    """Why the prober gave up. Each is the code of a finding."""
+    """Why the prober gave up. Each is the code of a finding. A missing grant has no verdict."""
 
     CANARY_NOT_SERVED = "CanaryNotServed"
     CATCH_ALL = "CatchAll"
@@ -166,6 +166,7 @@ class Stop(StrEnum):
     BACKEND_UNREACHABLE = "BackendUnreachable"
     ROUTE_LOST = "RouteLost"
     PROBER_OVERLOADED = "ProberOverloaded"
+    MISSING_GRANT = "MissingGrant"
     REQUEST_REFUSED = "RequestRefused"
     API_UNAVAILABLE = "ApiUnavailable"
 

@@ -17,7 +17,7 @@ from seatrial.ingress.pod.prober.watch import watch_steady_route
 from seatrial.ingress.pod.prober.writer import Writer
 from seatrial.ingress.pod.records import Ended, Record, Stop, Stopped
 from seatrial.inpod import emit
-from seatrial.kube.errors import KubeError, Refused
+from seatrial.kube.errors import Denied, KubeError, Refused
 from seatrial.runtime.stalls import Stalls, detecting_stalls
 
 
@@ -35,6 +35,8 @@ def _explained(problem: BaseException) -> Ended:
         return _explained(problem.exceptions[0])
     if isinstance(problem, Stopped):
         return problem.record
+    if isinstance(problem, Denied):
+        return Ended(Stop.MISSING_GRANT, str(problem)[:600])
     stop = Stop.REQUEST_REFUSED if isinstance(problem, Refused) else Stop.API_UNAVAILABLE
     return Ended(stop, f"A request of the prober failed: {str(problem)[:600]}")
 
