@@ -11,7 +11,7 @@ from tests.support.gates import gate
 @pytest.mark.parametrize("turns", range(3))
 async def test_a_rest_loses_no_cancellation_that_comes_with_a_change(turns):
     body = gate("shop")
-    body["metadata"]["uid"] = "0"
+    body["metadata"] |= {"uid": "0", "resourceVersion": "1"}
     subject = Subject(Mock(), GATED_DATABASE_CLUSTER, body)
     resting = asyncio.create_task(subject.rest(60))
     for _ in range(3):
