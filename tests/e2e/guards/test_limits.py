@@ -59,7 +59,8 @@ def text_of(schema, length):
     if is_duration(schema):
         return "1.000000s" * 2 + "1." + "0" * (length - 26) + "s" + "100s"
     cpus = "1," * (length // 2 - 1) + "1" * (2 + length % 2)
-    forms = ("a" * length, "1" * length, "/" + "a" * (length - 1), cpus)
+    label_key = "a" * (length - 64) + "/" + "a" * 63
+    forms = ("a" * length, "1" * length, "/" + "a" * (length - 1), cpus, label_key)
     return next(each for each in forms if re.search(schema.get("pattern", ""), each))
 
 

@@ -20,7 +20,8 @@ def claims_query(namespace: str) -> Query:
 def _slim(claim: Json) -> Json:
     identity = ("name", "namespace", "uid", "resourceVersion", "labels", "deletionTimestamp")
     metadata = {key: value for key, value in claim["metadata"].items() if key in identity}
-    return {"metadata": metadata, "spec": claim["spec"]}
+    status = {"phase": dig(claim, "status", "phase")}
+    return {"metadata": metadata, "spec": claim["spec"], "status": status}
 
 
 def reused_volumes(

@@ -92,7 +92,7 @@ class Storage:
     def _bound(self, pool: Pool) -> list[Json]:
         # Until it is bound, a claim can name anybody's volume.
         claims = map(self.claims.get, pool.mounted_claims)
-        bound = (each for each in claims if dig(each, "status", "phase") != "Pending")
+        bound = (each for each in claims if dig(each, "status", "phase") == "Bound")
         names = (dig(each, "spec", "volumeName") for each in bound)
         return [self.volumes[each] for each in names if each in self.volumes]
 

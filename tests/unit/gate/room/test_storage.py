@@ -75,7 +75,9 @@ def test_a_pool_keeps_to_its_own_terms_its_classes_zones_and_its_bound_volumes()
     affinity = {"required": {"nodeSelectorTerms": [{"matchExpressions": [among("rack", "1")]}]}}
     storage = Storage(
         classes(allowedTopologies=zones),
-        claims={"shared": {"metadata": {}, "spec": {"volumeName": "pv"}}},
+        claims={
+            "shared": {"metadata": {}, "spec": {"volumeName": "pv"}, "status": {"phase": "Bound"}}
+        },
         volumes={"pv": {"spec": {"nodeAffinity": affinity}}},
     )
     pool = replace(POOL, volumes=POOL.volumes * 2, mounted_claims=["shared"])
