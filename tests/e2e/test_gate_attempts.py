@@ -36,7 +36,7 @@ class Bench:
     def __init__(self, cluster, client, namespace, monkeypatch):
         self.api, self.client, self.monkeypatch = cluster.api, client, monkeypatch
         self.body = podless_gate(namespace)
-        self.body["metadata"] |= {"uid": str(uuid.uuid4()), "generation": 1}
+        self.body["metadata"] |= {"uid": str(uuid.uuid4()), "generation": 1, "resourceVersion": "1"}
         self.body["metadata"]["creationTimestamp"] = "2026-01-01T00:00:00Z"
         self.created = Counter()
 

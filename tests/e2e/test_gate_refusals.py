@@ -52,7 +52,7 @@ def step_without(key):
         ({"capacity": {"timeout": "5 minutes"}}, "spec.capacity.timeout: Invalid value"),
         (
             {"capacity": {"pools": [{"name": "a", "count": 1, "requests": {"cpu": "lots"}}]}},
-            "spec.capacity.pools[0].requests[cpu]: Invalid value",
+            "spec.capacity.pools[0].requests.cpu: Invalid value",
         ),
         (
             {"capacity": {"pools": [{"name": "a", "count": 1, "affinity": one_per_node()}]}},

@@ -1,5 +1,7 @@
 """A gate among policies, broken webhooks, quotas and changing APIs."""
 
+import json
+
 import pytest
 
 from seatrial.kube.errors import KubeError
@@ -178,6 +180,19 @@ def test_a_failed_teardown_step_does_not_keep_its_namespace_from_going(cluster, 
 
     cluster.await_gone(obj, 60)
     assert "its namespace is being deleted" in skipped_teardown(cluster, namespace)
+
+
+def test_a_gate_whose_spec_has_become_invalid_can_be_deleted(cluster, namespace):
+    obj = cluster.create(podless_gate(namespace))
+    cluster.verdict(obj)
+    too_deep = json.loads("[" * 200 + "]" * 200)
+    cluster.api.patch(obj, {"spec": {"database": {"template": {"filler": too_deep}}}})
+    cluster.stalled(obj, "InvalidSpec")
+
+    cluster.delete(obj)
+
+    assert config_names(cluster, namespace) == {"db"}
+    assert "its spec is invalid" in skipped_teardown(cluster, namespace)
 
 
 def test_a_replaced_database_is_reported_and_keeps_the_steps_objects(cluster, namespace):

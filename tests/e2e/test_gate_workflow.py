@@ -215,6 +215,7 @@ def test_an_edit_is_applied_and_spares_what_others_have_set(cluster, namespace):
     assert (uid_of(stored), set(stored["data"])) == (uid, {"state", "theirs", "new"})
 
 
+@pytest.mark.recreates("configmaps")
 def test_a_running_step_keeps_back_neither_an_edit_nor_a_companion(cluster, namespace):
     written = podless_gate(namespace, bootstrap=[config_step("restore", readyWhen=DONE)])
     written["spec"]["database"]["companions"] = [manifest("v1", "ConfigMap", "settings")]
@@ -229,15 +230,16 @@ def test_a_running_step_keeps_back_neither_an_edit_nor_a_companion(cluster, name
     assert await_phase(cluster, obj, "Bootstrapping")["findings"] == []
 
 
-def test_an_edit_that_is_refused_leaves_the_database_running(cluster, namespace):
+@pytest.mark.parametrize("field", ["serviceName", "misspelt"])
+def test_an_edit_that_is_refused_leaves_the_database_running(cluster, namespace, field):
     obj = cluster.create(gate(namespace))
     cluster.verdict(obj)
 
-    edit_database(cluster, obj, template={"spec": {"serviceName": "immutable"}})
+    edit_database(cluster, obj, template={"spec": {field: "refused"}})
 
     status = cluster.stalled(obj, "TemplateRefused")
     assert (status["phase"], status["database"]["health"]) == ("Updating", "Ready")
-    edit_database(cluster, obj, template={"spec": {"serviceName": None, "minReadySeconds": 0}})
+    edit_database(cluster, obj, template={"spec": {field: None, "minReadySeconds": 0}})
     assert cluster.verdict(obj)["phase"] == "Ready"
 
 
@@ -280,6 +282,7 @@ def test_companions_are_kept_applied_and_never_deleted_by_an_edit(cluster, names
     assert config_names(cluster, namespace) == set()
 
 
+@pytest.mark.touches("configmaps")
 def test_adoption_takes_a_database_over_and_skips_its_steps(cluster, namespace):
     theirs = cluster.create({**named("ConfigMap", "db", namespace), "data": {"rows": "many"}})
     steps = {"provision": [config_step("nodes")], "bootstrap": [config_step("restore")]}

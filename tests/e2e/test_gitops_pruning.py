@@ -63,6 +63,7 @@ def test_what_a_gate_makes_from_pasted_manifests_stays(cluster, namespace, sync)
 
 
 @pytest.mark.slow
+@pytest.mark.touches("configmaps")
 def test_so_does_a_database_that_it_has_adopted_and_edits_still_apply(cluster, namespace, sync):
     database = tracked(config("db", rows="many"))
     sync(database, config("stray"))
@@ -84,6 +85,7 @@ def test_so_does_a_database_that_it_has_adopted_and_edits_still_apply(cluster, n
 
 
 @pytest.mark.slow
+@pytest.mark.touches("configmaps")
 def test_helm_leaves_an_adopted_database_that_has_left_its_chart(cluster, namespace, tmp_path):
     (tmp_path / "Chart.yaml").write_text("{apiVersion: v2, name: shop, version: 1.0.0}")
     (tmp_path / "templates").mkdir()

@@ -168,7 +168,7 @@ def test_a_controller_under_an_autoscaler_is_not_scaled(cluster, bench):
             "excludes",
         ),
         ({"thresholds": {"reloadP95": "5 minutes"}}, "thresholds.reloadP95", "a duration"),
-        ({"thresholds": {"memory": "1 GB"}}, "thresholds.memory", "quantity"),
+        ({"thresholds": {"memory": "1 GB"}}, "thresholds.memory", "should match"),
     ],
     ids=lambda value: json.dumps(value) if isinstance(value, dict) else "",
 )
@@ -212,6 +212,7 @@ def test_our_http_routes_pass_the_gateway_apis_own_schema(cluster):
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
+@pytest.mark.touches("deployments")
 def test_the_sizing_example_sweeps_nginx_and_gives_it_its_size_back(cluster, bench):
     sizing = example("ingress-sizing")
     sizing["spec"].update(steps=[50], samples=1)

@@ -53,10 +53,14 @@ def lab_processes(cluster, *words):
     return list(filter(fits, inside.children(recursive=True)))
 
 
+def operator_process(cluster):
+    (process,) = lab_processes(cluster, "-m seatrial run", f"--namespace={OPERATOR_NAMESPACE}")
+    return process
+
+
 def kill_operator(cluster):
     """With SIGKILL, so that it tidies nothing."""
-    (process,) = lab_processes(cluster, "-m seatrial run", f"--namespace={OPERATOR_NAMESPACE}")
-    process.kill()
+    operator_process(cluster).kill()
 
 
 def test_too_little_memory_stops_the_run_and_names_the_last_good_step(cluster, bench):
@@ -186,6 +190,22 @@ def test_killing_the_operator_during_a_load_of_5000_leaves_no_route(cluster, ben
     assert bench.leftovers(obj) == []
 
 
+@pytest.mark.touches("deployments")
+def test_a_sweep_that_goes_without_its_finalizer_gives_the_size_back(cluster, bench):
+    obj = bench.start(TRAEFIK, replicas=[3], samples=3)
+    bench.await_step(obj, "on 3 replicas")
+
+    (operator := operator_process(cluster)).suspend()  # or it would put the finalizer back
+    try:
+        cluster.api.patch(obj, {"metadata": {"finalizers": None}})
+        cluster.delete(obj)
+    finally:
+        operator.resume()
+
+    cluster.api.wait(bench.deployment(TRAEFIK), lambda it: it["spec"]["replicas"] == 2)
+
+
+@pytest.mark.touches("deployments")
 def test_killing_the_operator_during_a_sweep_gives_the_controller_its_size_back(cluster, bench):
     obj = bench.start(TRAEFIK, replicas=[3], samples=3)
     bench.await_step(obj, "on 3 replicas")

@@ -9,7 +9,7 @@ from seatrial.kube import client as client_module
 from seatrial.kube import mirror as mirror_module
 from seatrial.kube.client import Query
 from seatrial.kube.errors import AlreadyExists, Denied, Unavailable, UnknownKind
-from seatrial.kube.mirror import until
+from seatrial.kube.mirror import until, within
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import Resource
 from seatrial.kube.watches import Watches
@@ -206,3 +206,18 @@ async def test_a_leader_that_is_cut_off_gives_up_before_its_standby_takes_over(
 
     lease = cluster.api.get("Lease", "seatrial", namespace)["spec"]
     assert (lease["holderIdentity"], lease["leaseTransitions"]) == ("standby", 1)
+
+
+async def test_a_watch_vouches_for_a_moment_only_once_it_has_been_renewed(cluster, namespace):
+    async with (
+        relayed_client(cluster.lab) as (client, _),
+        Watches().open(client, maps_in(namespace)) as mirror,
+    ):
+        moment = time.monotonic()
+
+        assert not mirror.vouches_for(moment)
+        while not mirror.vouches_for(moment):
+            await within(0.1, lambda: None, mirror)
+
+        assert time.monotonic() - moment < 60, "the server would have ended it later"
+        assert mirror.unbroken_since(moment)

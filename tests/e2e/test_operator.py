@@ -12,6 +12,7 @@ from seatrial_lab.api import named
 from seatrial_lab.install import start_operator_process
 from seatrial_lab.waiting import wait_for
 from tests.support.cluster import resource
+from tests.support.gates import config_step, podless_gate
 
 OPERATOR = f"system:serviceaccount:{OPERATOR_NAMESPACE}:seatrial"
 
@@ -69,6 +70,23 @@ def test_a_resources_phase_is_a_metric_until_it_is_deleted(cluster, ungranted_na
     assert metric(address, "seatrial_leader") == [1]
     cluster.delete(obj)
     assert phases() == []
+
+
+@pytest.mark.real_nodes
+def test_a_gate_that_is_forced_out_of_its_teardown_is_let_go(cluster, namespace):
+    address = f"{cluster.api.items('Pod', OPERATOR_NAMESPACE)[0]['status']['podIP']}:8080"
+    step = config_step("bye", readyWhen="true", failedWhen="true")
+    obj = cluster.create(podless_gate(namespace, teardown=[step], deletionPolicy="Delete"))
+    cluster.verdict(obj)
+    cluster.api.delete(obj)
+    cluster.stalled(obj, "StepFailed")
+
+    def phases():
+        return metric(address, "seatrial_resource_phase", namespace=namespace)
+
+    assert phases()
+    cluster.api.patch(obj, {"metadata": {"finalizers": None}})
+    wait_for("its metrics to go", lambda: not phases())
 
 
 @pytest.mark.slow

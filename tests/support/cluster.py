@@ -162,4 +162,5 @@ def checked_cluster(lab, request):
             name: [plural for mark in request.node.iter_markers(name) for plural in mark.args]
             for name in ("touches", "recreates")
         }
-        assert invariants.violations(**excused) == []
+        violations = invariants.violations(**excused)
+        assert not violations, violations

@@ -30,7 +30,7 @@ _ORDINARY = frozenset(
     primary quota reached ready replica replicas request requests required resource resources
     restore running server service set should spec start started status still storage than that the
     then this time timeout to true type unknown until up update used user value version volume
-    volumes wait waiting was were when while will with without
+    volumes wait waiting was webhook were when while will with without
     """.split()  # noqa: SIM905
 )
 

@@ -8,9 +8,9 @@ from seatrial.model.verdict import error
 from seatrial.runtime.problems import Blocked, missing_grant
 
 
-def is_passing(problem: Exception, phase: GatePhase) -> bool:
-    """An outage says nothing against a Ready gate. A broken webhook's 500 is not an outage."""
-    outage = isinstance(problem, Unavailable) and "webhook" not in str(problem)
+def is_passing(problem: Exception, phase: GatePhase, *, editing: bool) -> bool:
+    """An outage says nothing against a Ready gate. A 500 for an edit or of a webhook may last."""
+    outage = isinstance(problem, Unavailable) and not editing and "webhook" not in str(problem)
     return outage and phase in (GatePhase.READY, GatePhase.UPDATING)
 
 

@@ -62,9 +62,11 @@ class Watcher:
 
     def has_seen_out(self, deadline: float) -> bool:
         """Whether it has passed with every watch working. A blind one is no ground to give up."""
-        since = time.monotonic() - _CATCH_UP_SECONDS
-        seeing = all(each.unbroken_since(since) for each in self._mirrors.values())
-        return seeing and time.time() >= deadline
+        if (overdue := time.time() - deadline) < 0:
+            return False
+        moment = time.monotonic() - overdue
+        doubtful = [each for each in self._mirrors.values() if not each.vouches_for(moment)]
+        return not doubtful
 
     def _check_mirrors(self) -> None:
         for mirror in self._mirrors.values():

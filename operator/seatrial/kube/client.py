@@ -8,10 +8,10 @@ import aiohttp
 from kubernetes.aio.client import ApiClient
 
 from seatrial.kube.discovery import Discovery
-from seatrial.kube.errors import Conflict, NotFound
+from seatrial.kube.errors import Conflict, NotFound, Unavailable, UnknownKind
 from seatrial.kube.login import Login
 from seatrial.kube.objects import name_of, trimmed, uid_of
-from seatrial.kube.resources import ACCESS_REVIEWS, PODS, Resource
+from seatrial.kube.resources import ACCESS_REVIEWS, CRDS, NAMESPACES, PODS, Resource
 from seatrial.kube.transport import CONNECT_SECONDS, JSON, Params, Transport, lines_of
 from seatrial.model.base import Json
 
@@ -74,7 +74,10 @@ class Client:
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
         try:
             return await self._http.call("GET", resource.path(namespace, name))
-        except NotFound:
+        except NotFound as problem:
+            # Cleanup is skipped when these are gone, so a proxy's own 404 must not pass for that.
+            if isinstance(problem, UnknownKind) and resource in (CRDS, NAMESPACES):
+                raise Unavailable(str(problem)) from None
             return None
 
     async def list_all(self, query: Query) -> tuple[list[Json], str]:

@@ -65,6 +65,9 @@ def error_from(code: int, body: bytes | str, retry_after: str = "") -> KubeError
         message, reason = f"HTTP {code}: {text.strip()[:200]}", None
     if code == 401:
         return NoLogin(message)
+    # Server-side apply answers a misspelt field with a 500.
+    if code == 500 and message.startswith("failed to create typed patch object"):
+        return Refused(message)
     if code == 429 or code >= 500:
         unavailable = Throttled if code == 429 else Unavailable
         return unavailable(message, int(retry_after) if retry_after.isdigit() else 0)

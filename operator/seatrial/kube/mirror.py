@@ -33,6 +33,7 @@ _WATCH_SECONDS = (70, 90)
 # A watch that the server ended on time is renewed, as a rule so fast that no stamp is late.
 _SEAMLESS_SECONDS = 0.05
 _CATCH_UP_SECONDS = 0.1
+_REPLAY_SECONDS = 0.5  # a watch never says that it has caught up
 _MAX_BACKOFF_SECONDS = 10
 
 
@@ -58,6 +59,9 @@ class Mirror:
         self._objects: dict[tuple[str | None, str], Json] = {}
         self._version: str | None = None
         self._unbroken_since = math.inf
+        self._opened_at = -math.inf
+        self._term: asyncio.Timeout | None = None
+        """Ends the open watch early."""
         self._slow_renewals: deque[float] = deque(maxlen=100)
         self._subscribers: list[Callable[[Change], None]] = []
         self._waiters: list[asyncio.Event] = []
@@ -75,6 +79,17 @@ class Mirror:
 
     def unbroken_since(self, moment: float) -> bool:
         return self._unbroken_since <= moment
+
+    def vouches_for(self, moment: float) -> bool:
+        """Whether it has all that happened until then. If not, ask again shortly.
+
+        A connection may have gone silent unnoticed, so only a later watch counts, and an earlier
+        one is renewed.
+        """
+        if self._opened_at < moment and self._term:
+            self._term.reschedule(0)
+            self._term = None
+        return self.live and moment <= self._opened_at <= time.monotonic() - _REPLAY_SECONDS
 
     def delayed(self, stamps: Iterable[float]) -> bool:
         """Whether any stamp may be of a change that waited for a slow renewal of the watch."""
@@ -166,14 +181,23 @@ class Mirror:
         seconds = random.randint(*_WATCH_SECONDS)
         asked = time.monotonic()
         async with self._client.watch(self.query, self._version, seconds) as lines:
-            opened = time.monotonic()
+            opened = self._opened_at = time.monotonic()
             if not self.live:
                 self._unbroken_since = opened
             elif opened - asked > _SEAMLESS_SECONDS:
                 self._slow_renewals.append(opened)
             self._wake()
-            async for line in lines:
-                self._receive(line, time.monotonic())
+            term = asyncio.timeout(None)
+            try:
+                async with term as self._term:
+                    async for line in lines:
+                        self._receive(line, time.monotonic())
+            except TimeoutError:
+                if term.expired():
+                    return
+                raise
+            finally:
+                self._term = None
         if time.monotonic() - asked < seconds - 1:
             raise Unavailable("the server ended the watch early")
 

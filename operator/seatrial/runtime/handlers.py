@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from seatrial.kube.errors import KubeError, NotFound, UnknownKind
 from seatrial.kube.objects import is_deleting, trimmed
-from seatrial.kube.resources import Resource
+from seatrial.kube.resources import CRDS, Resource
 from seatrial.model.base import GROUP, VERSION, Json
 from seatrial.model.trial import Phase
 from seatrial.model.verdict import error
@@ -61,6 +61,8 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
         memo.memory.subject.update(body)
         if event["type"] == "DELETED" and not is_deleting(body):
             memo.memory.forget()
+            async with memo.memory.busy:
+                await _persist(controller.abandon, memo.memory.subject)
 
     @kopf.daemon(
         *selector,
@@ -111,7 +113,8 @@ async def _live(controller: Controller, memory: _Memory) -> None:
             raise
 
     await _persist(live_or_stall, subject)
-    memory.forget()  # it went while the watch was broken
+    await _persist(controller.abandon, subject)  # it went while the watch was broken
+    memory.forget()
 
 
 async def _report_invalid_spec(subject: Subject[Any, Any], problem: ValidationError) -> None:
@@ -142,7 +145,10 @@ async def _persist(
 
 
 async def _is_gone(subject: Subject[Any, Any]) -> bool:
-    try:
-        return not await subject.cluster.client.version_of(Resource.of(subject.kind), subject.body)
-    except KubeError as problem:
-        return isinstance(problem, UnknownKind)
+    client = subject.cluster.client
+    with suppress(KubeError):
+        try:
+            return not await client.version_of(Resource.of(subject.kind), subject.body)
+        except UnknownKind:
+            return not await client.get(CRDS, None, subject.kind.crd_name)
+    return False

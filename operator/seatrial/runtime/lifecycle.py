@@ -44,7 +44,7 @@ class _Superseded(Exception):
 def trial_controller(trial: AnyTrial) -> Controller:
     turns = Turns()
     live, finalize = partial(_live, trial, turns), partial(_finalize, trial, turns)
-    return Controller(trial.model, live, finalize, trial.samples)
+    return Controller(trial.model, live, finalize, trial.samples, abandon=finalize)
 
 
 async def _live(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
@@ -103,6 +103,7 @@ async def _move(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
 
 async def _run(trial: AnyTrial, turns: Turns, subject: TrialSubject, start: Start) -> None:
     try:
+        await subject.owner.confirm_grant()  # a stranger is not told what classes there are
         # A run is stored before it creates anything, so only an earlier one can have left objects.
         if subject.status.run and (left := await _remove(trial, subject)):
             raise Blocked.by(_left_behind(left))

@@ -9,7 +9,7 @@ from seatrial.kube.client import Query
 from seatrial.kube.errors import AlreadyExists, Expired, UnknownKind
 from seatrial.kube.mirror import Mirror, within
 from seatrial.kube.objects import dig, is_deleting, label_of, name_of, uid_of
-from seatrial.kube.resources import Resource
+from seatrial.kube.resources import PODS, Resource
 from seatrial.model.base import AUDIT_NAMESPACE, OWNER_LABEL, RUNNER, Json
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.pace import Pace
@@ -35,9 +35,16 @@ class Owner:
         stem = re.sub("[^a-z0-9]+", "-", name_of(body)[:24]).strip("-")
         self._stem = f"{prefix}-{stem}-{self.uid[:6]}"
         self._cluster = cluster
+        self._was_granted = False
         self._creating: set[asyncio.Task[Json]] = set()
         self._swept: set[Resource] = set()
         """Kinds of which it is known to have no dependents."""
+
+    async def confirm_grant(self) -> None:
+        """Raises Denied until the operator has once been able to act as the runner."""
+        if not self._was_granted:
+            await self.runner.may("create", PODS, self.namespace)
+            self._was_granted = True
 
     def name(self, suffix: str) -> str:
         """A name for one of its objects: a DNS label, given a suffix of up to 27 characters."""

@@ -132,3 +132,5 @@ class Controller:
     """Runs after `live` has stopped, until it succeeds. Then the resource is released."""
     samples: Sampler
     """What Prometheus is shown of a status."""
+    abandon: Callable[[Subject[Any, Any]], Awaitable[None]] = lambda _: asyncio.sleep(0)
+    """Runs in place of `finalize` if the resource has gone without its finalizer."""

@@ -10,6 +10,7 @@ from seatrial_lab.faults import compact_etcd, restart_api_server
 from seatrial_lab.install import operator_token
 from seatrial_lab.waiting import wait_for
 from tests.support.flight import SECONDS
+from tests.support.gates import podless_gate, summary_says
 
 pytestmark = [pytest.mark.real_nodes, pytest.mark.timeout(1500)]
 
@@ -45,6 +46,23 @@ def test_every_connection_goes_silent(flight, saboteur, start_replica):
     flight.check_truth()
     assert saboteur.done["silenced"] > 5
     assert len(replica.lives) == 1, "it keeps its Lease"
+
+
+@pytest.mark.slow
+def test_a_database_that_came_up_in_a_silence_has_not_timed_out(
+    cluster, namespace, saboteur, start_replica
+):
+    start_replica("operator-behind-faults")
+    written = podless_gate(namespace)
+    written["spec"]["database"] |= {"timeout": "15s"}
+    written["spec"]["database"]["template"]["data"]["state"] = "down"
+    obj = cluster.create(written)
+    summary_says(cluster, obj, "is not ready")
+
+    saboteur.silence()
+    cluster.api.patch(named("ConfigMap", "db", namespace), {"data": {"state": "up"}})
+
+    assert cluster.verdict(obj, SECONDS)["phase"] == "Ready"
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import pytest
 
 from seatrial.cli.rights import Grant, grant_objects
 from seatrial.kube.objects import is_ready, name_of
+from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
 from seatrial_lab.faults import unplugged
 from tests.support.cluster import codes, holds
@@ -108,12 +109,14 @@ def test_a_databases_crd_is_removed(cluster, flight):
     flight.check_truth()
     install_widgets(cluster, namespace)
     cluster.api.patch(widgets, {"spec": {"database": {"readyWhen": "spec.state != 'down'"}}})
-    assert cluster.verdict(widgets)["phase"] == "Degraded", "it never makes an empty database"
+    assert codes(cluster.verdict(widgets)) == ["DatabaseDeleted"], "it makes no empty database"
 
 
 def test_the_nodes_are_lost_and_come_back(cluster, flight):
     """All their pods are on one worker, and the audit's on the node that it audits."""
-    on_the_worker = {"nodeSelector": {HOSTNAME: "node-2"}}
+    (operator,) = cluster.api.items("Pod", OPERATOR_NAMESPACE)
+    worker = "node-1" if operator["spec"]["nodeName"] == "node-2" else "node-2"
+    on_the_worker = {"nodeSelector": {HOSTNAME: worker}}
     for name in ("ingress", "attach"):
         flight.manifests[name]["spec"] |= {"pods": on_the_worker, "timeout": "3m"}
     flight.manifests["audit"]["spec"]["timeout"] = "3m"
@@ -121,7 +124,7 @@ def test_the_nodes_are_lost_and_come_back(cluster, flight):
         on_the_worker
     )
     flight.launch_until_mid_run()
-    nodes = [named("Node", name) for name in ("node-2", "pinning")]
+    nodes = [named("Node", name) for name in (worker, "pinning")]
 
     with ExitStack() as outage:
         for node in nodes:

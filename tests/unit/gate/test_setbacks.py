@@ -16,4 +16,8 @@ from seatrial.model.gate import GatePhase
     ],
 )
 def test_only_an_outage_leaves_a_ready_gate_as_it_is(problem, phase, passing):
-    assert is_passing(problem, GatePhase(phase)) is passing
+    assert is_passing(problem, GatePhase(phase), editing=False) is passing
+
+
+def test_an_edit_that_keeps_failing_is_reported():
+    assert not is_passing(Unavailable("internal error"), GatePhase.UPDATING, editing=True)

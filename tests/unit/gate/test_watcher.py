@@ -81,11 +81,12 @@ async def watching(subject, **state):
 
 @pytest.mark.parametrize(
     ("seeing_for", "left", "over"),
-    [(60, -1, True), (60, 60, False), (-math.inf, -1, False), (-60, -1, False)],
-    ids=["over", "not yet", "blind", "catching up"],
+    [(60, -90, True), (60, 60, False), (60, -1, False), (-math.inf, -1, False), (-60, -1, False)],
+    ids=["over", "not yet", "perhaps silent", "blind", "catching up"],
 )
 async def test_no_time_runs_out_on_what_a_blind_watch_shows(subject, seeing_for, left, over):
-    watcher = await watching(subject, _unbroken_since=time.monotonic() - seeing_for)
+    opened = time.monotonic() - seeing_for
+    watcher = await watching(subject, _unbroken_since=opened, _opened_at=opened)
     assert watcher.has_seen_out(time.time() + left) is over
 
 

@@ -23,6 +23,8 @@ RBAC = (
         (410, "Expired", "too old resource version", errors.Expired),
         (422, "Invalid", "spec: Required value", errors.Refused),
         (429, "TooManyRequests", "later", errors.Throttled),
+        (500, "", "failed to create typed patch object: .spec.a: not declared", errors.Refused),
+        (500, "InternalError", "etcdserver: leader changed", errors.Unavailable),
         (503, "ServiceUnavailable", "later", errors.Unavailable),
     ],
 )

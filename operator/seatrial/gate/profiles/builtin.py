@@ -78,6 +78,10 @@ def _pod_health(pod: Json) -> Reading:
     serves = at(pod, "spec.restartPolicy", "Always") == "Always"
     if phase == "Failed":
         return Reading(Health.FAILED, "it has failed")
+    # A program may well exit with 0 on SIGTERM. A pod that has ended is deleted with no grace.
+    evicted = phase == "Succeeded" and condition_of(pod, "DisruptionTarget").get("status") == "True"
+    if not serves and (evicted or at(pod, "metadata.deletionGracePeriodSeconds")):
+        return Reading(Health.FAILED, "it was stopped, and may not have done all its work")
     done = is_ready(pod) if serves else phase == "Succeeded"
     return Reading(Health.READY if done else Health.PROGRESSING, f"it is {phase}")
 

@@ -32,8 +32,10 @@ async def reading(obj, *, statusless=False, **expressions):
     )
 
 
-def pod(phase, policy):
-    return stored("v1", "Pod", {"phase": phase, **having("Ready")}, restartPolicy=policy)
+def pod(phase, policy, condition="Ready", **metadata):
+    obj = stored("v1", "Pod", {"phase": phase, **having(condition)}, restartPolicy=policy)
+    obj["metadata"] |= metadata
+    return obj
 
 
 @pytest.mark.parametrize(
@@ -55,6 +57,9 @@ def pod(phase, policy):
         (pod("Running", "Never"), "Progressing"),
         (pod("Succeeded", "Never"), "Ready"),
         (pod("Failed", "Never"), "Failed"),
+        (pod("Succeeded", "Never", "DisruptionTarget"), "Failed"),
+        (pod("Succeeded", "Never", deletionGracePeriodSeconds=30), "Failed"),
+        (pod("Succeeded", "Never", deletionGracePeriodSeconds=0), "Ready"),
         (widget(), "Progressing"),
         (widget(having("Ready")), "Ready"),
         (widget(having("Ready", "False")), "Progressing"),
