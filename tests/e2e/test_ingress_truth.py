@@ -125,6 +125,7 @@ def test_errors_on_the_route_being_changed_fail_the_run(bench):
 
 
 @pytest.mark.slow
+@pytest.mark.touches("deployments")
 def test_a_replica_that_is_ready_before_it_serves_fails_the_run(bench):
     status = bench.run(RECORDER, {"startDelay": "6s"}, samples=1, coldStart=True)
 
