@@ -61,7 +61,8 @@ def text_of(schema, length):
     cpus = "1," * (length // 2 - 1) + "1" * (2 + length % 2)
     label_key = "a" * (length - 64) + "/" + "a" * 63
     forms = ("a" * length, "1" * length, "/" + "a" * (length - 1), cpus, label_key)
-    return next(each for each in forms if re.search(schema.get("pattern", ""), each))
+    fitting = (each for each in forms if re.search(schema.get("pattern", ""), each))
+    return next(fitting, forms[0])  # a pattern may bound the length too
 
 
 def sample(schema, index=0):
