@@ -61,7 +61,7 @@ def _settings() -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.persistence.finalizer = FINALIZER
     settings.persistence.diffbase_storage = _NoDiffBase()
-    settings.persistence.progress_storage = kopf.AnnotationsProgressStorage(prefix=GROUP)
+    settings.persistence.progress_storage = _NoProgress(prefix=GROUP)
     settings.scanning.disabled = True  # it would need to watch all CRDs and namespaces
     settings.posting.enabled = False
     settings.watching.server_timeout = 300
@@ -90,6 +90,16 @@ class _NoDiffBase(kopf.DiffBaseStorage):
         return {}
 
     def store(self, *, body: kopf.Body, patch: kopf.Patch, essence: kopf.BodyEssence) -> None:
+        pass
+
+
+class _NoProgress(kopf.AnnotationsProgressStorage):
+    """Our finalizer ends in one call, and a resource may have no room for a note of that."""
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
         pass
 
 
