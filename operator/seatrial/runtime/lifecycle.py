@@ -103,7 +103,8 @@ async def _move(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
 
 async def _run(trial: AnyTrial, turns: Turns, subject: TrialSubject, start: Start) -> None:
     try:
-        await subject.owner.confirm_grant()  # a stranger is not told what classes there are
+        if trial.model.namespaced:  # or any tenant would be told what classes there are
+            await subject.owner.confirm_grant()
         # A run is stored before it creates anything, so only an earlier one can have left objects.
         if subject.status.run and (left := await _remove(trial, subject)):
             raise Blocked.by(_left_behind(left))

@@ -9,8 +9,9 @@ from tests.support.installs import remove_seatrial
 
 
 @pytest.fixture(scope="module")
-def spare_lab(tier):
-    with temporary("install", Settings(nodes=1)) as lab:
+def spare_lab(tier, request):
+    """Named for its module, since the invariants tell labs apart by name."""
+    with temporary(request.path.stem.removeprefix("test_"), Settings(nodes=1)) as lab:
         yield lab
 
 
@@ -21,3 +22,4 @@ def cluster(request, _real_nodes):
     with checked_cluster(lab, request) as cluster:
         remove_seatrial(cluster)
         yield cluster
+        cluster.created.clear()  # there may be no operator to let them go

@@ -95,8 +95,6 @@ def test_the_package_works_away_from_the_checkout(installed, cluster, tmp_path, 
             cluster.create(each)
         for target in ("alp/probe", "gdc/gate"):
             lab.run(seatrial, "wait", target, "--namespace=seatrial", "--timeout=4m")
-        for each in cluster.created:
-            cluster.delete(each)
         operator.terminate()
         assert operator.wait(60) == 0
     finally:

@@ -3,6 +3,8 @@
 import pytest
 
 from seatrial_lab import cgroups
+from seatrial_lab.lab import Tier
+from seatrial_lab.nodes import machine
 from seatrial_lab.nodes.spec import GROUP_LABEL
 from tests.support.cluster import resource
 from tests.support.pinning_qemu import (
@@ -15,6 +17,13 @@ from tests.support.pinning_qemu import (
 )
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_nodes]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _qemu(tier):
+    """Downloaded before a test enters the lab's network, which has no way out."""
+    if tier[0] is Tier.REAL:
+        machine.packages()
 
 
 def audited(cluster, group):
