@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from seatrial.cli.rights import Grant, grant_objects
+from seatrial_lab import tools
 from seatrial_lab.api import named
 from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab, Settings, Tier
@@ -22,6 +23,7 @@ def unavailable(reason):
 @pytest.fixture(scope="session")
 def tier():
     try:
+        tools.helm()  # now, since the lab's network has no way out
         return best_tier()
     except LabError as problem:
         return unavailable(f"there is no cluster: {problem}")
