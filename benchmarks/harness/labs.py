@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import pairwise
 from unittest.mock import patch
 
 import psutil
@@ -46,7 +47,7 @@ def _operator_in(lab: Lab) -> psutil.Process | None:
     inside = recall(lab.pid_file("inside"))
     for process in inside.children(recursive=True) if inside else []:
         try:
-            if "/seatrial run" in " ".join(process.cmdline()[:3]):
+            if ("seatrial", "run") in pairwise(process.cmdline()):
                 return process
         except psutil.NoSuchProcess:
             continue
