@@ -111,7 +111,7 @@ def test_every_node_is_visited_with_new_volumes_where_the_old_cannot_go(cluster,
     local = {"topologyKey": "kubernetes.io/hostname"}
     steered = storage.probe(storage.storage_class(**local), placement="EveryNode")
     fixed = storage.probe(
-        storage.storage_class(binding="Immediate", **local), placement="EveryNode"
+        storage.storage_class(binding="Immediate", **local), placement="EveryNode", iterations=2
     )
     nowhere = storage.probe("lab", placement="EveryNode", pods={"nodeSelector": {"no": "node"}})
 
@@ -120,7 +120,7 @@ def test_every_node_is_visited_with_new_volumes_where_the_old_cannot_go(cluster,
     assert status["results"]["provision"]["count"] == 2
 
     status = cluster.verdict(fixed)
-    assert (status["phase"], nodes_of(status)) == ("Passed", ["node-1"])
+    assert (status["phase"], nodes_of(status)) == ("Passed", ["node-1", "node-1"])
     assert "node-2 is outside the volumes' topology" in finding(status, "NodesSkipped")["message"]
 
     status = cluster.verdict(nowhere)

@@ -122,7 +122,7 @@ def test_a_timeout_releases_the_room_and_quotes_the_scheduler(cluster, namespace
 
 @pytest.mark.slow
 def test_a_placeholder_has_the_size_that_admission_gives_the_real_pod(cluster, namespace):
-    limits = [{"type": "Container", "min": {"cpu": "10m"}, "default": {"cpu": "70m"}}]
+    limits = [{"type": "Container", "min": {"cpu": "10m"}, "max": {"cpu": "70m"}}]
     cluster.create({**named("LimitRange", "sizes", namespace), "spec": {"limits": limits}})
     since = version_of(cluster, namespace)
     template = stateful_set(containers=[container("one"), container("two")])
@@ -130,7 +130,8 @@ def test_a_placeholder_has_the_size_that_admission_gives_the_real_pod(cluster, n
     assert cluster.verdict(cluster.create(gate(namespace, template)))["phase"] == "Ready"
 
     changes = history(cluster, namespace, since)
-    assert changes[0][1]["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "140m"}
+    containers = changes[0][1]["spec"]["containers"]
+    assert [each["resources"]["requests"] for each in containers] == [{"cpu": "70m"}] * 2
     assert_clean_hand_over(changes, "db")
 
 

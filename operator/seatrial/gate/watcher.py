@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from seatrial.kube.client import Query
 from seatrial.kube.errors import UnknownKind
-from seatrial.kube.mirror import Change, Mirror
+from seatrial.kube.mirror import Change, Label, Mirror
 from seatrial.kube.resources import Resource
 from seatrial.runtime.subject import Subject
 
@@ -18,6 +19,7 @@ Listener = Callable[[Change], bool]
 """Hears of each change, and says whether it concerns this gate."""
 
 _CATCH_UP_SECONDS = 1
+_LATER_SECONDS = 5
 
 
 class Interrupted(Exception):
@@ -30,11 +32,15 @@ class Watcher:
     def __init__(self, subject: Subject[Any, Any], stack: AsyncExitStack, expiry: float) -> None:
         self._subject, self._stack, self._expiry = subject, stack, expiry
         self._changed = asyncio.Event()
+        self._later: asyncio.TimerHandle | None = None
         self._mirrors: dict[Query | Resource, Mirror] = {}
 
-    async def objects(self, query: Query, listener: Listener | None = None) -> Mirror:
-        """As the runner. A listener spares many gates a wake-up for each other's objects."""
-        return await self._open(query, lambda: self._subject.owner.watch_query(query), listener)
+    async def objects(
+        self, query: Query, listener: Listener | None = None, *, label: Label | None = None
+    ) -> Mirror:
+        """As the runner. A listener or a label spares gates a wake-up for each other's objects."""
+        opening = partial(self._subject.owner.watch_query, query)
+        return await self._open(query, opening, listener, label)
 
     async def facts(self, resource: Resource, listener: Listener | None = None) -> Mirror:
         """The operator's shared watch of a cluster-scoped kind."""
@@ -42,6 +48,11 @@ class Watcher:
 
     def wake(self) -> None:
         self._changed.set()
+
+    def wake_later(self) -> None:
+        """For news that is only shown, so that much of it makes one write."""
+        if self._later is None:
+            self._later = asyncio.get_running_loop().call_later(_LATER_SECONDS, self.wake)
 
     async def pause(self, deadline: float = math.inf) -> None:
         """Returns when something has changed, or at that time of day at the latest."""
@@ -52,6 +63,9 @@ class Watcher:
             async with asyncio.timeout(None if end == math.inf else end - time.time()):
                 await self._changed.wait()
         self._changed.clear()
+        if self._later:
+            self._later.cancel()
+            self._later = None
         self.check()
 
     def check(self) -> None:
@@ -80,6 +94,7 @@ class Watcher:
         key: Query | Resource,
         opening: Callable[[], AbstractAsyncContextManager[Mirror]],
         listener: Listener | None,
+        label: Label | None = None,
     ) -> Mirror:
         if listener is None and key in self._mirrors:
             return self._mirrors[key]
@@ -91,7 +106,7 @@ class Watcher:
 
         for obj in mirror if listener else ():
             hear(Change("ADDED", obj, time.monotonic()))
-        self._stack.enter_context(mirror.subscribed(hear, on_failure=self.wake))
+        self._stack.enter_context(mirror.subscribed(hear, on_failure=self.wake, label=label))
         return mirror
 
 

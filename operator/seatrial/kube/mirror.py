@@ -25,6 +25,7 @@ from seatrial.model.base import Json
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+Label = tuple[str, str]
 
 BREAKS = Counter("seatrial_watch_breaks", "Watches that broke and were resumed.", ["resource"])
 
@@ -63,7 +64,7 @@ class Mirror:
         self._term: asyncio.Timeout | None = None
         """Ends the open watch early."""
         self._slow_renewals: deque[float] = deque(maxlen=100)
-        self._subscribers: list[Callable[[Change], None]] = []
+        self._subscribers: dict[Label | None, list[Callable[[Change], None]]] = {}
         self._waiters: list[asyncio.Event] = []
         self._on_failure: list[Callable[[], None]] = []
 
@@ -99,15 +100,21 @@ class Mirror:
 
     @contextmanager
     def subscribed(
-        self, callback: Callable[[Change], None], on_failure: Callable[[], None] = lambda: None
+        self,
+        callback: Callable[[Change], None],
+        on_failure: Callable[[], None] = lambda: None,
+        *,
+        label: Label | None = None,
     ) -> Iterator[None]:
-        """Call back at once on each change. The callback must be quick."""
-        self._subscribers.append(callback)
+        """Call back at once on each change, or those of objects with that label. Be quick."""
+        self._subscribers.setdefault(label, []).append(callback)
         self._on_failure.append(on_failure)
         try:
             yield
         finally:
-            self._subscribers.remove(callback)
+            self._subscribers[label].remove(callback)
+            if not self._subscribers[label]:
+                del self._subscribers[label]
             self._on_failure.remove(on_failure)
 
     @contextmanager
@@ -218,7 +225,8 @@ class Mirror:
             self._objects.pop(_key(change.object), None)
         elif not self.query.news_only:
             self._objects[_key(change.object)] = change.object
-        for callback in list(self._subscribers):
+        labels = (None, *(change.object["metadata"].get("labels") or {}).items())
+        for callback in [each for label in labels for each in self._subscribers.get(label, ())]:
             try:
                 callback(change)
             except Exception:  # other resources share this mirror, and must not suffer

@@ -55,6 +55,16 @@ async def test_a_pause_takes_no_task_and_lasts_until_a_change(subject):
     await pause
 
 
+async def test_news_that_can_wait_ends_a_pause_later(subject, monkeypatch):
+    monkeypatch.setattr("seatrial.gate.watcher._LATER_SECONDS", 0.2)
+    watcher = watcher_of(subject)
+    for _ in range(2):
+        began = time.monotonic()
+        watcher.wake_later()
+        await watcher.pause()
+        assert time.monotonic() - began > 0.1
+
+
 async def test_an_edit_interrupts_the_pause_under_way_and_any_later_one(subject):
     watcher = watcher_of(subject)
     pause = await paused(watcher)

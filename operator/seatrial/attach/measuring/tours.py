@@ -27,8 +27,8 @@ class Tour:
     def __init__(self, run: Run[AttachSpec], facts: Facts, watched: Watched) -> None:
         self._run, self._facts, self._watched = run, facts, watched
         self._rounds = Rounds(run, facts, watched)
-        self._held: dict[str, str | None] = {}
-        """The nodes that were given a holder, and why it did not fit."""
+        self._held: dict[str, tuple[Json, str | None]] = {}
+        """By node: its holder, and why that did not fit."""
         self._serials = itertools.count()
         self._visits = 1
         """Samples on each node, for EveryNode."""
@@ -41,7 +41,7 @@ class Tour:
         for lane in await self._rounds.warm_up():
             assert lane.start.node is not None
             lane.route = [lane.start.node]
-            await self._hold(lane.start.node, wait=False)
+            await self._hold(lane.start.node)  # if the node is full, it goes without
             if self._run.spec.placement == "Failover":
                 lane.route.append(await self._second_node(lane))
         for _ in range(self._run.spec.iterations):
@@ -64,18 +64,21 @@ class Tour:
         )
 
     async def _visit_every_node(self) -> None:
-        spec, facts = self._run.spec, self._facts
+        facts = self._facts
         nodes, facts.skipped_nodes = self._candidates()
         if self._steers_volumes:
             nodes = await self._where_class_provisions(nodes)
-        self._visits = math.ceil(spec.iterations / max(len(nodes), 1))
-        facts.planned = len(nodes) * self._visits * spec.concurrency
+        self._plan(len(nodes))
         while nodes:
             nodes = await self._visit_zone(nodes)
         if not facts.planned:
             message = f"No node can take the probe's pods: {_tally(facts.skipped_nodes)}."
             remedy = "Check spec.pods, and that the driver runs on those nodes."
             raise CannotMeasure("NoEligibleNode", "spec.pods", message, remedy)
+
+    def _plan(self, nodes: int) -> None:
+        self._visits = math.ceil(self._run.spec.iterations / max(nodes, 1))
+        self._facts.planned = nodes * self._visits * self._run.spec.concurrency
 
     async def _visit_zone(self, nodes: list[Json]) -> list[Json]:
         """Visit the nodes that one new set of volumes can reach. Returns those still to come."""
@@ -85,23 +88,29 @@ class Tour:
             return nodes[1:]
         lanes = await self._rounds.warm_up(first)
         reachable, others = await self._by_reach(lanes, nodes)
+        if first not in reachable:  # new volumes would reach no further
+            for other in others:
+                self._skip(name_of(other), _OUT_OF_REACH)
+            others = []
+        if not self._steers_volumes:
+            self._plan(len(reachable))
         for node in reachable:
             await self._visit(node, lanes)
-        if others and first in reachable:
+        if others:
             await self._run.owner.sweep([PODS, CLAIMS])
-            return others
-        for other in others:
-            self._skip(name_of(other), _OUT_OF_REACH)
-        return []
+        return others
 
     async def _visit(self, node: str, lanes: list[Lane]) -> None:
         if reason := await self._hold(node):
             self._skip(node, reason)
             return
+        left = {each for lane in lanes for each in lane.route}
         for lane in lanes:
             lane.route = [node]
         for _ in range(self._visits):
             await self._rounds.take_sample()
+        for each in left:  # only now have the volumes been detached from it
+            await self._run.owner.runner.delete(PODS, self._held[each][0])
 
     def _skip(self, node: str, reason: str) -> None:
         self._facts.skipped_nodes[node] = reason
@@ -139,13 +148,13 @@ class Tour:
         reachable = [name_of(each) for each in nodes if name_of(each) in reached]
         return reachable, [each for each in nodes if name_of(each) not in reached]
 
-    async def _hold(self, node: str, *, wait: bool = True) -> str | None:
+    async def _hold(self, node: str) -> str | None:
         """Put a holder on the node. Returns the scheduler's reason if there is no room for it."""
         if node not in self._held:
             manifest = workloads.holder_pod(self._run, next(self._serials), node)
             holder = await self._run.owner.create(PODS, manifest)
-            self._held[node] = await self._refusal(holder) if wait else None
-        return self._held[node]
+            self._held[node] = holder, await self._refusal(holder)
+        return self._held[node][1]
 
     async def _refusal(self, holder: Json) -> str | None:
         def settled(pod: Json) -> bool:

@@ -65,5 +65,7 @@ def spread(placement: Json, rule: Json, *, required: bool = True) -> Json:
     own = {"maxSkew": 1, "whenUnsatisfiable": otherwise, **rule}
     stated = sections(placement, SPREAD)
     same = [each for each in stated if each.get("topologyKey") == own["topologyKey"]]
+    if "minDomains" in own:  # it is valid only in a hard rule, which may stand beside a soft one
+        same = [each for each in same if each.get("whenUnsatisfiable") != "ScheduleAnyway"]
     others = [each for each in stated if each not in same]
     return {**placement, SPREAD: [*others, *({**own, **each} for each in same or [{}])]}

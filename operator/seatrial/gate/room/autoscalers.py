@@ -1,8 +1,10 @@
 """What cluster-autoscaler and Karpenter say about a gate's placeholders, in Events."""
 
+import math
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
@@ -54,5 +56,7 @@ class Autoscalers:
         uid, at = pod.get("uid", ""), event.get("lastTimestamp") or event.get("eventTime") or ""
         if uid not in self._words or at >= self._words[uid][0]:
             self._words[uid] = at, _Word(coming, event.get("message", ""))
-            self.promised_until = time.time() + _NODE_SECONDS if coming else 0.0
+            # Old Events come again with each list. The autoscaler's clock may be ahead.
+            said = min(time.time(), datetime.fromisoformat(at).timestamp() if at else math.inf)
+            self.promised_until = max(self.promised_until, said + _NODE_SECONDS) if coming else 0.0
         return True

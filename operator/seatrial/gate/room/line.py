@@ -58,7 +58,9 @@ class Ticket:
     ahead: int = 0
     rivals: int = 0
     wake: Callable[[], None] = field(default=lambda: None)
-    """Called when `order` or `ahead` changes."""
+    """Called when `order` changes."""
+    moved: Callable[[], None] = field(default=lambda: None)
+    """Called when only `ahead` does."""
 
     @contextmanager
     def issued(self, *, expected: bool, has_pods: bool) -> Iterator[None]:
@@ -157,10 +159,12 @@ class Line:
     def _direct(group: list[Ticket], expected: Seniority | None) -> None:
         for index, (ticket, order) in enumerate(zip(group, _orders(group, expected), strict=True)):
             ticket.rivals = len(group) - 1
-            if (ticket.order, ticket.ahead) != (order, min(index, MAX_AHEAD)):
-                ticket.orders += order is not ticket.order
-                ticket.order, ticket.ahead = order, min(index, MAX_AHEAD)
+            was_ahead, ticket.ahead = ticket.ahead, min(index, MAX_AHEAD)
+            if order is not ticket.order:
+                ticket.order, ticket.orders = order, ticket.orders + 1
                 ticket.wake()
+            elif ticket.ahead != was_ahead:
+                ticket.moved()
 
 
 def _orders(group: list[Ticket], expected: Seniority | None) -> list[Order]:

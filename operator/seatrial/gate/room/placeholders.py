@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from seatrial.gate.room.affinity import rewritten_placement
-from seatrial.gate.room.pools import Pool, largest, quantities
+from seatrial.gate.room.pools import Pool, Share, largest, quantities
 from seatrial.gate.templates import digest_of
 from seatrial.model.base import GROUP, OWNER_LABEL, Json
 from seatrial.runtime.owner import Owner
@@ -25,7 +25,8 @@ _MEMORY_TO_RUN = Fraction(32 * 2**20)
 def placeholders(pool: Pool, pools: Sequence[Pool], owner: Owner, image: str) -> list[Json]:
     """Their names follow from their shape, so that an edit of the pool replaces them."""
     pod = placeholder(pool, pools, owner, image)
-    shape = digest_of([pool.name, pod["spec"]["containers"][0]["resources"], _rules(pod)])[:8]
+    sizes = (each["resources"] for each in pod["spec"]["containers"])
+    shape = digest_of([pool.name, *sizes, _rules(pod)])[:8]
     return [
         {**pod, "metadata": {**pod["metadata"], "name": owner.name(f"{shape}-{index}")}}
         for index in range(pool.count)
@@ -46,14 +47,21 @@ def placeholder(pool: Pool, pools: Sequence[Pool], owner: Owner, image: str) -> 
     placement = rewritten_placement(pool, pools, owner.namespace, selecting)
     selector = {**pod["spec"]["nodeSelector"], **placement.get("nodeSelector", {})}
     pod["spec"] |= {**placement, "nodeSelector": selector}
+    (idle,) = pod["spec"]["containers"]
+    first, *others = map(_resources, pool.shares or [Share(pool.requests, pool.limits)])
+    pod["spec"]["containers"] = [
+        {**idle, "resources": first, "ports": pool.host_ports},
+        *({**idle, "name": f"sidecar-{n}", "resources": it} for n, it in enumerate(others, 1)),
+    ]
+    return pod
+
+
+def _resources(share: Share) -> Json:
     # A quota or a LimitRange may insist on limits, and devices must have them.
-    limits = largest([pool.requests, pool.limits])
+    limits = largest([share.requests, share.limits])
     if "memory" in limits:
         limits["memory"] = max(limits["memory"], _MEMORY_TO_RUN)
-    container = pod["spec"]["containers"][0]
-    container["resources"] = {"requests": quantities(pool.requests), "limits": quantities(limits)}
-    container["ports"] = pool.host_ports
-    return pod
+    return {"requests": quantities(share.requests), "limits": quantities(limits)}
 
 
 def holders(node: str, pool: Pool, owner: Owner, image: str) -> list[Json]:
@@ -82,5 +90,5 @@ def _idle_pod(name: str, role: str, image: str) -> Json:
 
 
 def _rules(pod: Json) -> Json:
-    """Less the container, so that a new image of Seatrial replaces no placeholder."""
+    """Less the containers, so that a new image of Seatrial replaces no placeholder."""
     return {**pod["spec"], "containers": pod["spec"]["containers"][0]["ports"]}

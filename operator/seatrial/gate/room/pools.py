@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 
 from seatrial.gate.profiles.fields import unchecked
 from seatrial.gate.profiles.profile import UNMADE, Replicas
@@ -35,6 +36,14 @@ class Volume:
 
 
 @dataclass(frozen=True)
+class Share:
+    """What one container has of a pod's size."""
+
+    requests: Amounts
+    limits: Amounts
+
+
+@dataclass(frozen=True)
 class Pool:
     name: str
     count: int
@@ -54,6 +63,8 @@ class Pool:
     """Claims that the pods name, and that so must exist."""
     has_members: bool = False
     """Whether these pods join a database that is running."""
+    shares: list[Share] = field(default_factory=list)
+    """Empty unless several containers add up to the size. A LimitRange may cap each."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +137,7 @@ def pool_of(replicas: Replicas) -> Pool:
         overhead=_amounts(spec.get("overhead")),
         volumes=[volume_of(each) for each in (*replicas.claims, *ephemeral) if each is not None],
         mounted_claims=claims_mounted_by(pod),
+        shares=_shares(spec, Share(requests, limits)),
     )
 
 
@@ -143,11 +155,7 @@ def volume_of(claim: Json) -> Volume:
 
 def _size(spec: Json, side: str) -> Amounts:
     """The most that a pod needs at any one time. Sidecars go on running; init containers end."""
-
-    def of(container: Json) -> Amounts:
-        limits = _amounts(dig(container, "resources", "limits"))  # a lone limit is also the request
-        return {**limits, **_amounts(dig(container, "resources", side))}
-
+    of = partial(_container_size, side=side)
     sidecars: list[Amounts] = []
     moments = []
     for container in spec.get("initContainers") or []:
@@ -156,6 +164,24 @@ def _size(spec: Json, side: str) -> Amounts:
             sidecars.append(of(container))
     moments.append(total([*sidecars, *map(of, spec["containers"])]))
     return largest(moments)
+
+
+def _container_size(container: Json, side: str) -> Amounts:
+    limits = _amounts(dig(container, "resources", "limits"))  # a lone limit is also the request
+    return {**limits, **_amounts(dig(container, "resources", side))}
+
+
+def _shares(spec: Json, whole: Share) -> list[Share]:
+    sidecars = (
+        it for it in spec.get("initContainers") or [] if it.get("restartPolicy") == "Always"
+    )
+    shares = [
+        Share(requests, _container_size(each, "limits"))
+        for each in (*spec["containers"], *sidecars)
+        if (requests := _container_size(each, "requests"))
+    ]
+    summed = Share(total(it.requests for it in shares), total(it.limits for it in shares))
+    return shares if len(shares) > 1 and summed == whole else []
 
 
 def largest(amounts: Iterable[Amounts]) -> Amounts:

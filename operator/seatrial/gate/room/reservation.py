@@ -65,10 +65,10 @@ class Reservation:
         if not self._gate.owner.owns(pod):
             return False
         self._seen.add(uid_of(pod))
-        if change.type != "DELETED":
+        if change.type == "DELETED":
+            self._forget(pod)
+        elif uid_of(pod) not in self._deleted or name_of(pod) not in self._pods:
             self._pods[name_of(pod)] = pod
-        elif (known := self._pods.get(name_of(pod))) and uid_of(known) == uid_of(pod):
-            del self._pods[name_of(pod)]
         return True
 
     def want(self, pools: Sequence[Pool]) -> None:
@@ -153,8 +153,17 @@ class Reservation:
 
     async def delete(self, pods: Iterable[Json]) -> None:
         doomed = [pod for pod in pods if uid_of(pod) not in self._deleted]
+        if not doomed:
+            return
         self._deleted.update(map(uid_of, doomed))
         await each(lambda pod: self._gate.owner.runner.delete(PODS, pod), doomed, at_once=_AT_ONCE)
+        for pod in doomed:
+            if uid_of(pod) not in self._seen:  # a watch that lists again never tells of it
+                self._forget(pod)
+
+    def _forget(self, pod: Json) -> None:
+        if (known := self._pods.get(name_of(pod))) and uid_of(known) == uid_of(pod):
+            del self._pods[name_of(pod)]
 
     async def _hold(self, node: str, alternatives: list[Json]) -> bool:
         owner, best = self._gate.owner, alternatives[0]

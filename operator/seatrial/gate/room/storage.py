@@ -1,8 +1,9 @@
 """What a database's volumes ask of its nodes, which placeholders cannot prove. No I/O."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from seatrial.gate.room.affinity import confined
 from seatrial.gate.room.pools import Pool
@@ -71,7 +72,7 @@ class Storage:
             if driver not in installed:
                 return f"without the storage driver {driver}"
             limit = dig(installed[driver], "allocatable", "count")
-            if limit is not None and len(self._attached(node, driver)) + count > limit:
+            if limit is not None and len(self._attached[node, driver]) + count > limit:
                 return f"limited to {counted(limit, 'volume')} of {driver}"
         return None
 
@@ -104,7 +105,7 @@ class Storage:
                 yield _MIGRATED.get(provisioner, provisioner)
         for bound in self._bound(pool):
             driver = dig(bound, "spec", "csi", "driver")
-            if driver and name_of(bound) not in self._attached(node, driver):
+            if driver and name_of(bound) not in self._attached[node, driver]:
                 yield driver
 
     def _is_csi(self, provisioner: str | None) -> bool:
@@ -112,17 +113,21 @@ class Storage:
         if provisioner is None or provisioner in self.drivers:
             return provisioner is not None
         # A driver need not have a CSIDriver, and none of its nodes may be up yet.
-        registered = (each for node in self.csi_nodes.values() for each in _drivers_on(node))
         named_so = "/" not in provisioner and "csi" in provisioner.replace("-", ".").split(".")
-        return named_so or any(each["name"] == provisioner for each in registered)
+        return named_so or provisioner in self._registered
 
-    def _attached(self, node: str, driver: str) -> list[str | None]:
-        specs = (each["spec"] for each in self.attachments)
-        return [
-            each["source"].get("persistentVolumeName")
-            for each in specs
-            if (each["nodeName"], each["attacher"]) == (node, driver)
-        ]
+    @cached_property
+    def _registered(self) -> set[str]:
+        return {each["name"] for node in self.csi_nodes.values() for each in _drivers_on(node)}
+
+    @cached_property
+    def _attached(self) -> defaultdict[tuple[str, str], list[str | None]]:
+        """The volumes, by node and driver."""
+        volumes = defaultdict(list)
+        for spec in (each["spec"] for each in self.attachments):
+            volume = spec["source"].get("persistentVolumeName")
+            volumes[spec["nodeName"], spec["attacher"]].append(volume)
+        return volumes
 
 
 def _drivers_on(csi_node: Json | None) -> list[Json]:

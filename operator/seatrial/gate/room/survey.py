@@ -17,7 +17,7 @@ from seatrial.gate.room.reservation import Reservation, node_of, slim_pod
 from seatrial.gate.room.storage import Storage
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
-from seatrial.kube.mirror import Change, Mirror, within
+from seatrial.kube.mirror import Mirror, within
 from seatrial.kube.objects import label_of, name_of
 from seatrial.kube.resources import (
     CLAIMS,
@@ -43,6 +43,7 @@ class Survey:
     claims_in_use: frozenset[str]
     _mirrors: dict[Resource, Mirror] = field(default_factory=dict)
     _known_nodes: set[str] = field(default_factory=set)
+    _hears_rivals: bool = False
 
     async def open(self, watcher: Watcher, pools: Sequence[Pool], *, reserving: bool) -> None:
         """Watches only what these pools need."""
@@ -62,8 +63,15 @@ class Survey:
             self._mirrors[query.resource] = await watcher.objects(query)
         if reserving:
             query = Query(PODS, namespace, labels=OWNER_LABEL, slim=slim_pod)
-            self._mirrors[PODS] = await watcher.objects(query, self._note_pod)
+            ours = (OWNER_LABEL, self.gate.owner.uid)
+            self._mirrors[PODS] = await watcher.objects(query, self.reservation.note, label=ours)
             await self.autoscalers.listen(watcher)
+
+    async def mind_rivals(self, watcher: Watcher) -> None:
+        """Other gates' pods are news only once there is a quota to share."""
+        if not self._hears_rivals and PODS in self._mirrors and self.has_quota:
+            self._hears_rivals = True
+            await watcher.objects(self._mirrors[PODS].query, lambda _: self.has_quota)
 
     @property
     def has_quota(self) -> bool:
@@ -134,9 +142,6 @@ class Survey:
         there = set(map(name_of, self._all(CLAIMS))) if made else set()
         mounted = [each for each in pool.mounted_claims if each in there or each not in made]
         return replace(pool, mounted_claims=mounted)
-
-    def _note_pod(self, change: Change) -> bool:
-        return self.reservation.note(change) or self.has_quota
 
     def _all(self, resource: Resource) -> list[Json]:
         return list(self._mirrors.get(resource, ()))

@@ -8,7 +8,8 @@ from seatrial.gate.room.line import Order, State, Ticket
 from seatrial.gate.room.placeholders import PLACEHOLDER
 from seatrial.gate.room.reservation import Reservation, node_of
 
-_ANSWER_SECONDS = 10  # for a scheduler that is down, or a quota that lags
+# For a scheduler that is down, or a quota that lags. One that proves only slow gets longer.
+_FIRST_ANSWER_SECONDS, _LAST_ANSWER_SECONDS = 10, 320
 # Room that rivals hold between them may be enough for one, and no event would tell.
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 60, 960
 
@@ -23,7 +24,11 @@ class Turns:
         self._settled = False
         self._kept = False
         """Whether it has kept room through a rival's try, since nodes were promised to it."""
-        self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._cut_short = False
+        """Whether its last try ended before the scheduler had answered."""
+        self._packs_unevenly = False
+        """Whether it began the last round because more had nodes beside its rivals than alone."""
+        self._answer_seconds, self._retry_seconds = _FIRST_ANSWER_SECONDS, _FIRST_RETRY_SECONDS
 
     async def obey(self) -> bool:
         """Whether the gate may have its placeholders now."""
@@ -65,16 +70,23 @@ class Turns:
         retry_at = self._since + self._retry_seconds if held and ticket.rivals else math.inf
         if self._kept and held:
             retry_at = min(retry_at, self._autoscalers.promised_until)
-        if ticket.order is Order.STAND and (fits or held > self._held or now >= retry_at):
+        # Pods of unlike sizes can do that in every round, with no new room.
+        more = held > self._held and (self._settled or not self._packs_unevenly)
+        if ticket.order is Order.STAND and (fits or more or now >= retry_at):
+            if self._cut_short and (fits or more):
+                self._answer_seconds = min(2 * self._answer_seconds, _LAST_ANSWER_SECONDS)
             if now >= retry_at:
                 self._retry_seconds = min(2 * self._retry_seconds, _LAST_RETRY_SECONDS)
-            self._kept = False
+            self._kept, self._packs_unevenly = False, more and not self._settled
             ticket.start_round()
             return now
         if self._settled:
             return retry_at
-        if not self._reservation.is_answered and now < self._since + _ANSWER_SECONDS:
-            return self._since + _ANSWER_SECONDS
+        is_answered = self._reservation.is_answered
+        if not is_answered and now < self._since + self._answer_seconds:
+            return self._since + self._answer_seconds
+        if ticket.order is Order.TRY:
+            self._cut_short = not is_answered
         self._held, self._settled = held, True
         ticket.report(state=State.REFUSED)
         return retry_at

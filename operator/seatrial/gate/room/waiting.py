@@ -52,7 +52,7 @@ class Room:
         self._pools: list[Pool] = []
         self._short_since: float | None = None
         self._derivations, self._derive_at = 0, 0.0
-        gate.ticket.wake = watcher.wake
+        gate.ticket.wake, gate.ticket.moved = watcher.wake, watcher.wake_later
 
     async def wait(self, stage: Span, meanwhile: Callable[[], Awaitable[None]]) -> None:
         """`meanwhile` is called after every change, and may raise to end the wait."""
@@ -104,6 +104,7 @@ class Room:
             await self._gate.warn(warning("NodesNotHeld", "spec.capacity", message, "None."))
 
     async def _look(self) -> _Look:
+        await self._survey.mind_rivals(self._watcher)
         survey, storage = self._survey, self._survey.storage()
         self._pools = [storage.resolved(survey.without_own_claims(p)) for p in self._demand.pools]
         self._reservation.want(self._pools if self._reserving else [])

@@ -167,6 +167,16 @@ def test_placement_is_found_wherever_a_vendor_keeps_it():
     assert node_rules(pools(database("ClickHouseInstallation"))["odd-big-0"]) == [(ZONE, ["a"])]
 
 
+def test_a_soft_rule_of_the_user_does_not_soften_couchbases_server_groups():
+    obj = copy.deepcopy(database("CouchbaseCluster"))
+    soft = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "ScheduleAnyway"}
+    obj["spec"]["servers"][0]["pod"] = {"spec": {SPREAD: [soft]}}
+
+    stated, own = pools(obj)["data"].placement[SPREAD]
+
+    assert (stated, own["minDomains"], own["whenUnsatisfiable"]) == (soft, 3, "DoNotSchedule")
+
+
 def test_couchbase_needs_every_one_of_its_server_groups():
     data = pools(database("CouchbaseCluster"))["data"]
 

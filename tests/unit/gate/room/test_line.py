@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -87,6 +89,17 @@ def test_after_a_hand_over_the_oldest_tries_again():
     middle.leave()
 
     assert orders(old, young) == ["TRY", "WITHDRAW"]
+
+
+def test_a_hand_over_wakes_only_the_next_in_line():
+    line, woken, moved = Line(), [], []
+    first, *others = (joined(line, age) for age in range(4))
+    for index, ticket in enumerate(others):
+        ticket.wake, ticket.moved = partial(woken.append, index), partial(moved.append, index)
+
+    first.leave()
+
+    assert (woken, moved) == ([0], [1, 2])
 
 
 def test_gates_part_when_all_that_they_had_in_common_has_left():

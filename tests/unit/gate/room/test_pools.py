@@ -39,6 +39,20 @@ def test_a_pods_size(spec, cpu):
     assert pool(**spec).requests == {"cpu": cpu}
 
 
+@pytest.mark.parametrize(
+    ("spec", "cpus"),
+    [
+        ({}, []),
+        ({"containers": [asks(1), container(), asks(2)]}, [1, 2]),
+        ({"initContainers": [asks(2), sidecar(3)]}, [1, 3]),
+        ({"initContainers": [sidecar(3), asks(2)]}, []),
+        ({"containers": [asks(1), asks(2)], "resources": {"requests": {"cpu": 6}}}, []),
+    ],
+)
+def test_the_size_is_divided_only_where_the_containers_add_up_to_it(spec, cpus):
+    assert [each.requests["cpu"] for each in pool(**spec).shares] == cpus
+
+
 @given(
     st.lists(st.integers(0, 9), min_size=1, max_size=4),
     st.lists(st.tuples(st.integers(0, 30), st.booleans()), max_size=4),
