@@ -257,6 +257,7 @@ def test_an_edit_repairs_a_database_that_never_came_up(cluster, namespace):
 
 
 @pytest.mark.slow
+@pytest.mark.recreates("configmaps")
 def test_companions_are_kept_applied_and_never_deleted_by_an_edit(cluster, namespace):
     def has(value):
         return cluster.api.wait(settings, lambda each: dig(each, "data", "size") == value)

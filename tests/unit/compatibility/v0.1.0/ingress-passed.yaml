@@ -1,11 +1,17 @@
 apiVersion: seatrial.dev/v1alpha1
 kind: IngressScaleTest
 metadata:
-  creationTimestamp: '2026-12-25T18:51:08Z'
+  annotations:
+    kubectl.kubernetes.io/last-applied-configuration: |
+      {"apiVersion":"seatrial.dev/v1alpha1","kind":"IngressScaleTest","metadata":{"annotations":{},"name":"edge","namespace":"seatrial"},"spec":{"samples":10,"steps":[100,1000],"thresholds":{"failedRequests":0,"propagationP95":"10s"}}}
+  creationTimestamp: "2026-12-29T17:44:12Z"
+  finalizers:
+  - seatrial.dev/cleanup
   generation: 1
   name: edge
   namespace: seatrial
-  uid: 58553abc-0dc3-424f-8f99-a12dcea9e5d9
+  resourceVersion: "31895"
+  uid: c8a916b3-8111-440a-af4a-2e777a3e54f9
 spec:
   changes:
   - Create
@@ -41,17 +47,19 @@ spec:
   writesPerSecond: 100
 status:
   conditions:
-  - lastTransitionTime: '2026-12-25T18:52:12Z'
-    message: At 1,000 routes a change takes 514 ms (p95 834 ms) over 10 samples; 0 of 2,300 requests failed.
+  - lastTransitionTime: "2026-12-29T17:45:21Z"
+    message: At 1,000 routes a change takes 738 ms (p95 1.47 s) over 10 samples; 0
+      of 2,621 requests failed.
     observedGeneration: 1
     reason: Passed
-    status: 'True'
+    status: "True"
     type: Ready
-  - lastTransitionTime: '2026-12-25T18:52:12Z'
-    message: At 1,000 routes a change takes 514 ms (p95 834 ms) over 10 samples; 0 of 2,300 requests failed.
+  - lastTransitionTime: "2026-12-29T17:45:21Z"
+    message: At 1,000 routes a change takes 738 ms (p95 1.47 s) over 10 samples; 0
+      of 2,621 requests failed.
     observedGeneration: 1
     reason: Passed
-    status: 'True'
+    status: "True"
     type: Finished
   findings:
   - code: NoReloads
@@ -63,40 +71,42 @@ status:
   - figures:
       failedRequests: 0
       largestPassingStep: 1000
-      peakMemoryBytes: 73328920
-      propagationP50Ms: 513.9
-      propagationP95Ms: 833.5
+      peakMemoryBytes: 75643176
+      propagationP50Ms: 737.5
+      propagationP95Ms: 1471.7
       routes: 1000
-    finishedAt: '2026-12-25T18:52:12Z'
+    finishedAt: "2026-12-29T17:45:21Z"
     number: 1
     phase: Passed
-    startedAt: '2026-12-25T18:51:08Z'
-    summary: At 1,000 routes a change takes 514 ms (p95 834 ms) over 10 samples; 0 of 2,300 requests failed.
+    startedAt: "2026-12-29T17:44:12Z"
+    summary: At 1,000 routes a change takes 738 ms (p95 1.47 s) over 10 samples; 0
+      of 2,621 requests failed.
   observedGeneration: 1
   phase: Passed
   results:
     capacity:
       growth:
         fromRoutes: 100
-        memoryBytesPerRoute: 43154
-        propagationExponent: 0.25
+        memoryBytesPerRoute: 38971
+        propagationExponent: 0.51
         toRoutes: 1000
       largestPassingStep: 1000
       recommended:
-        cpuRequest: 400m
+        cpuRequest: 450m
         extrapolated: []
         livenessToleranceSeconds: 30
-        memoryLimit: 144Mi
+        memoryLimit: 160Mi
         memoryRequest: 96Mi
         reasoning:
-        - 2 replicas are the fewest above one that were seen to hold 1,000 routes. Each holds every route,
-          so more do not speed up a change.
-        - Memory peaked at 70Mi. The request is 1.25 times that and the limit 2 times, since readings
-          can miss a brief peak.
-        - A replica used up to 289m of CPU over a step of constant changes. The request is 1.25 times
-          that. Add what your own traffic takes.
-        - The longest reload or gap in answers took 627 ms. A liveness probe should bear 2 times that,
-          and at least the default of 30 s.
+        - One replica cannot survive a restart, and 2 are the fewest beyond that which
+          were seen to hold 1,000 routes. Each holds every route, so more do not speed
+          up a change.
+        - Memory peaked at 73Mi. The request is 1.25 times that and the limit 2 times,
+          since readings can miss a brief peak.
+        - A replica used up to 334m of CPU over a step of constant changes. The request
+          is 1.25 times that, rounded up to 50m. Add what your own traffic takes.
+        - The longest reload or gap in answers took 262 ms. A liveness probe should
+          bear 2 times that, and at least the default of 30 s.
         replicas: 2
     controller:
       appliesChanges: InPlace
@@ -104,85 +114,85 @@ status:
       name: traefik.io/ingress-controller
       namespace: traefik
       replicas: 2
-    heldAfterChangeMs: 41573.8
+    heldAfterChangeMs: 46966.5
     ingressClassName: traefik
     kubernetesVersion: v1.34.3
     replicaSweep: []
     steps:
     - admission:
         count: 10
-        maxMs: 18.6
-        meanMs: 9.7
-        minMs: 4.6
-        p50Ms: 8.4
-        p95Ms: 18.6
-        stddevMs: 5
+        maxMs: 15.6
+        meanMs: 7.4
+        minMs: 3.9
+        p50Ms: 6.8
+        p95Ms: 15.6
+        stddevMs: 3.5
         timedOut: 0
       changes:
       - errors: {}
         kind: Create
         propagation:
           count: 10
-          maxMs: 566.7
-          meanMs: 283.4
-          minMs: 131
-          p50Ms: 285.9
-          p95Ms: 566.7
-          stddevMs: 147.4
+          maxMs: 465.8
+          meanMs: 249.3
+          minMs: 70.5
+          p50Ms: 227.1
+          p95Ms: 465.8
+          stddevMs: 116.2
           timedOut: 0
       controller:
         livenessKills: 0
-        meanCpuMillis: 158
+        meanCpuMillis: 213
         oomKills: 0
-        peakCpuMillis: 307
-        peakMemoryBytes: 34490648
+        peakCpuMillis: 608
+        peakMemoryBytes: 40569144
         restarts: 0
         source: Metrics
       delayedWrites: 0
       failedWrites: 0
-      loadMs: 1498.7
+      loadMs: 1781.3
       passed: true
       propagation:
         count: 10
-        maxMs: 566.7
-        meanMs: 283.4
-        minMs: 131
-        p50Ms: 285.9
-        p95Ms: 566.7
-        stddevMs: 147.4
+        maxMs: 465.8
+        meanMs: 249.3
+        minMs: 70.5
+        p50Ms: 227.1
+        p95Ms: 465.8
+        stddevMs: 116.2
         timedOut: 0
       reloads:
-        count: 28
+        count: 30
         source: Metrics
       replicaCount: 2
       replicas:
       - failedRequests: 0
-        name: traefik-678bc4d6f-4pxck
-        peakCpuMillis: 307
-        peakMemoryBytes: 33831176
+        name: traefik-678bc4d6f-ljw58
+        peakCpuMillis: 338
+        peakMemoryBytes: 40569144
         propagation:
           count: 10
-          maxMs: 566.7
-          meanMs: 268.1
-          minMs: 72.5
-          p50Ms: 285.9
-          p95Ms: 566.7
-          stddevMs: 156
+          maxMs: 465.8
+          meanMs: 196.8
+          minMs: 53.8
+          p50Ms: 149.6
+          p95Ms: 465.8
+          stddevMs: 139.6
           timedOut: 0
       - failedRequests: 0
-        name: traefik-678bc4d6f-jzs9h
-        peakCpuMillis: 229
-        peakMemoryBytes: 34490648
+        name: traefik-678bc4d6f-44445
+        peakCpuMillis: 608
+        peakMemoryBytes: 39614760
         propagation:
           count: 10
-          maxMs: 513.3
-          meanMs: 226.5
-          minMs: 55.2
-          p50Ms: 168.9
-          p95Ms: 513.3
-          stddevMs: 157.8
+          maxMs: 300.7
+          meanMs: 202.4
+          minMs: 70.5
+          p50Ms: 217.6
+          p95Ms: 300.7
+          stddevMs: 73.4
           timedOut: 0
-      resolutionMs: 67.6
+      resolutionMs: 85.3
       retaken: 0
       routes: 100
       traffic:
@@ -190,116 +200,117 @@ status:
         failed: {}
         idleCloses: 0
         latency:
-          count: 668
-          maxMs: 111
-          meanMs: 8.5
-          minMs: 0.7
-          p50Ms: 3.1
-          p95Ms: 36
-          stddevMs: 14
+          count: 608
+          maxMs: 135
+          meanMs: 12.6
+          minMs: 0.9
+          p50Ms: 2.8
+          p95Ms: 73
+          stddevMs: 24
           timedOut: 0
-        longestGapMs: 120.8
-        requests: 748
+        longestGapMs: 133.7
+        requests: 678
         skipped: 0
-      writeMs: 1030.1
+      writeMs: 1380.1
     - admission:
         count: 10
-        maxMs: 12.3
-        meanMs: 6.7
-        minMs: 3.8
-        p50Ms: 6.2
-        p95Ms: 12.3
-        stddevMs: 2.8
+        maxMs: 40.7
+        meanMs: 10.9
+        minMs: 4.9
+        p50Ms: 7.2
+        p95Ms: 40.7
+        stddevMs: 10.8
         timedOut: 0
       changes:
       - errors: {}
         kind: Create
         propagation:
           count: 10
-          maxMs: 833.5
-          meanMs: 558.2
-          minMs: 391.9
-          p50Ms: 513.9
-          p95Ms: 833.5
-          stddevMs: 151.5
+          maxMs: 1471.7
+          meanMs: 797.9
+          minMs: 404
+          p50Ms: 737.5
+          p95Ms: 1471.7
+          stddevMs: 335.6
           timedOut: 0
       controller:
         livenessKills: 0
-        meanCpuMillis: 289
+        meanCpuMillis: 334
         oomKills: 0
-        peakCpuMillis: 584
-        peakMemoryBytes: 73328920
+        peakCpuMillis: 682
+        peakMemoryBytes: 75643176
         restarts: 0
         source: Metrics
       delayedWrites: 0
       failedWrites: 0
-      loadMs: 11247.2
+      loadMs: 11614.7
       passed: true
       propagation:
         count: 10
-        maxMs: 833.5
-        meanMs: 558.2
-        minMs: 391.9
-        p50Ms: 513.9
-        p95Ms: 833.5
-        stddevMs: 151.5
+        maxMs: 1471.7
+        meanMs: 797.9
+        minMs: 404
+        p50Ms: 737.5
+        p95Ms: 1471.7
+        stddevMs: 335.6
         timedOut: 0
       reloads:
-        count: 35
+        count: 48
         source: Metrics
       replicaCount: 2
       replicas:
       - failedRequests: 0
-        name: traefik-678bc4d6f-jzs9h
-        peakCpuMillis: 584
-        peakMemoryBytes: 73328920
+        name: traefik-678bc4d6f-44445
+        peakCpuMillis: 616
+        peakMemoryBytes: 75643176
         propagation:
           count: 10
-          maxMs: 833.5
-          meanMs: 537.8
-          minMs: 381.6
-          p50Ms: 485.5
-          p95Ms: 833.5
-          stddevMs: 164.4
+          maxMs: 1471.7
+          meanMs: 730.7
+          minMs: 352.6
+          p50Ms: 737.5
+          p95Ms: 1471.7
+          stddevMs: 333
           timedOut: 0
       - failedRequests: 0
-        name: traefik-678bc4d6f-4pxck
-        peakCpuMillis: 575
-        peakMemoryBytes: 67553560
+        name: traefik-678bc4d6f-ljw58
+        peakCpuMillis: 682
+        peakMemoryBytes: 75606328
         propagation:
           count: 10
-          maxMs: 825.2
-          meanMs: 500.6
-          minMs: 353.3
-          p50Ms: 462.8
-          p95Ms: 825.2
-          stddevMs: 143.9
+          maxMs: 1281.4
+          meanMs: 735.8
+          minMs: 336.1
+          p50Ms: 612.4
+          p95Ms: 1281.4
+          stddevMs: 325.3
           timedOut: 0
-      resolutionMs: 49.5
-      retaken: 0
+      resolutionMs: 45.8
+      retaken: 1
       routes: 1000
       traffic:
         droppedConnections: {}
         failed: {}
         idleCloses: 0
         latency:
-          count: 1385
-          maxMs: 1070
-          meanMs: 60.7
+          count: 1767
+          maxMs: 385
+          meanMs: 30.2
           minMs: 1.1
-          p50Ms: 10.3
-          p95Ms: 288
-          stddevMs: 113.3
+          p50Ms: 10.8
+          p95Ms: 119
+          stddevMs: 43.9
           timedOut: 0
-        longestGapMs: 626.8
-        requests: 1552
+        longestGapMs: 261.5
+        requests: 1943
         skipped: 0
-      writeMs: 10531.6
+      writeMs: 10543.4
   run:
     attempt: 1
-    finishedAt: '2026-12-25T18:52:12Z'
+    finishedAt: "2026-12-29T17:45:21Z"
     generation: 1
     number: 1
     specHash: b14dcfa354175258
-    startedAt: '2026-12-25T18:51:08Z'
-  summary: At 1,000 routes a change takes 514 ms (p95 834 ms) over 10 samples; 0 of 2,300 requests failed.
+    startedAt: "2026-12-29T17:44:12Z"
+  summary: At 1,000 routes a change takes 738 ms (p95 1.47 s) over 10 samples; 0 of
+    2,621 requests failed.
