@@ -11,7 +11,7 @@ from benchmarks.harness.labs import simulated_lab
 from benchmarks.harness.manifests import claim, gate, observer, pod
 from benchmarks.harness.operators import Operator, seatrial
 from benchmarks.harness.table import Row, Scale, tenfold
-from benchmarks.pinning_judge import judge_nodes
+from benchmarks.pinning_judge import few_and_tenfold
 from seatrial.kube.objects import dig, is_ready
 from seatrial_lab.api import named
 from seatrial_lab.errors import LabError
@@ -64,6 +64,6 @@ def run(scale: Scale) -> Iterator[Row]:
             large = seconds(lab, operator, "large", 10 * size)
             yield tenfold(f"CPU time for {10 * size:,} {what}, against {size:,}", small, large)
     size = scale(NODES)
-    small = [judge_nodes(size, faulty=False).seconds for _ in range(2 * SMALL_RUNS)]
-    large = judge_nodes(10 * size, faulty=False).seconds
-    yield tenfold(f"CPU time to judge {10 * size:,} audited nodes, against {size:,}", small, large)
+    small, cost = few_and_tenfold(size, faulty=False)
+    what = f"CPU time to judge {10 * size:,} audited nodes, against {size:,}"
+    yield tenfold(what, small, cost.seconds)

@@ -4,7 +4,7 @@ import json
 import multiprocessing
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from typing import NamedTuple
 
 from benchmarks.harness.operators import memory_mb
@@ -18,7 +18,7 @@ from seatrial.pinning.pod.snapshot import Assignment, Cpu, Kubelet, Snapshot, Th
 from seatrial_lab.errors import LabError
 
 PODS, PINNED, CPUS = 110, 20, 128
-NODES = 1000
+NODES, SMALL_RUNS = 1000, 3
 POOL = f"0-1,{2 + 2 * PINNED}-{CPUS - 1}"
 ALL = f"0-{CPUS - 1}"
 
@@ -49,8 +49,18 @@ class Cost(NamedTuple):
     """With a full history."""
 
 
-def judge_nodes(count: int, *, faulty: bool) -> Cost:
-    """In a fresh process, so that the memory is its own."""
+def few_and_tenfold(few: int, *, faulty: bool) -> tuple[list[float], Cost]:
+    """The small runs go on beside the large one, since a shared machine's speed drifts."""
+    small: list[float] = []
+    with ThreadPoolExecutor(1) as beside:
+        large = beside.submit(_in_a_fresh_process, 10 * few, faulty=faulty)
+        while len(small) < SMALL_RUNS or not large.done():
+            small.append(_in_a_fresh_process(few, faulty=faulty).seconds)
+        return small, large.result()
+
+
+def _in_a_fresh_process(count: int, *, faulty: bool) -> Cost:
+    """So that the memory is its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_judge_nodes, count, faulty=faulty).result()
 
@@ -82,8 +92,7 @@ def _judge_nodes(count: int, *, faulty: bool) -> Cost:
 def run(scale: Scale) -> Iterator[Row]:
     few = scale(NODES // 10)
     for pods, faulty in {"right": False, "wrong": True}.items():
-        small = [judge_nodes(few, faulty=faulty).seconds for _ in range(3)]
-        cost = judge_nodes(10 * few, faulty=faulty)
+        small, cost = few_and_tenfold(few, faulty=faulty)
         what = f"Judging {10 * few:,} nodes with every pod {pods}"
         yield tenfold(f"{what}: CPU time, against {few:,}", small, cost.seconds)
         yield under(f"{what}: peak memory", cost.peak_mb, 200, "MB")
