@@ -10,7 +10,7 @@ from benchmarks.harness.cluster import await_all, create_all, delete_all, is_fin
 from benchmarks.harness.labs import simulated_lab
 from benchmarks.harness.manifests import claim, gate, observer, pod
 from benchmarks.harness.operators import Operator, seatrial
-from benchmarks.harness.table import Row, Scale, tenfold
+from benchmarks.harness.table import SMALL_RUNS, Row, Scale, tenfold
 from benchmarks.pinning_judge import few_and_tenfold
 from seatrial.kube.objects import dig, is_ready
 from seatrial_lab.api import named
@@ -19,7 +19,6 @@ from seatrial_lab.lab import Lab
 
 GATES, STARTS, NODES = 20, 50, 100
 """The small sizes."""
-SMALL_RUNS = 3
 _STARTS_PER_SECOND = 50
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from benchmarks.harness.cluster import is_finished
 from benchmarks.harness.labs import real_lab
 from benchmarks.harness.manifests import NAMESPACE, scale_test
-from benchmarks.harness.table import Row, Scale, tenfold
+from benchmarks.harness.table import SMALL_RUNS, Row, Scale, tenfold
 from seatrial.model.ingress import IngressStatus
 from seatrial.model.ingress_results import StepResult
 from seatrial_lab.api import named
@@ -62,17 +62,17 @@ def finished_test(lab: Lab, name: str, **spec: object) -> Iterator[list[StepResu
         api.delete(test)
 
 
-def writing_seconds(lab: Lab, routes: int) -> tuple[float, float]:
-    """For that many routes and for ten times as many, with pacing off."""
+def writing_seconds(lab: Lab, name: str, routes: int) -> float:
+    """With pacing off."""
     quiet = {"requestsPerSecond": 1, "heldConnections": 0}
     spec = {"samples": 1, "writesPerSecond": 10_000, "traffic": quiet}
-    with finished_test(lab, "writes", steps=[routes, 10 * routes], **spec) as steps:
-        first, rest = ((step.write_ms or math.nan) / 1000 for step in steps)
-    return first, first + rest
+    with finished_test(lab, name, steps=[routes], **spec) as (step,):
+        return (step.write_ms or math.nan) / 1000
 
 
 def run(scale: Scale) -> Iterator[Row]:
     routes = scale(ROUTES)
     with real_lab() as (lab, _), recorder_alone(lab):
-        small, large = writing_seconds(lab, routes)
-    yield tenfold(f"Time to write {10 * routes:,} routes, against {routes:,}", [small], large)
+        small = [writing_seconds(lab, f"small-{n}", routes) for n in range(SMALL_RUNS)]
+        large = writing_seconds(lab, "large", 10 * routes)
+    yield tenfold(f"Time to write {10 * routes:,} routes, against {routes:,}", small, large)

@@ -89,7 +89,8 @@ def run(scale: Scale) -> Iterator[Row]:
     with real_lab() as (lab, operator), recorder_alone(lab):
         before = bare_rate(lab, scale(BARE_ROUTES))
         kubectl = kubectl_rate(lab, scale(KUBECTL_ROUTES))
-        rate = 10 * scale(ROUTES) / writing_seconds(lab, scale(ROUTES))[1]
+        routes = 10 * scale(ROUTES)
+        rate = routes / writing_seconds(lab, "writes", routes)
         bare = statistics.fmean([before, bare_rate(lab, scale(BARE_ROUTES))])
         yield ratio("The prober's writes, against `kubectl create`", rate, kubectl, "a second")
         row = ratio("The same, against a bare aiohttp loop", rate, bare, "a second")

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from typing import NamedTuple
 
 from benchmarks.harness.operators import memory_mb
-from benchmarks.harness.table import Row, Scale, tenfold, under
+from benchmarks.harness.table import SMALL_RUNS, Row, Scale, tenfold, under
 from seatrial.model.pinning import PinningSpec, PinningStatus
 from seatrial.model.status import now
 from seatrial.pinning.facts import Container, Facts, Look, Node, Pod
@@ -18,7 +18,7 @@ from seatrial.pinning.pod.snapshot import Assignment, Cpu, Kubelet, Snapshot, Th
 from seatrial_lab.errors import LabError
 
 PODS, PINNED, CPUS = 110, 20, 128
-NODES, SMALL_RUNS = 1000, 3
+NODES = 1000
 POOL = f"0-1,{2 + 2 * PINNED}-{CPUS - 1}"
 ALL = f"0-{CPUS - 1}"
 

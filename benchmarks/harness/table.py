@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+SMALL_RUNS = 3
+"""How many `tenfold` wants, to tell growth from noise."""
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -40,14 +43,12 @@ def ratio(what: str, ours: float, theirs: float, unit: str, limit: float | None 
 
 
 def tenfold(what: str, small: Sequence[float], large: float) -> Row:
-    """Seconds for ten times the work, against those of one or more small runs.
+    """Seconds for ten times the work, against those of some small runs.
 
     Work that is exactly linear would miss every other time, by noise alone. So a miss has to lie
     beyond the spread of the small runs, which the row shows.
     """
     row = ratio(what, large, statistics.median(small), "s", 10)
-    if len(small) == 1:
-        return row
     spread = f"{large / max(small):.1f} to {large / min(small):.1f} over {len(small)} small runs"
     return row._replace(measured=f"{row.measured} ({spread})", met=large <= 10 * max(small))
 
