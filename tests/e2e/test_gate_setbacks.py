@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from seatrial.kube.errors import KubeError
+from seatrial.kube.errors import KubeError, UnknownKind
 from seatrial.kube.objects import dig, name_of, uid_of
 from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
@@ -34,7 +34,10 @@ def refuse_deletions(cluster, namespace):
         "matchConstraints": {"resourceRules": rules, **scope},
         "validations": [{"expression": "false", "message": "backups come first"}],
     }
-    cluster.create({**named("ValidatingAdmissionPolicy", namespace), "spec": spec})
+    try:
+        cluster.create({**named("ValidatingAdmissionPolicy", namespace), "spec": spec})
+    except UnknownKind:
+        pytest.skip("admission policies are off before Kubernetes 1.30")
     binding = {"policyName": namespace, "validationActions": ["Deny"]}
     return cluster.create({**named("ValidatingAdmissionPolicyBinding", namespace), "spec": binding})
 
