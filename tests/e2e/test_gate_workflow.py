@@ -69,6 +69,7 @@ def test_nothing_is_created_until_the_required_trial_has_passed(cluster, namespa
 def test_trials_elsewhere_need_their_own_grants(cluster, namespace):
     requires = [
         {"kind": "IngressScaleTest", "name": "edge", "namespace": "seatrial"},
+        {"kind": "AttachLatencyProbe", "name": "disks", "namespace": "seatrial"},
         {"kind": "CpuPinningAudit", "name": "cores"},
     ]
     obj = cluster.create(podless_gate(namespace, requires=requires))
@@ -76,8 +77,17 @@ def test_trials_elsewhere_need_their_own_grants(cluster, namespace):
     command = follow_remedy(cluster, cluster.stalled(obj, "MissingGrant"), "MissingGrant")
 
     assert command == f"grant {namespace} --read-audits --read-trials seatrial"
-    status = summary_says(cluster, obj, "0 of 2 required trials passed")
-    assert codes(status) == ["TrialPending", "TrialPending"]
+    status = summary_says(cluster, obj, "0 of 3 required trials passed")
+    assert codes(status) == ["TrialPending"] * 3
+
+
+@pytest.mark.parametrize("kind", ["AttachLatencyProbe", "IngressScaleTest"])
+def test_a_trial_in_the_gates_namespace_needs_only_the_plain_grant(cluster, namespace, kind):
+    obj = cluster.create(podless_gate(namespace, requires=[{"kind": kind, "name": "first"}]))
+
+    status = summary_says(cluster, obj, f"{kind}/first does not exist.")
+
+    assert codes(status) == ["TrialPending"]
 
 
 def test_things_are_made_in_order_and_taken_down_in_reverse(cluster, namespace):
