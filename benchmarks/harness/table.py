@@ -24,7 +24,7 @@ class Row(NamedTuple):
     measured: str
     target: str = ""
     met: bool | None = None
-    """None for a figure that has no target."""
+    """None for a figure that has no target, or where noise leaves the answer open."""
 
 
 def at_most(what: str, value: float, limit: float, unit: str, digits: int = 0) -> Row:
@@ -45,19 +45,23 @@ def ratio(what: str, ours: float, theirs: float, unit: str, limit: float | None 
 def tenfold(what: str, small: Sequence[float], large: float) -> Row:
     """Seconds for ten times the work, against those of some small runs.
 
-    Work that is exactly linear would miss every other time, by noise alone. So a miss has to lie
-    beyond the spread of the small runs, which the row shows.
+    Work that is exactly linear would miss every other time, by noise alone. So a miss that lies
+    within the spread of the small runs counts neither way.
     """
     row = ratio(what, large, statistics.median(small), "s", 10)
     spread = f"{large / max(small):.1f} to {large / min(small):.1f} over {len(small)} small runs"
-    return row._replace(measured=f"{row.measured} ({spread})", met=large <= 10 * max(small))
+    is_noise = not row.met and large <= 10 * max(small)
+    return row._replace(measured=f"{row.measured} ({spread})", met=None if is_noise else row.met)
 
 
 def as_markdown(rows: Iterable[Row]) -> str:
-    verdicts = {True: "yes", False: "**no**", None: ""}
     lines = [("What", "Measured", "Target", "Met"), ("---",) * 4]
-    lines += [(row.what, row.measured, row.target, verdicts[row.met]) for row in rows]
+    lines += [(row.what, row.measured, row.target, _verdict(row)) for row in rows]
     return "\n".join(f"| {' | '.join(map(_cell, line))} |" for line in lines)
+
+
+def _verdict(row: Row) -> str:
+    return {True: "yes", False: "**no**", None: "unclear"}[row.met] if row.target else ""
 
 
 def _cell(text: str) -> str:

@@ -27,13 +27,20 @@ def test_every_benchmark_still_loads(name):
         (ratio("", 30, 2, "s"), None),
         (under("", 250, 250, "MB"), False),
         (tenfold("", [1], 10.1), False),
-        (tenfold("", [1, 1, 1.1], 10.5), True),
+        (tenfold("", [0.9, 1, 1.1], 10), True),
+        (tenfold("", [1, 1, 1.1], 10.5), None),
         (tenfold("", [1, 1, 1.1], 11.5), False),
         (tenfold("", [float("nan")], 1), False),
     ],
 )
 def test_whether_a_target_is_met(row, met):
     assert row.met is met
+
+
+def test_a_miss_within_the_noise_is_not_shown_as_met():
+    table = as_markdown([tenfold("noisy", [2.3, 2.4, 3.9], 36), ratio("no target", 30, 2, "s")])
+
+    assert [line.split("|")[-2].strip() for line in table.splitlines()[2:]] == ["unclear", ""]
 
 
 def test_a_log_line_cannot_break_the_table():
