@@ -42,7 +42,7 @@ class Gate:
         self.companions = companion_templates(self.spec)
         metadata = subject.body["metadata"]
         created = datetime.fromisoformat(metadata["creationTimestamp"]).timestamp()
-        self.ticket = Ticket(LINE, (created, self.owner.namespace, metadata["name"]))
+        self.ticket = Ticket(line=LINE, seniority=(created, self.owner.namespace, metadata["name"]))
         self.expiry = created + self.spec.ttl if self.spec.ttl else math.inf
         """The time of day at which the pass is interrupted for the ttl."""
         self.demand = Demand([])

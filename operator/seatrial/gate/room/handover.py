@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from seatrial.gate.context import Gate
 from seatrial.gate.judging.members import Members
-from seatrial.gate.room.line import State
+from seatrial.gate.room.rivals import State
 from seatrial.gate.room.territory import Territory
 from seatrial.gate.watcher import deadline_after
 

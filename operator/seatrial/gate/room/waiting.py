@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from seatrial.gate.context import RERUN_HINT, Failed, Gate
 from seatrial.gate.room.autoscalers import Autoscalers
-from seatrial.gate.room.line import State
 from seatrial.gate.room.placeholders import PLACEHOLDER
 from seatrial.gate.room.pools import Demand, Pool
 from seatrial.gate.room.reservation import Reservation
+from seatrial.gate.room.rivals import State
 from seatrial.gate.room.storage import Storage
 from seatrial.gate.room.survey import Survey
 from seatrial.gate.room.territory import Territory

@@ -1,12 +1,15 @@
 from functools import partial
+from random import Random
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.gate.room.line import Line, Order, State, Ticket
+from seatrial.gate.room.line import Line, Ticket
 from seatrial.gate.room.pools import Pool
+from seatrial.gate.room.rivals import Order, State
 from seatrial.gate.room.territory import Territory
+from seatrial.model.gate import MAX_AHEAD
 from tests.support.gates import REQUIRED
 
 
@@ -42,7 +45,7 @@ def test_gates_compete_unless_no_node_could_serve_both(one, other, compete):
 
 
 def joined(line, age, where=None):
-    ticket = Ticket(line, (age, "shop", "gate"))
+    ticket = Ticket(line=line, seniority=(age, "shop", "gate"))
     ticket.join(where or territory())
     return ticket
 
@@ -118,7 +121,9 @@ def test_gates_part_when_all_that_they_had_in_common_has_left():
 )
 async def test_a_gate_that_is_still_being_checked_keeps_its_place(age, has_pods, order):
     line = Line()
-    with Ticket(line, (age, "shop", "slow")).issued(expected=True, has_pods=has_pods):
+    with Ticket(line=line, seniority=(age, "shop", "slow")).issued(
+        expected=True, has_pods=has_pods
+    ):
         quick = joined(line, 2)
         assert orders(quick) == [order]
     assert orders(quick) == ["TRY"]
@@ -150,3 +155,63 @@ def test_whatever_the_timing_gates_are_admitted_whole_and_oldest_first(sizes, ro
             expected.append(index)
             room -= size
     assert admitted == expected
+
+
+def groups_among(tickets):
+    tickets = list(tickets)
+    while tickets:
+        group = [tickets.pop()]
+        for member in group:
+            group += [each for each in tickets if each.territory.overlaps(member.territory)]
+            tickets = [each for each in tickets if each not in group]
+        yield sorted(group, key=lambda each: each.seniority)
+
+
+def order_by_the_rules(ticket, group, expected):
+    handing_over = [each for each in group if each.state is State.HANDING_OVER]
+    first, *_ = *handing_over, *(each for each in group if each.state is State.UNTRIED), None
+    if first is None:
+        return Order.STAND
+    if ticket in handing_over:
+        return Order.TRY
+    if ticket is not first:
+        return Order.YIELD if ticket.seniority < first.seniority else Order.WITHDRAW
+    blocked = any(each.in_the_way for each in group if each is not first)
+    early = any(each.seniority <= first.seniority for each in expected)
+    return Order.WAIT if blocked or early else Order.TRY
+
+
+def act_at_random(random, tickets, expected):
+    ticket, act = random.choice(tickets), random.randrange(12)
+    if ticket.territory is None and ticket not in expected and act < 2:
+        ticket.line.expect(ticket, first=False)
+        expected.add(ticket)
+    elif ticket.territory is None or act == 0:
+        ticket.join(territory(group=random.choice("aab")))
+        expected.discard(ticket)
+    elif act == 1:
+        ticket.join(territory())
+    elif act < 5:  # those that hold two groups together leave first
+        next((each for each in tickets if each.territory == territory()), ticket).leave()
+    elif act == 5:
+        ticket.start_round()
+    elif act == 6:
+        ticket.report(state=random.choice(list(State)), in_the_way=random.random() < 0.3)
+    else:  # a round goes on, so that the turn reaches the back of the line
+        for each in tickets[: random.randrange(2 * len(tickets))]:
+            if each.territory and each.order in (Order.TRY, Order.WAIT):
+                each.report(state=State.REFUSED, in_the_way=False)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_orders_that_are_kept_up_step_by_step_are_those_of_the_rules(seed):
+    random, line, expected = Random(seed), Line(), set()
+    tickets = [Ticket(line=line, seniority=(age, "", "")) for age in range(2 * MAX_AHEAD)]
+
+    for _ in range(400):
+        act_at_random(random, tickets, expected)
+
+        for group in groups_among(each for each in tickets if each.territory):
+            for index, ticket in enumerate(group):
+                assert ticket.order is order_by_the_rules(ticket, group, expected)
+                assert (ticket.ahead, ticket.rivals) == (min(index, MAX_AHEAD), len(group) - 1)

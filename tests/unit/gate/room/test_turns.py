@@ -8,10 +8,11 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from seatrial.gate.room import autoscalers, turns
-from seatrial.gate.room.line import Line, State, Ticket
+from seatrial.gate.room.line import Line, Ticket
 from seatrial.gate.room.placeholders import PLACEHOLDER
 from seatrial.gate.room.pools import Pool
 from seatrial.gate.room.reservation import Reservation
+from seatrial.gate.room.rivals import State
 from seatrial.gate.room.territory import Territory
 from seatrial.kube.mirror import Change
 from seatrial.kube.objects import uid_of
@@ -75,7 +76,10 @@ def race(monkeypatch):
         monkeypatch.setattr(turns, "time", SimpleNamespace(time=lambda: node.now))
         line, rivals = Line(), []
         for age, sizes in enumerate(gates):
-            ticket, reservation = Ticket(line, (age, "", "")), node.reservation(f"g{age}", sizes)
+            ticket, reservation = (
+                Ticket(line=line, seniority=(age, "", "")),
+                node.reservation(f"g{age}", sizes),
+            )
             ticket.join(Territory.of([Pool("any", 1)]))
             its_turns = turns.Turns(ticket, reservation, SimpleNamespace(promised_until=0))
             rivals.append((age, ticket, reservation, its_turns))
