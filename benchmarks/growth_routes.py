@@ -4,13 +4,16 @@ The controller is the recording stand-in, whose work for a route does not grow w
 """
 
 import math
+import statistics
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from benchmarks.harness.cluster import is_finished
 from benchmarks.harness.labs import real_lab
 from benchmarks.harness.manifests import NAMESPACE, scale_test
-from benchmarks.harness.table import SMALL_RUNS, Row, Scale, tenfold
+from benchmarks.harness.table import SMALL_RUNS, Row, Scale, ratio, tenfold
 from seatrial.model.ingress import IngressStatus
 from seatrial.model.ingress_results import StepResult
 from seatrial_lab.api import named
@@ -62,17 +65,28 @@ def finished_test(lab: Lab, name: str, **spec: object) -> Iterator[list[StepResu
         api.delete(test)
 
 
-def writing_seconds(lab: Lab, name: str, routes: int) -> float:
+class Seconds(NamedTuple):
+    whole: float
+    """From the test's creation to its verdict."""
+    writing: float
+
+
+def timed_test(lab: Lab, name: str, routes: int) -> Seconds:
     """With pacing off."""
     quiet = {"requestsPerSecond": 1, "heldConnections": 0}
     spec = {"samples": 1, "writesPerSecond": 10_000, "traffic": quiet}
+    began = time.monotonic()
     with finished_test(lab, name, steps=[routes], **spec) as (step,):
-        return (step.write_ms or math.nan) / 1000
+        return Seconds(time.monotonic() - began, (step.write_ms or math.nan) / 1000)
 
 
 def run(scale: Scale) -> Iterator[Row]:
     routes = scale(ROUTES)
     with real_lab() as (lab, _), recorder_alone(lab):
-        small = [writing_seconds(lab, f"small-{n}", routes) for n in range(SMALL_RUNS)]
-        large = writing_seconds(lab, "large", 10 * routes)
-    yield tenfold(f"Time to write {10 * routes:,} routes, against {routes:,}", small, large)
+        small = [timed_test(lab, f"small-{n}", routes) for n in range(SMALL_RUNS)]
+        large = timed_test(lab, "large", 10 * routes)
+    what = f"Time for a test of {10 * routes:,} routes, against {routes:,}"
+    yield tenfold(what, [each.whole for each in small], large.whole)
+    # No target, since the API server sets this pace. `ingress-writes` holds the prober to it.
+    writing = statistics.median(each.writing for each in small)
+    yield ratio("Of that, writing the routes", large.writing, writing, "s")

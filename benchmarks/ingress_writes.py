@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import aiohttp
 
-from benchmarks.growth_routes import CLASS, ROUTES, finished_test, recorder_alone, writing_seconds
+from benchmarks.growth_routes import CLASS, ROUTES, finished_test, recorder_alone, timed_test
 from benchmarks.harness.labs import real_lab
 from benchmarks.harness.manifests import NAMESPACE
 from benchmarks.harness.table import Row, Scale, at_most, ratio, under
@@ -90,7 +90,7 @@ def run(scale: Scale) -> Iterator[Row]:
         before = bare_rate(lab, scale(BARE_ROUTES))
         kubectl = kubectl_rate(lab, scale(KUBECTL_ROUTES))
         routes = 10 * scale(ROUTES)
-        rate = routes / writing_seconds(lab, "writes", routes)
+        rate = routes / timed_test(lab, "writes", routes).writing
         bare = statistics.fmean([before, bare_rate(lab, scale(BARE_ROUTES))])
         yield ratio("The prober's writes, against `kubectl create`", rate, kubectl, "a second")
         row = ratio("The same, against a bare aiohttp loop", rate, bare, "a second")

@@ -15,6 +15,7 @@ from seatrial.pinning.facts import Container, Facts, Look, Node, Pod
 from seatrial.pinning.judge import judge
 from seatrial.pinning.judging.outcome import judge_node
 from seatrial.pinning.pod.snapshot import Assignment, Cpu, Kubelet, Snapshot, Threads, Topology
+from seatrial.runtime.garbage import collect_garbage_sparingly
 from seatrial_lab.errors import LabError
 
 PODS, PINNED, CPUS = 110, 20, 128
@@ -66,6 +67,7 @@ def _in_a_fresh_process(count: int, *, faulty: bool) -> Cost:
 
 
 def _judge_nodes(count: int, *, faulty: bool) -> Cost:
+    collect_garbage_sparingly()
     spec, nodes, spent = PinningSpec.model_validate({"probes": {"enabled": False}}), [], 0.0
     for number in range(count):
         nodes.append(node := constructed(number, faulty=faulty))

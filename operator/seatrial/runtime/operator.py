@@ -19,6 +19,7 @@ from seatrial.model.base import API_VERSION
 from seatrial.runtime import health
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.framework import run_kopf
+from seatrial.runtime.garbage import collect_garbage_sparingly
 from seatrial.runtime.lease import Lease
 from seatrial.runtime.metrics import LEADER
 from seatrial.runtime.nesting import read_json_shallowly
@@ -45,6 +46,7 @@ async def operate(controllers: Sequence[Controller], options: Options) -> None:
     # asyncio gives every TLS connection 256 KiB to read into, and every watch is a connection.
     sslproto.SSLProtocol.max_size = _TLS_BUFFER_BYTES
     read_json_shallowly()
+    collect_garbage_sparingly()
     login = await load_login(options.kubeconfig, options.context)
     # The Lease has a connection pool of its own, so that no amount of work delays a renewal.
     async with connect(login) as lease_client:
