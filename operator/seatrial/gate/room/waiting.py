@@ -52,10 +52,14 @@ class Room:
         self._pools: list[Pool] = []
         self._short_since: float | None = None
         self._derivations, self._derive_at = 0, 0.0
+        self._has_stored = False
         gate.ticket.wake, gate.ticket.moved = watcher.wake, watcher.wake_later
 
     async def wait(self, stage: Span, meanwhile: Callable[[], Awaitable[None]]) -> None:
-        """`meanwhile` is called after every change, and may raise to end the wait."""
+        """The status as it is now is stored before a placeholder is made, and before this returns.
+
+        `meanwhile` is called after every change, and may raise to end the wait.
+        """
         gate, timeout = self._gate, self._gate.spec.capacity.timeout
         if not self._reserving and gate.status.capacity and gate.status.capacity.pools:
             await gate.release()  # from before an edit
@@ -70,7 +74,7 @@ class Room:
             await meanwhile()
             look = await self._look()
             if look.summary is None:
-                return
+                return await self._store_once()
             # Room that came at the last moment has still come in time.
             end = deadline + (_HOLDING_SECONDS if gate.ticket.state is State.HANDING_OVER else 0)
             if self._watcher.has_seen_out(end):
@@ -82,6 +86,7 @@ class Room:
             if news != shown:  # a change of any node wakes every gate
                 gate.show(lead + look.summary, *look.findings)
             shown = news
+            await self._store_once()  # now, so that no write delays the database later
             await self._watcher.pause(min(next_look(end), look.come_back))
 
     async def hand_over(self) -> bool:
@@ -102,6 +107,11 @@ class Room:
                 f" database's pods come: {', '.join(unheld[:10])}."
             )
             await self._gate.warn(warning("NodesNotHeld", "spec.capacity", message, "None."))
+
+    async def _store_once(self) -> None:
+        if not self._has_stored:
+            await self._gate.subject.publish.now()
+            self._has_stored = True
 
     async def _look(self) -> _Look:
         await self._survey.mind_rivals(self._watcher)
@@ -150,6 +160,7 @@ class Room:
             self._gate.ticket.join(Territory.of(self._pools, quota))
             if not await self._turns.obey():
                 return math.inf
+            await self._store_once()
         if self._demand.over_quota:
             return await self._derive_again()
         return await self._reservation.keep_placeholders(self._survey.flaw_of)

@@ -9,6 +9,7 @@ from seatrial.gate.room.claims import claims_query
 from seatrial.gate.room.waiting import Room
 from seatrial.gate.stages.adoption import mind_old_claims, skip_steps
 from seatrial.gate.stages.trials import RequiredTrials
+from seatrial.gate.standing import describe
 from seatrial.gate.watcher import Interrupted
 from seatrial.kube.objects import uid_of
 from seatrial.model.base import Json
@@ -32,7 +33,7 @@ async def create_database(gate: Gate) -> None:
     if status.has_database:
         return
     stage = gate.begin(GatePhase.WAITING_FOR_NODES)
-    record = await _intend(gate)
+    record = _intend(gate)
     async with gate.watching() as watcher:
         trials = await RequiredTrials.follow(gate, watcher)
         claims = await watcher.objects(claims_query(gate.owner.namespace))
@@ -56,16 +57,16 @@ async def create_database(gate: Gate) -> None:
         await room.announce()
 
 
-async def _intend(gate: Gate) -> DatabaseRecord:
-    """Store the intent now, so that no write delays the database once there is room."""
+def _intend(gate: Gate) -> DatabaseRecord:
+    """`Room.wait` stores it, in one write with what it has to say."""
     status, before = gate.status, gate.status.to_json()
     pods = {each.name: each.count for each in gate.demand.pools}
     adopted = status.database.adopted if status.database else None
     status.database = DatabaseRecord(**dict(gate.database.record), pods=pods, adopted=adopted)
     intend_companions(gate)
     if status.capacity is None or status.to_json() != before:
-        gate.show("The templates are accepted. Looking for room.")
-    await gate.subject.publish.now()  # even if nothing is new: the last write may have failed
+        summary = "The templates are accepted. Looking for room."
+        describe(gate.spec, status, gate.generation, summary, [])
     return status.database
 
 
