@@ -110,6 +110,7 @@ def test_nothing_is_reserved_for_a_gate_that_could_not_finish(cluster, namespace
     elsewhere = {**manifest("v1", "ConfigMap", "a"), "metadata": {"name": "a", "namespace": "b"}}
     cluster_wide = manifest("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "a")
     leaky = stateful_set(containers=[container(imagePullPolicy=SECRET)])
+    megabytes = stateful_set(containers=[container(resources={"limits": {"memory": "256MB"}})])
     malformed = {"name": "a", "count": 1, "podLabels": {"app": "db"}}
     malformed["topologySpreadConstraints"] = [{"labelSelector": "app=db"}]
     cases = [
@@ -121,6 +122,7 @@ def test_nothing_is_reserved_for_a_gate_that_could_not_finish(cluster, namespace
         ({"bootstrap": privileged_step()}, "TemplateRefused", "violates PodSecurity"),
         ({"template": misspelt()}, "TemplateRefused", "nodeSelecter"),
         ({"template": leaky}, "TemplateRefused", "imagePullPolicy: Unsupported value: …"),
+        ({"template": megabytes}, "TemplateRefused", "containers[0].resources.limits.memory of"),
         ({"database": {"readyWhen": "staus.ready"}}, "InvalidExpression", "undeclared reference"),
         ({"capacity": {"pools": [malformed]}}, "TemplateRefused", "Correct spec.capacity.pools"),
         (

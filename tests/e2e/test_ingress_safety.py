@@ -6,6 +6,7 @@ from datetime import datetime
 import psutil
 import pytest
 
+from seatrial.cli.rights import Grant, grant_objects
 from seatrial.kube.objects import condition_of, dig, is_ready, name_of, uid_of
 from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
@@ -243,3 +244,19 @@ def test_a_test_of_the_same_controller_waits_for_the_paced_cleanup_of_the_first(
     assert len(deletions) > 100
     assert max(deletions) - min(deletions) > 2  # 100 at 40 a second
     assert cluster.verdict(second)["phase"] == "Passed"
+
+
+def test_a_runner_that_is_made_anew_starts_the_run_again(cluster, bench, namespace):
+    """Its rights are never missing, but the prober's token is that of the old one."""
+    obj = bench.start(NGINX, **ENDLESS)
+    bench.await_step(obj, "At 3 routes")
+    (runner,) = [
+        each for _, each in grant_objects(Grant(namespace)) if each["kind"] == "ServiceAccount"
+    ]
+
+    cluster.api.delete(runner)
+    cluster.api.create(runner)
+
+    assert "its token is void" in cluster.stalled(obj, "MissingGrant")["summary"]
+    cluster.api.wait(obj, lambda it: dig(it, "status", "run", "attempt") == 2)
+    bench.await_step(obj, "At 3 routes")

@@ -113,6 +113,7 @@ def test_the_original_incident_is_put_down_to_the_kubelet_and_not_to_storage():
         " attached, for a median of 7.50 s. The worst was start 3 on node, with 15.50 s."
     )
     assert "status tick, not storage" in missed.findings[1].remedy
+    assert "longest wait was in kubeletReport, 97% of their time" in missed.findings[1].remedy
 
 
 TWO = [start(1), start(2)]

@@ -24,7 +24,7 @@ from seatrial.ingress.pod.prober.serving import Checker
 from seatrial.ingress.pod.prober.writer import Write
 from seatrial.ingress.pod.records import Ended, Stop
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT
-from seatrial.kube.errors import Denied, Refused, UnknownKind
+from seatrial.kube.errors import Denied, NoLogin, Refused, UnknownKind
 from seatrial.runtime.stalls import detecting_stalls
 from tests.support.ingress import NOT_FOUND, ROUTES, Watches, facts_of, good_answer, proxy
 
@@ -257,7 +257,11 @@ async def test_a_steady_route_that_someone_deletes_discards_the_step(routes):
 
 @pytest.mark.parametrize(
     ("problem", "stop"),
-    [(Denied("no right"), Stop.MISSING_GRANT), (UnknownKind("no CRD"), Stop.REQUEST_REFUSED)],
+    [
+        (Denied("no right"), Stop.MISSING_GRANT),
+        (NoLogin("Unauthorized"), Stop.MISSING_GRANT),
+        (UnknownKind("no CRD"), Stop.REQUEST_REFUSED),
+    ],
 )
 async def test_a_lost_right_or_kind_rejects_no_route(routes, problem, stop):
     async def create(route, service=None):

@@ -17,7 +17,7 @@ from seatrial.ingress.pod.prober.api import Api, in_cluster
 from seatrial.ingress.pod.prober.writer import Writer
 from seatrial.ingress.pod.records import WriteFailed
 from seatrial.ingress.pod.routes import RUN_LABEL
-from seatrial.kube.errors import AlreadyExists, Denied
+from seatrial.kube.errors import AlreadyExists, Denied, NoLogin
 from seatrial.runtime.pace import Pace
 from tests.support.ingress import ROUTES
 
@@ -109,9 +109,12 @@ async def test_what_may_pass_is_retried_and_only_a_webhook_fails_a_write(first, 
 
 
 @pytest.mark.usefixtures("_no_pauses")
-async def test_a_revoked_grant_is_believed_after_a_few_tries():
-    async with writer_against(*[(403, DENIED)] * 20) as (writer, seen):
-        with pytest.raises(Denied):
+@pytest.mark.parametrize(
+    ("reply", "problem"), [((403, DENIED), Denied), ((401, {"message": "Unauthorized"}), NoLogin)]
+)
+async def test_a_revoked_grant_is_believed_after_a_few_tries(reply, problem):
+    async with writer_against(*[reply] * 20) as (writer, seen):
+        with pytest.raises(problem):
             await writer.create("one")
 
     assert len(seen) == 6

@@ -76,7 +76,7 @@ def unexplained(starts: list[Start]) -> Iterator[Finding]:
 
 
 def remedy_for(slow: list[Start], only_phase: str | None = None) -> str:
-    """That of whatever these starts spent most time on."""
+    """That of the one thing that cost these starts the most time."""
     spent: defaultdict[tuple[str, str | None], float] = defaultdict(float)
     for share in (each for start in slow for each in shares(start)):
         if only_phase in (None, share.phase):
@@ -85,7 +85,10 @@ def remedy_for(slow: list[Start], only_phase: str | None = None) -> str:
         return "See the other findings."
     phase, code = max(spent, key=spent.__getitem__)
     remedy = CAUSES[code].remedy if code else PHASE_OWNERS[phase]
-    return f"The slow starts spent most time in {phase}. {remedy}"
+    total = sum(spent.values())
+    is_part = only_phase is None and 0 < total < math.inf
+    part = f", {spent[phase, code] / total:.0%} of their time" if is_part else ""
+    return f"The slow starts' longest wait was in {phase}{part}. {remedy}"
 
 
 def _cases(spec: AttachSpec, start: Start) -> dict[str, _Case]:

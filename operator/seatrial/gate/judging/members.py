@@ -11,7 +11,7 @@ from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.redaction import redacted
 from seatrial.gate.room.pools import Pool, pool_of, stated_pool
 from seatrial.gate.templates import Template
-from seatrial.kube.objects import condition_of, dig, is_ready, name_of
+from seatrial.kube.objects import condition_of, dig, is_ready, label_of, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 from seatrial.model.gate_spec import GateSpec
@@ -31,6 +31,8 @@ class Members:
     """None if its labels do not tell which they are."""
     own: bool = True
     """False for a companion's."""
+    revision: str | None = None
+    """The one that a StatefulSet is rolling out."""
 
     @property
     def bound(self) -> int:
@@ -102,7 +104,15 @@ def why_stuck(members: Sequence[Members]) -> str:
             for container in dig(pod, "status", key) or []:
                 reason = dig(container, "state", "waiting", "reason")
                 if reason not in (None, "ContainerCreating", "PodInitializing"):
-                    return f" The pod {name_of(pod)} is in {reason}."
+                    return f" The pod {name_of(pod)} is in {reason}.{_if_outdated(pod, members)}"
+    return ""
+
+
+def _if_outdated(pod: Json, members: Sequence[Members]) -> str:
+    """An ordered StatefulSet replaces no pod while one is not ready, not even to repair it."""
+    wanted = {each.revision for each in members if pod in (each.pods or [])} - {None}
+    if wanted and label_of(pod, "controller-revision-hash") not in wanted:
+        return " It is from before the last edit, and may have to be deleted to take that up."
     return ""
 
 

@@ -17,7 +17,7 @@ from seatrial.gate.room.nodes import has_ended
 from seatrial.gate.room.pools import Pool
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
-from seatrial.kube.objects import is_deleting
+from seatrial.kube.objects import dig, is_deleting
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -62,20 +62,22 @@ class Database:
         version = obj["metadata"]["resourceVersion"]
         if gate.last_reading is None or gate.last_reading[0] != version:
             gate.last_reading = version, await read_health(gate.database, obj)
+        revision = dig(obj, "status", "updateRevision") if obj["kind"] == "StatefulSet" else None
+        own, others = live_pools(gate.spec, obj, companions), companion_pools(companions)
         self.members = [
-            *[await self._find(each, own=True) for each in live_pools(gate.spec, obj, companions)],
-            *[await self._find(each, own=False) for each in companion_pools(companions)],
+            *[Members(each, await self._pods_of(each), revision=revision) for each in own],
+            *[Members(each, await self._pods_of(each), own=False) for each in others],
         ]
         first = self.record.ready_spec is None
         reading = with_pods(gate.last_reading[1], gate.database, self.members, first=first)
         note_health(self.record, [obj, *companions], reading, gate.spec.database.timeout, now())
         return reading
 
-    async def _find(self, pool: Pool, *, own: bool) -> Members:
+    async def _pods_of(self, pool: Pool) -> list[Json] | None:
         if (selector := selector_of(pool)) is None:
-            return Members(pool, None, own)
+            return None
         pods = await self._watcher.objects(Query(PODS, self._gate.owner.namespace, selector))
-        return Members(pool, [pod for pod in pods if not (is_deleting(pod) or has_ended(pod))], own)
+        return [pod for pod in pods if not (is_deleting(pod) or has_ended(pod))]
 
 
 def loss_of(gate: Gate) -> Finding:

@@ -1,5 +1,6 @@
 """The findings for what the API server refuses of a template."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,7 +8,10 @@ from seatrial.gate.redaction import redacted
 from seatrial.gate.templates import Template
 from seatrial.kube.errors import AlreadyExists, Denied, Refused, Unavailable, UnknownKind
 from seatrial.model.gate import ObjectRecord
+from seatrial.model.quantity import parse_quantity
 from seatrial.runtime.problems import Blocked
+
+_QUANTITY_PATH = re.compile(r"\.resources\.(requests|limits)\.|\.sizeLimit$")
 
 
 class OverQuota(Blocked):
@@ -54,6 +58,9 @@ def refusals(template: Template, what: str) -> Iterator[None]:
         words = redacted(str(problem), template.body).rstrip(".")
         message = f"The API server refuses {what}: {words}."
         remedy = f"Correct {template.field}, or the quota or policy that the message names."
+        if "quantities must match" in str(problem) and (path := _bad_quantity(template.body)):
+            message = f"{path[1:]} of {template} is not a quantity such as 250m or 1Gi."
+            remedy = f"Correct {template.field}."
         if "exceeded quota" not in str(problem):  # it has no reason or code of its own
             raise Blocked("TemplateRefused", template.field, message, remedy) from None
         refusal = OverQuota("TemplateRefused", template.field, message, remedy)
@@ -61,3 +68,19 @@ def refusals(template: Template, what: str) -> Iterator[None]:
         raise refusal from None
     except Unavailable as problem:
         raise Unavailable(redacted(str(problem), template.body)) from None
+
+
+def _bad_quantity(value: object, path: str = "") -> str | None:
+    """Its path, which the API server does not give."""
+    if isinstance(value, dict):
+        parts = [(each, f"{path}.{key}") for key, each in value.items()]
+    elif isinstance(value, list):
+        parts = [(each, f"{path}[{index}]") for index, each in enumerate(value)]
+    else:
+        try:
+            if _QUANTITY_PATH.search(path) and isinstance(value, str):
+                parse_quantity(value)
+        except ValueError:
+            return path
+        return None
+    return next(filter(None, (_bad_quantity(*each) for each in parts)), None)

@@ -37,3 +37,15 @@ def test_a_scheduling_gate_is_named_and_is_no_lack_of_room():
 
     assert list(unschedulable(TEMPLATE, members)) == []
     assert why_stuck(members) == " The pod db-0 is held by a scheduling gate."
+
+
+@pytest.mark.parametrize(("revision", "outdated"), [("db-2", True), ("db-1", False), (None, False)])
+def test_a_stuck_pod_that_an_edit_cannot_reach_is_to_be_deleted(revision, outdated):
+    metadata = {"name": "db-0", "labels": {"controller-revision-hash": "db-1"}}
+    status = {"containerStatuses": [{"state": {"waiting": {"reason": "ImagePullBackOff"}}}]}
+    pod = {"metadata": metadata, "status": status}
+
+    words = why_stuck([Members(Pool("pods", 1), [pod], revision=revision)])
+
+    assert words.startswith(" The pod db-0 is in ImagePullBackOff.")
+    assert ("deleted" in words) is outdated

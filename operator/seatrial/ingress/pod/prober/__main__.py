@@ -17,7 +17,7 @@ from seatrial.ingress.pod.prober.watch import watch_steady_route
 from seatrial.ingress.pod.prober.writer import Writer
 from seatrial.ingress.pod.records import Ended, Record, Stop, Stopped
 from seatrial.inpod import emit
-from seatrial.kube.errors import Denied, KubeError, Refused
+from seatrial.kube.errors import Denied, KubeError, NoLogin, Refused
 from seatrial.runtime.stalls import Stalls, detecting_stalls
 
 
@@ -37,6 +37,8 @@ def _explained(problem: BaseException) -> Ended:
         return problem.record
     if isinstance(problem, Denied):
         return Ended(Stop.MISSING_GRANT, str(problem)[:600])
+    if isinstance(problem, NoLogin):  # a new ServiceAccount of that name does not revive it
+        return Ended(Stop.MISSING_GRANT, "its token is void, as after the grant was revoked")
     stop = Stop.REQUEST_REFUSED if isinstance(problem, Refused) else Stop.API_UNAVAILABLE
     return Ended(stop, f"A request of the prober failed: {str(problem)[:600]}")
 

@@ -27,7 +27,7 @@ _RETRYING = tenacity.AsyncRetrying(
     stop=tenacity.stop_after_delay(90),
     reraise=True,
 )
-# An API server that has just started denies everything until it has read its roles.
+# An API server that has just started denies everything until it has read its roles and accounts.
 _MAX_DENIALS = 5
 
 
@@ -88,10 +88,10 @@ async def retried(send: Callable[[], Awaitable[Manifest]]) -> Manifest:
     denials = itertools.count(1)
 
     def may_pass(problem: BaseException) -> bool:
-        if isinstance(problem, Denied):
+        if isinstance(problem, Denied | NoLogin):
             return next(denials) <= _MAX_DENIALS
         raced_for_a_quota = type(problem) is Conflict and "resourcequotas" in str(problem)
-        return raced_for_a_quota or isinstance(problem, Unavailable | NoLogin)
+        return raced_for_a_quota or isinstance(problem, Unavailable)
 
     try:
         return await send()  # without the retrier, whose cost would show at full speed
