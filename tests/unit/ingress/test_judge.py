@@ -197,7 +197,7 @@ def test_a_prober_off_its_schedule_blames_nobody(skipped, expected):
     assert outcome(judge(spec(), facts)) == expected
 
 
-@pytest.mark.parametrize("stop", [each for each in Stop if each != Stop.MISSING_GRANT])
+@pytest.mark.parametrize("stop", Stop)
 def test_only_the_controllers_own_faults_fail_a_run_that_stopped(stop):
     facts = clean_run()
     facts.ended = Ended(stop, "The evidence.")

@@ -36,6 +36,7 @@ _COULD_NOT_MEASURE = {
     Stop.BACKEND_UNREACHABLE: "Check the nodes of the backend and the prober, and run it again.",
     Stop.ROUTE_LOST: "Keep whatever deleted it away from this namespace, and run it again.",
     Stop.PROBER_OVERLOADED: MORE_ROOM_FOR_THE_PROBER,
+    Stop.MISSING_GRANT: "Grant the namespace again.",
     Stop.REQUEST_REFUSED: "Change the spec, or the quota or policy that the message names.",
     Stop.API_UNAVAILABLE: "Check the API server, the admission webhooks for routes, and that the"
     " prober may reach the API server.",
