@@ -5,19 +5,20 @@ The time is the operator's CPU time: on the clock, the lab's own controllers wou
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished, says
 from benchmarks.harness.labs import simulated_lab
 from benchmarks.harness.manifests import claim, gate, observer, pod
 from benchmarks.harness.operators import Operator, seatrial
-from benchmarks.harness.table import SMALL_RUNS, Row, Scale, tenfold
+from benchmarks.harness.table import Row, Scale, small_and_large, tenfold
 from benchmarks.pinning_judge import few_and_tenfold
 from seatrial.kube.objects import dig, is_ready
 from seatrial_lab.api import named
 from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab
 
-GATES, STARTS, NODES = 20, 50, 100
+GATES, STARTS, NODES = 50, 50, 100
 """The small sizes."""
 _STARTS_PER_SECOND = 50
 
@@ -59,9 +60,11 @@ def run(scale: Scale) -> Iterator[Row]:
             ("observed starts", starts_seconds, scale(STARTS)),
         ):
             seconds(lab, operator, "warm-up", 1)
-            small = [seconds(lab, operator, f"small-{n}", size) for n in range(SMALL_RUNS)]
-            large = seconds(lab, operator, "large", 10 * size)
+            small, large = small_and_large(partial(seconds, lab, operator), size)
             yield tenfold(f"CPU time for {10 * size:,} {what}, against {size:,}", small, large)
+        yield Row(
+            f"Peak memory, with {10 * scale(GATES):,} gates Ready", f"{operator.peak_mb():.0f} MB"
+        )
     size = scale(NODES)
     small, cost = few_and_tenfold(size, faulty=False)
     what = f"CPU time to judge {10 * size:,} audited nodes, against {size:,}"

@@ -8,12 +8,13 @@ import statistics
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from benchmarks.harness.cluster import is_finished
 from benchmarks.harness.labs import real_lab
 from benchmarks.harness.manifests import NAMESPACE, scale_test
-from benchmarks.harness.table import SMALL_RUNS, Row, Scale, ratio, tenfold
+from benchmarks.harness.table import Row, Scale, ratio, small_and_large, tenfold
 from seatrial.model.ingress import IngressStatus
 from seatrial.model.ingress_results import StepResult
 from seatrial_lab.api import named
@@ -83,8 +84,7 @@ def timed_test(lab: Lab, name: str, routes: int) -> Seconds:
 def run(scale: Scale) -> Iterator[Row]:
     routes = scale(ROUTES)
     with real_lab() as (lab, _), recorder_alone(lab):
-        small = [timed_test(lab, f"small-{n}", routes) for n in range(SMALL_RUNS)]
-        large = timed_test(lab, "large", 10 * routes)
+        small, large = small_and_large(partial(timed_test, lab), routes)
     what = f"Time for a test of {10 * routes:,} routes, against {routes:,}"
     yield tenfold(what, [each.whole for each in small], large.whole)
     # No target, since the API server sets this pace. `ingress-writes` holds the prober to it.

@@ -1,12 +1,14 @@
 """The rows that benchmarks give, and the table that is made of them."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-SMALL_RUNS = 3
+SMALL_RUNS = 4
 """How many `tenfold` wants, to tell growth from noise."""
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,13 @@ def ratio(what: str, ours: float, theirs: float, unit: str, limit: float | None 
     if limit is None:
         return Row(what, measured)
     return Row(what, measured, f"at most {limit:g} times", ours <= limit * theirs)
+
+
+def small_and_large(measure: Callable[[str, int], T], size: int) -> tuple[list[T], T]:
+    """`measure` gets a name and a size. The large run is in the middle, as a lab slows with use."""
+    small = [measure(f"before-{n}", size) for n in range(SMALL_RUNS // 2)]
+    large = measure("large", 10 * size)
+    return small + [measure(f"after-{n}", size) for n in range(SMALL_RUNS // 2)], large
 
 
 def tenfold(what: str, small: Sequence[float], large: float) -> Row:

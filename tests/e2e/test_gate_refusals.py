@@ -110,7 +110,7 @@ def test_nothing_is_reserved_for_a_gate_that_could_not_finish(cluster, namespace
     elsewhere = {**manifest("v1", "ConfigMap", "a"), "metadata": {"name": "a", "namespace": "b"}}
     cluster_wide = manifest("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "a")
     leaky = stateful_set(containers=[container(imagePullPolicy=SECRET)])
-    megabytes = stateful_set(containers=[container(resources={"limits": {"memory": "256MB"}})])
+    megabytes = stateful_set(containers=[container(limits={"memory": "256MB"})])
     malformed = {"name": "a", "count": 1, "podLabels": {"app": "db"}}
     malformed["topologySpreadConstraints"] = [{"labelSelector": "app=db"}]
     cases = [

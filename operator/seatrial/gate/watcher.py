@@ -19,7 +19,7 @@ Listener = Callable[[Change], bool]
 """Hears of each change, and says whether it concerns this gate."""
 
 _CATCH_UP_SECONDS = 1
-_LATER_SECONDS = 5
+_LATER_SECONDS = 10
 
 
 class Interrupted(Exception):
