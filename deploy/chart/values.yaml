@@ -27,7 +27,7 @@ logFormat: text
 # See docs/measurements.md#sizing.
 # There is no CPU limit, since throttling would delay the stamps that measurements rest on.
 resources:
-  requests: {cpu: 250m, memory: 192Mi}
+  requests: {cpu: 250m, memory: 256Mi}
   limits: {memory: 512Mi}
 
 # For the operator's pods alone. A trial's pods follow its spec.pods.

@@ -6246,7 +6246,7 @@ spec:
             memory: 512Mi
           requests:
             cpu: 250m
-            memory: 192Mi
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

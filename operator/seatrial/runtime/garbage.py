@@ -3,8 +3,9 @@
 import gc
 
 # Most of what is built for an event or a node is freed before this many objects have gathered.
-# The older generations follow sooner than by default, so that a full collection is no rarer.
-_THRESHOLDS = (10_000, 2, 2)
+# At 10,000, dead cycles held 3 MB. The older generations follow sooner than by default,
+# so that a full collection is no rarer.
+_THRESHOLDS = (3000, 4, 4)
 
 
 def collect_garbage_sparingly() -> None:
