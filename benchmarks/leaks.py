@@ -21,7 +21,9 @@ from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab
 from seatrial_lab.waiting import wait_for
 
-RUNS, WARM_UP_ROUNDS = 500, 4
+RUNS = 500
+WARM_UP_ROUNDS = 12
+"""The resident size climbs for about ten, while the number of live objects does not."""
 NOISE_MB = 2
 """The allocator takes memory from the kernel a megabyte at a time."""
 
@@ -71,7 +73,7 @@ def one_round(lab: Lab, number: int, starts: int = 3) -> None:
 
 def warm_up(lab: Lab, operator: Operator, numbers: Iterator[int]) -> None:
     """Until each observer has timed a start, and so has its histograms."""
-    for number in itertools.islice(numbers, 5 * WARM_UP_ROUNDS):
+    for number in itertools.islice(numbers, 2 * WARM_UP_ROUNDS):
         one_round(lab, number)
         timing = {it.labels["name"] for it in operator.metrics() if it.name == _TIMED_STARTS}
         if number + 1 >= WARM_UP_ROUNDS and len(timing) == len(OBSERVERS):
