@@ -4,8 +4,9 @@ The time is the operator's CPU time: on the clock, the lab's own controllers wou
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished, says
 from benchmarks.harness.labs import simulated_lab
@@ -21,6 +22,8 @@ from seatrial_lab.lab import Lab
 GATES, STARTS, NODES = 50, 50, 100
 """The small sizes."""
 _STARTS_PER_SECOND = 50
+
+Work = Callable[[Lab, Operator, str, int], float]
 
 
 def gates_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float:
@@ -49,22 +52,32 @@ def starts_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float
     return operator.cpu_seconds() - before
 
 
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+def afresh(lab: Lab, work: Work, name: str, count: int) -> Cost:
+    """Under an operator of its own, so that what one run leaves in it slows no other."""
+    with seatrial(lab) as operator:
+        work(lab, operator, f"warm-up-{name}", 1)
+        return Cost(work(lab, operator, name, count), operator.peak_mb())
+
+
 def run(scale: Scale) -> Iterator[Row]:
-    with simulated_lab() as lab, seatrial(lab) as operator:
+    with simulated_lab() as lab:
         room = {"pods": "10000", "cpu": "100"}
         status = {"status": {"capacity": room, "allocatable": room}}
         lab.api().patch(named("Node", "node-1"), status, "status")
         lab.api().create(claim("data"))
-        for what, seconds, size in (
+        for what, work, size in (
             ("gates to Ready", gates_seconds, scale(GATES)),
             ("observed starts", starts_seconds, scale(STARTS)),
         ):
-            seconds(lab, operator, "warm-up", 1)
-            small, large = small_and_large(partial(seconds, lab, operator), size)
-            yield tenfold(f"CPU time for {10 * size:,} {what}, against {size:,}", small, large)
-        yield Row(
-            f"Peak memory, with {10 * scale(GATES):,} gates Ready", f"{operator.peak_mb():.0f} MB"
-        )
+            few, many = small_and_large(partial(afresh, lab, work), size)
+            title = f"CPU time for {10 * size:,} {what}, against {size:,}"
+            yield tenfold(title, [each.seconds for each in few], many.seconds)
+            yield Row("Peak memory meanwhile", f"{many.peak_mb:.0f} MB")
     size = scale(NODES)
     small, cost = few_and_tenfold(size, faulty=False)
     what = f"CPU time to judge {10 * size:,} audited nodes, against {size:,}"

@@ -4,7 +4,6 @@ The controller is the recording stand-in, whose work for a route does not grow w
 """
 
 import math
-import statistics
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from typing import NamedTuple
 from benchmarks.harness.cluster import is_finished
 from benchmarks.harness.labs import real_lab
 from benchmarks.harness.manifests import NAMESPACE, scale_test
-from benchmarks.harness.table import Row, Scale, ratio, small_and_large, tenfold
+from benchmarks.harness.table import Row, Scale, small_and_large, tenfold
 from seatrial.model.ingress import IngressStatus
 from seatrial.model.ingress_results import StepResult
 from seatrial_lab.api import named
@@ -87,6 +86,4 @@ def run(scale: Scale) -> Iterator[Row]:
         small, large = small_and_large(partial(timed_test, lab), routes)
     what = f"Time for a test of {10 * routes:,} routes, against {routes:,}"
     yield tenfold(what, [each.whole for each in small], large.whole)
-    # No target, since the API server sets this pace. `ingress-writes` holds the prober to it.
-    writing = statistics.median(each.writing for each in small)
-    yield ratio("Of that, writing the routes", large.writing, writing, "s")
+    yield tenfold("Of that, writing the routes", [each.writing for each in small], large.writing)

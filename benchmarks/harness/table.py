@@ -58,7 +58,7 @@ def tenfold(what: str, small: Sequence[float], large: float) -> Row:
     within the spread of the small runs counts neither way.
     """
     row = ratio(what, large, statistics.median(small), "s", 10)
-    spread = f"{large / max(small):.1f} to {large / min(small):.1f} over {len(small)} small runs"
+    spread = f"small runs: {', '.join(map(_figure, small))}"
     is_noise = not row.met and large <= 10 * max(small)
     return row._replace(measured=f"{row.measured} ({spread})", met=None if is_noise else row.met)
 

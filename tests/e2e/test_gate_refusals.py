@@ -111,6 +111,7 @@ def test_nothing_is_reserved_for_a_gate_that_could_not_finish(cluster, namespace
     cluster_wide = manifest("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "a")
     leaky = stateful_set(containers=[container(imagePullPolicy=SECRET)])
     megabytes = stateful_set(containers=[container(limits={"memory": "256MB"})])
+    lower_case = stateful_set(containers=[container(requests={"memory": "256mi"})])
     malformed = {"name": "a", "count": 1, "podLabels": {"app": "db"}}
     malformed["topologySpreadConstraints"] = [{"labelSelector": "app=db"}]
     cases = [
@@ -123,6 +124,7 @@ def test_nothing_is_reserved_for_a_gate_that_could_not_finish(cluster, namespace
         ({"template": misspelt()}, "TemplateRefused", "nodeSelecter"),
         ({"template": leaky}, "TemplateRefused", "imagePullPolicy: Unsupported value: …"),
         ({"template": megabytes}, "TemplateRefused", "containers[0].resources.limits.memory of"),
+        ({"template": lower_case}, "TemplateRefused", "containers[0].resources.requests.memory of"),
         ({"database": {"readyWhen": "staus.ready"}}, "InvalidExpression", "undeclared reference"),
         ({"capacity": {"pools": [malformed]}}, "TemplateRefused", "Correct spec.capacity.pools"),
         (

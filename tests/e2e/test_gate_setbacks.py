@@ -8,14 +8,17 @@ from seatrial.kube.errors import KubeError, UnknownKind
 from seatrial.kube.objects import dig, name_of, uid_of
 from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
+from seatrial_lab.waiting import wait_for
 from tests.support.cluster import codes
 from tests.support.gates import (
     config_names,
     config_step,
+    container,
     gate,
     install_widgets,
     manifest,
     podless_gate,
+    renamed,
     stateful_set,
     summary_says,
 )
@@ -29,7 +32,10 @@ def config_maps_in(namespace, operation):
 
 
 def refuse_deletions(cluster, namespace):
-    rules, scope = config_maps_in(namespace, "DELETE")
+    return refuse(cluster, namespace, *config_maps_in(namespace, "DELETE"))
+
+
+def refuse(cluster, namespace, rules, scope):
     spec = {
         "matchConstraints": {"resourceRules": rules, **scope},
         "validations": [{"expression": "false", "message": "backups come first"}],
@@ -229,3 +235,23 @@ def test_a_quota_full_of_its_own_placeholders_does_not_hold_a_gate_up(cluster, n
     status = summary_says(cluster, obj, "0 of 1 placed")
     assert (status["observedGeneration"], codes(status)) == (2, [])
     assert status["stages"] == before["stages"]
+
+
+@pytest.mark.slow
+def test_a_gate_that_can_store_no_status_disturbs_no_rival(cluster, namespace):
+    huge = stateful_set(containers=[container(requests={"cpu": "1000"})])
+    waiting = cluster.create(renamed(gate(namespace, huge), "waiting"))
+    summary_says(cluster, waiting, "too little cpu")
+    (placeholder,) = cluster.api.items("Pod", namespace)
+    rules, scope = config_maps_in(namespace, "UPDATE")
+    statuses = {"apiGroups": ["seatrial.dev"], "apiVersions": ["*"], "resources": ["*/status"]}
+    refuse(cluster, namespace, [rules[0] | statuses], scope)
+    await_refusal(lambda: cluster.api.patch(waiting, {"status": {}}, "status"))
+
+    cluster.create(renamed(gate(namespace, huge), "mute"))
+
+    def tries():
+        return sum("/mute/status" in each["requestURI"] for each in cluster.requests())
+
+    wait_for("it to try several times", lambda: tries() >= 6)
+    assert list(map(uid_of, cluster.api.items("Pod", namespace))) == [uid_of(placeholder)]

@@ -42,6 +42,11 @@ class StatusWriter:
         self._lock = asyncio.Lock()
         self._dirty = asyncio.Event()
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the last write has failed, or has had no reply yet."""
+        return not self._written
+
     async def now(self) -> None:
         """The status is stored when this returns. A write that changes nothing is skipped."""
         async with self._lock:

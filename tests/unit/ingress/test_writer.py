@@ -109,15 +109,23 @@ async def test_what_may_pass_is_retried_and_only_a_webhook_fails_a_write(first, 
 
 
 @pytest.mark.usefixtures("_no_pauses")
-@pytest.mark.parametrize(
-    ("reply", "problem"), [((403, DENIED), Denied), ((401, {"message": "Unauthorized"}), NoLogin)]
-)
-async def test_a_revoked_grant_is_believed_after_a_few_tries(reply, problem):
-    async with writer_against(*[reply] * 20) as (writer, seen):
-        with pytest.raises(problem):
+async def test_a_revoked_grant_is_believed_after_a_few_tries():
+    async with writer_against(*[(403, DENIED)] * 20) as (writer, seen):
+        with pytest.raises(Denied):
             await writer.create("one")
 
     assert len(seen) == 6
+
+
+@pytest.mark.usefixtures("_no_pauses")
+async def test_a_refused_token_is_believed_void_by_time_and_not_by_tries(monkeypatch):
+    refused = (401, {"message": "Unauthorized"})
+    async with writer_against(*[refused] * 12, (201, stored()), refused) as (writer, _):
+        assert (await writer.create("one")).retried
+
+        monkeypatch.setattr(api, "_NO_LOGIN_SECONDS", 0)
+        with pytest.raises(NoLogin):
+            await writer.create("two")
 
 
 @pytest.mark.usefixtures("_no_pauses")

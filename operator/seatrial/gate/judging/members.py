@@ -19,6 +19,7 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, warning
 
 _LABEL_PART = re.compile("[-A-Za-z0-9_./]*")
+_REVISION = "controller-revision-hash"
 _ON_VOLUMES = re.compile(
     "persistent ?volume|volume (node affinity|count|zone)|enough free storage", re.IGNORECASE
 )
@@ -32,7 +33,7 @@ class Members:
     own: bool = True
     """False for a companion's."""
     revision: str | None = None
-    """The one that a StatefulSet is rolling out."""
+    """See `revision_for_all`."""
 
     @property
     def bound(self) -> int:
@@ -110,10 +111,19 @@ def why_stuck(members: Sequence[Members]) -> str:
 
 def _if_outdated(pod: Json, members: Sequence[Members]) -> str:
     """An ordered StatefulSet replaces no pod while one is not ready, not even to repair it."""
-    wanted = {each.revision for each in members if pod in (each.pods or [])} - {None}
-    if wanted and label_of(pod, "controller-revision-hash") not in wanted:
-        return " It is from before the last edit, and may have to be deleted to take that up."
-    return ""
+    wanted = next((each.revision for each in members if pod in (each.pods or [])), None)
+    if not wanted or label_of(pod, _REVISION) in (None, wanted):
+        return ""
+    if any(label_of(each, _REVISION) == wanted and not is_ready(each) for each in _pods(members)):
+        return ""  # the edit itself may be at fault, and would cost another member
+    return " It is from before the last edit, and may have to be deleted to take that up."
+
+
+def revision_for_all(database: Json) -> str | None:
+    """The one in which a StatefulSet would make any of its pods anew."""
+    partition = dig(database, "spec", "updateStrategy", "rollingUpdate", "partition")
+    is_whole = database["kind"] == "StatefulSet" and not partition
+    return dig(database, "status", "updateRevision") if is_whole else None
 
 
 def _pods(members: Sequence[Members]) -> list[Json]:

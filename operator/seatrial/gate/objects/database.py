@@ -6,6 +6,7 @@ from seatrial.gate.judging.members import (
     Members,
     companion_pools,
     live_pools,
+    revision_for_all,
     selector_of,
     with_pods,
 )
@@ -17,7 +18,7 @@ from seatrial.gate.room.nodes import has_ended
 from seatrial.gate.room.pools import Pool
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
-from seatrial.kube.objects import dig, is_deleting
+from seatrial.kube.objects import is_deleting
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -62,7 +63,7 @@ class Database:
         version = obj["metadata"]["resourceVersion"]
         if gate.last_reading is None or gate.last_reading[0] != version:
             gate.last_reading = version, await read_health(gate.database, obj)
-        revision = dig(obj, "status", "updateRevision") if obj["kind"] == "StatefulSet" else None
+        revision = revision_for_all(obj)
         own, others = live_pools(gate.spec, obj, companions), companion_pools(companions)
         self.members = [
             *[Members(each, await self._pods_of(each), revision=revision) for each in own],

@@ -58,8 +58,8 @@ def refusals(template: Template, what: str) -> Iterator[None]:
         words = redacted(str(problem), template.body).rstrip(".")
         message = f"The API server refuses {what}: {words}."
         remedy = f"Correct {template.field}, or the quota or policy that the message names."
-        if "quantities must match" in str(problem) and (path := _bad_quantity(template.body)):
-            message = f"{path[1:]} of {template} is not a quantity such as 250m or 1Gi."
+        if "quantit" in str(problem) and (path := next(_bad_quantities(template.body), None)):
+            message = f"{path} of {template} is not a quantity such as 250m or 1Gi."
             remedy = f"Correct {template.field}."
         if "exceeded quota" not in str(problem):  # it has no reason or code of its own
             raise Blocked("TemplateRefused", template.field, message, remedy) from None
@@ -70,17 +70,17 @@ def refusals(template: Template, what: str) -> Iterator[None]:
         raise Unavailable(redacted(str(problem), template.body)) from None
 
 
-def _bad_quantity(value: object, path: str = "") -> str | None:
-    """Its path, which the API server does not give."""
-    if isinstance(value, dict):
-        parts = [(each, f"{path}.{key}") for key, each in value.items()]
-    elif isinstance(value, list):
-        parts = [(each, f"{path}[{index}]") for index, each in enumerate(value)]
-    else:
+def _bad_quantities(value: object, path: str = "") -> Iterator[str]:
+    """Their paths, which the API server does not give."""
+    if isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from _bad_quantities(each, f"{path}[{index}]")
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            if key != "metadata":
+                yield from _bad_quantities(each, f"{path}.{key}" if path else key)
+    elif isinstance(value, str) and _QUANTITY_PATH.search(path):
         try:
-            if _QUANTITY_PATH.search(path) and isinstance(value, str):
-                parse_quantity(value)
+            parse_quantity(value)
         except ValueError:
-            return path
-        return None
-    return next(filter(None, (_bad_quantity(*each) for each in parts)), None)
+            yield path

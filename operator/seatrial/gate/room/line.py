@@ -77,6 +77,7 @@ class Line:
         """Oldest first."""
 
     def expect(self, place: Place, *, first: bool) -> None:
+        self.arrive(place)
         self._expected[place] = age = (0, "", "") if first else place.seniority
         insort(self._expected_ages, age)
         if age == self._expected_ages[0]:

@@ -63,6 +63,8 @@ class Room:
         gate, timeout = self._gate, self._gate.spec.capacity.timeout
         if not self._reserving and gate.status.capacity and gate.status.capacity.pools:
             await gate.release()  # from before an edit
+        if gate.subject.publish.is_in_doubt:  # or its rivals would make way in vain
+            await self._store_once()
         await self._survey.open(self._watcher, self._demand.pools, reserving=self._reserving)
         deadline, shown = deadline_of(gate, stage), None
         lead = (

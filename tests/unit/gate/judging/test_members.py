@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.judging.members import Members, unschedulable, why_stuck
+from seatrial.gate.judging.members import Members, revision_for_all, unschedulable, why_stuck
 from seatrial.gate.room.pools import Pool
 from seatrial.gate.templates import Template
 from tests.support.gates import manifest
@@ -39,13 +39,28 @@ def test_a_scheduling_gate_is_named_and_is_no_lack_of_room():
     assert why_stuck(members) == " The pod db-0 is held by a scheduling gate."
 
 
-@pytest.mark.parametrize(("revision", "outdated"), [("db-2", True), ("db-1", False), (None, False)])
-def test_a_stuck_pod_that_an_edit_cannot_reach_is_to_be_deleted(revision, outdated):
-    metadata = {"name": "db-0", "labels": {"controller-revision-hash": "db-1"}}
+def stuck(name, revision):
+    metadata = {"name": name, "labels": {"controller-revision-hash": revision} if revision else {}}
     status = {"containerStatuses": [{"state": {"waiting": {"reason": "ImagePullBackOff"}}}]}
-    pod = {"metadata": metadata, "status": status}
+    return {"metadata": metadata, "status": status}
 
-    words = why_stuck([Members(Pool("pods", 1), [pod], revision=revision)])
+
+@pytest.mark.parametrize(
+    ("revisions", "partition", "advised"),
+    [
+        pytest.param(["old"], 0, True, id="left behind"),
+        pytest.param(["new"], 0, False, id="up to date"),
+        pytest.param([None], 0, False, id="a Job's"),
+        pytest.param(["old"], 1, False, id="held back on purpose"),
+        pytest.param(["old", "new"], 0, False, id="the edit is no better"),
+    ],
+)
+def test_a_stuck_pod_is_to_be_deleted_only_if_that_can_help(revisions, partition, advised):
+    spec = {"updateStrategy": {"rollingUpdate": {"partition": partition}}}
+    database = {"kind": "StatefulSet", "spec": spec, "status": {"updateRevision": "new"}}
+    pods = [stuck(f"db-{index}", each) for index, each in enumerate(revisions)]
+
+    words = why_stuck([Members(Pool("pods", 1), pods, revision=revision_for_all(database))])
 
     assert words.startswith(" The pod db-0 is in ImagePullBackOff.")
-    assert ("deleted" in words) is outdated
+    assert ("deleted" in words) is advised

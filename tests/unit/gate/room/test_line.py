@@ -183,7 +183,7 @@ def order_by_the_rules(ticket, group, expected):
 
 def act_at_random(random, tickets, expected):
     ticket, act = random.choice(tickets), random.randrange(12)
-    if ticket.territory is None and ticket not in expected and act < 2:
+    if ticket.territory is None and act < 2:
         ticket.line.expect(ticket, first=False)
         expected.add(ticket)
     elif ticket.territory is None or act == 0:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import ssl
 import time
@@ -27,8 +28,10 @@ _RETRYING = tenacity.AsyncRetrying(
     stop=tenacity.stop_after_delay(90),
     reraise=True,
 )
-# An API server that has just started denies everything until it has read its roles and accounts.
+# An API server that has just started denies everything until it has read its roles.
 _MAX_DENIALS = 5
+# It also answers 401 while it cannot look an account up. For longer, the account is gone.
+_NO_LOGIN_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,14 @@ def _parsed(text: bytes) -> Manifest:
 
 async def retried(send: Callable[[], Awaitable[Manifest]]) -> Manifest:
     """Tries again after whatever may pass by itself."""
-    denials = itertools.count(1)
+    denials, refused_since = itertools.count(1), math.inf
 
     def may_pass(problem: BaseException) -> bool:
-        if isinstance(problem, Denied | NoLogin):
+        nonlocal refused_since
+        if isinstance(problem, NoLogin):
+            refused_since = min(refused_since, time.monotonic())
+            return time.monotonic() - refused_since < _NO_LOGIN_SECONDS
+        if isinstance(problem, Denied):
             return next(denials) <= _MAX_DENIALS
         raced_for_a_quota = type(problem) is Conflict and "resourcequotas" in str(problem)
         return raced_for_a_quota or isinstance(problem, Unavailable)
