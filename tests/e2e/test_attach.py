@@ -78,7 +78,7 @@ def test_a_failover_behind_a_slow_detach_names_both(cluster, storage):
     assert {"ThresholdExceeded", "MultiAttach", "SlowDetach"} <= set(complaints(status))
     assert start["phasesMs"]["detachWait"] > 4000
     assert f"attached to {old_node}" in finding(status, "MultiAttach")["message"]
-    assert "most time in detachWait" in finding(status, "ThresholdExceeded")["remedy"]
+    assert "longest wait was in detachWait" in finding(status, "ThresholdExceeded")["remedy"]
     assert "attachRequired" not in json.dumps(status)
 
 
