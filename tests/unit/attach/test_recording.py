@@ -312,6 +312,17 @@ def test_a_refusal_counts_the_volumes_that_the_node_had_before_the_run():
     assert [each.neighbours for each in replay(timeline).attachments] == [0, 3]
 
 
+@pytest.mark.parametrize("order", ["abc", "acb", "cab"])
+def test_a_refusal_counts_the_attaches_that_took_the_last_slots_whichever_ends_first(order):
+    ledger = Ledger({}.get, {}.get, keep_seconds=10)
+
+    for at, volume in enumerate(order, 1):
+        status = {"attachError": {"code": 8}} if volume == "c" else {"attached": True}
+        ledger.on_attachment(Change("MODIFIED", attachment(volume, **status)[1], at))
+
+    assert [each.neighbours for each in ledger.of("c")] == [2]
+
+
 def test_a_claim_that_names_a_strangers_volume_learns_nothing_of_it():
     start = replay({100: pod("node")} | HELD | refused("hush"), claims="Pending")
     assert (start.holders, start.attachments) == ([], [])

@@ -69,8 +69,9 @@ class Ledger:
         record = self._by_uid.get(uid) or self._add(obj, volume, at)
         if dig(obj, "metadata", "finalizers"):
             record.picked_up = record.picked_up or at
-        if dig(obj, "status", "attached"):
-            record.attached = record.attached or at
+        if dig(obj, "status", "attached") and not record.attached:
+            record.attached = at
+            self._recount_refused(record.node)
         if is_deleting(obj) or change.type == "DELETED":
             record.release_asked = record.release_asked or at
         self._note_errors(record, obj)
@@ -115,6 +116,12 @@ class Ledger:
         record.attach_error = error.get("message") or "no reason is given"
         record.neighbours = self._attached_beside(record)
         record.slots = dig(self.registration(record.driver, record.node), "allocatable", "count")
+
+    def _recount_refused(self, node: str) -> None:
+        """A refusal is quicker than the attaches that took the last slots."""
+        for each in self._by_node[node].values():
+            if each.attach_error and not each.attached:
+                each.neighbours = max(each.neighbours, self._attached_beside(each))
 
     def _attached_beside(self, record: Attachment) -> int:
         """The node's status has the dormant ones too, but is late with the newest."""
