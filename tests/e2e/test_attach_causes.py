@@ -67,11 +67,13 @@ def test_a_slow_node_among_fast_ones_is_named_and_the_driver_is_not(cluster, sto
 def test_an_attach_limit_is_found_whether_the_scheduler_knows_it_or_not(cluster, storage):
     declared = storage.storage_class(storage.driver(maxVolumes="2"), binding="Immediate")
     overstated = storage.storage_class(storage.driver(maxVolumes="3"), attachLimit="2")
-    known, late = (storage.probe(it, volumes=3, **IMPATIENT) for it in (declared, overstated))
+    # The scheduler counts only bound claims, and binding can wait for two resyncs of 15 s.
+    known = storage.probe(declared, volumes=3, **IMPATIENT | {"sampleTimeout": "50s"})
+    late = storage.probe(overstated, volumes=3, **IMPATIENT)
 
     known, late = cluster.verdict(known), cluster.verdict(late)
 
-    assert codes(known, "Error") == codes(late, "Error") == ["AttachLimit"]
+    assert codes(known, "Error") == codes(late, "Error") == ["AttachLimit"], (known, late)
     assert "exceed max volume count" in finding(known, "AttachLimit")["message"]
     message = finding(late, "AttachLimit")["message"]
     assert "stuck in attach" in message
