@@ -72,6 +72,9 @@ class Probe:
 @dataclass(frozen=True)
 class NodeOutcome:
     result: NodeResult
+    """Less its workloads and its topology."""
+    whole_result: str
+    """As JSON, which takes less memory: a status has room for only a few nodes."""
     findings: list[Finding]
     unmeasured: list[Finding]
     workloads: Counter[tuple[str, Verdict]]

@@ -25,7 +25,7 @@ from seatrial.pinning.judging import causes
 from seatrial.pinning.judging.expectations import KNOWN_OPTIONS
 from seatrial.pinning.judging.outcome import fitting, judge_node, rank, worst
 
-Listed = TypeVar("Listed", NodeResult, RuntimeClassResult, ConfigurationResult)
+Listed = TypeVar("Listed", RuntimeClassResult, ConfigurationResult)
 
 # What the findings and the history, each at its largest, leave of 256 KiB.
 _BYTES_OF_NODES = 56 * 1024
@@ -100,7 +100,10 @@ def _results(spec: PinningSpec, facts: Facts, outcomes: list[NodeOutcome]) -> Pi
     ]
     results.runtime_classes, results.omitted_runtime_classes = _worst_first(runtimes)
     results.configurations, results.omitted_configurations = _worst_first(_configurations(nodes))
-    results.nodes, results.omitted_nodes = _worst_first(nodes, _BYTES_OF_NODES)
+    ranked = sorted(outcomes, key=lambda each: rank(each.result.verdict))
+    whole = (NodeResult.model_validate(json.loads(each.whole_result)) for each in ranked)
+    results.nodes = fitting(whole, _BYTES_OF_NODES)
+    results.omitted_nodes = len(nodes) - len(results.nodes) or None
     return results
 
 
@@ -126,11 +129,9 @@ def _configurations(nodes: list[NodeResult]) -> list[ConfigurationResult]:
     ]
 
 
-def _worst_first(
-    results: Sequence[Listed], room: int = _BYTES_OF_OTHER_LISTS
-) -> tuple[list[Listed], int | None]:
+def _worst_first(results: Sequence[Listed]) -> tuple[list[Listed], int | None]:
     """As many as fit, and how many do not."""
-    shown = fitting(sorted(results, key=lambda each: rank(each.verdict)), room)
+    shown = fitting(sorted(results, key=lambda each: rank(each.verdict)), _BYTES_OF_OTHER_LISTS)
     return shown, len(results) - len(shown) or None
 
 

@@ -37,12 +37,14 @@ def rank(verdict: Verdict) -> int:
     return list(Verdict).index(verdict)
 
 
-def fitting(results: list[M], room: int) -> list[M]:
+def fitting(results: Iterable[M], room: int) -> list[M]:
     """The first ones, as far as their JSON fits into that many bytes."""
-    for index, each in enumerate(results):
+    kept = []
+    for each in results:
         if (room := room - len(json.dumps(each.to_json()))) < 0:
-            return results[:index]
-    return results
+            break
+        kept.append(each)
+    return kept
 
 
 def judge_node(spec: PinningSpec, node: Node) -> NodeOutcome:
@@ -79,7 +81,8 @@ def judge_node(spec: PinningSpec, node: Node) -> NodeOutcome:
         **_setup(node),
     )
     return NodeOutcome(
-        result,
+        result.model_copy(update={"workloads": [], "topology": []}),
+        json.dumps(result.to_json()),
         [each for ruling in singles for each in ruling.findings]
         + _one_per_kind((it, each) for it, ruling in notable for each in ruling.findings),
         [each for ruling in singles for each in ruling.unmeasured]
