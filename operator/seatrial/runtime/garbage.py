@@ -3,9 +3,9 @@
 import gc
 
 # Most of what is built for an event or a node is freed before this many objects have gathered.
-# At 10,000, dead cycles held 3 MB. The older generations follow sooner than by default,
-# so that a full collection is no rarer.
-_THRESHOLDS = (3000, 4, 4)
+# At 10,000, dead cycles held 3 MB. Nineteen in twenty of them die before the oldest generation,
+# whose collection walks every resource's objects, and so stops the event loop the longest.
+_THRESHOLDS = (3000, 4, 20)
 
 
 def collect_garbage_sparingly() -> None:

@@ -63,6 +63,14 @@ def selector_of(pool: Pool) -> str | None:
     return ",".join(f"{key}={value}" for key, value in labels) if labels and usable else None
 
 
+def pods_matter(reading: Reading, template: Template, *, first: bool) -> bool:
+    """Whether they could explain the reading, or overrule it in `with_pods`."""
+    if reading.health is not Health.READY:
+        return True
+    profile = profile_of(template.body)
+    return profile.operated and (first or not template.ready_when) if profile else first
+
+
 def with_pods(
     reading: Reading, template: Template, members: Sequence[Members], *, first: bool
 ) -> Reading:

@@ -6,6 +6,7 @@ from seatrial.gate.judging.members import (
     Members,
     companion_pools,
     live_pools,
+    pods_matter,
     revision_for_all,
     selector_of,
     with_pods,
@@ -33,7 +34,7 @@ class Database:
         assert gate.status.database is not None
         self.record, self.companions = gate.status.database, companions
         self.members: list[Members] = []
-        """As of the last `read`."""
+        """As of the last `read`, which may leave out those of a ready database."""
         self._gate, self._watcher, self._followed = gate, watcher, followed
 
     @classmethod
@@ -58,21 +59,26 @@ class Database:
         latest = self._followed.latest
         return bool(latest and self._followed.is_replaced(self.record) and not is_deleting(latest))
 
-    async def read(self) -> Reading:
+    async def read(self, *, with_members: bool = False) -> Reading:
+        """Unless asked to, it watches no pods that do not matter: each watch holds a connection."""
         gate, obj, companions = self._gate, self.current(), self.companions.live()
         version = obj["metadata"]["resourceVersion"]
         if gate.last_reading is None or gate.last_reading[0] != version:
             gate.last_reading = version, await read_health(gate.database, obj)
+        reading, first = gate.last_reading[1], self.record.ready_spec is None
+        needed = with_members or pods_matter(reading, gate.database, first=first)
+        self.members = await self._members(obj, companions) if needed else []
+        reading = with_pods(reading, gate.database, self.members, first=first)
+        note_health(self.record, [obj, *companions], reading, gate.spec.database.timeout, now())
+        return reading
+
+    async def _members(self, obj: Json, companions: list[Json]) -> list[Members]:
         revision = revision_for_all(obj)
-        own, others = live_pools(gate.spec, obj, companions), companion_pools(companions)
-        self.members = [
+        own, others = live_pools(self._gate.spec, obj, companions), companion_pools(companions)
+        return [
             *[Members(each, await self._pods_of(each), revision=revision) for each in own],
             *[Members(each, await self._pods_of(each), own=False) for each in others],
         ]
-        first = self.record.ready_spec is None
-        reading = with_pods(gate.last_reading[1], gate.database, self.members, first=first)
-        note_health(self.record, [obj, *companions], reading, gate.spec.database.timeout, now())
-        return reading
 
     async def _pods_of(self, pool: Pool) -> list[Json] | None:
         if (selector := selector_of(pool)) is None:

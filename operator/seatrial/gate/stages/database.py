@@ -58,7 +58,7 @@ async def await_added_pods(gate: Gate) -> None:
     async with gate.watching() as watcher:
         database, hand_over = await Database.follow(gate, watcher), HandOver(gate)
         while True:
-            reading = await database.read()
+            reading = await database.read(with_members=True)
             come_back = min(
                 await hand_over.tend(database.members), await database.companions.keep()
             )

@@ -38,7 +38,7 @@ async def apply_edits(gate: Gate, *, may_wait: bool = True) -> None:
         gate.begin(GROWING)  # a timeout stands
     async with gate.watching() as watcher:
         database = await Database.follow(gate, watcher)
-        await database.read()
+        await database.read(with_members=True)
         whole = await admit_database(gate)
         if not may_wait and _growth(gate, database, whole).pools:
             return
@@ -65,7 +65,7 @@ async def _make_room(
 
     async def meanwhile() -> None:
         health = database.record.health
-        await database.read()
+        await database.read(with_members=True)
         if _growth(gate, database, whole).pools != growth.pools:
             raise Interrupted
         if database.record.health is not health:

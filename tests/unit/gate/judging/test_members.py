@@ -1,8 +1,17 @@
 import pytest
 
-from seatrial.gate.judging.members import Members, revision_for_all, unschedulable, why_stuck
+from seatrial.gate.judging.members import (
+    Members,
+    pods_matter,
+    revision_for_all,
+    unschedulable,
+    why_stuck,
+    with_pods,
+)
+from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.room.pools import Pool
 from seatrial.gate.templates import Template
+from seatrial.model.gate import Health
 from tests.support.gates import manifest
 
 TEMPLATE = Template("spec.database", manifest("v1", "Widget", "db", spec={"a": "PersistentVolume"}))
@@ -64,3 +73,26 @@ def test_a_stuck_pod_is_to_be_deleted_only_if_that_can_help(revisions, partition
 
     assert words.startswith(" The pod db-0 is in ImagePullBackOff.")
     assert ("deleted" in words) is advised
+
+
+@pytest.mark.parametrize(
+    ("api_version", "kind", "ready_when", "at_first", "later"),
+    [
+        ("apps/v1", "StatefulSet", None, False, False),
+        ("postgresql.cnpg.io/v1", "Cluster", None, True, True),
+        ("postgresql.cnpg.io/v1", "Cluster", "true", True, False),
+        ("example.com/v1", "Widget", "true", True, False),
+    ],
+)
+def test_pods_matter_exactly_where_they_could_overrule_a_ready_status(
+    api_version, kind, ready_when, at_first, later
+):
+    template = Template("spec.database", manifest(api_version, kind, "db"), ready_when)
+    ready, progressing = Reading(Health.READY, "fine"), Reading(Health.PROGRESSING, "starting")
+    pending = {"metadata": {"name": "db-0"}, "status": {"phase": "Pending"}}
+    members = [Members(Pool("pods", 1), [pending])]
+
+    for first, expected in ((True, at_first), (False, later)):
+        assert pods_matter(ready, template, first=first) is expected
+        assert (with_pods(ready, template, members, first=first) != ready) is expected
+        assert pods_matter(progressing, template, first=first)
