@@ -10,7 +10,17 @@ from typing import NamedTuple
 
 from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished, says
 from benchmarks.harness.labs import simulated_lab
-from benchmarks.harness.manifests import claim, gate, observer, pod
+from benchmarks.harness.manifests import (
+    LOCAL_CLASS,
+    NAMESPACE,
+    claim,
+    claim_spec,
+    gate,
+    local_class,
+    local_volume,
+    observer,
+    pod,
+)
 from benchmarks.harness.operators import Operator, seatrial
 from benchmarks.harness.table import Row, Scale, small_and_large, tenfold
 from benchmarks.pinning_judge import few_and_tenfold
@@ -27,14 +37,18 @@ Work = Callable[[Lab, Operator, str, int], float]
 
 
 def gates_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float:
-    """From their creation to Ready. All compete for one node, with placeholders."""
-    node = {"kubernetes.io/hostname": "node-1"}
-    gates = [gate(f"{name}-{number}", "Placeholders", node) for number in range(count)]
+    """From their creation to Ready. All compete for one node, and each database has a claim."""
+    node, names = {"kubernetes.io/hostname": "node-1"}, [f"{name}-{n}" for n in range(count)]
+    templates = [{"metadata": {"name": "data"}, "spec": claim_spec(LOCAL_CLASS)}]
+    gates = [gate(each, "Placeholders", node, volumeClaimTemplates=templates) for each in names]
+    create_all(lab, volumes := [local_volume(each) for each in names])
     api, before = lab.api(), operator.cpu_seconds()
     create_all(lab, gates)
     await_all(api, gates, is_ready)
     spent = operator.cpu_seconds() - before
     delete_all(api, gates)
+    delete_all(api, [named("StatefulSet", each, NAMESPACE) for each in names])
+    delete_all(api, [*(claim(f"data-{each}-0") for each in names), *volumes])
     operator.await_rest()
     return spent
 
@@ -69,7 +83,7 @@ def run(scale: Scale) -> Iterator[Row]:
         room = {"pods": "10000", "cpu": "100"}
         status = {"status": {"capacity": room, "allocatable": room}}
         lab.api().patch(named("Node", "node-1"), status, "status")
-        lab.api().create(claim("data"))
+        create_all(lab, [claim("data"), local_class()])
         for what, work, size in (
             ("gates to Ready", gates_seconds, scale(GATES)),
             ("observed starts", starts_seconds, scale(STARTS)),

@@ -5,6 +5,8 @@ from seatrial_lab.api import named
 
 NAMESPACE = "seatrial"
 GATE_LABEL = "benchmark/gate"
+LOCAL_CLASS = "local"
+_ACCESS, _SIZE = {"accessModes": ["ReadWriteOnce"]}, {"storage": "1Gi"}
 _RESTRICTED_POD = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
 _RESTRICTED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 
@@ -50,13 +52,23 @@ def gate(name: str, reserve: str = "None", nodes: Json | None = None, **database
 
 def claim(name: str) -> Json:
     """For a prepared volume that does not exist, so nothing is provisioned or attached."""
-    spec = {
-        "storageClassName": "",
-        "volumeName": name,
-        "accessModes": ["ReadWriteOnce"],
-        "resources": {"requests": {"storage": "1Gi"}},
-    }
+    spec = {**claim_spec(""), "volumeName": name}
     return manifest("v1", "PersistentVolumeClaim", name, NAMESPACE, spec=spec)
+
+
+def claim_spec(storage_class: str) -> Json:
+    return {"storageClassName": storage_class, **_ACCESS, "resources": {"requests": _SIZE}}
+
+
+def local_class() -> Json:
+    """Its claims are bound to a `local_volume`, since simulated nodes run no driver."""
+    provisioner = "kubernetes.io/no-provisioner"
+    return manifest("storage.k8s.io/v1", "StorageClass", LOCAL_CLASS, provisioner=provisioner)
+
+
+def local_volume(name: str) -> Json:
+    spec = {"storageClassName": LOCAL_CLASS, **_ACCESS, "capacity": _SIZE}
+    return manifest("v1", "PersistentVolume", name, spec={**spec, "hostPath": {"path": "/unused"}})
 
 
 def pod(name: str, claim_name: str, app: str, namespace: str = NAMESPACE, **spec: object) -> Json:

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -34,17 +34,39 @@ class Watcher:
         self._changed = asyncio.Event()
         self._later: asyncio.TimerHandle | None = None
         self._mirrors: dict[Query | Resource, Mirror] = {}
+        self._facts: list[tuple[Mirror, Listener | None]] = []
+        self._heeded = 0
+        """How many of `_facts` it is subscribed to, by `_heeding`."""
+        self._heeding = stack.enter_context(ExitStack())
 
     async def objects(
         self, query: Query, listener: Listener | None = None, *, label: Label | None = None
     ) -> Mirror:
-        """As the runner. A listener or a label spares gates a wake-up for each other's objects."""
-        opening = partial(self._subject.owner.watch_query, query)
-        return await self._open(query, opening, listener, label)
+        """As the runner. A listener hears first of what is there, and then of every change."""
+        is_new, mirror = query not in self._mirrors, await self._open(query)
+        for obj in mirror if listener else ():
+            self._hear(listener, Change("ADDED", obj, time.monotonic()))
+        if listener or is_new:
+            self._stack.enter_context(mirror.subscribed(partial(self._hear, listener), label=label))
+        return mirror
 
-    async def facts(self, resource: Resource, listener: Listener | None = None) -> Mirror:
-        """The operator's shared watch of a cluster-scoped kind."""
-        return await self._open(resource, lambda: self._subject.cluster.watch(resource), listener)
+    async def facts(self, source: Query | Resource, is_news: Listener | None = None) -> Mirror:
+        """What every waiting gate watches alike: a cluster-scoped kind, or a namespace's objects.
+
+        `is_news` spares it a wake-up for what concerns only others. It may miss changes.
+        """
+        self._facts.append((mirror := await self._open(source), is_news))
+        self._heed_all()
+        return mirror
+
+    def heed_facts(self, *, wanted: bool) -> None:
+        """Whether their changes wake it. If not, they cost it nothing, and still stay current."""
+        if not wanted:
+            self._heeding.close()
+            self._heeded = 0
+        elif self._heeded < len(self._facts):
+            self._heed_all()
+            self.wake()  # for what it has missed
 
     def wake(self) -> None:
         self._changed.set()
@@ -89,25 +111,24 @@ class Watcher:
             if mirror.failure:
                 raise mirror.failure
 
-    async def _open(
-        self,
-        key: Query | Resource,
-        opening: Callable[[], AbstractAsyncContextManager[Mirror]],
-        listener: Listener | None,
-        label: Label | None = None,
-    ) -> Mirror:
-        if listener is None and key in self._mirrors:
-            return self._mirrors[key]
-        mirror = self._mirrors[key] = await self._stack.enter_async_context(opening())
+    async def _open(self, source: Query | Resource) -> Mirror:
+        if source not in self._mirrors:
+            owner, cluster = self._subject.owner, self._subject.cluster
+            watch = (
+                owner.watch_query(source) if isinstance(source, Query) else cluster.watch(source)
+            )
+            mirror = self._mirrors[source] = await self._stack.enter_async_context(watch)
+            self._stack.enter_context(mirror.on_failure(self.wake))
+        return self._mirrors[source]
 
-        def hear(change: Change) -> None:
-            if listener is None or listener(change):
-                self.wake()
+    def _heed_all(self) -> None:
+        for mirror, is_news in self._facts[self._heeded :]:
+            self._heeding.enter_context(mirror.subscribed(partial(self._hear, is_news)))
+        self._heeded = len(self._facts)
 
-        for obj in mirror if listener else ():
-            hear(Change("ADDED", obj, time.monotonic()))
-        self._stack.enter_context(mirror.subscribed(hear, on_failure=self.wake, label=label))
-        return mirror
+    def _hear(self, listener: Listener | None, change: Change) -> None:
+        if listener is None or listener(change):
+            self.wake()
 
 
 def deadline_after(start: datetime, timeout: float) -> float:

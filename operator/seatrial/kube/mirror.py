@@ -100,22 +100,24 @@ class Mirror:
 
     @contextmanager
     def subscribed(
-        self,
-        callback: Callable[[Change], None],
-        on_failure: Callable[[], None] = lambda: None,
-        *,
-        label: Label | None = None,
+        self, callback: Callable[[Change], None], *, label: Label | None = None
     ) -> Iterator[None]:
         """Call back at once on each change, or those of objects with that label. Be quick."""
         self._subscribers.setdefault(label, []).append(callback)
-        self._on_failure.append(on_failure)
         try:
             yield
         finally:
             self._subscribers[label].remove(callback)
             if not self._subscribers[label]:
                 del self._subscribers[label]
-            self._on_failure.remove(on_failure)
+
+    @contextmanager
+    def on_failure(self, callback: Callable[[], None]) -> Iterator[None]:
+        self._on_failure.append(callback)
+        try:
+            yield
+        finally:
+            self._on_failure.remove(callback)
 
     @contextmanager
     def waking(self, event: asyncio.Event) -> Iterator[None]:

@@ -1,12 +1,11 @@
 """Kubernetes' own kinds."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
-from seatrial.gate.profiles.profile import UNMADE, Profile, Reading, Replicas, exists
-from seatrial.gate.profiles.sketch import claim_from
+from seatrial.gate.profiles.profile import UNMADE, ClaimTest, Profile, Reading, Replicas, exists
+from seatrial.gate.profiles.sketch import claim_from, numbered
 from seatrial.kube.objects import condition_of, is_ready, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -51,10 +50,9 @@ def _replicated_health(obj: Json) -> Reading:
     return Reading(Health.PROGRESSING, message)
 
 
-def _stateful_set_owns(manifest: Json, claim: Json) -> bool:
+def _stateful_set_claims(manifest: Json) -> ClaimTest:
     templates = listed(manifest, "spec.volumeClaimTemplates")
-    stems = (f"{at(each, 'metadata.name')}-{name_of(manifest)}" for each in templates)
-    return any(re.fullmatch(f"{re.escape(stem)}-[0-9]+", name_of(claim)) for stem in stems)
+    return numbered(f"{at(each, 'metadata.name')}-{name_of(manifest)}" for each in templates)
 
 
 def _job_health(job: Json) -> Reading:
@@ -88,7 +86,7 @@ def _pod_health(pod: Json) -> Reading:
 
 BUILT_IN = {
     ("apps", "StatefulSet"): Profile(
-        _replicated_health, _replicated_pods, database=True, owns_claim=_stateful_set_owns
+        _replicated_health, _replicated_pods, database=True, claims=_stateful_set_claims
     ),
     ("apps", "Deployment"): Profile(_replicated_health, _replicated_pods),
     ("batch", "Job"): Profile(_job_health, _job_pods, may_go=_has_ttl),

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 
+ClaimTest = Callable[[Json], bool]
+"""It reads only the metadata, and is quick: a namespace may have thousands of claims."""
+
 UNMADE = "made-for-each-pod"
 """Stands for the name of a claim in `Replicas.claims`, where a pod's volume needs one."""
 
@@ -43,8 +46,8 @@ class Profile:
     operated: bool = False
     """Whether a vendor's operator makes its pods. Then `pods` gives only sketches, with no images
     or volumes, and the database is not ready until those pods are, whatever its status says."""
-    owns_claim: Callable[[Json, Json], bool] | None = None
-    """Given its manifest and the metadata of a PersistentVolumeClaim."""
+    claims: Callable[[Json], ClaimTest] | None = None
+    """Given its manifest, what tells its PersistentVolumeClaims from others."""
     confirmed_by: Callable[[Json, Json], Reading] | None = None
     """For a step's object that only the database's status tells of. Given both, it outranks
     `health`."""

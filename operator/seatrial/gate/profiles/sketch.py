@@ -1,11 +1,11 @@
 """The vocabulary of pods: as much of what an operator will make as the scheduler looks at."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from seatrial.gate.profiles.fields import annotation, at, section, sections
-from seatrial.gate.profiles.profile import Profile, Reading, Replicas
+from seatrial.gate.profiles.profile import ClaimTest, Profile, Reading, Replicas
 from seatrial.kube.objects import label_of, name_of
 from seatrial.model.base import Json
 
@@ -46,18 +46,18 @@ class Sidecar:
 
 
 Sketches = Callable[[Json, Sequence[Json]], Iterable[Sketch]]
-Owns = Callable[[Json, Json], bool]
+Claims = Callable[[Json], ClaimTest]
 
 
 def operated(
-    health: Callable[[Json], Reading], sketches: Sketches, owns_claim: Owns | None = None
+    health: Callable[[Json], Reading], sketches: Sketches, claims: Claims | None = None
 ) -> Profile:
-    """With `owns_claim` it is a database."""
+    """With `claims` it is a database."""
 
     def pods(obj: Json, companions: Sequence[Json]) -> list[Replicas]:
         return [each.replicas() for each in sketches(obj, companions) if each.count]
 
-    return Profile(health, pods, database=bool(owns_claim), operated=True, owns_claim=owns_claim)
+    return Profile(health, pods, database=bool(claims), operated=True, claims=claims)
 
 
 def sized(source: Json, path: str = "resources") -> Json:
@@ -101,23 +101,34 @@ def claims_in(source: Json, path: str) -> list[Json]:
     return list(map(claim_from, sections(source, path)))
 
 
-def claims_named(*stems: str) -> Owns:
-    """A StatefulSet's, each a stem and an ordinal. `{}` stands for the database's name."""
-    return lambda manifest, claim: any(
-        re.fullmatch(f"{re.escape(stem.format(name_of(manifest)))}-[0-9]+", name_of(claim))
-        for stem in stems
-    )
+def claims_named(*stems: str) -> Claims:
+    """A StatefulSet's. `{}` stands for the database's name."""
+    return lambda manifest: numbered(stem.format(name_of(manifest)) for stem in stems)
 
 
-def claims_labelled(key: str, also: dict[str, str | None] | None = None) -> Owns:
+def numbered(stems: Iterable[str]) -> ClaimTest:
+    """Those whose name is one of the stems and an ordinal."""
+    prefixes = tuple(f"{stem}-" for stem in stems)
+
+    def is_own(claim: Json) -> bool:
+        if not (name := name_of(claim)).startswith(prefixes):
+            return False
+        stem, _, ordinal = name.rpartition("-")
+        return f"{stem}-" in prefixes and ordinal.isdecimal()
+
+    return is_own
+
+
+def claims_labelled(key: str, also: dict[str, str | None] | None = None) -> Claims:
     """`key` holds the database's name. In `also`, None stands for any value."""
 
-    def owns(manifest: Json, claim: Json) -> bool:
-        wanted = {**(also or {}), key: name_of(manifest)}
-        found = ((label_of(claim, each), value) for each, value in wanted.items())
+    def is_own(name: str, claim: Json) -> bool:
+        if label_of(claim, key) != name:
+            return False
+        found = ((label_of(claim, each), value) for each, value in (also or {}).items())
         return all(actual is not None and value in (None, actual) for actual, value in found)
 
-    return owns
+    return lambda manifest: partial(is_own, name_of(manifest))
 
 
 def _named(containers: Containers) -> list[Json]:

@@ -1,11 +1,13 @@
 """Telling a database's claims from others. They hold its data, so a gate never deletes one."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from seatrial.gate.profiles.catalog import profile_of
+from seatrial.gate.profiles.profile import ClaimTest
 from seatrial.gate.room.pools import Volume, volume_of
 from seatrial.gate.templates import database_template
 from seatrial.kube.client import Query
+from seatrial.kube.mirror import Change
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import CLAIMS
 from seatrial.model.base import Json
@@ -32,9 +34,19 @@ def reused_volumes(
 
 
 def claims_of(spec: GateSpec, claims: Iterable[Json]) -> list[Json]:
+    return list(filter(_test_for(spec), claims))
+
+
+def concerns_claims_of(spec: GateSpec) -> Callable[[Change], bool]:
+    is_own = _test_for(spec)
+    return lambda change: is_own(change.object) or is_own(change.before or change.object)
+
+
+def _test_for(spec: GateSpec) -> ClaimTest:
     manifest = database_template(spec).body
-    if (profile := profile_of(manifest)) and profile.owns_claim:
-        return [each for each in claims if profile.owns_claim(manifest, each)]
+    if (profile := profile_of(manifest)) and profile.claims:
+        return profile.claims(manifest)
     stated = [each.pod_labels.items() for each in spec.capacity.pools if each.pod_labels]
-    labelled = ((each, dig(each, "metadata", "labels") or {}) for each in claims)
-    return [claim for claim, labels in labelled if any(each <= labels.items() for each in stated)]
+    return lambda claim: any(
+        each <= (dig(claim, "metadata", "labels") or {}).items() for each in stated
+    )

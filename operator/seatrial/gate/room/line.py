@@ -26,6 +26,10 @@ class Ticket(Place):
         group = self.line.group_of(self)
         return len(group.places) - 1 if group else 0
 
+    @property
+    def stands_back(self) -> bool:
+        return self.order in (Order.WITHDRAW, Order.YIELD)
+
     @contextmanager
     def issued(self, *, expected: bool, has_pods: bool) -> Iterator[None]:
         """An expected gate is waited for, briefly, so that dry runs do not decide the order."""
@@ -60,6 +64,10 @@ class Ticket(Place):
         elif (state, in_the_way) != (self.state, self.in_the_way):
             group.update(self, state, in_the_way=in_the_way)
             self.line.direct(group)
+
+    def wake_rivals(self) -> None:
+        for each in group.places if (group := self.line.group_of(self)) else ():
+            each.wake()
 
     def start_round(self) -> None:
         """Room has come, so every refusal is out of date."""
@@ -117,9 +125,9 @@ class Line:
         """Make one group of it and all that it competes with."""
         assert place.territory is not None
         met = [each for each in self._groups if each.compete_for(place.territory)]
+        merged, *others = met or [Rivals()]
         if not met:
-            self._groups.append(Rivals())
-        merged, *others = met or self._groups[-1:]
+            self._groups.append(merged)
         for other in others:
             self._groups.remove(other)
         for each in (place, *(each for other in others for each in other.places)):

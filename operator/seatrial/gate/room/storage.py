@@ -1,7 +1,7 @@
 """What a database's volumes ask of its nodes, which placeholders cannot prove. No I/O."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -29,13 +29,13 @@ _MIGRATED = {
 class Storage:
     """The cluster's objects, by name. Only what the pools need has to be filled in."""
 
-    classes: dict[str, Json] = field(default_factory=dict)
-    drivers: set[str] = field(default_factory=set)
+    classes: Mapping[str, Json] = field(default_factory=dict)
+    drivers: Container[str] = ()
     """Those that have a CSIDriver."""
-    csi_nodes: dict[str, Json] = field(default_factory=dict)
-    attachments: Sequence[Json] = ()
-    claims: dict[str, Json] = field(default_factory=dict)
-    volumes: dict[str, Json] = field(default_factory=dict)
+    csi_nodes: Mapping[str, Json] = field(default_factory=dict)
+    attachments: Iterable[Json] = ()
+    claims: Mapping[str, Json] = field(default_factory=dict)
+    volumes: Mapping[str, Json] = field(default_factory=dict)
 
     def obstacle(self, pools: Iterable[Pool]) -> str | None:
         for pool in pools:

@@ -1,14 +1,15 @@
 """Reading the room as it is now: nodes, storage, quotas and what the placeholders have found."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from seatrial.gate.context import Gate
 from seatrial.gate.profiles.profile import Replicas
 from seatrial.gate.room.autoscalers import Autoscalers
-from seatrial.gate.room.claims import claims_query, reused_volumes
+from seatrial.gate.room.claims import claims_query, concerns_claims_of, reused_volumes
+from seatrial.gate.room.consulted import Consulted
 from seatrial.gate.room.nodes import is_news, node_status, objection, pool_status
 from seatrial.gate.room.placeholders import PLACEHOLDER
 from seatrial.gate.room.pools import Pool, pool_of
@@ -42,52 +43,71 @@ class Survey:
     autoscalers: Autoscalers
     claims_in_use: frozenset[str]
     _mirrors: dict[Resource, Mirror] = field(default_factory=dict)
+    _by_name: dict[Resource, Consulted] = field(default_factory=lambda: defaultdict(Consulted))
     _known_nodes: set[str] = field(default_factory=set)
     _hears_rivals: bool = False
 
     async def open(self, watcher: Watcher, pools: Sequence[Pool], *, reserving: bool) -> None:
         """Watches only what these pools need."""
-        # A look goes through every node, and thousands report many times a second between them.
-        counted = [each.selector.to_json() for each in self.gate.spec.capacity.nodes]
-        listeners = {NODES: partial(is_news, selectors=[{}] if reserving else counted)}
-        namespace = self.gate.owner.namespace
-        facts = [NODES] if reserving or self.gate.spec.capacity.nodes else []
-        own = [Query(QUOTAS, namespace)] if pools else []
+        spec, namespace = self.gate.spec, self.gate.owner.namespace
+        if reserving or spec.capacity.nodes:
+            # A look goes through every node, and thousands report many times a second between them.
+            counted = (
+                [{}] if reserving else [each.selector.to_json() for each in spec.capacity.nodes]
+            )
+            self._mirrors[NODES] = await watcher.facts(NODES, partial(is_news, selectors=counted))
+        if pools:
+            self._mirrors[QUOTAS] = await watcher.facts(Query(QUOTAS, namespace))
         if any(each.volumes or each.mounted_claims for each in pools):
-            facts += [STORAGE_CLASSES, CSI_DRIVERS, CSI_NODES, VOLUME_ATTACHMENTS]
-            facts += [PERSISTENT_VOLUMES] if any(each.mounted_claims for each in pools) else []
-            own.append(claims_query(namespace))
-        for resource in facts:
-            self._mirrors[resource] = await watcher.facts(resource, listeners.get(resource))
-        for query in own:
-            self._mirrors[query.resource] = await watcher.objects(query)
+            await self._open_storage(watcher, mounting=any(each.mounted_claims for each in pools))
         if reserving:
             query = Query(PODS, namespace, labels=OWNER_LABEL, slim=slim_pod)
             ours = (OWNER_LABEL, self.gate.owner.uid)
             self._mirrors[PODS] = await watcher.objects(query, self.reservation.note, label=ours)
             await self.autoscalers.listen(watcher)
 
+    async def _open_storage(self, watcher: Watcher, *, mounting: bool) -> None:
+        """Other databases' volumes come and go all the time, and must not wake this gate."""
+        named, is_own = self._by_name, concerns_claims_of(self.gate.spec)
+        kinds = [
+            STORAGE_CLASSES,
+            CSI_DRIVERS,
+            CSI_NODES,
+            *([PERSISTENT_VOLUMES] if mounting else []),
+        ]
+        for kind in kinds:
+            named[kind].mirror = await watcher.facts(kind, named[kind].is_news)
+        self._mirrors[CLAIMS] = named[CLAIMS].mirror = await watcher.facts(
+            claims_query(self.gate.owner.namespace),
+            lambda change: named[CLAIMS].is_news(change) or is_own(change),
+        )
+        # They count against a limit in a CSINode, and their spec cannot change.
+        self._mirrors[VOLUME_ATTACHMENTS] = await watcher.facts(
+            VOLUME_ATTACHMENTS,
+            lambda change: (
+                change.type != "MODIFIED"
+                and change.object["spec"]["nodeName"] in named[CSI_NODES].asked
+            ),
+        )
+
     async def mind_rivals(self, watcher: Watcher) -> None:
         """Other gates' pods are news only once there is a quota to share."""
         if not self._hears_rivals and PODS in self._mirrors and self.has_quota:
             self._hears_rivals = True
-            await watcher.objects(self._mirrors[PODS].query, lambda _: self.has_quota)
+            await watcher.facts(self._mirrors[PODS].query, lambda _: self.has_quota)
 
     @property
     def has_quota(self) -> bool:
         return any(self._all(QUOTAS))
 
     def storage(self) -> Storage:
-        def by_name(resource: Resource) -> dict[str, Json]:
-            return {name_of(each): each for each in self._all(resource)}
-
         return Storage(
-            classes=by_name(STORAGE_CLASSES),
-            drivers=set(by_name(CSI_DRIVERS)),
-            csi_nodes=by_name(CSI_NODES),
+            classes=self._by_name[STORAGE_CLASSES],
+            drivers=self._by_name[CSI_DRIVERS],
+            csi_nodes=self._by_name[CSI_NODES],
             attachments=self._all(VOLUME_ATTACHMENTS),
-            claims=by_name(CLAIMS),
-            volumes=by_name(PERSISTENT_VOLUMES),
+            claims=self._by_name[CLAIMS],
+            volumes=self._by_name[PERSISTENT_VOLUMES],
         )
 
     def quota_shortage(self, pools: Sequence[Pool], *, handing_over: bool = False) -> str | None:
@@ -139,9 +159,9 @@ class Survey:
         made = {
             name_of(each.body) for each in self.gate.companions if each.body["kind"] == CLAIMS.kind
         }
-        there = set(map(name_of, self._all(CLAIMS))) if made else set()
+        there = self._by_name[CLAIMS]
         mounted = [each for each in pool.mounted_claims if each in there or each not in made]
         return replace(pool, mounted_claims=mounted)
 
-    def _all(self, resource: Resource) -> list[Json]:
-        return list(self._mirrors.get(resource, ()))
+    def _all(self, resource: Resource) -> Iterable[Json]:
+        return self._mirrors.get(resource, ())

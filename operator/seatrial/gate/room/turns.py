@@ -37,7 +37,7 @@ class Turns:
         order, is_new = ticket.order, ticket.orders != self._obeyed
         if is_new:
             self._obeyed, self._since, self._settled = ticket.orders, time.time(), False
-        if order in (Order.WITHDRAW, Order.YIELD):
+        if ticket.stands_back:
             # A gate whose nodes are on their way is making progress, and keeps those that came.
             self._kept = order is Order.YIELD and time.time() < self._autoscalers.promised_until
             await (

@@ -89,6 +89,8 @@ class Room:
                 gate.show(lead + look.summary, *look.findings)
             shown = news
             await self._store_once()  # now, so that no write delays the database later
+            # Or each database in a long line would wake all those behind it.
+            self._watcher.heed_facts(wanted=not gate.ticket.stands_back)
             await self._watcher.pause(min(next_look(end), look.come_back))
 
     async def hand_over(self) -> bool:
@@ -139,6 +141,8 @@ class Room:
     async def _mind_obstacles(self, storage: Storage) -> _Look | None:
         """Leave the line while something rules out every node, so that none is paid for."""
         ticket, shortage = self._gate.ticket, self._survey.quota_shortage(self._pools)
+        if shortage and not (self._short_since or ticket.stands_back):
+            ticket.wake_rivals()  # or each would spend a turn on finding it out
         self._short_since = (self._short_since or time.time()) if shortage else None
         if obstacle := storage.obstacle(self._pools):
             remedy = "Create it, or correct the template."

@@ -7,7 +7,7 @@ from seatrial.gate.context import Gate
 from seatrial.gate.objects.admission import admit_database, admit_step
 from seatrial.gate.objects.places import locate
 from seatrial.gate.profiles.catalog import left_unsaid
-from seatrial.gate.room.claims import claims_query, reused_volumes
+from seatrial.gate.room.claims import claims_of, claims_query, reused_volumes
 from seatrial.gate.room.quota import quota_shortage
 from seatrial.gate.stages.adoption import mind_old_claims
 from seatrial.gate.templates import Template, all_templates, step_template
@@ -51,7 +51,9 @@ async def check(gate: Gate) -> None:
         for step in gate.spec.steps(stage):
             if status.step(stage, step.name) is None:
                 await admit_step(gate, step_template(stage, step))
-    claims, _ = await owner.runner.list_all(claims_query(owner.namespace))
+    # Gates that wait have this watch open, so a thousand do not each list a thousand claims.
+    async with owner.watch_query(claims_query(owner.namespace)) as mirror:
+        claims = claims_of(gate.spec, mirror)
     mind_old_claims(gate, claims)
     if gate.spec.provision and not status.steps_of(StepStage.PROVISION):
         # The wait for room looks at quotas too, but by then the nodes have been bought.

@@ -5,7 +5,7 @@ from seatrial.gate.objects import writing
 from seatrial.gate.objects.admission import admit_database
 from seatrial.gate.objects.companions import intend_companions, put_companion
 from seatrial.gate.objects.places import fetch, is_ours
-from seatrial.gate.room.claims import claims_query
+from seatrial.gate.room.claims import claims_query, concerns_claims_of
 from seatrial.gate.room.waiting import Room
 from seatrial.gate.stages.adoption import mind_old_claims, skip_steps
 from seatrial.gate.stages.trials import RequiredTrials
@@ -36,7 +36,9 @@ async def create_database(gate: Gate) -> None:
     record = _intend(gate)
     async with gate.watching() as watcher:
         trials = await RequiredTrials.follow(gate, watcher)
-        claims = await watcher.objects(claims_query(gate.owner.namespace))
+        claims = await watcher.facts(
+            claims_query(gate.owner.namespace), concerns_claims_of(gate.spec)
+        )
 
         async def meanwhile() -> None:
             if trials.obstacles(with_age=False):

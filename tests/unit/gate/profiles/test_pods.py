@@ -259,7 +259,7 @@ def test_a_claim_belongs_to_one_database_of_one_kind(kind, name, labels):
     def owners(of):
         filled = {key: value.format(of) for key, value in labels.items()}
         claim = {"metadata": {"name": name.format(of), "labels": filled}}
-        return [key for key, obj in DATABASES.items() if profile_of(obj).owns_claim(obj, claim)]
+        return [key for key, obj in DATABASES.items() if profile_of(obj).claims(obj)(claim)]
 
     assert owners("db") == [kind]
     assert owners("db-2") == []
@@ -268,7 +268,7 @@ def test_a_claim_belongs_to_one_database_of_one_kind(kind, name, labels):
 def test_a_couchbase_backups_claim_is_no_old_data():
     obj, labels = database("CouchbaseCluster"), {"couchbase_cluster": "db", "couchbase_backup": "b"}
 
-    assert not profile_of(obj).owns_claim(obj, {"metadata": {"name": "b", "labels": labels}})
+    assert not profile_of(obj).claims(obj)({"metadata": {"name": "b", "labels": labels}})
 
 
 @pytest.mark.parametrize(

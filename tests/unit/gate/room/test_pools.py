@@ -101,4 +101,4 @@ def test_a_stateful_sets_claims(name, owned):
     template["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}}]
     claim = manifest("v1", "PersistentVolumeClaim", name)
 
-    assert profile_of(template).owns_claim(template, claim) is owned
+    assert profile_of(template).claims(template)(claim) is owned
