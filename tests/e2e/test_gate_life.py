@@ -274,3 +274,19 @@ def test_a_restart_disturbs_neither_a_ready_gate_nor_a_waiting_one(cluster, name
     rerun(cluster, waiting, "1")
     assert cluster.verdict(ready) == {**before, "trigger": "1"}
     assert list(map(uid_of, cluster.api.items("Pod", namespace))) == [uid_of(placeholder)]
+
+
+def test_the_pods_of_a_ready_stateful_set_are_not_watched(cluster, namespace):
+    def watches(plural):
+        sent = (each["requestURI"] for each in cluster.requests()[before:])
+        return [each for each in sent if f"{namespace}/{plural}?" in each and "watch=true" in each]
+
+    obj = cluster.create(gate(namespace, deletionPolicy="Delete"))
+    assert cluster.verdict(obj)["phase"] == "Ready"
+    before = len(cluster.requests())
+
+    cluster.api.patch(obj, {"spec": {"capacity": {"patience": "1m"}}})
+
+    assert cluster.verdict(obj)["phase"] == "Ready"
+    assert watches("statefulsets")
+    assert watches("pods") == []

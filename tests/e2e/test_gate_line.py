@@ -112,6 +112,23 @@ def test_a_database_whose_pods_never_come_yields_its_turn(cluster, namespace, sl
     assert waited - datetime.fromisoformat(handed_over["handedOverAt"]) >= timedelta(seconds=5)
 
 
+@pytest.mark.slow
+def test_gates_that_stood_back_find_a_quota_that_came_meanwhile(cluster, namespace):
+    """The first keeps its turn, since its pods never come."""
+    pool = {"name": "members", "count": 1, "podLabels": {"app": "none"}}
+    stuck = podless_gate(namespace, capacity={"pools": [pool]}, database={"readyWhen": "false"})
+    await_phase(cluster, first := cluster.create(renamed(stuck, "a")), "Creating")
+    rivals = [cluster.create(renamed(stuck, name)) for name in "bcde"]
+    summary_says(cluster, rivals[-1], "4 older gates ahead.")
+    quota = {**named("ResourceQuota", "pods", namespace), "spec": {"hard": {"pods": "0"}}}
+    cluster.api.wait(cluster.create(quota), lambda each: dig(each, "status", "used"))
+
+    cluster.delete(first)
+
+    for each in rivals:
+        assert codes(summary_says(cluster, each, "the quota pods has 0")) == ["QuotaExceeded"]
+
+
 def test_an_edit_that_adds_pods_is_applied_only_once_they_fit(cluster, namespace, slots):
     def resize(pods):
         cluster.api.patch(obj, {"spec": {"database": {"template": {"spec": {"replicas": pods}}}}})

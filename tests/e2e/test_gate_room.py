@@ -148,6 +148,19 @@ def test_volumes_need_their_class_their_driver_and_its_attach_limit(ground):
     ground.assert_opens(obj)
 
 
+def test_a_volume_that_is_detached_makes_room(cluster, ground):
+    ground.storage_class()
+    ground.driver_on(node := ground.node(), limit=1)
+    spec = {"attacher": DRIVER, "nodeName": name_of(node), "source": {"persistentVolumeName": "a"}}
+    attachment = cluster.create({**named("VolumeAttachment", ground.namespace), "spec": spec})
+    obj = ground.gate(pool=ground.volumes())
+    ground.assert_shut(obj, f"is limited to 1 volume of {DRIVER}.")
+
+    cluster.delete(attachment)
+
+    ground.assert_opens(obj)
+
+
 def test_only_nodes_in_the_zones_of_its_class_count(ground):
     zones = [{"matchLabelExpressions": [{"key": "zone", "values": ["east"]}]}]
     ground.storage_class(allowedTopologies=zones, volumeBindingMode="Immediate")
