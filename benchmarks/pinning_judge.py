@@ -4,11 +4,13 @@ import json
 import multiprocessing
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from benchmarks.harness.operators import memory_mb
-from benchmarks.harness.table import SMALL_RUNS, Row, Scale, tenfold, under
+from benchmarks.harness.table import Row, Scale, tenfold, under
 from seatrial.model.pinning import PinningSpec, PinningStatus
 from seatrial.model.status import now
 from seatrial.pinning.facts import Container, Facts, Look, Node, Pod
@@ -22,6 +24,7 @@ PODS, PINNED, CPUS = 110, 20, 128
 NODES = 1000
 POOL = f"0-1,{2 + 2 * PINNED}-{CPUS - 1}"
 ALL = f"0-{CPUS - 1}"
+SPEC = PinningSpec.model_validate({"probes": {"enabled": False}})
 
 
 def constructed(number: int, *, faulty: bool) -> Node:
@@ -50,36 +53,51 @@ class Cost(NamedTuple):
     """With a full history."""
 
 
+@dataclass
+class _Audit:
+    nodes: list[Node] = field(default_factory=list)
+    seconds: float = 0
+
+
 def few_and_tenfold(few: int, *, faulty: bool) -> tuple[list[float], Cost]:
-    """The small runs go on beside the large one, since a shared machine's speed drifts."""
-    small: list[float] = []
-    with ThreadPoolExecutor(1) as beside:
-        large = beside.submit(_in_a_fresh_process, 10 * few, faulty=faulty)
-        while len(small) < SMALL_RUNS or not large.done():
-            small.append(_in_a_fresh_process(few, faulty=faulty).seconds)
-        return small, large.result()
+    """Ten small audits take turns with the large one, node by node, as a machine's speed drifts."""
+    seconds = []
+    with _fresh_process() as large:
+        for _ in range(10):
+            with _fresh_process() as small:
+                for process in [small, large] * few:
+                    process.submit(_judge_next_node, faulty=faulty).result()
+                seconds.append(small.submit(_finish, faulty=faulty).result().seconds)
+        return seconds, large.submit(_finish, faulty=faulty).result()
 
 
-def _in_a_fresh_process(count: int, *, faulty: bool) -> Cost:
-    """So that the memory is its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_judge_nodes, count, faulty=faulty).result()
+def _fresh_process() -> ProcessPoolExecutor:
+    """So that the memory and the garbage are its own."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-def _judge_nodes(count: int, *, faulty: bool) -> Cost:
+@cache
+def _audit_of_this_process() -> _Audit:
     collect_garbage_sparingly()
-    spec, nodes, spent = PinningSpec.model_validate({"probes": {"enabled": False}}), [], 0.0
-    for number in range(count):
-        nodes.append(node := constructed(number, faulty=faulty))
-        began = time.process_time()
-        node.conclude(judge_node(spec, node))
-        spent += time.process_time() - began
+    return _Audit()
+
+
+def _judge_next_node(*, faulty: bool) -> None:
+    audit = _audit_of_this_process()
+    audit.nodes.append(node := constructed(len(audit.nodes), faulty=faulty))
     began = time.process_time()
-    judgement = judge(spec, Facts("v1.34.3", nodes))
-    spent += time.process_time() - began
+    node.conclude(judge_node(SPEC, node))
+    audit.seconds += time.process_time() - began
+
+
+def _finish(*, faulty: bool) -> Cost:
+    audit = _audit_of_this_process()
+    began = time.process_time()
+    judgement = judge(SPEC, Facts("v1.34.3", audit.nodes))
+    spent = audit.seconds + time.process_time() - began
     assert judgement.results is not None
     tally = judgement.results.totals.workloads
-    if (tally.failed if faulty else tally.passed) != count * PODS:
+    if (tally.failed if faulty else tally.passed) != len(audit.nodes) * PODS:
         raise LabError(f"the verdict is wrong: {judgement.summary}")
     verdict = {"phase": judgement.phase, "summary": judgement.summary}
     past = {**verdict, "figures": judgement.figures, "startedAt": now(), "finishedAt": now()}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-SMALL_RUNS = 4
+_SMALL_RUNS = 4
 """How many `tenfold` wants, to tell growth from noise."""
 
 T = TypeVar("T")
@@ -46,19 +46,20 @@ def ratio(what: str, ours: float, theirs: float, unit: str, limit: float | None 
 
 def small_and_large(measure: Callable[[str, int], T], size: int) -> tuple[list[T], T]:
     """`measure` gets a name and a size. The large run is in the middle, as a lab slows with use."""
-    small = [measure(f"before-{n}", size) for n in range(SMALL_RUNS // 2)]
+    small = [measure(f"before-{n}", size) for n in range(_SMALL_RUNS // 2)]
     large = measure("large", 10 * size)
-    return small + [measure(f"after-{n}", size) for n in range(SMALL_RUNS // 2)], large
+    return small + [measure(f"after-{n}", size) for n in range(_SMALL_RUNS // 2)], large
 
 
 def tenfold(what: str, small: Sequence[float], large: float) -> Row:
-    """Seconds for ten times the work, against those of some small runs.
+    """Seconds for ten times the work, against the mean of some small runs.
 
+    A median would drop their slow moments, while the large run has to take all of its own.
     Work that is exactly linear would miss every other time, by noise alone. So a miss that lies
     within the spread of the small runs counts neither way.
     """
-    row = ratio(what, large, statistics.median(small), "s", 10)
-    spread = f"small runs: {', '.join(map(_figure, small))}"
+    row = ratio(what, large, statistics.fmean(small), "s", 10)
+    spread = f"small runs: {_figure(min(small))} to {_figure(max(small))}"
     is_noise = not row.met and large <= 10 * max(small)
     return row._replace(measured=f"{row.measured} ({spread})", met=None if is_noise else row.met)
 

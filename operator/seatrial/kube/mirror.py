@@ -56,6 +56,8 @@ class Mirror:
         self.synced = False
         self.listings = 0
         """Between two of these, an object may have come and gone unseen."""
+        self.changes = 0
+        """While this stays the same, so do the objects."""
         self._client = client
         self._objects: dict[tuple[str | None, str], Json] = {}
         self._version: str | None = None
@@ -223,6 +225,7 @@ class Mirror:
 
     def _apply(self, change: Change) -> None:
         change = replace(change, before=self._objects.get(_key(change.object)))
+        self.changes += 1
         if change.type == "DELETED":
             self._objects.pop(_key(change.object), None)
         elif not self.query.news_only:

@@ -37,4 +37,6 @@ def describe_cpus(cpus: Cpus) -> str:
 
 
 def union(sets: Iterable[Cpus]) -> Cpus:
-    return Cpus().union(*sets)
+    """No copy if one set is all there is: a large one takes kilobytes, for each container."""
+    distinct = set(filter(None, sets))
+    return distinct.pop() if len(distinct) == 1 else Cpus().union(*distinct)

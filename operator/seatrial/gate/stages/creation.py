@@ -39,10 +39,15 @@ async def create_database(gate: Gate) -> None:
         claims = await watcher.facts(
             claims_query(gate.owner.namespace), concerns_claims_of(gate.spec)
         )
+        searched_at = None
 
         async def meanwhile() -> None:
+            nonlocal searched_at
             if trials.obstacles(with_age=False):
                 raise Interrupted
+            if searched_at == claims.changes:
+                return
+            searched_at = claims.changes
             if bool(record.adopted) != mind_old_claims(gate, claims):
                 record.adopted = None if record.adopted else True
                 await gate.subject.publish.now()

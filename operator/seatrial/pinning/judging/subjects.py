@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from seatrial.model.cpusets import Cpus, parse_cpus, union
 from seatrial.pinning.facts import Container, Look, Pod
@@ -70,14 +70,19 @@ class Subject:
         if not self.whole_pod:  # a hypervisor may keep some of its own CPUs for its helpers
             helpers = (each.cpuset for each in self.threads if each.cpuset)
             sets += [each for each in helpers if parse_cpus(each) <= self.promised]
-        return union(parse_cpus(each or "") for each in sets) & self.online
+        return union(_online_of(each or "", self.online) for each in sets)
 
     @cached_property
     def allowed(self) -> Cpus:
         return union(map(self.mask, self.threads))
 
     def mask(self, threads: Threads) -> Cpus:
-        return parse_cpus(threads.cpus) & self.online
+        return _online_of(threads.cpus, self.online)
+
+
+@lru_cache(maxsize=256)  # so that a node's containers share their sets
+def _online_of(cpus: str, online: Cpus) -> Cpus:
+    return parse_cpus(cpus) & online
 
 
 class Scene:
@@ -154,5 +159,5 @@ class Scene:
     ) -> Subject:
         sets = [self.given_to(pod).get(each.name, Cpus()) for each in containers]
         own = union(sets)
-        promised = own if all(sets) else own | self.pool
+        promised = own if all(sets) else union([own, self.pool])
         return Subject(pod, containers, whole_pod, tuple(threads), own, promised, self.online)
