@@ -22,7 +22,7 @@ from benchmarks.harness.manifests import (
     pod,
 )
 from benchmarks.harness.operators import Operator, seatrial
-from benchmarks.harness.table import Row, Scale, small_and_large, tenfold
+from benchmarks.harness.table import Row, Scale, small_and_large, tenfold, tenfold_in_turns
 from benchmarks.pinning_judge import few_and_tenfold
 from seatrial.kube.objects import dig, is_ready
 from seatrial_lab.api import named
@@ -95,4 +95,4 @@ def run(scale: Scale) -> Iterator[Row]:
     size = scale(NODES)
     small, cost = few_and_tenfold(size, faulty=False)
     what = f"CPU time to judge {10 * size:,} audited nodes, against {size:,}"
-    yield tenfold(what, small, cost.seconds)
+    yield tenfold_in_turns(what, small, cost.seconds)

@@ -2,6 +2,8 @@
 
 import json
 import multiprocessing
+import os
+import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -10,7 +12,7 @@ from functools import cache
 from typing import NamedTuple
 
 from benchmarks.harness.operators import memory_mb
-from benchmarks.harness.table import Row, Scale, tenfold, under
+from benchmarks.harness.table import Row, Scale, tenfold_in_turns, under
 from seatrial.model.pinning import PinningSpec, PinningStatus
 from seatrial.model.status import now
 from seatrial.pinning.facts import Container, Facts, Look, Node, Pod
@@ -59,7 +61,7 @@ class _Audit:
     seconds: float = 0
 
 
-def few_and_tenfold(few: int, *, faulty: bool) -> tuple[list[float], Cost]:
+def few_and_tenfold(few: int, *, faulty: bool) -> tuple[float, Cost]:
     """Ten small audits take turns with the large one, node by node, as a machine's speed drifts."""
     seconds = []
     with _fresh_process() as large:
@@ -68,7 +70,7 @@ def few_and_tenfold(few: int, *, faulty: bool) -> tuple[list[float], Cost]:
                 for process in [small, large] * few:
                     process.submit(_judge_next_node, faulty=faulty).result()
                 seconds.append(small.submit(_finish, faulty=faulty).result().seconds)
-        return seconds, large.submit(_finish, faulty=faulty).result()
+        return statistics.fmean(seconds), large.submit(_finish, faulty=faulty).result()
 
 
 def _fresh_process() -> ProcessPoolExecutor:
@@ -78,6 +80,7 @@ def _fresh_process() -> ProcessPoolExecutor:
 
 @cache
 def _audit_of_this_process() -> _Audit:
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # virtual cores differ in speed
     collect_garbage_sparingly()
     return _Audit()
 
@@ -86,7 +89,7 @@ def _judge_next_node(*, faulty: bool) -> None:
     audit = _audit_of_this_process()
     audit.nodes.append(node := constructed(len(audit.nodes), faulty=faulty))
     began = time.process_time()
-    node.conclude(judge_node(SPEC, node))
+    node.conclude(judge_node(SPEC, node, audit.nodes))
     audit.seconds += time.process_time() - began
 
 
@@ -114,6 +117,6 @@ def run(scale: Scale) -> Iterator[Row]:
     for pods, faulty in {"right": False, "wrong": True}.items():
         small, cost = few_and_tenfold(few, faulty=faulty)
         what = f"Judging {10 * few:,} nodes with every pod {pods}"
-        yield tenfold(f"{what}: CPU time, against {few:,}", small, cost.seconds)
+        yield tenfold_in_turns(f"{what}: CPU time, against {few:,}", small, cost.seconds)
         yield under(f"{what}: peak memory", cost.peak_mb, 200, "MB")
         yield under(f"{what}: the status", cost.status_kib, 256, "KiB")

@@ -7,6 +7,8 @@ from typing import NamedTuple, TypeVar
 
 _SMALL_RUNS = 4
 """How many `tenfold` wants, to tell growth from noise."""
+_OUTLIER = 1.1
+"""No small run counts for more than this many times their median, or it could excuse a miss."""
 
 T = TypeVar("T")
 
@@ -58,10 +60,17 @@ def tenfold(what: str, small: Sequence[float], large: float) -> Row:
     Work that is exactly linear would miss every other time, by noise alone. So a miss that lies
     within the spread of the small runs counts neither way.
     """
-    row = ratio(what, large, statistics.fmean(small), "s", 10)
+    counted = [min(each, _OUTLIER * statistics.median(small)) for each in small]
+    row = ratio(what, large, statistics.fmean(counted), "s", 10)
     spread = f"small runs: {_figure(min(small))} to {_figure(max(small))}"
-    is_noise = not row.met and large <= 10 * max(small)
+    is_noise = not row.met and large <= 10 * max(counted)
     return row._replace(measured=f"{row.measured} ({spread})", met=None if is_noise else row.met)
+
+
+def tenfold_in_turns(what: str, small: float, large: float) -> Row:
+    """For runs that took turns, and so shared their slow moments. They repeat within 1 %."""
+    row = ratio(what, large, small, "s", 10)
+    return row._replace(met=None) if not row.met and large <= 10.1 * small else row
 
 
 def as_markdown(rows: Iterable[Row]) -> str:

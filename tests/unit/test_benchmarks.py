@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks import __main__ as command
 from benchmarks.harness.operators import watched
-from benchmarks.harness.table import Row, as_markdown, ratio, tenfold, under
+from benchmarks.harness.table import Row, as_markdown, ratio, tenfold, tenfold_in_turns, under
 from seatrial_lab.errors import LabError
 
 
@@ -30,6 +30,11 @@ def test_every_benchmark_still_loads(name):
         (tenfold("", [0.9, 1, 1.1], 10), True),
         (tenfold("", [1, 1, 1.1], 10.5), None),
         (tenfold("", [1, 1, 1.1], 11.5), False),
+        (tenfold("", [1, 1, 1, 2], 10.5), None),
+        (tenfold("", [1, 1, 1, 2], 12.4), False),
+        (tenfold_in_turns("", 1, 10), True),
+        (tenfold_in_turns("", 1, 10.05), None),
+        (tenfold_in_turns("", 1, 10.2), False),
         (tenfold("", [float("nan")], 1), False),
     ],
 )
@@ -38,7 +43,7 @@ def test_whether_a_target_is_met(row, met):
 
 
 def test_a_miss_within_the_noise_is_not_shown_as_met():
-    table = as_markdown([tenfold("noisy", [2.3, 2.4, 3.9], 36), ratio("no target", 30, 2, "s")])
+    table = as_markdown([tenfold("noisy", [2.3, 2.4, 2.6], 25), ratio("no target", 30, 2, "s")])
 
     assert [line.split("|")[-2].strip() for line in table.splitlines()[2:]] == ["unclear", ""]
 

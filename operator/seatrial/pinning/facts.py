@@ -73,8 +73,8 @@ class Probe:
 class NodeOutcome:
     result: NodeResult
     """Less its workloads and its topology."""
-    whole_result: str
-    """As JSON, which takes less memory: a status has room for only a few nodes."""
+    whole_result: str | None
+    """As JSON. None for most of a large cluster, since a status has room for only a few nodes."""
     findings: list[Finding]
     unmeasured: list[Finding]
     workloads: Counter[tuple[str, Verdict]]

@@ -23,12 +23,10 @@ from seatrial.model.verdict import Judgement, counted
 from seatrial.pinning.facts import Facts, NodeOutcome
 from seatrial.pinning.judging import causes
 from seatrial.pinning.judging.expectations import KNOWN_OPTIONS
-from seatrial.pinning.judging.outcome import fitting, judge_node, rank, worst
+from seatrial.pinning.judging.outcome import BYTES_OF_NODES, fitting, judge_node, rank, worst
 
 Listed = TypeVar("Listed", RuntimeClassResult, ConfigurationResult)
 
-# What the findings and the history, each at its largest, leave of 256 KiB.
-_BYTES_OF_NODES = 56 * 1024
 _BYTES_OF_OTHER_LISTS = 6 * 1024
 
 
@@ -101,8 +99,9 @@ def _results(spec: PinningSpec, facts: Facts, outcomes: list[NodeOutcome]) -> Pi
     results.runtime_classes, results.omitted_runtime_classes = _worst_first(runtimes)
     results.configurations, results.omitted_configurations = _worst_first(_configurations(nodes))
     ranked = sorted(outcomes, key=lambda each: rank(each.result.verdict))
-    whole = (NodeResult.model_validate(json.loads(each.whole_result)) for each in ranked)
-    results.nodes = fitting(whole, _BYTES_OF_NODES)
+    texts = (each.whole_result for each in ranked if each.whole_result)
+    whole = (NodeResult.model_validate(json.loads(each)) for each in texts)
+    results.nodes = fitting(whole, BYTES_OF_NODES)
     results.omitted_nodes = len(nodes) - len(results.nodes) or None
     return results
 

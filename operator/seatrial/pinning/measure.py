@@ -57,7 +57,7 @@ async def measure(run: Run[PinningSpec], facts: Facts) -> None:
                 report(f"{node.name} is in use by another audit")
             async with turn:
                 visit = Visit(run, node.name, number, pods, events, holdups, report)
-                await _attend(visit, node, nodes)
+                await _attend(visit, node, nodes, facts)
             done += 1
             if done >= run.spec.parallelism:
                 run.forecast((time.monotonic() - began) / done * (total - done))
@@ -66,7 +66,7 @@ async def measure(run: Run[PinningSpec], facts: Facts) -> None:
             await each(take_turn, range(total), at_once=run.spec.parallelism)
 
 
-async def _attend(visit: Visit, node: Node, nodes: Mirror) -> None:
+async def _attend(visit: Visit, node: Node, nodes: Mirror, facts: Facts) -> None:
     """Whatever goes wrong with this node is noted, and stops no other."""
 
     def unfit() -> Obstacle | None:
@@ -84,7 +84,7 @@ async def _attend(visit: Visit, node: Node, nodes: Mirror) -> None:
             node.obstacle = loss.result()
     spec = visit.run.spec
     # In a thread, since a full node takes long enough to delay other trials' stamps.
-    node.conclude(outcome := await asyncio.to_thread(judge_node, spec, node))
+    node.conclude(outcome := await asyncio.to_thread(judge_node, spec, node, facts.nodes))
     if spec.cleanup == "Always" or outcome.result.verdict in _NOTHING_TO_INSPECT:
         await visit.clear()
 

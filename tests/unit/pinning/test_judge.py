@@ -1,6 +1,7 @@
 """What the judge makes of a cluster, and how that is shown."""
 
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -105,6 +106,20 @@ def test_a_large_cluster_gives_exact_totals_and_a_small_status_with_the_worst():
     assert len(shown) + status.results.omitted_nodes == 1000
     assert "SharedPoolNarrowed" in [each.code for each in status.findings]
     assert len(json.dumps(status.to_json())) < MAX_STATUS_BYTES
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_details_are_spared_only_for_nodes_that_the_status_would_leave_out(seed):
+    dice, padding = random.Random(seed), "x" * 2000
+    kinds = dice.choices([GOOD, WIDE, PLAIN], [20, 1 + 5 * seed, 1], k=80)
+    nodes = [replace(each, name=f"{n}{padding}") for n, each in enumerate(kinds)]
+    expected = judged(*nodes)
+
+    for each in sorted(nodes, key=lambda it: nodes.index(it) + dice.uniform(0, 10)):
+        each.conclude(judge_node(PinningSpec(), each, nodes))
+
+    assert judged(*nodes) == expected
+    assert sum(each.outcome.whole_result is None for each in nodes) > 20
 
 
 def test_the_report_has_a_row_for_each_pod_of_note_and_each_node_without_any():

@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import accumulate, starmap, takewhile
 from typing import Any, TypeVar
 
 from seatrial.model.base import Model
@@ -25,8 +26,11 @@ from seatrial.pinning.pod.snapshot import Kubelet, Topology
 
 M = TypeVar("M", bound=Model)
 
+BYTES_OF_NODES = 56 * 1024
+"""What the findings, the history and the other lists, each at its largest, leave of 256 KiB."""
 _MAX_WORKLOADS = 48
 _BYTES_OF_WORKLOADS = 16 * 1024  # so that the worst node always fits into the status
+_RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -34,7 +38,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def rank(verdict: Verdict) -> int:
-    return list(Verdict).index(verdict)
+    return _RANKS[verdict]
 
 
 def fitting(results: Iterable[M], room: int) -> list[M]:
@@ -47,7 +51,8 @@ def fitting(results: Iterable[M], room: int) -> list[M]:
     return kept
 
 
-def judge_node(spec: PinningSpec, node: Node) -> NodeOutcome:
+def judge_node(spec: PinningSpec, node: Node, among: Iterable[Node] = ()) -> NodeOutcome:
+    """`among` is the whole audit, whose status may be full before it gets to this node."""
     cases = examine(spec, node)
     by_pod = {case.subject.pod.uid: case for case in cases}
     probe_uids = {probe.uid for probe in node.probes}
@@ -69,20 +74,16 @@ def judge_node(spec: PinningSpec, node: Node) -> NodeOutcome:
     for it, ruling in workloads:
         # An intruder that is not selected adds to no total, but its runtime gets its verdict.
         counts[it.pod.runtime_class, ruling.verdict] += int(it.pod.selected)
-    listed = [_workload_result(*each) for each in notable[:_MAX_WORKLOADS]]
-    listed = fitting(listed, _BYTES_OF_WORKLOADS)
     result = NodeResult(
         name=node.name,
         verdict=worst(each.verdict for each in [*singles, *(ruling for _, ruling in workloads)]),
         codes=own.codes,
         probes=[_probe_result(*each) for each in probes],
-        workloads=listed,
-        omitted_workloads=len(notable) - len(listed) or None,
         **_setup(node),
     )
     return NodeOutcome(
-        result.model_copy(update={"workloads": [], "topology": []}),
-        json.dumps(result.to_json()),
+        result,
+        None if _is_crowded_out(node, result.verdict, among) else _whole(result, node, notable),
         [each for ruling in singles for each in ruling.findings]
         + _one_per_kind((it, each) for it, ruling in notable for each in ruling.findings),
         [each for ruling in singles for each in ruling.unmeasured]
@@ -90,6 +91,22 @@ def judge_node(spec: PinningSpec, node: Node) -> NodeOutcome:
         counts,
         _selected_namespaces(node),
     )
+
+
+def _is_crowded_out(node: Node, verdict: Verdict, among: Iterable[Node]) -> bool:
+    earlier = (each.outcome for each in takewhile(lambda other: other is not node, among))
+    ahead = (each for each in earlier if each and rank(each.result.verdict) <= rank(verdict))
+    taken = accumulate(len(each.whole_result or "") for each in ahead)
+    return any(each > BYTES_OF_NODES for each in taken)
+
+
+def _whole(result: NodeResult, node: Node, notable: list[tuple[Subject, Ruling]]) -> str:
+    listed = fitting(starmap(_workload_result, notable[:_MAX_WORKLOADS]), _BYTES_OF_WORKLOADS)
+    whole = result.model_copy()
+    whole.workloads, whole.omitted_workloads = listed, len(notable) - len(listed) or None
+    if node.snapshot and node.kubelet and node.kubelet.is_static:
+        whole.topology = _cpu_groups(node.snapshot.topology)
+    return json.dumps(whole.to_json())
 
 
 def _selected_namespaces(node: Node) -> frozenset[str] | None:
@@ -153,17 +170,17 @@ def _setup(node: Node) -> dict[str, Any]:
     }
     if node.snapshot:
         fields["online_cpus"] = format_cpus(node.snapshot.topology.online)
-    if node.snapshot and node.kubelet:
-        fields.update(_kubelet_setup(node.kubelet, node.snapshot.topology))
+    if node.kubelet:
+        fields.update(_kubelet_setup(node.kubelet))
     return fields
 
 
-def _kubelet_setup(kubelet: Kubelet, topology: Topology) -> dict[str, Any]:
+def _kubelet_setup(kubelet: Kubelet) -> dict[str, Any]:
     fields: dict[str, Any] = {"policy": kubelet.policy, "reserved_cpus": kubelet.reserved_cpus}
     if settings := kubelet.settings:
         fields.update(options=list(settings.options), topology_policy=settings.topology_policy)
     if kubelet.is_static:
-        fields.update(shared_pool=kubelet.shared_pool, topology=_cpu_groups(topology))
+        fields["shared_pool"] = kubelet.shared_pool
     return fields
 
 
