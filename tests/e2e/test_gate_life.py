@@ -8,6 +8,7 @@ from seatrial.cli.rights import Grant, grant_objects
 from seatrial.kube.objects import is_deleting, is_ready, uid_of
 from seatrial.model.base import OPERATOR_NAMESPACE, RERUN_ANNOTATION
 from seatrial_lab.api import named
+from seatrial_lab.waiting import wait_for
 from tests.support.cluster import codes, finding, holds
 from tests.support.gates import (
     await_phase,
@@ -276,17 +277,26 @@ def test_a_restart_disturbs_neither_a_ready_gate_nor_a_waiting_one(cluster, name
     assert list(map(uid_of, cluster.api.items("Pod", namespace))) == [uid_of(placeholder)]
 
 
-def test_the_pods_of_a_ready_stateful_set_are_not_watched(cluster, namespace):
-    def watches(plural):
-        sent = (each["requestURI"] for each in cluster.requests()[before:])
-        return [each for each in sent if f"{namespace}/{plural}?" in each and "watch=true" in each]
+def test_the_pods_of_a_stateful_set_are_watched_only_until_it_is_ready(cluster, namespace):
+    def open_watches(plural):
+        about = (e for e in cluster.audit.replies() if f"{namespace}/{plural}?" in e["requestURI"])
+        stages = [each["stage"] for each in about if each["verb"] == "watch"]
+        return stages.count("ResponseStarted") - stages.count("ResponseComplete")
 
-    obj = cluster.create(gate(namespace, deletionPolicy="Delete"))
-    assert cluster.verdict(obj)["phase"] == "Ready"
-    before = len(cluster.requests())
+    def await_watches(*wanted):
+        kinds = ("statefulsets", "pods")
+        wait_for(f"{wanted} watches of {kinds}", lambda: tuple(map(open_watches, kinds)) == wanted)
 
-    cluster.api.patch(obj, {"spec": {"capacity": {"patience": "1m"}}})
+    def select_nodes(pool):
+        template = {"spec": {"nodeSelector": {"pool": pool}}}
+        cluster.api.patch(named("StatefulSet", "db", namespace), {"spec": {"template": template}})
 
-    assert cluster.verdict(obj)["phase"] == "Ready"
-    assert watches("statefulsets")
-    assert watches("pods") == []
+    await_phase(cluster, cluster.create(gate(namespace, deletionPolicy="Delete")), "Ready")
+    await_watches(1, 0)
+
+    select_nodes("none")
+    await_watches(1, 1)
+
+    select_nodes(None)
+    cluster.api.delete(named("Pod", "db-0", namespace))
+    await_watches(1, 0)

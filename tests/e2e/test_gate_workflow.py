@@ -15,6 +15,7 @@ from tests.support.gates import (
     history,
     job_step,
     manifest,
+    old_claim,
     podless_gate,
     renamed,
     rerun,
@@ -316,9 +317,14 @@ def test_adoption_takes_a_database_over_and_skips_its_steps(cluster, namespace):
     assert cluster.verdict(rival)["database"]["uid"] == uid_of(theirs)
 
 
-def old_claim(cluster, namespace):
-    spec = with_claims(stateful_set())["spec"]["volumeClaimTemplates"][0]["spec"]
-    return cluster.create({**named("PersistentVolumeClaim", "data-db-0", namespace), "spec": spec})
+def test_old_data_that_comes_while_the_gate_waits_stalls_it(cluster, namespace):
+    nowhere = {"nodes": [{"selector": {"matchLabels": {"pool": "none"}}, "count": 1}]}
+    obj = cluster.create(gate(namespace, with_claims(stateful_set()), capacity=nowhere))
+    await_phase(cluster, obj, "WaitingForNodes")
+
+    old_claim(cluster, namespace)
+
+    assert "data-db-0" in cluster.stalled(obj, "ClaimsExist")["summary"]
 
 
 @pytest.mark.real_nodes

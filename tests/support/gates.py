@@ -165,3 +165,8 @@ def follow_remedy(cluster, status, code):
     command = finding(status, code)["remedy"].partition("seatrial ")[2]
     assert cluster.seatrial(*command.split()).returncode == 0
     return command
+
+
+def old_claim(cluster, namespace):
+    spec = with_claims(stateful_set())["spec"]["volumeClaimTemplates"][0]["spec"]
+    return cluster.create({**named("PersistentVolumeClaim", "data-db-0", namespace), "spec": spec})

@@ -32,7 +32,7 @@ class Saboteur:
         self._server = yaml.safe_load(lab.kubeconfig.read_text())["clusters"][0]["cluster"][
             "server"
         ]
-        self._connections, self._silenced, self._watches = set(), set(), set()
+        self._connections, self._silenced, self._watches = set(), set(), {}
         self._holding_watches = False
         self._loop = asyncio.new_event_loop()
 
@@ -53,6 +53,11 @@ class Saboteur:
     def silence(self):
         """Every connection that is open stays open, and never carries another byte."""
         self._loop.call_soon_threadsafe(lambda: self._silenced.update(self._connections))
+
+    def silence_watches(self, plural):
+        """Likewise, but only the open watches of that resource."""
+        watches = dict(self._watches)
+        self._silenced.update(each for each in watches if watches[each].endswith(f"/{plural}"))
 
     @contextmanager
     def holding_watches(self):
@@ -92,13 +97,13 @@ class Saboteur:
         while is_watch and self._holding_watches:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
         if is_watch:
-            self._watches.add(connection)
+            self._watches[connection] = request.path
         try:
             with suppress(aiohttp.ClientError, ConnectionError):
                 if response := await self._relay(request, connection):
                     return response
         finally:
-            self._watches.discard(connection)
+            self._watches.pop(connection, None)
         connection.abort()
         return web.Response()
 

@@ -20,6 +20,7 @@ Listener = Callable[[Change], bool]
 
 _CATCH_UP_SECONDS = 1
 _LATER_SECONDS = 10
+_VOUCH_SECONDS = 0.3
 
 
 class Interrupted(Exception):
@@ -34,39 +35,50 @@ class Watcher:
         self._changed = asyncio.Event()
         self._later: asyncio.TimerHandle | None = None
         self._mirrors: dict[Query | Resource, Mirror] = {}
+        self._heard: set[Query] = set()
         self._facts: list[tuple[Mirror, Listener | None]] = []
-        self._heeded = 0
-        """How many of `_facts` it is subscribed to, by `_heeding`."""
+        self._heeds_facts = True
         self._heeding = stack.enter_context(ExitStack())
 
     async def objects(
         self, query: Query, listener: Listener | None = None, *, label: Label | None = None
     ) -> Mirror:
         """As the runner. A listener hears first of what is there, and then of every change."""
-        is_new, mirror = query not in self._mirrors, await self._open(query)
+        mirror = await self._open(query)
         for obj in mirror if listener else ():
             self._hear(listener, Change("ADDED", obj, time.monotonic()))
-        if listener or is_new:
+        if listener or query not in self._heard:
+            self._heard.add(query)
             self._stack.enter_context(mirror.subscribed(partial(self._hear, listener), label=label))
         return mirror
 
     async def facts(self, source: Query | Resource, is_news: Listener | None = None) -> Mirror:
         """What every waiting gate watches alike: a cluster-scoped kind, or a namespace's objects.
 
-        `is_news` spares it a wake-up for what concerns only others. It may miss changes.
+        `is_news` spares it a wake-up for what concerns only others. It is not asked while the
+        facts are unheeded, so it must keep no record of them.
         """
         self._facts.append((mirror := await self._open(source), is_news))
-        self._heed_all()
+        if self._heeds_facts:
+            self._heed(mirror, is_news)
+        return mirror
+
+    async def as_of(self, moment: float, query: Query) -> Mirror:
+        """With all that happened until then, even if a shared watch had gone silent."""
+        mirror = await self._open(query)
+        while not mirror.vouches_for(moment):
+            await self.pause(time.time() + _VOUCH_SECONDS)
         return mirror
 
     def heed_facts(self, *, wanted: bool) -> None:
         """Whether their changes wake it. If not, they cost it nothing, and still stay current."""
         if not wanted:
             self._heeding.close()
-            self._heeded = 0
-        elif self._heeded < len(self._facts):
-            self._heed_all()
+        elif not self._heeds_facts:
+            for mirror, is_news in self._facts:
+                self._heed(mirror, is_news)
             self.wake()  # for what it has missed
+        self._heeds_facts = wanted
 
     def wake(self) -> None:
         self._changed.set()
@@ -121,10 +133,8 @@ class Watcher:
             self._stack.enter_context(mirror.on_failure(self.wake))
         return self._mirrors[source]
 
-    def _heed_all(self) -> None:
-        for mirror, is_news in self._facts[self._heeded :]:
-            self._heeding.enter_context(mirror.subscribed(partial(self._hear, is_news)))
-        self._heeded = len(self._facts)
+    def _heed(self, mirror: Mirror, is_news: Listener | None) -> None:
+        self._heeding.enter_context(mirror.subscribed(partial(self._hear, is_news)))
 
     def _hear(self, listener: Listener | None, change: Change) -> None:
         if listener is None or listener(change):

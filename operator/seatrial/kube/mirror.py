@@ -63,6 +63,7 @@ class Mirror:
         self._version: str | None = None
         self._unbroken_since = math.inf
         self._opened_at = -math.inf
+        self._whole_until = -math.inf
         self._term: asyncio.Timeout | None = None
         """Ends the open watch early."""
         self._slow_renewals: deque[float] = deque(maxlen=100)
@@ -87,12 +88,14 @@ class Mirror:
         """Whether it has all that happened until then. If not, ask again shortly.
 
         A connection may have gone silent unnoticed, so only a later watch counts, and an earlier
-        one is renewed.
+        one is renewed. Each gets the time to catch up first, however many ask.
         """
-        if self._opened_at < moment and self._term:
-            self._term.reschedule(0)
-            self._term = None
-        return self.live and moment <= self._opened_at <= time.monotonic() - _REPLAY_SECONDS
+        if self.live and self._opened_at <= time.monotonic() - _REPLAY_SECONDS:
+            self._whole_until = max(self._whole_until, self._opened_at)
+            if self._whole_until < moment and self._term:
+                self._term.reschedule(0)
+                self._term = None
+        return self.live and moment <= self._whole_until
 
     def delayed(self, stamps: Iterable[float]) -> bool:
         """Whether any stamp may be of a change that waited for a slow renewal of the watch."""
@@ -173,6 +176,7 @@ class Mirror:
         query = (
             replace(self.query, fields="metadata.name=-") if self.query.news_only else self.query
         )
+        asked = time.monotonic()
         items, self._version = await self._client.list_all(query)
         at = time.monotonic()
         present = {uid_of(item) for item in items}
@@ -184,7 +188,7 @@ class Mirror:
                 self._apply(Change("ADDED", item, at))
             elif known["metadata"]["resourceVersion"] != item["metadata"]["resourceVersion"]:
                 self._apply(Change("MODIFIED", item, at))
-        self.synced = True
+        self.synced, self._whole_until = True, asked
         self.listings += 1
 
     async def _watch(self) -> None:

@@ -3,8 +3,8 @@
 import gc
 
 # Most of what is built for an event or a node is freed before this many objects have gathered.
-# At 10,000, dead cycles held 3 MB. Nineteen in twenty of them die before the oldest generation,
-# whose collection walks every resource's objects, and so stops the event loop the longest.
+# At 10,000, dead cycles held 3 MB. With 500 gates, only 5 % of them reached the oldest generation.
+# Its collection walks every resource's objects and stops the event loop, so it is made rare.
 _THRESHOLDS = (3000, 4, 20)
 
 

@@ -10,7 +10,16 @@ from seatrial_lab.faults import compact_etcd, restart_api_server
 from seatrial_lab.install import operator_token
 from seatrial_lab.waiting import wait_for
 from tests.support.flight import SECONDS
-from tests.support.gates import podless_gate, summary_says
+from tests.support.gates import (
+    await_phase,
+    gate,
+    old_claim,
+    podless_gate,
+    renamed,
+    stateful_set,
+    summary_says,
+    with_claims,
+)
 
 pytestmark = [pytest.mark.real_nodes, pytest.mark.timeout(1500)]
 
@@ -63,6 +72,23 @@ def test_a_database_that_came_up_in_a_silence_has_not_timed_out(
     cluster.api.patch(named("ConfigMap", "db", namespace), {"data": {"state": "up"}})
 
     assert cluster.verdict(obj, SECONDS)["phase"] == "Ready"
+
+
+@pytest.mark.slow
+def test_old_data_that_came_in_a_silence_is_found(cluster, namespace, saboteur, start_replica):
+    """The first gate has the watch of claims open, which the second one shares."""
+    start_replica("operator-behind-faults")
+    nowhere = {"nodes": [{"selector": {"matchLabels": {"pool": "none"}}, "count": 1}]}
+    first = cluster.create(renamed(podless_gate(namespace, capacity=nowhere), "first"))
+    await_phase(cluster, first, "WaitingForNodes")
+
+    saboteur.silence_watches("persistentvolumeclaims")
+    old_claim(cluster, namespace)
+    second = cluster.create(gate(namespace, with_claims(stateful_set())))
+
+    assert "data-db-0" in cluster.stalled(second, "ClaimsExist", 30)["summary"]
+    assert cluster.api.items("StatefulSet", namespace) == []
+    assert saboteur.done["silenced"]
 
 
 @pytest.mark.slow

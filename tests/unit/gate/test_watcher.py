@@ -100,6 +100,24 @@ async def test_no_time_runs_out_on_what_a_blind_watch_shows(subject, seeing_for,
     assert watcher.has_seen_out(time.time() + left) is over
 
 
+def test_gates_that_keep_asking_do_not_keep_a_watch_from_catching_up(monkeypatch):
+    clock = Mock(monotonic=Mock())
+    monkeypatch.setattr("seatrial.kube.mirror.time", clock)
+    mirror, renewals = Mirror(Mock(), Mock()), []
+    mirror._unbroken_since = mirror._opened_at = 0
+
+    for tenths in range(1, 21):
+        clock.monotonic.return_value = moment = tenths / 10
+        mirror._term = Mock()
+        assert not mirror.vouches_for(moment)
+        if mirror._term is None:
+            renewals.append(moment)
+            mirror._opened_at = moment
+
+    assert renewals == [0.5, 1, 1.5, 2]
+    assert mirror.vouches_for(1.5)
+
+
 @pytest.mark.parametrize(("failure", "raised"), [(Denied, Denied), (UnknownKind, Interrupted)])
 async def test_a_watch_that_has_failed_ends_the_pause(subject, failure, raised):
     watcher = await watching(subject, failure=failure())

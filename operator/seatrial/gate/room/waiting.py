@@ -89,8 +89,9 @@ class Room:
                 gate.show(lead + look.summary, *look.findings)
             shown = news
             await self._store_once()  # now, so that no write delays the database later
-            # Or each database in a long line would wake all those behind it.
-            self._watcher.heed_facts(wanted=not gate.ticket.stands_back)
+            # Or each database in a long line would wake all those behind it. One that a quota
+            # has stopped has yet to obey, and its rivals wait for that.
+            self._watcher.heed_facts(wanted=not gate.ticket.stands_back or bool(self._short_since))
             await self._watcher.pause(min(next_look(end), look.come_back))
 
     async def hand_over(self) -> bool:

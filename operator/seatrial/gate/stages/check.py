@@ -1,6 +1,7 @@
 """The stage that has the API server try every template, before any node is paid for."""
 
 import asyncio
+import time
 from weakref import WeakValueDictionary
 
 from seatrial.gate.context import Gate
@@ -40,7 +41,7 @@ async def check_spec(gate: Gate) -> None:
 
 
 async def check(gate: Gate) -> None:
-    status, owner = gate.status, gate.owner
+    status, owner, began = gate.status, gate.owner, time.monotonic()
     if status.has_database:
         return
     if status.stage(GatePhase.WAITING_FOR_NODES):
@@ -52,8 +53,8 @@ async def check(gate: Gate) -> None:
             if status.step(stage, step.name) is None:
                 await admit_step(gate, step_template(stage, step))
     # Gates that wait have this watch open, so a thousand do not each list a thousand claims.
-    async with owner.watch_query(claims_query(owner.namespace)) as mirror:
-        claims = claims_of(gate.spec, mirror)
+    async with gate.watching() as watcher:
+        claims = claims_of(gate.spec, await watcher.as_of(began, claims_query(owner.namespace)))
     mind_old_claims(gate, claims)
     if gate.spec.provision and not status.steps_of(StepStage.PROVISION):
         # The wait for room looks at quotas too, but by then the nodes have been bought.

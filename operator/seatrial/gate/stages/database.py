@@ -76,16 +76,23 @@ async def await_added_pods(gate: Gate) -> None:
 
 async def follow_health(gate: Gate) -> None:
     gate.ticket.leave()
+    while True:
+        await _follow_until_recovered(gate)  # and then afresh, without the watch of its pods
+
+
+async def _follow_until_recovered(gate: Gate) -> None:
     async with gate.watching() as watcher:
         database = await Database.follow(gate, watcher)
         while True:
             database.current()  # no companion is kept for a database that is gone
-            come_back = await database.companions.keep()
+            come_back, had_members = await database.companions.keep(), bool(database.members)
             reading = await database.read()
             stuck = why_stuck(database.members)
             troubles = list(unschedulable(gate.database, database.members))
             if reading.health is Health.READY:
                 await gate.record(_ready_summary(gate, reading))
+                if had_members and not database.members:
+                    return
             elif database.record.health is Health.UPDATING:
                 summary = f"{gate.database} is being updated: {reading.message}.{stuck}"
                 await gate.record(summary, *troubles)

@@ -1,14 +1,20 @@
 """What wakes a gate that waits for room."""
 
+import asyncio
+import math
 from contextlib import AsyncExitStack, nullcontext
-from unittest.mock import Mock
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
 from seatrial.gate.context import Gate
 from seatrial.gate.room.claims import claims_query
-from seatrial.gate.room.pools import Pool, Volume
+from seatrial.gate.room.line import Line, Ticket
+from seatrial.gate.room.pools import Demand, Pool, Volume
+from seatrial.gate.room.rivals import Order
 from seatrial.gate.room.survey import Survey
+from seatrial.gate.room.territory import Territory
+from seatrial.gate.room.waiting import Room
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied
@@ -17,11 +23,13 @@ from seatrial.kube.resources import (
     CLAIMS,
     CSI_NODES,
     PERSISTENT_VOLUMES,
+    QUOTAS,
     STORAGE_CLASSES,
     VOLUME_ATTACHMENTS,
 )
 from seatrial.model.gate import GATED_DATABASE_CLUSTER
 from seatrial.runtime.subject import Subject
+from seatrial.runtime.tasks import background
 from tests.support.gates import gate, stateful_set, with_claims
 
 DRIVER = "ebs.csi.aws.com"
@@ -40,8 +48,8 @@ def attachment(node):
     return thing("attachment", spec={"nodeName": node, "attacher": DRIVER, "source": {}})
 
 
-class Waiting:
-    """A gate that has looked at node-1, on mirrors that the test feeds."""
+class Fed:
+    """A gate on mirrors that the test feeds."""
 
     def __init__(self):
         body = gate("shop", with_claims(stateful_set(), "disk"))
@@ -51,9 +59,8 @@ class Waiting:
         cluster = Mock(watch=self._open)
         cluster.watches.open = lambda _, query: self._open(query.resource)
         subject = Subject(cluster, GATED_DATABASE_CLUSTER, body)
-        self.watcher = Watcher(subject, AsyncExitStack(), 0)
-        self.watcher.wake = self.wake = Mock()
-        self.survey = Survey(Gate(subject), Mock(), Mock(), frozenset())
+        self.gate, self.watcher = Gate(subject), Watcher(subject, AsyncExitStack(), math.inf)
+        self.watcher.wake = self.wake = Mock(wraps=self.watcher.wake)
 
     def _open(self, kind):
         return nullcontext(self.mirrors.setdefault(kind, Mirror(Mock(), Query(kind))))
@@ -63,6 +70,12 @@ class Waiting:
         self.mirrors[kind]._apply(Change(change, obj, 0))
         return self.wake.called
 
+
+class Waiting(Fed):
+    def __init__(self):
+        super().__init__()
+        self.survey = Survey(self.gate, Mock(), Mock(), frozenset())
+
     def look(self):
         storage = self.survey.storage()
         return storage.obstacle([POOL]) or storage.objection("node-1", [storage.resolved(POOL)])
@@ -70,6 +83,7 @@ class Waiting:
 
 @pytest.fixture
 async def waiting():
+    """It has looked at node-1."""
     waiting = Waiting()
     await waiting.survey.open(waiting.watcher, [POOL], reserving=False)
     bound = claim("backups", spec={"volumeName": "archive"}, status={"phase": "Bound"})
@@ -121,3 +135,55 @@ async def test_it_does_not_sleep_through_the_failure_of_a_watch(waiting):
     await waiting.mirrors[CLAIMS].follow()
 
     waiting.wake.assert_called_once()
+
+
+def quota(used):
+    return claim("pods", spec={"hard": {"pods": 1}}, status={"used": {"pods": used}})
+
+
+async def come_to_rest():
+    for _ in range(20):
+        await asyncio.sleep(0)
+
+
+@pytest.fixture
+async def in_line():
+    """A gate in its real wait for room, and an older rival who has the turn."""
+    fed, pools = Fed(), [Pool("pods", 1)]
+    fed.gate.subject.publish = Mock(now=AsyncMock())
+    line = fed.gate.ticket.line = Line()
+    rival = Ticket(line=line, seniority=(0, "", ""))
+    rival.join(Territory.of(pools))
+    room = Room(fed.gate, fed.watcher, Demand(pools), AsyncMock())
+    async with background(room.wait(fed.gate.begin("WaitingForNodes"), AsyncMock())) as wait:
+        await come_to_rest()
+        assert fed.gate.ticket.order is Order.WITHDRAW
+        yield fed, rival
+        assert not wait.done()
+
+
+async def test_a_gate_behind_another_is_left_asleep(in_line):
+    fed, _ = in_line
+    assert not fed.is_woken_by(QUOTAS, quota(used=1))
+
+
+async def test_but_not_once_a_quota_has_kept_it_from_making_way(in_line):
+    fed, _ = in_line
+    fed.is_woken_by(QUOTAS, quota(used=1))
+    fed.watcher.wake()
+    await come_to_rest()
+
+    assert fed.is_woken_by(QUOTAS, quota(used=0), "MODIFIED")
+
+
+async def test_a_gate_that_finds_a_quota_short_in_its_turn_wakes_those_behind_it(in_line):
+    fed, older = in_line
+    younger = Ticket(line=older.line, seniority=(math.inf, "", ""), wake=Mock())
+    younger.join(older.territory)
+    fed.is_woken_by(QUOTAS, quota(used=1))
+
+    older.leave()
+    younger.wake.reset_mock()
+    await come_to_rest()
+
+    younger.wake.assert_called_once()
