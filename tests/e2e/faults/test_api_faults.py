@@ -79,7 +79,7 @@ def test_old_data_that_came_in_a_silence_is_found(cluster, namespace, saboteur, 
     """The first gate has the watch of claims open, which the second one shares."""
     start_replica("operator-behind-faults")
     nowhere = {"nodes": [{"selector": {"matchLabels": {"pool": "none"}}, "count": 1}]}
-    first = cluster.create(renamed(podless_gate(namespace, capacity=nowhere), "first"))
+    first = cluster.create(renamed(gate(namespace, capacity=nowhere), "first"))
     await_phase(cluster, first, "WaitingForNodes")
 
     saboteur.silence_watches("persistentvolumeclaims")
