@@ -6,7 +6,7 @@ import pytest
 
 from seatrial.cli.rights import Grant, grant_objects
 from seatrial.kube.objects import is_deleting, is_ready, uid_of
-from seatrial.model.base import OPERATOR_NAMESPACE, RERUN_ANNOTATION
+from seatrial.model.base import OPERATOR_NAMESPACE, OWNER_LABEL, RERUN_ANNOTATION
 from seatrial_lab.api import named
 from seatrial_lab.waiting import wait_for
 from tests.support.cluster import codes, finding, holds
@@ -17,6 +17,7 @@ from tests.support.gates import (
     gate,
     job_step,
     podless_gate,
+    renamed,
     rerun,
     stateful_set,
     with_claims,
@@ -277,26 +278,45 @@ def test_a_restart_disturbs_neither_a_ready_gate_nor_a_waiting_one(cluster, name
     assert list(map(uid_of, cluster.api.items("Pod", namespace))) == [uid_of(placeholder)]
 
 
-def test_the_pods_of_a_stateful_set_are_watched_only_until_it_is_ready(cluster, namespace):
-    def open_watches(plural):
+def await_watches(cluster, namespace, plural, wanted):
+    def are_open():
         about = (e for e in cluster.audit.replies() if f"{namespace}/{plural}?" in e["requestURI"])
         stages = [each["stage"] for each in about if each["verb"] == "watch"]
-        return stages.count("ResponseStarted") - stages.count("ResponseComplete")
+        return stages.count("ResponseStarted") - stages.count("ResponseComplete") == wanted
 
-    def await_watches(*wanted):
-        kinds = ("statefulsets", "pods")
-        wait_for(f"{wanted} watches of {kinds}", lambda: tuple(map(open_watches, kinds)) == wanted)
+    wait_for(f"{wanted} watches of {plural}", are_open)
 
+
+def test_the_pods_of_a_stateful_set_are_watched_only_until_it_is_ready(cluster, namespace):
     def select_nodes(pool):
         template = {"spec": {"nodeSelector": {"pool": pool}}}
         cluster.api.patch(named("StatefulSet", "db", namespace), {"spec": {"template": template}})
 
     await_phase(cluster, cluster.create(gate(namespace, deletionPolicy="Delete")), "Ready")
-    await_watches(1, 0)
+    await_watches(cluster, namespace, "pods", 0)
 
     select_nodes("none")
-    await_watches(1, 1)
+    await_watches(cluster, namespace, "pods", 1)
 
     select_nodes(None)
     cluster.api.delete(named("Pod", "db-0", namespace))
-    await_watches(1, 0)
+    await_watches(cluster, namespace, "pods", 0)
+
+
+def test_ready_gates_share_a_watch_that_no_label_can_blind(cluster, namespace):
+    gates = {name: cluster.create(renamed(podless_gate(namespace), name)) for name in "abc"}
+    for each in gates.values():
+        await_phase(cluster, each, "Ready")
+    for each in gates.values():  # a new pass, for any that was ahead of the shared watch
+        cluster.api.patch(each, {"spec": {"capacity": {"patience": "1m"}}})
+        await_phase(cluster, each, "Ready")
+    await_watches(cluster, namespace, "configmaps", 1)
+
+    for name, label in {"b": None, "c": "another"}.items():
+        relabelled = {"metadata": {"labels": {OWNER_LABEL: label}}}
+        cluster.api.patch(named("ConfigMap", name, namespace), relabelled)
+    await_watches(cluster, namespace, "configmaps", 2)
+
+    for name, each in gates.items():
+        cluster.api.patch(named("ConfigMap", name, namespace), {"data": {"state": "down"}})
+        assert codes(await_phase(cluster, each, "Degraded")) == ["DatabaseDegraded"]

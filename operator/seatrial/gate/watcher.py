@@ -11,7 +11,7 @@ from typing import Any
 
 from seatrial.kube.client import Query
 from seatrial.kube.errors import UnknownKind
-from seatrial.kube.mirror import Change, Label, Mirror
+from seatrial.kube.mirror import Change, Label, Mirror, by_name
 from seatrial.kube.resources import Resource
 from seatrial.runtime.subject import Subject
 
@@ -52,6 +52,12 @@ class Watcher:
             self._stack.enter_context(mirror.subscribed(partial(self._hear, listener), label=label))
         return mirror
 
+    async def one_among(self, query: Query, name: str, listener: Listener) -> Mirror:
+        """Of a watch that many gates share, it hears only the changes of that object."""
+        mirror, hear = await self._open(query), partial(self._hear, listener)
+        self._stack.enter_context(mirror.subscribed(hear, label=by_name(name)))
+        return mirror
+
     async def facts(self, source: Query | Resource, is_news: Listener | None = None) -> Mirror:
         """What every waiting gate watches alike: a cluster-scoped kind, or a namespace's objects.
 
@@ -82,6 +88,10 @@ class Watcher:
 
     def wake(self) -> None:
         self._changed.set()
+
+    def interrupt(self) -> None:
+        self._expiry = 0
+        self.wake()
 
     def wake_later(self) -> None:
         """For news that is only shown, so that much of it makes one write."""

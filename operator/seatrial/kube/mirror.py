@@ -48,6 +48,11 @@ class Change:
     """What the mirror held under that name until then."""
 
 
+def by_name(name: str) -> Label:
+    """To subscribe to one object. No real label has an empty key."""
+    return "", name
+
+
 class Mirror:
     def __init__(self, client: Client, query: Query) -> None:
         self.query = query
@@ -234,7 +239,8 @@ class Mirror:
             self._objects.pop(_key(change.object), None)
         elif not self.query.news_only:
             self._objects[_key(change.object)] = change.object
-        labels = (None, *(change.object["metadata"].get("labels") or {}).items())
+        metadata = change.object["metadata"]
+        labels = (None, by_name(metadata["name"]), *(metadata.get("labels") or {}).items())
         for callback in [each for label in labels for each in self._subscribers.get(label, ())]:
             try:
                 callback(change)

@@ -14,7 +14,7 @@ from seatrial.kube.errors import Expired, UnknownKind
 from seatrial.kube.history import changes_since
 from seatrial.kube.mirror import Change
 from seatrial.kube.objects import uid_of
-from seatrial.model.base import Json
+from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.gate import ObjectRecord
 
 _LAG_SECONDS = 5
@@ -96,3 +96,29 @@ async def follow(gate: Gate, watcher: Watcher, record: ObjectRecord) -> Followed
     except UnknownKind:  # its CRD has gone since it was looked up
         raise unknown_kind(record) from None
     return followed
+
+
+async def follow_for_life(gate: Gate, watcher: Watcher, record: ObjectRecord) -> Followed:
+    """By one watch for the namespace's gates, or each would hold a connection and renew it."""
+    place = await locate(gate, record)
+    followed = Followed(gate, Query(place.resource, place.namespace, labels=OWNER_LABEL))
+
+    def note(change: Change) -> bool:
+        if change.type == "DELETED":  # or it has only lost its label, as the next pass will tell
+            watcher.interrupt()
+            return False
+        return followed.note(change)
+
+    try:
+        mirror = await watcher.one_among(followed.query, record.name, note)
+    except UnknownKind:
+        raise unknown_kind(record) from None
+    stored, watched = await fetch(gate, record), mirror.get(record.name)
+    if not (stored and watched and _version_of(stored) == _version_of(watched)):
+        return await follow(gate, watcher, record)  # the shared watch lags, or does not see it
+    followed.note(Change("ADDED", watched, time.monotonic()))
+    return followed
+
+
+def _version_of(obj: Json) -> str:
+    return str(obj["metadata"]["resourceVersion"])

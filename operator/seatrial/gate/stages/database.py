@@ -82,7 +82,7 @@ async def follow_health(gate: Gate) -> None:
 
 async def _follow_until_recovered(gate: Gate) -> None:
     async with gate.watching() as watcher:
-        database = await Database.follow(gate, watcher)
+        database = await Database.follow(gate, watcher, for_life=True)
         while True:
             database.current()  # no companion is kept for a database that is gone
             come_back, had_members = await database.companions.keep(), bool(database.members)
