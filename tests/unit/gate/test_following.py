@@ -9,9 +9,10 @@ import pytest
 from seatrial.gate.objects.following import follow_for_life
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.mirror import Change, Mirror
-from seatrial.kube.resources import CONFIG_MAPS
+from seatrial.kube.resources import Resource
 from seatrial.model.gate import ObjectRecord
 
+CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", True)
 RECORD = ObjectRecord(api_version="v1", kind="ConfigMap", name="db", uid="1")
 
 
