@@ -4,6 +4,7 @@ The time is the operator's CPU time: on the clock, the lab's own controllers wou
 """
 
 import math
+import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from benchmarks.harness.manifests import (
     pod,
 )
 from benchmarks.harness.operators import Operator, seatrial
-from benchmarks.harness.table import Row, Scale, small_and_large, tenfold, tenfold_in_turns
+from benchmarks.harness.table import Row, Scale, ratio, small_and_large, tenfold, tenfold_in_turns
 from benchmarks.pinning_judge import few_and_tenfold
 from seatrial.kube.objects import dig, is_ready
 from seatrial_lab.api import named
@@ -32,20 +33,37 @@ from seatrial_lab.lab import Lab
 GATES, STARTS, NODES = 50, 50, 100
 """The small sizes."""
 _STARTS_PER_SECOND = 50
+_REQUESTS = "seatrial_api_requests_total"
 
-Work = Callable[[Lab, Operator, str, int], float]
+
+class Cost(NamedTuple):
+    seconds: float
+    requests: float
+    """Unlike the time, they do not vary with the machine's speed."""
+    peak_mb: float
 
 
-def gates_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float:
+Work = Callable[[Lab, Operator, str, int], Cost]
+
+
+def meter(operator: Operator) -> Callable[[], Cost]:
+    """Gives the cost since this call, less that of asking for it."""
+    requests, seconds = operator.total(_REQUESTS), operator.cpu_seconds()
+    return lambda: Cost(
+        operator.cpu_seconds() - seconds, operator.total(_REQUESTS) - requests, operator.peak_mb()
+    )
+
+
+def gates_cost(lab: Lab, operator: Operator, name: str, count: int) -> Cost:
     """From their creation to Ready. All compete for one node, and each database has a claim."""
     node, names = {"kubernetes.io/hostname": "node-1"}, [f"{name}-{n}" for n in range(count)]
     templates = [{"metadata": {"name": "data"}, "spec": claim_spec(LOCAL_CLASS)}]
     gates = [gate(each, "Placeholders", node, volumeClaimTemplates=templates) for each in names]
     create_all(lab, volumes := [local_volume(each) for each in names])
-    api, before = lab.api(), operator.cpu_seconds()
+    api, so_far = lab.api(), meter(operator)
     create_all(lab, gates)
     await_all(api, gates, is_ready)
-    spent = operator.cpu_seconds() - before
+    spent = so_far()
     delete_all(api, gates)
     delete_all(api, [named("StatefulSet", each, NAMESPACE) for each in names])
     delete_all(api, [*(claim(f"data-{each}-0") for each in names), *volumes])
@@ -53,9 +71,9 @@ def gates_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float:
     return spent
 
 
-def starts_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float:
+def starts_cost(lab: Lab, operator: Operator, name: str, count: int) -> Cost:
     """A probe's whole run. Its window grows with the work, as a longer run's would."""
-    api, before = lab.api(), operator.cpu_seconds()
+    api, so_far = lab.api(), meter(operator)
     window = 2 + math.ceil(count / _STARTS_PER_SECOND)
     probe = api.wait(api.create(observer(name, name, f"{window}s")), says("Observing"))
     create_all(lab, (pod(f"{name}-{n}", "data", name, nodeName="node-2") for n in range(count)))
@@ -63,19 +81,14 @@ def starts_seconds(lab: Lab, operator: Operator, name: str, count: int) -> float
     timed = dig(status, "results", "podReady", "count") or 0
     if timed + (dig(status, "results", "discarded") or 0) != count:
         raise LabError(f"the probe did not see all {count} starts: {status['summary']}")
-    return operator.cpu_seconds() - before
-
-
-class Cost(NamedTuple):
-    seconds: float
-    peak_mb: float
+    return so_far()
 
 
 def afresh(lab: Lab, work: Work, name: str, count: int) -> Cost:
     """Under an operator of its own, so that what one run leaves in it slows no other."""
     with seatrial(lab) as operator:
         work(lab, operator, f"warm-up-{name}", 1)
-        return Cost(work(lab, operator, name, count), operator.peak_mb())
+        return work(lab, operator, name, count)
 
 
 def run(scale: Scale) -> Iterator[Row]:
@@ -85,12 +98,14 @@ def run(scale: Scale) -> Iterator[Row]:
         lab.api().patch(named("Node", "node-1"), status, "status")
         create_all(lab, [claim("data"), local_class()])
         for what, work, size in (
-            ("gates to Ready", gates_seconds, scale(GATES)),
-            ("observed starts", starts_seconds, scale(STARTS)),
+            ("gates to Ready", gates_cost, scale(GATES)),
+            ("observed starts", starts_cost, scale(STARTS)),
         ):
             few, many = small_and_large(partial(afresh, lab, work), size)
             title = f"CPU time for {10 * size:,} {what}, against {size:,}"
             yield tenfold(title, [each.seconds for each in few], many.seconds)
+            requests = statistics.fmean(each.requests for each in few)
+            yield ratio("Load on the API server meanwhile", many.requests, requests, "requests", 10)
             yield Row("Peak memory meanwhile", f"{many.peak_mb:.0f} MB")
     size = scale(NODES)
     small, cost = few_and_tenfold(size, faulty=False)

@@ -4,9 +4,11 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime
+from functools import cached_property
 
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.redaction import redacted
+from seatrial.gate.room.claims import OwnClaims
 from seatrial.gate.room.line import LINE, Ticket
 from seatrial.gate.room.pools import Demand
 from seatrial.gate.standing import describe
@@ -53,6 +55,10 @@ class Gate:
         """Those that the runner has been found to have: verb, kind and namespace."""
         self.last_reading: tuple[str, Reading] | None = None
         """What the database has said of itself in this pass, and at which resource version."""
+
+    @cached_property
+    def claims(self) -> OwnClaims:
+        return OwnClaims.of(self.spec)
 
     def show(self, summary: str, *findings: Finding) -> None:
         describe(self.spec, self.status, self.generation, summary, list(findings))

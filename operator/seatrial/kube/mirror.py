@@ -20,6 +20,7 @@ from prometheus_client import Counter
 
 from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import Expired, KubeError, NoLogin, Refused, Unavailable, error_from
+from seatrial.kube.index import Index, KeysOf
 from seatrial.kube.objects import name_of, uid_of
 from seatrial.model.base import Json
 
@@ -61,10 +62,9 @@ class Mirror:
         self.synced = False
         self.listings = 0
         """Between two of these, an object may have come and gone unseen."""
-        self.changes = 0
-        """While this stays the same, so do the objects."""
         self._client = client
         self._objects: dict[tuple[str | None, str], Json] = {}
+        self._indexes: dict[KeysOf, Index] = {}
         self._version: str | None = None
         self._unbroken_since = math.inf
         self._opened_at = -math.inf
@@ -81,6 +81,12 @@ class Mirror:
 
     def get(self, name: str, namespace: str | None = None) -> Json | None:
         return self._objects.get((namespace or self.query.namespace, name))
+
+    def index(self, keys_of: KeysOf) -> Index:
+        """Kept current from the first call on, for all who pass the same function."""
+        if keys_of not in self._indexes:
+            self._indexes[keys_of] = Index(keys_of, self)
+        return self._indexes[keys_of]
 
     @property
     def live(self) -> bool:
@@ -234,11 +240,15 @@ class Mirror:
 
     def _apply(self, change: Change) -> None:
         change = replace(change, before=self._objects.get(_key(change.object)))
-        self.changes += 1
+        if change.before:
+            for index in self._indexes.values():
+                index.remove(change.before)
         if change.type == "DELETED":
             self._objects.pop(_key(change.object), None)
         elif not self.query.news_only:
             self._objects[_key(change.object)] = change.object
+            for index in self._indexes.values():
+                index.add(change.object)
         metadata = change.object["metadata"]
         labels = (None, by_name(metadata["name"]), *(metadata.get("labels") or {}).items())
         for callback in [each for label in labels for each in self._subscribers.get(label, ())]:

@@ -18,6 +18,7 @@ MAX_COMPANIONS = 32
 MAX_DEPTH = 100
 MAX_SPEC_KIB = 1280
 """What etcd stores in one object by default, less the largest status."""
+_NESTING = (dict, list)
 
 Expression = Annotated[str, Field(min_length=1, max_length=2048)]
 Timeout = Annotated[Duration, at_least("1s")]
@@ -242,7 +243,10 @@ class GateSpec(Model):
 
 
 def is_deeper(value: object, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    parts = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(is_deeper(each, levels - 1) for each in parts if each)
+    """Level by level, which is quick, and takes what YAML's aliases repeat only once."""
+    level = {id(value): value} if isinstance(value, _NESTING) else {}
+    while level and levels:
+        parts = (each.values() if isinstance(each, dict) else each for each in level.values())
+        level = {id(it): it for each in parts for it in each if isinstance(it, _NESTING) and it}
+        levels -= 1
+    return bool(level)

@@ -13,7 +13,7 @@ from seatrial.kube.resources import Resource
 from seatrial.model.gate import ObjectRecord
 
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", True)
-RECORD = ObjectRecord(api_version="v1", kind="ConfigMap", name="db", uid="1")
+RECORD = ObjectRecord(api_version="v1", kind="ConfigMap", name="db", digest="")
 
 
 def at(version):

@@ -4,8 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
-from seatrial.gate.profiles.profile import UNMADE, ClaimTest, Profile, Reading, Replicas, exists
-from seatrial.gate.profiles.sketch import claim_from, numbered
+from seatrial.gate.profiles.profile import (
+    STEM,
+    UNMADE,
+    ClaimMarks,
+    Profile,
+    Reading,
+    Replicas,
+    exists,
+)
+from seatrial.gate.profiles.sketch import claim_from
 from seatrial.kube.objects import condition_of, is_ready, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -50,9 +58,9 @@ def _replicated_health(obj: Json) -> Reading:
     return Reading(Health.PROGRESSING, message)
 
 
-def _stateful_set_claims(manifest: Json) -> ClaimTest:
+def _stateful_set_claims(manifest: Json) -> list[ClaimMarks]:
     templates = listed(manifest, "spec.volumeClaimTemplates")
-    return numbered(f"{at(each, 'metadata.name')}-{name_of(manifest)}" for each in templates)
+    return [{STEM: f"{at(each, 'metadata.name')}-{name_of(manifest)}"} for each in templates]
 
 
 def _job_health(job: Json) -> Reading:

@@ -1,13 +1,15 @@
 """What a profile tells about a kind."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 
-ClaimTest = Callable[[Json], bool]
-"""It reads only the metadata, and is quick: a namespace may have thousands of claims."""
+ClaimMarks = Mapping[str, str | None]
+"""Labels that tell a database's claim if it has them all. None stands for any value."""
+STEM = ""
+"""Like the key of a label, but for a claim's name less its ordinal."""
 
 UNMADE = "made-for-each-pod"
 """Stands for the name of a claim in `Replicas.claims`, where a pod's volume needs one."""
@@ -46,7 +48,7 @@ class Profile:
     operated: bool = False
     """Whether a vendor's operator makes its pods. Then `pods` gives only sketches, with no images
     or volumes, and the database is not ready until those pods are, whatever its status says."""
-    claims: Callable[[Json], ClaimTest] | None = None
+    claims: Callable[[Json], list[ClaimMarks]] | None = None
     """Given its manifest, what tells its PersistentVolumeClaims from others."""
     confirmed_by: Callable[[Json, Json], Reading] | None = None
     """For a step's object that only the database's status tells of. Given both, it outranks

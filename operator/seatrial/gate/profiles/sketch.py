@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from seatrial.gate.profiles.fields import annotation, at, section, sections
-from seatrial.gate.profiles.profile import ClaimTest, Profile, Reading, Replicas
-from seatrial.kube.objects import label_of, name_of
+from seatrial.gate.profiles.profile import STEM, ClaimMarks, Profile, Reading, Replicas
+from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 
 Containers = dict[str, Json]
@@ -46,7 +45,7 @@ class Sidecar:
 
 
 Sketches = Callable[[Json, Sequence[Json]], Iterable[Sketch]]
-Claims = Callable[[Json], ClaimTest]
+Claims = Callable[[Json], list[ClaimMarks]]
 
 
 def operated(
@@ -103,32 +102,12 @@ def claims_in(source: Json, path: str) -> list[Json]:
 
 def claims_named(*stems: str) -> Claims:
     """A StatefulSet's. `{}` stands for the database's name."""
-    return lambda manifest: numbered(stem.format(name_of(manifest)) for stem in stems)
+    return lambda manifest: [{STEM: stem.format(name_of(manifest))} for stem in stems]
 
 
-def numbered(stems: Iterable[str]) -> ClaimTest:
-    """Those whose name is one of the stems and an ordinal."""
-    prefixes = tuple(f"{stem}-" for stem in stems)
-
-    def is_own(claim: Json) -> bool:
-        if not (name := name_of(claim)).startswith(prefixes):
-            return False
-        stem, _, ordinal = name.rpartition("-")
-        return f"{stem}-" in prefixes and ordinal.isdecimal()
-
-    return is_own
-
-
-def claims_labelled(key: str, also: dict[str, str | None] | None = None) -> Claims:
-    """`key` holds the database's name. In `also`, None stands for any value."""
-
-    def is_own(name: str, claim: Json) -> bool:
-        if label_of(claim, key) != name:
-            return False
-        found = ((label_of(claim, each), value) for each, value in (also or {}).items())
-        return all(actual is not None and value in (None, actual) for actual, value in found)
-
-    return lambda manifest: partial(is_own, name_of(manifest))
+def claims_labelled(key: str, also: ClaimMarks | None = None) -> Claims:
+    """`key` holds the database's name."""
+    return lambda manifest: [{key: name_of(manifest), **(also or {})}]
 
 
 def _named(containers: Containers) -> list[Json]:

@@ -1,13 +1,14 @@
 """Telling a database's claims from others. They hold its data, so a gate never deletes one."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
 from seatrial.gate.profiles.catalog import profile_of
-from seatrial.gate.profiles.profile import ClaimTest
+from seatrial.gate.profiles.profile import STEM, ClaimMarks
 from seatrial.gate.room.pools import Volume, volume_of
 from seatrial.gate.templates import database_template
 from seatrial.kube.client import Query
-from seatrial.kube.mirror import Change
+from seatrial.kube.mirror import Change, Label, Mirror
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import CLAIMS
 from seatrial.model.base import Json
@@ -26,27 +27,43 @@ def _slim(claim: Json) -> Json:
     return {"metadata": metadata, "spec": claim["spec"], "status": status}
 
 
-def reused_volumes(
-    spec: GateSpec, claims: Iterable[Json], in_use: Collection[str] = ()
-) -> list[Volume]:
+def reused_volumes(own: Iterable[Json], in_use: Collection[str] = ()) -> list[Volume]:
     """Those that new pods will take up again, and that a quota has counted already."""
-    return [volume_of(e["spec"]) for e in claims_of(spec, claims) if name_of(e) not in in_use]
+    return [volume_of(each["spec"]) for each in own if name_of(each) not in in_use]
 
 
-def claims_of(spec: GateSpec, claims: Iterable[Json]) -> list[Json]:
-    return list(filter(_test_for(spec), claims))
+@dataclass(frozen=True)
+class OwnClaims:
+    alternatives: Sequence[ClaimMarks]
+
+    @classmethod
+    def of(cls, spec: GateSpec) -> "OwnClaims":
+        manifest = database_template(spec).body
+        if (profile := profile_of(manifest)) and profile.claims:
+            return cls(profile.claims(manifest))
+        return cls([each.pod_labels for each in spec.capacity.pools if each.pod_labels])
+
+    def includes(self, claim: Json) -> bool:
+        marks = dict(_marks_of(claim))
+        return any(
+            all(key in marks and value in (None, marks[key]) for key, value in each.items())
+            for each in self.alternatives
+        )
+
+    def among(self, claims: Mirror) -> list[Json]:
+        """By an index, or each of a thousand gates would go through a thousand claims."""
+        index = claims.index(_marks_of)
+        found: dict[str, Json] = {}
+        for marks in self.alternatives:
+            fewest = min((index[each] for each in marks.items() if each[1] is not None), key=len)
+            found |= {name_of(each): each for each in fewest if self.includes(each)}
+        return list(found.values())
+
+    def is_news(self, change: Change) -> bool:
+        return self.includes(change.object) or self.includes(change.before or change.object)
 
 
-def concerns_claims_of(spec: GateSpec) -> Callable[[Change], bool]:
-    is_own = _test_for(spec)
-    return lambda change: is_own(change.object) or is_own(change.before or change.object)
-
-
-def _test_for(spec: GateSpec) -> ClaimTest:
-    manifest = database_template(spec).body
-    if (profile := profile_of(manifest)) and profile.claims:
-        return profile.claims(manifest)
-    stated = [each.pod_labels.items() for each in spec.capacity.pools if each.pod_labels]
-    return lambda claim: any(
-        each <= (dig(claim, "metadata", "labels") or {}).items() for each in stated
-    )
+def _marks_of(claim: Json) -> list[Label]:
+    stem, _, ordinal = name_of(claim).rpartition("-")
+    labels = dig(claim, "metadata", "labels") or {}
+    return [*labels.items(), *([(STEM, stem)] if ordinal.isdecimal() else [])]

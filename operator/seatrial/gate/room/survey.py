@@ -8,7 +8,7 @@ from functools import partial
 from seatrial.gate.context import Gate
 from seatrial.gate.profiles.profile import Replicas
 from seatrial.gate.room.autoscalers import Autoscalers
-from seatrial.gate.room.claims import claims_query, concerns_claims_of, reused_volumes
+from seatrial.gate.room.claims import claims_query, reused_volumes
 from seatrial.gate.room.consulted import Consulted
 from seatrial.gate.room.nodes import is_news, node_status, objection, pool_status
 from seatrial.gate.room.placeholders import PLACEHOLDER
@@ -68,7 +68,7 @@ class Survey:
 
     async def _open_storage(self, watcher: Watcher, *, mounting: bool) -> None:
         """Other databases' volumes come and go all the time, and must not wake this gate."""
-        named, is_own = self._by_name, concerns_claims_of(self.gate.spec)
+        named = self._by_name
         kinds = [
             STORAGE_CLASSES,
             CSI_DRIVERS,
@@ -77,9 +77,9 @@ class Survey:
         ]
         for kind in kinds:
             named[kind].mirror = await watcher.facts(kind, named[kind].is_news)
-        self._mirrors[CLAIMS] = named[CLAIMS].mirror = await watcher.facts(
+        named[CLAIMS].mirror = await watcher.facts(
             claims_query(self.gate.owner.namespace),
-            lambda change: named[CLAIMS].is_news(change) or is_own(change),
+            lambda change: named[CLAIMS].is_news(change) or self.gate.claims.is_news(change),
         )
         # They count against a limit in a CSINode, and their spec cannot change.
         self._mirrors[VOLUME_ATTACHMENTS] = await watcher.facts(
@@ -116,7 +116,10 @@ class Survey:
             return None
         pods = [each for each in self._all(PODS) if label_of(each, ROLE_LABEL) == PLACEHOLDER]
         giving_way = [] if handing_over else [pool_of(Replicas("", 1, each)) for each in pods]
-        reused = reused_volumes(self.gate.spec, self._all(CLAIMS), self.claims_in_use)
+        claims = self._by_name[CLAIMS].mirror
+        reused = reused_volumes(
+            self.gate.claims.among(claims) if claims else [], self.claims_in_use
+        )
         return quota_shortage(self._all(QUOTAS), pools, giving_way, reused)
 
     async def await_quota(self, pools: Sequence[Pool], seconds: float) -> None:

@@ -1,13 +1,12 @@
 """The stage that takes over a database that exists, and what is done about one's old claims."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from seatrial.gate.context import Gate
 from seatrial.gate.objects.admission import admit_database
 from seatrial.gate.objects.places import fetch
 from seatrial.gate.objects.takeover import require_ungoverned
-from seatrial.gate.room.claims import claims_of
 from seatrial.gate.templates import step_template
 from seatrial.kube.objects import is_deleting, name_of, uid_of
 from seatrial.model.base import Json
@@ -60,9 +59,9 @@ def skip_steps(gate: Gate, stage: StepStage) -> None:
             record.close(StepState.SKIPPED)
 
 
-def mind_old_claims(gate: Gate, claims: Iterable[Json]) -> bool:
+def mind_old_claims(gate: Gate, old: Sequence[Json]) -> bool:
     """Whether the new database adopts an earlier one's data. Raises Blocked if it may not."""
-    old, database = claims_of(gate.spec, claims), gate.spec.database
+    database = gate.spec.database
     names = ", ".join(sorted(map(name_of, old))[:10])
     if any(map(is_deleting, old)):
         message = f"The claims of an earlier {gate.database} are still being deleted: {names}."

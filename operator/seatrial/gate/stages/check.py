@@ -8,7 +8,7 @@ from seatrial.gate.context import Gate
 from seatrial.gate.objects.admission import admit_database, admit_step
 from seatrial.gate.objects.places import locate
 from seatrial.gate.profiles.catalog import left_unsaid
-from seatrial.gate.room.claims import claims_of, claims_query, reused_volumes
+from seatrial.gate.room.claims import claims_query, reused_volumes
 from seatrial.gate.room.quota import quota_shortage
 from seatrial.gate.stages.adoption import mind_old_claims
 from seatrial.gate.templates import Template, all_templates, step_template
@@ -54,13 +54,12 @@ async def check(gate: Gate) -> None:
                 await admit_step(gate, step_template(stage, step))
     # Gates that wait have this watch open, so a thousand do not each list a thousand claims.
     async with gate.watching() as watcher:
-        claims = claims_of(gate.spec, await watcher.as_of(began, claims_query(owner.namespace)))
+        claims = gate.claims.among(await watcher.as_of(began, claims_query(owner.namespace)))
     mind_old_claims(gate, claims)
     if gate.spec.provision and not status.steps_of(StepStage.PROVISION):
         # The wait for room looks at quotas too, but by then the nodes have been bought.
         quotas, _ = await owner.runner.list_all(Query(QUOTAS, owner.namespace))
-        reused = reused_volumes(gate.spec, claims)
-        shortage = quota_shortage(quotas, gate.demand.pools, reused=reused)
+        shortage = quota_shortage(quotas, gate.demand.pools, reused=reused_volumes(claims))
         if why := shortage or gate.demand.over_quota:
             message, remedy = f"No nodes are made: {why}.", "Raise the quota, or free some of it."
             raise Blocked("QuotaExceeded", "spec.database", message, remedy)

@@ -5,7 +5,7 @@ from seatrial.gate.objects import writing
 from seatrial.gate.objects.admission import admit_database
 from seatrial.gate.objects.companions import intend_companions, put_companion
 from seatrial.gate.objects.places import fetch, is_ours
-from seatrial.gate.room.claims import claims_query, concerns_claims_of
+from seatrial.gate.room.claims import claims_query
 from seatrial.gate.room.waiting import Room
 from seatrial.gate.stages.adoption import mind_old_claims, skip_steps
 from seatrial.gate.stages.trials import RequiredTrials
@@ -36,19 +36,12 @@ async def create_database(gate: Gate) -> None:
     record = _intend(gate)
     async with gate.watching() as watcher:
         trials = await RequiredTrials.follow(gate, watcher)
-        claims = await watcher.facts(
-            claims_query(gate.owner.namespace), concerns_claims_of(gate.spec)
-        )
-        searched_at = None
+        claims = await watcher.facts(claims_query(gate.owner.namespace), gate.claims.is_news)
 
         async def meanwhile() -> None:
-            nonlocal searched_at
             if trials.obstacles(with_age=False):
                 raise Interrupted
-            if searched_at == claims.changes:
-                return
-            searched_at = claims.changes
-            if bool(record.adopted) != mind_old_claims(gate, claims):
+            if bool(record.adopted) != mind_old_claims(gate, gate.claims.among(claims)):
                 record.adopted = None if record.adopted else True
                 await gate.subject.publish.now()
 

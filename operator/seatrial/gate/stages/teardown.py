@@ -10,7 +10,7 @@ from seatrial.gate.objects.following import follow
 from seatrial.gate.objects.refusals import (
     NotServed,
 )
-from seatrial.gate.room.claims import claims_of, claims_query
+from seatrial.gate.room.claims import claims_query
 from seatrial.gate.stages.creation import recover
 from seatrial.gate.stages.steps import run_steps
 from seatrial.gate.templates import all_templates
@@ -145,7 +145,7 @@ async def _name_claims(gate: Gate) -> list[Finding]:
     """Claims hold the data, so they are never deleted. They also cost money, so they are named."""
     listed, _ = await gate.owner.runner.list_all(claims_query(gate.owner.namespace))
     claims = [each for each in listed if not is_deleting(each)]
-    ours = claims_of(gate.spec, claims) if gate.status.has_database else []
+    ours = filter(gate.claims.includes, claims) if gate.status.has_database else []
     if not (left := sorted({*map(name_of, ours), *map(name_of, filter(gate.owner.owns, claims))})):
         return []
     message = f"The teardown leaves {counted(len(left), 'claim')}: "

@@ -7,6 +7,7 @@ from seatrial.gate.profiles.catalog import companion_replicas, profile_of, repli
 from seatrial.gate.profiles.fields import at, listed
 from seatrial.gate.profiles.placement import HOSTNAME, PREFERRED, REQUIRED, SPREAD, ZONE
 from seatrial.gate.room.affinity import repels
+from seatrial.gate.room.claims import OwnClaims
 from seatrial.gate.room.pools import pool_of
 from seatrial.model.quantity import format_quantity
 from seatrial.model.selector import as_text, matches
@@ -259,16 +260,20 @@ def test_a_claim_belongs_to_one_database_of_one_kind(kind, name, labels):
     def owners(of):
         filled = {key: value.format(of) for key, value in labels.items()}
         claim = {"metadata": {"name": name.format(of), "labels": filled}}
-        return [key for key, obj in DATABASES.items() if profile_of(obj).claims(obj)(claim)]
+        return [key for key, obj in DATABASES.items() if owns(obj, claim)]
 
     assert owners("db") == [kind]
     assert owners("db-2") == []
 
 
+def owns(obj, claim):
+    return OwnClaims(profile_of(obj).claims(obj)).includes(claim)
+
+
 def test_a_couchbase_backups_claim_is_no_old_data():
     obj, labels = database("CouchbaseCluster"), {"couchbase_cluster": "db", "couchbase_backup": "b"}
 
-    assert not profile_of(obj).claims(obj)({"metadata": {"name": "b", "labels": labels}})
+    assert not owns(obj, {"metadata": {"name": "b", "labels": labels}})
 
 
 @pytest.mark.parametrize(

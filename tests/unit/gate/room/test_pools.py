@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Replicas
+from seatrial.gate.room.claims import OwnClaims
 from seatrial.gate.room.pools import pool_of, stated_pool
 from seatrial.model.gate_spec import PoolSpec
 from tests.support.gates import container, manifest, one_per_node, stateful_set
@@ -101,4 +102,4 @@ def test_a_stateful_sets_claims(name, owned):
     template["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}}]
     claim = manifest("v1", "PersistentVolumeClaim", name)
 
-    assert profile_of(template).claims(template)(claim) is owned
+    assert OwnClaims(profile_of(template).claims(template)).includes(claim) is owned

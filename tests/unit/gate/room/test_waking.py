@@ -41,7 +41,7 @@ def thing(name, **fields):
 
 
 def claim(name, **fields):
-    return {"metadata": {"name": name, "namespace": "shop"}, **fields}
+    return {"metadata": {"name": name, "namespace": "shop", "uid": name}, **fields}
 
 
 def attachment(node):

@@ -1,0 +1,28 @@
+import random
+from unittest.mock import Mock
+
+import pytest
+
+from seatrial.gate.profiles.profile import STEM
+from seatrial.gate.room.claims import OwnClaims, claims_query
+from seatrial.kube.mirror import Change, Mirror
+from seatrial.kube.objects import name_of
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_index_finds_what_a_walk_would_as_claims_come_change_and_go(seed):
+    dice, mirror = random.Random(seed), Mirror(Mock(), claims_query("shop"))
+    own = OwnClaims([{STEM: "data-db"}, {"app": "db", "volume": None}, {"app": "db", "tier": ""}])
+    found = 0
+
+    for number in range(300):
+        name = dice.choice(["data-db-0", "data-db-1", "data-db-x", "data-db-1-0", "logs", "wal"])
+        labels = {key: dice.choice(["db", ""]) for key in dice.sample(["app", "volume", "tier"], 2)}
+        metadata = {"name": name, "uid": f"{name}/{number // 20}", "labels": labels}
+        mirror._apply(Change(dice.choice(["MODIFIED", "DELETED"]), {"metadata": metadata}, 0))
+
+        expected = sorted(filter(own.includes, mirror), key=name_of)
+        assert sorted(own.among(mirror), key=name_of) == expected
+        found += len(expected)
+
+    assert found > 100
