@@ -39,8 +39,6 @@ _REQUESTS = "seatrial_api_requests_total"
 class Cost(NamedTuple):
     seconds: float
     requests: float
-    """Unlike the time, they do not vary with the machine's speed."""
-    peak_mb: float
 
 
 Work = Callable[[Lab, Operator, str, int], Cost]
@@ -49,9 +47,7 @@ Work = Callable[[Lab, Operator, str, int], Cost]
 def meter(operator: Operator) -> Callable[[], Cost]:
     """Gives the cost since this call, less that of asking for it."""
     requests, seconds = operator.total(_REQUESTS), operator.cpu_seconds()
-    return lambda: Cost(
-        operator.cpu_seconds() - seconds, operator.total(_REQUESTS) - requests, operator.peak_mb()
-    )
+    return lambda: Cost(operator.cpu_seconds() - seconds, operator.total(_REQUESTS) - requests)
 
 
 def gates_cost(lab: Lab, operator: Operator, name: str, count: int) -> Cost:
@@ -84,11 +80,11 @@ def starts_cost(lab: Lab, operator: Operator, name: str, count: int) -> Cost:
     return so_far()
 
 
-def afresh(lab: Lab, work: Work, name: str, count: int) -> Cost:
-    """Under an operator of its own, so that what one run leaves in it slows no other."""
+def afresh(lab: Lab, work: Work, name: str, count: int) -> tuple[Cost, float]:
+    """With the peak memory of an operator of its own, so that one run's leavings slow no other."""
     with seatrial(lab) as operator:
         work(lab, operator, f"warm-up-{name}", 1)
-        return work(lab, operator, name, count)
+        return work(lab, operator, name, count), operator.peak_mb()
 
 
 def run(scale: Scale) -> Iterator[Row]:
@@ -101,12 +97,12 @@ def run(scale: Scale) -> Iterator[Row]:
             ("gates to Ready", gates_cost, scale(GATES)),
             ("observed starts", starts_cost, scale(STARTS)),
         ):
-            few, many = small_and_large(partial(afresh, lab, work), size)
+            few, (many, peak_mb) = small_and_large(partial(afresh, lab, work), size)
             title = f"CPU time for {10 * size:,} {what}, against {size:,}"
-            yield tenfold(title, [each.seconds for each in few], many.seconds)
-            requests = statistics.fmean(each.requests for each in few)
+            yield tenfold(title, [each.seconds for each, _ in few], many.seconds)
+            requests = statistics.fmean(each.requests for each, _ in few)
             yield ratio("Load on the API server meanwhile", many.requests, requests, "requests", 10)
-            yield Row("Peak memory meanwhile", f"{many.peak_mb:.0f} MB")
+            yield Row("Peak memory meanwhile", f"{peak_mb:.0f} MB")
     size = scale(NODES)
     small, cost = few_and_tenfold(size, faulty=False)
     what = f"CPU time to judge {10 * size:,} audited nodes, against {size:,}"

@@ -58,7 +58,7 @@ def tenfold(what: str, small: Sequence[float], large: float) -> Row:
 
     A median would drop their slow moments, while the large run has to take all of its own.
     Work that is exactly linear would miss every other time, by noise alone. So a miss that lies
-    within the spread of the small runs counts neither way.
+    within the spread of the small runs, less outliers, counts neither way.
     """
     counted = [min(each, _OUTLIER * statistics.median(small)) for each in small]
     row = ratio(what, large, statistics.fmean(counted), "s", 10)

@@ -89,10 +89,6 @@ class Watcher:
     def wake(self) -> None:
         self._changed.set()
 
-    def interrupt(self) -> None:
-        self._expiry = 0
-        self.wake()
-
     def wake_later(self) -> None:
         """For news that is only shown, so that much of it makes one write."""
         if self._later is None:

@@ -45,6 +45,11 @@ class Database:
         )
         return cls(gate, watcher, followed, await Companions.follow(gate, watcher))
 
+    async def confirmed(self) -> Json:
+        """Like `current`, but the API server is asked if a shared watch has lost sight of it."""
+        await self._followed.confirm_absence(self._gate.database.record)
+        return self.current()
+
     def current(self) -> Json:
         """Raises Failed if it is gone."""
         obj = self._followed.present(self.record)
@@ -63,7 +68,7 @@ class Database:
 
     async def read(self, *, with_members: bool = False) -> Reading:
         """Unless asked to, it watches no pods that do not matter: each watch holds a connection."""
-        gate, obj, companions = self._gate, self.current(), self.companions.live()
+        gate, obj, companions = self._gate, await self.confirmed(), self.companions.live()
         version = obj["metadata"]["resourceVersion"]
         if gate.last_reading is None or gate.last_reading[0] != version:
             gate.last_reading = version, await read_health(gate.database, obj)

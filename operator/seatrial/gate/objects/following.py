@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from seatrial.gate.context import Gate
 from seatrial.gate.objects.places import fetch, is_ours, locate
 from seatrial.gate.objects.refusals import unknown_kind
-from seatrial.gate.watcher import Watcher
+from seatrial.gate.watcher import Interrupted, Watcher
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Expired, UnknownKind
 from seatrial.kube.history import changes_since
@@ -50,6 +50,13 @@ class Followed:
         """Also of one that is gone: a Job may delete itself the moment that it completes."""
         gone = (each for each in self._last_states.values() if is_ours(self.gate, record, each))
         return self.present(record) or next(gone, None)
+
+    async def confirm_absence(self, record: ObjectRecord) -> None:
+        """To a watch by label, an object that has only lost its label looks deleted."""
+        if self.query.labels and self.latest is None:
+            self.latest = await fetch(self.gate, record)
+            if self.latest and uid_of(self.latest) in self._last_states:
+                raise Interrupted  # the next pass follows it by name
 
     async def version(self) -> str:
         """The present, as a point to `catch_up` from."""
@@ -102,15 +109,8 @@ async def follow_for_life(gate: Gate, watcher: Watcher, record: ObjectRecord) ->
     """By one watch for the namespace's gates, or each would hold a connection and renew it."""
     place = await locate(gate, record)
     followed = Followed(gate, Query(place.resource, place.namespace, labels=OWNER_LABEL))
-
-    def note(change: Change) -> bool:
-        if change.type == "DELETED":  # or it has only lost its label, as the next pass will tell
-            watcher.interrupt()
-            return False
-        return followed.note(change)
-
     try:
-        mirror = await watcher.one_among(followed.query, record.name, note)
+        mirror = await watcher.one_among(followed.query, record.name, followed.note)
     except UnknownKind:
         raise unknown_kind(record) from None
     stored, watched = await fetch(gate, record), mirror.get(record.name)

@@ -77,14 +77,15 @@ async def await_added_pods(gate: Gate) -> None:
 async def follow_health(gate: Gate) -> None:
     gate.ticket.leave()
     while True:
-        await _follow_until_recovered(gate)  # and then afresh, without the watch of its pods
+        await _report_health(gate)
 
 
-async def _follow_until_recovered(gate: Gate) -> None:
+async def _report_health(gate: Gate) -> None:
+    """Returns if its pods cease to matter, so that their watch is closed."""
     async with gate.watching() as watcher:
         database = await Database.follow(gate, watcher, for_life=True)
         while True:
-            database.current()  # no companion is kept for a database that is gone
+            await database.confirmed()  # no companion is kept for a database that is gone
             come_back, had_members = await database.companions.keep(), bool(database.members)
             reading = await database.read()
             stuck = why_stuck(database.members)
