@@ -1,7 +1,9 @@
 """The client, mirrors, ownership and the Lease, in this process, against the real API server."""
 
 import asyncio
+import gc
 import time
+import weakref
 
 import pytest
 
@@ -120,6 +122,21 @@ async def test_a_watch_is_shared_only_among_those_with_the_same_rights(cluster, 
         with pytest.raises(Denied):
             async with watches.open(client.acting_as(namespace, "default"), query):
                 pass
+
+
+async def test_a_closed_mirror_is_freed_without_the_garbage_collector(cluster, namespace):
+    async with relayed_client(cluster.lab) as (client, _):
+        gc.disable()
+        try:
+            async with Watches().open(client, maps_in(namespace)) as mirror:
+                freed = asyncio.Event()
+                weakref.finalize(mirror, freed.set)
+                del mirror
+            await asyncio.wait_for(freed.wait(), 10)
+        finally:
+            gc.enable()
+
+    assert freed.is_set()
 
 
 async def test_lists_are_read_in_pages(cluster, namespace, monkeypatch):

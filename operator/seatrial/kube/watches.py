@@ -1,8 +1,9 @@
 """Mirrors shared among everything that asks the same question as the same user."""
 
 import asyncio
+from asyncio import CancelledError
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from prometheus_client import Gauge
@@ -58,5 +59,6 @@ class Watches:
 
 
 async def _follow(mirror: Mirror) -> None:
-    with WATCHES.labels(mirror.query.resource.plural).track_inprogress():
+    # A task that ends cancelled keeps its traceback, a cycle that holds the mirror's objects.
+    with WATCHES.labels(mirror.query.resource.plural).track_inprogress(), suppress(CancelledError):
         await mirror.follow()
