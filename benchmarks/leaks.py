@@ -15,7 +15,7 @@ from benchmarks.harness.labs import simulated_lab
 from benchmarks.harness.manifests import audit, claim, gate, observer, pod, probe, scale_test
 from benchmarks.harness.operators import Operator, seatrial
 from benchmarks.harness.table import Row, Scale
-from seatrial.kube.objects import dig, is_ready
+from seatrial.kube.objects import dig, is_ready, name_of
 from seatrial.model.base import RERUN_ANNOTATION, Json
 from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab
@@ -47,6 +47,13 @@ class Holdings(NamedTuple):
     counts: dict[str, float]
 
 
+def has_ended_as_meant(trial: Json) -> bool:
+    """One that crashed would have made too little to leak."""
+    if any(each["code"] == "InternalError" for each in dig(trial, "status", "findings") or []):
+        raise LabError(f"{name_of(trial)} crashed: {trial['status']['summary']}")
+    return is_finished(trial)
+
+
 def one_round(lab: Lab, number: int, starts: int = 3) -> None:
     """Each trial runs once more, and a gate with a new name lives its whole life."""
     api = lab.api()
@@ -66,7 +73,7 @@ def one_round(lab: Lab, number: int, starts: int = 3) -> None:
     ]
     for each in pods:
         api.create(each)
-    await_all(api, TRIALS, lambda trial: is_this_run(trial) and is_finished(trial))
+    await_all(api, TRIALS, lambda trial: is_this_run(trial) and has_ended_as_meant(trial))
     api.wait(passing, is_ready)
     delete_all(api, [passing, *pods])
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from seatrial.ingress import workloads
 from seatrial.ingress.facts import Facts, Trip
 from seatrial.ingress.measuring import guards
-from seatrial.ingress.measuring.discovery import Search, pods_query
+from seatrial.ingress.measuring.discovery import Search, is_reachable, pods_query
 from seatrial.ingress.measuring.lookout import Lookout
 from seatrial.ingress.measuring.progress import report
 from seatrial.ingress.measuring.rounds import Round
@@ -16,7 +16,6 @@ from seatrial.ingress.measuring.targets import HTTP_ROUTES
 from seatrial.ingress.pod.orders import Newcomer
 from seatrial.ingress.pod.records import Stop
 from seatrial.kube.errors import KubeError
-from seatrial.kube.objects import is_ready
 from seatrial.kube.resources import INGRESSES, NODES, PODS, SERVICES
 from seatrial.model.base import Json
 from seatrial.model.ingress import IngressSpec
@@ -74,7 +73,7 @@ async def _first_round(run: Run[IngressSpec], facts: Facts) -> AsyncIterator[Rou
 
 def _is_listening(backend: Json) -> bool:
     guards.inspect_backend(backend)
-    return is_ready(backend)
+    return is_reachable(backend)
 
 
 async def _take_rounds(run: Run[IngressSpec], facts: Facts, latest: Round) -> bool:

@@ -56,6 +56,7 @@ def test_the_port_decides_the_container_and_a_pending_pod_is_left_out(port, expe
     [
         ([pod("a"), pod("b", conditions=[])], "ControllerNotReady"),
         ([pod("a", phase="Pending", conditions=[])], "ControllerNotReady"),
+        ([pod("a"), pod("b", podIP=None)], "ControllerNotReady"),
         ([pod(f"a{number}") for number in range(101)], "TooManyReplicas"),
     ],
 )

@@ -157,10 +157,15 @@ def serving(pods: Iterable[Json], selector: Json) -> list[Json]:
     ]
 
 
+def is_reachable(pod: Json) -> bool:
+    """Nothing makes a kubelet report the address together with the readiness."""
+    return is_ready(pod) and bool(dig(pod, "status", "podIP"))
+
+
 def replicas(pods: list[Json], search: Search) -> list[ControllerPod]:
     """Raises Blocked unless the controller is fit to be loaded. Pending pods are left out."""
     started = [pod for pod in pods if dig(pod, "status", "phase") != "Pending"]
-    if unready := [pod for pod in started or pods if not is_ready(pod)]:
+    if unready := [pod for pod in started or pods if not is_reachable(pod)]:
         name = name_of(unready[0])
         message = f"The controller's pod {name} is not Ready, so it is not safe to add load."
         raise Blocked("ControllerNotReady", f"Pod/{name}", message, "Repair the controller.")

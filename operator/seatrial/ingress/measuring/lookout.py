@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from seatrial.ingress.facts import Controller, Trip
 from seatrial.ingress.measuring import guards
-from seatrial.ingress.measuring.discovery import Search, replicas, serving
+from seatrial.ingress.measuring.discovery import Search, is_reachable, replicas, serving
 from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard
 from seatrial.ingress.pod.records import Stop
 from seatrial.kube.client import Client
 from seatrial.kube.mirror import Mirror, until, within
-from seatrial.kube.objects import dig, is_deleting, is_ready, name_of
+from seatrial.kube.objects import dig, is_deleting, name_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.duration import format_duration
@@ -59,7 +59,7 @@ class Lookout:
 
         def settled() -> Trip | bool:
             trip = self._inspect(guard, self.proxies or [], scaling=True)
-            return trip or (len(present()) == count and all(map(is_ready, present())))
+            return trip or (len(present()) == count and all(map(is_reachable, present())))
 
         outcome = await within(patience, settled, *self._mirrors)
         if isinstance(outcome, Trip):
@@ -69,7 +69,7 @@ class Lookout:
         why = next(filter(None, map(why_waiting, present())), "")
         message = (
             f"After {format_duration(patience)} the controller has"
-            f" {sum(map(is_ready, present()))} Ready replicas, and not {count}. {why}"
+            f" {sum(map(is_reachable, present()))} Ready replicas, and not {count}. {why}"
         )
         remedy = "Make room for them, and pause whatever else sets the controller's size."
         raise CannotMeasure(Stop.REPLICA_NOT_READY, "spec.replicas", message.strip(), remedy)
