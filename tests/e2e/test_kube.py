@@ -132,7 +132,8 @@ async def test_a_closed_mirror_is_freed_without_the_garbage_collector(cluster, n
                 freed = asyncio.Event()
                 weakref.finalize(mirror, freed.set)
                 del mirror
-            await asyncio.wait_for(freed.wait(), 10)
+            async with asyncio.timeout(10):
+                await freed.wait()
         finally:
             gc.enable()
 
