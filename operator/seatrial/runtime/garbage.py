@@ -3,9 +3,9 @@
 import gc
 
 # Most of what is built for an event or a node is freed before this many objects have gathered.
-# At 10,000, dead cycles held 3 MB. With 500 gates, only 5 % of them reached the oldest generation.
-# Its collection walks every resource's objects and stops the event loop, so it is made rare.
-_THRESHOLDS = (3000, 4, 20)
+# At 10,000, dead cycles held 3 MB. The older generations follow sooner than by default,
+# so that a full collection is no rarer.
+_THRESHOLDS = (3000, 4, 4)
 
 
 def collect_garbage_sparingly() -> None:
