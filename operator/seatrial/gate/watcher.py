@@ -39,6 +39,7 @@ class Watcher:
         self._facts: list[tuple[Mirror, Listener | None]] = []
         self._heeds_facts = True
         self._heeding = stack.enter_context(ExitStack())
+        stack.callback(self._ignore_failures)  # a context for each would cost 3 kB a gate
 
     async def objects(
         self, query: Query, listener: Listener | None = None, *, label: Label | None = None
@@ -136,8 +137,12 @@ class Watcher:
                 owner.watch_query(source) if isinstance(source, Query) else cluster.watch(source)
             )
             mirror = self._mirrors[source] = await self._stack.enter_async_context(watch)
-            self._stack.enter_context(mirror.on_failure(self.wake))
+            mirror.on_failure.add(self.wake)
         return self._mirrors[source]
+
+    def _ignore_failures(self) -> None:
+        for mirror in self._mirrors.values():
+            mirror.on_failure.discard(self.wake)
 
     def _heed(self, mirror: Mirror, is_news: Listener | None) -> None:
         self._heeding.enter_context(mirror.subscribed(partial(self._hear, is_news)))

@@ -59,6 +59,8 @@ class Mirror:
         self.query = query
         self.failure: BaseException | None = None
         """What stopped the mirror for good, such as a missing right."""
+        self.on_failure: set[Callable[[], None]] = set()
+        """Called back then. Whoever adds one discards it."""
         self.synced = False
         self.listings = 0
         """Between two of these, an object may have come and gone unseen."""
@@ -74,7 +76,6 @@ class Mirror:
         self._slow_renewals: deque[float] = deque(maxlen=100)
         self._subscribers: dict[Label | None, list[Callable[[Change], None]]] = {}
         self._waiters: list[asyncio.Event] = []
-        self._on_failure: list[Callable[[], None]] = []
 
     def __iter__(self) -> Iterator[Json]:
         return iter(self._objects.values())
@@ -128,14 +129,6 @@ class Mirror:
                 del self._subscribers[label]
 
     @contextmanager
-    def on_failure(self, callback: Callable[[], None]) -> Iterator[None]:
-        self._on_failure.append(callback)
-        try:
-            yield
-        finally:
-            self._on_failure.remove(callback)
-
-    @contextmanager
     def waking(self, event: asyncio.Event) -> Iterator[None]:
         """Set `event` on each change, and when the mirror goes live or fails."""
         self._waiters.append(event)
@@ -152,7 +145,7 @@ class Mirror:
             self.failure = problem
             self._unbroken_since = math.inf
             self._wake()
-            for callback in self._on_failure:
+            for callback in self.on_failure:
                 callback()
 
     async def _follow(self) -> None:
