@@ -21,6 +21,8 @@ _IN_ARGO_CD = {
 
 def violations(obj):
     rules = _rules_of_readings(obj)
+    codes = {each["code"] for each in obj["status"].get("findings", [])}
+    rules["no run meets an unforeseen exception"] = "InternalError" not in codes
     if obj["status"]["observedGeneration"] != -1:
         rules |= _rules_of_conditions(obj)
     return [rule for rule, kept in rules.items() if not kept]

@@ -74,8 +74,6 @@ class Invariants:
                         if trigger := dig(obj, "metadata", "annotations", RERUN_ANNOTATION):
                             self._triggers[uid_of(obj)].add(trigger)
                         self._broken_rules += [f"{rule}: {obj}" for rule in violations(obj)]
-                        if _has_crashed(obj):
-                            self._broken_rules.append(f"a run met an unforeseen exception: {obj}")
                 time.sleep(0.5)
 
     def _new_writes(self):
@@ -140,10 +138,6 @@ class Invariants:
             return self._api.items(kind, **selectors)
         except NotFound:
             return []
-
-
-def _has_crashed(obj):
-    return any(each["code"] == "InternalError" for each in dig(obj, "status", "findings") or [])
 
 
 def _owners(obj):
