@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import aiohttp
 from kubernetes.aio.client import ApiClient
@@ -13,6 +14,7 @@ from seatrial.kube.login import Login
 from seatrial.kube.objects import name_of, trimmed, uid_of
 from seatrial.kube.resources import ACCESS_REVIEWS, CRDS, NAMESPACES, PODS, Resource
 from seatrial.kube.transport import CONNECT_SECONDS, JSON, Params, Transport, lines_of
+from seatrial.kube.underway import Underway
 from seatrial.model.base import Json
 
 _MANAGER = "seatrial"
@@ -44,6 +46,7 @@ class Query:
 class Client:
     _http: Transport
     kinds: Discovery
+    _reviews: Underway[Json] = field(default_factory=Underway, compare=False)
 
     @property
     def user(self) -> str | None:
@@ -66,9 +69,11 @@ class Client:
             "subresource": subresource,
             "namespace": namespace or "",
         }
-        review = await self.create(
-            ACCESS_REVIEWS, None, {"spec": {"resourceAttributes": attributes}}
+        ask = partial(
+            self.create, ACCESS_REVIEWS, None, {"spec": {"resourceAttributes": attributes}}
         )
+        # Resources that start together all ask for the same rights.
+        review = await self._reviews.join((self.user, *attributes.values()), ask)
         return bool(review["status"]["allowed"])
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:

@@ -24,7 +24,8 @@ class ShallowDecoder(json.JSONDecoder):
         with suppress(RecursionError):
             value = super().decode(s)
             # kopf copies a gate, which takes fewer levels to fail than reading it does.
-            if not (GATED_DATABASE_CLUSTER.name in s and is_deeper(value, _KEPT_LEVELS)):
+            is_suspect = GATED_DATABASE_CLUSTER.name in s and _most_levels(s) > _KEPT_LEVELS
+            if not (is_suspect and is_deeper(value, _KEPT_LEVELS)):
                 return value
         return super().decode(_cut(s))
 
@@ -32,6 +33,11 @@ class ShallowDecoder(json.JSONDecoder):
 def read_json_shallowly() -> None:
     """For the whole process, since kopf calls `json.loads` and has no setting for it."""
     json._default_decoder = ShallowDecoder()  # type: ignore[attr-defined]
+
+
+def _most_levels(text: str) -> int:
+    """A bound that spares most gates the walk. Their managed fields are mostly empty objects."""
+    return text.count("[") + text.count("{") - text.count("{}") + 1
 
 
 def _cut(text: str) -> str:

@@ -108,26 +108,35 @@ class Owner:
         for resource in unswept:
             query = Query(resource, self.namespace, f"{OWNER_LABEL}={self.uid}", metadata_only=True)
             with suppress(UnknownKind):  # a kind with no CRD has no objects
-                if per_second:
-                    await self._thin_out(query, Pace(per_second))
-                left += await self._sweep(query)
+                # Most are gone with the reply, and a watch would cost a connection.
+                found = await self._thin_out(query, Pace(per_second) if per_second else None)
+                if found and await self._has_dependents(query):
+                    left += await self._sweep(query)
         if not left:
             self._swept.update(unswept)
         return left
 
-    async def _thin_out(self, query: Query, pace: Pace) -> None:
-        """Page by page, so that memory does not grow with their number as a mirror's would."""
+    async def _thin_out(self, query: Query, pace: Pace | None) -> bool:
+        """Whether there were any. Page by page, so that memory does not grow with their number."""
 
         async def delete(obj: Json) -> None:
-            if self._is_dependent(obj) and not is_deleting(obj):
-                await pace.turn()
+            if not is_deleting(obj):
+                if pace:
+                    await pace.turn()
                 await self.runner.delete(query.resource, obj)
 
+        found = False
         while True:
             with suppress(Expired):
                 async for page in self.runner.pages(query):
-                    await each(delete, page["items"] or [], at_once=_DELETES_AT_ONCE)
-                return
+                    dependents = list(filter(self._is_dependent, page["items"] or []))
+                    found = found or bool(dependents)
+                    await each(delete, dependents, at_once=_DELETES_AT_ONCE)
+                return found
+
+    async def _has_dependents(self, query: Query) -> bool:
+        objects, _ = await self.runner.list_all(query)
+        return any(map(self._is_dependent, objects))
 
     async def _sweep(self, query: Query) -> list[str]:
         resource = query.resource

@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -32,14 +33,14 @@ async def each(work: Callable[[T], Awaitable[R]], items: Iterable[T], *, at_once
     pending = enumerate(items)
     results: dict[int, R] = {}
 
-    async def worker() -> None:
-        for index, item in pending:
+    async def worker(first: tuple[int, T]) -> None:
+        for index, item in chain([first], pending):
             results[index] = await work(item)
 
     try:
         async with asyncio.TaskGroup() as group:
-            for _ in range(at_once):
-                group.create_task(worker())
+            for first in islice(pending, at_once):
+                group.create_task(worker(first))
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from failures
     return [results[index] for index in range(len(results))]

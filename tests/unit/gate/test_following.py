@@ -6,7 +6,7 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from seatrial.gate.objects.following import follow_for_life
+from seatrial.gate.objects.following import follow_shared
 from seatrial.gate.watcher import Interrupted, Watcher
 from seatrial.kube.mirror import Change, Mirror
 from seatrial.kube.resources import Resource
@@ -34,7 +34,7 @@ async def following(shared, stored):
     gate = Mock(owner=Mock(namespace="shop", watch_query=watch))
     gate.cluster.client.kinds.find = AsyncMock(return_value=CONFIG_MAPS)
     gate.owner.runner.get = AsyncMock(return_value=stored)
-    return await follow_for_life(gate, Watcher(gate, AsyncExitStack(), math.inf), RECORD), mirrors
+    return await follow_shared(gate, Watcher(gate, AsyncExitStack(), math.inf), RECORD), mirrors
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from seatrial.gate.judging.members import (
 )
 from seatrial.gate.judging.updates import note_health
 from seatrial.gate.objects.companions import Companions
-from seatrial.gate.objects.following import Followed, follow, follow_for_life
+from seatrial.gate.objects.following import Followed, follow, follow_shared
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.room.nodes import has_ended
 from seatrial.gate.room.pools import Pool
@@ -38,11 +38,9 @@ class Database:
         self._gate, self._watcher, self._followed = gate, watcher, followed
 
     @classmethod
-    async def follow(cls, gate: Gate, watcher: Watcher, *, for_life: bool = False) -> "Database":
+    async def follow(cls, gate: Gate, watcher: Watcher, *, shared: bool = False) -> "Database":
         # By the template's version, which may be changed when the recorded one is no longer served.
-        followed = await (follow_for_life if for_life else follow)(
-            gate, watcher, gate.database.record
-        )
+        followed = await (follow_shared if shared else follow)(gate, watcher, gate.database.record)
         return cls(gate, watcher, followed, await Companions.follow(gate, watcher))
 
     async def confirmed(self) -> Json:

@@ -12,12 +12,13 @@ from seatrial.gate.watcher import Interrupted, Watcher
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Expired, UnknownKind
 from seatrial.kube.history import changes_since
-from seatrial.kube.mirror import Change
-from seatrial.kube.objects import uid_of
+from seatrial.kube.mirror import Change, Mirror, by_name, within
+from seatrial.kube.objects import label_of, uid_of
 from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.gate import ObjectRecord
 
 _LAG_SECONDS = 5
+_SHARED_SECONDS = 1
 
 
 @dataclass
@@ -105,19 +106,32 @@ async def follow(gate: Gate, watcher: Watcher, record: ObjectRecord) -> Followed
     return followed
 
 
-async def follow_for_life(gate: Gate, watcher: Watcher, record: ObjectRecord) -> Followed:
-    """By one watch for the namespace's gates, or each would hold a connection and renew it."""
+async def follow_shared(gate: Gate, watcher: Watcher, record: ObjectRecord) -> Followed:
+    """By one watch for the namespace's gates, or each would open a connection and renew it."""
     place = await locate(gate, record)
     followed = Followed(gate, Query(place.resource, place.namespace, labels=OWNER_LABEL))
     try:
         mirror = await watcher.one_among(followed.query, record.name, followed.note)
+        if watched := mirror.get(record.name):
+            followed.note(Change("ADDED", watched, time.monotonic()))
+        if await _reaches_the_present(gate, mirror, record):
+            return followed
     except UnknownKind:
         raise unknown_kind(record) from None
-    stored, watched = await fetch(gate, record), mirror.get(record.name)
-    if not (stored and watched and _version_of(stored) == _version_of(watched)):
-        return await follow(gate, watcher, record)  # the shared watch lags, or does not see it
-    followed.note(Change("ADDED", watched, time.monotonic()))
-    return followed
+    return await follow(gate, watcher, record)
+
+
+async def _reaches_the_present(gate: Gate, mirror: Mirror, record: ObjectRecord) -> bool:
+    """False if it lags, or does not see the object. Versions are opaque, so each one is noted."""
+    watched = mirror.get(record.name)
+    versions = {_version_of(watched)} if watched else set()
+    with mirror.subscribed(
+        lambda change: versions.add(_version_of(change.object)), label=by_name(record.name)
+    ):
+        stored = await fetch(gate, record)
+        if stored is None or label_of(stored, OWNER_LABEL) is None:
+            return False
+        return bool(await within(_SHARED_SECONDS, lambda: _version_of(stored) in versions, mirror))
 
 
 def _version_of(obj: Json) -> str:

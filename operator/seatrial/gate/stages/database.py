@@ -30,7 +30,7 @@ async def await_database(gate: Gate) -> None:
         return
     deadline = deadline_after(stage.started_at, gate.spec.database.timeout)
     async with gate.watching() as watcher:
-        database, hand_over = await Database.follow(gate, watcher), HandOver(gate)
+        database, hand_over = await Database.follow(gate, watcher, shared=True), HandOver(gate)
         while (reading := await database.read()).health is not Health.READY:
             come_back = min(
                 await hand_over.tend(database.members), await database.companions.keep()
@@ -83,7 +83,7 @@ async def follow_health(gate: Gate) -> None:
 async def _report_health(gate: Gate) -> None:
     """Returns if its pods cease to matter, so that their watch is closed."""
     async with gate.watching() as watcher:
-        database = await Database.follow(gate, watcher, for_life=True)
+        database = await Database.follow(gate, watcher, shared=True)
         while True:
             await database.confirmed()  # no companion is kept for a database that is gone
             come_back, had_members = await database.companions.keep(), bool(database.members)
