@@ -202,6 +202,27 @@ async def test_nothing_foreign_is_taken_over_or_deleted(cluster, namespace):
     assert list(map(name_of, left)) == ["foreign", "independent", "replaced"]
 
 
+async def test_a_sweep_watches_only_for_what_outlasts_its_deletion(cluster, namespace, monkeypatch):
+    held = config_map("held", namespace)
+    held["metadata"]["finalizers"] = ["example.com/hold"]
+    async with relayed_client(cluster.lab) as (client, _):
+        owner = owner_in(cluster, namespace, client)
+        watching, watch = asyncio.Event(), owner.watch_query
+        monkeypatch.setattr(owner, "watch_query", lambda query: watching.set() or watch(query))
+        await owner.create(MAPS, config_map("prompt", namespace))
+        assert await owner.sweep([MAPS]) == []
+        assert not watching.is_set()
+
+        await owner.create(MAPS, held)
+        async with background(owner.sweep([MAPS])) as sweeping:
+            await asyncio.wait_for(watching.wait(), 60)
+            assert not sweeping.done()
+            cluster.api.patch(held, {"metadata": {"finalizers": None}})
+
+            assert await sweeping == []
+    assert cluster.api.items("ConfigMap", namespace, labelSelector="test") == []
+
+
 async def test_a_leader_that_is_cut_off_gives_up_before_its_standby_takes_over(
     cluster, namespace, monkeypatch
 ):

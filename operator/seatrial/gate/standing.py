@@ -100,7 +100,7 @@ def not_acted_on(spec: GateSpec, status: GateStatus) -> Iterator[Finding]:
             if record.resource.digest != (template := step_template(stage, step)).digest:
                 yield _step_changed(template, record)
     running = (each for each in status.steps if each.state is StepState.RUNNING)
-    if status.has_database and edited(spec, status) and (busy := next(running, None)):
+    if (busy := next(running, None)) and status.has_database and edited(spec, status):
         message = f"The edit adds pods or is refused, and is taken up after the step {busy.name}."
         yield warning("EditWaiting", "spec.database", message, "Let the step end.")
     if spec.teardown and spec.deletion_policy == "Retain":

@@ -20,6 +20,7 @@ from seatrial.runtime.metrics import forget_series
 log = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS = 1
+_SETTLE_SECONDS = 0.25  # progress that is overtaken this soon would only delay the next write
 
 
 class StatusWriter:
@@ -69,6 +70,7 @@ class StatusWriter:
         try:
             while True:
                 await self._dirty.wait()
+                await asyncio.sleep(_SETTLE_SECONDS)
                 await asyncio.sleep(self._written_at + _PROGRESS_SECONDS - time.monotonic())
                 self._dirty.clear()
                 try:

@@ -1,29 +1,41 @@
 """A shared watch is believed only if it has what the API server has."""
 
+import asyncio
 import math
 from contextlib import AsyncExitStack, nullcontext
 from unittest.mock import AsyncMock, Mock
 
 import pytest
 
+from seatrial.gate.objects import following as following_module
 from seatrial.gate.objects.following import follow_shared
 from seatrial.gate.watcher import Interrupted, Watcher
 from seatrial.kube.mirror import Change, Mirror
 from seatrial.kube.resources import Resource
+from seatrial.model.base import OWNER_LABEL
 from seatrial.model.gate import ObjectRecord
 
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps", True)
 RECORD = ObjectRecord(api_version="v1", kind="ConfigMap", name="db", digest="")
 
 
-def at(version, uid="1"):
+def at(version, uid="1", label=OWNER_LABEL):
     metadata = {"name": "db", "namespace": "shop", "uid": uid, "resourceVersion": version}
-    return version and {"metadata": metadata}
+    return version and {"metadata": {**metadata, "labels": {label: "gate"}}}
 
 
-async def following(shared, stored):
+async def following(shared, stored, *, before_reply=(), after_reply=()):
     """What follows the database, and the mirrors that it has opened."""
     mirrors = []
+
+    def deliver(versions):
+        for version in versions:
+            mirrors[0]._apply(Change("MODIFIED", at(version), 0))
+
+    def get(*_):
+        deliver(before_reply)
+        asyncio.get_running_loop().call_soon(deliver, after_reply)
+        return stored
 
     def watch(query):
         mirrors.append(mirror := Mirror(Mock(), query))
@@ -33,26 +45,41 @@ async def following(shared, stored):
 
     gate = Mock(owner=Mock(namespace="shop", watch_query=watch))
     gate.cluster.client.kinds.find = AsyncMock(return_value=CONFIG_MAPS)
-    gate.owner.runner.get = AsyncMock(return_value=stored)
+    gate.owner.runner.get = AsyncMock(side_effect=get)
     return await follow_shared(gate, Watcher(gate, AsyncExitStack(), math.inf), RECORD), mirrors
 
 
 @pytest.mark.parametrize(
     ("shared", "stored", "watches"),
-    [("7", "7", 1), ("6", "7", 2), (None, "7", 2), ("7", None, 2)],
-    ids=["current", "lagging", "unlabelled", "deleted unseen"],
+    [
+        pytest.param(at("7"), at("7"), 1, id="current"),
+        pytest.param(at("6"), at("7"), 2, id="lagging"),
+        pytest.param(None, at("7"), 2, id="created unseen"),
+        pytest.param(None, at("7", label="other"), 2, id="unlabelled"),
+        pytest.param(at("7"), None, 2, id="deleted unseen"),
+    ],
 )
-async def test_a_database_is_followed_from_its_present_state(shared, stored, watches):
-    followed, mirrors = await following(at(shared), at(stored))
+async def test_a_database_is_followed_from_its_present_state(shared, stored, watches, monkeypatch):
+    monkeypatch.setattr(following_module, "_SHARED_SECONDS", 0)
 
-    assert (followed.latest and followed.latest["metadata"]["resourceVersion"]) == stored
+    followed, mirrors = await following(shared, stored)
+
+    assert (followed.latest and followed.latest["metadata"]) == (stored and stored["metadata"])
     assert len(mirrors) == watches
+
+
+@pytest.mark.parametrize("when", ["before_reply", "after_reply"])
+async def test_one_that_changes_quickly_needs_no_watch_of_its_own(when):
+    followed, mirrors = await following(None, at("7"), **{when: ["6", "7", "8"]})
+
+    assert followed.latest["metadata"]["resourceVersion"] == "8"
+    assert len(mirrors) == 1
 
 
 async def vanished(stored):
     followed, (mirror,) = await following(at("7"), at("7"))
     mirror._apply(Change("DELETED", at("8"), 0))
-    followed.gate.owner.runner.get.return_value = stored
+    followed.gate.owner.runner.get = AsyncMock(return_value=stored)
     await followed.confirm_absence(RECORD)
     return followed.latest
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from seatrial.model.gate_spec import GateSpec
+from seatrial.model.gate_spec import GateSpec, is_deeper
 from seatrial.runtime.nesting import ShallowDecoder
 from tests.support.gates import podless_gate
 
@@ -36,6 +36,13 @@ def test_a_gate_that_is_too_deep_keeps_its_other_fields_and_is_refused(depth, op
     assert spec["ttl"] == "1h"
     with pytest.raises(ValidationError, match="more than 100 levels"):
         GateSpec.model_validate(spec)
+
+
+@pytest.mark.parametrize("level", ['{"a":', '{"{}":', '{"b":{},"a":', '{"}}]]":'])
+def test_no_text_or_empty_object_hides_a_gates_depth(level):
+    value = ShallowDecoder().decode(gate_text(level * 400 + "{}" + "}" * 400))
+
+    assert not is_deeper(value, 121)
 
 
 def test_any_other_object_is_read_too():
