@@ -215,7 +215,8 @@ async def test_a_sweep_watches_only_for_what_outlasts_its_deletion(cluster, name
 
         await owner.create(MAPS, held)
         async with background(owner.sweep([MAPS])) as sweeping:
-            await asyncio.wait_for(watching.wait(), 60)
+            async with asyncio.timeout(60):
+                await watching.wait()
             assert not sweeping.done()
             cluster.api.patch(held, {"metadata": {"finalizers": None}})
 
