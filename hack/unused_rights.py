@@ -46,7 +46,6 @@ NEEDED_UNSEEN = {
         "Only after a lost reply, or a log that ends early."
     ),
     Right(RUNNER, "get", "persistentvolumeclaims"): "Only after the reply to a creation is lost.",
-    Right(RUNNER, "watch", "services"): "Only if a finalizer holds one that was deleted.",
 }
 """Rights that the code needs, and why a log need not show them."""
 

@@ -20,6 +20,7 @@ from tests.support.gates import (
     renamed,
     rerun,
     stateful_set,
+    summary_says,
     with_claims,
 )
 
@@ -320,3 +321,23 @@ def test_ready_gates_share_a_watch_that_no_label_can_blind(cluster, namespace):
     for name, each in gates.items():
         cluster.api.patch(named("ConfigMap", name, namespace), {"data": {"state": "down"}})
         assert codes(await_phase(cluster, each, "Degraded")) == ["DatabaseDegraded"]
+
+
+def test_starting_databases_share_that_watch_too(cluster, namespace):
+    written = podless_gate(namespace)
+    written["spec"]["database"]["template"]["data"]["state"] = "down"
+    gates = {name: cluster.create(renamed(written, name)) for name in "abc"}
+    for each in gates.values():
+        summary_says(cluster, each, "is not ready")
+    for each in gates.values():  # a new pass, for any that was ahead of the shared watch
+        cluster.api.patch(each, {"spec": {"capacity": {"patience": "1m"}}})
+        await_phase(cluster, each, "Creating")
+    await_watches(cluster, namespace, "configmaps", 1)
+
+    unlabelled = {"metadata": {"labels": {OWNER_LABEL: None}}}
+    cluster.api.patch(named("ConfigMap", "b", namespace), unlabelled)
+    await_watches(cluster, namespace, "configmaps", 2)
+
+    for name, each in gates.items():
+        cluster.api.patch(named("ConfigMap", name, namespace), {"data": {"state": "up"}})
+        await_phase(cluster, each, "Ready")

@@ -108,9 +108,10 @@ class Owner:
         for resource in unswept:
             query = Query(resource, self.namespace, f"{OWNER_LABEL}={self.uid}", metadata_only=True)
             with suppress(UnknownKind):  # a kind with no CRD has no objects
-                # Most are gone with the reply, and a watch would cost a connection.
                 found = await self._thin_out(query, Pace(per_second) if per_second else None)
-                if found and await self._has_dependents(query):
+                # Most are gone with the reply, and a watch would cost a connection. What is made
+                # by the thousand comes from a pod, whose last write may land after the first look.
+                if (found or per_second) and await self._has_dependents(query):
                     left += await self._sweep(query)
         if not left:
             self._swept.update(unswept)
@@ -135,8 +136,13 @@ class Owner:
                 return found
 
     async def _has_dependents(self, query: Query) -> bool:
-        objects, _ = await self.runner.list_all(query)
-        return any(map(self._is_dependent, objects))
+        try:
+            async for page in self.runner.pages(query):
+                if any(map(self._is_dependent, page["items"] or [])):
+                    return True
+        except Expired:
+            return True
+        return False
 
     async def _sweep(self, query: Query) -> list[str]:
         resource = query.resource

@@ -61,7 +61,7 @@ class StatusWriter:
             await self._store()
 
     def soon(self) -> None:
-        """Write within a second, and at most once a second."""
+        """Write in about a second or less, and at most once a second."""
         self._dirty.set()
 
     async def serve(self) -> None:

@@ -55,7 +55,6 @@ async def following(shared, stored, *, before_reply=(), after_reply=()):
         pytest.param(at("7"), at("7"), 1, id="current"),
         pytest.param(at("6"), at("7"), 2, id="lagging"),
         pytest.param(None, at("7"), 2, id="created unseen"),
-        pytest.param(None, at("7", label="other"), 2, id="unlabelled"),
         pytest.param(at("7"), None, 2, id="deleted unseen"),
     ],
 )
@@ -66,6 +65,15 @@ async def test_a_database_is_followed_from_its_present_state(shared, stored, wat
 
     assert (followed.latest and followed.latest["metadata"]) == (stored and stored["metadata"])
     assert len(mirrors) == watches
+
+
+async def test_the_shared_watch_is_not_awaited_for_a_database_without_the_label(monkeypatch):
+    monkeypatch.setattr(following_module, "_SHARED_SECONDS", 3600)
+
+    async with asyncio.timeout(30):
+        followed, _ = await following(None, at("7", label="other"))
+
+    assert followed.query.fields == "metadata.name=db"
 
 
 @pytest.mark.parametrize("when", ["before_reply", "after_reply"])

@@ -31,6 +31,7 @@ async def await_database(gate: Gate) -> None:
     deadline = deadline_after(stage.started_at, gate.spec.database.timeout)
     async with gate.watching() as watcher:
         database, hand_over = await Database.follow(gate, watcher, shared=True), HandOver(gate)
+        is_last_look = False
         while (reading := await database.read()).health is not Health.READY:
             come_back = min(
                 await hand_over.tend(database.members), await database.companions.keep()
@@ -40,6 +41,9 @@ async def await_database(gate: Gate) -> None:
                 f"{gate.database} is not ready: {reading.message}.{why_stuck(database.members)}"
             )
             if watcher.has_seen_out(deadline):
+                if not is_last_look:  # a shared watch may have a backlog of other databases' news
+                    database, is_last_look = await Database.follow(gate, watcher), True
+                    continue
                 stage.failure = _timed_out(gate, summary, findings)
                 raise Failed(stage.failure)
             gate.show(summary, *findings)
