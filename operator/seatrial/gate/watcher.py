@@ -11,7 +11,7 @@ from typing import Any
 
 from seatrial.kube.client import Query
 from seatrial.kube.errors import UnknownKind
-from seatrial.kube.mirror import Change, Label, Mirror, by_name
+from seatrial.kube.mirror import Change, Label, Mirror
 from seatrial.kube.resources import Resource
 from seatrial.runtime.subject import Subject
 
@@ -53,10 +53,12 @@ class Watcher:
             self._stack.enter_context(mirror.subscribed(partial(self._hear, listener), label=label))
         return mirror
 
-    async def one_among(self, query: Query, name: str, listener: Listener) -> Mirror:
-        """Of a watch that many gates share, it hears only the changes of that object."""
-        mirror, hear = await self._open(query), partial(self._hear, listener)
-        self._stack.enter_context(mirror.subscribed(hear, label=by_name(name)))
+    async def among(
+        self, query: Query, label: Label, listener: Listener | None = None, *, linger: float = 0
+    ) -> Mirror:
+        """Of a watch that many gates share, it hears only the changes of those objects."""
+        mirror, hear = await self._open(query, linger), partial(self._hear, listener)
+        self._stack.enter_context(mirror.subscribed(hear, label=label))
         return mirror
 
     async def facts(self, source: Query | Resource, is_news: Listener | None = None) -> Mirror:
@@ -130,11 +132,13 @@ class Watcher:
             if mirror.failure:
                 raise mirror.failure
 
-    async def _open(self, source: Query | Resource) -> Mirror:
+    async def _open(self, source: Query | Resource, linger: float = 0) -> Mirror:
         if source not in self._mirrors:
             owner, cluster = self._subject.owner, self._subject.cluster
             watch = (
-                owner.watch_query(source) if isinstance(source, Query) else cluster.watch(source)
+                owner.watch_query(source, linger)
+                if isinstance(source, Query)
+                else cluster.watch(source)
             )
             mirror = self._mirrors[source] = await self._stack.enter_async_context(watch)
             mirror.on_failure.add(self.wake)

@@ -21,7 +21,7 @@ from prometheus_client import Counter
 from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import Expired, KubeError, NoLogin, Refused, Unavailable, error_from
 from seatrial.kube.index import Index, KeysOf
-from seatrial.kube.objects import name_of, uid_of
+from seatrial.kube.objects import name_of, owners_of, uid_of
 from seatrial.model.base import Json
 
 log = logging.getLogger(__name__)
@@ -52,6 +52,11 @@ class Change:
 def by_name(name: str) -> Label:
     """To subscribe to one object. No real label has an empty key."""
     return "", name
+
+
+def by_owner(uid: str) -> Label:
+    """To subscribe to an object's dependents. No real label has this key either."""
+    return "/", uid
 
 
 class Mirror:
@@ -242,8 +247,7 @@ class Mirror:
             self._objects[_key(change.object)] = change.object
             for index in self._indexes.values():
                 index.add(change.object)
-        metadata = change.object["metadata"]
-        labels = (None, by_name(metadata["name"]), *(metadata.get("labels") or {}).items())
+        labels = (None, *_labels_of(change.object))
         for callback in [each for label in labels for each in self._subscribers.get(label, ())]:
             try:
                 callback(change)
@@ -262,6 +266,11 @@ def parse_event(line: bytes) -> Json:
     except ValueError:
         raise Unavailable("the watch was cut in mid-event") from None
     return event
+
+
+def _labels_of(obj: Json) -> list[Label]:
+    real = obj["metadata"].get("labels") or {}
+    return [by_name(name_of(obj)), *map(by_owner, owners_of(obj)), *real.items()]
 
 
 def _key(obj: Json) -> tuple[str | None, str]:

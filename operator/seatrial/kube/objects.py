@@ -31,6 +31,11 @@ def label_of(obj: Json, key: str) -> str | None:
     return value
 
 
+def owners_of(obj: Json) -> set[str]:
+    """Their UIDs."""
+    return {each["uid"] for each in obj["metadata"].get("ownerReferences") or []}
+
+
 def condition_of(obj: Json, name: str) -> Json:
     """The condition of that type, or an empty dict."""
     conditions: list[Json] = dig(obj, "status", "conditions") or []

@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from seatrial.kube.client import Query
 from seatrial.kube.errors import AlreadyExists, Expired, UnknownKind
 from seatrial.kube.mirror import Mirror, within
-from seatrial.kube.objects import dig, is_deleting, label_of, name_of, uid_of
+from seatrial.kube.objects import is_deleting, label_of, name_of, owners_of, uid_of
 from seatrial.kube.resources import PODS, Resource
 from seatrial.model.base import AUDIT_NAMESPACE, OWNER_LABEL, RUNNER, Json
 from seatrial.runtime.cluster import Cluster
@@ -94,8 +94,8 @@ class Owner:
         """All that Seatrial made in this namespace. Its resources share the watch: see `owns`."""
         return self.watch_query(Query(resource, self.namespace, labels=OWNER_LABEL))
 
-    def watch_query(self, query: Query) -> AbstractAsyncContextManager[Mirror]:
-        return self._cluster.watches.open(self.runner, query)
+    def watch_query(self, query: Query, linger: float = 0) -> AbstractAsyncContextManager[Mirror]:
+        return self._cluster.watches.open(self.runner, query, linger)
 
     async def sweep(
         self, resources: Iterable[Resource], *, per_second: float | None = None
@@ -168,4 +168,4 @@ class Owner:
 
     def _is_dependent(self, obj: Json) -> bool:
         # The label alone is not enough: a database has it, and so has any copy of our objects.
-        return any(ref["uid"] == self.uid for ref in dig(obj, "metadata", "ownerReferences") or [])
+        return self.uid in owners_of(obj)

@@ -37,7 +37,7 @@ async def following(shared, stored, *, before_reply=(), after_reply=()):
         asyncio.get_running_loop().call_soon(deliver, after_reply)
         return stored
 
-    def watch(query):
+    def watch(query, linger):
         mirrors.append(mirror := Mirror(Mock(), query))
         if obj := shared if query.labels else stored:
             mirror._apply(Change("ADDED", obj, 0))

@@ -19,7 +19,7 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, warning
 
 _LABEL_PART = re.compile("[-A-Za-z0-9_./]*")
-_REVISION = "controller-revision-hash"
+REVISION = "controller-revision-hash"
 _ON_VOLUMES = re.compile(
     "persistent ?volume|volume (node affinity|count|zone)|enough free storage", re.IGNORECASE
 )
@@ -120,9 +120,9 @@ def why_stuck(members: Sequence[Members]) -> str:
 def _if_outdated(pod: Json, members: Sequence[Members]) -> str:
     """An ordered StatefulSet replaces no pod while one is not ready, not even to repair it."""
     wanted = next((each.revision for each in members if pod in (each.pods or [])), None)
-    if not wanted or label_of(pod, _REVISION) in (None, wanted):
+    if not wanted or label_of(pod, REVISION) in (None, wanted):
         return ""
-    if any(label_of(each, _REVISION) == wanted and not is_ready(each) for each in _pods(members)):
+    if any(label_of(each, REVISION) == wanted and not is_ready(each) for each in _pods(members)):
         return ""  # the edit itself may be at fault, and would cost another member
     return " It is from before the last edit, and may have to be deleted to take that up."
 

@@ -1,5 +1,7 @@
 """The database as it is now. Each look at it updates the status."""
 
+from collections.abc import Iterable
+
 from seatrial.gate.context import Failed, Gate
 from seatrial.gate.judging.health import read_health
 from seatrial.gate.judging.members import (
@@ -14,6 +16,7 @@ from seatrial.gate.judging.members import (
 from seatrial.gate.judging.updates import note_health
 from seatrial.gate.objects.companions import Companions
 from seatrial.gate.objects.following import Followed, follow, follow_shared
+from seatrial.gate.objects.stateful_pods import StatefulPods, is_stateful_set
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.room.nodes import has_ended
 from seatrial.gate.room.pools import Pool
@@ -29,19 +32,27 @@ from seatrial.model.verdict import error
 
 class Database:
     def __init__(
-        self, gate: Gate, watcher: Watcher, followed: Followed, companions: Companions
+        self,
+        gate: Gate,
+        watcher: Watcher,
+        followed: Followed,
+        companions: Companions,
+        *,
+        shared: bool,
     ) -> None:
         assert gate.status.database is not None
         self.record, self.companions = gate.status.database, companions
         self.members: list[Members] = []
         """As of the last `read`, which may leave out those of a ready database."""
         self._gate, self._watcher, self._followed = gate, watcher, followed
+        self._shared_pods = StatefulPods(watcher, gate.owner.namespace) if shared else None
 
     @classmethod
     async def follow(cls, gate: Gate, watcher: Watcher, *, shared: bool = False) -> "Database":
+        """`shared` watches suit a long wait, though they may lag, and keep less of a pod."""
         # By the template's version, which may be changed when the recorded one is no longer served.
         followed = await (follow_shared if shared else follow)(gate, watcher, gate.database.record)
-        return cls(gate, watcher, followed, await Companions.follow(gate, watcher))
+        return cls(gate, watcher, followed, await Companions.follow(gate, watcher), shared=shared)
 
     async def confirmed(self) -> Json:
         """Like `current`, but the API server is asked if a shared watch has lost sight of it."""
@@ -81,15 +92,24 @@ class Database:
         revision = revision_for_all(obj)
         own, others = live_pools(self._gate.spec, obj, companions), companion_pools(companions)
         return [
-            *[Members(each, await self._pods_of(each), revision=revision) for each in own],
+            *[Members(each, await self._own_pods(obj, each), revision=revision) for each in own],
             *[Members(each, await self._pods_of(each), own=False) for each in others],
         ]
+
+    async def _own_pods(self, obj: Json, pool: Pool) -> list[Json] | None:
+        if self._shared_pods and is_stateful_set(obj):
+            return _living(await self._shared_pods.of(obj))
+        return await self._pods_of(pool)
 
     async def _pods_of(self, pool: Pool) -> list[Json] | None:
         if (selector := selector_of(pool)) is None:
             return None
-        pods = await self._watcher.objects(Query(PODS, self._gate.owner.namespace, selector))
-        return [pod for pod in pods if not (is_deleting(pod) or has_ended(pod))]
+        query = Query(PODS, self._gate.owner.namespace, selector)
+        return _living(await self._watcher.objects(query))
+
+
+def _living(pods: Iterable[Json]) -> list[Json]:
+    return [pod for pod in pods if not (is_deleting(pod) or has_ended(pod))]
 
 
 def loss_of(gate: Gate) -> Finding:

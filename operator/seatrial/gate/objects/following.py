@@ -111,7 +111,7 @@ async def follow_shared(gate: Gate, watcher: Watcher, record: ObjectRecord) -> F
     place = await locate(gate, record)
     followed = Followed(gate, Query(place.resource, place.namespace, labels=OWNER_LABEL))
     try:
-        mirror = await watcher.one_among(followed.query, record.name, followed.note)
+        mirror = await watcher.among(followed.query, by_name(record.name), followed.note)
         if watched := mirror.get(record.name):
             followed.note(Change("ADDED", watched, time.monotonic()))
         if await _reaches_the_present(gate, mirror, record):
