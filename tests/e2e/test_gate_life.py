@@ -341,3 +341,14 @@ def test_starting_databases_share_that_watch_too(cluster, namespace):
     for name, each in gates.items():
         cluster.api.patch(named("ConfigMap", name, namespace), {"data": {"state": "up"}})
         await_phase(cluster, each, "Ready")
+
+
+def test_starting_stateful_sets_share_a_watch_of_their_pods(cluster, namespace):
+    written = gate(namespace, stateful_set(nodeSelector={"no-such": "node"}))
+    written["spec"]["capacity"] = {"reserve": "None"}
+    gates = {name: cluster.create(renamed(written, name)) for name in "abc"}
+
+    for name, each in gates.items():
+        status = cluster.api.wait(each, lambda it: "CapacityLost" in str(it["status"]))["status"]
+        assert [it["subject"] for it in status["findings"]] == [f"Pod/{name}-0"]
+    await_watches(cluster, namespace, "pods", 1)

@@ -57,7 +57,7 @@ class Fed:
         body["metadata"]["creationTimestamp"] = "2026-01-01T00:00:00Z"
         self.mirrors = {CLAIMS: Mirror(Mock(), claims_query("shop"))}
         cluster = Mock(watch=self._open)
-        cluster.watches.open = lambda _, query: self._open(query.resource)
+        cluster.watches.open = lambda _, query, linger: self._open(query.resource)
         subject = Subject(cluster, GATED_DATABASE_CLUSTER, body)
         self.gate, self.watcher = Gate(subject), Watcher(subject, AsyncExitStack(), math.inf)
         self.watcher.wake = self.wake = Mock(wraps=self.watcher.wake)
