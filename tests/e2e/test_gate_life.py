@@ -15,7 +15,9 @@ from tests.support.gates import (
     config_names,
     config_step,
     gate,
+    is_unschedulable,
     job_step,
+    pod_spec,
     podless_gate,
     renamed,
     rerun,
@@ -352,3 +354,16 @@ def test_starting_stateful_sets_share_a_watch_of_their_pods(cluster, namespace):
         status = cluster.api.wait(each, lambda it: "CapacityLost" in str(it["status"]))["status"]
         assert [it["subject"] for it in status["findings"]] == [f"Pod/{name}-0"]
     await_watches(cluster, namespace, "pods", 1)
+
+
+def test_a_timeout_blames_no_pod_that_only_has_the_databases_labels(cluster, namespace):
+    stranger = named("Pod", "backup", namespace)
+    stranger["metadata"]["labels"] = {"app": "db"}
+    stranger = cluster.create({**stranger, "spec": pod_spec(nodeSelector={"no-such": "node"})})
+    cluster.api.wait(stranger, is_unschedulable)
+    gated = stateful_set(schedulingGates=[{"name": "example.com/hold"}])
+    written = gate(namespace, gated, database={"timeout": "3s"}, capacity={"reserve": "None"})
+
+    status = cluster.verdict(cluster.create(written))
+
+    assert "cannot be scheduled" not in finding(status, "DatabaseTimeout")["message"]

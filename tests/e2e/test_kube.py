@@ -213,7 +213,9 @@ async def test_a_sweep_watches_only_for_what_outlasts_its_deletion(cluster, name
         assert await owner.sweep([MAPS]) == []
         assert not watching.is_set()
 
-        await owner.create(MAPS, held)
+        monkeypatch.setattr(client_module, "_PAGE_SIZE", 1)
+        await owner.create(MAPS, config_map("database", namespace), dependent=False)
+        await owner.create(MAPS, held)  # on the second page
         async with background(owner.sweep([MAPS])) as sweeping:
             async with asyncio.timeout(60):
                 await watching.wait()
@@ -221,7 +223,8 @@ async def test_a_sweep_watches_only_for_what_outlasts_its_deletion(cluster, name
             cluster.api.patch(held, {"metadata": {"finalizers": None}})
 
             assert await sweeping == []
-    assert cluster.api.items("ConfigMap", namespace, labelSelector="test") == []
+    left = cluster.api.items("ConfigMap", namespace, labelSelector="test")
+    assert list(map(name_of, left)) == ["database"]
 
 
 async def test_a_leader_that_is_cut_off_gives_up_before_its_standby_takes_over(

@@ -247,7 +247,7 @@ class Mirror:
             self._objects[_key(change.object)] = change.object
             for index in self._indexes.values():
                 index.add(change.object)
-        labels = (None, *_labels_of(change.object))
+        labels = (None, *_labels_of(change))
         for callback in [each for label in labels for each in self._subscribers.get(label, ())]:
             try:
                 callback(change)
@@ -268,9 +268,11 @@ def parse_event(line: bytes) -> Json:
     return event
 
 
-def _labels_of(obj: Json) -> list[Label]:
+def _labels_of(change: Change) -> list[Label]:
+    obj = change.object
+    owners = owners_of(obj) | owners_of(change.before or obj)  # an owner hears of its loss too
     real = obj["metadata"].get("labels") or {}
-    return [by_name(name_of(obj)), *map(by_owner, owners_of(obj)), *real.items()]
+    return [by_name(name_of(obj)), *map(by_owner, owners), *real.items()]
 
 
 def _key(obj: Json) -> tuple[str | None, str]:

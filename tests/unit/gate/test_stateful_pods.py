@@ -64,3 +64,8 @@ async def test_a_gate_hears_of_its_own_pods_alone_even_if_others_have_their_labe
 
     assert list(map(name_of, await pods.of(database))) == ["db-0"]
     assert watcher.wake.call_count == 1
+
+    mirror._apply(Change("MODIFIED", slim_member(pod("db-0", owner="other")), 0))
+
+    assert await pods.of(database) == []
+    assert watcher.wake.call_count == 2

@@ -22,7 +22,7 @@ from seatrial.gate.room.nodes import has_ended
 from seatrial.gate.room.pools import Pool
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
-from seatrial.kube.objects import is_deleting
+from seatrial.kube.objects import is_deleting, owners_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -97,9 +97,12 @@ class Database:
         ]
 
     async def _own_pods(self, obj: Json, pool: Pool) -> list[Json] | None:
-        if self._shared_pods and is_stateful_set(obj):
+        if not is_stateful_set(obj):
+            return await self._pods_of(pool)
+        if self._shared_pods:
             return _living(await self._shared_pods.of(obj))
-        return await self._pods_of(pool)
+        alike = await self._pods_of(pool)  # a backup's pods, say, may have the same labels
+        return alike and [pod for pod in alike if uid_of(obj) in owners_of(pod)]
 
     async def _pods_of(self, pool: Pool) -> list[Json] | None:
         if (selector := selector_of(pool)) is None:
