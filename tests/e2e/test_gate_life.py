@@ -306,14 +306,18 @@ def test_the_pods_of_a_stateful_set_are_watched_only_until_it_is_ready(cluster, 
     await_watches(cluster, namespace, "pods", 0)
 
 
+def await_one_watch(cluster, namespace, gates, phase):
+    for each in gates:  # a new pass, for any that was ahead of the shared watch
+        cluster.api.patch(each, {"spec": {"capacity": {"patience": "1m"}}})
+        await_phase(cluster, each, phase)
+    await_watches(cluster, namespace, "configmaps", 1)
+
+
 def test_ready_gates_share_a_watch_that_no_label_can_blind(cluster, namespace):
     gates = {name: cluster.create(renamed(podless_gate(namespace), name)) for name in "abc"}
     for each in gates.values():
         await_phase(cluster, each, "Ready")
-    for each in gates.values():  # a new pass, for any that was ahead of the shared watch
-        cluster.api.patch(each, {"spec": {"capacity": {"patience": "1m"}}})
-        await_phase(cluster, each, "Ready")
-    await_watches(cluster, namespace, "configmaps", 1)
+    await_one_watch(cluster, namespace, gates.values(), "Ready")
 
     for name, label in {"b": None, "c": "another"}.items():
         relabelled = {"metadata": {"labels": {OWNER_LABEL: label}}}
@@ -331,10 +335,7 @@ def test_starting_databases_share_that_watch_too(cluster, namespace):
     gates = {name: cluster.create(renamed(written, name)) for name in "abc"}
     for each in gates.values():
         summary_says(cluster, each, "is not ready")
-    for each in gates.values():  # a new pass, for any that was ahead of the shared watch
-        cluster.api.patch(each, {"spec": {"capacity": {"patience": "1m"}}})
-        await_phase(cluster, each, "Creating")
-    await_watches(cluster, namespace, "configmaps", 1)
+    await_one_watch(cluster, namespace, gates.values(), "Creating")
 
     unlabelled = {"metadata": {"labels": {OWNER_LABEL: None}}}
     cluster.api.patch(named("ConfigMap", "b", namespace), unlabelled)

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from seatrial.kube.errors import NotFound, UnknownKind
-from seatrial.kube.objects import dig, is_deleting, label_of, name_of, uid_of
+from seatrial.kube.objects import dig, is_deleting, label_of, name_of, owners_of, uid_of
 from seatrial.kube.resources import Resource
 from seatrial.model.base import GROUP, OWNER_LABEL, RERUN_ANNOTATION, RUNNER
 from seatrial.model.kinds import KINDS
@@ -103,7 +103,7 @@ class Invariants:
         created = Counter(
             (label_of(body, OWNER_LABEL), target)
             for _, target, body in writes
-            if body and label_of(body, OWNER_LABEL) and not _owners(body)
+            if body and label_of(body, OWNER_LABEL) and not owners_of(body)
         )
         return [
             f"{target} was created {count} times"
@@ -125,7 +125,7 @@ class Invariants:
                 f"{each['kind']}/{name_of(each)} was left behind"
                 for kind in kinds
                 for each in self._items(kind.kind, labelSelector=OWNER_LABEL)
-                if label_of(each, OWNER_LABEL) in _owners(each) - owners and not is_deleting(each)
+                if label_of(each, OWNER_LABEL) in owners_of(each) - owners and not is_deleting(each)
             ]
 
         with suppress(LabError):
@@ -138,7 +138,3 @@ class Invariants:
             return self._api.items(kind, **selectors)
         except NotFound:
             return []
-
-
-def _owners(obj):
-    return {each["uid"] for each in dig(obj, "metadata", "ownerReferences") or []}
