@@ -4,7 +4,7 @@ DOCKER ?= docker
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help setup demo test test-all bench lint format generate lock image dist clean
+.PHONY: help setup demo test test-unit test-all bench lint format generate lock image dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
@@ -23,6 +23,9 @@ demo: setup ## Start the lab, run the four examples, and stop it
 
 test: setup ## Run the unit tests and the end-to-end tests
 	$(BIN)/pytest -m "not slow"
+
+test-unit: setup ## Run the tests that need no cluster
+	$(BIN)/pytest tests/unit -m "not slow"
 
 test-all: setup ## Run those and the slow suites
 	$(BIN)/pytest

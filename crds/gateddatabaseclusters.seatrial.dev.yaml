@@ -412,8 +412,8 @@ spec:
                         || duration(self) <= duration(''10m'')'
                       message: must be at most 10m
                     default: 2m
-                    description: How long competing gates stand back for the database's next pod, after
-                      the hand-over.
+                    description: How long the database's room stays reserved while its next pod has not
+                      appeared.
                 default: {}
                 description: The room that must exist before the database is created.
               database:
@@ -628,6 +628,86 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+              beforeDelete:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    readyWhen:
+                      type: string
+                      minLength: 1
+                      maxLength: 2048
+                      description: A CEL expression over metadata, spec and status that is true once the
+                        object is ready.
+                    failedWhen:
+                      type: string
+                      minLength: 1
+                      maxLength: 2048
+                      description: A CEL expression that is true when the object has failed. It outranks
+                        readyWhen.
+                    name:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      description: Identifies the step. A step of this name runs at most once.
+                    resource:
+                      type: object
+                      properties:
+                        apiVersion:
+                          type: string
+                          maxLength: 317
+                          pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                          description: The object's API group and version.
+                        kind:
+                          type: string
+                          maxLength: 63
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          description: The object's kind. Only a step's may be cluster-scoped, and needs
+                            a grant for that.
+                        metadata:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              description: The object's name.
+                            namespace:
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              description: By default the gate's own. Only a step may name another, and
+                                needs a grant for it.
+                          required:
+                          - name
+                          description: The object's metadata, with any labels and annotations.
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - apiVersion
+                      - kind
+                      - metadata
+                      description: The whole manifest of the object that the step creates.
+                      x-kubernetes-preserve-unknown-fields: true
+                    timeout:
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                      - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                        message: must be a duration such as 500ms, 90s or 1h30m
+                      - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
+                          || duration(self) >= duration(''1s'')'
+                        message: must be at least 1s
+                      description: How long the object may take to become ready. The default is 1h.
+                  required:
+                  - name
+                  - resource
+                maxItems: 32
+                default: []
+                description: Steps that run in order before the database is deleted. If one fails, nothing
+                  is deleted.
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
               teardown:
                 type: array
                 items:
@@ -716,6 +796,11 @@ spec:
                 default: Retain
                 description: Whether deleting the gate leaves the database and the steps' objects, or
                   deletes them.
+              deleteClaims:
+                type: boolean
+                default: false
+                description: Under deletionPolicy Delete, also delete the database's claims after the
+                  teardown steps.
               ttl:
                 type: string
                 maxLength: 32
@@ -1103,6 +1188,7 @@ spec:
                       enum:
                       - provision
                       - bootstrap
+                      - beforeDelete
                       - teardown
                       type: string
                     state:

@@ -2709,6 +2709,86 @@ spec:
           spec:
             description: What is asked for.
             properties:
+              beforeDelete:
+                default: []
+                description: Steps that run in order before the database is deleted. If one fails, nothing
+                  is deleted.
+                items:
+                  properties:
+                    failedWhen:
+                      description: A CEL expression that is true when the object has failed. It outranks
+                        readyWhen.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    name:
+                      description: Identifies the step. A step of this name runs at most once.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    readyWhen:
+                      description: A CEL expression over metadata, spec and status that is true once the
+                        object is ready.
+                      maxLength: 2048
+                      minLength: 1
+                      type: string
+                    resource:
+                      description: The whole manifest of the object that the step creates.
+                      properties:
+                        apiVersion:
+                          description: The object's API group and version.
+                          maxLength: 317
+                          pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
+                          type: string
+                        kind:
+                          description: The object's kind. Only a step's may be cluster-scoped, and needs
+                            a grant for that.
+                          maxLength: 63
+                          pattern: ^[A-Za-z][-A-Za-z0-9]*$
+                          type: string
+                        metadata:
+                          description: The object's metadata, with any labels and annotations.
+                          properties:
+                            name:
+                              description: The object's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            namespace:
+                              description: By default the gate's own. Only a step may name another, and
+                                needs a grant for it.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - apiVersion
+                      - kind
+                      - metadata
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    timeout:
+                      description: How long the object may take to become ready. The default is 1h.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration such as 500ms, 90s or 1h30m
+                        rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                      - message: must be at least 1s
+                        rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
+                          || duration(self) >= duration(''1s'')'
+                  required:
+                  - name
+                  - resource
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               bootstrap:
                 default: []
                 description: Steps that run in order, each at most once, after the database is ready.
@@ -2858,8 +2938,8 @@ spec:
                     type: array
                   patience:
                     default: 2m
-                    description: How long competing gates stand back for the database's next pod, after
-                      the hand-over.
+                    description: How long the database's room stays reserved while its next pod has not
+                      appeared.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -3170,6 +3250,11 @@ spec:
                 required:
                 - template
                 type: object
+              deleteClaims:
+                default: false
+                description: Under deletionPolicy Delete, also delete the database's claims after the
+                  teardown steps.
+                type: boolean
               deletionPolicy:
                 default: Retain
                 description: Whether deleting the gate leaves the database and the steps' objects, or
@@ -3803,6 +3888,7 @@ spec:
                       enum:
                       - provision
                       - bootstrap
+                      - beforeDelete
                       - teardown
                       type: string
                     startedAt:

@@ -3,7 +3,7 @@
 import asyncio
 from unittest.mock import AsyncMock, Mock
 
-from seatrial.gate.standing import describe
+from seatrial.gate.status import describe
 from seatrial.gate.templates import database_template, step_template
 from seatrial.model.gate import (
     GATED_DATABASE_CLUSTER,

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import yaml
 
+from seatrial.gate.capacity.pools import Amounts, Pool, total
 from seatrial.gate.plan import Plan
 from seatrial.gate.profiles.fields import at, listed
 from seatrial.gate.profiles.placement import PREFERRED, REQUIRED, SPREAD
-from seatrial.gate.room.pools import Amounts, Pool, total
 from seatrial.model.base import Json
 from seatrial.model.quantity import format_quantity
 from seatrial.model.verdict import counted

@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime
 from functools import cached_property
 
+from seatrial.gate.capacity.claims import OwnClaims
+from seatrial.gate.capacity.line import LINE, Ticket
+from seatrial.gate.capacity.pools import Demand
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.redaction import redacted
-from seatrial.gate.room.claims import OwnClaims
-from seatrial.gate.room.line import LINE, Ticket
-from seatrial.gate.room.pools import Demand
-from seatrial.gate.standing import describe
+from seatrial.gate.status import describe
 from seatrial.gate.templates import all_templates, companion_templates, database_template
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.resources import PODS, Resource

@@ -25,7 +25,7 @@ from seatrial.gate.stages.edits import apply_edits, apply_quick_edits
 from seatrial.gate.stages.steps import bootstrap, finish_running_step, provision
 from seatrial.gate.stages.teardown import expire
 from seatrial.gate.stages.trials import await_trials
-from seatrial.gate.standing import edited, phase_of, reopen
+from seatrial.gate.status import edited, phase_of, reopen
 from seatrial.gate.watcher import Interrupted
 from seatrial.kube.errors import Denied, Refused, Unavailable
 from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase, Health

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from seatrial.gate.context import Failed, Gate, GateSubject
 from seatrial.gate.setbacks import finding_for
 from seatrial.gate.stages.teardown import made_by, tear_down
-from seatrial.gate.standing import reopen
+from seatrial.gate.status import reopen
 from seatrial.gate.watcher import Interrupted
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Refused, Unavailable

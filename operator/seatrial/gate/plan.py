@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
+from seatrial.gate.capacity.pools import Pool, pool_of, quantities, stated_pool
 from seatrial.gate.judging.health import read_health
 from seatrial.gate.profiles.catalog import companion_replicas, left_unsaid, profile_of, replicas_of
 from seatrial.gate.profiles.fields import Unreadable, at, number, unchecked
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.room.pools import Pool, pool_of, quantities, stated_pool
 from seatrial.gate.templates import Template, database_template
 from seatrial.kube.objects import name_of
 from seatrial.model.base import GROUP, Json

@@ -187,7 +187,7 @@ class Capacity(Model):
     timeout: Timeout = 1800
     """How long to wait for room. What was reserved is then released."""
     patience: Annotated[Timeout, at_most("10m")] = 120
-    """How long competing gates stand back for the database's next pod, after the hand-over."""
+    """How long the database's room stays reserved while its next pod has not appeared."""
 
 
 class StepStage(StrEnum):
@@ -195,6 +195,7 @@ class StepStage(StrEnum):
 
     PROVISION = "provision"
     BOOTSTRAP = "bootstrap"
+    BEFORE_DELETE = "beforeDelete"
     TEARDOWN = "teardown"
 
 
@@ -217,10 +218,14 @@ class GateSpec(Model):
     """The database, and how to tell that it is ready."""
     bootstrap: Steps = Field(default_factory=list)
     """Steps that run in order, each at most once, after the database is ready."""
+    before_delete: Steps = Field(default_factory=list)
+    """Steps that run in order before the database is deleted. If one fails, nothing is deleted."""
     teardown: Steps = Field(default_factory=list)
     """Steps that run in order after the database is deleted: only under deletionPolicy Delete."""
     deletion_policy: Literal["Retain", "Delete"] = "Retain"
     """Whether deleting the gate leaves the database and the steps' objects, or deletes them."""
+    delete_claims: bool = False
+    """Under deletionPolicy Delete, also delete the database's claims after the teardown steps."""
     ttl: Timeout | None = None
     """Tear everything down this long after the gate's creation. The gate itself stays."""
 
@@ -238,7 +243,7 @@ class GateSpec(Model):
         return written
 
     def steps(self, stage: StepStage) -> list[Step]:
-        steps: list[Step] = getattr(self, stage)
+        steps: list[Step] = getattr(self, stage.name.lower())
         return steps
 
 

@@ -6,10 +6,10 @@ from unittest.mock import Mock
 
 import pytest
 
+from seatrial.gate.capacity.nodes import has_ended
+from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.judging.members import REVISION, Members, unschedulable, why_stuck
 from seatrial.gate.objects.stateful_pods import StatefulPods, slim_member
-from seatrial.gate.room.nodes import has_ended
-from seatrial.gate.room.pools import Pool
 from seatrial.gate.templates import Template
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.mirror import Change, Mirror

@@ -8,8 +8,8 @@ from unittest.mock import Mock
 
 import pytest
 
+from seatrial.gate.capacity.waiting import deadline_of
 from seatrial.gate.context import Gate
-from seatrial.gate.room.waiting import deadline_of
 from seatrial.gate.templates import database_template
 from seatrial.gate.watcher import Interrupted, Watcher
 from seatrial.kube.errors import Denied, UnknownKind

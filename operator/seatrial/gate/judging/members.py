@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from seatrial.gate.capacity.pools import Pool, pool_of, stated_pool
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
 from seatrial.gate.profiles.fields import Unreadable
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.redaction import redacted
-from seatrial.gate.room.pools import Pool, pool_of, stated_pool
 from seatrial.gate.templates import Template
 from seatrial.kube.objects import condition_of, dig, is_ready, label_of, name_of
 from seatrial.model.base import Json

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from seatrial.gate.capacity.placeholders import PRIORITY_CLASS, placeholder
+from seatrial.gate.capacity.pools import Demand, Pool, pool_of, stated_pool
 from seatrial.gate.context import Gate
 from seatrial.gate.judging.health import check_expressions, needs_schema
 from seatrial.gate.objects import writing
@@ -16,8 +18,6 @@ from seatrial.gate.objects.takeover import require_takeover
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
 from seatrial.gate.profiles.fields import Unreadable
 from seatrial.gate.profiles.profile import Replicas
-from seatrial.gate.room.placeholders import PRIORITY_CLASS, placeholder
-from seatrial.gate.room.pools import Demand, Pool, pool_of, stated_pool
 from seatrial.gate.templates import Template, all_templates
 from seatrial.kube.errors import Denied
 from seatrial.kube.objects import name_of

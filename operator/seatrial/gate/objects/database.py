@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from seatrial.gate.capacity.nodes import has_ended
+from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.context import Failed, Gate
 from seatrial.gate.judging.health import read_health
 from seatrial.gate.judging.members import (
@@ -18,8 +20,6 @@ from seatrial.gate.objects.companions import Companions
 from seatrial.gate.objects.following import Followed, follow, follow_shared
 from seatrial.gate.objects.stateful_pods import StatefulPods, is_stateful_set
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.room.nodes import has_ended
-from seatrial.gate.room.pools import Pool
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
 from seatrial.kube.objects import is_deleting, owners_of, uid_of

@@ -4,12 +4,12 @@ import asyncio
 import time
 from weakref import WeakValueDictionary
 
+from seatrial.gate.capacity.claims import claims_query, reused_volumes
+from seatrial.gate.capacity.quota import quota_shortage
 from seatrial.gate.context import Gate
 from seatrial.gate.objects.admission import admit_database, admit_step
 from seatrial.gate.objects.places import locate
 from seatrial.gate.profiles.catalog import left_unsaid
-from seatrial.gate.room.claims import claims_query, reused_volumes
-from seatrial.gate.room.quota import quota_shortage
 from seatrial.gate.stages.adoption import mind_old_claims
 from seatrial.gate.templates import Template, all_templates, step_template
 from seatrial.kube.client import Query

@@ -1,15 +1,15 @@
 """The stage that waits for room, and creates the database in it."""
 
+from seatrial.gate.capacity.claims import claims_query
+from seatrial.gate.capacity.waiting import Room
 from seatrial.gate.context import Gate
 from seatrial.gate.objects import writing
 from seatrial.gate.objects.admission import admit_database
 from seatrial.gate.objects.companions import intend_companions, put_companion
 from seatrial.gate.objects.places import fetch, is_ours
-from seatrial.gate.room.claims import claims_query
-from seatrial.gate.room.waiting import Room
 from seatrial.gate.stages.adoption import mind_old_claims, skip_steps
 from seatrial.gate.stages.trials import RequiredTrials
-from seatrial.gate.standing import describe
+from seatrial.gate.status import describe
 from seatrial.gate.watcher import Interrupted
 from seatrial.kube.objects import uid_of
 from seatrial.model.base import Json

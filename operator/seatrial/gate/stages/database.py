@@ -3,12 +3,12 @@
 import math
 import time
 
+from seatrial.gate.capacity.handover import HandOver
 from seatrial.gate.context import RERUN_HINT, Failed, Gate
 from seatrial.gate.judging.members import unschedulable, why_stuck
 from seatrial.gate.judging.updates import update_deadline
 from seatrial.gate.objects.database import Database
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.room.handover import HandOver
 from seatrial.gate.watcher import deadline_after, next_look
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import GatePhase, Health, StepState

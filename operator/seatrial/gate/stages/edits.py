@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
+from seatrial.gate.capacity.pools import Demand, added, claims_mounted_by
+from seatrial.gate.capacity.waiting import Room
 from seatrial.gate.context import Gate
 from seatrial.gate.objects import writing
 from seatrial.gate.objects.admission import admit_database
 from seatrial.gate.objects.companions import intend_companions, put_companion
 from seatrial.gate.objects.database import Database
 from seatrial.gate.objects.places import fetch
-from seatrial.gate.room.pools import Demand, added, claims_mounted_by
-from seatrial.gate.room.waiting import Room
-from seatrial.gate.standing import edited
+from seatrial.gate.status import edited
 from seatrial.gate.watcher import Interrupted, Watcher
 from seatrial.kube.objects import uid_of
 from seatrial.model.gate import GROWING, StepState

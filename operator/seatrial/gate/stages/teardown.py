@@ -4,13 +4,13 @@ import math
 import time
 from contextlib import suppress
 
+from seatrial.gate.capacity.claims import claims_query
 from seatrial.gate.context import Gate
 from seatrial.gate.objects import writing
 from seatrial.gate.objects.following import follow
 from seatrial.gate.objects.refusals import (
     NotServed,
 )
-from seatrial.gate.room.claims import claims_query
 from seatrial.gate.stages.creation import recover
 from seatrial.gate.stages.steps import run_steps
 from seatrial.gate.templates import all_templates

@@ -1,5 +1,6 @@
 import pytest
 
+from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.judging.members import (
     Members,
     pods_matter,
@@ -9,7 +10,6 @@ from seatrial.gate.judging.members import (
     with_pods,
 )
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.room.pools import Pool
 from seatrial.gate.templates import Template
 from seatrial.model.gate import Health
 from tests.support.gates import manifest

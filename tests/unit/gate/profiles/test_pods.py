@@ -3,12 +3,12 @@ from itertools import permutations
 
 import pytest
 
+from seatrial.gate.capacity.affinity import repels
+from seatrial.gate.capacity.claims import OwnClaims
+from seatrial.gate.capacity.pools import pool_of
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
 from seatrial.gate.profiles.fields import at, listed
 from seatrial.gate.profiles.placement import HOSTNAME, PREFERRED, REQUIRED, SPREAD, ZONE
-from seatrial.gate.room.affinity import repels
-from seatrial.gate.room.claims import OwnClaims
-from seatrial.gate.room.pools import pool_of
 from seatrial.model.quantity import format_quantity
 from seatrial.model.selector import as_text, matches
 from tests.support.databases import DATABASES, NODE_POOLS, database

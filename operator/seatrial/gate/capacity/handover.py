@@ -4,10 +4,10 @@ import math
 import time
 from collections.abc import Sequence
 
+from seatrial.gate.capacity.rivals import State
+from seatrial.gate.capacity.territory import Territory
 from seatrial.gate.context import Gate
 from seatrial.gate.judging.members import Members
-from seatrial.gate.room.rivals import State
-from seatrial.gate.room.territory import Territory
 from seatrial.gate.watcher import deadline_after
 
 

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seatrial.gate.capacity.claims import OwnClaims
+from seatrial.gate.capacity.pools import pool_of, stated_pool
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Replicas
-from seatrial.gate.room.claims import OwnClaims
-from seatrial.gate.room.pools import pool_of, stated_pool
 from seatrial.model.gate_spec import PoolSpec
 from tests.support.gates import container, manifest, one_per_node, stateful_set
 

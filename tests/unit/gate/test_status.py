@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.gate.standing import describe, not_acted_on, phase_of, reopen
+from seatrial.gate.status import describe, not_acted_on, phase_of, reopen
 from seatrial.gate.templates import database_template, step_template
 from seatrial.model.gate import (
     DatabaseRecord,

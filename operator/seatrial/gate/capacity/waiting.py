@@ -5,17 +5,17 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
+from seatrial.gate.capacity.autoscalers import Autoscalers
+from seatrial.gate.capacity.placeholders import PLACEHOLDER
+from seatrial.gate.capacity.pools import Demand, Pool
+from seatrial.gate.capacity.reservation import Reservation
+from seatrial.gate.capacity.rivals import State
+from seatrial.gate.capacity.storage import Storage
+from seatrial.gate.capacity.survey import Survey
+from seatrial.gate.capacity.territory import Territory
+from seatrial.gate.capacity.turns import Turns
+from seatrial.gate.capacity.words import shortfall
 from seatrial.gate.context import RERUN_HINT, Failed, Gate
-from seatrial.gate.room.autoscalers import Autoscalers
-from seatrial.gate.room.placeholders import PLACEHOLDER
-from seatrial.gate.room.pools import Demand, Pool
-from seatrial.gate.room.reservation import Reservation
-from seatrial.gate.room.rivals import State
-from seatrial.gate.room.storage import Storage
-from seatrial.gate.room.survey import Survey
-from seatrial.gate.room.territory import Territory
-from seatrial.gate.room.turns import Turns
-from seatrial.gate.room.words import shortfall
 from seatrial.gate.watcher import Watcher, deadline_after, next_look
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import Span

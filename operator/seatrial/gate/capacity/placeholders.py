@@ -7,8 +7,8 @@ takes no room: it only keeps an autoscaler from removing a node that the placeho
 from collections.abc import Sequence
 from fractions import Fraction
 
-from seatrial.gate.room.affinity import rewritten_placement
-from seatrial.gate.room.pools import Pool, Share, largest, quantities
+from seatrial.gate.capacity.affinity import rewritten_placement
+from seatrial.gate.capacity.pools import Pool, Share, largest, quantities
 from seatrial.gate.templates import digest_of
 from seatrial.model.base import GROUP, OWNER_LABEL, Json
 from seatrial.runtime.owner import Owner

@@ -7,14 +7,14 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
+from seatrial.gate.capacity.claims import claims_query
+from seatrial.gate.capacity.line import Line, Ticket
+from seatrial.gate.capacity.pools import Demand, Pool, Volume
+from seatrial.gate.capacity.rivals import Order
+from seatrial.gate.capacity.survey import Survey
+from seatrial.gate.capacity.territory import Territory
+from seatrial.gate.capacity.waiting import Room
 from seatrial.gate.context import Gate
-from seatrial.gate.room.claims import claims_query
-from seatrial.gate.room.line import Line, Ticket
-from seatrial.gate.room.pools import Demand, Pool, Volume
-from seatrial.gate.room.rivals import Order
-from seatrial.gate.room.survey import Survey
-from seatrial.gate.room.territory import Territory
-from seatrial.gate.room.waiting import Room
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied

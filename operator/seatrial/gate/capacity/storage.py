@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from seatrial.gate.room.affinity import confined
-from seatrial.gate.room.pools import Pool
+from seatrial.gate.capacity.affinity import confined
+from seatrial.gate.capacity.pools import Pool
 from seatrial.kube.objects import dig, is_deleting, name_of
 from seatrial.kube.resources import STORAGE_CLASSES
 from seatrial.model.base import Json

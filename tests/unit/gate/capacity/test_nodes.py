@@ -1,9 +1,9 @@
 import pytest
 
-from seatrial.gate.room.nodes import is_news, node_status, objection, pool_status
-from seatrial.gate.room.pools import Pool
-from seatrial.gate.room.storage import Storage
-from seatrial.gate.room.words import shortfall
+from seatrial.gate.capacity.nodes import is_news, node_status, objection, pool_status
+from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.capacity.storage import Storage
+from seatrial.gate.capacity.words import shortfall
 from seatrial.kube.mirror import Change
 from seatrial.model.gate import CapacityStatus
 from seatrial.model.gate_spec import NodeCount

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from seatrial.gate.capacity.autoscalers import Autoscalers
+from seatrial.gate.capacity.claims import claims_query, reused_volumes
+from seatrial.gate.capacity.consulted import Consulted
+from seatrial.gate.capacity.nodes import is_news, node_status, objection, pool_status
+from seatrial.gate.capacity.placeholders import PLACEHOLDER
+from seatrial.gate.capacity.pools import Pool, pool_of
+from seatrial.gate.capacity.quota import quota_shortage
+from seatrial.gate.capacity.reservation import Reservation, node_of, slim_pod
+from seatrial.gate.capacity.storage import Storage
 from seatrial.gate.context import Gate
 from seatrial.gate.profiles.profile import Replicas
-from seatrial.gate.room.autoscalers import Autoscalers
-from seatrial.gate.room.claims import claims_query, reused_volumes
-from seatrial.gate.room.consulted import Consulted
-from seatrial.gate.room.nodes import is_news, node_status, objection, pool_status
-from seatrial.gate.room.placeholders import PLACEHOLDER
-from seatrial.gate.room.pools import Pool, pool_of
-from seatrial.gate.room.quota import quota_shortage
-from seatrial.gate.room.reservation import Reservation, node_of, slim_pod
-from seatrial.gate.room.storage import Storage
 from seatrial.gate.watcher import Watcher
 from seatrial.kube.client import Query
 from seatrial.kube.mirror import Mirror, within

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from operator import attrgetter
 
-from seatrial.gate.room.territory import Territory
+from seatrial.gate.capacity.territory import Territory
 from seatrial.model.gate import MAX_AHEAD
 
 Seniority = tuple[float, str, str]

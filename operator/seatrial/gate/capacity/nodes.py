@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from seatrial.gate.room.pools import Pool
-from seatrial.gate.room.storage import Storage
+from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.capacity.storage import Storage
 from seatrial.kube.mirror import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of
 from seatrial.model.base import Json

@@ -7,8 +7,8 @@ selects a pool's pods is pointed at that pool's placeholders.
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.profiles.placement import PREFERRED, REQUIRED
-from seatrial.gate.room.pools import Pool
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.selector import matches

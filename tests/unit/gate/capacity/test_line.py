@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.gate.room.line import Line, Ticket
-from seatrial.gate.room.pools import Pool
-from seatrial.gate.room.rivals import Order, State
-from seatrial.gate.room.territory import Territory
+from seatrial.gate.capacity.line import Line, Ticket
+from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.capacity.rivals import Order, State
+from seatrial.gate.capacity.territory import Territory
 from seatrial.model.gate import MAX_AHEAD
 from tests.support.gates import REQUIRED
 

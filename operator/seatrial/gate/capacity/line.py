@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from seatrial.gate.room.rivals import Order, Place, Rivals, Seniority, State
-from seatrial.gate.room.territory import Territory
+from seatrial.gate.capacity.rivals import Order, Place, Rivals, Seniority, State
+from seatrial.gate.capacity.territory import Territory
 
 _ARRIVAL_SECONDS = 5
 

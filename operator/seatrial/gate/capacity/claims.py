@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from seatrial.gate.capacity.pools import Volume, volume_of
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import STEM, ClaimMarks
-from seatrial.gate.room.pools import Volume, volume_of
 from seatrial.gate.templates import database_template
 from seatrial.kube.client import Query
 from seatrial.kube.mirror import Change, Label, Mirror

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from seatrial.gate.room.affinity import node_terms
-from seatrial.gate.room.pools import Pool
+from seatrial.gate.capacity.affinity import node_terms
+from seatrial.gate.capacity.pools import Pool
 
 _Region = frozenset[tuple[str, frozenset[str]]]
 """Label keys, each with the values that a node may have for it."""

@@ -4,11 +4,11 @@ import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 
+from seatrial.gate.capacity.affinity import repels
+from seatrial.gate.capacity.nodes import has_ended
+from seatrial.gate.capacity.placeholders import HOLDER, PLACEHOLDER, holders, placeholders
+from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.context import Gate
-from seatrial.gate.room.affinity import repels
-from seatrial.gate.room.nodes import has_ended
-from seatrial.gate.room.placeholders import HOLDER, PLACEHOLDER, holders, placeholders
-from seatrial.gate.room.pools import Pool
 from seatrial.kube.errors import Denied, Refused
 from seatrial.kube.mirror import Change
 from seatrial.kube.objects import condition_of, is_deleting, label_of, name_of, uid_of

@@ -7,13 +7,13 @@ from unittest.mock import AsyncMock, Mock
 
 import pytest
 
-from seatrial.gate.room import autoscalers, turns
-from seatrial.gate.room.line import Line, Ticket
-from seatrial.gate.room.placeholders import PLACEHOLDER
-from seatrial.gate.room.pools import Pool
-from seatrial.gate.room.reservation import Reservation
-from seatrial.gate.room.rivals import State
-from seatrial.gate.room.territory import Territory
+from seatrial.gate.capacity import autoscalers, turns
+from seatrial.gate.capacity.line import Line, Ticket
+from seatrial.gate.capacity.placeholders import PLACEHOLDER
+from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.capacity.reservation import Reservation
+from seatrial.gate.capacity.rivals import State
+from seatrial.gate.capacity.territory import Territory
 from seatrial.kube.mirror import Change
 from seatrial.kube.objects import uid_of
 

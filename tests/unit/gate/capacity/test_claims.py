@@ -3,8 +3,8 @@ from unittest.mock import Mock
 
 import pytest
 
+from seatrial.gate.capacity.claims import OwnClaims, claims_query
 from seatrial.gate.profiles.profile import STEM
-from seatrial.gate.room.claims import OwnClaims, claims_query
 from seatrial.kube.mirror import Change, Mirror
 from seatrial.kube.objects import name_of
 

@@ -3,8 +3,8 @@ from fractions import Fraction
 
 import pytest
 
-from seatrial.gate.room.pools import Pool, Volume, volume_of
-from seatrial.gate.room.quota import quota_shortage
+from seatrial.gate.capacity.pools import Pool, Volume, volume_of
+from seatrial.gate.capacity.quota import quota_shortage
 
 GI = 2**30
 POOL = Pool(

@@ -6,8 +6,8 @@ Placeholders prove little here: they have no claims, and a PriorityClass of thei
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from seatrial.gate.room.affinity import crosses_namespaces
-from seatrial.gate.room.pools import Amounts, Pool, Volume, total
+from seatrial.gate.capacity.affinity import crosses_namespaces
+from seatrial.gate.capacity.pools import Amounts, Pool, Volume, total
 from seatrial.kube.objects import dig, name_of
 from seatrial.model.base import Json
 from seatrial.model.quantity import format_quantity, parse_quantity

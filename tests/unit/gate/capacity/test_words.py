@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.room.words import shortfall
+from seatrial.gate.capacity.words import shortfall
 from seatrial.model.gate import CapacityStatus, PoolStatus
 
 

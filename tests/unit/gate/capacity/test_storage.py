@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from seatrial.gate.room.affinity import confined, node_terms
-from seatrial.gate.room.pools import Pool, Volume
-from seatrial.gate.room.storage import Storage
+from seatrial.gate.capacity.affinity import confined, node_terms
+from seatrial.gate.capacity.pools import Pool, Volume
+from seatrial.gate.capacity.storage import Storage
 
 EBS = "ebs.csi.aws.com"
 POOL = Pool("data", 1, volumes=[Volume(None, 1)])

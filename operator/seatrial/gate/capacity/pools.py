@@ -33,6 +33,8 @@ class Volume:
     """None is the default class, and empty is no class at all."""
     size: Fraction
     attributes_class: str | None = None
+    spec: Json = field(default_factory=dict, compare=False)
+    """The claim's whole spec, where it is known. A static volume has to match it."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +152,7 @@ def claims_mounted_by(pod: Json) -> list[str]:
 def volume_of(claim: Json) -> Volume:
     size = dig(claim, "resources", "requests", "storage") or 0
     attributes = claim.get("volumeAttributesClassName")
-    return Volume(claim.get("storageClassName"), parse_quantity(size), attributes)
+    return Volume(claim.get("storageClassName"), parse_quantity(size), attributes, claim)
 
 
 def _size(spec: Json, side: str) -> Amounts:

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.gate.room.affinity import repels
-from seatrial.gate.room.placeholders import holders, placeholders
-from seatrial.gate.room.pools import Pool
+from seatrial.gate.capacity.affinity import repels
+from seatrial.gate.capacity.placeholders import holders, placeholders
+from seatrial.gate.capacity.pools import Pool
 from seatrial.kube.client import Client
 from seatrial.kube.objects import name_of
 from seatrial.kube.transport import Transport

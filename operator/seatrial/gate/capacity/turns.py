@@ -3,11 +3,11 @@
 import math
 import time
 
-from seatrial.gate.room.autoscalers import Autoscalers
-from seatrial.gate.room.line import Ticket
-from seatrial.gate.room.placeholders import PLACEHOLDER
-from seatrial.gate.room.reservation import Reservation, node_of
-from seatrial.gate.room.rivals import Order, State
+from seatrial.gate.capacity.autoscalers import Autoscalers
+from seatrial.gate.capacity.line import Ticket
+from seatrial.gate.capacity.placeholders import PLACEHOLDER
+from seatrial.gate.capacity.reservation import Reservation, node_of
+from seatrial.gate.capacity.rivals import Order, State
 
 # For a scheduler that is down, or a quota that lags. One that proves only slow gets longer.
 _FIRST_ANSWER_SECONDS, _LAST_ANSWER_SECONDS = 10, 320
