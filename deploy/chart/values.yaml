@@ -3,7 +3,8 @@
 image: seatrial:0.1.0
 
 # Secrets with which all those pods pull it, such as [{name: registry}]. A pod reads them from its
-# own namespace, so they must exist in the release's, in each granted one and in seatrial-audit.
+# own namespace, so they must exist in the release's, in each granted one, in seatrial-audit and
+# in seatrial-reservations.
 imagePullSecrets: []
 
 # Or have the chart put such a Secret, seatrial-registry, into each namespace that it knows:

@@ -12,12 +12,32 @@ preemptionPolicy: Never
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
-  name: seatrial-placeholder
+  name: seatrial-waiting
   labels:
     app.kubernetes.io/name: seatrial
-value: 0
+value: -2
+preemptionPolicy: PreemptLowerPriority
+description: A waiting gate's placeholders, which preempt only expendable pods.
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: seatrial-preempting
+  labels:
+    app.kubernetes.io/name: seatrial
+value: -1
+preemptionPolicy: PreemptLowerPriority
+description: The placeholders of the one gate that takes the room of other waiting gates.
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: seatrial-reserved
+  labels:
+    app.kubernetes.io/name: seatrial
+value: -1
 preemptionPolicy: Never
-description: Pods that hold room for a database, and never take it from another pod.
+description: Reservations and holders, which keep other gates out of a starting database's room.
 ---
 apiVersion: v1
 kind: Namespace
@@ -48,10 +68,27 @@ metadata:
 apiVersion: v1
 kind: Namespace
 metadata:
+  name: seatrial-reservations
+  labels:
+    app.kubernetes.io/name: seatrial
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: Namespace
+metadata:
   name: seatrial-audit
   labels:
     app.kubernetes.io/name: seatrial
     pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: seatrial-runner
+  namespace: seatrial-reservations
+  labels:
+    seatrial.dev/grant: seatrial-reservations
+automountServiceAccountToken: false
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -5725,6 +5762,30 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: seatrial-reservation-runner
+  labels:
+    app.kubernetes.io/name: seatrial
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - pods/status
+  verbs:
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: seatrial-controller-reader
   labels:
     app.kubernetes.io/name: seatrial
@@ -5866,6 +5927,7 @@ rules:
   resources:
   - csidrivers
   - csinodes
+  - csistoragecapacities
   - storageclasses
   - volumeattachments
   verbs:
@@ -6084,6 +6146,20 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - ''
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -6179,6 +6255,38 @@ rules:
   verbs:
   - get
   - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: seatrial-runner
+  namespace: seatrial-reservations
+  labels:
+    seatrial.dev/grant: seatrial-reservations
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: seatrial-reservation-runner
+subjects:
+- kind: ServiceAccount
+  name: seatrial-runner
+  namespace: seatrial-reservations
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: seatrial-impersonator
+  namespace: seatrial-reservations
+  labels:
+    seatrial.dev/grant: seatrial-reservations
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: seatrial-impersonator
+subjects:
+- kind: ServiceAccount
+  name: seatrial
+  namespace: seatrial-system
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

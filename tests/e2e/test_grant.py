@@ -41,6 +41,22 @@ def test_a_kind_is_granted_only_in_its_own_scope(cluster, flag, complaint):
     assert cluster.api.items("RoleBinding", "default") == []
 
 
+@pytest.mark.parametrize("manager", ["seatrial", "kubectl"])
+def test_granting_again_gives_an_older_role_the_verbs_that_it_lacks(
+    cluster, ungranted_namespace, manager
+):
+    command = ["grant", ungranted_namespace, "--resource-in=kube-public/configmaps"]
+    older = cluster.seatrial(*command, "--dry-run").stdout.replace("  - patch\n", "")
+    apply = ["kubectl", "apply", "--server-side", f"--field-manager={manager}", "-f-"]
+    cluster.lab.run(*apply, stdin=older)
+
+    assert cluster.seatrial(*command).returncode == 0
+
+    name = f"seatrial-runner:configmaps:{ungranted_namespace}"
+    assert "patch" in cluster.api.get("Role", name, "kube-public")["rules"][-1]["verbs"]
+    assert cluster.seatrial("revoke", ungranted_namespace).returncode == 0
+
+
 @pytest.mark.slow
 def test_a_mistyped_operator_namespace_changes_nothing(cluster, ungranted_namespace):
     result = cluster.seatrial("grant", ungranted_namespace, "--operator-namespace=seatrial-sytsem")

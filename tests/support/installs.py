@@ -3,14 +3,14 @@
 import json
 
 from seatrial.kube.objects import is_deleting, name_of, uid_of
-from seatrial.model.base import OPERATOR_NAMESPACE
+from seatrial.model.base import INTERNAL_NAMESPACES, OPERATOR_NAMESPACE
 from seatrial.model.kinds import KINDS
 from seatrial_lab.api import named
 from tests.support.cluster import resource
 from tests.support.gates import gate, stateful_set, with_claims
 
 OPERATOR = named("Deployment", "seatrial", OPERATOR_NAMESPACE)
-NAMESPACES = (OPERATOR_NAMESPACE, "seatrial", "seatrial-audit", "team-a")
+NAMESPACES = (OPERATOR_NAMESPACE, "seatrial", *INTERNAL_NAMESPACES, "team-a")
 
 
 def remove_seatrial(cluster):

@@ -1,7 +1,7 @@
 {{- define "seatrial.gate.operatorRules" -}}
 # GatedDatabaseCluster: whether a node can serve the database's volumes,
 - apiGroups: [storage.k8s.io]
-  resources: [csidrivers, csinodes, storageclasses, volumeattachments]
+  resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [persistentvolumes]
@@ -33,6 +33,15 @@
 - apiGroups: [seatrial.dev]
   resources: [attachlatencyprobes, ingressscaletests]
   verbs: [list, watch]
+# For deleteClaims.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [delete]
+# A gate under Delete owns an empty Lease, which loses its owner if the gate is deleted with
+# --cascade=orphan. That tells the gate to keep its database, even if the operator was down.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, create, delete]
 {{- end -}}
 
 # seatrial grant --read-trials
@@ -56,3 +65,19 @@ rules:
   - apiGroups: [seatrial.dev]
     resources: [cpupinningaudits]
     verbs: [list, watch]
+---
+# The gates' reservations and holders. It is bound in seatrial-reservations alone.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: seatrial-reservation-runner
+  labels: {{- include "seatrial.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [""]
+    resources: [pods/status] # to nominate a reservation to its node
+    verbs: [patch]
+---
+{{ include "seatrial.grant" (dict "namespace" "seatrial-reservations" "role" "seatrial-reservation-runner" "operator" .Release.Namespace) }}

@@ -17,6 +17,15 @@ metadata:
   {{- include "seatrial.kept" . | nindent 2 }}
     pod-security.kubernetes.io/enforce: restricted
 {{- end }}
+---
+# The reservations and holders of all gates, which count against no tenant's quota here.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: seatrial-reservations
+  labels:
+    {{- include "seatrial.labels" . | nindent 4 }}
+    pod-security.kubernetes.io/enforce: restricted
 {{- if .Values.audit.enabled }}
 ---
 # An audit's pods. Its node agents read the host, so let nobody else create pods here.

@@ -2,7 +2,7 @@
 {{- if not (fromJson .).auths }}
 {{- fail "dockerConfigJson is not JSON with an \"auths\" object. Give the file's content: --set-file dockerConfigJson=config.json" }}
 {{- end }}
-{{- $namespaces := prepend ($.Values.grantedNamespaces | default list) $.Release.Namespace }}
+{{- $namespaces := concat (list $.Release.Namespace "seatrial-reservations") ($.Values.grantedNamespaces | default list) }}
 {{- if $.Values.audit.enabled }}
 {{- $namespaces = append $namespaces "seatrial-audit" }}
 {{- end }}

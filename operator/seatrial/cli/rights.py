@@ -20,7 +20,7 @@ from seatrial.kube.resources import (
     SERVICE_ACCOUNTS,
     Resource,
 )
-from seatrial.model.base import AUDIT_NAMESPACE, GROUP, OPERATOR_NAMESPACE, RUNNER, Json
+from seatrial.model.base import GROUP, INTERNAL_NAMESPACES, OPERATOR_NAMESPACE, RUNNER, Json
 from seatrial.model.spelling import did_you_mean
 
 GRANT_LABEL = f"{GROUP}/grant"
@@ -46,8 +46,7 @@ CHART_ROLES = {
 _LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _RBAC = "rbac.authorization.k8s.io"
 _VERBS = ["get", "list", "watch", "create", "patch", "delete"]
-_STEP_VERBS = [each for each in _VERBS if each != "patch"]
-"""Only a step reaches outside the namespace, and its object is never edited."""
+"""Outside its namespace, a gate patches a step's object only to set or remove its owner."""
 
 Scoped = tuple[str | None, str]
 """A namespace, or None for the whole cluster, and what is granted there."""
@@ -77,17 +76,21 @@ def grant_objects(grant: Grant) -> list[tuple[Resource, Json]]:
 
 
 def apply_part(client: BlockingClient, kind: Resource, obj: Json) -> None:
-    """A binding keeps the subjects that someone has added to it, as it does in `revoke`."""
+    """Add to an object that another tool manages, such as a role printed by an earlier release.
+
+    A binding keeps the subjects that someone has added to it, and a role keeps its rules.
+    """
     try:
         client.apply(kind, obj)
     except Conflict:
         live = client.get(kind, obj["metadata"].get("namespace"), name_of(obj))
-        if "roleRef" not in obj or live["roleRef"] != obj["roleRef"]:
+        field = "rules" if "rules" in obj else "subjects"
+        if field not in obj or live.get("roleRef") != obj.get("roleRef"):
             raise
-        subjects = live.get("subjects") or []
-        subjects += [each for each in obj["subjects"] if each not in subjects]
+        entries = live.get(field) or []
+        entries += [each for each in obj[field] if each not in entries]
         as_read = {"resourceVersion": live["metadata"]["resourceVersion"]}
-        client.patch(kind, obj, {"metadata": {**obj["metadata"], **as_read}, "subjects": subjects})
+        client.patch(kind, obj, {"metadata": {**obj["metadata"], **as_read}, field: entries})
 
 
 def check_namespace_name(name: str) -> None:
@@ -96,8 +99,8 @@ def check_namespace_name(name: str) -> None:
 
 
 def check_grantable(namespace: str, operator_namespace: str) -> None:
-    """A pod there could use the operator's account, or read the host."""
-    if namespace in (operator_namespace, AUDIT_NAMESPACE):
+    """A pod there could use the operator's account, read the host, or drop a reservation."""
+    if namespace in (operator_namespace, *INTERNAL_NAMESPACES):
         raise UsageError(f"the namespace {namespace} is Seatrial's own, and cannot be granted")
 
 
@@ -139,8 +142,7 @@ def _objects(grant: Grant) -> Iterator[tuple[Resource, Json]]:
         yield binding(where, role, _role("ClusterRole", role), runner)
     for where, resource in grant.resources:
         name = f"{RUNNER}:{resource}"
-        rule = _rule(resource, _VERBS if where == home else _STEP_VERBS)
-        kind, rules = made(ROLES if where else CLUSTER_ROLES, where, name, rules=[rule])
+        kind, rules = made(ROLES if where else CLUSTER_ROLES, where, name, rules=[_rule(resource)])
         yield kind, rules
         yield binding(where, name, _role(kind.kind, rules["metadata"]["name"]), runner)
     # Last, so that a waiting resource does not start on half a grant.
@@ -194,8 +196,8 @@ def _role(kind: str, name: str) -> Json:
     return {"apiGroup": _RBAC, "kind": kind, "name": name}
 
 
-def _rule(resource: str, verbs: list[str]) -> Json:
+def _rule(resource: str) -> Json:
     if not re.fullmatch(rf"{_LABEL}(\.{_LABEL})*", resource):
         raise UsageError(f"{resource!r} is not PLURAL.GROUP, such as clusters.postgresql.cnpg.io")
     plural, _, group = resource.partition(".")
-    return {"apiGroups": [group], "resources": [plural], "verbs": list(verbs)}
+    return {"apiGroups": [group], "resources": [plural], "verbs": list(_VERBS)}

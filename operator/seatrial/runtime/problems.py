@@ -1,7 +1,7 @@
 """The two ways in which work stops short, and the findings for the API server's refusals."""
 
 from seatrial.kube.errors import Denied, KubeError, Refused
-from seatrial.model.base import AUDIT_NAMESPACE, RUNNER
+from seatrial.model.base import INTERNAL_NAMESPACES, RUNNER
 from seatrial.model.status import Finding
 from seatrial.model.verdict import error, warning
 
@@ -29,7 +29,7 @@ class CannotMeasure(Exception):
 def missing_grant(namespace: str, evidence: object, flags: str = "") -> Blocked:
     """`flags` are those of `seatrial grant` that add the missing right."""
     subject = f"ServiceAccount/{namespace}/{RUNNER}"
-    if namespace == AUDIT_NAMESPACE or (
+    if namespace in INTERNAL_NAMESPACES or (
         isinstance(evidence, Denied) and RUNNER not in str(evidence)
     ):
         remedy = "Seatrial's own rights are incomplete. Apply its chart or manifests again."

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from seatrial.kube.objects import label_of, name_of, uid_of
-from seatrial.model.base import AUDIT_NAMESPACE, OPERATOR_NAMESPACE, ROLE_LABEL
+from seatrial.model.base import AUDIT_NAMESPACE, INTERNAL_NAMESPACES, OPERATOR_NAMESPACE, ROLE_LABEL
 from seatrial.model.kinds import KINDS
 from seatrial_lab import tools
 from seatrial_lab.api import named
@@ -92,7 +92,8 @@ def check_uninstall(cluster, gate, uninstall):
     uninstall()
 
     cluster.await_none("Pod", OPERATOR_NAMESPACE)
-    cluster.await_gone(named("Namespace", AUDIT_NAMESPACE))
+    for namespace in INTERNAL_NAMESPACES:
+        cluster.await_gone(named("Namespace", namespace))
     for kind in ("ClusterRole", "ClusterRoleBinding", "PriorityClass", "RoleBinding"):
         assert [each for each in map(name_of, cluster.api.items(kind)) if "seatrial" in each] == []
     assert database_of(cluster) == database
@@ -162,7 +163,7 @@ def test_the_charts_values_take_effect(cluster):
     await_phase(cluster, gate, "Ready")
     for role, spec in pods.items():
         assert spec.get("imagePullSecrets") == [{"name": "seatrial-registry"}], role
-    for namespace in ("team-a", AUDIT_NAMESPACE):
+    for namespace in ("team-a", *INTERNAL_NAMESPACES):
         assert api.get("Secret", "seatrial-registry", namespace)
 
     log = lab.run("kubectl", "logs", "deployment/seatrial", RELEASE[1]).stdout

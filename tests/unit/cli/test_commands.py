@@ -40,7 +40,8 @@ def test_uninstalling_keeps_the_crds_and_the_granted_namespace():
 
     assert ("Deployment", "seatrial") in doomed
     assert [each for each in doomed if each[0] in ("Namespace", "CustomResourceDefinition")] == [
-        ("Namespace", "seatrial-audit")
+        ("Namespace", "seatrial-reservations"),
+        ("Namespace", "seatrial-audit"),
     ]
 
 

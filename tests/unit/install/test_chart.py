@@ -11,7 +11,9 @@ import pytest
 import yaml
 
 from seatrial.cli.rights import Grant, grant_objects
-from seatrial.kube.objects import label_of, name_of
+from seatrial.kube.objects import dig, label_of, name_of
+from seatrial.model.base import INTERNAL_NAMESPACES, RESERVATION_NAMESPACE, RUNNER
+from seatrial.runtime.problems import missing_grant
 from seatrial_lab import tools
 from seatrial_lab.lab import CHECKOUT
 from tests.support.chart import CHART, helm_template, of_kind, operator_pod, parsed, rendered
@@ -102,7 +104,7 @@ def test_a_listed_namespace_gets_what_the_grant_command_gives_and_is_not_created
         assert sorted(granted, key=name_of) == sorted(
             (obj for _, obj in grant_objects(Grant(name))), key=name_of
         )
-    assert list(map(name_of, of_kind(objects, "Namespace"))) == ["seatrial-audit"]
+    assert set(map(name_of, of_kind(objects, "Namespace"))) == set(INTERNAL_NAMESPACES)
 
 
 def test_a_registry_login_reaches_every_namespace_in_which_the_image_runs():
@@ -111,7 +113,7 @@ def test_a_registry_login_reaches_every_namespace_in_which_the_image_runs():
     assert {
         each["metadata"]["namespace"]: base64.b64decode(each["data"][".dockerconfigjson"]).decode()
         for each in of_kind(objects, "Secret")
-    } == dict.fromkeys(["seatrial-system", "seatrial", "a", "seatrial-audit"], LOGIN)
+    } == dict.fromkeys(["seatrial-system", "seatrial", "a", *INTERNAL_NAMESPACES], LOGIN)
     assert operator_pod(objects)["spec"]["imagePullSecrets"] == [{"name": "seatrial-registry"}]
 
 
@@ -128,12 +130,45 @@ def test_with_the_audit_off_nothing_is_privileged_and_nobody_lists_the_clusters_
     assert "--no-audit" in operator_pod(objects)["spec"]["containers"][0]["args"]
 
 
+def test_no_pod_of_seatrial_can_preempt_an_ordinary_pod():
+    classes = of_kind(rendered(), "PriorityClass")
+
+    assert {name_of(each): (each["value"], each["preemptionPolicy"]) for each in classes} == {
+        "seatrial-waiting": (-2, "PreemptLowerPriority"),
+        "seatrial-preempting": (-1, "PreemptLowerPriority"),
+        "seatrial-reserved": (-1, "Never"),
+        "seatrial-audit": (-1, "Never"),
+    }
+
+
+def test_only_the_runner_of_the_reservations_may_nominate_a_pod_and_only_there():
+    objects = rendered(audit={"enabled": False})
+
+    (role,) = [each for each in objects if "pods/status" in json.dumps(each.get("rules"))]
+    (binding,) = [each for each in objects if dig(each, "roleRef", "name") == name_of(role)]
+    assert binding["kind"] == "RoleBinding"
+    assert binding["metadata"]["namespace"] == RESERVATION_NAMESPACE
+    assert binding["subjects"] == [
+        {"kind": "ServiceAccount", "name": RUNNER, "namespace": RESERVATION_NAMESPACE}
+    ]
+    (home,) = [each for each in objects if name_of(each) == RESERVATION_NAMESPACE]
+    assert label_of(home, "pod-security.kubernetes.io/enforce") == "restricted"
+
+
+@pytest.mark.parametrize("namespace", INTERNAL_NAMESPACES)
+def test_a_missing_right_in_an_internal_namespace_is_blamed_on_the_install(namespace):
+    finding = missing_grant(namespace, "cannot impersonate").finding
+
+    assert finding.subject == "Seatrial's install"
+    assert "seatrial grant" not in finding.remedy
+
+
 def test_what_may_hold_data_is_kept_from_every_tool():
     objects = rendered(createNamespace=True)
     holders = [*of_kind(objects, "CustomResourceDefinition"), *of_kind(objects, "Namespace")]
 
     kept = [each for each in objects if label_of(each, "seatrial.dev/keep")]
-    assert {name_of(each) for each in holders} - set(map(name_of, kept)) == {"seatrial-audit"}
+    assert {name_of(each) for each in holders} - set(map(name_of, kept)) == set(INTERNAL_NAMESPACES)
     for each in kept:
         assert each["metadata"]["annotations"].items() >= {
             ("helm.sh/resource-policy", "keep"),
@@ -154,6 +189,7 @@ def test_what_may_hold_data_is_kept_from_every_tool():
         ({"grantedNamespaces": ["A_b"]}, "'/grantedNamespaces/0': 'A_b' does not match"),
         ({"grantedNamespaces": ["seatrial-system"]}, "where the operator would run"),
         ({"grantedNamespaces": ["seatrial-audit"]}, "is deleted on uninstall"),
+        ({"grantedNamespaces": ["seatrial-reservations"]}, "is deleted on uninstall"),
         ({"dockerConfigJson": "config.json"}, "--set-file dockerConfigJson="),
         ({"monitoring": {"enabled": True}}, "'/monitoring': additional properties 'enabled'"),
         ({"monitoring": {"rules": {"enabled": "false"}}}, "got string, want boolean"),
@@ -167,7 +203,7 @@ def test_a_bad_value_is_named(values, complaint):
     assert (result.returncode, complaint in result.stderr) == (1, True), result.stderr
 
 
-@pytest.mark.parametrize("namespace", ["seatrial", "seatrial-audit"])
+@pytest.mark.parametrize("namespace", ["seatrial", *INTERNAL_NAMESPACES])
 def test_the_operator_does_not_share_a_namespace_with_a_runner(namespace):
     assert "--namespace seatrial-system" in helm_template({}, namespace).stderr
 

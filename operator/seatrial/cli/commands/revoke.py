@@ -40,11 +40,11 @@ def revoke(
     from seatrial.cli.revocation import at_work, carry_out, holdings_of, revocation_of
     from seatrial.cli.rights import check_namespace_name
     from seatrial.kube.blocking import BlockingClient
-    from seatrial.model.base import AUDIT_NAMESPACE
+    from seatrial.model.base import INTERNAL_NAMESPACES
     from seatrial.model.spelling import did_you_mean
 
     check_namespace_name(home := one_namespace(name, namespace))
-    if home == AUDIT_NAMESPACE:
+    if home in INTERNAL_NAMESPACES:
         raise UsageError(f"the runner of {home} is part of the install, and goes with it")
     client = BlockingClient(kubeconfig, context)
     holdings = holdings_of(client, home)
