@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from pathlib import Path
 
 from seatrial.model.kinds import KINDS
@@ -28,6 +29,11 @@ def sample(short_name, **status):
 
 def samples():
     return [sample(each) for each in _SAMPLES]
+
+
+def with_digests_hidden(value):
+    """Finds them by their form, and so does not share the report's list of fields."""
+    return json.loads(re.sub(r'"[0-9a-f]{16}"', '"(hidden)"', json.dumps(value)))
 
 
 def report_of(obj, read_at=None):

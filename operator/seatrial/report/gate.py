@@ -19,6 +19,7 @@ from seatrial.report.view import Block, Note, Stretch, Table, Timeline, View, mo
 _STAGE_OF = {
     StepStage.PROVISION: GatePhase.PROVISIONING,
     StepStage.BOOTSTRAP: GatePhase.BOOTSTRAPPING,
+    StepStage.BEFORE_DELETE: GatePhase.DELETING,
     StepStage.TEARDOWN: GatePhase.DELETING,
 }
 _LONGEST_PAUSE_SECONDS = 60
@@ -28,7 +29,8 @@ def view(status: GateStatus) -> View:
     spans, database = _in_order(status), status.database
     settings = {
         "Database": database and f"{database.kind} ({database.api_version})",
-        "Digest of its manifest": database and database.digest,
+        # A report holds no manifest, so this is all that shows that one was edited.
+        "Generation of the spec": status.observed_generation if database else None,
         "Its pods": database and [f"{pool}: {size}" for pool, size in database.pods.items()],
     }
     plots = [_timeline(spans)] if spans else []
@@ -52,14 +54,18 @@ def _figures(spans: list[Span]) -> Iterator[Figure]:
         if (seconds := _seconds(span)) is None:
             continue
         if isinstance(span, StepRecord):
-            yield Figure(f"{span.stage}[{span.name}]", f"Step {span.name}", seconds, "seconds")
+            yield Figure(f"{span.stage}[{span.name}]", f"Step {_label(span)}", seconds, "seconds")
         else:
             yield Figure(f"stages[{span.name}]", span.name, seconds, "seconds", headline=True)
 
 
 def _blocks(status: GateStatus, spans: list[Span]) -> Iterator[Block]:
     rows = [
-        ["  " * isinstance(each, StepRecord) + each.name, verdict_word(_state(each)), _took(each)]
+        [
+            "  " * isinstance(each, StepRecord) + _label(each),
+            verdict_word(_state(each)),
+            _took(each),
+        ]
         for each in spans
     ]
     if rows:
@@ -115,7 +121,14 @@ def _stretch(span: Span, start: float) -> Stretch:
         state, colour = "failed, at a time not recorded", "never"
     else:
         state, colour = "unfinished", "open"
-    return Stretch(f"{span.name}: {_took(span) or _state(span)}", state, colour, start, seconds)
+    return Stretch(f"{_label(span)}: {_took(span) or _state(span)}", state, colour, start, seconds)
+
+
+def _label(span: Span) -> str:
+    """Two lists of steps run while a gate is deleted, and both may have a step of one name."""
+    if isinstance(span, StepRecord) and span.stage is StepStage.BEFORE_DELETE:
+        return f"{span.name} ({span.stage})"
+    return span.name
 
 
 def _state(span: Span) -> str:

@@ -21,6 +21,8 @@ _VIEWS: dict[str, Callable[[Any], View]] = {
     "GatedDatabaseCluster": gate.view,
     "IngressScaleTest": ingress.view,
 }
+_LATER_DEFAULTS: dict[str, Json] = {"GatedDatabaseCluster": {"deleteClaims": False}}
+"""The API server adds these to every spec. An earlier release saved none, and that is no edit."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ class Report:
 
     @cached_property
     def spec_fields(self) -> dict[str, str]:
-        return dict(_flattened("spec", self.resource.get("spec")))
+        spec = self.resource.get("spec")
+        return dict(_flattened("spec", _LATER_DEFAULTS.get(self.kind, {}) | spec)) if spec else {}
 
 
 def _listed(value: object) -> str:

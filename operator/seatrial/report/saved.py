@@ -24,6 +24,20 @@ from seatrial.report.verdict import verdict_of
 FORMAT_VERSION = 1
 HIDDEN = "(hidden)"
 
+DIGEST_FIELDS = frozenset(
+    {
+        "status.run.specHash",
+        "status.database.digest",
+        "status.database.pools",
+        "status.database.readySpec",
+        "status.companions[].content",
+        "status.companions[].digest",
+        "status.steps[].resource.digest",
+        "status.steps[].revision",
+    }
+)
+"""They cover values that a report leaves out, so a reader could check a guess against them."""
+
 _MANIFEST_FIELDS = ("template", "companions", "resource")
 # A run is due at once, but clocks differ and the operator may be restarting.
 _GRACE_SECONDS = 600
@@ -68,7 +82,10 @@ def read(kind: Kind[Any, Any], obj: Json, read_at: datetime | None = None) -> Re
     resource = _validated(_Resource, obj)
     if resource.report.format_version > FORMAT_VERSION or resource.api_version != API_VERSION:
         raise Unreadable("it was saved by a later release of Seatrial, which is needed to read it")
-    status: Status = _validated(kind.status, resource.status or {}, "status")
+    # Digests are hidden before anything reads the status, so that no format can show one, and a
+    # file that holds them compares as equal to one that does not.
+    stored = _without_digests(resource.status or {}, "status")
+    status: Status = _validated(kind.status, stored, "status")
     metadata, read_at = resource.metadata, read_at or resource.report.read_at
     trigger = (metadata.annotations or {}).get(RERUN_ANNOTATION)
     metadata.annotations = None if trigger is None else {RERUN_ANNOTATION: trigger}
@@ -77,7 +94,7 @@ def read(kind: Kind[Any, Any], obj: Json, read_at: datetime | None = None) -> Re
         "kind": kind.name,
         "metadata": metadata.to_json(),
         "spec": _without_secrets(resource.spec or {}),
-        "status": resource.status or {},  # whole, with any fields that a later operator has added
+        "status": stored,  # with any fields that a later operator has added
     }
     verdict = verdict_of(status, _outdated(resource, status, trigger, read_at))
     report = Report(kind.name, metadata.name, status, verdict, metadata.namespace, kept, read_at)
@@ -142,6 +159,19 @@ def _without_secrets(value: Any, key: str = "") -> Any:
     if key == "annotations":
         return dict.fromkeys(value, HIDDEN)
     return {name: _without_secrets(each, name) for name, each in value.items()}
+
+
+def _without_digests(value: Any, path: str) -> Any:
+    """A digest is replaced and not removed, because earlier releases require some of the fields."""
+    is_digest = path in DIGEST_FIELDS
+    if isinstance(value, list):
+        return [_without_digests(each, path if is_digest else f"{path}[]") for each in value]
+    if isinstance(value, dict):
+        return {
+            name: _without_digests(each, path if is_digest else f"{path}.{name}")
+            for name, each in value.items()
+        }
+    return HIDDEN if is_digest and isinstance(value, str) else value
 
 
 def _identity(manifest: Json) -> Json:

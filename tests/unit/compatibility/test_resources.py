@@ -15,7 +15,7 @@ from seatrial.report.page import as_html
 from seatrial.report.saved import as_json
 from seatrial.report.text import as_text
 from tests.support.released import RELEASES, RESOURCES, kind_of, schema_of, stored, title
-from tests.support.reports import entries, report_of
+from tests.support.reports import entries, report_of, with_digests_hidden
 
 _TYPES = {
     "array": [list],
@@ -130,10 +130,10 @@ def test_every_format_shows_it_also_as_a_baseline(obj, render):
         assert words in written
 
 
-def test_a_saved_report_keeps_its_status(obj):
+def test_a_saved_report_keeps_its_status_but_for_digests(obj):
     (item,) = json.loads(as_json(entries(obj)))["items"]
 
-    assert item["status"] == obj["status"]
+    assert item["status"] == with_digests_hidden(obj["status"])
 
 
 def test_its_gauges_have_values(obj):

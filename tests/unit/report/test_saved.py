@@ -1,6 +1,7 @@
 """The saved format, and what a status may be taken for."""
 
 import json
+import re
 from collections import Counter
 from datetime import UTC, datetime
 from xml.etree import ElementTree
@@ -9,22 +10,33 @@ import pytest
 
 from seatrial.cli.following import standing_of
 from seatrial.cli.targets import target_named
+from seatrial.model.crd import crd
+from seatrial.model.gate_spec import StepStage
+from seatrial.model.kinds import KINDS
 from seatrial.report.junit import as_junit
 from seatrial.report.page import as_html
-from seatrial.report.saved import Unreadable, as_json
+from seatrial.report.saved import DIGEST_FIELDS, Unreadable, as_json
 from seatrial.report.text import as_text
-from tests.support.reports import SAVED, entries, in_phase, report_of, sample, samples
+from tests.support.reports import (
+    SAVED,
+    entries,
+    in_phase,
+    report_of,
+    sample,
+    samples,
+    with_digests_hidden,
+)
 from tests.support.states import every_state
 
 FORMATS = [as_text, as_json, as_junit, as_html]
 
 
-def test_what_the_first_release_saved_opens_and_is_saved_again_unchanged():
+def test_what_the_first_release_saved_opens_and_is_saved_again_without_its_digests():
     saved = json.loads(SAVED.read_text())
 
     again = json.loads(as_json(entries(*saved["items"])))
 
-    assert again == saved
+    assert again == with_digests_hidden(saved) != saved
     assert [it["report"]["verdict"] for it in again["items"]] == ["Passed"] * 3 + ["Failed"]
 
 
@@ -34,7 +46,7 @@ def test_a_status_is_kept_whole_with_fields_of_a_later_operator():
 
     (item,) = json.loads(as_json(entries(obj)))["items"]
 
-    assert (item["status"], item["spec"]) == (obj["status"], obj["spec"])
+    assert (item["status"], item["spec"]) == (with_digests_hidden(obj["status"]), obj["spec"])
 
 
 @pytest.mark.parametrize("render", FORMATS)
@@ -45,7 +57,7 @@ def test_nothing_secret_is_written(render):
         objects = [sample("gdc"), sample("ist")]
         gate, test = (each["spec"] for each in objects)
         gate["database"].update(template=secret, companions=[secret])
-        for stage in ("provision", "bootstrap", "teardown"):
+        for stage in StepStage:
             gate[stage] = [{"name": "login", "resource": secret}]
         test["routes"]["annotations"] = {"auth-snippet": word}
         test["pods"] = {"annotations": {"token": word}}
@@ -57,6 +69,69 @@ def test_nothing_secret_is_written(render):
     written = render(entries(*secretive("hunter2"), baseline=secretive("hunter1")))
 
     assert "hunter" not in written
+
+
+@pytest.mark.parametrize("render", FORMATS)
+def test_no_digest_is_written_of_a_resource_or_of_its_baseline(render):
+    def with_digests(digest):
+        text = re.sub(r'"[0-9a-f]{16}"', f'"{digest}"', json.dumps(samples()))
+        objects = json.loads(text)
+        (status,) = [it["status"] for it in objects if it["kind"] == "GatedDatabaseCluster"]
+        status["database"].update(readySpec=digest, pools={"orders": digest})
+        status["companions"] = [{**status["steps"][0]["resource"], "content": digest}]
+        status["steps"][0]["revision"] = digest
+        return objects
+
+    written = render(entries(*with_digests("c0ffee01"), baseline=with_digests("c0ffee02")))
+
+    assert "c0ffee" not in written
+
+
+def test_every_field_that_is_described_as_a_digest_is_hidden():
+    def digests(schema, path):
+        if re.search(r"\b(digest|hash)", schema.get("description", ""), re.IGNORECASE):
+            yield path
+        elif "items" in schema:
+            yield from digests(schema["items"], f"{path}[]")
+        else:
+            for name, each in schema.get("properties", {}).items():
+                yield from digests(each, f"{path}.{name}")
+
+    for kind in KINDS:
+        schema = crd(kind)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+        found = set(digests(schema["properties"]["status"], "status"))
+        assert found
+        assert found <= DIGEST_FIELDS
+
+
+def test_a_file_with_digests_and_one_without_compare_as_the_same_run():
+    saved_again = json.loads(as_json(entries(*samples())))["items"]
+
+    for entry in entries(*saved_again, baseline=samples()):
+        compared = entry.comparison.to_json()
+        assert compared["caveats"] == ["Nothing has run since the baseline was saved."]
+        assert compared["settings"] == []
+
+
+@pytest.mark.parametrize(
+    ("deletes", "changes"), [(False, []), (True, [("spec.deleteClaims", "false", "true")])]
+)
+def test_a_baseline_from_before_delete_claims_has_its_default(deletes, changes):
+    obj = sample("gdc")
+    obj["spec"]["deleteClaims"] = deletes
+
+    (entry,) = entries(obj, baseline=[sample("gdc")])
+
+    assert entry.comparison.settings == changes
+    assert "spec.deleteClaims" in as_html([entry])
+
+
+def test_an_edit_of_a_manifest_shows_in_the_generation():
+    edited = with_metadata(sample("gdc", observedGeneration=2), generation=2)
+
+    (entry,) = entries(edited, baseline=[sample("gdc")])
+
+    assert entry.comparison.settings == [("Generation of the spec", "1", "2")]
 
 
 def test_a_manifest_keeps_what_says_which_object_it_is():

@@ -119,3 +119,17 @@ def test_a_trial_with_no_verdict_yet_tells_the_last_one_as_the_last(phase):
 
     assert any(it.startswith("Run 1 ended Failed at 2026-12-25 18:51:25 UTC. 1 of") for it in shown)
     assert not any("finished" in line for line in shown)
+
+
+def test_a_step_before_the_deletion_is_told_from_a_teardown_step_of_its_name():
+    obj = failed(sample("gdc"))
+    status = obj["status"]
+    done = {**status["steps"][-1], "name": "backup", "finishedAt": status["steps"][-1]["startedAt"]}
+    status["stages"].append({"name": "Deleting", "startedAt": done["startedAt"]})
+    broken = {"state": "Failed", "finishedAt": None, "failure": finding("A")}
+    status["steps"] += [{**done, "stage": "beforeDelete"}, {**done, "stage": "teardown", **broken}]
+
+    shown = lines(obj)
+
+    assert {"Deleting Failed -", "backup Failed -"} <= shown
+    assert any(each.startswith("backup (beforeDelete) Succeeded") for each in shown)
