@@ -163,8 +163,8 @@ def test_numbers_and_booleans_are_typed_and_dates_stay_text(tmp_path):
     assert obj == {"a": 3, "b": False, "c": "2026-01-02", "d": "2026-01-02T03:04:05Z", "e": "="}
 
 
-# CloudNativePG's `cluster_degraded` is a failover, which passes.
-FAILED = {"degraded", "degraded_failed", "error"}
+# The other unhealthy samples show a failover, or an error that the operator retries.
+FAILED = {"degraded_failed"}
 
 
 @needs_shared_data

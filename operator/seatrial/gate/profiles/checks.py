@@ -10,6 +10,8 @@ from seatrial.model.gate import Health
 
 Check = Callable[[Json], Reading | None]
 
+RETRIED = "its operator reports an error, and will try again"
+
 
 def ready_unless(*checks: Check, message: str) -> Callable[[Json], Reading]:
     """The first check to object decides. `message` is the evidence when none does."""
@@ -46,6 +48,8 @@ class Word:
     detail: str | None = None
     """The field in which the operator says more."""
     optional: bool = False
+    retried: Collection[str] = ()
+    """Errors that the operator clears on its next good pass. Only the others are `failed`."""
 
     def __call__(self, obj: Json) -> Reading | None:
         word = _text(at(obj, f"status.{self.field}"))
@@ -57,6 +61,8 @@ class Word:
         quote = f"{word} ({detail})" if detail else word
         if word in self.failed:
             return Reading(Health.FAILED, f"status.{self.field} tells of a failure", quote=quote)
+        if word in self.retried:
+            return Reading(Health.PROGRESSING, RETRIED, updating=False, quote=quote)
         message = f"status.{self.field} does not say that it is ready"
         return Reading(Health.PROGRESSING, message, word in self.updating or None, quote)
 
@@ -100,6 +106,11 @@ class Sign:
         return stale(obj, found) or Reading(
             self.health, self.message, self.updating, words_of(found)
         )
+
+
+def retried(name: str, status: str = "True", reasons: Collection[str] | None = None) -> Sign:
+    """A condition that the operator sets after a failed pass, and clears on its next good one."""
+    return Sign(name, RETRIED, status=status, reasons=reasons, updating=False)
 
 
 @dataclass(frozen=True)

@@ -68,17 +68,16 @@ def test_halted_or_incomplete_is_neither_ready_nor_failed(kind, changes):
 @pytest.mark.parametrize(
     ("kind", "status", "quote"),
     [
-        ("CouchbaseCluster", having("Error", message="why"), "why"),
+        ("CouchbaseCluster", having("ManualInterventionRequired", message="why"), "why"),
         ("CouchbaseCluster", having("Unreconcilable", message="why"), "why"),
         ("Cluster", {"phase": "Invalid cluster definition", "phaseReason": "why"}, "(why)"),
-        ("postgresql", {"PostgresClusterStatus": "CreateFailed"}, "CreateFailed"),
-        ("PerconaXtraDBCluster", {"state": "error", "message": ["a", "b"]}, "(a; b)"),
-        ("PerconaServerMongoDB", {"state": "error", "message": "why"}, "(why)"),
-        ("MariaDB", having("Ready", "False", reason="InitError", message="why"), "why"),
+        ("postgresql", {"PostgresClusterStatus": "Invalid"}, "Invalid"),
         ("Elasticsearch", {"phase": "Invalid"}, "Invalid"),
-        ("Kafka", having("NotReady", reason="TimeoutException"), "TimeoutException"),
         ("ClickHouseInstallation", {"status": "Aborted", "error": "why"}, "(why)"),
-        ("RabbitmqCluster", having("ReconcileSuccess", "False", reason="TLSError"), "TLSError"),
+        *(
+            ("RabbitmqCluster", having("ReconcileSuccess", "False", reason=each), each)
+            for each in ("InvalidConfiguration", "UnsupportedOperation")
+        ),
     ],
 )
 def test_a_failure_comes_with_the_operators_words(kind, status, quote):
@@ -87,6 +86,81 @@ def test_a_failure_comes_with_the_operators_words(kind, status, quote):
     assert found.health == FAILED
     assert found.quote.endswith(quote)
     assert quote not in found.message
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "quote"),
+    [
+        ("CouchbaseCluster", having("Error", message="connection refused"), "connection refused"),
+        (
+            "Cluster",
+            {"phase": "Unable to create required cluster objects", "phaseReason": "why"},
+            "(why)",
+        ),
+        ("Cluster", {"phase": "Cluster has incomplete or invalid image catalog"}, "catalog"),
+        *(
+            ("postgresql", {"PostgresClusterStatus": each}, each)
+            for each in ("CreateFailed", "UpdateFailed", "SyncFailed")
+        ),
+        ("PerconaXtraDBCluster", {"state": "error", "message": ["a", "b"]}, "(a; b)"),
+        ("PerconaServerMongoDB", {"state": "error", "message": "why"}, "(why)"),
+        ("MariaDB", having("Ready", "False", reason="Failed", message="why"), "why"),
+        ("MariaDB", having("Ready", "False", reason="InitError", message="why"), "why"),
+        ("Elasticsearch", {"phase": "Stalled"}, "Stalled"),
+        ("Kafka", having("NotReady", reason="TimeoutException"), "TimeoutException"),
+        ("Kafka", having("NotReady", reason="InvalidResourceException", message="why"), "why"),
+        ("RabbitmqCluster", having("ReconcileSuccess", "False", reason="TLSError"), "TLSError"),
+    ],
+)
+def test_an_error_that_is_retried_is_neither_a_verdict_nor_an_update(kind, status, quote):
+    found = reading(database(kind, status=status))
+
+    assert (found.health, found.updating) == (WAITING, False)
+    assert found.quote.endswith(quote)
+    assert quote not in found.message
+
+
+@pytest.mark.parametrize(
+    ("beside", "health", "updating"),
+    [
+        ("Upgrading", WAITING, True),
+        ("ScalingUp", WAITING, True),
+        ("ManualInterventionRequired", FAILED, None),
+    ],
+)
+def test_a_couchbase_error_hides_neither_an_update_nor_a_failure(beside, health, updating):
+    conditions = [{"type": each, "status": "True", "message": each} for each in ("Error", beside)]
+
+    found = reading(database("CouchbaseCluster", status={"conditions": conditions}))
+
+    assert (found.health, found.updating) == (health, updating)
+    assert found.quote == (beside if health == FAILED else "Error")
+
+
+NIGHTLY = {"name": "nightly"}
+
+
+@pytest.mark.parametrize(
+    ("source", "conditions", "health"),
+    [
+        (None, {}, READY),
+        ({"backupRef": NIGHTLY, "backupContentType": "Logical"}, {}, WAITING),
+        ({"backupRef": NIGHTLY}, {}, WAITING),
+        ({"volume": {"emptyDir": {}}}, {"BackupRestored": "False"}, WAITING),
+        ({"backupRef": NIGHTLY}, {"BackupRestored": "True"}, READY),
+        ({"s3": {"bucket": "b"}, "backupContentType": "Physical"}, {}, READY),
+        ({"backupRef": {**NIGHTLY, "kind": "PhysicalBackup"}}, {}, READY),
+        ({"volumeSnapshotRef": NIGHTLY}, {}, READY),
+        ({"pointInTimeRecoveryRef": NIGHTLY}, {"BackupRestored": "True"}, WAITING),
+        ({"pointInTimeRecoveryRef": NIGHTLY}, {"BinlogsReplayed": "True"}, READY),
+    ],
+)
+def test_mariadb_is_not_ready_before_its_restore_has_ended(source, conditions, health):
+    listed = [{"type": k, "status": v} for k, v in {"Ready": "True", **conditions}.items()]
+
+    obj = database("MariaDB", spec={"bootstrapFrom": source}, status={"conditions": listed})
+
+    assert reading(obj).health == health
 
 
 CNPG, CAPI = "postgresql.cnpg.io/v1", "cluster.x-k8s.io"
@@ -104,6 +178,7 @@ THREE = {"observedGeneration": 1, "readyReplicas": 3}
         (CNPG, "Pooler", {"instances": 2}, {"instances": 2}, READY),
         (CNPG, "Pooler", {"instances": 2}, {"instances": 1}, WAITING),
         (CNPG, "Pooler", {}, {"instances": 1, "phase": "inactive"}, WAITING),
+        (CNPG, "Pooler", {}, {"instances": 1, "phase": "failed"}, WAITING),
         (CNPG, "ScheduledBackup", {}, None, READY),
         ("k8s.mariadb.com/v1alpha1", "Restore", {}, having("Complete"), READY),
         ("k8s.mariadb.com/v1alpha1", "Restore", {}, having("Complete", reason="JobFailed"), FAILED),

@@ -75,10 +75,14 @@ _HEALTH = ready_unless(
         ready=["Cluster in healthy state"],
         failed=[
             "Cluster is unrecoverable and needs manual intervention",
-            "Cluster has incomplete or invalid image catalog",
-            "Cluster cannot proceed to reconciliation due to an unknown plugin being required",
             "Cluster cannot execute instance online upgrade due to missing architecture binary",
             "Invalid cluster definition",
+        ],
+        retried=[
+            "Cluster has incomplete or invalid image catalog",
+            "Cluster cannot proceed to reconciliation due to an unknown plugin being required",
+            "Cluster cannot proceed to reconciliation due to an error while interacting with"
+            " plugins",
             "Unable to create required cluster objects",
         ],
         updating=[
@@ -103,7 +107,7 @@ _BACKUP = ready_unless(
 )
 _POOLER = ready_unless(
     Halted("it is paused", "spec.pgbouncer.paused"),
-    Word("phase", ["active"], ["failed"], detail="phaseReason", optional=True),
+    Word("phase", ["active"], retried=["failed"], detail="phaseReason", optional=True),
     Enough("instances", _wanted, "instances made"),
     message="its instances have been made",
 )

@@ -1,11 +1,22 @@
 """The Couchbase operator: CouchbaseCluster."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
-from seatrial.gate.profiles.checks import Enough, Halted, Needs, Sign, ready_unless, sum_of
+from seatrial.gate.profiles.checks import (
+    Enough,
+    Halted,
+    Needs,
+    Sign,
+    condition_in,
+    ready_unless,
+    retried,
+    sum_of,
+)
 from seatrial.gate.profiles.fields import at, count, merged, section, sections
 from seatrial.gate.profiles.placement import ZONE, apart, on_nodes_with, placement_in, spread, term
+from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.profiles.sketch import Sidecar, Sketch, claims_labelled, enabled, operated, sized
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
@@ -16,6 +27,7 @@ _CLUSTER = "couchbase_cluster"
 _LOGGING = Sidecar("logging", "logging.server", "sidecar.resources")
 _AUDIT = Sidecar("audit-cleanup", "logging.audit.garbageCollection.sidecar")
 _METRICS = Sidecar("metrics", "monitoring.prometheus")
+_SCALING = ("ScalingUp", "ScalingDown")
 _QUOTAS = {
     "data": "256Mi",
     "index": "256Mi",
@@ -75,16 +87,25 @@ def _claims(spec: Json, mounts: Json) -> list[Json]:
     return [section(templates[each], "spec") for each in names]
 
 
+def _error(obj: Json) -> Reading | None:
+    """An error during an upgrade or a change of size is still a part of that update."""
+    reading = retried("Error")(obj)
+    updates = (condition_in(obj, each) for each in ("Upgrading", *_SCALING))
+    if reading and any(each.get("status") == "True" for each in updates):
+        return replace(reading, updating=True)
+    return reading
+
+
 _HEALTH = ready_unless(
     Halted("it is hibernated", "spec.hibernate"),
     Halted("it is paused", "spec.paused"),
     Sign("Hibernating", "it is hibernated", updating=False),
-    Sign("Error", "its operator reports an error", Health.FAILED),
     Sign("Unreconcilable", "its operator refuses its spec", Health.FAILED),
     Sign("ManualInterventionRequired", "it needs manual intervention", Health.FAILED),
+    _error,
     Sign("Upgrading", "it is being upgraded", updating=True),
     Needs("Available"),
-    *(Sign(each, "it is being scaled", updating=True) for each in ("ScalingUp", "ScalingDown")),
+    *(Sign(each, "it is being scaled", updating=True) for each in _SCALING),
     Needs("Balanced"),
     Enough("members.ready", sum_of("spec.servers", "size"), "members ready"),
     message="it is available and balanced, and all its members are ready",

@@ -59,7 +59,13 @@ def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
 _HEALTH = ready_unless(
     Halted("it is not being managed", annotation("eck.k8s.elastic.co/managed"), ["false"]),
     Halted("it is paused", annotation("eck.k8s.elastic.co/pause-orchestration")),
-    Word("phase", ["Ready"], ["Invalid", "Stalled"], updating=["ApplyingChanges", "MigratingData"]),
+    Word(
+        "phase",
+        ["Ready"],
+        failed=["Invalid"],
+        retried=["Stalled"],
+        updating=["ApplyingChanges", "MigratingData"],
+    ),
     Word("health", ready=["green", "yellow"]),  # one node with replicated indices stays yellow
     Enough("availableNodes", sum_of("spec.nodeSets", "count"), "nodes available"),
     message="all its nodes and primary shards are available",

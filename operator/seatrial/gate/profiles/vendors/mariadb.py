@@ -2,10 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless
+from seatrial.gate.profiles.checks import (
+    Halted,
+    Needs,
+    Sign,
+    condition_in,
+    ready_unless,
+    retried,
+    words_of,
+)
 from seatrial.gate.profiles.fields import at, count, section
 from seatrial.gate.profiles.placement import apart, placement_in, term
-from seatrial.gate.profiles.profile import Profile
+from seatrial.gate.profiles.profile import Profile, Reading
 from seatrial.gate.profiles.sketch import (
     Sidecar,
     Sketch,
@@ -60,11 +68,34 @@ def _claims(spec: Json) -> Iterator[Json]:
         yield section(config, "volumeClaimTemplate") or claim("100Mi")
 
 
+def _unrestored(obj: Json) -> Reading | None:
+    """The operator calls the empty server ready just before it begins to restore into it."""
+    awaited = _end_of_restore(obj)
+    if awaited is None or (found := condition_in(obj, awaited)).get("status") == "True":
+        return None
+    message = f"its bootstrapFrom restore has not ended, as {awaited} is not true"
+    return Reading(Health.PROGRESSING, message, updating=False, quote=words_of(found))
+
+
+def _end_of_restore(obj: Json) -> str | None:
+    """The condition that becomes true, and stays so, once `bootstrapFrom` has been restored."""
+    source = at(obj, "spec.bootstrapFrom")
+    if not source:
+        return None
+    if at(source, "pointInTimeRecoveryRef"):
+        return "BinlogsReplayed"  # It is also true if there were none to replay.
+    implied = at(source, "volumeSnapshotRef") or at(source, "backupRef.kind") == "PhysicalBackup"
+    content = at(source, "backupContentType") or ("Physical" if implied else "Logical")
+    # Files are restored before the server starts, so Ready cannot come too soon for those.
+    return None if content == "Physical" else "BackupRestored"
+
+
 _HEALTH = ready_unless(
     Halted("it is suspended", "spec.suspend"),
     Halted("it is scaled to zero", "spec.replicas", ["0"]),
-    Sign("Ready", "its operator reports an error", Health.FAILED, "False", _ERRORS),
+    retried("Ready", "False", _ERRORS),
     Needs("Ready", updating=["Updating", "ScalingOut", "ResizingStorage", "WaitStorageResize"]),
+    _unrestored,
     message="its Ready condition is true",
 )
 _RESTORE = ready_unless(

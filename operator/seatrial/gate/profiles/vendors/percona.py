@@ -112,7 +112,7 @@ def _mongodb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
 
 _HEALTH = ready_unless(
     Halted("it is paused", "spec.pause"),
-    Word("state", ready=["ready"], failed=["error"], detail="message"),
+    Word("state", ready=["ready"], retried=["error"], detail="message"),
     Enough("ready", lambda obj: number(obj, "status.size"), "pods ready"),
     message="its operator says that it is ready",
 )

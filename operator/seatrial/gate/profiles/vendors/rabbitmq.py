@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless
+from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless, retried
 from seatrial.gate.profiles.fields import annotation, at, count, merged, section
 from seatrial.gate.profiles.placement import ZONE, placement_in, spread, term
 from seatrial.gate.profiles.sketch import (
@@ -29,6 +29,7 @@ _DEFAULT = {
     }
 }
 _SETUP = {"setup-container": fixed(cpu="20m", memory="64Mi")}
+_REFUSALS = ("InvalidConfiguration", "UnsupportedOperation")
 _NO_SPREAD = annotation("rabbitmq.com/disable-default-topology-spread-constraints")
 
 
@@ -58,7 +59,8 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
 _HEALTH = ready_unless(
     Halted("it is paused", ("metadata", "labels", "rabbitmq.com/pauseReconciliation")),
     Halted("it is scaled to zero", "spec.replicas", ["0"]),
-    Sign("ReconcileSuccess", "its operator reports an error", Health.FAILED, "False"),
+    Sign("ReconcileSuccess", "its operator refuses its spec", Health.FAILED, "False", _REFUSALS),
+    retried("ReconcileSuccess", "False"),
     *map(Needs, ("AllReplicasReady", "ClusterAvailable", "ReconcileSuccess")),
     message="it is available, and all its replicas are ready",
 )

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless
+from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless, retried
 from seatrial.gate.profiles.fields import annotation, at, count, section, sections
 from seatrial.gate.profiles.placement import on_nodes_with, placement_in
 from seatrial.gate.profiles.profile import Profile, exists
 from seatrial.gate.profiles.sketch import Sketch, claim, claims_labelled, operated, sized
 from seatrial.kube.objects import label_of, name_of
 from seatrial.model.base import Json
-from seatrial.model.gate import Health
 
 _CLUSTER = "strimzi.io/cluster"
 _KIND = "strimzi.io/kind"
@@ -90,7 +89,8 @@ def _in_racks(sketch: Sketch, kafka: Json) -> Sketch:
 _HEALTH = ready_unless(
     Halted("it is paused", annotation("strimzi.io/pause-reconciliation")),
     Sign("NotReady", "it is being created", reasons=["Creating"]),
-    Sign("NotReady", "its operator reports an error", Health.FAILED),
+    # Even an "invalid" Kafka may only lack its node pools, and is reconciled again on a timer.
+    retried("NotReady"),
     Needs("Ready"),
     message="its Ready condition is true",
 )

@@ -69,7 +69,9 @@ _HEALTH = ready_unless(
     Word(
         "PostgresClusterStatus",
         ready=["Running"],
-        failed=["CreateFailed", "UpdateFailed", "SyncFailed", "Invalid"],
+        failed=["Invalid"],
+        # The operator's repair scan takes up each of these again, by default every five minutes.
+        retried=["CreateFailed", "UpdateFailed", "SyncFailed"],
         updating=["Updating"],
     ),
     message="its operator says that it is running",
