@@ -4,11 +4,12 @@ Placeholders cannot carry the database's labels, which would draw in its Service
 selects a pool's pods is pointed at that pool's placeholders.
 """
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from seatrial.gate.capacity.pools import Pool
-from seatrial.gate.profiles.placement import PREFERRED, REQUIRED
+from seatrial.gate.profiles.placement import PREFERRED, REQUIRED, SPREAD
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.selector import matches
@@ -20,16 +21,23 @@ _OWN_KEYS = {"matchLabelKeys": "In", "mismatchLabelKeys": "NotIn"}
 def rewritten_placement(
     pool: Pool, pools: Sequence[Pool], namespace: str, selecting: Callable[[list[str]], Json]
 ) -> Json:
-    """`selecting` gives the selector for the placeholders of the named pools."""
+    """`selecting` gives the selector for the placeholders of the named pools.
+
+    The `matchLabels` of that selector must tell this gate's placeholders from all other pods.
+    """
 
     def rewritten(rule: Json, kind: str = "spread") -> list[Json]:
         attracts, repels = (kind == each for each in _POD_RULES)
-        rule = _resolved(rule, pool.labels)
-        names = [each.name for each in pools if _selects(rule, each.labels, namespace)]
-        if not names or (attracts and pool.has_members):
-            return [rule]
-        # Whatever else the rule selects will repel the database's pods too.
-        return [*([rule] if repels else []), {**rule, "labelSelector": selecting(names)}]
+        rule = _resolved(rule, pool.all_labels)
+        # In doubt a rule asks for less, so that it never holds back a database that would start.
+        selects = may_select if attracts else surely_selects
+        nearby = pools if _looks_into(rule, namespace) else []
+        names = [each.name for each in nearby if selects(rule, each)]
+        own = [{**rule, "labelSelector": selecting(names)}] if names else []
+        if repels:
+            # Whatever else the rule selects will repel the database's pods too.
+            return [_sparing(rule, selecting([each.name for each in pools])), *own]
+        return [rule] if not own or (attracts and pool.has_members) else own
 
     placement = dict(pool.placement)
     affinity = dict(placement.get("affinity", {}))
@@ -54,7 +62,45 @@ def rewritten_placement(
 def repels(pool: Pool, labels: dict[str, str], namespace: str) -> bool:
     """Whether a pod with those labels could keep the pool's pods off a node."""
     rules = dig(pool.placement, "affinity", "podAntiAffinity", REQUIRED) or []
-    return any(_selects(_resolved(each, pool.labels), labels, namespace) for each in rules)
+    resolved = (_resolved(each, pool.all_labels) for each in rules)
+    return any(_looks_into(each, namespace) and _selects(each, labels) for each in resolved)
+
+
+def required_rules(pool: Pool) -> Iterator[tuple[str, Json]]:
+    """Its rules about other pods that can keep a pod Pending, each with the name of its field."""
+    return ((kind, _resolved(rule, pool.all_labels)) for kind, rule in _required(pool))
+
+
+def groups_by_unknown_label(pool: Pool) -> Iterator[str]:
+    """The fields with a required rule that takes from its own pod a label of unknown value."""
+    unknown = pool.unknown_labels.keys() - pool.all_labels.keys()
+    for kind, rule in _required(pool):
+        if any(key in unknown for field in _OWN_KEYS for key in rule.get(field) or []):
+            yield kind
+
+
+def surely_selects(rule: Json, pool: Pool) -> bool:
+    """Whether the rule selects all the pool's pods, whatever their unknown labels are."""
+    return _selects(rule, pool.all_labels) and not any(
+        _is_open(each, pool) for each in requirements_of(rule)
+    )
+
+
+def may_select(rule: Json, pool: Pool) -> bool:
+    """Whether the rule selects some of the pool's pods for some values of their unknown labels."""
+    settled = [each for each in requirements_of(rule) if not _is_open(each, pool)]
+    has_selector = rule.get("labelSelector") is not None
+    return has_selector and matches({"matchExpressions": settled}, pool.all_labels)
+
+
+def requirements_of(rule: Json) -> list[Json]:
+    """All that its selector asks for, in the form of `matchExpressions`."""
+    selector = rule.get("labelSelector") or {}
+    exact = (selector.get("matchLabels") or {}).items()
+    return [
+        *({"key": key, "operator": "In", "values": [value]} for key, value in exact),
+        *(selector.get("matchExpressions") or []),
+    ]
 
 
 def crosses_namespaces(pool: Pool) -> bool:
@@ -90,6 +136,14 @@ def confined(pool: Pool, terms: Sequence[Json]) -> Pool:
     return replace(pool, placement={**pool.placement, "affinity": affinity})
 
 
+def _required(pool: Pool) -> Iterator[tuple[str, Json]]:
+    for kind in _POD_RULES:
+        yield from ((kind, each) for each in dig(pool.placement, "affinity", kind, REQUIRED) or [])
+    for each in pool.placement.get(SPREAD) or []:
+        if each.get("whenUnsatisfiable") != "ScheduleAnyway":
+            yield SPREAD, each
+
+
 def _resolved(rule: Json, labels: dict[str, str]) -> Json:
     """With the labels that it takes from its own pod written out, as a placeholder lacks them."""
     result = {key: value for key, value in rule.items() if key not in _OWN_KEYS}
@@ -105,9 +159,31 @@ def _resolved(rule: Json, labels: dict[str, str]) -> Json:
     return result
 
 
-def _selects(rule: Json, labels: dict[str, str], namespace: str) -> bool:
+def _is_open(requirement: Json, pool: Pool) -> bool:
+    """Whether it turns on a label of the pool's pods whose value is not known."""
+    key, values = requirement["key"], requirement.get("values")
+    if key not in pool.unknown_labels or key in pool.all_labels:
+        return False
+    return not values or any(re.fullmatch(pool.unknown_labels[key], str(it)) for it in values)
+
+
+def _sparing(rule: Json, placeholders: Json) -> Json:
+    """A rule such as `app notin (db)` would select the placeholders for the labels they lack."""
+    if not _selects(rule, {}):
+        return rule
+    spared = [
+        {"key": key, "operator": "NotIn", "values": [value]}
+        for key, value in (placeholders.get("matchLabels") or {}).items()
+    ]
+    return {**rule, "labelSelector": {"matchExpressions": [*requirements_of(rule), *spared]}}
+
+
+def _looks_into(rule: Json, namespace: str) -> bool:
     # A namespaceSelector is taken to include this namespace, whose labels the runner cannot read.
     listed = rule.get("namespaces") or [namespace]
-    here = namespace in listed or rule.get("namespaceSelector") is not None
+    return namespace in listed or rule.get("namespaceSelector") is not None
+
+
+def _selects(rule: Json, labels: dict[str, str]) -> bool:
     selector = rule.get("labelSelector")
-    return here and selector is not None and matches(selector, labels)
+    return selector is not None and matches(selector, labels)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import partial
 
 from seatrial.gate.profiles.fields import unchecked
-from seatrial.gate.profiles.profile import UNMADE, Replicas
+from seatrial.gate.profiles.profile import UNMADE, Replicas, UnknownLabels
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.gate_spec import PoolSpec
@@ -52,7 +52,7 @@ class Pool:
     requests: Amounts = field(default_factory=dict)
     limits: Amounts = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
-    """Those of the database's pods."""
+    """Those by which its real pods are found."""
     placement: Json = field(default_factory=dict)
     """The fields of a pod's spec that decide where it may run."""
     host_ports: list[Json] = field(default_factory=list)
@@ -67,6 +67,14 @@ class Pool:
     """Whether these pods join a database that is running."""
     shares: list[Share] = field(default_factory=list)
     """Empty unless several containers add up to the size. A LimitRange may cap each."""
+    other_labels: Mapping[str, str] = field(default_factory=dict)
+    """Further labels that its real pods carry."""
+    unknown_labels: UnknownLabels = field(default_factory=dict)
+
+    @property
+    def all_labels(self) -> dict[str, str]:
+        """All that its real pods are known to carry, which is what placement rules select."""
+        return {**self.other_labels, **self.labels}
 
 
 @dataclass(frozen=True)
@@ -107,14 +115,16 @@ def pool_of(replicas: Replicas) -> Pool:
     if node := spec.get("nodeName"):
         placement["affinity"] = {**placement.get("affinity", {}), **on_node(node)}
     containers = [*spec["containers"], *(spec.get("initContainers") or [])]
+    stated_ports = [port for each in containers for port in each.get("ports") or []]
+    if spec.get("hostNetwork"):  # The API server does this for a pod, but not for a template.
+        stated_ports = [{**each, "hostPort": each["containerPort"]} for each in stated_ports]
     ports = [
         {
             key: port[key]
             for key in ("containerPort", "hostPort", "hostIP", "protocol")
             if key in port
         }
-        for container in containers
-        for port in container.get("ports") or []
+        for port in stated_ports
         if port.get("hostPort")
     ]
     # Where a pod states its size as a whole, that outranks its containers.
@@ -140,6 +150,8 @@ def pool_of(replicas: Replicas) -> Pool:
         volumes=[volume_of(each) for each in (*replicas.claims, *ephemeral) if each is not None],
         mounted_claims=claims_mounted_by(pod),
         shares=_shares(spec, Share(requests, limits)),
+        other_labels=replicas.other_labels,
+        unknown_labels=replicas.unknown_labels,
     )
 
 

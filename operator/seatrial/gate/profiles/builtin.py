@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
+from seatrial.gate.profiles.placement import ordinal_labels
 from seatrial.gate.profiles.profile import (
     STEM,
     UNMADE,
@@ -13,7 +14,7 @@ from seatrial.gate.profiles.profile import (
     Replicas,
     exists,
 )
-from seatrial.gate.profiles.sketch import claim_from
+from seatrial.gate.profiles.sketch import claim_from, deleted_by_policy
 from seatrial.kube.objects import condition_of, is_ready, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -27,13 +28,22 @@ def _replicated_pods(obj: Json, _: Sequence[Json]) -> list[Replicas]:
     volumes += [{"name": each, "persistentVolumeClaim": {"claimName": UNMADE}} for each in claims]
     metadata = {**section(pod, "metadata"), "labels": section(pod, "metadata.labels")}
     pod = {"metadata": metadata, "spec": {**pod["spec"], "volumes": volumes}}
-    return [Replicas("pods", count(spec, "replicas", 1), pod, list(claims.values()))]
+    omitted = ["resourceClaims"] if pod["spec"].get("resourceClaims") else []
+    replicas = count(spec, "replicas", 1)
+    return [Replicas("pods", replicas, pod, list(claims.values()), omitted=omitted)]
+
+
+def _stateful_pods(obj: Json, companions: Sequence[Json]) -> list[Replicas]:
+    (pods,) = _replicated_pods(obj, companions)
+    return [replace(pods, unknown_labels=ordinal_labels(name_of(obj)))]
 
 
 def _job_pods(job: Json, companions: Sequence[Json]) -> list[Replicas]:
     at_once = count(job["spec"], "parallelism", 1)
     at_once = min(at_once, count(job["spec"], "completions", at_once))
-    return [replace(each, count=at_once) for each in _replicated_pods(job, companions)]
+    (pods,) = _replicated_pods(job, companions)
+    named = dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), name_of(job))
+    return [replace(pods, count=at_once, other_labels=named)]
 
 
 def _replicated_health(obj: Json) -> Reading:
@@ -94,7 +104,11 @@ def _pod_health(pod: Json) -> Reading:
 
 BUILT_IN = {
     ("apps", "StatefulSet"): Profile(
-        _replicated_health, _replicated_pods, database=True, claims=_stateful_set_claims
+        _replicated_health,
+        _stateful_pods,
+        database=True,
+        claims=_stateful_set_claims,
+        deletes_claims=deleted_by_policy("spec.persistentVolumeClaimRetentionPolicy"),
     ),
     ("apps", "Deployment"): Profile(_replicated_health, _replicated_pods),
     ("batch", "Job"): Profile(_job_health, _job_pods, may_go=_has_ttl),

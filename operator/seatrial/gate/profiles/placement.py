@@ -1,8 +1,10 @@
 """The scheduling rules that operators add to their pods. Each function returns a new placement."""
 
+import re
 from collections.abc import Sequence
 
 from seatrial.gate.profiles.fields import at, merged, sections
+from seatrial.gate.profiles.profile import UnknownLabels
 from seatrial.model.base import Json
 
 HOSTNAME = "kubernetes.io/hostname"
@@ -29,6 +31,27 @@ def placement_in(source: Json, **renamed: object) -> Json:
     if affinity := fields.get("affinity"):  # vendors keep switches of their own in it
         fields["affinity"] = {key: affinity[key] for key in _AFFINITIES if affinity.get(key)}
     return {key: fields[key] for key in _FIELDS if fields.get(key)}
+
+
+def omitted_in(source: Json) -> list[str]:
+    """The fields of a vendor's pod template that the scheduler heeds, and that a sketch lacks."""
+    lists = (sections(source, each) for each in ("containers", "initContainers", "sidecars"))
+    ports = (port for found in lists for each in found for port in sections(each, "ports"))
+    fields = [each for each in ("resourceClaims", "hostNetwork", "nodeName") if source.get(each)]
+    return [*fields, "hostPort"] if any(each.get("hostPort") for each in ports) else fields
+
+
+def ordinal_labels(stem: str) -> UnknownLabels:
+    """Those that a StatefulSet gives to each of its pods, whose names begin with the stem."""
+    return {
+        "statefulset.kubernetes.io/pod-name": names_from(stem),
+        "apps.kubernetes.io/pod-index": "[0-9]+",
+    }
+
+
+def names_from(stem: str) -> str:
+    """A regular expression for the names that are made from the stem."""
+    return f"{re.escape(stem)}-.+"
 
 
 def term(labels: Json, topology: str = HOSTNAME) -> Json:

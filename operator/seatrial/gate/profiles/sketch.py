@@ -4,7 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from seatrial.gate.profiles.fields import annotation, at, section, sections
-from seatrial.gate.profiles.profile import STEM, ClaimMarks, Profile, Reading, Replicas
+from seatrial.gate.profiles.profile import (
+    STEM,
+    ClaimMarks,
+    DeletesClaims,
+    Profile,
+    Reading,
+    Replicas,
+    UnknownLabels,
+)
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 
@@ -24,6 +32,10 @@ class Sketch:
     init: Containers = field(default_factory=dict)
     resources: Json | None = None
     """Of the pod as a whole."""
+    other_labels: Json = field(default_factory=dict)
+    """Further labels that the operator's latest release puts on them all."""
+    unknown_labels: UnknownLabels = field(default_factory=dict)
+    omitted: Sequence[str] = ()
 
     def replicas(self) -> Replicas:
         if not all(isinstance(each, str) for each in (self.name, *self.labels.values())):
@@ -32,7 +44,15 @@ class Sketch:
         spec |= {"initContainers": _named(self.init)} if self.init else {}
         spec |= {"resources": self.resources} if self.resources else {}
         pod = {"metadata": {"labels": self.labels}, "spec": spec}
-        return Replicas(self.name, self.count, pod, self.claims)
+        return Replicas(
+            self.name,
+            self.count,
+            pod,
+            self.claims,
+            self.other_labels,
+            self.unknown_labels,
+            self.omitted,
+        )
 
 
 @dataclass(frozen=True)
@@ -49,14 +69,24 @@ Claims = Callable[[Json], list[ClaimMarks]]
 
 
 def operated(
-    health: Callable[[Json], Reading], sketches: Sketches, claims: Claims | None = None
+    health: Callable[[Json], Reading],
+    sketches: Sketches,
+    claims: Claims | None = None,
+    deletes_claims: DeletesClaims = lambda _, __: None,
 ) -> Profile:
     """With `claims` it is a database."""
 
     def pods(obj: Json, companions: Sequence[Json]) -> list[Replicas]:
         return [each.replicas() for each in sketches(obj, companions) if each.count]
 
-    return Profile(health, pods, database=bool(claims), operated=True, claims=claims)
+    return Profile(
+        health,
+        pods,
+        database=bool(claims),
+        operated=True,
+        claims=claims,
+        deletes_claims=deletes_claims,
+    )
 
 
 def sized(source: Json, path: str = "resources") -> Json:
@@ -108,6 +138,20 @@ def claims_named(*stems: str) -> Claims:
 def claims_labelled(key: str, also: ClaimMarks | None = None) -> Claims:
     """`key` holds the database's name."""
     return lambda manifest: [{key: name_of(manifest), **(also or {})}]
+
+
+def always_deleted(_: Json, __: Sequence[Json]) -> str:
+    return "its operator makes it their owner"
+
+
+def deleted_by_policy(path: str) -> DeletesClaims:
+    """`path` leads to a StatefulSet's policy for retaining claims."""
+
+    def why(manifest: Json, _: Sequence[Json]) -> str | None:
+        deletes = at(manifest, f"{path}.whenDeleted") == "Delete"
+        return f"its {path}.whenDeleted asks for that" if deletes else None
+
+    return why
 
 
 def _named(containers: Containers) -> list[Json]:

@@ -80,6 +80,20 @@ def test_only_what_the_scheduler_reads_is_kept():
     assert found.host_ports == [{"containerPort": 2, "hostPort": 3}]
 
 
+def test_on_the_hosts_network_every_port_is_a_host_port():
+    found = pool(hostNetwork=True, containers=[container(ports=[{"containerPort": 1}])])
+
+    assert found.host_ports == [{"containerPort": 1, "hostPort": 1}]
+
+
+def test_pods_are_found_by_their_own_labels_and_selected_by_all():
+    pod = {"metadata": {"labels": {"app": "db"}}, "spec": {"containers": []}}
+
+    found = pool_of(Replicas("pods", 1, pod, other_labels={"app": "usual", "tier": "data"}))
+
+    assert (found.labels, found.all_labels) == ({"app": "db"}, {"app": "db", "tier": "data"})
+
+
 def test_a_node_name_becomes_an_affinity():
     assert "'values': ['node-7']" in str(pool(nodeName="node-7").placement["affinity"])
 

@@ -223,6 +223,34 @@ def test_a_manifest_without_the_crds_defaults(kind, spec, expected):
     assert sizes({**database(kind), "spec": spec}, []) == expected
 
 
+KEYSTORE = {"name": "elastic-internal-init-keystore"}
+
+
+@pytest.mark.parametrize(
+    ("init", "expected"),
+    [
+        ([], "1 500m 2Gi 1Gi@"),
+        ([KEYSTORE], "1 500m 2Gi 1Gi@"),
+        ([{**KEYSTORE, "resources": {"requests": {"cpu": "200m"}}}], "1 200m 2Gi 1Gi@"),
+    ],
+)
+def test_secure_settings_bring_the_keystores_init_container(init, expected):
+    node_set = {"name": "a", "count": 1, "podTemplate": {"spec": {"initContainers": init}}}
+    spec = {"secureSettings": [{"secretName": "s3"}], "nodeSets": [node_set]}
+
+    assert sizes(database("Elasticsearch", spec=spec)) == {"a": expected}
+
+
+def test_a_strimzi_templates_labels_outrank_the_usual_ones():
+    stated = {"app.kubernetes.io/name": "events", "app.kubernetes.io/instance": "prod"}
+    template = {"pod": {"metadata": {"labels": stated}}}
+
+    brokers = pools(database("Kafka", spec={"kafka": {"template": template}}))["brokers"]
+
+    assert stated.items() <= brokers.labels.items()
+    assert brokers.labels["strimzi.io/cluster"] == "db"
+
+
 def test_zalando_raises_a_default_limit_to_the_request():
     pool = pools(database("postgresql", spec={"sidecars": []}))["instances"]
 

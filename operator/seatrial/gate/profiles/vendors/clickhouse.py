@@ -1,6 +1,7 @@
 """Altinity's ClickHouse operator. A cluster is a grid of shards and replicas, a pod in each."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -8,12 +9,17 @@ from seatrial.gate.profiles.checks import Halted, Word, ready_unless
 from seatrial.gate.profiles.fields import at, count, section, sections
 from seatrial.gate.profiles.placement import (
     HOSTNAME,
+    PREFERRED,
     ZONE,
     apart,
+    omitted_in,
     on_nodes_with,
+    ordinal_labels,
     placement_in,
     term,
+    with_rule,
 )
+from seatrial.gate.profiles.profile import ANY
 from seatrial.gate.profiles.sketch import Sketch, claims_labelled, containers_in, operated, sized
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
@@ -31,6 +37,34 @@ _APART = {
     "ShardAntiAffinity": [_SHARD],
     "ReplicaAntiAffinity": [_REPLICA],
 }
+# These keep a pod away from every pod that has another value of the label, or none.
+_ALONE = {
+    "AnotherClickHouseInstallationAntiAffinity": _CHI,
+    "AnotherClusterAntiAffinity": _CLUSTER,
+}
+# These are only preferences. A rule sees one namespace, so the first is about all ClickHouse pods.
+_TOGETHER = {
+    "NamespaceAffinity": _APP,
+    "ClickHouseInstallationAffinity": _CHI,
+    "ClusterAffinity": _CLUSTER,
+    "ShardAffinity": _SHARD,
+    "ReplicaAffinity": _REPLICA,
+}
+_EXPRESSED = {*_APART, *_ALONE, *_TOGETHER, "Unspecified"}
+# The operator expands this type. The rest of it counts a node's pods, which placeholders cannot.
+_EXPANDED = {"CircularReplication": ["ShardAntiAffinity", "ReplicaAntiAffinity"]}
+_MACRO = re.compile(r"\{\w+\}")
+_COUNTERS = [
+    *(f"{scope}ScopeIndex" for scope in ("shard", "replica")),
+    *(
+        f"{scope}Scope{figure}"
+        for scope in ("chi", "cluster")
+        for figure in ("Index", "CycleSize", "CycleIndex", "CycleOffset")
+    ),
+]
+_UNKNOWN = {
+    f"{_GROUP}/{each}": ANY for each in ("namespace", "shard", "replica", "ready", *_COUNTERS)
+}
 _SCOPES = {
     "Shard": [_CHI, _CLUSTER, _SHARD],
     "Replica": [_CHI, _CLUSTER, _REPLICA],
@@ -46,7 +80,7 @@ def _clusters(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         own = {_APP: "chop", _CHI: name_of(obj), _CLUSTER: cluster["name"]}
         inherited = section(spec, "defaults.templates") | section(cluster, "templates")
         hosts = [
-            _host(spec, {**own, _SHARD: shard, _REPLICA: replica}, inherited | chosen)
+            _host(obj, {**own, _SHARD: shard, _REPLICA: replica}, inherited | chosen)
             for shard, replica, chosen in _grid(section(cluster, "layout"))
         ]
         shared = {k: v for k, v in hosts[0].labels.items() if k not in (_SHARD, _REPLICA)}
@@ -87,10 +121,13 @@ def _entry(entries: list[Json], index: int) -> Json:
     return entries[index] if index < len(entries) else {}
 
 
-def _host(spec: Json, own: Json, chosen: Json) -> Sketch:
+def _host(obj: Json, own: Json, chosen: Json) -> Sketch:
+    spec = section(obj, "spec")
     templates = {each["name"]: each for each in sections(spec, "templates.podTemplates")}
     template = templates.get(chosen.get("podTemplate"), {})
     pod = section(template, "spec")
+    stated, inherited = section(template, "metadata.labels"), section(obj, "metadata.labels")
+    with_macros = [key for key, value in (inherited | stated).items() if _MACRO.search(value)]
     mounted = {
         chosen.get("dataVolumeClaimTemplate") or chosen.get("volumeClaimTemplate"),
         chosen.get("logVolumeClaimTemplate"),
@@ -104,25 +141,79 @@ def _host(spec: Json, own: Json, chosen: Json) -> Sketch:
     return Sketch(
         f"{own[_CLUSTER]}-{own[_SHARD]}-{own[_REPLICA]}",
         1,
-        section(template, "metadata.labels") | own,
+        {key: value for key, value in stated.items() if key not in with_macros} | own,
         containers_in(pod, "containers") or {"clickhouse": sized({})},
         _placement(template, own),
         [section(each, "spec") for each in claims if each["name"] in mounted],
         containers_in(pod, "initContainers"),
         pod.get("resources"),
+        other_labels={key: value for key, value in inherited.items() if key not in with_macros},
+        unknown_labels={
+            **_UNKNOWN,
+            **dict.fromkeys(with_macros, ANY),
+            **ordinal_labels(f"chi-{own[_CHI]}"),
+        },
+        omitted=[*_omitted(spec, template), *omitted_in(pod)],
     )
 
 
+def _omitted(spec: Json, template: Json) -> Iterator[str]:
+    if spec.get("useTemplates"):
+        yield "useTemplates"
+    types = {each.get("type") or "Unspecified" for each in sections(template, "podDistribution")}
+    if types - _EXPRESSED:
+        yield "podDistribution"
+    if _has_macro(at(template, "spec.affinity")):
+        yield "affinity with macros"
+
+
+def _has_macro(rules: object) -> bool:
+    return _MACRO.search(json.dumps(rules)) is not None
+
+
+def _without_macros(affinity: Json) -> Json:
+    """The operator expands macros for each host. As they stand, they are no valid label values."""
+    return {
+        kind: {
+            key: rules for key, rules in section(affinity, kind).items() if not _has_macro(rules)
+        }
+        for kind in affinity
+    }
+
+
 def _placement(template: Json, own: Json) -> Json:
-    placement = placement_in(section(template, "spec"))
+    pod = section(template, "spec")
+    placement = placement_in(pod, affinity=_without_macros(section(pod, "affinity")))
     if zones := at(template, "zone.values"):
         placement = on_nodes_with(placement, at(template, "zone.key") or ZONE, zones)
     for each in sections(template, "podDistribution"):
-        if keys := _APART.get(each.get("type", "")):
-            scope = _SCOPES.get(each.get("scope") or "Cluster", [])
-            labels = {key: own[key] for key in (*keys, *scope)}
-            placement = apart(placement, term(labels, each.get("topologyKey") or HOSTNAME))
+        kind = each.get("type", "")
+        for part in _EXPANDED.get(kind, [kind]):
+            placement = _distributed(placement, {**each, "type": part}, own)
     return placement
+
+
+def _distributed(placement: Json, distribution: Json, own: Json) -> Json:
+    kind, topology = distribution["type"], distribution.get("topologyKey") or HOSTNAME
+    if keys := _APART.get(kind):
+        scope = _SCOPES.get(distribution.get("scope") or "Cluster", [])
+        return apart(placement, term({key: own[key] for key in (*keys, *scope)}, topology))
+    if key := _ALONE.get(kind):
+        others = {"matchExpressions": [{"key": key, "operator": "NotIn", "values": [own[key]]}]}
+        return apart(placement, {"labelSelector": others, "topologyKey": topology})
+    if key := _TOGETHER.get(kind):
+        wish = {"weight": 1, "podAffinityTerm": term({key: own[key]}, topology)}
+        return with_rule(placement, "podAffinity", wish, PREFERRED)
+    return placement
+
+
+def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
+    default = at(obj, "spec.defaults.storageManagement.reclaimPolicy")
+    templates = sections(obj, "spec.templates.volumeClaimTemplates")
+    # The claim templates that useTemplates brings are taken to have no policy of their own.
+    templates = [*templates, {}] if at(obj, "spec.useTemplates") else templates
+    kept = all((each.get("reclaimPolicy") or default) == "Retain" for each in templates)
+    return None if kept else "the reclaimPolicy of its volumeClaimTemplates does not keep them all"
 
 
 _HEALTH = ready_unless(
@@ -133,4 +224,8 @@ _HEALTH = ready_unless(
     message="its operator has completed it",
 )
 
-PROFILES = {(_GROUP, "ClickHouseInstallation"): operated(_HEALTH, _clusters, claims_labelled(_CHI))}
+PROFILES = {
+    (_GROUP, "ClickHouseInstallation"): operated(
+        _HEALTH, _clusters, claims_labelled(_CHI), _deletes_claims
+    )
+}

@@ -1,13 +1,22 @@
 """CloudNativePG."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from seatrial.gate.profiles.checks import Enough, Halted, Needs, Sign, Word, ready_unless
 from seatrial.gate.profiles.fields import annotation, at, count, number, section, sections
-from seatrial.gate.profiles.placement import HOSTNAME, apart, placement_in, term
-from seatrial.gate.profiles.profile import Profile, exists
+from seatrial.gate.profiles.placement import (
+    HOSTNAME,
+    apart,
+    names_from,
+    omitted_in,
+    placement_in,
+    term,
+)
+from seatrial.gate.profiles.profile import ANY, Profile, exists
 from seatrial.gate.profiles.sketch import (
     Sketch,
+    always_deleted,
     claim,
     claims_labelled,
     containers_in,
@@ -18,6 +27,17 @@ from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 
 _CLUSTER = "cnpg.io/cluster"
+_APP = "app.kubernetes.io"
+
+
+def _app_labels(cluster: str | None, component: str) -> Json:
+    labels = {
+        "name": "postgresql",
+        "instance": cluster,
+        "component": component,
+        "managed-by": "cloudnative-pg",
+    }
+    return {f"{_APP}/{key}": value for key, value in labels.items() if value}
 
 
 def _instances(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
@@ -46,11 +66,19 @@ def _instances(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             for each in volumes
             if each
         ],
+        other_labels=_app_labels(name_of(obj), "database"),
+        unknown_labels={
+            # The operator's settings say which of the Cluster's own labels its pods inherit.
+            **{key: re.escape(value) for key, value in section(obj, "metadata.labels").items()},
+            **dict.fromkeys(("role", "cnpg.io/instanceRole"), "primary|replica"),
+            "cnpg.io/instanceName": names_from(name_of(obj)),
+            f"{_APP}/version": ANY,
+        },
     )
 
 
 def _bouncers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
-    pod = section(obj, "spec.template.spec")
+    pod, cluster = section(obj, "spec.template.spec"), at(obj, "spec.cluster.name")
     yield Sketch(
         "pgbouncer",
         count(section(obj, "spec"), "instances", 1),
@@ -59,6 +87,12 @@ def _bouncers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         placement_in(pod),
         init=containers_in(pod, "initContainers"),
         resources=pod.get("resources"),
+        other_labels={
+            _CLUSTER: cluster,
+            "cnpg.io/podRole": "pooler",
+            **_app_labels(cluster, "pooler"),
+        },
+        omitted=omitted_in(pod),
     )
 
 
@@ -119,7 +153,7 @@ _APPLIED = Profile(
 PROFILES = {
     ("postgresql.cnpg.io", kind): profile
     for kind, profile in {
-        "Cluster": operated(_HEALTH, _instances, claims_labelled(_CLUSTER)),
+        "Cluster": operated(_HEALTH, _instances, claims_labelled(_CLUSTER), always_deleted),
         "Pooler": operated(_POOLER, _bouncers),
         "Backup": Profile(_BACKUP),
         "ScheduledBackup": Profile(exists),

@@ -15,9 +15,26 @@ from seatrial.gate.profiles.checks import (
     sum_of,
 )
 from seatrial.gate.profiles.fields import at, count, merged, section, sections
-from seatrial.gate.profiles.placement import ZONE, apart, on_nodes_with, placement_in, spread, term
+from seatrial.gate.profiles.placement import (
+    ZONE,
+    apart,
+    names_from,
+    omitted_in,
+    on_nodes_with,
+    placement_in,
+    spread,
+    term,
+)
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.profiles.sketch import Sidecar, Sketch, claims_labelled, enabled, operated, sized
+from seatrial.gate.profiles.sketch import (
+    Sidecar,
+    Sketch,
+    always_deleted,
+    claims_labelled,
+    enabled,
+    operated,
+    sized,
+)
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -59,6 +76,9 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             placement,
             _claims(spec, section(server, "volumeMounts")),
             resources=section(server, "pod.spec.resources"),
+            other_labels={"couchbase_server": "true"},
+            unknown_labels={"couchbase_node": names_from(name_of(obj))},
+            omitted=omitted_in(section(server, "pod.spec")),
         )
 
 
@@ -114,6 +134,6 @@ _HEALTH = ready_unless(
 PROFILES = {
     # A backup's claim has the cluster's label too, and is meant to be there beforehand.
     ("couchbase.com", "CouchbaseCluster"): operated(
-        _HEALTH, _servers, claims_labelled(_CLUSTER, {"couchbase_volume": None})
+        _HEALTH, _servers, claims_labelled(_CLUSTER, {"couchbase_volume": None}), always_deleted
     ),
 }

@@ -4,7 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from seatrial.gate.profiles.checks import Enough, Halted, Word, ready_unless, sum_of
 from seatrial.gate.profiles.fields import annotation, at, count, merged, section, sections
-from seatrial.gate.profiles.placement import ZONE, apart, on_nodes_with, placement_in, spread, term
+from seatrial.gate.profiles.placement import (
+    ZONE,
+    apart,
+    omitted_in,
+    on_nodes_with,
+    ordinal_labels,
+    placement_in,
+    spread,
+    term,
+)
 from seatrial.gate.profiles.sketch import (
     Sketch,
     claim,
@@ -18,14 +27,27 @@ from seatrial.gate.profiles.sketch import (
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 
-_CLUSTER = "elasticsearch.k8s.elastic.co/cluster-name"
-_SET = "elasticsearch.k8s.elastic.co/statefulset-name"
+_GROUP = "elasticsearch.k8s.elastic.co"
+_CLUSTER = f"{_GROUP}/cluster-name"
+_SET = f"{_GROUP}/statefulset-name"
+_ROLES = (
+    "master",
+    "data",
+    "ingest",
+    "ml",
+    "transform",
+    "remote_cluster_client",
+    "voting_only",
+    *(f"data_{tier}" for tier in ("content", "hot", "warm", "cold", "frozen")),
+)
+_KEYSTORE = {"elastic-internal-init-keystore": fixed(cpu="500m", memory="196Mi")}
 _PREPARE = {"elastic-internal-init-filesystem": fixed(cpu="100m", memory="50Mi")}
 
 
 def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     node_sets = sections(section(obj, "spec"), "nodeSets")
     aware = [each for each in node_sets if each.get("zoneAwareness") is not None]
+    own_init = _PREPARE | (_KEYSTORE if at(obj, "spec.secureSettings") else {})
     for each in node_sets:
         pod = section(each, "podTemplate.spec")
         own = {_CLUSTER: name_of(obj), _SET: f"{name_of(obj)}-es-{each['name']}"}
@@ -33,7 +55,7 @@ def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         main = merged(containers.get("elasticsearch", {}), sized(each))
         main = main if main["resources"] else fixed(memory="2Gi")
         init = {
-            name: fields if fields["resources"] else {**fields, **main}
+            name: fields if fields["resources"] else {**fields, **own_init.get(name, main)}
             for name, fields in containers_in(pod, "initContainers").items()
         }
         placement = placement_in(pod)
@@ -51,9 +73,37 @@ def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             {**containers, "elasticsearch": main},
             placement,
             claims_in(each, "volumeClaimTemplates") or ([] if has_volume else [claim("1Gi")]),
-            _PREPARE | init,
+            own_init | init,
             pod.get("resources"),
+            other_labels={
+                "common.k8s.elastic.co/type": "elasticsearch",
+                f"{_GROUP}/version": str(at(obj, "spec.version")),
+                **_role_labels(section(each, "config")),
+            },
+            unknown_labels={
+                **{f"{_GROUP}/node-{role}": "true|false" for role in _ROLES},
+                f"{_GROUP}/http-scheme": "https?",
+                **ordinal_labels(own[_SET]),
+            },
+            omitted=omitted_in(pod),
         )
+
+
+def _role_labels(config: Json) -> Json:
+    """They stay unknown under the switches of Elasticsearch 7, such as `node.master`."""
+    settings = {f"node.{key}": value for key, value in section(config, "node").items()} | config
+    roles = settings.get("node.roles")
+    if roles is None and not any(f"node.{each}" in settings for each in _ROLES):
+        roles = [each for each in _ROLES if each != "voting_only"]
+    if not isinstance(roles, list):
+        return {}
+    return {f"{_GROUP}/node-{each}": str(each in roles).lower() for each in _ROLES}
+
+
+def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
+    if at(obj, "spec.volumeClaimDeletePolicy") == "DeleteOnScaledownOnly":
+        return None
+    return "its spec.volumeClaimDeletePolicy does not keep them"
 
 
 _HEALTH = ready_unless(
@@ -72,7 +122,7 @@ _HEALTH = ready_unless(
 )
 
 PROFILES = {
-    ("elasticsearch.k8s.elastic.co", "Elasticsearch"): operated(
-        _HEALTH, _node_sets, claims_labelled(_CLUSTER)
+    (_GROUP, "Elasticsearch"): operated(
+        _HEALTH, _node_sets, claims_labelled(_CLUSTER), _deletes_claims
     ),
 }

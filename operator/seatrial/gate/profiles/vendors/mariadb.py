@@ -12,7 +12,7 @@ from seatrial.gate.profiles.checks import (
     words_of,
 )
 from seatrial.gate.profiles.fields import at, count, section
-from seatrial.gate.profiles.placement import apart, placement_in, term
+from seatrial.gate.profiles.placement import apart, ordinal_labels, placement_in, term
 from seatrial.gate.profiles.profile import Profile, Reading
 from seatrial.gate.profiles.sketch import (
     Sidecar,
@@ -20,6 +20,7 @@ from seatrial.gate.profiles.sketch import (
     claim,
     claims_named,
     containers_in,
+    deleted_by_policy,
     enabled,
     operated,
     sized,
@@ -56,6 +57,7 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         placement,
         list(_claims(spec)),
         containers_in(spec, "initContainers") | enabled(spec, *_INITS),
+        unknown_labels={"k8s.mariadb.com/role": "primary|replica", **ordinal_labels(name_of(obj))},
     )
 
 
@@ -107,7 +109,10 @@ _RESTORE = ready_unless(
 
 PROFILES = {
     ("k8s.mariadb.com", "MariaDB"): operated(
-        _HEALTH, _servers, claims_named("storage-{}", "galera-{}")
+        _HEALTH,
+        _servers,
+        claims_named("storage-{}", "galera-{}"),
+        deleted_by_policy("spec.storage.pvcRetentionPolicy"),
     ),
     ("k8s.mariadb.com", "Restore"): Profile(_RESTORE),
 }

@@ -4,9 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from seatrial.gate.profiles.checks import Enough, Halted, Word, ready_unless
-from seatrial.gate.profiles.fields import at, count, number, section, sections
-from seatrial.gate.profiles.placement import HOSTNAME, SPREAD, apart, placement_in, term
-from seatrial.gate.profiles.profile import Profile
+from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
+from seatrial.gate.profiles.placement import (
+    HOSTNAME,
+    SPREAD,
+    apart,
+    omitted_in,
+    ordinal_labels,
+    placement_in,
+    term,
+)
+from seatrial.gate.profiles.profile import DeletesClaims, Profile
 from seatrial.gate.profiles.sketch import (
     Containers,
     Sidecar,
@@ -60,6 +68,8 @@ def _component(name: str, part: Json, own: Json, added: Containers) -> Sketch:
         {"main": sized(part), **containers_in(part, "sidecars"), **added},
         placement,
         [*([data] if data else []), *claims_in(part, "sidecarPVCs")],
+        unknown_labels=ordinal_labels(own[f"{_APP}/instance"]),
+        omitted=omitted_in(part),
     )
 
 
@@ -118,18 +128,37 @@ _HEALTH = ready_unless(
 )
 
 
+def _deleted_by(*finalizers: str) -> DeletesClaims:
+    """Older releases spell the finalizers without Percona's domain."""
+
+    def why(obj: Json, _: Sequence[Json]) -> str | None:
+        stated = [
+            str(each).removeprefix("percona.com/") for each in listed(obj, "metadata.finalizers")
+        ]
+        found = [each for each in finalizers if each in stated]
+        return f"its metadata.finalizers has {' and '.join(found)}" if found else None
+
+    return why
+
+
 def _task(done: str, failed: list[str], detail: str) -> Profile:
     return Profile(ready_unless(Word("state", [done], failed, detail=detail), message="it is done"))
 
 
 PROFILES = {
     ("pxc.percona.com", "PerconaXtraDBCluster"): operated(
-        _HEALTH, _xtradb, claims_named("datadir-{}-pxc", "proxydata-{}-proxysql")
+        _HEALTH,
+        _xtradb,
+        claims_named("datadir-{}-pxc", "proxydata-{}-proxysql"),
+        _deleted_by("delete-pxc-pvc", "delete-proxysql-pvc"),
     ),
     ("pxc.percona.com", "PerconaXtraDBClusterBackup"): _task("Succeeded", ["Failed"], "error"),
     ("pxc.percona.com", "PerconaXtraDBClusterRestore"): _task("Succeeded", ["Failed"], "comments"),
     ("psmdb.percona.com", "PerconaServerMongoDB"): operated(
-        _HEALTH, _mongodb, claims_labelled(f"{_APP}/instance", {f"{_APP}/name": _MONGODB})
+        _HEALTH,
+        _mongodb,
+        claims_labelled(f"{_APP}/instance", {f"{_APP}/name": _MONGODB}),
+        _deleted_by("delete-psmdb-pvc"),
     ),
     **{
         ("psmdb.percona.com", kind): _task("ready", ["error", "rejected"], "error")

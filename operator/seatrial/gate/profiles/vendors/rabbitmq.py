@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless, retried
 from seatrial.gate.profiles.fields import annotation, at, count, merged, section
-from seatrial.gate.profiles.placement import ZONE, placement_in, spread, term
+from seatrial.gate.profiles.placement import (
+    ZONE,
+    omitted_in,
+    ordinal_labels,
+    placement_in,
+    spread,
+    term,
+)
 from seatrial.gate.profiles.sketch import (
     Sketch,
     claim,
@@ -53,7 +60,19 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         claims if parse_quantity(size) else [],
         merged(_SETUP, containers_in(pod, "initContainers")),
         pod.get("resources"),
+        unknown_labels=ordinal_labels(f"{name_of(obj)}-server"),
+        omitted=omitted_in(pod),
     )
+
+
+def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
+    """The cluster itself owns the claims of overriding templates, whatever the policy says."""
+    override = section(obj, "spec.override.statefulSet.spec")
+    policy = override.get("persistentVolumeClaimRetentionPolicy")
+    retained = policy is not None and at(policy, "whenDeleted") != "Delete"
+    if retained and not override.get("volumeClaimTemplates"):
+        return None
+    return "its operator has them deleted"
 
 
 _HEALTH = ready_unless(
@@ -67,6 +86,6 @@ _HEALTH = ready_unless(
 
 PROFILES = {
     ("rabbitmq.com", "RabbitmqCluster"): operated(
-        _HEALTH, _servers, claims_labelled(_NAME, {_COMPONENT: "rabbitmq"})
+        _HEALTH, _servers, claims_labelled(_NAME, {_COMPONENT: "rabbitmq"}), _deletes_claims
     ),
 }

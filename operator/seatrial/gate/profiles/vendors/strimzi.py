@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless, retried
 from seatrial.gate.profiles.fields import annotation, at, count, section, sections
-from seatrial.gate.profiles.placement import on_nodes_with, placement_in
+from seatrial.gate.profiles.placement import names_from, omitted_in, on_nodes_with, placement_in
 from seatrial.gate.profiles.profile import Profile, exists
 from seatrial.gate.profiles.sketch import Sketch, claim, claims_labelled, operated, sized
 from seatrial.kube.objects import label_of, name_of
@@ -13,6 +13,9 @@ from seatrial.model.base import Json
 
 _CLUSTER = "strimzi.io/cluster"
 _KIND = "strimzi.io/kind"
+_APP = "app.kubernetes.io"
+_POD_NAMES = ("strimzi.io/pod-name", "statefulset.kubernetes.io/pod-name")
+_NOT_INHERITED = (f"{_APP}/", "kustomize.toolkit.fluxcd.io")
 _HELPERS = {"cruise-control": "cruiseControl", "kafka-exporter": "kafkaExporter"}
 _OPERATORS = {"topic-operator": "topicOperator", "user-operator": "userOperator"}
 
@@ -38,18 +41,14 @@ def _pods(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
 
 def _brokers(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
     kafka = section(obj, "spec.kafka")
-    pools = [
-        each
-        for each in companions
-        if each["kind"] == "KafkaNodePool" and label_of(each, _CLUSTER) == name_of(obj)
-    ]
+    pools = _node_pools(obj, companions)
     if not pools:  # as releases before 0.46 allow
         yield _in_racks(_component(obj, "kafka", kafka), kafka)
     for pool in pools:
         own, roles = section(pool, "spec"), at(pool, "spec.roles", [])
         template = section(kafka, "template") | section(own, "template")
         part = {"resources": kafka.get("resources"), **own, "template": template}
-        sketch = _component(obj, "kafka", part)
+        sketch = _component(obj, "kafka", part, pool)
         labels = {
             "strimzi.io/pool-name": name_of(pool),
             **{f"strimzi.io/{r}-role": str(r in roles).lower() for r in ("broker", "controller")},
@@ -58,27 +57,58 @@ def _brokers(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
         yield _in_racks(sketch, kafka) if "broker" in roles else sketch
 
 
-def _component(obj: Json, name: str, part: Json) -> Sketch:
+def _node_pools(obj: Json, companions: Sequence[Json]) -> list[Json]:
+    return [
+        each
+        for each in companions
+        if each["kind"] == "KafkaNodePool" and label_of(each, _CLUSTER) == name_of(obj)
+    ]
+
+
+def _component(obj: Json, name: str, part: Json, pool: Json | None = None) -> Sketch:
+    """Pods inherit the labels of their node pool, or else those of the Kafka."""
     own = {
         _KIND: "Kafka",
         _CLUSTER: name_of(obj),
         "strimzi.io/name": f"{name_of(obj)}-{name}",
-        "app.kubernetes.io/name": name,
-        "app.kubernetes.io/instance": name_of(obj),
     }
-    volumes = sections(part, "storage.volumes") or [section(part, "storage")]
+    # A pod template's labels outrank these, but may not be in Strimzi's own domain.
+    defaults = {f"{_APP}/name": name, f"{_APP}/instance": name_of(obj)}
+    inherited = section(pool or obj, "metadata.labels")
+    others = {
+        **{key: value for key, value in inherited.items() if not key.startswith(_NOT_INHERITED)},
+        "strimzi.io/component-type": name,
+        f"{_APP}/part-of": f"strimzi-{name_of(obj)}",
+        f"{_APP}/managed-by": "strimzi-cluster-operator",
+    }
+    unknown = {}
+    if name in ("kafka", "zookeeper"):  # The other components are Deployments.
+        pod_set = f"{name_of(obj)}-{name_of(pool) if pool else name}"
+        others |= {"strimzi.io/controller": "strimzipodset", "strimzi.io/controller-name": pod_set}
+        unknown = dict.fromkeys(_POD_NAMES, names_from(pod_set))
     return Sketch(
         name,
         count(part, "replicas"),
-        section(part, "template.pod.metadata.labels") | own,
+        defaults | section(part, "template.pod.metadata.labels") | own,
         {name: sized(part)},
         placement_in(section(part, "template.pod")),
-        [
-            claim(each.get("size"), each.get("class"))
-            for each in volumes
-            if each.get("type") == "persistent-claim"
-        ],
+        [claim(each.get("size"), each.get("class")) for each in _persistent(part)],
+        other_labels=others,
+        unknown_labels=unknown,
+        omitted=omitted_in(section(part, "template.pod")),
     )
+
+
+def _persistent(part: Json) -> list[Json]:
+    volumes = sections(part, "storage.volumes") or [section(part, "storage")]
+    return [each for each in volumes if each.get("type") == "persistent-claim"]
+
+
+def _deletes_claims(obj: Json, companions: Sequence[Json]) -> str | None:
+    brokers = [section(each, "spec") for each in _node_pools(obj, companions)]
+    parts = [*(brokers or [section(obj, "spec.kafka")]), section(obj, "spec.zookeeper")]
+    deletes = any(each.get("deleteClaim") for part in parts for each in _persistent(part))
+    return "its storage has deleteClaim" if deletes else None
 
 
 def _in_racks(sketch: Sketch, kafka: Json) -> Sketch:
@@ -97,7 +127,7 @@ _HEALTH = ready_unless(
 
 PROFILES = {
     ("kafka.strimzi.io", "Kafka"): operated(
-        _HEALTH, _pods, claims_labelled(_CLUSTER, {_KIND: "Kafka"})
+        _HEALTH, _pods, claims_labelled(_CLUSTER, {_KIND: "Kafka"}), _deletes_claims
     ),
     ("kafka.strimzi.io", "KafkaNodePool"): Profile(exists),
 }

@@ -1,10 +1,11 @@
 """Zalando's Postgres operator. Its labels and defaults are settings: these are the shipped ones."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from seatrial.gate.profiles.checks import Halted, Word, ready_unless
 from seatrial.gate.profiles.fields import at, count, section, sections
-from seatrial.gate.profiles.placement import placement_in
+from seatrial.gate.profiles.placement import omitted_in, ordinal_labels, placement_in
 from seatrial.gate.profiles.sketch import Sketch, claim, claims_named, containers_in, operated
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
@@ -26,6 +27,10 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     )
     priority = spec.get("podPriorityClassName") or spec.get("pod_priority_class_name")
     sidecars = {each["name"]: _sized(each, _SPILO) for each in sections(spec, "sidecars")}
+    team = {"team": spec["teamId"]} if "teamId" in spec else {}
+    # The operator's settings say which of the manifest's own labels its pods inherit.
+    unknown = {key: re.escape(value) for key, value in section(obj, "metadata.labels").items()}
+    unknown["spilo-role"] = "master|primary|replica"
     yield Sketch(
         "instances",
         count(spec, "numberOfInstances"),
@@ -34,6 +39,9 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         placement_in({**spec, **nodes}, priorityClassName=priority),
         [claim(at(spec, "volume.size"), at(spec, "volume.storageClass"))],
         containers_in(spec, "initContainers"),
+        other_labels=team,
+        unknown_labels={**unknown, **ordinal_labels(name)},
+        omitted=omitted_in(spec),
     )
     pooler = section(spec, "connectionPooler")
     poolers = {
@@ -48,6 +56,8 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             {**labels, "cluster-name": name},
             {"connection-pooler": _sized(pooler, _POOLER)},
             nodes,
+            other_labels=team,
+            unknown_labels=unknown,
         )
 
 
@@ -64,6 +74,10 @@ def _sized(source: Json, defaults: dict[str, dict[str, str]]) -> Json:
     return {"resources": {"requests": requests, "limits": limits}}
 
 
+def _deletes_claims(_: Json, __: Sequence[Json]) -> str:
+    return "its operator deletes them, unless enable_persistent_volume_claim_deletion is off"
+
+
 _HEALTH = ready_unless(
     Halted("it is scaled to zero", "spec.numberOfInstances", ["0"]),
     Word(
@@ -77,4 +91,8 @@ _HEALTH = ready_unless(
     message="its operator says that it is running",
 )
 
-PROFILES = {("acid.zalan.do", "postgresql"): operated(_HEALTH, _pods, claims_named("pgdata-{}"))}
+PROFILES = {
+    ("acid.zalan.do", "postgresql"): operated(
+        _HEALTH, _pods, claims_named("pgdata-{}"), _deletes_claims
+    )
+}
