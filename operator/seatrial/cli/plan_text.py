@@ -28,6 +28,9 @@ def as_text(plan: Plan) -> str:
         lines.append(f"  {pool.name}: {counted(pool.count, 'pod')}")
         lines += [f"    {label:<11}{text}" for label, text in _details(pool)]
     lines.append(f"  {_in_all(plan.pools) if plan.pools else _NO_PODS}")
+    for each in plan.findings:
+        title = f"{each.severity} {each.code} {each.subject}"
+        lines += ["", f"  {title}", f"    {each.message}", f"    Remedy: {each.remedy}"]
     return str(plain("\n".join(lines)))
 
 

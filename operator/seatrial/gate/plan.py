@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
 from seatrial.gate.capacity.pools import Pool, pool_of, quantities, stated_pool
 from seatrial.gate.judging.health import read_health
+from seatrial.gate.notices import notices, placement_notices, secret_finding, secrets_in
 from seatrial.gate.profiles.catalog import companion_replicas, left_unsaid, profile_of, replicas_of
 from seatrial.gate.profiles.fields import Unreadable, at, number, unchecked
 from seatrial.gate.profiles.profile import Reading
@@ -17,6 +18,7 @@ from seatrial.model.base import GROUP, Json
 from seatrial.model.gate import GATED_DATABASE_CLUSTER, Health
 from seatrial.model.gate_spec import GateSpec
 from seatrial.model.quantity import format_quantity
+from seatrial.model.status import Finding
 from seatrial.runtime.problems import Blocked
 
 _STATES = {
@@ -35,6 +37,7 @@ class Plan:
     """The gate, or the bare database."""
     pools: list[Pool]
     reading: Reading
+    findings: list[Finding] = field(default_factory=list)
 
     @property
     def identity(self) -> Json:
@@ -44,7 +47,9 @@ class Plan:
 
     def to_json(self) -> Json:
         readiness = {"state": self.reading.health.value, "message": self.reading.message}
-        return {"pools": [_pool_json(each) for each in self.pools], "readiness": readiness}
+        always = {"pools": [_pool_json(each) for each in self.pools], "readiness": readiness}
+        findings = [each.to_json() for each in self.findings]
+        return {**always, "findings": findings} if findings else always
 
 
 async def plans_of(objects: Sequence[Json]) -> list[Plan]:
@@ -67,9 +72,11 @@ async def _of_bare(obj: Json, objects: Sequence[Json]) -> Plan:
         return Plan(obj, [], _no_profile(obj, remedy))
     with _explained(obj):
         neighbours = [each for each in objects if _share_namespace(obj, each)]
-        pools = [pool_of(each) for each in replicas_of(obj, neighbours)]
+        replicas = replicas_of(obj, neighbours)
+        pools = [pool_of(each) for each in replicas]
+        findings = placement_notices({f"{obj['kind']}/{name_of(obj)}": replicas})
         body = {key: value for key, value in obj.items() if key != "status"}
-        return Plan(obj, pools, await read_health(Template("it", body), obj))
+        return Plan(obj, pools, await read_health(Template("it", body), obj), findings)
 
 
 async def _of_gate(gate: Json, objects: Sequence[Json]) -> Plan:
@@ -77,12 +84,20 @@ async def _of_gate(gate: Json, objects: Sequence[Json]) -> Plan:
         spec = _spec_of(gate)
         template, capacity = database_template(spec), spec.capacity
         pools = [stated_pool(each) for each in capacity.pools] or _derived(spec, template.body)
+        findings = [*_secret_findings(gate, spec), *notices(spec)]
         if missing := left_unsaid(spec):
             remedy = f"Set {' and '.join(missing)}"
-            return Plan(gate, pools, _no_profile(template.body, remedy))
+            return Plan(gate, pools, _no_profile(template.body, remedy), findings)
         live = _databases_of(gate, objects)
         reading = await read_health(template, live[0] if live else template.body)
-        return Plan(gate, pools, reading if live else _recorded(gate) or reading)
+        return Plan(gate, pools, reading if live else _recorded(gate) or reading, findings)
+
+
+def _secret_findings(gate: Json, spec: GateSpec) -> list[Finding]:
+    """Only a new gate is held up by them: not one that has begun its work, or that adopts."""
+    has_begun = any(at(gate, f"status.{each}") for each in ("stages", "steps", "database"))
+    held = not (has_begun or spec.database.adopt)
+    return [secret_finding(each, held=held) for each in secrets_in(spec)]
 
 
 def _spec_of(gate: Json) -> GateSpec:

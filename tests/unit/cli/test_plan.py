@@ -72,6 +72,41 @@ def test_several_are_items_and_node_pools_go_to_their_kafka(planned):
     assert counts(items["Kafka"])["brokers"] == 4
 
 
+@pytest.mark.parametrize(
+    "file", sorted(CHECKOUT.glob("examples/gate*.yaml")), ids=lambda it: it.stem
+)
+def test_the_examples_have_no_warnings(planned, file):
+    assert {each["severity"] for each in planned(file=file).get("findings", [])} <= {"Info"}
+
+
+TEMPLATED = database("ClickHouseInstallation", spec={"useTemplates": [{"name": "big"}]})
+SECRET = {"companions": [manifest("v1", "Secret", "s", stringData={"password": "hunter2"})]}
+BEGUN = {"status": {"database": {"health": "Ready"}}}
+
+
+@pytest.mark.parametrize(
+    ("obj", "titles"),
+    [
+        (TEMPLATED, ["Warning PlacementRuleIgnored"]),
+        (
+            gate("ns", TEMPLATED, deletionPolicy="Delete"),
+            ["Warning PlacementRuleIgnored", "Info ClaimsGoWithDatabase"],
+        ),
+        (gate("ns", database=SECRET), ["Error SecretInGate"]),
+        (gate("ns", WIDGET, database=SECRET), ["Error SecretInGate"]),
+        (gate("ns", database={**SECRET, "adopt": True}), ["Warning SecretInGate"]),
+        (gate("ns", database=SECRET) | BEGUN, ["Warning SecretInGate"]),
+    ],
+)
+def test_findings_are_in_the_json_and_in_the_text(planned, obj, titles):
+    findings = planned(obj)["findings"]
+    text = as_text(*asyncio.run(plans_of([obj])))
+
+    assert [f"{each['severity']} {each['code']}" for each in findings] == titles
+    assert all(words in text for each in findings for words in each.values())
+    assert "hunter2" not in text
+
+
 def test_a_gates_companions_count(planned):
     companions = [NODE_POOLS[0], {**stateful_set(5), "kind": "Deployment"}]
 

@@ -23,7 +23,7 @@ def plan(
     ],
     output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
 ) -> None:
-    """Show the room that a database needs, and whether it is ready.
+    """Show the room that a database needs, whether it is ready, and what to look out for.
 
     Needs no cluster. Exits with 0 whatever the state, and with 2 for an error.
     """

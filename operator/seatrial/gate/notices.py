@@ -1,0 +1,202 @@
+"""The findings that follow from a gate's spec alone, for its status and for `plan`. No I/O.
+
+They name objects, pools and fields, and never quote another value of a template.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from seatrial.gate.capacity.affinity import (
+    groups_by_unknown_label,
+    may_select,
+    required_rules,
+    requirements_of,
+    surely_selects,
+)
+from seatrial.gate.capacity.pools import Pool, pool_of, stated_pool
+from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
+from seatrial.gate.profiles.fields import Unreadable, unchecked
+from seatrial.gate.profiles.profile import Replicas
+from seatrial.gate.templates import Template, all_templates, companion_templates, database_template
+from seatrial.model.base import Json
+from seatrial.model.gate_spec import MAX_PODS, GateSpec
+from seatrial.model.selector import matches
+from seatrial.model.status import Finding
+from seatrial.model.verdict import error, info, warning
+
+_MAX_NAMES = 3
+
+Gap = tuple[str, str]
+"""Something that placeholders cannot honour, and the name of the pool that has it."""
+
+
+def notices(spec: GateSpec) -> list[Finding]:
+    """A malformed template gives fewer findings and no error, since preflight reports it."""
+    return [*_placement(spec), *_claims(spec)]
+
+
+def placement_notices(replicas: Mapping[str, Sequence[Replicas]]) -> list[Finding]:
+    """One for each object that has a rule which placeholders cannot honour. Keys are subjects."""
+    pools = _pools(each for found in replicas.values() for each in found)
+    remedy = (
+        "Select the pods by the labels that `seatrial plan` shows, if it is a rule about pods."
+        " Otherwise describe them in spec.capacity.pools, or the nodes that they need in"
+        " spec.capacity.nodes."
+    )
+    findings = []
+    for subject, found in replicas.items():
+        gaps = [(field, each.name) for each in found if each.count for field in each.omitted]
+        with suppress(Unreadable), unchecked():
+            gaps += _rules_in_doubt(_pools(found), pools)
+        findings += [_ignored(subject, gaps, remedy)] if gaps else []
+    return findings
+
+
+def secrets_in(spec: GateSpec) -> list[Template]:
+    """The templates that are Secrets and have values in them."""
+    return [
+        each
+        for each in all_templates(spec)
+        if (each.body["apiVersion"], each.body["kind"]) == ("v1", "Secret")
+        and (each.body.get("data") or each.body.get("stringData"))
+    ]
+
+
+def secret_finding(template: Template, *, held: bool) -> Finding:
+    """`held` says that the gate does not go on while the Secret is in it."""
+    message = (
+        f"{template} has its values in the gate. The view role reads gates, so they are open to"
+        " users who may not read Secrets."
+    )
+    remedy = (
+        "Create the Secret outside the gate and refer to it by name, or put an ExternalSecret or"
+        " a SealedSecret in its place. Change the values if others may have read them."
+    )
+    return (error if held else warning)("SecretInGate", template.field, message, remedy)
+
+
+def _placement(spec: GateSpec) -> list[Finding]:
+    if spec.capacity.reserve != "Placeholders":
+        return []
+    replicas = _replicas(spec)
+    if not spec.capacity.pools:
+        return placement_notices(replicas)
+    gaps: list[Gap] = []
+    with suppress(Unreadable), unchecked():
+        derived = _pools(each for found in replicas.values() for each in found)
+        gaps += _stated_rules_in_doubt(list(map(stated_pool, spec.capacity.pools)), derived)
+    remedy = "Add to the pools' podLabels every label of their pods that the rule selects."
+    return [_ignored("spec.capacity.pools", gaps, remedy)] if gaps else []
+
+
+def _replicas(spec: GateSpec) -> dict[str, list[Replicas]]:
+    """The pods of the database and of each companion, less those that cannot be read."""
+    database, companions = database_template(spec), companion_templates(spec)
+    found = {}
+    with suppress(Unreadable):
+        found[str(database)] = replicas_of(database.body, [each.body for each in companions])
+    for each in companions:
+        with suppress(Unreadable):
+            found[str(each)] = companion_replicas(each.body)
+    return found
+
+
+def _pools(replicas: Iterable[Replicas]) -> list[Pool]:
+    """No more than placeholders are ever made for, which bounds the work of comparing them."""
+    pools = []
+    for each in [each for each in replicas if each.count][:MAX_PODS]:
+        with suppress(Unreadable):
+            pools.append(pool_of(each))
+    return pools
+
+
+def _rules_in_doubt(own: Sequence[Pool], pools: Sequence[Pool]) -> Iterator[Gap]:
+    """The required rules of `own` that turn on labels which the database's pods may carry."""
+    by_unknown_key = defaultdict(list)
+    for pool in pools:
+        for key in pool.unknown_labels.keys() - pool.all_labels.keys():
+            by_unknown_key[key].append(pool)
+    for pool in own:
+        yield from ((_in_doubt(field), pool.name) for field in groups_by_unknown_label(pool))
+        for field, rule in required_rules(pool):
+            others = (it for each in requirements_of(rule) for it in by_unknown_key[each["key"]])
+            if any(may_select(rule, each) and not surely_selects(rule, each) for each in others):
+                yield _in_doubt(field), pool.name
+
+
+def _stated_rules_in_doubt(stated: Sequence[Pool], derived: Sequence[Pool]) -> Iterator[Gap]:
+    """The required rules that seem to be about the database's pods, but miss their podLabels."""
+    for pool in stated:
+        for field, rule in required_rules(pool):
+            if any(surely_selects(rule, each) for each in stated):
+                continue
+            is_own = any(may_select(rule, each) for each in derived)
+            if is_own or (not derived and any(_partly_selects(rule, each) for each in stated)):
+                yield _in_doubt(field), pool.name
+
+
+def _partly_selects(rule: Json, pool: Pool) -> bool:
+    """Whether the rule names some of the pool's labels, and is met by all that it names."""
+    named = [each for each in requirements_of(rule) if each["key"] in pool.labels]
+    return bool(named) and matches({"matchExpressions": named}, pool.labels)
+
+
+def _in_doubt(field: str) -> str:
+    return f"{field} on labels that the gate cannot foresee"
+
+
+def _ignored(subject: str, gaps: Iterable[Gap], remedy: str) -> Finding:
+    pools: dict[str, set[str]] = defaultdict(set)
+    for what, name in gaps:
+        pools[what].add(name)
+    parts = "; ".join(f"{what} ({_named(sorted(names))})" for what, names in pools.items())
+    message = (
+        f"Placeholders cannot honour {parts}. The gate may open although the pods will not all"
+        " find a node."
+    )
+    return warning("PlacementRuleIgnored", subject, message, remedy)
+
+
+def _named(pools: Sequence[str]) -> str:
+    more = f" and {len(pools) - _MAX_NAMES:,} more" if len(pools) > _MAX_NAMES else ""
+    return f"{'pool' if len(pools) == 1 else 'pools'} {', '.join(pools[:_MAX_NAMES])}{more}"
+
+
+def _claims(spec: GateSpec) -> Iterator[Finding]:
+    if spec.deletion_policy != "Delete":
+        return
+    database, companions = database_template(spec), companion_templates(spec)
+    replicas = _replicas(spec)
+    for template in (database, *companions):
+        if _has_no_claims(replicas.get(str(template), [])):
+            continue
+        if reason := _why_claims_go(template, companions):
+            yield _claims_go(spec, template, reason, "run too late for a backup, after that")
+        elif template is database and spec.delete_claims:
+            late = "run before that, but too late for a backup that needs the database"
+            yield _claims_go(spec, template, "spec.deleteClaims is set", late)
+
+
+def _claims_go(spec: GateSpec, template: Template, reason: str, late: str) -> Finding:
+    message = f"Deleting the gate deletes the claims of {template}, because {reason}."
+    message += f" The spec.teardown steps {late}." if spec.teardown else ""
+    remedy = (
+        "Check that the spec.beforeDelete steps save what you need."
+        if spec.before_delete
+        else "To keep the data, take a last backup in a spec.beforeDelete step."
+    )
+    remedy += " Such steps run while the database is up, and if one fails nothing is deleted."
+    return info("ClaimsGoWithDatabase", str(template), message, remedy)
+
+
+def _has_no_claims(replicas: Sequence[Replicas]) -> bool:
+    """False unless that is certain. ClickHouse's useTemplates can bring claims that are unseen."""
+    return bool(replicas) and not any(it.claims or "useTemplates" in it.omitted for it in replicas)
+
+
+def _why_claims_go(template: Template, companions: Sequence[Template]) -> str | None:
+    with suppress(Unreadable), unchecked():
+        if profile := profile_of(template.body):
+            return profile.deletes_claims(template.body, [each.body for each in companions])
+    return None
