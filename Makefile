@@ -24,8 +24,11 @@ demo: setup ## Start the lab, run the four examples, and stop it
 test: setup ## Run the unit tests and the end-to-end tests
 	$(BIN)/pytest -m "not slow"
 
-test-unit: setup ## Run the tests that need no cluster
-	$(BIN)/pytest tests/unit -m "not slow"
+# Many tests start the command line. Bytecode is cached inside .venv even where the environment
+# forbids writing it, since each start would otherwise compile every library again.
+test-unit: setup ## Run the tests that need no cluster, on every core
+	PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX="$(CURDIR)/.venv/pycache" \
+		$(BIN)/pytest tests/unit -m "not slow" --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 test-all: setup ## Run those and the slow suites
 	$(BIN)/pytest
