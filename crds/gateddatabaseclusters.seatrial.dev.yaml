@@ -1001,6 +1001,14 @@ spec:
                           type: string
                           description: Why the others have none, in the scheduler's words where it has
                             spoken.
+                        size:
+                          type: string
+                          description: What one pod requests beside the largest node that it may use,
+                            if nodes have too little.
+                        avoided:
+                          type: string
+                          description: Why the placeholders avoid a node that the scheduler would give
+                            them.
                         autoscaler:
                           type: string
                           description: What cluster-autoscaler or Karpenter last said about them.
@@ -1032,7 +1040,16 @@ spec:
                     description: What rules the database out on any node, such as a quota.
                   ahead:
                     type: integer
-                    description: How many older gates wait for the same room, counted up to 20.
+                    description: How many other gates hold room or quota that this one waits for, counted
+                      up to 20.
+                  behindSince:
+                    type: string
+                    format: date-time
+                    description: Since when it has waited for those gates. That time does not count against
+                      its timeout.
+                  secondsBehind:
+                    type: integer
+                    description: How long it waited for other gates before that.
                 description: The room for the database, as it is now or as it was when the wait ended.
               database:
                 type: object
@@ -1069,6 +1086,19 @@ spec:
                     format: date-time
                     description: When room was freed for pods that have not all come yet. Until then their
                       nodes are held.
+                  admittedGeneration:
+                    type: integer
+                    description: The generation for which room has been reserved, until its template has
+                      been written.
+                  statedPools:
+                    type: string
+                    description: A digest of spec.capacity.pools when the template was last applied, less
+                      their counts.
+                  claims:
+                    type: array
+                    items:
+                      type: string
+                    description: The UIDs of the claims that deleteClaims may delete.
                   health:
                     enum:
                     - Ready
@@ -1251,6 +1281,13 @@ spec:
                       type: string
                       description: Until it ends, a resource version from before its object, to read what
                         the gate missed.
+                    revision:
+                      type: string
+                      description: A digest of the step as it was last tried. An edit that changes it
+                        retries a failed step.
+                    exitCode:
+                      type: integer
+                      description: What a container of its Job or Pod last failed with.
                   required:
                   - name
                   - startedAt
@@ -1258,6 +1295,15 @@ spec:
                   - state
                   - resource
                 description: The steps that have begun, including those since removed from the spec.
+              holdsRoom:
+                type: boolean
+                description: True while it may have placeholders, reservations or holders.
+              witness:
+                type: string
+                description: The Lease that it owns, by which it notices a deletion with --cascade=orphan.
+              orphaned:
+                type: boolean
+                description: True once it has noticed such a deletion, which keeps the database.
             description: What was found.
             default:
               observedGeneration: -1

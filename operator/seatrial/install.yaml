@@ -3529,8 +3529,14 @@ spec:
                 description: The room for the database, as it is now or as it was when the wait ended.
                 properties:
                   ahead:
-                    description: How many older gates wait for the same room, counted up to 20.
+                    description: How many other gates hold room or quota that this one waits for, counted
+                      up to 20.
                     type: integer
+                  behindSince:
+                    description: Since when it has waited for those gates. That time does not count against
+                      its timeout.
+                    format: date-time
+                    type: string
                   nodes:
                     description: One entry for each of spec.capacity.nodes.
                     items:
@@ -3559,6 +3565,10 @@ spec:
                         autoscaler:
                           description: What cluster-autoscaler or Karpenter last said about them.
                           type: string
+                        avoided:
+                          description: Why the placeholders avoid a node that the scheduler would give
+                            them.
+                          type: string
                         name:
                           description: The pool's name.
                           type: string
@@ -3569,6 +3579,10 @@ spec:
                           description: Why the others have none, in the scheduler's words where it has
                             spoken.
                           type: string
+                        size:
+                          description: What one pod requests beside the largest node that it may use,
+                            if nodes have too little.
+                          type: string
                         wanted:
                           description: Its pods.
                           type: integer
@@ -3578,6 +3592,9 @@ spec:
                       - placed
                       type: object
                     type: array
+                  secondsBehind:
+                    description: How long it waited for other gates before that.
+                    type: integer
                 type: object
               companions:
                 description: Its companions, including those since removed from the spec.
@@ -3657,6 +3674,10 @@ spec:
               database:
                 description: The database and its health.
                 properties:
+                  admittedGeneration:
+                    description: The generation for which room has been reserved, until its template has
+                      been written.
+                    type: integer
                   adopted:
                     description: True if it, or its data, was there before the gate.
                     type: boolean
@@ -3668,6 +3689,11 @@ spec:
                       spec it is about.
                     format: date-time
                     type: string
+                  claims:
+                    description: The UIDs of the claims that deleteClaims may delete.
+                    items:
+                      type: string
+                    type: array
                   digest:
                     description: A digest of the manifest from which it was made, by which an edit is
                       noticed.
@@ -3707,6 +3733,10 @@ spec:
                     type: object
                   readySpec:
                     description: A digest of its spec when it was last ready, by which an update is noticed.
+                    type: string
+                  statedPools:
+                    description: A digest of spec.capacity.pools when the template was last applied, less
+                      their counts.
                     type: string
                   uid:
                     description: Its UID. Absent while only the intent to create it is recorded.
@@ -3754,6 +3784,9 @@ spec:
                   - remedy
                   type: object
                 type: array
+              holdsRoom:
+                description: True while it may have placeholders, reservations or holders.
+                type: boolean
               observedGeneration:
                 description: The generation of the spec that this status describes; -1 until the operator
                   has seen it.
@@ -3761,6 +3794,9 @@ spec:
               omittedFindings:
                 description: How many further findings were left out to keep the status small.
                 type: integer
+              orphaned:
+                description: True once it has noticed such a deletion, which keeps the database.
+                type: boolean
               phase:
                 description: The state in one word.
                 type: string
@@ -3837,6 +3873,9 @@ spec:
                 description: The steps that have begun, including those since removed from the spec.
                 items:
                   properties:
+                    exitCode:
+                      description: What a container of its Job or Pod last failed with.
+                      type: integer
                     failure:
                       description: Why the gate gave it up.
                       properties:
@@ -3920,6 +3959,10 @@ spec:
                       - name
                       - digest
                       type: object
+                    revision:
+                      description: A digest of the step as it was last tried. An edit that changes it
+                        retries a failed step.
+                      type: string
                     stage:
                       description: The list that it is, or was, in.
                       enum:
@@ -3960,6 +4003,9 @@ spec:
                 type: string
               trigger:
                 description: The last value of the seatrial.dev/rerun annotation that was acted on.
+                type: string
+              witness:
+                description: The Lease that it owns, by which it notices a deletion with --cascade=orphan.
                 type: string
             type: object
         required:

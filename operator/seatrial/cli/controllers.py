@@ -1,7 +1,7 @@
 """Everything that the operator runs."""
 
 from seatrial.attach.trial import ATTACH
-from seatrial.gate.controller import GATE
+from seatrial.gate.lifecycle import GATE
 from seatrial.ingress.trial import INGRESS
 from seatrial.pinning.trial import DISABLED_PINNING, PINNING
 from seatrial.runtime.lifecycle import AnyTrial, trial_controller

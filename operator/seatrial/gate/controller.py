@@ -1,118 +1,166 @@
-"""The gate's life: passes through its stages, each of which skips what the status says is done."""
+"""The gate's control loop: take a snapshot, reconcile, store the status, act, and wait."""
 
+import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Hashable, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
 
-from seatrial.gate.context import Failed, Gate, GateSubject
-from seatrial.gate.finalizer import finalize
-from seatrial.gate.metrics import samples
-from seatrial.gate.objects.database import loss_of
-from seatrial.gate.objects.refusals import NotServed
-from seatrial.gate.setbacks import finding_for, is_passing
-from seatrial.gate.stages.adoption import adopt
-from seatrial.gate.stages.check import check, check_spec
-from seatrial.gate.stages.creation import create_database, recover
-from seatrial.gate.stages.database import (
-    await_added_pods,
-    await_database,
-    follow_despite,
-    follow_health,
-    look_at_database,
-)
-from seatrial.gate.stages.edits import apply_edits, apply_quick_edits
-from seatrial.gate.stages.steps import bootstrap, finish_running_step, provision
-from seatrial.gate.stages.teardown import expire
-from seatrial.gate.stages.trials import await_trials
-from seatrial.gate.status import edited, phase_of, reopen
-from seatrial.gate.watcher import Interrupted
-from seatrial.kube.errors import Denied, Refused, Unavailable
-from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase, Health
-from seatrial.runtime.problems import Blocked
-from seatrial.runtime.subject import Controller
-from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS, backoff
+from seatrial.gate.actions import Write
+from seatrial.gate.api import Api
+from seatrial.gate.capacity.board import Board
+from seatrial.gate.errors import HOLD_UPS
+from seatrial.gate.reader import Reader
+from seatrial.gate.reconcile import reconcile
+from seatrial.gate.resource import Gate
+from seatrial.gate.snapshot import Action, Attempt, Decision, Memory, Snapshot, Unanswered
+from seatrial.gate.status import facts_of
+from seatrial.kube.objects import created_at, dig, name_of
+from seatrial.model.base import Json
+from seatrial.model.gate import GateStatus
+from seatrial.model.gate_spec import GateSpec
+from seatrial.runtime.subject import Subject
+from seatrial.runtime.tasks import backoff, each
 
-Stage = Callable[[Gate], Awaitable[None]]
+GateSubject = Subject[GateSpec, GateStatus]
 
-STAGES: tuple[Stage, ...] = (
-    expire,
-    recover,
-    check_spec,
-    adopt,
-    look_at_database,
-    apply_quick_edits,
-    finish_running_step,
-    check,
-    await_trials,
-    provision,
-    create_database,
-    apply_edits,
-    await_database,
-    await_added_pods,
-    bootstrap,
-    follow_health,
-)
+_BOARD = Board()
+_AT_ONCE = 8
+_FREE_REPEATS = 2  # Further repeats back off, so that a fight with another controller stays slow.
+_REMEMBER_SECONDS = 60
 
 
-async def _live(subject: GateSubject) -> None:
-    times_blocked = 0
-    while True:
-        subject.changed.clear()
-        gate = Gate(subject, was_held_up=times_blocked > 0)
-        if reopen(gate.spec, gate.status, gate.generation, subject.trigger):
-            gate.show("Trying again.")
-        try:
-            await _pass(gate)
-        except Interrupted:
-            times_blocked = 0
-        except (Blocked, Refused, Unavailable) as problem:
-            editing = bool(edited(gate.spec, gate.status))
-            if is_passing(problem, phase_of(gate.spec, gate.status), editing=editing):
-                raise  # the runtime starts the pass again
-            await _stall(gate, problem)
-            times_blocked += 1
-            await subject.rest(backoff(times_blocked))
-
-
-async def _pass(gate: Gate) -> None:
-    status = gate.status
-    needs_room = status.may_hold_room or not (status.has_database or gate.was_held_up)
-    expected = needs_room and gate.spec.capacity.reserve == "Placeholders"
+async def control(subject: GateSubject, *, deleting: bool = False) -> None:
+    """Runs until it is cancelled, or until a gate that is being deleted may go."""
+    uid = subject.owner.uid
     try:
-        with gate.ticket.issued(expected=expected, has_pods=status.may_hold_room):
-            for stage in STAGES:
-                await stage(gate)
-    except Failed as failure:
-        released = await _release_leftovers(gate)
-        deadline = math.inf if released else time.time() + MAX_BACKOFF_SECONDS
-        await follow_despite(gate, failure.finding, deadline)
+        async with aclosing(Reader(_BOARD, uid)) as reader:
+            await _Loop(subject, reader, deleting).run()
+    finally:
+        _BOARD.post(uid, None)
 
 
-async def _stall(gate: Gate, problem: Blocked | Refused | Unavailable) -> None:
-    status, finding = gate.status, finding_for(gate, problem)
-    if await _release_leftovers(gate):
-        with suppress(Denied):
-            await gate.stop_waiting()
-    if status.database and not (gate.last_reading or status.has_lost_database):
-        status.database.health, status.database.message = Health.UNKNOWN, None
-    phase = phase_of(gate.spec, status)
-    if isinstance(problem, NotServed) and status.has_lost_database and phase is GatePhase.FAILED:
-        loss = loss_of(gate)  # it went with its CRD, and putting that back does not undo it
-        await gate.record(loss.message, loss)
-        return
-    phase = GatePhase.DEGRADED if phase is GatePhase.READY else phase
-    await gate.subject.stall(phase, finding, gate.generation)
+@dataclass
+class _Loop:
+    subject: GateSubject
+    reader: Reader
+    deleting: bool
+    memory: Memory = field(default_factory=lambda: Memory(started=time.time()))
+    outcomes: dict[Hashable, Json | Exception | None] = field(default_factory=dict)
+    attempts: dict[Hashable, Attempt] = field(default_factory=dict)
+    api: Api = field(init=False)
+    hold_ups: int = 0
+    look_again_at: float = math.inf
 
+    async def run(self) -> None:
+        self._read_spec()
+        while True:
+            decision = await self._decide()
+            await self._store(decision)
+            await self._act(decision.actions)
+            if decision.finished:
+                return
+            await self._wait(decision)
 
-async def _release_leftovers(gate: Gate) -> bool:
-    """No node is paid for while the gate cannot use it. False if that must be tried again."""
-    if gate.status.may_hold_room:
+    def _read_spec(self) -> None:
+        subject, owner = self.subject, self.subject.owner
+        subject.changed.clear()
+        gate = Gate(
+            subject.spec,
+            owner.namespace,
+            name_of(subject.body),
+            owner.uid,
+            created_at(subject.body),
+            subject.generation,
+            prefix=owner.name(""),
+            image=subject.cluster.image,
+            trigger=subject.trigger,
+            deleting=self.deleting,
+            orphaning="orphan" in (dig(subject.body, "metadata", "finalizers") or []),
+        )
+        self.api, self.attempts = Api(subject, gate), {}
+        self.reader.forget(everything=True)
+
+    async def _decide(self) -> Decision:
+        self.reader.refresh()
+        while True:
+            await self.subject.cluster.turnstile.enter()
+            if self.subject.changed.is_set():
+                self._read_spec()
+            gate, status = self.api.gate, self.subject.status
+            snapshot = Snapshot(
+                gate, status, self.reader.read, self.memory, self.outcomes, self.attempts
+            )
+            try:
+                decision = reconcile(snapshot, time.time())
+            except Unanswered as missing:
+                wanted = missing.wanted
+            else:
+                _BOARD.post(gate.uid, decision.entry)
+                self.memory, self.outcomes = decision.memory, {}
+                await self.reader.settle()
+                return decision
+            await self.reader.load(self.api, wanted)
+
+    async def _store(self, decision: Decision) -> None:
+        """Facts are stored before any action that rests on them. Progress can wait a moment."""
+        status, publish = self.subject.status, self.subject.publish
+        if decision.status == status and not publish.is_in_doubt:
+            return
+        is_urgent = publish.is_in_doubt or facts_of(decision.status) != facts_of(status)
+        for name, value in decision.status:
+            setattr(status, name, value)
+        if is_urgent:
+            await publish.now()
+        else:
+            publish.soon()
+
+    async def _act(self, actions: Sequence[Action]) -> None:
+        now = time.time()
+        self.attempts = {
+            key: it for key, it in self.attempts.items() if now < it.not_before + _REMEMBER_SECONDS
+        }
+        if not actions:
+            return
+        # A request that is abandoned as the gate is deleted could land after the teardown's look.
+        task = asyncio.create_task(each(self._run, actions, at_once=_AT_ONCE))
         try:
-            await gate.release()
-        except (Refused, Unavailable) as problem:
-            return isinstance(problem, Denied)  # without its rights, the runner can only leave them
-    return True
+            await asyncio.shield(task)
+        finally:
+            await asyncio.wait([task])
 
+    async def _run(self, action: Action) -> None:
+        failures = (each for each in self.outcomes.values() if isinstance(each, Exception))
+        if len(self.outcomes) >= _AT_ONCE and any(failures):
+            return  # The rest would most likely fail too, and the next reconcile asks again.
+        before, error, reply = self.attempts.get(action.key), None, None
+        try:
+            reply = await action.run(self.api)
+        except HOLD_UPS as problem:
+            error = problem
+        count = before.count + 1 if before else 1
+        repeats = count if error else count - _FREE_REPEATS
+        not_before = time.time() + (backoff(repeats) if repeats > 0 else 0)
+        self.attempts[action.key] = Attempt(count, not_before, error)
+        self.outcomes[action.key] = error or reply
+        if isinstance(action, Write):
+            self.reader.note(action, error or reply)
 
-GATE = Controller(GATED_DATABASE_CLUSTER, _live, finalize, samples)
+    async def _wait(self, decision: Decision) -> None:
+        reader = self.reader
+        if not decision.held_up:
+            self.hold_ups, self.look_again_at = 0, math.inf
+        elif self.look_again_at == math.inf:
+            self.hold_ups += 1
+            self.look_again_at = time.time() + backoff(self.hold_ups)
+        if not decision.actions:
+            end = min(decision.requeue_at, reader.retry_at, self.look_again_at)
+            with self.subject.waking(reader.changed), suppress(TimeoutError):
+                async with asyncio.timeout(None if end == math.inf else end - time.time()):
+                    await reader.changed.wait()
+        if time.time() >= self.look_again_at:
+            self.look_again_at = math.inf
+            reader.forget(everything=True)
+        elif time.time() >= reader.retry_at:
+            reader.forget(everything=False)

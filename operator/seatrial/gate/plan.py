@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from seatrial.gate.capacity.pools import Pool, pool_of, quantities, stated_pool
-from seatrial.gate.judging.health import read_health
+from seatrial.gate.judging.health import evaluator_for, read_health
 from seatrial.gate.notices import notices, placement_notices, secret_finding, secrets_in
 from seatrial.gate.profiles.catalog import companion_replicas, left_unsaid, profile_of, replicas_of
 from seatrial.gate.profiles.fields import Unreadable, at, number, unchecked
@@ -76,7 +76,7 @@ async def _of_bare(obj: Json, objects: Sequence[Json]) -> Plan:
         pools = [pool_of(each) for each in replicas]
         findings = placement_notices({f"{obj['kind']}/{name_of(obj)}": replicas})
         body = {key: value for key, value in obj.items() if key != "status"}
-        return Plan(obj, pools, await read_health(Template("it", body), obj), findings)
+        return Plan(obj, pools, await _health(Template("it", body), obj), findings)
 
 
 async def _of_gate(gate: Json, objects: Sequence[Json]) -> Plan:
@@ -89,8 +89,12 @@ async def _of_gate(gate: Json, objects: Sequence[Json]) -> Plan:
             remedy = f"Set {' and '.join(missing)}"
             return Plan(gate, pools, _no_profile(template.body, remedy), findings)
         live = _databases_of(gate, objects)
-        reading = await read_health(template, live[0] if live else template.body)
+        reading = await _health(template, live[0] if live else template.body)
         return Plan(gate, pools, reading if live else _recorded(gate) or reading, findings)
+
+
+async def _health(template: Template, obj: Json) -> Reading:
+    return read_health(template, obj, await evaluator_for(template, obj))
 
 
 def _secret_findings(gate: Json, spec: GateSpec) -> list[Finding]:

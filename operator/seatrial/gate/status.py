@@ -1,10 +1,20 @@
 """What the facts in a status add up to. The phase is for display: no stage acts on it. No I/O."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
-from seatrial.gate.templates import Template, companion_templates, database_template, step_template
-from seatrial.model.gate import GROWING, GatePhase, GateStatus, Health, StepRecord, StepState
-from seatrial.model.gate_spec import GateSpec, StepStage
+from seatrial.gate.resource import Gate
+from seatrial.gate.templates import Template
+from seatrial.model.gate import (
+    GROWING,
+    CompanionRecord,
+    GatePhase,
+    GateStatus,
+    Health,
+    StepRecord,
+    StepState,
+)
+from seatrial.model.gate_spec import StepStage
 from seatrial.model.status import Finding, Progress, Severity
 from seatrial.model.verdict import warning
 from seatrial.runtime import conditions
@@ -24,10 +34,10 @@ _WAITS = {
 }
 
 
-def phase_of(spec: GateSpec, status: GateStatus) -> GatePhase:
+def phase_of(gate: Gate, status: GateStatus) -> GatePhase:
     if status.stage(GatePhase.DELETING):
         return GatePhase.EXPIRED if status.stage(GatePhase.EXPIRED) else GatePhase.DELETING
-    steps = _steps(spec, status)
+    steps = _steps(gate, status)
     if status.has_lost_database or any(each and each.failure for each in (*status.stages, *steps)):
         return GatePhase.FAILED
     if waiting := [phase for stage, phase in _WAITS.items() if status.is_in(stage)]:
@@ -40,73 +50,104 @@ def phase_of(spec: GateSpec, status: GateStatus) -> GatePhase:
     done = all(each and each.is_done for each in steps)
     if not done or any(each.is_open for each in status.steps_of(StepStage.BOOTSTRAP)):
         return GatePhase.BOOTSTRAPPING
-    if database.health is Health.UPDATING or database.handed_over_at or edited(spec, status):
+    if database.health is Health.UPDATING or database.handed_over_at or edited(gate, status):
         return GatePhase.UPDATING
     return GatePhase.READY if database.health is Health.READY else GatePhase.DEGRADED
 
 
 def describe(
-    spec: GateSpec, status: GateStatus, generation: int, summary: str, findings: list[Finding]
+    gate: Gate, status: GateStatus, summary: str, findings: list[Finding], at: datetime
 ) -> None:
     """Bring the part of the status that all kinds share in line with the facts."""
-    phase = phase_of(spec, status)
+    phase = phase_of(gate, status)
     ending = phase in (GatePhase.DELETING, GatePhase.EXPIRED)
     status.phase, status.summary = phase, summary
-    status.set_findings([*findings, *([] if ending else not_acted_on(spec, status))])
-    status.progress = None if ending or phase in _VERDICTS else _progress(spec, status, summary)
+    status.set_findings(
+        [*findings, *([] if ending else [*not_acted_on(gate, status), *gate.notices])]
+    )
+    status.progress = None if ending or phase in _VERDICTS else _progress(gate, status, summary)
     errors = [each.code for each in findings if each.severity is Severity.ERROR]
     state = _VERDICTS.get(phase, State.STALLED if errors else State.WORKING)
-    conditions.observe(status, generation)
-    conditions.mark(status, state, [*errors, phase][0], summary, finished=phase in _VERDICTS)
+    conditions.observe(status, gate.generation)
+    conditions.mark(status, state, [*errors, phase][0], summary, finished=phase in _VERDICTS, at=at)
 
 
-def reopen(spec: GateSpec, status: GateStatus, generation: int, trigger: str | None) -> bool:
-    """Forget the failures that an edit or the rerun annotation asks to try again, if any."""
-    rerun = not status.answers(trigger)
+def facts_of(status: GateStatus) -> object:
+    """All but what only shows progress. A change of these is stored before the gate goes on."""
+    shown = {"summary", "conditions", "findings", "omitted_findings", "progress", "capacity"}
+    facts = {name: value for name, value in status if name not in shown}
+    if status.database:
+        facts["database"] = status.database.model_copy(update={"message": None})
+    return facts, [(each.type, each.status, each.reason) for each in status.conditions]
+
+
+def reopen(gate: Gate, status: GateStatus) -> None:
+    """Forget the failures that an edit or the rerun annotation asks to try again."""
+    rerun = not status.answers(gate.trigger)
+    was_edited = gate.generation != status.observed_generation
     if rerun:
-        status.trigger = trigger
-    was_edited = generation != status.observed_generation
-    stages = [each for each in status.stages if each.failure and (rerun or was_edited)]
+        status.trigger = gate.trigger
+    if rerun or was_edited:
+        if any(each.failure and each.name != GatePhase.CREATING for each in status.stages):
+            status.holds_room, status.capacity = status.may_hold_room or None, None
+        status.stages = [each for each in status.stages if not each.failure]
+        if (trials := status.stage(GatePhase.WAITING_FOR_TRIALS)) and not status.has_database:
+            trials.finished_at = None  # Their age is judged again.
     # Not one that has left the spec, or it would run unasked if it came back.
-    records = (status.step(stage, each.name) for stage in StepStage for each in spec.steps(stage))
-    steps = [each for each in records if each and each.failure and rerun]
-    status.stages = [each for each in status.stages if each not in stages]
-    trials = status.stage(GatePhase.WAITING_FOR_TRIALS)
-    if trials and (rerun or was_edited) and not status.has_database:
-        trials.finished_at = None  # so that their age is judged again
-    for step in steps:
-        step.state = StepState.RESUMING if step.timed_out else StepState.RETRYING
-        step.failure = None
-    return bool(stages or steps)
+    for key, template in gate.steps.items():
+        if (record := status.step(*key)) is None or record.is_done:
+            continue
+        if record.revision is None:  # An edit that was seen before there were revisions is not new.
+            is_new = was_edited and template.digest != record.resource.digest
+            record.revision = "" if is_new else gate.revisions[key]
+        if record.failure and rerun:
+            record.retry()
+    _forget_secrets(gate, status)
 
 
-def edited(spec: GateSpec, status: GateStatus) -> list[Template]:
+def _forget_secrets(gate: Gate, status: GateStatus) -> None:
+    """A Secret's values could be guessed from its digests, after they have left the spec."""
+    for record in (*status.companions, *(each.resource for each in status.steps)):
+        is_secret = record.identity[:2] == ("", "Secret")
+        if is_secret and all(record.digest != each.digest for each in gate.templates):
+            record.digest = ""
+            if isinstance(record, CompanionRecord):
+                record.content = None
+
+
+def edited(gate: Gate, status: GateStatus) -> list[Template]:
     """The companions and the database, in that order, as far as they are yet to be applied."""
-    records = [(each, status.companion(each.record)) for each in companion_templates(spec)]
+    records = [(each, status.companion(each.record)) for each in gate.companions]
     return [
         template
-        for template, record in (*records, (database_template(spec), status.database))
+        for template, record in (*records, (gate.database, status.database))
         if record is None or record.uid is None or record.digest != template.digest
     ]
 
 
-def not_acted_on(spec: GateSpec, status: GateStatus) -> Iterator[Finding]:
+def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
     """What the spec asks for in vain."""
     for stage in StepStage:
-        for step in spec.steps(stage):
+        for step in gate.spec.steps(stage):
             record = status.step(stage, step.name)
-            if record is None or record.state is StepState.SKIPPED:
+            if record is None or record.state in (StepState.SKIPPED, StepState.RETRYING):
                 continue
-            if record.resource.digest != (template := step_template(stage, step)).digest:
+            if record.resource.digest != (template := gate.steps[stage, step.name]).digest:
                 yield _step_changed(template, record)
     running = (each for each in status.steps if each.state is StepState.RUNNING)
-    if (busy := next(running, None)) and status.has_database and edited(spec, status):
-        message = f"The edit adds pods or is refused, and is taken up after the step {busy.name}."
+    if (busy := next(running, None)) and status.has_database and edited(gate, status):
+        message = f"The edit needs room or is refused, and is taken up after the step {busy.name}."
         yield warning("EditWaiting", "spec.database", message, "Let the step end.")
-    if spec.teardown and spec.deletion_policy == "Retain":
-        message = "The teardown steps will not run, since deletionPolicy is Retain."
-        yield warning("TeardownUnused", "spec.teardown", message, "Set deletionPolicy to Delete.")
-    current = {each.record.identity for each in companion_templates(spec)}
+    spec = gate.spec
+    unused = {
+        "beforeDelete": spec.before_delete,
+        "teardown": spec.teardown,
+        "deleteClaims": spec.delete_claims,
+    }
+    for name in filter(unused.get, unused) if spec.deletion_policy == "Retain" else ():
+        message = f"spec.{name} has no effect, since deletionPolicy is Retain."
+        yield warning("TeardownUnused", f"spec.{name}", message, "Set deletionPolicy to Delete.")
+    current = {each.record.identity for each in gate.companions}
     for former in status.companions:
         if former.uid and former.identity not in current:
             subject = f"{former.kind}/{former.name}"
@@ -125,16 +166,16 @@ def _step_changed(template: Template, record: StepRecord) -> Finding:
     return warning("StepChanged", template.field, message, remedy)
 
 
-def _steps(spec: GateSpec, status: GateStatus) -> list[StepRecord | None]:
+def _steps(gate: Gate, status: GateStatus) -> list[StepRecord | None]:
     """Those on the way to Ready."""
     stages = (StepStage.PROVISION, StepStage.BOOTSTRAP)
-    return [status.step(stage, each.name) for stage in stages for each in spec.steps(stage)]
+    return [status.step(stage, each.name) for stage in stages for each in gate.spec.steps(stage)]
 
 
-def _progress(spec: GateSpec, status: GateStatus, summary: str) -> Progress:
+def _progress(gate: Gate, status: GateStatus, summary: str) -> Progress:
     done = [
         status.has_database,
         status.has_finished(GatePhase.CREATING),
-        *(each is not None and each.is_done for each in _steps(spec, status)),
+        *(each is not None and each.is_done for each in _steps(gate, status)),
     ]
     return Progress(done=sum(done), total=len(done), step=summary)

@@ -27,6 +27,10 @@ class Template:
         return digest_of(self.body)
 
     @property
+    def name(self) -> str:
+        return name_of(self.body)
+
+    @property
     def record(self) -> ObjectRecord:
         return ObjectRecord(
             api_version=self.body["apiVersion"],

@@ -136,13 +136,20 @@ class Client:
         return await self._http.call("PUT", path, body=obj)
 
     async def patch(
-        self, resource: Resource, obj: Json, changes: Json, *, dry_run: bool = False
+        self,
+        resource: Resource,
+        obj: Json,
+        changes: Json,
+        *,
+        dry_run: bool = False,
+        manager: str = _MANAGER,
     ) -> Json:
         """A merge patch of this very object, never of a later one of its name."""
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
         changes = {**changes, "metadata": {**changes.get("metadata", {}), "uid": uid_of(obj)}}
         headers = {"Content-Type": "application/merge-patch+json"}
-        return await self._http.call("PATCH", path, _write_options(dry_run), changes, headers)
+        params = {**_write_options(dry_run), "fieldManager": manager}
+        return await self._http.call("PATCH", path, params, changes, headers)
 
     async def apply(
         self, resource: Resource, existing: Json, body: Json, *, dry_run: bool = False

@@ -11,7 +11,7 @@ import math
 import random
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
@@ -21,12 +21,13 @@ from prometheus_client import Counter
 from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import Expired, KubeError, NoLogin, Refused, Unavailable, error_from
 from seatrial.kube.index import Index, KeysOf
-from seatrial.kube.objects import name_of, owners_of, uid_of
+from seatrial.kube.objects import name_of, uid_of
 from seatrial.model.base import Json
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-Label = tuple[str, str]
+Bucket = tuple[KeysOf, Hashable]
+"""The objects that an index files under one key."""
 
 BREAKS = Counter("seatrial_watch_breaks", "Watches that broke and were resumed.", ["resource"])
 
@@ -49,16 +50,6 @@ class Change:
     """What the mirror held under that name until then."""
 
 
-def by_name(name: str) -> Label:
-    """To subscribe to one object. No real label has an empty key."""
-    return "", name
-
-
-def by_owner(uid: str) -> Label:
-    """To subscribe to an object's dependents. No real label has this key either."""
-    return "/", uid
-
-
 class Mirror:
     def __init__(self, client: Client, query: Query) -> None:
         self.query = query
@@ -79,7 +70,7 @@ class Mirror:
         self._term: asyncio.Timeout | None = None
         """Ends the open watch early."""
         self._slow_renewals: deque[float] = deque(maxlen=100)
-        self._subscribers: dict[Label | None, list[Callable[[Change], None]]] = {}
+        self._subscribers: dict[Bucket | None, list[Callable[[Change], None]]] = {}
         self._waiters: list[asyncio.Event] = []
 
     def __iter__(self) -> Iterator[Json]:
@@ -93,6 +84,11 @@ class Mirror:
         if keys_of not in self._indexes:
             self._indexes[keys_of] = Index(keys_of, self)
         return self._indexes[keys_of]
+
+    @property
+    def version(self) -> str:
+        """The resource version up to which it has every change. Empty while it lists."""
+        return self._version or ""
 
     @property
     def live(self) -> bool:
@@ -122,16 +118,18 @@ class Mirror:
 
     @contextmanager
     def subscribed(
-        self, callback: Callable[[Change], None], *, label: Label | None = None
+        self, callback: Callable[[Change], None], bucket: Bucket | None = None
     ) -> Iterator[None]:
-        """Call back at once on each change, or those of objects with that label. Be quick."""
-        self._subscribers.setdefault(label, []).append(callback)
+        """Call back at once on each change, or on those of the objects in a bucket. Be quick."""
+        if bucket:
+            self.index(bucket[0])
+        self._subscribers.setdefault(bucket, []).append(callback)
         try:
             yield
         finally:
-            self._subscribers[label].remove(callback)
-            if not self._subscribers[label]:
-                del self._subscribers[label]
+            self._subscribers[bucket].remove(callback)
+            if not self._subscribers[bucket]:
+                del self._subscribers[bucket]
 
     @contextmanager
     def waking(self, event: asyncio.Event) -> Iterator[None]:
@@ -247,8 +245,10 @@ class Mirror:
             self._objects[_key(change.object)] = change.object
             for index in self._indexes.values():
                 index.add(change.object)
-        labels = (None, *_labels_of(change))
-        for callback in [each for label in labels for each in self._subscribers.get(label, ())]:
+        # A bucket's subscribers also hear of an object that leaves it.
+        states = (change.object, change.before or change.object)
+        buckets = {(by, key) for by in self._indexes for each in states for key in by(each)}
+        for callback in [it for each in (None, *buckets) for it in self._subscribers.get(each, ())]:
             try:
                 callback(change)
             except Exception:  # other resources share this mirror, and must not suffer
@@ -266,13 +266,6 @@ def parse_event(line: bytes) -> Json:
     except ValueError:
         raise Unavailable("the watch was cut in mid-event") from None
     return event
-
-
-def _labels_of(change: Change) -> list[Label]:
-    obj = change.object
-    owners = owners_of(obj) | owners_of(change.before or obj)  # an owner hears of its loss too
-    real = obj["metadata"].get("labels") or {}
-    return [by_name(name_of(obj)), *map(by_owner, owners), *real.items()]
 
 
 def _key(obj: Json) -> tuple[str | None, str]:

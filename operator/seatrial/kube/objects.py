@@ -1,12 +1,13 @@
 """Reading API objects, which are plain dicts."""
 
 from collections.abc import Container, Mapping
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from seatrial.model.base import Json
 
-_UNREAD_STATUS = {"images", "capacity", "allocatable", "runtimeHandlers", "features"}
+_UNREAD_STATUS = {"images", "capacity", "runtimeHandlers", "features"}
 _UNREAD_INFO = {"machineID", "systemUUID"}
 
 
@@ -24,6 +25,23 @@ def name_of(obj: Json) -> str:
 
 def uid_of(obj: Json) -> str:
     return str(obj["metadata"]["uid"])
+
+
+def version_of(obj: Json) -> str:
+    return str(obj["metadata"]["resourceVersion"])
+
+
+def is_later(version: str, than: str) -> bool:
+    """Compares two resource versions of one kind, which are decimal numbers of any length."""
+    return (len(version), version) > (len(than), than)
+
+
+def created_at(obj: Json) -> float:
+    return datetime.fromisoformat(obj["metadata"]["creationTimestamp"]).timestamp()
+
+
+def labels_of(obj: Json | None) -> dict[str, str]:
+    return dig(obj, "metadata", "labels") or {}
 
 
 def label_of(obj: Json, key: str) -> str | None:

@@ -51,6 +51,7 @@ CRDS = Resource(
 )
 CSI_DRIVERS = Resource("storage.k8s.io/v1", "CSIDriver", "csidrivers", False)
 CSI_NODES = Resource("storage.k8s.io/v1", "CSINode", "csinodes", False)
+CSI_CAPACITIES = Resource("storage.k8s.io/v1", "CSIStorageCapacity", "csistoragecapacities")
 EVENTS = Resource("v1", "Event", "events")
 INGRESS_CLASSES = Resource("networking.k8s.io/v1", "IngressClass", "ingressclasses", False)
 INGRESSES = Resource("networking.k8s.io/v1", "Ingress", "ingresses")

@@ -19,8 +19,10 @@ _ATTACHMENT = {
     "status": {"attached": ..., "attachError": ..., "detachError": ...},
 }
 _VOLUME = {
-    "metadata": IDENTITY,
+    "metadata": IDENTITY | {"labels": ...},
+    "status": {"phase": ...},
     "spec": {
+        **dict.fromkeys(["accessModes", "capacity", "storageClassName", "volumeMode"], ...),
         "claimRef": {"name": ..., "namespace": ...},
         "csi": {"driver": ...},
         "nodeAffinity": ...,

@@ -97,6 +97,12 @@ class DatabaseRecord(ObjectRecord):
     """The size of each pool when the template was last applied."""
     handed_over_at: datetime | None = None
     """When room was freed for pods that have not all come yet. Until then their nodes are held."""
+    admitted_generation: int | None = None
+    """The generation for which room has been reserved, until its template has been written."""
+    stated_pools: str | None = None
+    """A digest of spec.capacity.pools when the template was last applied, less their counts."""
+    claims: list[str] | None = None
+    """The UIDs of the claims that deleteClaims may delete."""
     health: Health = Health.UNKNOWN
     """Its health when last seen."""
     message: Text | None = None
@@ -120,11 +126,21 @@ class StepRecord(Span):
     """Its expressions until it ends, which are needed if it leaves the spec before that."""
     watch_from: str | None = None
     """Until it ends, a resource version from before its object, to read what the gate missed."""
+    revision: str | None = None
+    """A digest of the step as it was last tried. An edit that changes it retries a failed step."""
+    exit_code: int | None = None
+    """What a container of its Job or Pod last failed with."""
 
     def close(self, state: StepState, failure: Finding | None = None) -> None:
         self.state, self.failure = state, failure
         if not self.is_open:
             self.judged_by = self.watch_from = None
+        if self.is_done:
+            self.revision = self.exit_code = None
+
+    def retry(self) -> None:
+        self.state = StepState.RESUMING if self.timed_out else StepState.RETRYING
+        self.failure = None
 
     @property
     def timed_out(self) -> bool:
@@ -149,6 +165,10 @@ class PoolStatus(Model):
     """Its placeholders that have a usable node."""
     reason: Text | None = None
     """Why the others have none, in the scheduler's words where it has spoken."""
+    size: Text | None = None
+    """What one pod requests beside the largest node that it may use, if nodes have too little."""
+    avoided: Text | None = None
+    """Why the placeholders avoid a node that the scheduler would give them."""
     autoscaler: Text | None = None
     """What cluster-autoscaler or Karpenter last said about them."""
 
@@ -170,7 +190,11 @@ class CapacityStatus(Model):
     obstacle: Text | None = None
     """What rules the database out on any node, such as a quota."""
     ahead: int | None = None
-    """How many older gates wait for the same room, counted up to 20."""
+    """How many other gates hold room or quota that this one waits for, counted up to 20."""
+    behind_since: datetime | None = None
+    """Since when it has waited for those gates. That time does not count against its timeout."""
+    seconds_behind: int | None = None
+    """How long it waited for other gates before that."""
 
 
 class GateStatus(Status):
@@ -186,6 +210,12 @@ class GateStatus(Status):
     """Its companions, including those since removed from the spec."""
     steps: list[StepRecord] = Field(default_factory=list)
     """The steps that have begun, including those since removed from the spec."""
+    holds_room: bool | None = None
+    """True while it may have placeholders, reservations or holders."""
+    witness: str | None = None
+    """The Lease that it owns, by which it notices a deletion with --cascade=orphan."""
+    orphaned: bool | None = None
+    """True once it has noticed such a deletion, which keeps the database."""
 
     def answers(self, trigger: str | None) -> bool:
         return trigger is None or self.trigger == trigger
@@ -214,9 +244,14 @@ class GateStatus(Status):
 
     @property
     def may_hold_room(self) -> bool:
-        """Whether it may have placeholders or holders."""
+        """Whether it may have pods of its own. A stored status need not have `holds_room`."""
         handing_over = self.database is not None and self.database.handed_over_at is not None
-        return handing_over or self.is_in(GatePhase.WAITING_FOR_NODES) or self.is_in(GROWING)
+        return (
+            bool(self.holds_room)
+            or handing_over
+            or self.is_in(GatePhase.WAITING_FOR_NODES)
+            or self.is_in(GROWING)
+        )
 
     @property
     def has_database(self) -> bool:

@@ -4,10 +4,11 @@ Reconciling and Stalled are present only while they are true, never together, an
 true Ready.
 """
 
+from datetime import datetime
 from enum import Enum, auto
 from typing import Literal
 
-from seatrial.model.status import Condition, Status, now
+from seatrial.model.status import Condition, Finding, Status, now
 
 Truth = Literal["True", "False", "Unknown"]
 
@@ -28,12 +29,31 @@ _TRUTHS: dict[State, dict[str, Truth]] = {
 }
 
 
-def mark(status: Status, state: State, reason: str, message: str, *, finished: bool) -> None:
+def mark(
+    status: Status,
+    state: State,
+    reason: str,
+    message: str,
+    *,
+    finished: bool,
+    at: datetime | None = None,
+) -> None:
     """Set all conditions. `finished` says that there is a verdict, good or bad."""
     truths: dict[str, Truth] = {**_TRUTHS[state], "Finished": "True" if finished else "False"}
     status.conditions = [
-        _condition(status, name, truth, reason, message) for name, truth in truths.items()
+        _condition(status, name, truth, reason, message, at) for name, truth in truths.items()
     ]
+
+
+def mark_held_up(
+    status: Status, phase: str, finding: Finding, generation: int, at: datetime | None = None
+) -> None:
+    """Say that nothing happens until this finding is dealt with."""
+    status.phase, status.summary = phase, f"{finding.message} {finding.remedy}"
+    status.progress = None
+    status.set_findings([finding])
+    observe(status, generation)
+    mark(status, State.STALLED, finding.code, status.summary, finished=False, at=at)
 
 
 def mark_repeating(status: Status, reason: str, message: str) -> None:
@@ -49,7 +69,9 @@ def observe(status: Status, generation: int) -> None:
         condition.observed_generation = generation
 
 
-def _condition(status: Status, name: str, truth: Truth, reason: str, message: str) -> Condition:
+def _condition(
+    status: Status, name: str, truth: Truth, reason: str, message: str, at: datetime | None = None
+) -> Condition:
     before = status.condition(name)
     unchanged = before is not None and before.status == truth
     return Condition(
@@ -58,5 +80,5 @@ def _condition(status: Status, name: str, truth: Truth, reason: str, message: st
         reason=reason,
         message=message,
         observed_generation=status.observed_generation,
-        last_transition_time=before.last_transition_time if before and unchanged else now(),
+        last_transition_time=before.last_transition_time if before and unchanged else at or now(),
     )

@@ -1,6 +1,7 @@
 """The operator's process: serve health, take the Lease, then run kopf."""
 
 import asyncio
+import itertools
 import logging
 import os
 import signal
@@ -24,7 +25,7 @@ from seatrial.runtime.lease import Lease
 from seatrial.runtime.metrics import LEADER
 from seatrial.runtime.nesting import read_json_shallowly
 from seatrial.runtime.subject import Controller
-from seatrial.runtime.tasks import background, first_of
+from seatrial.runtime.tasks import background, backoff, first_of
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ async def operate(controllers: Sequence[Controller], options: Options) -> None:
                 return
             cluster = Cluster(client, options.namespace, options.image, options.pull_secrets)
             try:
-                async with background(_lead(lease)):
+                async with background(_lead(lease)), background(_sweep(controllers, cluster)):
                     await run_kopf(controllers, cluster, login)
             finally:
                 await lease.release()
@@ -75,6 +76,19 @@ async def _require_crds(client: Client, controllers: Sequence[Controller]) -> No
             await client.list_all(Query(resource, fields="metadata.name=-", metadata_only=True))
         except UnknownKind as problem:
             raise UnknownKind(f"{problem}. Install Seatrial's CRDs first.") from None
+
+
+async def _sweep(controllers: Sequence[Controller], cluster: Cluster) -> None:
+    for controller in controllers:
+        for failures in itertools.count(1):
+            try:
+                await controller.sweep(cluster)
+                break
+            except Exception as problem:
+                log.warning(
+                    "The sweep for %s will be tried again: %r", controller.kind.name, problem
+                )
+                await asyncio.sleep(backoff(failures))
 
 
 async def _acquire(lease: Lease) -> bool:

@@ -102,14 +102,7 @@ class Subject(Generic[SpecT, StatusT]):
 
     async def stall(self, phase: str, finding: Finding, generation: int) -> None:
         """Publish that nothing happens until this finding is dealt with."""
-        self.status.phase = phase
-        self.status.summary = f"{finding.message} {finding.remedy}"
-        self.status.progress = None
-        self.status.set_findings([finding])
-        conditions.observe(self.status, generation)
-        conditions.mark(
-            self.status, conditions.State.STALLED, finding.code, self.status.summary, finished=False
-        )
+        conditions.mark_held_up(self.status, phase, finding, generation)
         await self.publish.now()
 
     async def skip_teardown(self, what_is_left: str) -> None:
@@ -134,3 +127,5 @@ class Controller:
     """What Prometheus is shown of a status."""
     abandon: Callable[[Subject[Any, Any]], Awaitable[None]] = lambda _: asyncio.sleep(0)
     """Runs in place of `finalize` if the resource has gone without its finalizer."""
+    sweep: Callable[[Cluster], Awaitable[None]] = lambda _: asyncio.sleep(0)
+    """Runs when the operator starts, for resources that went that way while it was down."""

@@ -5,13 +5,13 @@ from contextlib import AsyncExitStack, nullcontext
 from unittest.mock import Mock
 
 import pytest
+from seatrial.gate.objects.stateful_pods import StatefulPods, slim_member
+from seatrial.gate.watcher import Watcher
 
 from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.judging.members import REVISION, Members, unschedulable, why_stuck
-from seatrial.gate.objects.stateful_pods import StatefulPods, slim_member
 from seatrial.gate.templates import Template
-from seatrial.gate.watcher import Watcher
 from seatrial.kube.mirror import Change, Mirror
 from seatrial.kube.objects import is_deleting, is_ready, name_of
 from tests.support.gates import pod_spec, stateful_set

@@ -7,11 +7,11 @@ from datetime import date, timedelta
 from unittest.mock import Mock
 
 import pytest
-
 from seatrial.gate.capacity.waiting import deadline_of
 from seatrial.gate.context import Gate
-from seatrial.gate.templates import database_template
 from seatrial.gate.watcher import Interrupted, Watcher
+
+from seatrial.gate.templates import database_template
 from seatrial.kube.errors import Denied, UnknownKind
 from seatrial.kube.mirror import Mirror
 from seatrial.kube.resources import NODES

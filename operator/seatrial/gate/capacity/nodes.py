@@ -1,18 +1,18 @@
-"""Which nodes, and which placeholders on them, a database can count on. No I/O."""
+"""Which nodes a database can count on. No I/O."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
-from seatrial.gate.capacity.pools import Pool
-from seatrial.gate.capacity.storage import Storage
+from seatrial.gate.capacity.affinity import node_terms
+from seatrial.gate.capacity.pools import Amounts, Pool
 from seatrial.kube.mirror import Change
-from seatrial.kube.objects import dig, is_deleting, is_ready, name_of
+from seatrial.kube.objects import dig, is_deleting, is_ready, labels_of, name_of
 from seatrial.model.base import Json
-from seatrial.model.gate import NodeCountStatus, PoolStatus
-from seatrial.model.gate_spec import NodeCount
+from seatrial.model.quantity import parse_quantity
 from seatrial.model.selector import matches
-from seatrial.runtime.pods import why_waiting
+
+CLOSED = ("being removed", "cordoned")
+"""The objections that do not pass by themselves."""
 
 # These rule a node out even for a pod that tolerates everything.
 _LEAVING = {"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"}
@@ -36,8 +36,7 @@ _STARTING = (
     "startup-taint.cluster-autoscaler.kubernetes.io/",
     "ignore-taint.cluster-autoscaler.kubernetes.io/",
 )
-# A placeholder never preempts, so what the scheduler adds about making room is no news.
-_ON_PREEMPTION = re.compile("( no new claims to deallocate,)? preemption: .*")
+_parsed = lru_cache(maxsize=1024)(parse_quantity)
 
 
 def objection(node: Json | None, pools: Sequence[Pool]) -> str | None:
@@ -62,16 +61,42 @@ def objection(node: Json | None, pools: Sequence[Pool]) -> str | None:
     return next((f"tainted with {each['key']}" for each in (*unfit, *untolerated)), None)
 
 
-def is_news(change: Change, selectors: Sequence[Json]) -> bool:
-    """Whether it may alter which of the selected nodes count. Most changes are status reports."""
+def admits(node: Json, pool: Pool) -> bool:
+    """Whether the pool's pods may run there, going by the node's labels and lasting taints."""
+    taints = dig(node, "spec", "taints") or []
+    lasting = (
+        it for it in taints if it["effect"] != "PreferNoSchedule" and it["key"] not in _UNFIT
+    )
+    return (
+        pool.placement.get("nodeSelector", {}).items() <= labels_of(node).items()
+        and is_among(node, node_terms(pool))
+        and all(_tolerates(pool, each) for each in lasting)
+    )
 
-    def standing(node: Json | None) -> object:
-        labels = dig(node, "metadata", "labels") or {}
-        if node is None or not any(matches(each, labels) for each in selectors):
-            return None
-        return labels, node.get("spec"), is_deleting(node), is_ready(node)
 
-    return standing(change.before) != standing(None if change.type == "DELETED" else change.object)
+def is_among(node: Json, terms: Sequence[Json]) -> bool:
+    """Whether it matches one of a node affinity's terms, or there are none."""
+    fields = {"metadata.name": name_of(node)}
+    return not terms or any(
+        matches(each, labels_of(node))
+        and matches({"matchExpressions": each.get("matchFields")}, fields)
+        for each in terms
+    )
+
+
+def allocatable(node: Json) -> Amounts:
+    return {name: _parsed(it) for name, it in (dig(node, "status", "allocatable") or {}).items()}
+
+
+def has_changed(change: Change) -> bool:
+    """Whether it could matter to a gate. Most changes of a node are status reports."""
+
+    def essence(node: Json) -> object:
+        room = dig(node, "status", "allocatable")
+        return labels_of(node), node.get("spec"), room, is_deleting(node), is_ready(node)
+
+    before = change.before
+    return change.type != "MODIFIED" or not before or essence(before) != essence(change.object)
 
 
 def _tolerates(pool: Pool, taint: Json) -> bool:
@@ -85,48 +110,3 @@ def _tolerates(pool: Pool, taint: Json) -> bool:
 
 def has_ended(pod: Json) -> bool:
     return dig(pod, "status", "phase") in ("Failed", "Succeeded")
-
-
-def pool_status(
-    pool: Pool, pods: Iterable[Json], objection_to: Callable[[str], str | None]
-) -> PoolStatus:
-    """`pods` are those of the pool's placeholders that exist."""
-    obstacles = [_obstacle(each, objection_to) for each in pods]
-    reasons = Counter(filter(None, obstacles)).most_common(1)
-    return PoolStatus(
-        name=pool.name,
-        wanted=pool.count,
-        placed=obstacles.count(None),
-        reason=reasons[0][0] if reasons else None,
-    )
-
-
-def _obstacle(pod: Json, objection_to: Callable[[str], str | None]) -> str | None:
-    """None if the placeholder holds room, and empty if nobody has said yet why it does not."""
-    node = pod["spec"].get("nodeName")
-    if is_deleting(pod) or has_ended(pod):
-        return dig(pod, "status", "message") or ""
-    if not node:
-        return _ON_PREEMPTION.sub("", why_waiting(pod) or "")
-    unfit = objection_to(node)
-    return unfit and f"the node {node} is {unfit}"
-
-
-def node_status(
-    wanted: NodeCount, nodes: Iterable[Json], pools: Sequence[Pool], storage: Storage
-) -> NodeCountStatus:
-    """A node counts if any of the pools can use it."""
-
-    def unfit(node: Json) -> str | None:
-        reasons = [
-            objection(node, [pool]) or storage.objection(name_of(node), [pool]) for pool in pools
-        ]
-        return objection(node, pools) or (reasons[0] if reasons and all(reasons) else None)
-
-    selector = wanted.selector.to_json()
-    objections = Counter(
-        unfit(each) for each in nodes if matches(selector, dig(each, "metadata", "labels") or {})
-    )
-    ready = objections.pop(None, 0)
-    reason = ", ".join(f"{count} {why}" for why, count in objections.most_common())
-    return NodeCountStatus(wanted=wanted.min_ready, ready=ready, reason=reason or None)

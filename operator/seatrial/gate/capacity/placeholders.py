@@ -1,62 +1,109 @@
-"""The pods that a gate creates.
+"""Placeholders: idle pods that are as big as a database's, and have its rules for nodes. No I/O."""
 
-A placeholder is as big as one of the database's pods, and as choosy about its node. A holder
-takes no room: it only keeps an autoscaler from removing a node that the placeholders have left.
-"""
-
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from seatrial.gate.capacity.affinity import rewritten_placement
+from seatrial.gate.capacity.affinity import confined, rewritten_placement
+from seatrial.gate.capacity.demand import Demand, excess
 from seatrial.gate.capacity.pools import Pool, Share, largest, quantities
+from seatrial.gate.queries import PLACEHOLDER
+from seatrial.gate.resource import Gate
 from seatrial.gate.templates import digest_of
+from seatrial.kube.objects import condition_of, dig, label_of, name_of
 from seatrial.model.base import GROUP, OWNER_LABEL, Json
-from seatrial.runtime.owner import Owner
-from seatrial.runtime.pods import IDLE, on_node, program_pod
+from seatrial.runtime.pods import IDLE, program_pod
 
-PLACEHOLDER = "placeholder"
-HOLDER = "holder"
 POOL_LABEL = f"{GROUP}/pool"
-PRIORITY_CLASS = "seatrial-placeholder"
+WAITING, PREEMPTING = "seatrial-waiting", "seatrial-preempting"
+"""The PriorityClasses of placeholders: -2, and -1 for the gate that takes other gates' room."""
 
+_AVOIDS = f"{GROUP}/avoids"
+_HOSTNAME = "kubernetes.io/hostname"
 _MEMORY_TO_RUN = Fraction(32 * 2**20)
 
 
-def placeholders(pool: Pool, pools: Sequence[Pool], owner: Owner, image: str) -> list[Json]:
-    """Their names follow from their shape, so that an edit of the pool replaces them."""
-    pod = placeholder(pool, pools, owner, image)
-    sizes = (each["resources"] for each in pod["spec"]["containers"])
-    shape = digest_of([pool.name, *sizes, _rules(pod)])[:8]
-    return [
-        {**pod, "metadata": {**pod["metadata"], "name": owner.name(f"{shape}-{index}")}}
-        for index in range(pool.count)
-    ]
+@dataclass(frozen=True)
+class Slot:
+    """A placeholder that a gate wants."""
+
+    name: str
+    pool: Pool
+    pod: Json
+    """Its manifest, less its name."""
+    in_place: bool = False
+    """Whether it stands for what a running pod grows by. Those are in the reservations' namespace,
+    so that no quota or LimitRange refuses them where it would admit the real pod."""
+    optional: bool = False
+    """Whether another slot may serve the same pod."""
+
+    def manifest(self, avoided: Sequence[Json]) -> Json:
+        metadata, spec = {**self.pod["metadata"], "name": self.name}, self.pod["spec"]
+        if avoided:
+            pool = confined(Pool("", 1, placement=spec), [_other_than(avoided)])
+            names = ",".join(map(name_of, avoided))
+            metadata["annotations"] = {**metadata["annotations"], _AVOIDS: names}
+            spec = pool.placement
+        return {"metadata": metadata, "spec": spec}
 
 
-def placeholder(pool: Pool, pools: Sequence[Pool], owner: Owner, image: str) -> Json:
-    """What the pool's placeholders have in common: all but a name."""
+@dataclass(frozen=True)
+class Builder:
+    gate: Gate
+    demand: Demand
+    priority_class: str = WAITING
 
-    def selecting(names: list[str]) -> Json:
-        return {
-            "matchLabels": {OWNER_LABEL: owner.uid},
-            "matchExpressions": [{"key": POOL_LABEL, "operator": "In", "values": names}],
-        }
+    def slots(self, pools: Iterable[Pool]) -> Iterator[Slot]:
+        numbered: Counter[str] = Counter()
+        for pool in pools:
+            pod = self.pod(pool)
+            shape = _shape_of(pod)
+            for _ in range(pool.count):
+                yield Slot(f"{self.gate.prefix}{shape}-{numbered[shape]}", pool, pod)
+                numbered[shape] += 1
 
-    pod = _idle_pod("", PLACEHOLDER, image)
-    pod["metadata"]["labels"][POOL_LABEL] = pool.name
-    placement = rewritten_placement(pool, pools, owner.namespace, selecting)
-    selector = {**pod["spec"]["nodeSelector"], **placement.get("nodeSelector", {})}
-    pod["spec"] |= {**placement, "nodeSelector": selector}
-    (idle,) = pod["spec"]["containers"]
-    first, *others = map(_resources, pool.shares or [Share(pool.requests, pool.limits)])
-    pod["spec"]["containers"] = [
-        {**idle, "resources": first, "ports": pool.host_ports},
-        *({**idle, "name": f"sidecar-{n}", "resources": it} for n, it in enumerate(others, 1)),
-    ]
+    def slot_for(self, member: Json, pool: Pool, *, in_place: bool) -> Slot:
+        """For the pod that will replace that one."""
+        pod = replace(self, demand=Demand([])).pod(pool) if in_place else self.pod(pool)
+        name = f"{self.gate.prefix}{_shape_of(pod)}-{digest_of(name_of(member))[:8]}"
+        return Slot(name, pool, pod, in_place)
+
+    def pod(self, pool: Pool) -> Json:
+        """What the pool's placeholders have in common: all but a name."""
+        gate, pod = self.gate, idle_pod(PLACEHOLDER, self.gate.image, self.priority_class)
+
+        def selecting(names: list[str]) -> Json:
+            return {
+                "matchLabels": {OWNER_LABEL: gate.uid},
+                "matchExpressions": [{"key": POOL_LABEL, "operator": "In", "values": names}],
+            }
+
+        pod["metadata"]["labels"][POOL_LABEL] = pool.name
+        pools = list({it.name: it for it in (*self.demand.reshaped, *self.demand.pools)}.values())
+        placement = rewritten_placement(pool, pools, gate.namespace, selecting)
+        selector = {**pod["spec"]["nodeSelector"], **placement.get("nodeSelector", {})}
+        pod["spec"] |= {**placement, "nodeSelector": selector}
+        (idle,) = pod["spec"]["containers"]
+        first, *others = map(resources_of, _shares(pool, self.demand.injected.get(pool.name)))
+        pod["spec"]["containers"] = [
+            {**idle, "resources": first, "ports": pool.host_ports},
+            *({**idle, "name": f"sidecar-{n}", "resources": it} for n, it in enumerate(others, 1)),
+        ]
+        return pod
+
+
+def idle_pod(role: str, image: str, priority_class: str) -> Json:
+    pod = program_pod("", role, image, IDLE)
+    pod["spec"] |= {
+        "priorityClassName": priority_class,
+        "restartPolicy": "Always",  # A pod that has ended holds no room.
+        "terminationGracePeriodSeconds": 0,  # The room is free the moment that it is deleted.
+    }
     return pod
 
 
-def _resources(share: Share) -> Json:
+def resources_of(share: Share) -> Json:
     # A quota or a LimitRange may insist on limits, and devices must have them.
     limits = largest([share.requests, share.limits])
     if "memory" in limits:
@@ -64,31 +111,52 @@ def _resources(share: Share) -> Json:
     return {"requests": quantities(share.requests), "limits": quantities(limits)}
 
 
-def holders(node: str, pool: Pool, owner: Owner, image: str) -> list[Json]:
-    """Alternatives, best first. A LimitRange may refuse the first, and gives the second a size."""
-    pod = _idle_pod(owner.name(f"holder-{digest_of(node)[:12]}"), HOLDER, image)
-    pod["spec"] |= {"affinity": on_node(node), "tolerations": pool.placement.get("tolerations", [])}
-    (container,) = pod["spec"]["containers"]
-    weightless = {
-        "requests": {"cpu": "0", "memory": "0"},
-        "limits": {"cpu": "100m", "memory": "32Mi"},
+def node_of(pod: Json | None) -> str | None:
+    node: str | None = dig(pod, "spec", "nodeName")
+    return node
+
+
+def refusal_of(pod: Json | None) -> str | None:
+    """The scheduler's words, if it has found neither a node for the pod nor pods to preempt."""
+    scheduled = condition_of(pod or {}, "PodScheduled")
+    if scheduled.get("reason") != "Unschedulable" or dig(pod, "status", "nominatedNodeName"):
+        return None
+    return None if node_of(pod) else str(scheduled.get("message", "it is Unschedulable"))
+
+
+def avoided_by(pod: Json) -> set[str]:
+    return set(filter(None, (dig(pod, "metadata", "annotations", _AVOIDS) or "").split(",")))
+
+
+def _shares(pool: Pool, injected: Share | None) -> list[Share]:
+    """The pool's size has what a webhook injects, and the webhook injects it here again."""
+    shares = pool.shares or [Share(pool.requests, pool.limits)]
+    if injected is None:
+        return shares
+    same = [each for each in shares if each.requests == injected.requests]
+    if same and len(shares) > 1:
+        return [each for each in shares if each is not same[-1]]
+    nothing = dict.fromkeys(pool.requests, Fraction(0))
+    requests = nothing | excess(pool.requests, injected.requests)
+    return [Share(requests, excess(pool.limits, injected.limits))]
+
+
+def _shape_of(pod: Json) -> str:
+    """A name follows from it, so that an edit replaces a placeholder and a new image does not."""
+    containers = [(each["resources"], each.get("ports")) for each in pod["spec"]["containers"]]
+    return digest_of([label_of(pod, POOL_LABEL), {**pod["spec"], "containers": containers}])[:8]
+
+
+def _other_than(nodes: Sequence[Json]) -> Json:
+    """By label where that can be, since Karpenter ignores a pod that has matchFields."""
+    hosts = [host for each in nodes if (host := label_of(each, _HOSTNAME))]
+    return {
+        "matchExpressions": [{"key": _HOSTNAME, "operator": "NotIn", "values": hosts}]
+        if hosts
+        else [],
+        "matchFields": [
+            {"key": "metadata.name", "operator": "NotIn", "values": [name_of(each)]}
+            for each in nodes
+            if not label_of(each, _HOSTNAME)
+        ],
     }
-    return [
-        {**pod, "spec": {**pod["spec"], "containers": [{**container, "resources": resources}]}}
-        for resources in (weightless, {})
-    ]
-
-
-def _idle_pod(name: str, role: str, image: str) -> Json:
-    pod = program_pod(name, role, image, IDLE)
-    pod["spec"] |= {
-        "priorityClassName": PRIORITY_CLASS,
-        "restartPolicy": "Always",  # a pod that has ended holds no room
-        "terminationGracePeriodSeconds": 0,  # so that the room is free the moment it is deleted
-    }
-    return pod
-
-
-def _rules(pod: Json) -> Json:
-    """Less the containers, so that a new image of Seatrial replaces no placeholder."""
-    return {**pod["spec"], "containers": pod["spec"]["containers"][0]["ports"]}

@@ -1,7 +1,7 @@
 """Pools: groups of like pods, described by all that the scheduler looks at."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 
@@ -75,23 +75,6 @@ class Pool:
     def all_labels(self) -> dict[str, str]:
         """All that its real pods are known to carry, which is what placement rules select."""
         return {**self.other_labels, **self.labels}
-
-
-@dataclass(frozen=True)
-class Demand:
-    """The pods that a gate needs room for."""
-
-    pools: list[Pool]
-    over_quota: str | None = None
-    """Why their dry runs stopped short. The pools then lack what admission would add to them."""
-    claims_in_use: frozenset[str] = frozenset()
-    """Those of the pods that the database has already. Its other claims will be used again."""
-
-
-def added(before: Mapping[str, int], pools: Iterable[Pool]) -> list[Pool]:
-    """The pods beyond those that each pool has had."""
-    more = ((each, each.count - before.get(each.name, 0)) for each in pools)
-    return [replace(each, count=count, has_members=True) for each, count in more if count > 0]
 
 
 def stated_pool(spec: PoolSpec) -> Pool:

@@ -21,16 +21,17 @@ def quota_shortage(
     quotas: Iterable[Json],
     pools: Sequence[Pool],
     giving_way: Sequence[Pool] = (),
-    reused: Sequence[Volume] = (),
+    owed: Sequence[Pool] = (),
 ) -> str | None:
-    """`giving_way` are pods that the quotas count but that will go, and `reused` are claims."""
-    who = "the added pods need" if any(each.has_members for each in pools) else "the database needs"
+    """The quotas count `giving_way`, which will go, and do not yet count other gates' `owed`."""
+    who = "the edit needs" if any(each.has_members for each in pools) else "the database needs"
     for quota in sorted(quotas, key=name_of):
-        needed, spare = _charge(quota, pools), _charge(quota, giving_way, reused)
+        needed, spare = _charge(quota, pools), _charge(quota, giving_way)
+        promised = _charge(quota, owed)
         for name, limit in sorted((dig(quota, "spec", "hard") or {}).items()):
             used = parse_quantity(dig(quota, "status", "used", name) or 0)
             used -= min(used, spare.get(name, Fraction(0)))
-            left = max(parse_quantity(limit) - used, Fraction(0))
+            left = max(parse_quantity(limit) - used - promised.get(name, 0), Fraction(0))
             if needed.get(name, 0) > left:
                 return (
                     f"the quota {name_of(quota)} has {format_quantity(left)} of {name} left,"
@@ -39,7 +40,7 @@ def quota_shortage(
     return None
 
 
-def _charge(quota: Json, pools: Sequence[Pool], claims: Sequence[Volume] = ()) -> Amounts:
+def _charge(quota: Json, pools: Sequence[Pool]) -> Amounts:
     scopes = [
         *({"scopeName": each, "operator": "Exists"} for each in quota["spec"].get("scopes") or []),
         *(dig(quota, "spec", "scopeSelector", "matchExpressions") or []),
@@ -48,7 +49,7 @@ def _charge(quota: Json, pools: Sequence[Pool], claims: Sequence[Volume] = ()) -
     def of_claims(volumes: Sequence[Volume]) -> list[Amounts]:
         return [_of_claim(v) for v in volumes if all(_claim_in_scope(v, each) for each in scopes)]
 
-    charges = of_claims(claims)
+    charges = []
     for pool in pools:
         each = [_of_pod(pool)] if all(_in_scope(pool, scope) for scope in scopes) else []
         each += of_claims(pool.volumes)

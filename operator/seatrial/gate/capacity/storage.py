@@ -1,17 +1,26 @@
 """What a database's volumes ask of its nodes, which placeholders cannot prove. No I/O."""
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from seatrial.gate import queries
 from seatrial.gate.capacity.affinity import confined
-from seatrial.gate.capacity.pools import Pool
-from seatrial.kube.objects import dig, is_deleting, name_of
-from seatrial.kube.resources import STORAGE_CLASSES
+from seatrial.gate.capacity.nodes import admits, is_among
+from seatrial.gate.capacity.pools import Pool, Volume, volume_of
+from seatrial.gate.snapshot import Snapshot
+from seatrial.kube.objects import dig, is_deleting, labels_of, name_of
+from seatrial.kube.resources import (
+    CLAIMS,
+    CSI_DRIVERS,
+    CSI_NODES,
+    NODES,
+    PERSISTENT_VOLUMES,
+    STORAGE_CLASSES,
+)
 from seatrial.model.base import Json
-from seatrial.model.status import Finding
-from seatrial.model.verdict import counted, warning
+from seatrial.model.quantity import parse_quantity
+from seatrial.model.selector import matches
 from seatrial.runtime.classes import choose_class
 
 # Kubernetes hands these provisioners' work to CSI drivers.
@@ -23,117 +32,225 @@ _MIGRATED = {
     "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
     "kubernetes.io/vsphere-volume": "csi.vsphere.vmware.com",
 }
+_NO_PROVISIONER = "kubernetes.io/no-provisioner"
 
 
 @dataclass(frozen=True)
 class Storage:
-    """The cluster's objects, by name. Only what the pools need has to be filled in."""
+    """It reads only what the pools that it is asked about need."""
 
-    classes: Mapping[str, Json] = field(default_factory=dict)
-    drivers: Container[str] = ()
-    """Those that have a CSIDriver."""
-    csi_nodes: Mapping[str, Json] = field(default_factory=dict)
-    attachments: Iterable[Json] = ()
-    claims: Mapping[str, Json] = field(default_factory=dict)
-    volumes: Mapping[str, Json] = field(default_factory=dict)
+    snapshot: Snapshot
 
-    def obstacle(self, pools: Iterable[Pool]) -> str | None:
+    def missing(self, pools: Iterable[Pool]) -> str | None:
+        """A class or a claim that the pods need, and that does not exist."""
         for pool in pools:
-            for name in (each.storage_class for each in pool.volumes):
-                if name != "" and self._class(name) is None:
+            for volume in pool.volumes:
+                name = volume.storage_class
+                if name != "" and not self.class_of(volume) and not self.free_volumes(volume):
                     wanted = f"StorageClass {name}" if name else "default StorageClass"
                     return f"the pool {pool.name} needs the {wanted}, which does not exist"
             for name in pool.mounted_claims:
-                if name not in self.claims or is_deleting(self.claims[name]):
+                claim = self._claim(name)
+                if claim is None or is_deleting(claim):
                     return f"the pool {pool.name} mounts the claim {name}, which does not exist"
+                if dig(claim, "status", "phase") == "Lost":
+                    return f"the pool {pool.name} mounts the claim {name}, whose volume is lost"
         return None
 
     def resolved(self, pool: Pool) -> Pool:
         """With its classes by name, and only for the nodes from which its volumes can be used."""
-        volumes = [
-            replace(each, storage_class=name_of(found))
-            if (found := self._class(each.storage_class))
-            else each
-            for each in pool.volumes
-        ]
-        for name in dict.fromkeys(each.storage_class for each in volumes):
-            allowed = dig(self._class(name), "allowedTopologies") or []
-            pool = confined(pool, list(map(_as_node_term, allowed)))
-        for bound in self._bound(pool):
-            required = dig(bound, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
-            pool = confined(pool, required or [])
-        return replace(pool, volumes=volumes)
+        volumes = [self._named(each) for each in pool.volumes]
+        pool = replace(pool, volumes=volumes)
+        for found in {
+            name_of(it): it for it in map(self.class_of, self.unbound(pool)) if it
+        }.values():
+            pool = confined(pool, _allowed_terms(found))
+        for bound in self.bound(pool):
+            pool = confined(pool, reach_of(bound))
+        return pool
 
-    def objection(self, node: str, pods: Iterable[Pool]) -> str | None:
-        """Why the node cannot serve the volumes of those pods, one for each entry."""
-        needed = Counter(driver for pool in pods for driver in self._drivers_of(pool, node))
-        installed = {each["name"]: each for each in _drivers_on(self.csi_nodes.get(node))}
-        for driver, count in needed.items():
-            if driver not in installed:
-                return f"without the storage driver {driver}"
-            limit = dig(installed[driver], "allocatable", "count")
-            if limit is not None and len(self._attached[node, driver]) + count > limit:
-                return f"limited to {counted(limit, 'volume')} of {driver}"
+    def unbound(self, pool: Pool) -> list[Volume]:
+        """The claims of one of its pods that have yet to get a volume."""
+        claims = filter(None, map(self._claim, pool.mounted_claims))
+        waiting = (each for each in claims if dig(each, "status", "phase") != "Bound")
+        return [*pool.volumes, *(self._named(volume_of(each["spec"])) for each in waiting)]
+
+    def bound(self, pool: Pool) -> list[Json]:
+        """The PersistentVolumes of the claims that its pods mount."""
+        # Until it is bound, a claim can name anybody's volume.
+        claims = filter(None, map(self._claim, pool.mounted_claims))
+        names = (it["spec"]["volumeName"] for it in claims if dig(it, "status", "phase") == "Bound")
+        return [it for name in names if (it := self.snapshot.named(PERSISTENT_VOLUMES, name))]
+
+    def class_of(self, volume: Volume) -> Json | None:
+        return choose_class(STORAGE_CLASSES, self._classes, volume.storage_class)
+
+    def is_static(self, volume: Volume) -> bool:
+        """Whether nothing provisions it, so that it needs a PersistentVolume that exists."""
+        return dig(self.class_of(volume), "provisioner") in (None, _NO_PROVISIONER)
+
+    def binds_at_once(self, volume: Volume) -> bool:
+        """Whether it gets its volume with no regard to where its pod may run."""
+        return str(dig(self.class_of(volume), "volumeBindingMode")) != "WaitForFirstConsumer"
+
+    def free_volumes(self, volume: Volume) -> list[Json]:
+        """The PersistentVolumes that it could bind to, in the order in which Kubernetes picks."""
+        free = self.snapshot.objects(PERSISTENT_VOLUMES, _free_by_class, volume.storage_class or "")
+        home = self.snapshot.gate.namespace
+        return sorted((each for each in free if _suits(each, volume, home)), key=_preference)
+
+    def driver_of(self, volume: Volume) -> str | None:
+        """Its CSI driver. Other provisioners, as of local paths, need nothing on the node."""
+        provisioner = dig(self.class_of(volume), "provisioner")
+        if provisioner is None or "/" in provisioner:
+            return _MIGRATED.get(provisioner or "")
+        # A driver need not have a CSIDriver, and none of its nodes may be up yet.
+        is_csi = (
+            "csi" in provisioner.replace("-", ".").split(".")
+            or self.snapshot.named(CSI_DRIVERS, provisioner)
+            or self.snapshot.objects(CSI_NODES, _by_driver, provisioner)
+        )
+        return str(provisioner) if is_csi else None
+
+    def immediate_classes(self, pools: Iterable[Pool]) -> list[str]:
+        volumes = (each for pool in pools for each in self.unbound(pool))
+        classes = (self.class_of(each) for each in volumes if self.binds_at_once(each))
+        return sorted({name_of(each) for each in classes if each})
+
+    def astray(self, pool: Pool) -> str | None:
+        """How a claim that binds at once could get a volume that the pool's pods cannot use."""
+        volumes = [each for each in self.unbound(pool) if self.binds_at_once(each)]
+        nodes = [it for it in self.snapshot.objects(NODES) if admits(it, pool)] if volumes else []
+        for volume in volumes if nodes else ():
+            find = self._stray_volumes if self.is_static(volume) else self._stray_topologies
+            if where := min(find(volume, pool, nodes), default=None):
+                claim = f"a claim of the pool {pool.name}"
+                return f"{claim} may be bound {where}, where its pods may not run"
         return None
 
-    def advice(self, pools: Iterable[Pool]) -> Iterator[Finding]:
-        used = (self._class(each.storage_class) for pool in pools for each in pool.volumes)
-        binding = {name_of(each): each.get("volumeBindingMode") for each in used if each}
-        for name in sorted(name for name, mode in binding.items() if mode == "Immediate"):
-            message = (
-                f"The class {name} binds immediately, so each pod is Unschedulable until its claim"
-                " is bound, and its volume may be made where there is no room."
-            )
-            remedy = "Use a class with volumeBindingMode: WaitForFirstConsumer."
-            yield warning("ImmediateBinding", f"StorageClass/{name}", message, remedy)
+    def _stray_volumes(self, volume: Volume, pool: Pool, nodes: Sequence[Json]) -> Iterator[str]:
+        free = self.free_volumes(volume)
+        last = _preference(free[: pool.count][-1]) if free else None
+        for each in free:
+            is_picked = last is not None and _preference(each) <= last
+            if is_picked and not any(is_among(node, reach_of(each)) for node in nodes):
+                yield f"to the volume {name_of(each)}"
 
-    def _class(self, name: str | None) -> Json | None:
-        return choose_class(STORAGE_CLASSES, self.classes.values(), name)
+    def _stray_topologies(self, volume: Volume, _: Pool, nodes: Sequence[Json]) -> Iterator[str]:
+        """The provisioner picks among the topologies of all the nodes that have its driver."""
+        driver, allowed = self.driver_of(volume), _allowed_terms(self.class_of(volume) or {})
+        possible: set[tuple[tuple[str, str], ...]] = set()
+        for csi_node in self.snapshot.objects(CSI_NODES, _by_driver, driver):
+            node = self.snapshot.named(NODES, name_of(csi_node))
+            if node and is_among(node, allowed):
+                keys = (driver_on(csi_node, driver) or {}).get("topologyKeys") or []
+                possible.add(tuple(it for it in sorted(labels_of(node).items()) if it[0] in keys))
+        stray = [
+            each
+            for each in possible
+            if not any(set(each) <= labels_of(node).items() for node in nodes)
+        ]
+        if stray and not self._is_reached_everywhere(volume):
+            for each in stray:
+                yield f"in {', '.join(f'{key}={value}' for key, value in each)}"
 
-    def _bound(self, pool: Pool) -> list[Json]:
-        # Until it is bound, a claim can name anybody's volume.
-        claims = map(self.claims.get, pool.mounted_claims)
-        bound = (each for each in claims if dig(each, "status", "phase") == "Bound")
-        names = (dig(each, "spec", "volumeName") for each in bound)
-        return [self.volumes[each] for each in names if each in self.volumes]
+    def _is_reached_everywhere(self, volume: Volume) -> bool:
+        """Some drivers report a topology, and yet tie no volume to it."""
+        made = self.snapshot.objects(PERSISTENT_VOLUMES, _by_class, volume.storage_class)
+        return bool(made) and not any(map(reach_of, made))
 
-    def _drivers_of(self, pool: Pool, node: str) -> Iterator[str]:
-        """One entry for each volume that the node would have to attach."""
-        for volume in pool.volumes:
-            provisioner = dig(self._class(volume.storage_class), "provisioner")
-            if provisioner in _MIGRATED or self._is_csi(provisioner):
-                yield _MIGRATED.get(provisioner, provisioner)
-        for bound in self._bound(pool):
-            driver = dig(bound, "spec", "csi", "driver")
-            if driver and name_of(bound) not in self._attached[node, driver]:
-                yield driver
+    def _named(self, volume: Volume) -> Volume:
+        found = self.class_of(volume)
+        return replace(volume, storage_class=name_of(found)) if found else volume
 
-    def _is_csi(self, provisioner: str | None) -> bool:
-        """Others, such as those of local paths, need nothing on the node."""
-        if provisioner is None or provisioner in self.drivers:
-            return provisioner is not None
-        # A driver need not have a CSIDriver, and none of its nodes may be up yet.
-        named_so = "/" not in provisioner and "csi" in provisioner.replace("-", ".").split(".")
-        return named_so or provisioner in self._registered
-
-    @cached_property
-    def _registered(self) -> set[str]:
-        return {each["name"] for node in self.csi_nodes.values() for each in _drivers_on(node)}
+    def _claim(self, name: str) -> Json | None:
+        """One that is a companion is created only with the database, so its manifest counts."""
+        gate = self.snapshot.gate
+        companions = (each for each in gate.companions if each.body["kind"] == CLAIMS.kind)
+        planned = next((each.body for each in companions if each.name == name), None)
+        return self.snapshot.named(queries.claims(gate.namespace), name) or planned
 
     @cached_property
-    def _attached(self) -> defaultdict[tuple[str, str], list[str | None]]:
-        """The volumes, by node and driver."""
-        volumes = defaultdict(list)
-        for spec in (each["spec"] for each in self.attachments):
-            volume = spec["source"].get("persistentVolumeName")
-            volumes[spec["nodeName"], spec["attacher"]].append(volume)
-        return volumes
+    def _classes(self) -> Sequence[Json]:
+        return self.snapshot.objects(STORAGE_CLASSES)
 
 
-def _drivers_on(csi_node: Json | None) -> list[Json]:
-    return dig(csi_node, "spec", "drivers") or []
+def taking_up(pools: Sequence[Pool], claims: Iterable[Json]) -> list[Pool]:
+    """The pools, with a pool of one for each pod that will take up claims that exist already.
+
+    A pod's claims are those whose names end in one ordinal, and low ordinals are used first.
+    """
+    stateful = [each for each in pools if each.volumes]
+    spare = {name_of(each): each for each in claims}
+    result = []
+    for pool in pools:
+        by_ordinal: dict[int, list[str]] = {}
+        for name, claim in sorted(spare.items()) if pool.volumes else ():
+            has_labels = bool(pool.labels) and pool.labels.items() <= labels_of(claim).items()
+            ordinals = [part for part in name.split("-") if part.isdecimal()]
+            if ordinals and (has_labels or len(stateful) == 1):
+                by_ordinal.setdefault(int(ordinals[-1]), []).append(name)
+        taken = [by_ordinal[ordinal] for ordinal in sorted(by_ordinal)[: pool.count]]
+        for names in taken:
+            mounted, unmade = [*pool.mounted_claims, *names], pool.volumes[len(names) :]
+            result.append(replace(pool, count=1, volumes=unmade, mounted_claims=mounted))
+            for name in names:
+                del spare[name]
+        if rest := pool.count - len(taken):
+            result.append(replace(pool, count=rest))
+    return result
 
 
-def _as_node_term(topology: Json) -> Json:
-    labels = topology.get("matchLabelExpressions") or []
-    return {"matchExpressions": [{**each, "operator": "In"} for each in labels]}
+def driver_on(csi_node: Json | None, driver: str | None) -> Json | None:
+    drivers: list[Json] = dig(csi_node, "spec", "drivers") or []
+    return next((each for each in drivers if each["name"] == driver), None)
+
+
+def reach_of(volume: Json) -> list[Json]:
+    """The terms of a PersistentVolume's node affinity."""
+    return dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms") or []
+
+
+def _allowed_terms(storage_class: Json) -> list[Json]:
+    return [
+        {
+            "matchExpressions": [
+                it | {"operator": "In"} for it in each.get("matchLabelExpressions") or []
+            ]
+        }
+        for each in storage_class.get("allowedTopologies") or []
+    ]
+
+
+def _suits(free: Json, volume: Volume, namespace: str) -> bool:
+    spec, claim = free["spec"], volume.spec
+    return (
+        dig(spec, "claimRef", "namespace") in (None, namespace)
+        and claim.get("volumeName") in (None, "", name_of(free))
+        and parse_quantity(spec["capacity"]["storage"]) >= volume.size
+        and set(claim.get("accessModes") or []) <= set(spec.get("accessModes") or [])
+        and (
+            not claim
+            or claim.get("volumeMode", "Filesystem") == spec.get("volumeMode", "Filesystem")
+        )
+        and matches(claim.get("selector") or {}, labels_of(free))
+    )
+
+
+def _preference(free: Json) -> tuple[bool, float]:
+    """One that was set aside for a claim comes first, and then the smallest."""
+    spec = free["spec"]
+    return "claimRef" not in spec, float(parse_quantity(spec["capacity"]["storage"]))
+
+
+def _by_class(volume: Json) -> list[str]:
+    return [volume["spec"].get("storageClassName", "")]
+
+
+def _free_by_class(volume: Json) -> list[str]:
+    is_free = dig(volume, "status", "phase") == "Available" and not is_deleting(volume)
+    return _by_class(volume) if is_free else []
+
+
+def _by_driver(csi_node: Json) -> list[str]:
+    return [each["name"] for each in dig(csi_node, "spec", "drivers") or []]

@@ -1,170 +1,201 @@
-"""Reading the room as it is now: nodes, storage, quotas and what the placeholders have found."""
+"""What a gate's placeholders have found, and which nodes they had better leave. No I/O."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from seatrial.gate.capacity.autoscalers import Autoscalers
-from seatrial.gate.capacity.claims import claims_query, reused_volumes
-from seatrial.gate.capacity.consulted import Consulted
-from seatrial.gate.capacity.nodes import is_news, node_status, objection, pool_status
-from seatrial.gate.capacity.placeholders import PLACEHOLDER
-from seatrial.gate.capacity.pools import Pool, pool_of
-from seatrial.gate.capacity.quota import quota_shortage
-from seatrial.gate.capacity.reservation import Reservation, node_of, slim_pod
+from seatrial.gate import queries
+from seatrial.gate.capacity.autoscalers import Word, last_words
+from seatrial.gate.capacity.board import Seat
+from seatrial.gate.capacity.demand import excess
+from seatrial.gate.capacity.nodes import CLOSED, admits, allocatable, has_ended, objection
+from seatrial.gate.capacity.placeholders import Slot, avoided_by, node_of, refusal_of
+from seatrial.gate.capacity.pools import Amounts, Pool
 from seatrial.gate.capacity.storage import Storage
-from seatrial.gate.context import Gate
-from seatrial.gate.profiles.profile import Replicas
-from seatrial.gate.watcher import Watcher
-from seatrial.kube.client import Query
-from seatrial.kube.mirror import Mirror, within
-from seatrial.kube.objects import label_of, name_of
-from seatrial.kube.resources import (
-    CLAIMS,
-    CSI_DRIVERS,
-    CSI_NODES,
-    NODES,
-    PERSISTENT_VOLUMES,
-    PODS,
-    QUOTAS,
-    STORAGE_CLASSES,
-    VOLUME_ATTACHMENTS,
-    Resource,
-)
-from seatrial.model.base import OWNER_LABEL, ROLE_LABEL, Json
-from seatrial.model.gate import CapacityStatus
+from seatrial.gate.capacity.volumes import Unfit, Volumes
+from seatrial.gate.capacity.words import lacking, sizes
+from seatrial.gate.snapshot import Snapshot
+from seatrial.kube.objects import created_at, dig, is_deleting, labels_of, name_of
+from seatrial.kube.resources import NODES
+from seatrial.model.base import Json
+from seatrial.model.gate import NodeCountStatus, PoolStatus, Span
+from seatrial.model.selector import matches
+from seatrial.runtime.pods import why_waiting
+
+_ON_PREEMPTION = re.compile("( no new claims to deallocate,)? preemption: .*")
+_MOST_AVOIDED = 500
 
 
-@dataclass
+@dataclass(frozen=True)
+class Placing:
+    """How one placeholder stands."""
+
+    slot: Slot
+    pod: Json | None
+    obstacle: str | None
+    """None if it holds room, and empty if nobody has said yet why it does not."""
+    must_leave: bool = False
+    """Whether it has ended, or is on a node that it should avoid."""
+
+
 class Survey:
-    gate: Gate
-    reservation: Reservation
-    autoscalers: Autoscalers
-    claims_in_use: frozenset[str]
-    _mirrors: dict[Resource, Mirror] = field(default_factory=dict)
-    _by_name: dict[Resource, Consulted] = field(default_factory=lambda: defaultdict(Consulted))
-    _known_nodes: set[str] = field(default_factory=set)
-    _hears_rivals: bool = False
+    def __init__(self, snapshot: Snapshot, storage: Storage, stage: Span) -> None:
+        self.placings: list[Placing] = []
+        self.creation_refusal: str | None = None
+        self._snapshot, self._storage = snapshot, storage
+        self._began = stage.started_at.timestamp()
+        self._volumes = Volumes(storage)
+        self._avoided: dict[int, dict[str, tuple[Json, str]]] = {}
 
-    async def open(self, watcher: Watcher, pools: Sequence[Pool], *, reserving: bool) -> None:
-        """Watches only what these pools need."""
-        spec, namespace = self.gate.spec, self.gate.owner.namespace
-        if reserving or spec.capacity.nodes:
-            # A look goes through every node, and thousands report many times a second between them.
-            counted = (
-                [{}] if reserving else [each.selector.to_json() for each in spec.capacity.nodes]
-            )
-            self._mirrors[NODES] = await watcher.facts(NODES, partial(is_news, selectors=counted))
-        if pools:
-            self._mirrors[QUOTAS] = await watcher.facts(Query(QUOTAS, namespace))
-        if any(each.volumes or each.mounted_claims for each in pools):
-            await self._open_storage(watcher, mounting=any(each.mounted_claims for each in pools))
-        if reserving:
-            query = Query(PODS, namespace, labels=OWNER_LABEL, slim=slim_pod)
-            ours = (OWNER_LABEL, self.gate.owner.uid)
-            self._mirrors[PODS] = await watcher.objects(query, self.reservation.note, label=ours)
-            await self.autoscalers.listen(watcher)
-
-    async def _open_storage(self, watcher: Watcher, *, mounting: bool) -> None:
-        """Other databases' volumes come and go all the time, and must not wake this gate."""
-        named = self._by_name
-        kinds = [
-            STORAGE_CLASSES,
-            CSI_DRIVERS,
-            CSI_NODES,
-            *([PERSISTENT_VOLUMES] if mounting else []),
-        ]
-        for kind in kinds:
-            named[kind].mirror = await watcher.facts(kind, named[kind].is_news)
-        named[CLAIMS].mirror = await watcher.facts(
-            claims_query(self.gate.owner.namespace),
-            lambda change: named[CLAIMS].is_news(change) or self.gate.claims.is_news(change),
-        )
-        # They count against a limit in a CSINode, and their spec cannot change.
-        self._mirrors[VOLUME_ATTACHMENTS] = await watcher.facts(
-            VOLUME_ATTACHMENTS,
-            lambda change: (
-                change.type != "MODIFIED"
-                and change.object["spec"]["nodeName"] in named[CSI_NODES].asked
-            ),
-        )
-
-    async def mind_rivals(self, watcher: Watcher) -> None:
-        """Other gates' pods are news only once there is a quota to share."""
-        if not self._hears_rivals and PODS in self._mirrors and self.has_quota:
-            self._hears_rivals = True
-            await watcher.facts(self._mirrors[PODS].query, lambda _: self.has_quota)
+    def take(self, slots: Sequence[Slot], pods: Mapping[str, Json]) -> None:
+        self.placings = [self._placing(each, pods.get(each.name)) for each in slots]
 
     @property
-    def has_quota(self) -> bool:
-        return any(self._all(QUOTAS))
+    def seats(self) -> list[Seat]:
+        """The room that the placeholders hold on usable nodes."""
+        return self._seats([each for each in self._required if each.obstacle is None])
 
-    def storage(self) -> Storage:
-        return Storage(
-            classes=self._by_name[STORAGE_CLASSES],
-            drivers=self._by_name[CSI_DRIVERS],
-            csi_nodes=self._by_name[CSI_NODES],
-            attachments=self._all(VOLUME_ATTACHMENTS),
-            claims=self._by_name[CLAIMS],
-            volumes=self._by_name[PERSISTENT_VOLUMES],
+    @property
+    def bound(self) -> list[Seat]:
+        return self._seats(self.placings)
+
+    @property
+    def has_unusable(self) -> bool:
+        return len(self.bound) > len(self.seats)
+
+    @cached_property
+    def refused(self) -> list[tuple[Pool, str]]:
+        """The pool of each placeholder that the scheduler has refused, with its words."""
+        return [(it.slot.pool, words) for it in self._required if (words := refusal_of(it.pod))]
+
+    @property
+    def can_never_fit(self) -> bool:
+        """Whether a pod is larger than every node that there is for it."""
+        pools = {id(pool): pool for pool, words in self.refused if lacking(words)}.values()
+        return any(all(excess(it.requests, room) for room in self._rooms(it)) for it in pools)
+
+    @property
+    def promised_until(self) -> float:
+        return max((each.promised_until for each in self._words(self._required)), default=0)
+
+    def avoided(self, slot: Slot) -> list[Json]:
+        """The nodes on which the scheduler would put the placeholder, but not the real pod."""
+        return [node for node, _ in self._avoided_for(slot).values()]
+
+    def pools(self) -> list[PoolStatus]:
+        by_pool: dict[str, list[Placing]] = {}
+        for each in self._required:
+            by_pool.setdefault(each.slot.pool.name, []).append(each)
+        return [self._pool_status(name, placings) for name, placings in by_pool.items()]
+
+    def node_counts(self, pools: Sequence[Pool]) -> list[NodeCountStatus]:
+        """A node counts if any of the pools can use it."""
+        volumes = Volumes(self._storage)
+
+        def unfit(node: Json) -> str | None:
+            each = (objection(node, [it]) or _words_of(volumes.objection(node, it)) for it in pools)
+            reasons = list(each)
+            return objection(node, pools) or (reasons[0] if reasons and all(reasons) else None)
+
+        counts = []
+        for wanted in self._snapshot.gate.spec.capacity.nodes:
+            selector = wanted.selector.to_json()
+            nodes = self._nodes(selector.get("matchLabels") or {})
+            objections = Counter(unfit(it) for it in nodes if matches(selector, labels_of(it)))
+            ready = objections.pop(None, 0)
+            reason = ", ".join(f"{count} {why}" for why, count in objections.most_common())
+            counts.append(
+                NodeCountStatus(wanted=wanted.min_ready, ready=ready, reason=reason or None)
+            )
+        return counts
+
+    @property
+    def _required(self) -> list[Placing]:
+        return [each for each in self.placings if not each.slot.optional]
+
+    def _seats(self, placings: Sequence[Placing]) -> list[Seat]:
+        return [Seat(node, it.slot.pool) for it in placings if (node := node_of(it.pod))]
+
+    def _placing(self, slot: Slot, pod: Json | None) -> Placing:
+        if pod is None or is_deleting(pod):
+            return Placing(slot, pod, "")
+        if has_ended(pod):
+            return Placing(slot, pod, dig(pod, "status", "message") or "", must_leave=True)
+        if (name := node_of(pod)) is None:
+            return Placing(slot, pod, _ON_PREEMPTION.sub("", why_waiting(pod) or ""))
+        if (node := self._snapshot.named(NODES, name)) is None:
+            return Placing(slot, pod, "")  # The scheduler may hear of a new node before we do.
+        flaw, is_avoided = self._flaw(node, slot.pool, take=True)
+        return Placing(
+            slot, pod, flaw and f"the node {name} is {flaw}", is_avoided and not slot.in_place
         )
 
-    def quota_shortage(self, pools: Sequence[Pool], *, handing_over: bool = False) -> str | None:
-        """The first quota that is short. Placeholders give way, so count only in a hand-over."""
-        if not self.has_quota:
-            return None
-        pods = [each for each in self._all(PODS) if label_of(each, ROLE_LABEL) == PLACEHOLDER]
-        giving_way = [] if handing_over else [pool_of(Replicas("", 1, each)) for each in pods]
-        claims = self._by_name[CLAIMS].mirror
-        reused = reused_volumes(
-            self.gate.claims.among(claims) if claims else [], self.claims_in_use
-        )
-        return quota_shortage(self._all(QUOTAS), pools, giving_way, reused)
+    def _flaw(self, node: Json, pool: Pool, *, take: bool) -> tuple[str | None, bool]:
+        """Why the pod cannot use the node, and whether its placeholder should go elsewhere.
 
-    async def await_quota(self, pools: Sequence[Pool], seconds: float) -> None:
-        """Until the quotas have noticed that the placeholders are gone, or for that long."""
-        if self.has_quota:
-            mirror = self._mirrors[QUOTAS]
-            await within(seconds, lambda: not self.quota_shortage(pools, handing_over=True), mirror)
+        On a node that came during this wait, what is missing may be about to come. Leaving such a
+        node would also have the autoscaler add one after another.
+        """
+        is_old = created_at(node) <= self._began
+        if flaw := objection(node, [pool]):
+            return flaw, is_old or flaw in CLOSED
+        unfit = (self._volumes.take if take else self._volumes.objection)(node, pool)
+        return _words_of(unfit), bool(unfit and unfit.is_filtered and (is_old or unfit.is_full))
 
-    def flaw_of(self, name: str, pool: Pool) -> str | None:
-        """What drives a placeholder off a node. A missing driver does not: it may be coming."""
-        if node := self._mirrors[NODES].get(name):
-            self._known_nodes.add(name)
-        # The scheduler may hear of a new node before we do.
-        return objection(node, [pool]) if name in self._known_nodes else None
+    def _avoided_for(self, slot: Slot) -> dict[str, tuple[Json, str]]:
+        if id(pool := slot.pool) not in self._avoided:
+            nodes = [] if slot.in_place else self._admitting(pool)
+            flaws = ((node, *self._flaw(node, pool, take=False)) for node in nodes)
+            found = [(node, flaw) for node, flaw, is_avoided in flaws if flaw and is_avoided]
+            self._avoided[id(pool)] = {name_of(it[0]): it for it in found[:_MOST_AVOIDED]}
+        return self._avoided[id(pool)]
 
-    def capacity(self, pools: Sequence[Pool], storage: Storage) -> CapacityStatus:
-        reservation, tenants = self.reservation, defaultdict(list)
-        placed = reservation.by_pool()
-        for pool, pods in placed:
-            for pod in pods:
-                tenants[node_of(pod)].append(pool)
-        status = CapacityStatus(ahead=self.gate.ticket.ahead or None)
-        for pool, pods in placed:
-
-            def objection_to(node: str, pool: Pool = pool) -> str | None:
-                unfit = objection(self._mirrors[NODES].get(node), [pool])
-                return unfit or storage.objection(node, tenants[node])
-
-            found = pool_status(pool, pods, objection_to)
-            if found.placed < found.wanted:
-                found.reason = reservation.refusal or found.reason
-                found.autoscaler = self.autoscalers.about(pod for pod in pods if not node_of(pod))
-            status.pools.append(found)
-        wanted = self.gate.spec.capacity.nodes
-        status.nodes = [node_status(each, self._all(NODES), pools, storage) for each in wanted]
+    def _pool_status(self, name: str, placings: Sequence[Placing]) -> PoolStatus:
+        short = [each for each in placings if each.obstacle is not None]
+        status = PoolStatus(name=name, wanted=len(placings), placed=len(placings) - len(short))
+        if not short:
+            return status
+        reasons = Counter(each.obstacle for each in short if each.obstacle).most_common(1)
+        status.reason = self.creation_refusal or (reasons[0][0] if reasons else None)
+        if words := self._words(short):  # A refusal outranks a promise, since all need a node.
+            status.autoscaler = min(words, key=lambda each: each.coming).message
+        if first := next((each for each in short if refusal_of(each.pod)), None):
+            pool, refusal = first.slot.pool, refusal_of(first.pod) or ""
+            resources = [
+                each for each in lacking(_ON_PREEMPTION.sub("", refusal)) if each in pool.requests
+            ]
+            if resources and (rooms := self._rooms(pool)):
+                status.size = sizes(pool.requests, rooms, resources)
+            status.avoided = next(self._why_avoided(first), None)
         return status
 
-    def without_own_claims(self, pool: Pool) -> Pool:
-        """The pool, less any claim that is a companion and so is created only with the database."""
-        made = {
-            name_of(each.body) for each in self.gate.companions if each.body["kind"] == CLAIMS.kind
-        }
-        there = self._by_name[CLAIMS]
-        mounted = [each for each in pool.mounted_claims if each in there or each not in made]
-        return replace(pool, mounted_claims=mounted)
+    def _why_avoided(self, placing: Placing) -> Iterator[str]:
+        for name in sorted(avoided_by(placing.pod or {})):
+            if found := self._avoided_for(placing.slot).get(name):
+                yield f"the node {name} is {found[1]}"
 
-    def _all(self, resource: Resource) -> Iterable[Json]:
-        return self._mirrors.get(resource, ())
+    def _words(self, placings: Sequence[Placing]) -> list[Word]:
+        pending = (
+            it.pod for it in placings if it.pod and refusal_of(it.pod) and not it.slot.in_place
+        )
+        return last_words(self._snapshot, pending)
+
+    def _rooms(self, pool: Pool) -> list[Amounts]:
+        return list(map(allocatable, self._admitting(pool)))
+
+    def _admitting(self, pool: Pool) -> list[Json]:
+        return [
+            it for it in self._nodes(pool.placement.get("nodeSelector", {})) if admits(it, pool)
+        ]
+
+    def _nodes(self, labels: Mapping[str, str]) -> Sequence[Json]:
+        """At least those that have the labels. Changes of other nodes then do not wake the gate."""
+        if label := next(iter(labels.items()), None):
+            return self._snapshot.objects(NODES, queries.by_label, label)
+        return self._snapshot.objects(NODES)
+
+
+def _words_of(unfit: Unfit | None) -> str | None:
+    return unfit.words if unfit else None

@@ -2,8 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
 
-from seatrial.model.gate import MAX_AHEAD, CapacityStatus, PoolStatus
+from seatrial.gate.capacity.demand import excess
+from seatrial.gate.capacity.pools import Amounts
+from seatrial.model.gate import MAX_AHEAD, CapacityStatus
+from seatrial.model.quantity import format_quantity
 from seatrial.model.verdict import counted
 
 _ELSEWHERE = "outside the node selector"
@@ -37,12 +42,18 @@ _AUTOSCALER = {
 def shortfall(capacity: CapacityStatus) -> str | None:
     """What is still missing, or None if the gate may open."""
     if capacity.obstacle:
-        return f"There is no room: {capacity.obstacle}."
+        lead = _behind(capacity) or "There is no room"
+        return f"{sentence(lead)[:-1]}: {capacity.obstacle}."
     if short := [each for each in capacity.pools if each.placed < each.wanted]:
         placed = sum(each.placed for each in capacity.pools)
         wanted = sum(each.wanted for each in capacity.pools)
         pool = next((each for each in short if each.reason), short[0])
-        return _with_reasons(f"{placed} of {wanted} placed", *_reasons(pool), _line(capacity))
+        lack = [pool.avoided, pool.reason and _scheduler(pool.reason), pool.size]
+        return _with_reasons(
+            f"{placed} of {wanted} placed",
+            *([behind] if (behind := _behind(capacity)) else lack),
+            pool.autoscaler and _autoscaler(pool.autoscaler),
+        )
     for index, each in enumerate(capacity.nodes):
         if each.ready < each.wanted:
             figures = f"{each.ready} of {counted(each.wanted, 'node')} ready"
@@ -50,18 +61,36 @@ def shortfall(capacity: CapacityStatus) -> str | None:
     return None
 
 
-def _reasons(pool: PoolStatus) -> list[str | None]:
-    return [
-        pool.reason and _scheduler(pool.reason),
-        pool.autoscaler and _autoscaler(pool.autoscaler),
-    ]
+def lacking(message: str) -> list[str]:
+    """The resources of which the scheduler says that nodes have too little."""
+    return re.findall(r"Insufficient (\S+?)[,.]?(?= |$)", message)
 
 
-def _line(capacity: CapacityStatus) -> str | None:
+def is_crowding(message: str) -> bool:
+    """Whether the scheduler's refusal is one that other pods' leaving could end."""
+    return bool(re.search("Insufficient |Too many pods|free ports", message))
+
+
+def sizes(requests: Amounts, nodes: Sequence[Amounts], resources: Sequence[str]) -> str:
+    """A pod's requests beside the largest node's, which tells a full node from a small one."""
+    figures = ", ".join(
+        f"a pod requests {format_quantity(requests[name])} of {name} and the largest node has"
+        f" {format_quantity(max(each.get(name, Fraction(0)) for each in nodes))}"
+        for name in resources
+    )
+    fits = any(not excess(requests, each) for each in nodes)
+    return f"{figures}, so {'the nodes are full' if fits else 'it can never fit on these nodes'}"
+
+
+def sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
+
+
+def _behind(capacity: CapacityStatus) -> str | None:
     if not capacity.ahead:
         return None
     at_least = "at least " if capacity.ahead == MAX_AHEAD else ""
-    return f"{at_least}{counted(capacity.ahead, 'older gate')} ahead"
+    return f"waiting behind {at_least}{counted(capacity.ahead, 'other gate')}"
 
 
 def _scheduler(message: str) -> str:

@@ -1,5 +1,6 @@
 """How healthy the database or a step's object is."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from seatrial.gate.judging.expressions import Answer, evaluate
@@ -12,9 +13,17 @@ from seatrial.model.base import Json
 from seatrial.model.gate import Health
 from seatrial.runtime.problems import Blocked
 
+Evaluate = Callable[[str, Json], Answer]
+"""Gives the value of a CEL expression over an object."""
 
-async def read_health(
-    template: Template, obj: Json, *, statusless: bool = False, own: Reading | None = None
+
+def read_health(
+    template: Template,
+    obj: Json,
+    evaluate: Evaluate,
+    *,
+    statusless: bool = False,
+    own: Reading | None = None,
 ) -> Reading:
     """`statusless` says that the kind is known to have no status at all.
 
@@ -24,13 +33,13 @@ async def read_health(
         return outdated
     if (
         template.failed_when
-        and (await _ask(template, "failedWhen", template.failed_when, obj)).holds
+        and _valid(template, "failedWhen", evaluate(template.failed_when, obj), obj).holds
     ):
         return Reading(Health.FAILED, "failedWhen is true")
     own = _quoted(own or _own_reading(template, obj, statusless), template)
     if not template.ready_when:
         return own
-    answer = await _ask(template, "readyWhen", template.ready_when, obj)
+    answer = _valid(template, "readyWhen", evaluate(template.ready_when, obj), obj)
     if answer.holds:
         return Reading(Health.READY, "readyWhen is true")
     if own.health is Health.FAILED and not template.failed_when:
@@ -48,15 +57,21 @@ def needs_schema(template: Template) -> bool:
     return not (template.ready_when or profile_of(template.body))
 
 
-async def check_expressions(template: Template) -> None:
+async def evaluator_for(template: Template, obj: Json) -> Evaluate:
+    """Evaluates the template's expressions ahead, for a caller that is free to wait."""
+    expressions = filter(None, (template.ready_when, template.failed_when))
+    answers = {each: await evaluate(each, obj) for each in expressions}
+    return lambda expression, _: answers[expression]
+
+
+def check_expressions(template: Template, evaluate: Evaluate) -> None:
     """Raises Blocked for one that does not compile."""
     for name, text in (("readyWhen", template.ready_when), ("failedWhen", template.failed_when)):
         if text:
-            await _ask(template, name, text, template.body)
+            _valid(template, name, evaluate(text, template.body), template.body)
 
 
-async def _ask(template: Template, name: str, expression: str, obj: Json) -> Answer:
-    answer = await evaluate(expression, obj)
+def _valid(template: Template, name: str, answer: Answer, obj: Json) -> Answer:
     if answer.invalid:
         field = f"{template.field}.{name}"
         message = f"{field} cannot be evaluated: {redacted(answer.invalid, obj)}."

@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from seatrial.gate.capacity.pools import Pool, pool_of, stated_pool
+from seatrial.gate.judging.containers import statuses_of, unpullable
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
+from seatrial.gate.profiles.checks import stale
 from seatrial.gate.profiles.fields import Unreadable
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.redaction import redacted
@@ -20,6 +23,7 @@ from seatrial.model.verdict import counted, warning
 
 _LABEL_PART = re.compile("[-A-Za-z0-9_./]*")
 REVISION = "controller-revision-hash"
+_FIRST_REPORT = timedelta(seconds=1)  # Both times are rounded down to whole seconds.
 _ON_VOLUMES = re.compile(
     "persistent ?volume|volume (node affinity|count|zone)|enough free storage", re.IGNORECASE
 )
@@ -90,7 +94,9 @@ def with_pods(
     return reading
 
 
-def unschedulable(template: Template, members: Sequence[Members]) -> Iterator[Finding]:
+def troubles(template: Template, members: Sequence[Members]) -> Iterator[Finding]:
+    """Pods that cannot be scheduled, and images that cannot be pulled."""
+    yield from unpullable(_pods(members))
     for pod in _pods(members):
         scheduled = condition_of(pod, "PodScheduled")
         if scheduled.get("reason") != "Unschedulable":
@@ -109,12 +115,32 @@ def why_stuck(members: Sequence[Members]) -> str:
     for pod in _pods(members):
         if condition_of(pod, "PodScheduled").get("reason") == "SchedulingGated":
             return f" The pod {name_of(pod)} is held by a scheduling gate."
-        for key in ("initContainerStatuses", "containerStatuses"):
-            for container in dig(pod, "status", key) or []:
-                reason = dig(container, "state", "waiting", "reason")
-                if reason not in (None, "ContainerCreating", "PodInitializing"):
-                    return f" The pod {name_of(pod)} is in {reason}.{_if_outdated(pod, members)}"
+        for image in unpullable([pod]):
+            return f" {image.message}{_if_outdated(pod, members)}"
+        for container in statuses_of(pod):
+            reason = dig(container, "state", "waiting", "reason")
+            if reason not in (None, "ContainerCreating", "PodInitializing"):
+                return f" The pod {name_of(pod)} is in {reason}.{_if_outdated(pod, members)}"
     return ""
+
+
+def stuck_on_old_revision(members: Sequence[Members]) -> Iterator[Json]:
+    """A StatefulSet's pods that are from before its last edit, and have never been Ready."""
+    for each in members:
+        for pod in (each.pods or []) if each.revision else []:
+            if label_of(pod, REVISION) not in (None, each.revision) and not _has_been_ready(pod):
+                yield pod
+
+
+def _has_been_ready(pod: Json) -> bool:
+    """A new pod is reported as not Ready, and that condition is dated anew when it changes."""
+    ready, started = condition_of(pod, "Ready"), dig(pod, "status", "startTime")
+    if ready.get("status") == "True" or not ready:
+        return bool(ready)
+    if not (started and ready.get("lastTransitionTime")):
+        return True
+    changed = datetime.fromisoformat(ready["lastTransitionTime"]) - datetime.fromisoformat(started)
+    return changed > _FIRST_REPORT
 
 
 def _if_outdated(pod: Json, members: Sequence[Members]) -> str:
@@ -128,10 +154,15 @@ def _if_outdated(pod: Json, members: Sequence[Members]) -> str:
 
 
 def revision_for_all(database: Json) -> str | None:
-    """The one in which a StatefulSet would make any of its pods anew."""
-    partition = dig(database, "spec", "updateStrategy", "rollingUpdate", "partition")
-    is_whole = database["kind"] == "StatefulSet" and not partition
+    """The one to which a StatefulSet is rolling all its pods, if its status is current."""
+    strategy = dig(database, "spec", "updateStrategy") or {}
+    rolls = strategy.get("type") != "OnDelete" and not dig(strategy, "rollingUpdate", "partition")
+    is_whole = is_stateful_set(database) and rolls and not stale(database)
     return dig(database, "status", "updateRevision") if is_whole else None
+
+
+def is_stateful_set(obj: Json) -> bool:
+    return (obj["apiVersion"], obj["kind"]) == ("apps/v1", "StatefulSet")
 
 
 def _pods(members: Sequence[Members]) -> list[Json]:

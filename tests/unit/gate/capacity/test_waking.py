@@ -6,16 +6,16 @@ from contextlib import AsyncExitStack, nullcontext
 from unittest.mock import AsyncMock, Mock
 
 import pytest
-
-from seatrial.gate.capacity.claims import claims_query
 from seatrial.gate.capacity.line import Line, Ticket
-from seatrial.gate.capacity.pools import Demand, Pool, Volume
 from seatrial.gate.capacity.rivals import Order
-from seatrial.gate.capacity.survey import Survey
 from seatrial.gate.capacity.territory import Territory
 from seatrial.gate.capacity.waiting import Room
 from seatrial.gate.context import Gate
 from seatrial.gate.watcher import Watcher
+
+from seatrial.gate.capacity.claims import claims_query
+from seatrial.gate.capacity.pools import Demand, Pool, Volume
+from seatrial.gate.capacity.survey import Survey
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied
 from seatrial.kube.mirror import Change, Mirror

@@ -1,0 +1,93 @@
+"""What questions and actions use to reach the API server."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from seatrial.gate.errors import unknown_kind
+from seatrial.gate.resource import Gate
+from seatrial.kube.client import Client
+from seatrial.kube.errors import Denied, Refused, UnknownKind
+from seatrial.kube.objects import name_of, uid_of
+from seatrial.kube.resources import Resource
+from seatrial.model.base import RESERVATION_NAMESPACE, RUNNER, Json
+from seatrial.model.gate import GateStatus, ObjectRecord
+from seatrial.model.gate_spec import GateSpec
+from seatrial.runtime.cluster import Cluster
+from seatrial.runtime.subject import Subject
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where one object is, or would be."""
+
+    resource: Resource
+    namespace: str | None
+    """None for a cluster-scoped kind."""
+    name: str
+
+    @classmethod
+    def of(cls, resource: Resource, obj: Json) -> "Place":
+        return cls(resource, obj["metadata"].get("namespace"), name_of(obj))
+
+    @classmethod
+    def of_record(cls, resource: Resource, record: ObjectRecord, home: str) -> "Place":
+        return cls(
+            resource, (record.namespace or home) if resource.namespaced else None, record.name
+        )
+
+    @property
+    def remoteness(self) -> str:
+        """For one outside the gate's namespace."""
+        return "names another namespace" if self.namespace else "is not namespaced"
+
+
+@dataclass(frozen=True)
+class Api:
+    subject: Subject[GateSpec, GateStatus]
+    gate: Gate
+
+    @property
+    def operator(self) -> Client:
+        """For facts about the cluster, and never for what a spec asks."""
+        return self.subject.cluster.client
+
+    @property
+    def runner(self) -> Client:
+        return self.subject.owner.runner
+
+    def client(self, *, reserved: bool) -> Client:
+        return reservation_runner(self.subject.cluster) if reserved else self.runner
+
+    async def locate(self, record: ObjectRecord) -> Place:
+        with suppress(UnknownKind):
+            resource = await self.operator.kinds.find(record.api_version, record.kind)
+            return Place.of_record(resource, record, self.gate.namespace)
+        raise unknown_kind(record)
+
+    async def get(self, place: Place) -> Json | None:
+        return await self.runner.get(place.resource, place.namespace, place.name)
+
+    def stamped(self, body: Json) -> Json:
+        """With no owner reference, which foreground deletion would follow past Retain."""
+        return self.subject.owner.stamped(body, dependent=False)
+
+    async def apply(
+        self, place: Place, existing: Json, body: Json, *, dry_run: bool = False
+    ) -> Json:
+        """`existing` must come from `get`, since an informer drops who set which field."""
+        try:
+            await self.runner.own_as_applied(place.resource, existing)
+        except Denied:
+            raise
+        except Refused:  # Its managers have been reordered, as by a try whose reply was lost.
+            if (latest := await self.get(place)) is None or uid_of(latest) != uid_of(existing):
+                raise
+            await self.runner.own_as_applied(place.resource, latest)
+        return await self.runner.apply(
+            place.resource, existing, self.stamped(body), dry_run=dry_run
+        )
+
+
+def reservation_runner(cluster: Cluster) -> Client:
+    """It creates only pods that Seatrial has written, and nothing from a spec's manifests."""
+    return cluster.client.acting_as(RESERVATION_NAMESPACE, RUNNER)

@@ -1,0 +1,126 @@
+"""The placeholders for an edit that makes running pods bigger, or moves them. No I/O.
+
+A new pod gets the room of the one that it replaces. So it needs either the difference on that
+pod's node, or its whole size on another node from which its volumes can be used.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from seatrial.gate.capacity.affinity import repels
+from seatrial.gate.capacity.demand import excess
+from seatrial.gate.capacity.nodes import admits
+from seatrial.gate.capacity.placeholders import Builder, Slot, node_of, refusal_of
+from seatrial.gate.capacity.pools import Amounts, Pool, claims_mounted_by, pool_of, total
+from seatrial.gate.capacity.storage import Storage
+from seatrial.gate.profiles.placement import REQUIRED
+from seatrial.gate.profiles.profile import Replicas
+from seatrial.kube.objects import dig, label_of, labels_of, name_of
+from seatrial.kube.resources import NODES
+from seatrial.model.base import Json
+from seatrial.runtime.pods import on_node
+
+
+@dataclass(frozen=True)
+class Replacement:
+    pool: Pool
+    """As it will be."""
+    members: Sequence[Json]
+    """The running pods that it replaces."""
+
+    @property
+    def before(self) -> list[Pool]:
+        return [size_of(each) for each in self.members]
+
+    @property
+    def after(self) -> Pool:
+        return replace(self.pool, count=len(self.members), volumes=[], has_members=True)
+
+    def slots(self, builder: Builder, storage: Storage, pods: Mapping[str, Json]) -> Iterator[Slot]:
+        """`pods` are the placeholders that exist, since the scheduler's answers decide the rest."""
+        staying: list[tuple[Json, Json]] = []
+        ordered = sorted(self.members, key=lambda each: (node_of(each), name_of(each)))
+        for name, members in groupby(ordered, key=node_of):
+            node = storage.snapshot.named(NODES, name or "")
+            vacated: Amounts = {}
+            for member in members:
+                own = size_of(member).requests
+                may_stay = node is not None and self._may_stay(
+                    node, staying, builder.gate.namespace
+                )
+                if node and may_stay:
+                    room = total([own, vacated])
+                    more = excess(self.pool.requests, room)
+                    slot = builder.slot_for(member, self._pinned(node, more), in_place=True)
+                    is_refused = bool(more and refusal_of(pods.get(slot.name)))
+                    if more:
+                        yield replace(slot, optional=is_refused)
+                    if not is_refused:
+                        staying.append((member, node))
+                        vacated = excess(room, self.pool.requests)
+                        continue
+                moved = storage.resolved(self._successor(member))
+                yield (slot := builder.slot_for(member, moved, in_place=False))
+                if node_of(pods.get(slot.name)):
+                    vacated = total([vacated, own])
+                elif may_stay:
+                    break  # The node's other pods may fit in the room that this one leaves.
+
+    def _may_stay(self, node: Json, staying: Sequence[tuple[Json, Json]], namespace: str) -> bool:
+        """The edit may have added anti-affinity against pods that share its node or zone."""
+
+        def is_repelled(term: Json, other: Json, its_node: Json) -> bool:
+            rule = replace(self.pool, placement=_anti_affinity([term]))
+            domain = label_of(node, term["topologyKey"])
+            shared = domain is not None and domain == label_of(its_node, term["topologyKey"])
+            return shared and repels(rule, labels_of(other), namespace)
+
+        terms = _repelling_terms(self.pool)
+        return admits(node, self.pool) and not any(
+            is_repelled(term, *each) for term in terms for each in staying
+        )
+
+    def _pinned(self, node: Json, requests: Amounts) -> Pool:
+        kept = ("tolerations", "schedulerName")
+        placement = {key: self.pool.placement[key] for key in kept if key in self.pool.placement}
+        placement["affinity"] = on_node(name_of(node))
+        pool = self.pool
+        return Pool(
+            pool.name, 1, requests, labels=pool.labels, placement=placement, priority=pool.priority
+        )
+
+    def _successor(self, member: Json) -> Pool:
+        """It has the pod's claims, and is not repelled by the pod, which is gone by then."""
+        pool = replace(self.after, count=1, mounted_claims=claims_mounted_by(member))
+        own = [key for key, value in labels_of(member).items() if value == name_of(member)]
+        if not (own and (terms := _repelling_terms(pool))):
+            return pool
+        other = {"key": own[0], "operator": "NotIn", "values": [name_of(member)]}
+        narrowed = [
+            term
+            | {
+                "labelSelector": selector
+                | {"matchExpressions": [*(selector.get("matchExpressions") or []), other]}
+            }
+            for term in terms
+            if (selector := term.get("labelSelector")) is not None
+        ]
+        affinity = pool.placement["affinity"]
+        rules = affinity["podAntiAffinity"] | {REQUIRED: narrowed}
+        return replace(
+            pool, placement=pool.placement | {"affinity": affinity | {"podAntiAffinity": rules}}
+        )
+
+
+def size_of(pod: Json) -> Pool:
+    """What a pod that exists takes of a node and of a quota."""
+    return pool_of(Replicas("", 1, pod))
+
+
+def _repelling_terms(pool: Pool) -> list[Json]:
+    return dig(pool.placement, "affinity", "podAntiAffinity", REQUIRED) or []
+
+
+def _anti_affinity(terms: list[Json]) -> Json:
+    return {"affinity": {"podAntiAffinity": {REQUIRED: terms}}}

@@ -1,0 +1,111 @@
+"""The pods that keep a database's room from the gate's opening until its own pods come. No I/O.
+
+A reservation is never scheduled. It is nominated to a node, and the scheduler counts a nominated
+pod against pods of equal or lower priority only. So its room is full for every placeholder, and
+free for the database. Kubernetes does not promise that others than the scheduler may nominate a
+pod. Where that counts for nothing, the database's pods preempt any placeholders in their way.
+
+A holder runs on that node and takes no room. It keeps autoscalers from removing the node, and its
+preferred affinity, which the scheduler scores both ways, draws the database's pods there.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from seatrial.gate.capacity.affinity import crosses_namespaces, repels
+from seatrial.gate.capacity.board import Seat
+from seatrial.gate.capacity.placeholders import POOL_LABEL, idle_pod, resources_of
+from seatrial.gate.capacity.pools import Share, total
+from seatrial.gate.profiles.placement import PREFERRED
+from seatrial.gate.queries import HOLDER, RESERVATION
+from seatrial.gate.resource import Gate
+from seatrial.gate.templates import digest_of
+from seatrial.kube.objects import dig, label_of, labels_of
+from seatrial.model.base import GROUP, ROLE_LABEL, Json
+from seatrial.runtime.pods import on_node
+
+RESERVED = "seatrial-reserved"
+"""The PriorityClass of both: -1, and never preempting."""
+
+_NODE, _ORDINAL, _REPLACES = (f"{GROUP}/{each}" for each in ("node", "ordinal", "replaces"))
+_WEIGHTLESS = {"requests": {"cpu": "0", "memory": "0"}, "limits": {"cpu": "100m", "memory": "32Mi"}}
+
+
+@dataclass(frozen=True)
+class Hold:
+    """What a reservation or a holder says of itself."""
+
+    node: str
+    pool: str
+    ordinal: int
+    """It is released once more than this many of the pool's pods have come to the node."""
+    replaces: bool
+    """Whether the pod that it waits for replaces one that is running."""
+
+    @classmethod
+    def of(cls, pod: Json) -> "Hold":
+        notes = dig(pod, "metadata", "annotations") or {}
+        pool = label_of(pod, POOL_LABEL) or ""
+        return cls(notes.get(_NODE, ""), pool, int(notes.get(_ORDINAL, 0)), _REPLACES in notes)
+
+
+def pods_for(gate: Gate, seats: Iterable[Seat], *, replacing: bool) -> Iterator[Json]:
+    """A reservation and a holder for each seat, unless either would stand in the pod's own way."""
+    numbered: Counter[tuple[str, str]] = Counter()
+    for node, pool in seats:
+        hold = Hold(node, pool.name, numbered[node, pool.name], replacing)
+        numbered[node, pool.name] += 1
+        rules = {
+            key: pool.placement[key]
+            for key in ("tolerations", "schedulerName")
+            if key in pool.placement
+        }
+        if pool.priority >= 0:
+            size = resources_of(Share(total([pool.requests, pool.overhead]), {}))
+            gated = {"schedulingGates": [{"name": f"{GROUP}/{RESERVATION}"}]}
+            yield _pod(gate, RESERVATION, hold, size, rules | gated)
+        affinity = on_node(node) | _drawing(pool.labels, gate.namespace)
+        holder = _pod(gate, HOLDER, hold, _WEIGHTLESS, rules | {"affinity": affinity})
+        if not (crosses_namespaces(pool) and repels(pool, labels_of(holder), gate.namespace)):
+            yield holder
+
+
+def role_of(pod: Json) -> str | None:
+    return label_of(pod, ROLE_LABEL)
+
+
+def nomination(reservation: Json) -> Json | None:
+    """The patch of its status that it still needs."""
+    node = Hold.of(reservation).node
+    is_done = dig(reservation, "status", "nominatedNodeName") == node
+    return None if is_done else {"status": {"nominatedNodeName": node}}
+
+
+def _pod(gate: Gate, role: str, hold: Hold, resources: Json, spec: Json) -> Json:
+    pod = idle_pod(role, gate.image, RESERVED)
+    # Gates of every namespace share these names, so they have the whole UID in them.
+    seat = digest_of([gate.uid, gate.generation, hold.node, hold.pool, hold.ordinal, resources])
+    metadata = pod["metadata"]
+    metadata["name"] = f"{gate.prefix}{role}-{seat[:12]}"
+    metadata["labels"][POOL_LABEL] = hold.pool
+    metadata["annotations"] |= {
+        f"{GROUP}/gate": f"{gate.namespace}/{gate.name}",
+        _NODE: hold.node,
+        _ORDINAL: str(hold.ordinal),
+        **({_REPLACES: "true"} if hold.replaces else {}),
+    }
+    pod["spec"] |= spec
+    pod["spec"]["containers"][0]["resources"] = resources
+    return pod
+
+
+def _drawing(labels: dict[str, str], namespace: str) -> Json:
+    term = {
+        "labelSelector": {"matchLabels": labels},
+        "namespaces": [namespace],
+        "topologyKey": "kubernetes.io/hostname",
+    }
+    return (
+        {"podAffinity": {PREFERRED: [{"weight": 100, "podAffinityTerm": term}]}} if labels else {}
+    )

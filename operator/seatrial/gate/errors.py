@@ -1,0 +1,138 @@
+"""Why a gate stops, and the findings for what the API server refuses."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from seatrial.gate.redaction import redacted
+from seatrial.gate.resource import Gate
+from seatrial.gate.templates import Template
+from seatrial.kube.errors import AlreadyExists, Denied, Refused, Unavailable, UnknownKind
+from seatrial.kube.resources import Resource
+from seatrial.model.gate import GatePhase, ObjectRecord
+from seatrial.model.quantity import parse_quantity
+from seatrial.model.status import Finding
+from seatrial.model.verdict import error
+from seatrial.runtime.problems import Blocked, missing_grant
+
+_QUANTITY_PATH = re.compile(r"\.resources\.(requests|limits)\.|\.sizeLimit$")
+
+IN_PLAIN_GRANT = {"configmaps", "jobs.batch", "services", "statefulsets.apps"}
+RERUN_HINT = "set the annotation seatrial.dev/rerun to a new value"
+
+
+class Failed(Exception):
+    """The gate goes no further until it is edited or told to try again."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+
+
+class OverQuota(Blocked):
+    """A refusal that placeholders may have caused."""
+
+    words = ""
+    """The API server's, redacted."""
+
+
+class NotServed(Blocked):
+    """The cluster lacks a kind, or that version of it."""
+
+
+HOLD_UPS = (Blocked, Refused, Unavailable)
+"""What stops a gate only until its cause has gone, which the gate finds out by trying again."""
+
+
+def grant_flag(resource: Resource, namespace: str | None, home: str) -> str:
+    """The flag of `seatrial grant` for that kind, or none if a plain grant is enough."""
+    name = f"{resource.plural}.{resource.group}".rstrip(".")
+    if namespace is None:
+        return f"--cluster-resource {name}"
+    if namespace != home:
+        return f"--resource-in {namespace}/{name}"
+    return "" if name in IN_PLAIN_GRANT else f"--resource {name}"
+
+
+def is_transient(problem: Exception, phase: GatePhase, *, editing: bool) -> bool:
+    """An outage says nothing against a Ready gate. A 500 for an edit or of a webhook may last."""
+    outage = isinstance(problem, Unavailable) and not editing and "webhook" not in str(problem)
+    return outage and phase in (GatePhase.READY, GatePhase.UPDATING)
+
+
+def finding_for(gate: Gate, problem: Exception, grant_flags: str) -> Finding:
+    if isinstance(problem, Blocked | Failed):
+        return problem.finding
+    if isinstance(problem, Denied):
+        return missing_grant(gate.namespace, problem, grant_flags).finding
+    if isinstance(problem, UnknownKind):
+        message = "The cluster has ceased to serve a kind that the gate needs."
+        return error("KindNotFound", "API server", message, "Install its CRD again.")
+    words = gate.redact(str(problem)).rstrip(".")
+    if isinstance(problem, Refused):
+        message = f"The API server refuses a request: {words}."
+        return error("RequestRefused", "API server", message, "Change the policy that it names.")
+    message = f"A request to the API server keeps failing: {words}."
+    remedy = "Repair the webhook that it names, or else check the API server's health."
+    return error("ApiUnavailable", "API server", message, remedy)
+
+
+def unknown_kind(record: ObjectRecord) -> Blocked:
+    message = f"The cluster has no kind {record.kind} in {record.api_version}."
+    remedy = "Install the operator that brings it, or correct both by kubectl api-resources."
+    return NotServed("KindNotFound", f"{record.kind}/{record.name}", message, remedy)
+
+
+def already_exists(template: Template) -> Blocked:
+    message = f"{template} exists already, and this gate leaves it untouched."
+    remedy = (
+        "Use another name, or set spec.database.adopt to take it over."
+        if template.field.startswith("spec.database")
+        else "Use another name, or delete it. A step takes over nothing."
+    )
+    return Blocked("AlreadyExists", str(template), message, remedy)
+
+
+@contextmanager
+def refusals(template: Template, what: str) -> Iterator[None]:
+    """The API server's answers quote what they refuse, so none leaves here as it came."""
+    try:
+        yield
+    except Denied:
+        raise
+    except UnknownKind:
+        raise unknown_kind(template.record) from None
+    except AlreadyExists:
+        raise already_exists(template) from None
+    except Refused as problem:
+        if "custom resource definition is terminating" in str(problem):
+            raise unknown_kind(template.record) from None
+        words = redacted(str(problem), template.body).rstrip(".")
+        message = f"The API server refuses {what}: {words}."
+        remedy = f"Correct {template.field}, or the quota or policy that the message names."
+        if "quantit" in str(problem) and (path := next(_bad_quantities(template.body), None)):
+            message = f"{path} of {template} is not a quantity such as 250m or 1Gi."
+            remedy = f"Correct {template.field}."
+        if "exceeded quota" not in str(problem):  # it has no reason or code of its own
+            raise Blocked("TemplateRefused", template.field, message, remedy) from None
+        refusal = OverQuota("TemplateRefused", template.field, message, remedy)
+        refusal.words = words
+        raise refusal from None
+    except Unavailable as problem:
+        raise Unavailable(redacted(str(problem), template.body)) from None
+
+
+def _bad_quantities(value: object, path: str = "") -> Iterator[str]:
+    """Their paths, which the API server does not give."""
+    if isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from _bad_quantities(each, f"{path}[{index}]")
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            if key != "metadata":
+                yield from _bad_quantities(each, f"{path}.{key}" if path else key)
+    elif isinstance(value, str) and _QUANTITY_PATH.search(path):
+        try:
+            parse_quantity(value)
+        except ValueError:
+            yield path

@@ -1,0 +1,89 @@
+"""The informers that gates share, what each keeps of an object, and their indexes. No I/O."""
+
+from collections.abc import Hashable, Iterable
+from functools import partial
+
+from seatrial.kube.client import Query
+from seatrial.kube.objects import dig, label_of, labels_of
+from seatrial.kube.resources import CLAIMS, EVENTS, PODS, QUOTAS
+from seatrial.kube.shapes import IDENTITY, pruned
+from seatrial.model.base import OWNER_LABEL, RESERVATION_NAMESPACE, ROLE_LABEL, Json
+
+PLACEHOLDER, RESERVATION, HOLDER = "placeholder", "reservation", "holder"
+"""The roles of a gate's own pods."""
+
+
+def _whole(*keys: str) -> Json:
+    return dict.fromkeys(keys, ...)
+
+
+_METADATA = IDENTITY | _whole("labels", "creationTimestamp")
+_CONTAINER = _whole("name", "image", "resources", "restartPolicy")
+_STATE = {"waiting": _whole("reason"), "terminated": _whole("exitCode"), "running": {}}
+_CONTAINER_STATUS = {"name": ..., "state": _STATE, "lastState": _STATE}
+_POD = {
+    "spec": {
+        **_whole("nodeName", "overhead", "priorityClassName", "resources"),
+        "containers": _CONTAINER,
+        "initContainers": _CONTAINER,
+        "volumes": {"persistentVolumeClaim": _whole("claimName")},
+    },
+    "status": {
+        **_whole("phase", "message", "nominatedNodeName", "startTime"),
+        "conditions": _whole("type", "status", "reason", "message", "lastTransitionTime"),
+        "containerStatuses": _CONTAINER_STATUS,
+        "initContainerStatuses": _CONTAINER_STATUS,
+    },
+}
+_slim_pod = partial(
+    pruned, shape=_POD | {"metadata": _METADATA | {"ownerReferences": _whole("uid", "name")}}
+)
+_slim_own_pod = partial(pruned, shape=_POD | {"metadata": _METADATA | _whole("annotations")})
+_slim_claim = partial(pruned, shape={"metadata": _METADATA, "spec": ..., "status": _whole("phase")})
+_slim_event = partial(
+    pruned,
+    shape={
+        "metadata": IDENTITY,
+        "involvedObject": _whole("uid"),
+        **_whole("reason", "message", "lastTimestamp", "eventTime"),
+    },
+)
+
+RESERVED_PODS = Query(PODS, RESERVATION_NAMESPACE, OWNER_LABEL, slim=_slim_own_pod)
+"""The only query that is watched as that namespace's runner."""
+
+
+def own_pods(namespace: str) -> Query:
+    """Placeholders, and any holder that a stored status from before reservations stands for."""
+    roles = f"{ROLE_LABEL} in ({PLACEHOLDER},{HOLDER})"
+    return Query(PODS, namespace, roles, slim=_slim_own_pod)
+
+
+def pods(namespace: str, selector: str | None = None) -> Query:
+    return Query(PODS, namespace, selector, slim=_slim_pod)
+
+
+def claims(namespace: str) -> Query:
+    return Query(CLAIMS, namespace, slim=_slim_claim)
+
+
+def quotas(namespace: str) -> Query:
+    return Query(QUOTAS, namespace)
+
+
+def pod_events(namespace: str, source: str) -> Query:
+    return Query(
+        EVENTS, namespace, fields=f"source={source},involvedObject.kind=Pod", slim=_slim_event
+    )
+
+
+def by_gate(obj: Json) -> list[str | None]:
+    return [label_of(obj, OWNER_LABEL)]
+
+
+def by_label(obj: Json) -> Iterable[Hashable]:
+    return labels_of(obj).items()
+
+
+def by_subject(event: Json) -> list[str | None]:
+    return [dig(event, "involvedObject", "uid")]

@@ -1,0 +1,63 @@
+"""The stage that takes over a database that exists."""
+
+from seatrial.gate.capacity.demand import stated_shapes
+from seatrial.gate.reconcile import ledger
+from seatrial.gate.reconcile.preflight import admit_database
+from seatrial.gate.reconcile.scope import Scope
+from seatrial.kube.objects import is_deleting, uid_of
+from seatrial.model.gate import DatabaseRecord, GatePhase, StepRecord, StepState
+from seatrial.model.gate_spec import StepStage
+
+
+def adopt(scope: Scope) -> None:
+    """Record an existing database as the gate's. Its template is then applied as an edit."""
+    gate, status = scope.gate, scope.status
+    if scope.spec.database.adopt and (not status.has_database or status.has_lost_database):
+        _adopt(scope)
+    if (record := status.database) and record.adopted:
+        scope.entry.adopted = record.uid if record.digest != gate.database.digest else None
+
+
+def skip_steps(scope: Scope, stage: StepStage) -> None:
+    """Skip all that are not done, even one that had begun on a database that is gone."""
+    for step in scope.spec.steps(stage):
+        if (record := scope.status.step(stage, step.name)) is None:
+            record = StepRecord(
+                name=step.name,
+                stage=stage,
+                started_at=scope.time,
+                state=StepState.SKIPPED,
+                resource=scope.gate.steps[stage, step.name].record,
+            )
+            scope.status.steps.append(record)
+        elif not record.is_done:
+            record.close(StepState.SKIPPED)
+
+
+def _adopt(scope: Scope) -> None:
+    gate, status, template = scope.gate, scope.status, scope.gate.database
+    if status.has_lost_database and scope.follow(template.record, successors=True) is None:
+        return
+    existing = scope.get(template.record)
+    if existing is None or is_deleting(existing):
+        return
+    admit_database(scope)
+    done = {each.name for each in status.steps_of(StepStage.BOOTSTRAP) if each.is_done}
+    recalled = ledger.recall(scope, existing)
+    known = template.record.model_copy(update={"uid": uid_of(existing), "digest": ""})
+    status.holds_room = status.may_hold_room or None
+    status.database = DatabaseRecord(
+        **dict(known),
+        adopted=True,
+        pods={each.name: each.count for each in scope.spec.capacity.pools},
+        stated_pools=stated_shapes(gate.spec),
+    )
+    status.stages, status.capacity = [], None
+    skip_steps(scope, StepStage.PROVISION)
+    skip_steps(scope, StepStage.BOOTSTRAP)
+    for name in recalled.keys() - done:
+        status.steps = [
+            it for it in status.steps if (it.stage, it.name) != (StepStage.BOOTSTRAP, name)
+        ]
+    status.steps += [record for name, record in recalled.items() if record and name not in done]
+    scope.begin(GatePhase.CREATING)

@@ -1,0 +1,90 @@
+"""Recording the database's claims while it runs, and deleting or naming them after its teardown."""
+
+from seatrial.gate import queries
+from seatrial.gate.actions import Delete, Warn
+from seatrial.gate.api import Place
+from seatrial.gate.capacity.pools import claims_mounted_by
+from seatrial.gate.profiles.catalog import profile_of
+from seatrial.gate.reconcile.preflight import own_claims
+from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.kube.objects import created_at, is_deleting, name_of, uid_of
+from seatrial.kube.resources import CLAIMS
+from seatrial.model.base import Json
+from seatrial.model.status import Finding
+from seatrial.model.verdict import counted, warning
+
+_MOST_RECORDED = 2000  # It bounds the status. Any others are left, and named.
+
+
+def record(scope: Scope) -> None:
+    """A claim is the database's if it has its marks and one of its own pods mounts it."""
+    stored, database = scope.status.database, scope.database
+    if not (scope.spec.delete_claims and stored and database):
+        return
+    pods = (pod for each in database.members if each.own for pod in each.pods or [])
+    mounted = {name for pod in pods if _is_own(scope, pod) for name in claims_mounted_by(pod)}
+    marked = own_claims(scope)
+    known = set(stored.claims or [])
+    # Claims from before the database are its own only if the spec has said so.
+    takes_old = stored.adopted or scope.spec.database.reuse_claims
+    found = (
+        uid_of(each)
+        for each in marked
+        if uid_of(each) in known
+        or (
+            name_of(each) in mounted
+            and (takes_old or created_at(each) >= created_at(database.object))
+        )
+    )
+    stored.claims = sorted(found)[:_MOST_RECORDED] or None
+
+
+def delete(scope: Scope) -> Report | None:
+    """Delete those that were recorded, and companions, unless another pod mounts them."""
+    status, snapshot, namespace = scope.status, scope.snapshot, scope.gate.namespace
+    if not (scope.spec.delete_claims and status.database):
+        return None
+    uids = {*(status.database.claims or []), *(each.uid for each in status.companions)}
+    waiting = None
+    for claim in snapshot.objects(queries.claims(namespace)):
+        if uid_of(claim) not in uids or is_deleting(claim):
+            continue
+        users = snapshot.objects(queries.pods(namespace), _by_claim, name_of(claim))
+        if not users:
+            scope.act(Delete(Place.of(CLAIMS, claim), claim))
+        if all(map(is_deleting, users)):  # A pod that is on its way out may be the database's.
+            waiting = Report(f"Deleting the claim {name_of(claim)}.")
+    return waiting
+
+
+def name_left(scope: Scope) -> list[Finding]:
+    """Claims that stay cost money, so an Event names them."""
+    gate = scope.gate
+    claims = scope.snapshot.objects(queries.claims(gate.namespace))
+    left = sorted(
+        name_of(each)
+        for each in claims
+        if not is_deleting(each)
+        and (gate.owns(each) or (scope.status.has_database and gate.claims.includes(each)))
+    )
+    if not left:
+        return []
+    message = f"The teardown leaves {counted(len(left), 'claim')}: {', '.join(left)}"
+    finding = warning(
+        "ClaimsLeft", str(gate.database), message, "Delete them once their data is not needed."
+    )
+    scope.act(Warn(finding))
+    return [finding]
+
+
+def _is_own(scope: Scope, pod: Json) -> bool:
+    """Labels that a spec states may be a neighbour's too, so there the pod's owner has to tell."""
+    database, profile = scope.live.object, profile_of(scope.gate.database.body)
+    if profile and profile.database:
+        return True
+    owners = pod["metadata"].get("ownerReferences") or []
+    return any(it["uid"] == uid_of(database) or it["name"] == name_of(database) for it in owners)
+
+
+def _by_claim(pod: Json) -> list[str]:
+    return list(set(claims_mounted_by(pod)))

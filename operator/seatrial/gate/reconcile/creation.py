@@ -1,0 +1,55 @@
+"""The stages that wait for room, and create the database in it."""
+
+from seatrial.gate.actions import Create
+from seatrial.gate.capacity.demand import stated_shapes
+from seatrial.gate.reconcile import companions, ledger
+from seatrial.gate.reconcile.adoption import skip_steps
+from seatrial.gate.reconcile.capacity import await_room
+from seatrial.gate.reconcile.preflight import admit_database, adopts_old_claims
+from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.gate.status import edited
+from seatrial.kube.objects import uid_of
+from seatrial.model.gate import DatabaseRecord, GatePhase
+from seatrial.model.gate_spec import StepStage
+
+
+def recover(scope: Scope) -> None:
+    """Note that the database has been created, whether by the last decision or before a crash."""
+    status, record = scope.status, scope.status.database
+    if record is None or record.uid:
+        return
+    existing = scope.get(scope.gate.database.record)
+    if existing is None or not scope.gate.owns(existing):
+        return
+    if scope.spec.capacity.reserve == "Placeholders":
+        status.holds_room = True
+    record.uid, record.admitted_generation = uid_of(existing), None
+    if waited := status.stage(GatePhase.WAITING_FOR_NODES):
+        waited.finished_at, waited.failure = scope.time, None
+    if record.adopted:
+        skip_steps(scope, StepStage.BOOTSTRAP)
+    scope.begin(GatePhase.CREATING)
+
+
+def create(scope: Scope) -> Report | None:
+    gate, status = scope.gate, scope.status
+    if status.has_database:
+        return None
+    stage = scope.begin(GatePhase.WAITING_FOR_NODES)
+    demand, before = admit_database(scope), status.database
+    status.database = DatabaseRecord(
+        **dict(gate.database.record),
+        pods={each.name: each.count for each in demand.pools},
+        stated_pools=stated_shapes(scope.spec),
+        adopted=adopts_old_claims(scope) or None,
+        handed_over_at=before and before.handed_over_at,
+        admitted_generation=before and before.admitted_generation,
+    )
+    companions.intend(scope)
+    if report := await_room(scope, stage):
+        return report
+    for template in edited(gate, status)[:-1]:
+        if not companions.put(scope, template, scope.get(template.record)):
+            return Report(f"There is room. Creating {template}.")
+    scope.act(Create(scope.locate(gate.database.record), ledger.with_ledger(scope, gate.database)))
+    return Report(f"There is room. Creating {gate.database}.")

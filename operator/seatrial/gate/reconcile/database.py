@@ -1,0 +1,160 @@
+"""The stages that follow the database: until it is first ready, and then for life."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from seatrial.gate import queries
+from seatrial.gate.actions import Delete
+from seatrial.gate.api import Place
+from seatrial.gate.capacity.nodes import has_ended
+from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.errors import HOLD_UPS, RERUN_HINT, Failed
+from seatrial.gate.judging.health import read_health
+from seatrial.gate.judging.members import (
+    Members,
+    companion_pools,
+    is_stateful_set,
+    live_pools,
+    pods_matter,
+    revision_for_all,
+    selector_of,
+    stuck_on_old_revision,
+    troubles,
+    why_stuck,
+    with_pods,
+)
+from seatrial.gate.judging.updates import note_health, update_deadline
+from seatrial.gate.questions import Get
+from seatrial.gate.reconcile import claims
+from seatrial.gate.reconcile.scope import Database, Report, Scope, deadline_after
+from seatrial.kube.objects import is_deleting, owners_of, uid_of
+from seatrial.kube.resources import PODS
+from seatrial.model.base import Json
+from seatrial.model.duration import format_duration
+from seatrial.model.gate import GatePhase, Health, StepState
+from seatrial.model.gate_spec import StepStage
+from seatrial.model.status import Finding
+from seatrial.model.verdict import counted, error
+
+_STATEFUL_PODS = "statefulset.kubernetes.io/pod-name"
+
+
+def observe(scope: Scope) -> None:
+    """Read its health, so that no later stage acts for a database that is gone. Raises Failed."""
+    gate, record = scope.gate, scope.status.database
+    if record is None or record.uid is None:
+        return
+    # By the template's version, which may be changed when the recorded one is no longer served.
+    obj = scope.follow(gate.database.record, successors=scope.status.has_lost_database)
+    if obj is None or not gate.owns(obj, record) or is_deleting(obj):
+        is_replaced = obj is not None and not gate.owns(obj, record)
+        health = Health.REPLACED if is_replaced else Health.DELETED
+        if record.health is not health:
+            scope.requeue(scope.now)  # From now on it watches for a successor.
+        record.health, record.message = health, None
+        raise Failed(loss_of(scope))
+    companions = [it for each in gate.companions if (it := scope.follow(each.record))]
+    reading, first = read_health(gate.database, obj, scope.evaluate), record.ready_spec is None
+    is_needed = scope.status.may_hold_room or scope.spec.delete_claims
+    is_needed = is_needed or pods_matter(reading, gate.database, first=first)
+    members = members_of(scope, obj, companions) if is_needed else []
+    reading = with_pods(reading, gate.database, members, first=first)
+    note_health(record, [obj, *companions], reading, scope.spec.database.timeout, scope.time)
+    scope.requeue(update_deadline(record, scope.spec.database.timeout))
+    scope.database = Database(obj, companions, reading, members)
+    claims.record(scope)
+    # An ordered StatefulSet replaces no pod while one is not ready, not even to repair it.
+    for pod in stuck_on_old_revision(members):
+        with suppress(*HOLD_UPS):
+            scope.act(Delete(Place.of(PODS, pod), pod))
+
+
+def members_of(scope: Scope, obj: Json, companions: Sequence[Json]) -> list[Members]:
+    own = []
+    for pool in live_pools(scope.spec, obj, companions):
+        if is_stateful_set(obj):  # A backup's pods, say, may have the same labels.
+            query = queries.pods(scope.gate.namespace, _STATEFUL_PODS)
+            pods: list[Json] | None = _living(scope.snapshot.objects(query, owners_of, uid_of(obj)))
+        else:
+            pods = pods_of(scope, pool)
+        own.append(Members(pool, pods, revision=revision_for_all(obj)))
+    others = (Members(it, pods_of(scope, it), own=False) for it in companion_pools(companions))
+    return [*own, *others]
+
+
+def pods_of(scope: Scope, pool: Pool) -> list[Json] | None:
+    if (selector := selector_of(pool)) is None:
+        return None
+    return _living(scope.snapshot.objects(queries.pods(scope.gate.namespace, selector)))
+
+
+def await_ready(scope: Scope) -> Report | None:
+    gate, stage, database = scope.gate, scope.begin(GatePhase.CREATING), scope.live
+    reading = database.reading
+    if stage.finished_at or reading.health is Health.READY:
+        stage.finished_at = stage.finished_at or scope.time
+        return None
+    findings = list(troubles(gate.database, database.members))
+    if reading.health is Health.FAILED:
+        message = f"{gate.database} has failed: {reading.message}."
+        findings.insert(0, _unhealthy(scope, "DatabaseFailed", message))
+    summary = f"{gate.database} is not ready: {reading.message}.{why_stuck(database.members)}"
+    deadline = deadline_after(stage.started_at, scope.spec.database.timeout)
+    if not scope.deadline_passed(deadline):
+        return Report(summary, findings)
+    # A shared informer may have a backlog, and the answer to this stands in for what it has.
+    scope.snapshot.ask(Get(scope.locate(gate.database.record), deadline))
+    evidence = "".join(f" {each.message}" for each in findings[-1:])
+    message = f"After {format_duration(scope.spec.database.timeout)}, {summary}{evidence}"
+    remedy = f"The database is left as it is. Edit its template, or repair it and {RERUN_HINT}."
+    stage.failure = error("DatabaseTimeout", "spec.database.timeout", message, remedy)
+    raise Failed(stage.failure)
+
+
+def report_health(scope: Scope) -> Report:
+    """For a gate that has nothing left to do."""
+    name, database, record = scope.gate.database, scope.live, scope.record
+    reading, stuck = database.reading, why_stuck(database.members)
+    findings = list(troubles(name, database.members))
+    if reading.health is Health.READY and record.handed_over_at:
+        return Report(f"{name} is growing: {reading.message}.{stuck}", findings)
+    if reading.health is Health.READY:
+        records = (scope.status.step(StepStage.BOOTSTRAP, it.name) for it in scope.spec.bootstrap)
+        steps = sum(each is not None and each.state is StepState.SUCCEEDED for each in records)
+        done = f", {counted(steps, 'bootstrap step')} done" if steps else ""
+        return Report(f"{name} is ready: {reading.message}{done}.")
+    if record.health is Health.UPDATING or record.handed_over_at:
+        return Report(f"{name} is being updated: {reading.message}.{stuck}", findings)
+    message = f"{name} is no longer ready: {reading.message}.{stuck}"
+    return Report(message, [_unhealthy(scope, "DatabaseDegraded", message), *findings])
+
+
+def loss_of(scope: Scope) -> Finding:
+    """For a gate that has lost its database."""
+    name, record = str(scope.gate.database), scope.status.database
+    if record and record.health is Health.REPLACED:
+        message = f"{name} was replaced by another of its name, which the gate does not judge."
+        remedy = (
+            "Set spec.database.adopt to take it over. Deleting the gate leaves this database"
+            " and the steps' objects in place."
+        )
+        return error("DatabaseReplaced", name, message, remedy)
+    message = (
+        f"{name} was deleted, and the gate does not create it again. Any claims that it left"
+        " still hold its data."
+    )
+    remedy = (
+        "To keep the data, apply the database's own manifest and set spec.database.adopt. For"
+        " a new database, delete the gate and those claims, and apply the gate again."
+    )
+    return error("DatabaseDeleted", name, message, remedy)
+
+
+def _unhealthy(scope: Scope, code: str, message: str) -> Finding:
+    name = scope.gate.database
+    remedy = f"See kubectl describe {name}. The gate notices when it recovers."
+    return error(code, str(name), message, remedy)
+
+
+def _living(pods: Iterable[Json]) -> list[Json]:
+    return [pod for pod in pods if not (is_deleting(pod) or has_ended(pod))]

@@ -1,0 +1,140 @@
+"""Releasing a gate's room: as its database's pods take it, or as soon as the gate cannot use it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from seatrial.gate.capacity.board import Seat, Topic
+from seatrial.gate.capacity.placeholders import node_of
+from seatrial.gate.capacity.pools import Pool, stated_pool
+from seatrial.gate.capacity.replacement import size_of
+from seatrial.gate.capacity.reservations import Hold, role_of
+from seatrial.gate.judging.members import Members
+from seatrial.gate.queries import HOLDER, RESERVATION
+from seatrial.gate.reconcile import pods, quota
+from seatrial.gate.reconcile.database import pods_of
+from seatrial.gate.reconcile.scope import Scope
+from seatrial.kube.objects import created_at, is_deleting, name_of
+from seatrial.model.base import Json
+from seatrial.model.gate import GROWING, DatabaseRecord, GatePhase, Health
+
+
+def stop_waiting(scope: Scope) -> None:
+    """Give up a wait for room that this reconcile did not get to. It starts anew later."""
+    status, record = scope.status, scope.status.database
+    for name in (GatePhase.WAITING_FOR_NODES, GROWING):
+        if (stage := status.stage(name)) is None or stage.finished_at:
+            continue
+        if not stage.failure:
+            status.holds_room = (
+                status.holds_room or scope.spec.capacity.reserve == "Placeholders" or None
+            )
+            status.forget(name)
+            status.capacity = None
+        if record and record.admitted_generation:
+            record.handed_over_at = record.admitted_generation = None
+    entry, memory = scope.entry, scope.memory
+    entry.held = entry.reserved = entry.quota = ()
+    entry.stuck = entry.bids = entry.has_turn = False
+    memory.turn_since = memory.bid_since = memory.short_since = None
+    memory.unreserved, memory.avoiding = frozenset(), False
+
+
+def release(scope: Scope) -> None:
+    """Delete the pods that the gate no longer needs, so that no node is paid for in vain."""
+    status, record = scope.status, scope.status.database
+    is_opening = scope.waits_for_room and record is not None and record.admitted_generation
+    if not status.may_hold_room or (scope.waits_for_room and not is_opening):
+        return
+    holds = [each for each in pods.reserved(scope) if not is_deleting(each)]
+    if is_opening:
+        scope.entry.reserved, scope.entry.lacks_pods = _seats(scope, holds), True
+        return
+    kept = _still_needed(scope, record, holds) if record else []
+    pods.keep_reserved(scope, map(name_of, kept))
+    is_handing_over = record is not None and record.handed_over_at is not None
+    # A hand-over that an earlier release began has its holders in the gate's own namespace.
+    homely = [it for it in pods.at_home(scope) if not (is_handing_over and role_of(it) == HOLDER)]
+    is_clear = pods.delete(scope, [*homely, *pods.placeholders(scope).values()])
+    status.holds_room = bool(holds or is_handing_over or not is_clear) or None
+
+
+def _still_needed(scope: Scope, record: DatabaseRecord, holds: Sequence[Json]) -> list[Json]:
+    """End the hand-over if that is due. Gives the reservations and holders that stay."""
+    status, database, spec = scope.status, scope.database, scope.spec
+    creating = status.stage(GatePhase.CREATING)
+    is_over = status.has_lost_database or status.stage(GatePhase.DELETING) or scope.gate.deleting
+    if is_over or record.uid is None or creating is None or creating.failure:
+        record.handed_over_at = None
+        return []
+    members = _members(scope)
+    started = (
+        min(map(created_at, holds), default=0) or (record.handed_over_at or scope.time).timestamp()
+    )
+    everyone = [(each.pool.name, pod) for each in members for pod in each.pods or []]
+    come = [(name, pod) for name, pod in everyone if node_of(pod) and created_at(pod) >= started]
+    last = max([started, *(created_at(pod) for _, pod in come)])
+    # The database's timeout bounds it too, since a pod that keeps being replaced keeps coming.
+    is_in_time = not scope.is_due(started + 1 + spec.database.timeout)
+    is_patient = is_in_time and not scope.is_due(last + 1 + spec.capacity.patience)
+    known = [each for each in members if each.pods is not None]
+    lacks_pods = any(each.bound < each.pool.count for each in known)
+    if record.handed_over_at:
+        all_came = bool(members) and len(known) == len(members) and not lacks_pods
+        is_ready = database is not None and database.reading.health is Health.READY
+        # After an edit the old status may say Ready, so there the gate waits for the pods too.
+        is_growing = status.has_finished(GROWING) and lacks_pods and is_patient
+        if all_came or not is_in_time or (is_ready and not is_growing):
+            record.handed_over_at = None
+    arrivals = Counter((name, node_of(pod)) for name, pod in come)
+    unused = [it for it in holds if (hold := Hold.of(it)).ordinal >= arrivals[hold.pool, hold.node]]
+    unused = [each for each in unused if role_of(each) == RESERVATION or node_of(each)]
+    is_rolling = any(Hold.of(it).replaces for it in unused) and len(come) < len(everyone)
+    if record.handed_over_at and is_patient:
+        scope.entry.lacks_pods = True
+        scope.entry.quota = _to_come(scope, members) if quota.has_quota(scope) else ()
+    elif not (is_patient and unused and (is_rolling or _has_strayed(scope, come))):
+        # Past its patience the gate still keeps autoscalers from removing the nodes.
+        return [each for each in unused if record.handed_over_at and role_of(each) == HOLDER]
+    scope.entry.reserved = _seats(scope, unused)
+    return unused
+
+
+def _has_strayed(scope: Scope, come: Sequence[tuple[str, Json]]) -> bool:
+    """A pod that has taken another opened gate's room leaves its own for that gate's pod."""
+    if not scope.snapshot.others(Topic.LACKING):
+        return False
+    theirs = {seat.node for it in scope.snapshot.others(Topic.RESERVED) for seat in it.reserved}
+    return any(node_of(pod) in theirs for _, pod in come)
+
+
+def _members(scope: Scope) -> Sequence[Members]:
+    """By the pools that the room was reserved for, as far as their pods can be told."""
+    members = scope.database.members if scope.database else []
+    stated = [stated_pool(each) for each in scope.spec.capacity.pools]
+    if not members or not stated:
+        return members
+    if len(stated) == len(members) == 1:
+        return [replace(members[0], pool=replace(members[0].pool, name=stated[0].name))]
+    if all(each.labels for each in stated):
+        return [Members(each, pods_of(scope, each)) for each in stated]
+    return members
+
+
+def _sized(scope: Scope, name: str) -> Pool | None:
+    """As admission sized it, if the operator has not restarted since."""
+    return next((each for each in scope.memory.admitted if each.name == name), None)
+
+
+def _seats(scope: Scope, holds: Sequence[Json]) -> list[Seat]:
+    reservations = ((Hold.of(it), it) for it in holds if role_of(it) == RESERVATION)
+    return [Seat(hold.node, _sized(scope, hold.pool) or size_of(pod)) for hold, pod in reservations]
+
+
+def _to_come(scope: Scope, members: Sequence[Members]) -> list[Pool]:
+    counts = ((it.pool, it.pool.count - len(it.pods or [])) for it in members)
+    return [
+        replace(_sized(scope, pool.name) or pool, count=count)
+        for pool, count in counts
+        if count > 0
+    ]

@@ -1,0 +1,71 @@
+"""Sharing a namespace's quotas among its gates.
+
+A quota counts placeholders, which will go, and does not count what an opened gate's database has
+yet to create. So every placeholder is discounted, and each gate posts what it counts on.
+"""
+
+from collections.abc import Sequence
+
+from seatrial.gate import queries
+from seatrial.gate.capacity.admission import Rivalry
+from seatrial.gate.capacity.board import Entry, Topic
+from seatrial.gate.capacity.nodes import has_ended
+from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.capacity.quota import quota_shortage
+from seatrial.gate.capacity.replacement import size_of
+from seatrial.gate.capacity.reservations import role_of
+from seatrial.gate.reconcile.scope import Scope, deadline_after
+
+_LAG_SECONDS = 5  # A quota counts a pod for a moment after it is gone.
+
+
+def has_quota(scope: Scope) -> bool:
+    return bool(scope.snapshot.objects(queries.quotas(scope.gate.namespace)))
+
+
+def claim(
+    scope: Scope, pools: Sequence[Pool], replaced: Sequence[Pool]
+) -> tuple[str | None, Rivalry]:
+    """The quota that is short, and which gates are why. Otherwise the gate now counts on them."""
+    snapshot, memory, namespace = scope.snapshot, scope.memory, scope.gate.namespace
+    if not pools or not has_quota(scope):
+        return None, Rivalry()
+    quotas = snapshot.objects(queries.quotas(namespace))
+    standing = (it for it in snapshot.objects(queries.own_pods(namespace)) if not has_ended(it))
+    placeholders = [each for each in standing if role_of(each) == queries.PLACEHOLDER]
+    giving_way = [*replaced, *map(size_of, placeholders)]
+    others = snapshot.others((Topic.QUOTA, namespace))
+    moving = [each for each in others if not each.stuck]
+
+    def shortage_beside(entries: Sequence[Entry]) -> str | None:
+        owed = [pool for each in entries for pool in each.quota]
+        return quota_shortage(quotas, pools, giving_way, owed)
+
+    # The gate that has the turn passes over those that are stuck, and they then find a shortage.
+    shortage = shortage_beside(others if memory.turn_since is None else moving)
+    if shortage is None:
+        memory.short_since, scope.entry.quota = None, pools
+        return None, Rivalry()
+    memory.short_since = memory.short_since or scope.now
+    has_placeholders = any(map(scope.gate.owns, placeholders))
+    is_displaced = any(each.has_turn for each in others)
+    if (
+        has_placeholders
+        and not is_displaced
+        and not scope.is_due(memory.short_since + _LAG_SECONDS)
+    ):
+        scope.entry.quota = pools  # It keeps them for now.
+    if shortage_beside([]):
+        return shortage_beside([]), Rivalry()
+    may_take = not shortage_beside(moving) and not any(it.stuck and it.promised for it in others)
+    # Once a turn has failed, the gate would lack nodes even if it had the quota.
+    return shortage, Rivalry(0 if memory.failed_turns else len(others), may_take)
+
+
+def has_fallen(scope: Scope, pools: Sequence[Pool], replaced: Sequence[Pool]) -> bool:
+    """Whether the quotas have noticed that the placeholders are gone, or have had time to."""
+    quotas = scope.snapshot.objects(queries.quotas(scope.gate.namespace))
+    since = scope.record.handed_over_at or scope.time
+    return not quota_shortage(quotas, pools, replaced) or scope.is_due(
+        deadline_after(since, _LAG_SECONDS)
+    )

@@ -1,0 +1,96 @@
+"""The stages that run lists of steps, each step at most once.
+
+The intent is stored before a step's object is created, with a resource version. Where no answer
+follows, the API server's history from that version tells whether the object was ever there.
+"""
+
+from contextlib import suppress
+
+from seatrial.gate.actions import CreateOnce
+from seatrial.gate.errors import Failed
+from seatrial.gate.questions import List, of_name
+from seatrial.gate.reconcile import attempts, ledger
+from seatrial.gate.reconcile.preflight import admit_step
+from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.model.gate import GatePhase, Health, StepRecord, StepState
+from seatrial.model.gate_spec import MAX_STEPS, Step, StepStage
+
+
+def provision(scope: Scope) -> Report | None:
+    return _run_stage(scope, StepStage.PROVISION, GatePhase.PROVISIONING)
+
+
+def bootstrap(scope: Scope) -> Report | None:
+    return _run_stage(scope, StepStage.BOOTSTRAP, GatePhase.BOOTSTRAPPING)
+
+
+def finish_running(scope: Scope) -> Report | None:
+    """See a bootstrap step to its end ahead of any wait, since its object may remove itself."""
+    steps = {each.name: each for each in scope.spec.bootstrap}
+    for record in scope.status.steps_of(StepStage.BOOTSTRAP):
+        if record.state is StepState.RUNNING:
+            with suppress(Failed):  # It is on record, and a later stage raises it.
+                if report := attempts.resume(scope, record, steps.get(record.name)):
+                    return report
+    return None
+
+
+def run(scope: Scope, stage: StepStage) -> Report | None:
+    """None once all are done. Raises Failed for one that has failed."""
+    status, steps = scope.status, {each.name: each for each in scope.spec.steps(stage)}
+    # Whatever an edit has done to the list, nothing starts beside a step that is at work.
+    for record in status.steps_of(stage):
+        if record.is_open and (report := attempts.resume(scope, record, steps.get(record.name))):
+            return report
+    for step in steps.values():
+        begun = status.step(stage, step.name)
+        if begun and not begun.is_done and (report := attempts.resume(scope, begun, step)):
+            return report
+        if status.step(stage, step.name) is None:
+            return _start(scope, stage, step)
+    return None
+
+
+def _run_stage(scope: Scope, stage: StepStage, phase: GatePhase) -> Report | None:
+    status = scope.status
+    records = [status.step(stage, each.name) for each in scope.spec.steps(stage)]
+    done = all(each and each.is_done for each in records)
+    if not done or any(each.is_open for each in status.steps_of(stage)):
+        scope.begin(phase).finished_at = None
+        if report := run(scope, stage):
+            return report
+    if span := status.stage(phase):
+        span.finished_at = span.finished_at or scope.time
+    return None
+
+
+def _start(scope: Scope, stage: StepStage, step: Step) -> Report:
+    gate, status, template = scope.gate, scope.status, scope.gate.steps[stage, step.name]
+    report = Report(f"Step {step.name}: creating {template}.")
+    is_bootstrap = stage is StepStage.BOOTSTRAP
+    # A step has one chance, which is not to be spent on a database that is down.
+    if is_bootstrap and scope.database and scope.database.reading.health is not Health.READY:
+        why = scope.database.reading.message
+        return Report(f"Step {step.name} waits for {gate.database}: {why}.")
+    admit_step(scope, template, epoch="start")
+    create = CreateOnce(scope.locate(template.record), template)
+    if not scope.may_run(create) or (is_bootstrap and not ledger.write(scope, step.name)):
+        return report
+    scope.watch(template.record)  # From now on the gate sees it, even if it comes and goes at once.
+    _, version = scope.snapshot.ask(List(of_name(create.place)))
+    # Steps that have left the spec are remembered, but not without end.
+    former = [each for each in status.steps_of(stage) if (stage, each.name) not in gate.steps]
+    for each in former[:-MAX_STEPS]:
+        status.steps.remove(each)
+    record = StepRecord(
+        name=step.name,
+        stage=stage,
+        started_at=scope.time,
+        state=StepState.RUNNING,
+        resource=template.record,
+        watch_from=version,
+    )
+    attempts.note_spec(scope, record, step)
+    status.steps.append(record)
+    scope.act(create)
+    return report

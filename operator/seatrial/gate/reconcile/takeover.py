@@ -1,0 +1,77 @@
+"""Whether a gate may write to a database or a companion that exists."""
+
+from seatrial.gate.capacity.board import Topic
+from seatrial.gate.errors import already_exists
+from seatrial.gate.questions import Neighbours
+from seatrial.gate.reconcile.scope import Scope
+from seatrial.gate.templates import Template
+from seatrial.kube.objects import dig, is_deleting, label_of, labels_of, owners_of, uid_of
+from seatrial.model.base import OWNER_LABEL, Json
+from seatrial.runtime.problems import Blocked
+
+_APPLIER_MARKS = (
+    OWNER_LABEL,
+    "applyset.kubernetes.io/part-of",
+    "argocd.argoproj.io/instance",
+    "argocd.argoproj.io/tracking-id",
+    "kustomize.toolkit.fluxcd.io/name",
+    "kustomize.toolkit.fluxcd.io/namespace",
+    "meta.helm.sh/release-name",
+)
+"""The labels and annotations that say whose an object is."""
+
+
+def require_takeover(scope: Scope, template: Template, existing: Json) -> None:
+    """Raises Blocked unless the object is the gate's own, or the gate may adopt it."""
+    gate, status = scope.gate, scope.status
+    is_database = template is gate.database
+    record = status.database if is_database else status.companion(template.record)
+    if is_deleting(existing):
+        message = f"An earlier {template} is still being deleted."
+        raise Blocked("AlreadyExists", str(template), message, "Wait until it is gone.")
+    if gate.owns(existing) or gate.owns(existing, record):
+        return
+    if not scope.spec.database.adopt:
+        raise already_exists(template)
+    if is_governed(scope, existing):
+        message = f"{template} belongs to another gate, and cannot be adopted."
+        remedy = "Delete that gate under deletionPolicy: Retain."
+        raise Blocked("AlreadyExists", str(template), message, remedy)
+    if not is_database and not _goes_with_database(scope, template, existing):
+        message = f"{template} exists, and nothing shows that it belongs with {gate.database}."
+        remedy = f"Use another name. To hand it over, give it the label {OWNER_LABEL}={gate.uid}."
+        raise Blocked("AlreadyExists", str(template), message, remedy)
+
+
+def is_governed(scope: Scope, existing: Json) -> bool:
+    """Whether another gate that still exists has it."""
+
+    def has_it(other: Json) -> bool:
+        records = [dig(other, "status", "database"), *(dig(other, "status", "companions") or [])]
+        is_recorded = any(dig(each, "uid") == uid_of(existing) for each in records)
+        return is_recorded or label_of(existing, OWNER_LABEL) == uid_of(other)
+
+    others = (it for it in scope.snapshot.ask(Neighbours()) if uid_of(it) != scope.gate.uid)
+    # The board knows of an adoption that has yet to be stored.
+    return any(map(has_it, others)) or bool(
+        scope.snapshot.others((Topic.ADOPTED, uid_of(existing)))
+    )
+
+
+def _goes_with_database(scope: Scope, template: Template, companion: Json) -> bool:
+    """Whoever applied the database must have applied it too, and for this database."""
+    name, database = scope.gate.database.name, scope.get(scope.gate.database.record)
+    naming = (key for key, value in labels_of(template.body).items() if value == name)
+    if any(label_of(companion, key) not in (None, name) for key in naming):
+        return False
+    if owners_of(companion) - {uid_of(database) if database else None}:
+        return False
+    if database is None:  # Only its claims are left, so it can only be an earlier gate's.
+        return label_of(companion, OWNER_LABEL) is not None
+    return _applier_of(companion) == _applier_of(database)
+
+
+def _applier_of(obj: Json) -> list[str]:
+    marks = labels_of(obj) | (dig(obj, "metadata", "annotations") or {})
+    # Argo CD's tracking ID goes on, after the application's name, to name the object.
+    return [marks.get(key, "").partition(":")[0] for key in _APPLIER_MARKS]

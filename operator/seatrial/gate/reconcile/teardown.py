@@ -1,0 +1,225 @@
+"""Taking down what a gate has made, when it is deleted or its ttl runs out."""
+
+from contextlib import suppress
+
+from seatrial.gate.actions import Delete, SkipTeardown
+from seatrial.gate.errors import Failed, NotServed
+from seatrial.gate.questions import GetFact
+from seatrial.gate.reconcile import claims, creation, database, ownership, steps
+from seatrial.gate.reconcile.attempts import RUN_TO_AN_END
+from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.kube.errors import Refused
+from seatrial.kube.objects import is_deleting
+from seatrial.kube.resources import CLAIMS, CRDS, NAMESPACES, Resource
+from seatrial.model.duration import format_duration
+from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase, Health, ObjectRecord
+from seatrial.model.gate_spec import StepStage
+from seatrial.model.status import Finding
+from seatrial.model.verdict import warning
+from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
+
+
+def tear_down(scope: Scope) -> Report | None:
+    """No other stage runs for a gate that is being deleted, or has expired."""
+    if not scope.gate.deleting:
+        return _expire(scope)
+    report = _finalize(scope)
+    scope.finished = report is None
+    return report or Report("The gate may go.")
+
+
+def _expire(scope: Scope) -> Report | None:
+    status, ttl = scope.status, scope.spec.ttl
+    if status.stage(GatePhase.EXPIRED):  # Its data is gone, so there is no way back.
+        return Report(status.summary or "", status.findings)
+    if scope.retains and status.stage(GatePhase.DELETING):
+        status.forget(GatePhase.DELETING)
+        # The database lives on, so a later deletion needs a backup of its own.
+        status.steps = [each for each in status.steps if each.stage is not StepStage.BEFORE_DELETE]
+    if not status.stage(GatePhase.DELETING) and not (
+        ttl and scope.is_due(scope.gate.created + ttl)
+    ):
+        return None
+    outcome = _take_down(scope)
+    if isinstance(outcome, Report):
+        return outcome
+    scope.begin(GatePhase.EXPIRED).finished_at = scope.time
+    left = "".join(f" {each.message}" for each in outcome) or " Everything is torn down."
+    return Report(
+        f"The ttl{f' of {format_duration(ttl)}' if ttl else ''} has run out.{left}", outcome
+    )
+
+
+def _finalize(scope: Scope) -> Report | None:
+    """None once the gate may go."""
+    gate, status = scope.gate, scope.status
+    if not (status.database or status.steps) or status.stage(GatePhase.EXPIRED):
+        with suppress(Refused):
+            ownership.is_orphaned(scope)  # It removes the Lease, which nothing else would.
+        return None
+    if _is_going(scope, NAMESPACES, gate.namespace):
+        scope.act(SkipTeardown(_lost_with_namespace(scope)))
+        return None
+    unrun = scope.spec.before_delete or scope.spec.teardown
+    if scope.retains:
+        return _retain(scope, "its teardown steps do not run under Retain." if unrun else None)
+    if _is_going(scope, CRDS, GATED_DATABASE_CLUSTER.crd_name):
+        return _retain(scope, f"its CRD is being deleted, so {gate.database} is retained.")
+    if ownership.is_orphaned(scope):
+        return _retain(
+            scope, f"it was deleted with --cascade=orphan, so {gate.database} is retained."
+        )
+    outcome = _take_down(scope)
+    return outcome if isinstance(outcome, Report) else None
+
+
+def _is_going(scope: Scope, resource: Resource, name: str) -> bool:
+    """A gate that is being deleted already gets no sign that its namespace or its CRD is too."""
+    obj = scope.snapshot.ask(GetFact(resource, name, scope.now // MAX_BACKOFF_SECONDS))
+    return obj is None or is_deleting(obj)
+
+
+def _retain(scope: Scope, why: str | None) -> Report | None:
+    if not ownership.disown(scope):
+        scope.begin(GatePhase.DELETING)
+        return Report("Removing the Namespace's owner reference from the steps' objects.")
+    if why:
+        scope.act(SkipTeardown(why))
+    return None
+
+
+def _take_down(scope: Scope) -> Report | list[Finding]:
+    """What it waits for, or in the end what is left behind, which Events then tell too."""
+    gate, status = scope.gate, scope.status
+    stage = scope.begin(GatePhase.DELETING)
+    with suppress(NotServed):
+        creation.recover(scope)
+    if _is_replaced(scope):
+        why = f"{gate.database} is not the gate's, so it and the steps' objects are retained."
+        return _retain(scope, why) or [_skipped(scope, why)]
+    if report := _before_delete(scope):
+        return report
+    kept: list[ObjectRecord] = []
+    if report := _remove_all(scope, kept):
+        return report
+    findings = []
+    if status.database not in kept:  # Its nodes could otherwise be taken from under it.
+        if report := _run_teardown_steps(scope) or claims.delete(scope):
+            return report
+        findings += claims.name_left(scope)
+    if kept:
+        left = ", ".join(f"{each.kind}/{each.name} ({each.api_version})" for each in kept)
+        findings.insert(
+            0, _skipped(scope, f"No known version is served of {left}, which may remain.")
+        )
+    stage.finished_at = scope.time
+    return findings
+
+
+def _remove_all(scope: Scope, kept: list[ObjectRecord]) -> Report | None:
+    """All but claims. Those that no known version reaches are added to `kept`."""
+    for record in _made_by(scope):
+        is_claim = record.identity[:2] == (CLAIMS.group, CLAIMS.kind)
+        try:
+            if not is_claim and (report := _remove(scope, record)):
+                return report
+        except NotServed:
+            if not _is_absent_database(scope, record):
+                kept.append(record)
+    return None
+
+
+def _before_delete(scope: Scope) -> Report | None:
+    """A database that was never ready, on no earlier data, has nothing to back up."""
+    status, record = scope.status, scope.status.database
+    if scope.spec.before_delete or scope.spec.delete_claims:
+        with suppress(
+            Failed, NotServed
+        ):  # They run even if it is gone, since its claims may not be.
+            database.observe(scope)
+    has_data = (
+        record is not None
+        and record.uid is not None
+        and (record.ready_spec or record.adopted or scope.spec.database.reuse_claims)
+    )
+    is_begun = status.steps_of(StepStage.BEFORE_DELETE)
+    return steps.run(scope, StepStage.BEFORE_DELETE) if has_data or is_begun else None
+
+
+def _run_teardown_steps(scope: Scope) -> Report | None:
+    status = scope.status
+    has_made_something = status.has_database or status.steps_of(StepStage.PROVISION)
+    if has_made_something and (report := steps.run(scope, StepStage.TEARDOWN)):
+        return report
+    # Any other object may be what its step was for, such as a last snapshot.
+    last = [*status.steps_of(StepStage.BEFORE_DELETE), *status.steps_of(StepStage.TEARDOWN)]
+    ended = (it.resource for it in reversed(last) if it.resource.identity[:2] in RUN_TO_AN_END)
+    return next(filter(None, (_remove(scope, each) for each in ended)), None)
+
+
+def _made_by(scope: Scope) -> list[ObjectRecord]:
+    """All that the gate may have created on the way to Ready, newest first."""
+    status = scope.status
+
+    def of(stage: StepStage) -> list[ObjectRecord]:
+        return [it.resource for it in status.steps_of(stage) if it.resource.uid or not it.is_done]
+
+    database = [status.database] if status.database else []
+    made = [*of(StepStage.PROVISION), *status.companions, *database, *of(StepStage.BOOTSTRAP)]
+    return made[::-1]
+
+
+def _remove(scope: Scope, record: ObjectRecord) -> Report | None:
+    """None once the object is gone, and its pods with it."""
+    served = _in_served_version(scope, record)
+    obj = scope.follow(served)
+    if obj is None or not scope.gate.owns(obj, record):
+        return None
+    if not is_deleting(obj):
+        scope.act(Delete(scope.locate(served), obj, "Foreground"))
+    return Report(f"Waiting for {record.kind}/{record.name} to be deleted.")
+
+
+def _in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
+    """The one that it was created in, or one that the spec has for its kind. Raises NotServed."""
+    others = (each.record for each in scope.gate.templates)
+    named = [each.api_version for each in others if each.identity[:2] == record.identity[:2]]
+    *earlier, last = dict.fromkeys([record.api_version, *named])
+    for version in earlier:
+        with suppress(NotServed):
+            scope.watch(candidate := record.model_copy(update={"api_version": version}))
+            return candidate
+    return record.model_copy(update={"api_version": last})
+
+
+def _is_replaced(scope: Scope) -> bool:
+    """Whether a stranger has the database's name now, which the status may not know."""
+    record = scope.status.database or scope.gate.database.record
+    with suppress(NotServed):
+        obj = scope.follow(_in_served_version(scope, record), successors=True)
+        return obj is not None and not scope.gate.owns(obj, record)
+    return False
+
+
+def _is_absent_database(scope: Scope, record: ObjectRecord) -> bool:
+    """One that was never created, or was seen to go, as it does when its CRD is removed."""
+    database = scope.status.database
+    return record is database and (database.uid is None or database.health is Health.DELETED)
+
+
+def _skipped(scope: Scope, what: str) -> Finding:
+    scope.act(SkipTeardown(what))
+    return warning(
+        "TeardownSkipped", str(scope.gate.database), what, "Delete what you do not need."
+    )
+
+
+def _lost_with_namespace(scope: Scope) -> str:
+    made = ", ".join(f"{each.kind}/{each.name}" for each in _made_by(scope))
+    names = ", ".join(each.name for each in (*scope.spec.before_delete, *scope.spec.teardown))
+    unrun = f" Its teardown steps do not run: {names}." if names else ""
+    others = "remain" if scope.retains else "go if the Namespace owns them"
+    return (
+        f"its namespace is being deleted. Of {made or 'its objects'}, those in the namespace go"
+        f" with it and any others {others}.{unrun}"
+    )
