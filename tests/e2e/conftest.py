@@ -14,6 +14,7 @@ from seatrial_lab.lab import Lab, Settings, Tier
 from seatrial_lab.lifecycle import temporary
 from seatrial_lab.tiers import best_tier
 from tests.support.cluster import checked_cluster
+from tests.support.room import SLOT, Ground
 
 
 def unavailable(reason):
@@ -63,3 +64,24 @@ def namespace(cluster, ungranted_namespace):
     for _, obj in grant_objects(Grant(ungranted_namespace)):
         cluster.api.create(obj)
     return ungranted_namespace
+
+
+@pytest.fixture
+def ground(cluster, namespace):
+    return Ground(cluster, namespace)
+
+
+@pytest.fixture
+def slots(cluster):
+    """Sets how many pods of `room.sized` a node has room for."""
+    nodes = set()
+
+    def provide(count, node="node-1"):
+        nodes.add(node)
+        room = {SLOT: None if count is None else str(count)}
+        status = {"status": {"capacity": room, "allocatable": room}}
+        cluster.api.patch(named("Node", node), status, "status")
+
+    yield provide
+    for each in list(nodes):
+        provide(None, each)

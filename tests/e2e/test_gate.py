@@ -17,13 +17,16 @@ from tests.support.gates import (
     summary_says,
     version_of,
 )
+from tests.support.room import await_released
 
 GROUP = "lab.seatrial.dev/group"
 NOWHERE = {GROUP: "nowhere"}
 
 
-def assert_clean_hand_over(changes, app):
-    """Each database pod came when no placeholder was left, but every node was still held."""
+def assert_clean_hand_over(cluster, since, app):
+    """Each database pod came when no placeholder was left, but its room was still held."""
+    await_released(cluster)
+    changes = history(cluster, None, since)
     present, arrivals = {}, 0
     for change, pod in changes:
         if label_of(pod, "app") == app:
@@ -31,8 +34,10 @@ def assert_clean_hand_over(changes, app):
             assert not is_unschedulable(pod)
             if change == "ADDED":
                 arrivals += 1
-                assert {label_of(each, ROLE_LABEL) for each in present.values()} == {"holder"}
-                assert all(dig(each, "spec", "nodeName") for each in present.values())
+                roles = {label_of(each, ROLE_LABEL) for each in present.values()}
+                assert roles == {"holder", "reservation"}
+                for each in present.values():
+                    assert dig(each, "spec", "nodeName") or dig(each, "status", "nominatedNodeName")
         elif change == "DELETED":
             present.pop(uid_of(pod), None)
         elif label_of(pod, ROLE_LABEL):
@@ -59,7 +64,7 @@ def test_the_example_gets_a_node_then_postgres_then_its_user(cluster):
         "Bootstrapping",
     ]
     changes = history(cluster, "seatrial", since)
-    assert_clean_hand_over(changes, "orders")
+    assert_clean_hand_over(cluster, since, "orders")
     (start,) = cluster.lab.notes("autoscaler")[noted:]
     assert start["pods"] == list({name_of(pod) for _, pod in changes if is_unschedulable(pod)})
     assert cluster.api.get("Pod", "orders-0", "seatrial")["spec"]["nodeName"] == start["node"]
@@ -88,13 +93,16 @@ def test_anti_affinity_is_proved_and_an_edit_that_fits_opens_the_gate(cluster, n
     cluster.api.patch(obj, {"spec": {"database": {"template": {"spec": {"replicas": 2}}}}})
 
     assert cluster.verdict(obj)["phase"] == "Ready"
-    assert_clean_hand_over(history(cluster, namespace, since), "db")
+    assert_clean_hand_over(cluster, since, "db")
 
 
 def test_a_lost_placeholder_is_replaced_and_deletion_leaves_none(cluster, namespace):
     obj = cluster.create(gate(namespace, stateful_set(2, nodeSelector=NOWHERE)))
     first = cluster.await_object_of(obj, "Pod")
-    assert (first["spec"]["priority"], first["spec"]["preemptionPolicy"]) == (0, "Never")
+    assert (first["spec"]["priority"], first["spec"]["preemptionPolicy"]) == (
+        -2,
+        "PreemptLowerPriority",
+    )
 
     cluster.api.delete(first)
     cluster.api.wait({**first, "kind": "Pod"}, lambda pod: uid_of(pod) != uid_of(first))
@@ -111,7 +119,7 @@ def test_a_timeout_releases_the_room_and_quotes_the_scheduler(cluster, namespace
 
     assert (status["phase"], codes(status)) == ("Failed", ["CapacityTimeout"])
     assert "too little memory" in finding(status, "CapacityTimeout")["message"]
-    assert cluster.objects_of(obj) == []
+    cluster.await_only(obj)
 
     cluster.api.patch(
         obj, {"spec": {"database": {"template": stateful_set()}, "capacity": {"timeout": "5m"}}}
@@ -132,7 +140,7 @@ def test_a_placeholder_has_the_size_that_admission_gives_the_real_pod(cluster, n
     changes = history(cluster, namespace, since)
     containers = changes[0][1]["spec"]["containers"]
     assert [each["resources"]["requests"] for each in containers] == [{"cpu": "70m"}] * 2
-    assert_clean_hand_over(changes, "db")
+    assert_clean_hand_over(cluster, since, "db")
 
 
 @pytest.mark.slow
@@ -146,7 +154,7 @@ def test_pods_that_find_no_room_after_the_hand_over_are_reported(cluster, namesp
     assert (status["phase"], codes(status)) == ("Creating", ["CapacityLost"])
     status = cluster.verdict(obj)
     assert "Insufficient cpu" in finding(status, "DatabaseTimeout")["message"]
-    assert cluster.objects_of(obj) == ["StatefulSet/db"]
+    cluster.await_only(obj, "StatefulSet/db")
 
 
 @pytest.mark.slow

@@ -58,7 +58,7 @@ def test_killed_after_every_write_it_creates_each_thing_once(cluster, namespace,
             True,
             status["database"]["uid"],
         )
-        assert cluster.objects_of(obj) == ["StatefulSet/db"]
+        cluster.await_only(obj, "StatefulSet/db")
         cluster.api.delete(obj)
         cluster.await_gone(obj, 600)
 

@@ -38,25 +38,26 @@ def await_step(cluster, obj, name):
 
 @pytest.mark.real_nodes
 def test_a_failed_step_runs_again_only_when_asked(cluster, namespace):
-    steps = [job_step("restore", "exit 1"), config_step("address")]
+    steps = [job_step("restore", "exit ${CODE:-1}"), config_step("address")]
+    (main,) = steps[0]["resource"]["spec"]["template"]["spec"]["containers"]
+    main["envFrom"] = [{"configMapRef": {"name": "cure", "optional": True}}]
     obj = cluster.create(podless_gate(namespace, bootstrap=steps))
     assert codes(cluster.verdict(obj)) == ["StepFailed"]
     first = cluster.api.get("Job", "restore", namespace)
 
-    steps[0] = job_step("restore", "exit 0")
-    cluster.api.patch(obj, {"spec": {"bootstrap": steps}})
+    cluster.api.patch(obj, {"spec": {"capacity": {"timeout": "1h"}}})
 
-    status = cluster.verdict(obj)
-    assert (status["phase"], codes(status)) == ("Failed", ["StepFailed", "StepChanged"])
+    assert codes(cluster.verdict(obj)) == ["StepFailed"]
     assert uid_of(cluster.api.get("Job", "restore", namespace)) == uid_of(first)
     assert config_names(cluster, namespace) == {"db"}
 
+    cluster.create(named("ConfigMap", "cure", namespace) | {"data": {"CODE": "0"}})
     cluster.api.patch(obj, {"metadata": {"annotations": {RERUN_ANNOTATION: "1"}}})
 
     assert cluster.seatrial("wait", "gdc/gate", "-n", namespace).returncode == 0
     assert codes(cluster.verdict(obj)) == []
     assert uid_of(cluster.api.get("Job", "restore", namespace)) != uid_of(first)
-    assert config_names(cluster, namespace) == {"db", "address"}
+    assert config_names(cluster, namespace) == {"db", "cure", "address"}
 
 
 def test_a_step_that_vanishes_has_an_unknown_outcome_unless_it_was_done(cluster, namespace):

@@ -183,7 +183,7 @@ def test_an_unknown_kind_waits_for_its_crd_then_its_grant_then_its_status(cluste
     cluster.api.patch(widget, {"status": {"observedGeneration": 2}}, "status")
     status = cluster.verdict(obj)
     assert (status["phase"], status["capacity"]["pools"][0]["placed"]) == ("Ready", 2)
-    assert cluster.objects_of(obj) == []
+    cluster.await_only(obj)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from seatrial.model.base import API_VERSION, OPERATOR_NAMESPACE, OWNER_LABEL
 from seatrial_lab.api import Api
 from seatrial_lab.audit import AuditLog
 from seatrial_lab.lab import CHECKOUT, Lab
+from seatrial_lab.waiting import wait_for
 from tests.support.invariants import Invariants
 
 CREATED_KINDS = ("Pod", "PersistentVolumeClaim", "Service", "Ingress", "StatefulSet", "Job")
@@ -120,6 +121,10 @@ class Cluster:
             each for kind in CREATED_KINDS for each in self.api.items(kind, labelSelector=selector)
         )
         return [f"{each['kind']}/{each['metadata']['name']}" for each in found]
+
+    def await_only(self, obj, *names):
+        """A gate may be Ready a moment before it has deleted its last reservation and holder."""
+        wait_for(f"only {names} to be left", lambda: self.objects_of(obj) == list(names))
 
     def await_object_of(self, obj, kind, condition=lambda _: True, seconds=120):
         selector = f"{OWNER_LABEL}={obj['metadata']['uid']}"

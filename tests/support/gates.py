@@ -150,9 +150,10 @@ def version_of(cluster, namespace):
 
 
 def history(cluster, namespace, since, plural="pods", root="api/v1"):
-    """Every change after that version, in order."""
+    """Every change after that version, in order. No namespace means all."""
     params = {"watch": "true", "resourceVersion": since, "timeoutSeconds": 1}
-    stream = cluster.api.request("GET", f"/{root}/namespaces/{namespace}/{plural}", params=params)
+    scope = f"/namespaces/{namespace}" if namespace else ""
+    stream = cluster.api.request("GET", f"/{root}{scope}/{plural}", params=params)
     return [(each["type"], each["object"]) for each in map(json.loads, stream.iter_lines())]
 
 

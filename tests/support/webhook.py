@@ -1,0 +1,69 @@
+"""A mutating webhook that injects a sidecar, served by the test inside the lab's network."""
+
+import base64
+import json
+import ssl
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from seatrial_lab.api import named
+from seatrial_lab.waiting import wait_for
+from tests.support.commands import cluster_entry
+from tests.support.gates import pod_spec
+
+
+@contextmanager
+def injecting(cluster, namespace, sidecar):
+    """Every pod that is created in the namespace meanwhile gets that container."""
+    patch = json.dumps([{"op": "add", "path": "/spec/containers/-", "value": sidecar}])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            review["response"] = {
+                "uid": review.pop("request")["uid"],
+                "allowed": True,
+                "patchType": "JSONPatch",
+                "patch": base64.b64encode(patch.encode()).decode(),
+            }
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(review).encode())
+
+    # The API server's own address and certificate serve for the webhook too.
+    pki, host = cluster.lab.folder / "pki", urlsplit(cluster_entry(cluster.lab)["server"]).hostname
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pki / "server.crt", pki / "server.key")
+    with ThreadingHTTPServer((host, 0), Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"https://{host}:{server.server_port}"
+        configuration = cluster.create(_configuration(namespace, url, pki / "ca.crt"))
+        try:
+            wait_for("admission to call the webhook", lambda: _is_injected(cluster, namespace))
+            yield
+        finally:
+            cluster.api.delete(configuration)
+            server.shutdown()
+
+
+def _configuration(namespace, url, authority):
+    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}
+    webhook = {
+        "name": "sidecar.seatrial.test",
+        "clientConfig": {"url": url, "caBundle": base64.b64encode(authority.read_bytes()).decode()},
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "rules": [{**rule, "operations": ["CREATE"]}],
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+    }
+    return {**named("MutatingWebhookConfiguration", namespace), "webhooks": [webhook]}
+
+
+def _is_injected(cluster, namespace):
+    pod = {"metadata": {"name": "probe"}, "spec": pod_spec()}
+    path = f"/api/v1/namespaces/{namespace}/pods"
+    admitted = cluster.api.request("POST", path, json=pod, params={"dryRun": "All"}).json()
+    return len(admitted["spec"]["containers"]) > 1
