@@ -17,6 +17,7 @@ OTHERS = (
     "attach-accuracy",
     "attach-memory",
     "cli-start",
+    "gate-environments",
     "gate-reaction",
     "gate-waiting",
     "ingress-study",

@@ -29,25 +29,35 @@ def audit(name: str, **spec: object) -> Json:
     return manifest(API_VERSION, "CpuPinningAudit", name, spec=spec)
 
 
-def gate(name: str, reserve: str = "None", nodes: Json | None = None, **database: object) -> Json:
-    """Of one pod, which waits for a node with those labels: by default, one of its own."""
-    labels, nodes = {"app": name}, nodes or {GATE_LABEL: name}
+def stateful_set(name: str, namespace: str, nodes: Json, cpu: str, **spec: object) -> Json:
+    """Its pods ask for that much CPU, on nodes with those labels."""
+    labels = {"app": name}
     container = {
         "name": "main",
         "image": "lab.invalid/postgres",
-        "resources": {"requests": {"cpu": "1m"}},
+        "resources": {"requests": {"cpu": cpu}},
         "securityContext": _RESTRICTED,
     }
-    spec = {"nodeSelector": nodes, "securityContext": _RESTRICTED_POD, "containers": [container]}
-    database |= {
+    pods = {"nodeSelector": nodes, "securityContext": _RESTRICTED_POD, "containers": [container]}
+    spec |= {
         "selector": {"matchLabels": labels},
-        "template": {"metadata": {"labels": labels}, "spec": spec},
+        "template": {"metadata": {"labels": labels}, "spec": pods},
     }
-    wanted = {
-        "capacity": {"reserve": reserve, "nodes": [{"selector": {"matchLabels": nodes}}]},
-        "database": {"template": manifest("apps/v1", "StatefulSet", name, spec=database)},
-    }
-    return manifest(API_VERSION, "GatedDatabaseCluster", name, NAMESPACE, spec=wanted)
+    return manifest("apps/v1", "StatefulSet", name, namespace, spec=spec)
+
+
+def gate_for(database: Json, **spec: object) -> Json:
+    """With the database's name and namespace."""
+    name, namespace = database["metadata"]["name"], database["metadata"]["namespace"]
+    spec |= {"database": {"template": {**database, "metadata": {"name": name}}}}
+    return manifest(API_VERSION, "GatedDatabaseCluster", name, namespace, spec=spec)
+
+
+def gate(name: str, reserve: str = "None", nodes: Json | None = None, **database: object) -> Json:
+    """Of one pod, which waits for a node with those labels: by default, one of its own."""
+    nodes = nodes or {GATE_LABEL: name}
+    capacity = {"reserve": reserve, "nodes": [{"selector": {"matchLabels": nodes}}]}
+    return gate_for(stateful_set(name, NAMESPACE, nodes, "1m", **database), capacity=capacity)
 
 
 def claim(name: str) -> Json:

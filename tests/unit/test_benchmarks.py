@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from benchmarks import __main__ as command
+from benchmarks.gate_environments import nodes_row, time_row
 from benchmarks.harness.operators import watched
 from benchmarks.harness.table import Row, as_markdown, ratio, tenfold, tenfold_in_turns, under
 from seatrial_lab.errors import LabError
@@ -26,6 +27,10 @@ def test_every_benchmark_still_loads(name):
         (ratio("", 3.01, 2, "s", 1.5), False),
         (ratio("", 30, 2, "s"), None),
         (under("", 250, 250, "MB"), False),
+        (time_row("", 65, 40), True),
+        (time_row("", 65.1, 40), False),
+        (nodes_row("", 24, 23), True),
+        (nodes_row("", 25, 23), False),
         (tenfold("", [1], 10.1), False),
         (tenfold("", [0.9, 1, 1.1], 10), True),
         (tenfold("", [1, 1, 1.1], 10.5), None),
