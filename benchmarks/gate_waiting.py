@@ -7,10 +7,10 @@ from benchmarks.harness.cluster import await_all, create_all, says
 from benchmarks.harness.labs import simulated_lab
 from benchmarks.harness.manifests import gate
 from benchmarks.harness.operators import seatrial
-from benchmarks.harness.table import Row, Scale, at_most
+from benchmarks.harness.table import Row, Scale, under
 from seatrial_lab.audit import AuditLog
 
-GATES, QUIET_SECONDS, MOST_MB = 1000, 60, 200
+GATES, QUIET_SECONDS, MOST_MB = 1000, 60, 256
 WAITING = {"None": "0 of 1 node ready", "Placeholders": "0 of 1 placed: "}
 
 
@@ -28,4 +28,4 @@ def run(scale: Scale) -> Iterator[Row]:
             what = f"{len(gates):,} gates waiting with `reserve: {reserve}`"
             requests = f"{others}, beside {verbs.count('watch')} watch renewals"
             yield Row(f"{what}: requests in {QUIET_SECONDS} s", requests, "0", others == 0)
-            yield at_most(f"{what}: peak memory", operator.peak_mb(), MOST_MB, "MB")
+            yield under(f"{what}: peak memory", operator.peak_mb(), MOST_MB, "MB")

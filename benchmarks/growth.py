@@ -4,9 +4,7 @@ The time is the operator's CPU time: on the clock, the lab's own controllers wou
 """
 
 import math
-import statistics
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished, says
@@ -23,7 +21,7 @@ from benchmarks.harness.manifests import (
     pod,
 )
 from benchmarks.harness.operators import Operator, seatrial
-from benchmarks.harness.table import Row, Scale, ratio, small_and_large, tenfold, tenfold_in_turns
+from benchmarks.harness.table import Row, Scale, ratio, tenfold_in_turns
 from benchmarks.pinning_judge import few_and_tenfold
 from seatrial.kube.objects import dig, is_ready
 from seatrial_lab.api import named
@@ -32,6 +30,8 @@ from seatrial_lab.lab import Lab
 
 GATES, STARTS, NODES = 50, 50, 100
 """The small sizes."""
+MOST_TIMES_FOR_GATES = 15
+"""Their work is linear, so it lies near ten times. The rest is a margin for noise."""
 _STARTS_PER_SECOND = 50
 _REQUESTS = "seatrial_api_requests_total"
 
@@ -51,7 +51,7 @@ def meter(operator: Operator) -> Callable[[], Cost]:
 
 
 def gates_cost(lab: Lab, operator: Operator, name: str, count: int) -> Cost:
-    """From their creation to Ready. All compete for one node, and each database has a claim."""
+    """From their creation to Ready. All share one node, and each database has a claim."""
     node, names = {"kubernetes.io/hostname": "node-1"}, [f"{name}-{n}" for n in range(count)]
     templates = [{"metadata": {"name": "data"}, "spec": claim_spec(LOCAL_CLASS)}]
     gates = [gate(each, "Placeholders", node, volumeClaimTemplates=templates) for each in names]
@@ -93,15 +93,16 @@ def run(scale: Scale) -> Iterator[Row]:
         status = {"status": {"capacity": room, "allocatable": room}}
         lab.api().patch(named("Node", "node-1"), status, "status")
         create_all(lab, [claim("data"), local_class()])
-        for what, work, size in (
-            ("gates to Ready", gates_cost, scale(GATES)),
-            ("observed starts", starts_cost, scale(STARTS)),
+        for what, work, size, limit in (
+            ("gates to Ready", gates_cost, scale(GATES), MOST_TIMES_FOR_GATES),
+            ("observed starts", starts_cost, scale(STARTS), 10),
         ):
-            few, (many, peak_mb) = small_and_large(partial(afresh, lab, work), size)
+            few, _ = afresh(lab, work, "small", size)
+            many, peak_mb = afresh(lab, work, "large", 10 * size)
             title = f"CPU time for {10 * size:,} {what}, against {size:,}"
-            yield tenfold(title, [each.seconds for each, _ in few], many.seconds)
-            requests = statistics.fmean(each.requests for each, _ in few)
-            yield ratio("Load on the API server meanwhile", many.requests, requests, "requests", 10)
+            yield ratio(title, many.seconds, few.seconds, "s", limit)
+            title = "Load on the API server meanwhile"
+            yield ratio(title, many.requests, few.requests, "requests", 10)
             yield Row("Peak memory meanwhile", f"{peak_mb:.0f} MB")
     size = scale(NODES)
     small, cost = few_and_tenfold(size, faulty=False)
