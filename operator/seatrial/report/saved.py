@@ -28,8 +28,8 @@ DIGEST_FIELDS = frozenset(
     {
         "status.run.specHash",
         "status.database.digest",
-        "status.database.pools",
         "status.database.readySpec",
+        "status.database.statedPools",
         "status.companions[].content",
         "status.companions[].digest",
         "status.steps[].resource.digest",

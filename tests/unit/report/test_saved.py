@@ -77,7 +77,7 @@ def test_no_digest_is_written_of_a_resource_or_of_its_baseline(render):
         text = re.sub(r'"[0-9a-f]{16}"', f'"{digest}"', json.dumps(samples()))
         objects = json.loads(text)
         (status,) = [it["status"] for it in objects if it["kind"] == "GatedDatabaseCluster"]
-        status["database"].update(readySpec=digest, pools={"orders": digest})
+        status["database"].update(readySpec=digest, statedPools=digest)
         status["companions"] = [{**status["steps"][0]["resource"], "content": digest}]
         status["steps"][0]["revision"] = digest
         return objects
