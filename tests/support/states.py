@@ -22,6 +22,7 @@ from seatrial.runtime import conditions, transitions
 from seatrial.runtime.subject import Subject
 from tests.support.cluster import resource
 from tests.support.gates import config_step, gate
+from tests.support.snapshots import gate_of
 
 CURRENT, FAILED = ("Current", "Healthy"), ("Failed", "Degraded")
 IN_PROGRESS, SUSPENDED = ("InProgress", "Progressing"), ("InProgress", "Suspended")
@@ -173,7 +174,8 @@ class _Trial(_Life):
 
 class _Gate(_Life):
     def show(self, *findings):
-        describe(self.subject.spec, self.status, self.subject.generation, "Summary.", [*findings])
+        current = gate_of(self.subject.body, generation=self.subject.generation)
+        describe(current, self.status, "Summary.", [*findings], now())
 
     def begin(self, stage, *findings):
         self.status.stages.append(Span(name=stage, started_at=now()))

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from seatrial.gate.objects.grants import IN_PLAIN_GRANT, grant_flag
+from seatrial.gate.errors import IN_PLAIN_GRANT, grant_flag
 from seatrial.kube.resources import Resource
 from seatrial.model.base import RUNNER
 from seatrial_lab.lab import CHECKOUT

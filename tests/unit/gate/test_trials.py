@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from seatrial.gate.stages.trials import obstacle
+from seatrial.gate.reconcile.trials import obstacle
 from seatrial.model.gate_spec import Requirement
 
 NOW = 1_800_000_000

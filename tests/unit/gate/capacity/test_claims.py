@@ -3,7 +3,8 @@ from unittest.mock import Mock
 
 import pytest
 
-from seatrial.gate.capacity.claims import OwnClaims, claims_query
+from seatrial.gate import queries
+from seatrial.gate.capacity.claims import OwnClaims, marks_of
 from seatrial.gate.profiles.profile import STEM
 from seatrial.kube.mirror import Change, Mirror
 from seatrial.kube.objects import name_of
@@ -11,7 +12,7 @@ from seatrial.kube.objects import name_of
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_index_finds_what_a_walk_would_as_claims_come_change_and_go(seed):
-    dice, mirror = random.Random(seed), Mirror(Mock(), claims_query("shop"))
+    dice, mirror = random.Random(seed), Mirror(Mock(), queries.claims("shop"))
     own = OwnClaims([{STEM: "data-db"}, {"app": "db", "volume": None}, {"app": "db", "tier": ""}])
     found = 0
 
@@ -22,7 +23,8 @@ def test_the_index_finds_what_a_walk_would_as_claims_come_change_and_go(seed):
         mirror._apply(Change(dice.choice(["MODIFIED", "DELETED"]), {"metadata": metadata}, 0))
 
         expected = sorted(filter(own.includes, mirror), key=name_of)
-        assert sorted(own.among(mirror), key=name_of) == expected
+        filed = {name_of(it): it for key in own.keys for it in mirror.index(marks_of)[key]}
+        assert sorted(filter(own.includes, filed.values()), key=name_of) == expected
         found += len(expected)
 
     assert found > 100

@@ -1,12 +1,10 @@
 import pytest
 
-from seatrial.gate.capacity.nodes import is_news, node_status, objection, pool_status
+from seatrial.gate.capacity.affinity import confined
+from seatrial.gate.capacity.nodes import admits, has_changed, objection
 from seatrial.gate.capacity.pools import Pool
-from seatrial.gate.capacity.storage import Storage
-from seatrial.gate.capacity.words import shortfall
 from seatrial.kube.mirror import Change
-from seatrial.model.gate import CapacityStatus
-from seatrial.model.gate_spec import NodeCount
+from tests.support.snapshots import among
 
 STARTUP = "startup-taint.cluster-autoscaler.kubernetes.io/disks"
 TOLERANT = Pool("any", 1, placement={"tolerations": [{"operator": "Exists"}]})
@@ -15,7 +13,7 @@ TOLERANT = Pool("any", 1, placement={"tolerations": [{"operator": "Exists"}]})
 def node(*taints, ready="True", effect="NoSchedule", labels=None, **spec):
     spec["taints"] = [{"key": key, "value": "db", "effect": effect} for key in taints]
     status = {"conditions": [{"type": "Ready", "status": ready}]}
-    return {"metadata": {"labels": labels}, "spec": spec, "status": status}
+    return {"metadata": {"name": "one", "labels": labels}, "spec": spec, "status": status}
 
 
 OURS = {"pool": "db"}
@@ -27,8 +25,7 @@ REPORTED["status"]["volumesInUse"] = ["another"]
     ("change", "before", "after", "expected"),
     [
         ("MODIFIED", node(labels=OURS), REPORTED, False),
-        ("MODIFIED", node(), node(ready="False"), False),
-        ("ADDED", None, node(), False),
+        ("MODIFIED", node(), node() | {"status": {**node()["status"], "allocatable": {}}}, True),
         ("ADDED", None, node(labels=OURS), True),
         ("DELETED", node(labels=OURS), node(labels=OURS), True),
         ("MODIFIED", node(labels=OURS), node(), True),
@@ -39,11 +36,7 @@ REPORTED["status"]["volumesInUse"] = ["another"]
     ],
 )
 def test_which_changes_of_a_node_wake_a_gate(change, before, after, expected):
-    assert is_news(Change(change, after, 0, before), [{"matchLabels": OURS}]) == expected
-
-
-def pod(node_name=None, **status):
-    return {"metadata": {}, "spec": {"nodeName": node_name}, "status": status}
+    assert has_changed(Change(change, after, 0, before)) == expected
 
 
 @pytest.mark.parametrize(
@@ -84,36 +77,30 @@ def test_tolerations(toleration, tolerated):
     assert (objection(node("dedicated"), pools) is None) is tolerated
 
 
-def test_only_a_live_placeholder_on_a_usable_node_is_placed():
-    nodes = {"good": node(), "cordoned": node(unschedulable=True)}
-    pods = [pod("good"), pod("cordoned"), pod("good", phase="Failed"), pod(), pod("gone")]
+ANY = Pool("any", 1)
 
-    status = pool_status(Pool("pods", 5), pods, lambda name: objection(nodes.get(name), []))
 
-    assert shortfall(CapacityStatus(pools=[status])) == (
-        "1 of 5 placed: the node cordoned is cordoned."
-    )
+def within(*terms):
+    return confined(ANY, terms)
 
 
 @pytest.mark.parametrize(
-    "remark", ["preemption: no.", "no new claims to deallocate, preemption: no."]
+    ("given", "pool", "expected"),
+    [
+        (node(labels=OURS), Pool("picky", 1, placement={"nodeSelector": OURS}), True),
+        (node(), Pool("picky", 1, placement={"nodeSelector": OURS}), False),
+        (node("dedicated"), ANY, False),
+        (node("dedicated"), TOLERANT, True),
+        (node("dedicated", effect="PreferNoSchedule"), ANY, True),
+        (node("node.kubernetes.io/not-ready", ready="False"), ANY, True),
+        (node(labels=OURS), within({"matchExpressions": [among("pool", "web")]}), False),
+        (node(), within({"matchFields": [among("metadata.name", "two")]}), False),
+        (
+            node(),
+            within(*({"matchFields": [among("metadata.name", it)]} for it in ("two", "one"))),
+            True,
+        ),
+    ],
 )
-def test_the_scheduler_is_quoted_without_its_remark_on_preemption(remark):
-    words = f"0/2 nodes are available: 2 Insufficient cpu. {remark}"
-    waiting = pod(conditions=[{"type": "PodScheduled", "status": "False", "message": words}])
-
-    status = pool_status(Pool("pods", 1), [waiting], {}.get)
-
-    assert status.reason == "0/2 nodes are available: 2 Insufficient cpu."
-
-
-def test_node_counts_hold_the_gate_until_each_is_met():
-    ours = {"group": "db"}
-    nodes = [node(labels=ours), node(labels=ours, ready="False"), node()]
-
-    def missing(min_ready):
-        wanted = NodeCount(selector={"matchLabels": ours}, min_ready=min_ready)
-        return shortfall(CapacityStatus(nodes=[node_status(wanted, nodes, [], Storage())]))
-
-    assert missing(1) is None
-    assert missing(2) == "1 of 2 nodes ready for capacity.nodes[0]: 1 not Ready."
+def test_a_node_admits_a_pool_by_its_labels_and_lasting_taints(given, pool, expected):
+    assert admits(given, pool) is expected

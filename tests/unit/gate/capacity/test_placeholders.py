@@ -5,30 +5,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.gate.capacity.affinity import repels
-from seatrial.gate.capacity.placeholders import holders, placeholders
-from seatrial.gate.capacity.pools import Pool
-from seatrial.kube.client import Client
-from seatrial.kube.objects import name_of
-from seatrial.kube.transport import Transport
+from seatrial.gate.capacity.board import Seat
+from seatrial.gate.capacity.demand import Demand
+from seatrial.gate.capacity.nodes import admits
+from seatrial.gate.capacity.placeholders import PREEMPTING, Builder, avoided_by
+from seatrial.gate.capacity.pools import Pool, Share, total
+from seatrial.gate.capacity.replacement import size_of
+from seatrial.gate.capacity.reservations import pods_for
+from seatrial.model.base import OWNER_LABEL
 from seatrial.model.selector import matches
-from seatrial.runtime.cluster import Cluster
-from seatrial.runtime.owner import Owner
-from tests.support.gates import HOSTNAME, REQUIRED, gate, one_per_node
+from tests.support.gates import HOSTNAME, REQUIRED
+from tests.support.snapshots import amounts, gate_of, node
 
 DATA = Pool("data", 2, labels={"app": "db", "role": "data"})
 INDEX = Pool("index", 1, labels={"app": "db", "role": "index"})
 
 
-def owner(uid="abcdef-1"):
-    body = gate("shop")
-    body["metadata"]["uid"] = uid
-    unconnected = Client(Transport(api=None, login=None), kinds=None)
-    return Owner(Cluster(unconnected, "seatrial-system", "image"), body, "gdc")
-
-
-def first(pool, others=(), uid="abcdef-1"):
-    return owner(uid).stamped(placeholders(pool, [pool, *others], owner(uid), "image")[0])
+def first(pool, others=(), uid="abcdef-1", injected=None):
+    pod = Builder(gate_of(uid=uid), Demand([pool, *others], injected=injected or {})).pod(pool)
+    pod["metadata"]["labels"][OWNER_LABEL] = uid
+    return pod
 
 
 def labels_of(pool, uid="abcdef-1"):
@@ -102,7 +98,7 @@ def test_spread_and_preferences_are_rewritten_too():
 def test_no_pod_of_the_gate_carries_a_label_of_the_database(labels):
     pool = replace(DATA, labels=labels)
 
-    for pod in (first(pool), *holders("node", pool, owner(), "image")):
+    for pod in (first(pool), *pods_for(gate_of(), [Seat("node", pool)], replacing=False)):
         assert not labels.keys() & pod["metadata"]["labels"].keys()
 
 
@@ -118,16 +114,50 @@ def test_limits_cover_the_requests_and_leave_the_program_room_to_run():
 
 def test_names_change_with_the_shape_and_not_with_the_count_or_the_image():
     def names(pool, image="image"):
-        return set(map(name_of, placeholders(pool, [pool], owner(), image)))
+        return {it.name for it in Builder(gate_of(image=image), Demand([pool])).slots([pool])}
 
     assert names(DATA) < names(replace(DATA, count=3), "newer")
     assert not names(DATA) & names(replace(DATA, requests={"cpu": Fraction(1)}))
     assert not names(DATA) & names(replace(DATA, placement={"nodeSelector": {"a": "b"}}))
 
 
-def test_a_pool_that_shuns_every_pod_would_be_kept_out_by_a_holder():
-    labels = holders("node", DATA, owner(), "image")[0]["metadata"]["labels"]
-    loner = {"podAntiAffinity": {REQUIRED: [{"labelSelector": {}, "topologyKey": HOSTNAME}]}}
+def test_a_gate_that_takes_other_gates_room_has_other_placeholders():
+    waiting = Builder(gate_of(), Demand([DATA]))
+    builders = (waiting, replace(waiting, priority_class=PREEMPTING))
+    assert len({slot.name for each in builders for slot in each.slots([DATA])}) == 4
 
-    assert repels(replace(DATA, placement={"affinity": loner}), labels, "shop")
-    assert not repels(replace(DATA, placement={"affinity": one_per_node()}), labels, "shop")
+
+def test_pools_of_one_shape_do_not_share_names():
+    assert len({each.name for each in Builder(gate_of(), Demand([DATA])).slots([DATA, DATA])}) == 4
+
+
+def share(cpu):
+    return Share(amounts(cpu=cpu), {})
+
+
+@pytest.mark.parametrize(
+    ("shares", "containers"),
+    [
+        pytest.param(["300m", "700m"], 1, id="beside one container"),
+        pytest.param(["100m", "200m", "700m"], 2, id="beside two"),
+        pytest.param(["700m", "700m"], 1, id="beside one of its size"),
+        pytest.param(["500m", "600m"], 1, id="of another size in the real pod"),
+        pytest.param(["1"], 1, id="in a stated pool"),
+        pytest.param(["700m"], 1, id="as all that the pod requests"),
+    ],
+)
+def test_an_injected_sidecar_counts_once(shares, containers):
+    whole = total(share(each).requests for each in shares)
+    pool = replace(DATA, requests=whole, shares=list(map(share, shares)) if shares[1:] else [])
+    pod = first(pool, injected={"data": share("700m")})
+    assert len(pod["spec"]["containers"]) == containers
+    assert total([size_of(pod).requests, share("700m").requests]) == whole
+
+
+def test_a_placeholder_avoids_nodes_with_or_without_a_hostname_label():
+    nodes = [node(each, labels={"kubernetes.io/os": "linux"}) for each in "abc"]
+    del nodes[1]["metadata"]["labels"][HOSTNAME]
+    slot, _ = Builder(gate_of(), Demand([DATA])).slots([DATA])
+    avoiding = slot.manifest(nodes[:2])
+    assert [admits(each, size_of(avoiding)) for each in nodes] == [False, False, True]
+    assert (avoided_by(avoiding), avoided_by(slot.manifest([]))) == ({"a", "b"}, set())

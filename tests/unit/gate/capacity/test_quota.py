@@ -5,6 +5,8 @@ import pytest
 
 from seatrial.gate.capacity.pools import Pool, Volume, volume_of
 from seatrial.gate.capacity.quota import quota_shortage
+from seatrial.gate.capacity.storage import taking_up
+from tests.support.snapshots import claim
 
 GI = 2**30
 POOL = Pool(
@@ -88,9 +90,31 @@ def test_only_an_attributes_class_scopes_claims(named, applies):
     assert not quota_shortage([quota("requests.storage", 0, **by_priority("Exists"))], pools)
 
 
-def test_what_gives_way_or_is_reused_is_not_counted_twice():
+def test_what_gives_way_is_not_counted_twice():
     placeholders = [replace(POOL, volumes=[], priority_class="placeholder")]
 
     assert quota_shortage([quota("pods", 3, used=3)], [POOL], placeholders) is None
     assert quota_shortage([quota("pods", 3, 3, **by_priority("In", "high"))], [POOL], placeholders)
-    assert not quota_shortage([quota("persistentvolumeclaims", 6, 2)], [POOL], reused=POOL.volumes)
+
+
+def test_a_reused_claim_is_not_counted_twice():
+    quotas = [quota("persistentvolumeclaims", 6, 2)]
+    assert quota_shortage(quotas, [POOL])
+    assert not quota_shortage(quotas, taking_up([POOL], [claim("data-0"), claim("wal-0")]))
+
+
+@pytest.mark.parametrize(("hard", "left"), [(6, None), (5, 2), (1, 0)])
+def test_what_other_gates_count_on_is_not_left(hard, left):
+    assert quota_shortage([quota("pods", hard)], [POOL], owed=[POOL]) == (
+        None
+        if left is None
+        else f"the quota team has {left} of pods left, and the database needs 3"
+    )
+
+
+def test_placeholders_that_a_quota_has_yet_to_count_make_it_no_larger():
+    assert quota_shortage([quota("pods", 2, used=0)], [POOL], [POOL])
+
+
+def test_the_shortage_of_an_edit_is_called_that():
+    assert "the edit needs" in quota_shortage([quota("pods", 2)], [replace(POOL, has_members=True)])

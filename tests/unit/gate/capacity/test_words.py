@@ -1,7 +1,8 @@
 import pytest
 
-from seatrial.gate.capacity.words import shortfall
+from seatrial.gate.capacity.words import is_crowding, lacking, shortfall, sizes
 from seatrial.model.gate import CapacityStatus, PoolStatus
+from tests.support.snapshots import amounts
 
 
 def said(reason=None, autoscaler=None, **fields):
@@ -62,9 +63,46 @@ def test_what_is_not_wholly_understood_is_passed_on(message):
     ],
 )
 def test_the_autoscalers_words(theirs, ours):
-    assert said(autoscaler=theirs, ahead=1) == f"2 of 3 placed: {ours}; 1 older gate ahead."
+    assert said(autoscaler=theirs) == f"2 of 3 placed: {ours}."
 
 
 def test_an_obstacle_keeps_the_gate_shut_although_all_are_placed():
     assert shortfall(CapacityStatus(obstacle="a quota")) == "There is no room: a quota."
     assert shortfall(CapacityStatus(ahead=3)) is None
+
+
+@pytest.mark.parametrize(("ahead", "gates"), [(1, "1 other gate"), (20, "at least 20 other gates")])
+def test_time_behind_other_gates_is_not_called_a_lack_of_room(ahead, gates):
+    full = "0/1 nodes are available: 1 Insufficient cpu."
+    assert said(full, ahead=ahead) == f"2 of 3 placed: waiting behind {gates}."
+    behind = CapacityStatus(obstacle="a quota", ahead=ahead)
+    assert shortfall(behind) == f"Waiting behind {gates}: a quota."
+
+
+@pytest.mark.parametrize(
+    ("requests", "verdict"),
+    [
+        ({"cpu": "8", "memory": "8Gi"}, "the nodes are full"),
+        ({"cpu": "9"}, "it can never fit on these nodes"),
+        ({"cpu": "8", "memory": "64Gi"}, "it can never fit on these nodes"),
+        ({"cpu": "1", "gpu": "1"}, "it can never fit on these nodes"),
+    ],
+)
+def test_a_pod_can_fit_only_if_one_node_has_all_that_it_requests(requests, verdict):
+    nodes = [amounts(cpu="8", memory="8Gi"), amounts(cpu="2", memory="64Gi")]
+    assert sizes(amounts(**requests), nodes, ["cpu"]) == (
+        f"a pod requests {requests['cpu']} of cpu and the largest node has 8, so {verdict}"
+    )
+
+
+@pytest.mark.parametrize(
+    ("message", "resources", "crowded"),
+    [
+        ("1 Insufficient cpu, 2 Insufficient nvidia.com/gpu.", ["cpu", "nvidia.com/gpu"], True),
+        ("1 Too many pods.", [], True),
+        ("1 node(s) didn't have free ports for the requested pod ports.", [], True),
+        ("1 node(s) had untolerated taint(s).", [], False),
+    ],
+)
+def test_what_the_scheduler_says_is_lacking(message, resources, crowded):
+    assert (lacking(message), is_crowding(message)) == (resources, crowded)

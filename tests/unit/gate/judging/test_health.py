@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.judging.health import read_health
+from seatrial.gate.judging.health import evaluator_for, read_health
 from seatrial.gate.templates import Template
 from seatrial.runtime.problems import Blocked
 from tests.support.gates import manifest
@@ -27,9 +27,8 @@ def having(condition, status="True", **fields):
 
 async def reading(obj, *, statusless=False, **expressions):
     body = {key: value for key, value in obj.items() if key != "status"}
-    return await read_health(
-        Template("spec.database", body, **expressions), obj, statusless=statusless
-    )
+    template = Template("spec.database", body, **expressions)
+    return read_health(template, obj, await evaluator_for(template, obj), statusless=statusless)
 
 
 def pod(phase, policy, condition="Ready", **metadata):

@@ -5,7 +5,8 @@ from seatrial.gate.judging.members import (
     Members,
     pods_matter,
     revision_for_all,
-    unschedulable,
+    stuck_on_old_revision,
+    troubles,
     why_stuck,
     with_pods,
 )
@@ -13,14 +14,14 @@ from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.templates import Template
 from seatrial.model.gate import Health
 from tests.support.gates import manifest
+from tests.support.snapshots import pod, stamp
 
 TEMPLATE = Template("spec.database", manifest("v1", "Widget", "db", spec={"a": "PersistentVolume"}))
 
 
 def waiting(reason, message=""):
     condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
-    pod = {"metadata": {"name": "db-0"}, "status": {"conditions": [condition]}}
-    return [Members(Pool("pods", 1), [pod])]
+    return [Members(Pool("pods", 1), [pod("db-0", conditions=[condition])])]
 
 
 @pytest.mark.parametrize(
@@ -36,22 +37,26 @@ def waiting(reason, message=""):
     ],
 )
 def test_a_lack_of_room_is_told_from_trouble_with_volumes(words, code):
-    assert [each.code for each in unschedulable(TEMPLATE, waiting("Unschedulable", words))] == [
-        code
-    ]
+    assert [each.code for each in troubles(TEMPLATE, waiting("Unschedulable", words))] == [code]
 
 
 def test_a_scheduling_gate_is_named_and_is_no_lack_of_room():
     members = waiting("SchedulingGated")
 
-    assert list(unschedulable(TEMPLATE, members)) == []
+    assert list(troubles(TEMPLATE, members)) == []
     assert why_stuck(members) == " The pod db-0 is held by a scheduling gate."
 
 
-def stuck(name, revision):
-    metadata = {"name": name, "labels": {"controller-revision-hash": revision} if revision else {}}
-    status = {"containerStatuses": [{"state": {"waiting": {"reason": "ImagePullBackOff"}}}]}
-    return {"metadata": metadata, "status": status}
+def stuck(name, revision, **status):
+    crashing = {"name": "main", "state": {"waiting": {"reason": "CrashLoopBackOff"}}}
+    labels = {"controller-revision-hash": revision} if revision else {}
+    return pod(name, labels=labels, containerStatuses=[crashing], **status)
+
+
+def rolling(strategy=None, generation=1):
+    database = manifest("apps/v1", "StatefulSet", "db", spec={"updateStrategy": strategy})
+    database["metadata"]["generation"] = generation
+    return database | {"status": {"updateRevision": "new", "observedGeneration": 1}}
 
 
 @pytest.mark.parametrize(
@@ -65,13 +70,12 @@ def stuck(name, revision):
     ],
 )
 def test_a_stuck_pod_is_to_be_deleted_only_if_that_can_help(revisions, partition, advised):
-    spec = {"updateStrategy": {"rollingUpdate": {"partition": partition}}}
-    database = {"kind": "StatefulSet", "spec": spec, "status": {"updateRevision": "new"}}
+    database = rolling({"rollingUpdate": {"partition": partition}})
     pods = [stuck(f"db-{index}", each) for index, each in enumerate(revisions)]
 
     words = why_stuck([Members(Pool("pods", 1), pods, revision=revision_for_all(database))])
 
-    assert words.startswith(" The pod db-0 is in ImagePullBackOff.")
+    assert words.startswith(" The pod db-0 is in CrashLoopBackOff.")
     assert ("deleted" in words) is advised
 
 
@@ -96,3 +100,32 @@ def test_pods_matter_exactly_where_they_could_overrule_a_ready_status(
         assert pods_matter(ready, template, first=first) is expected
         assert (with_pods(ready, template, members, first=first) != ready) is expected
         assert pods_matter(progressing, template, first=first)
+
+
+def ready(status, since):
+    condition = {"type": "Ready", "status": status, "lastTransitionTime": stamp(since)}
+    return {"conditions": [condition], "startTime": stamp()}
+
+
+@pytest.mark.parametrize(
+    ("database", "revision", "status", "replaced"),
+    [
+        pytest.param(rolling(), "old", {}, True, id="never scheduled"),
+        pytest.param(rolling(), "old", ready("False", 1), True, id="never ready"),
+        pytest.param(rolling(), "old", ready("True", 0), False, id="ready"),
+        pytest.param(rolling(), "old", ready("False", 2), False, id="ready once"),
+        pytest.param(rolling(), "old", ready("False", 0) | {"startTime": None}, False, id="unsure"),
+        pytest.param(rolling(), "new", {}, False, id="up to date"),
+        pytest.param(rolling(), None, {}, False, id="a Job's"),
+        pytest.param(rolling({"type": "OnDelete"}), "old", {}, False, id="rolled by hand"),
+        pytest.param(rolling({"rollingUpdate": {"partition": 1}}), "old", {}, False, id="in part"),
+        pytest.param(rolling(generation=2), "old", {}, False, id="a stale status"),
+        pytest.param(rolling() | {"apiVersion": "a.io/v1"}, "old", {}, False, id="another kind"),
+    ],
+)
+def test_only_an_outdated_pod_that_was_never_ready_is_replaced(
+    database, revision, status, replaced
+):
+    pods = [stuck("db-0", revision, **status)]
+    members = [Members(Pool("pods", 1), pods, revision=revision_for_all(database))]
+    assert list(stuck_on_old_revision(members)) == pods * replaced

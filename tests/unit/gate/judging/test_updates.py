@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from seatrial.gate.judging.health import read_health
+from seatrial.gate.judging.health import evaluator_for, read_health
 from seatrial.gate.judging.updates import note_health
 from seatrial.gate.templates import Template
 from seatrial.model.gate import DatabaseRecord
@@ -48,7 +48,7 @@ async def test_an_update_excuses_a_ready_database_until_its_timeout(states, heal
     record = DatabaseRecord(**dict(template.record))
 
     for minutes, obj in enumerate(states):
-        reading = await read_health(template, obj)
+        reading = read_health(template, obj, await evaluator_for(template, obj))
         note_health(record, [obj], reading, 90, start + timedelta(minutes=minutes))
 
     assert record.health == health

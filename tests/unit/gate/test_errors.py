@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.setbacks import is_passing
+from seatrial.gate.errors import is_transient
 from seatrial.kube.errors import Refused, Unavailable
 from seatrial.model.gate import GatePhase
 
@@ -16,8 +16,8 @@ from seatrial.model.gate import GatePhase
     ],
 )
 def test_only_an_outage_leaves_a_ready_gate_as_it_is(problem, phase, passing):
-    assert is_passing(problem, GatePhase(phase), editing=False) is passing
+    assert is_transient(problem, GatePhase(phase), editing=False) is passing
 
 
 def test_an_edit_that_keeps_failing_is_reported():
-    assert not is_passing(Unavailable("internal error"), GatePhase.UPDATING, editing=True)
+    assert not is_transient(Unavailable("internal error"), GatePhase.UPDATING, editing=True)
