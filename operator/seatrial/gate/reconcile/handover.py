@@ -38,6 +38,7 @@ def stop_waiting(scope: Scope) -> None:
     entry.stuck = entry.bids = entry.has_turn = False
     memory.turn_since = memory.bid_since = memory.short_since = None
     memory.unreserved, memory.avoiding = frozenset(), False
+    memory.failed_turns, memory.next_bid = 0, 0
 
 
 def release(scope: Scope) -> None:

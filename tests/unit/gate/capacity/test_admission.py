@@ -4,6 +4,8 @@ import pytest
 
 from seatrial.gate.capacity.admission import Rivalry, contend, rivalry_for
 from seatrial.gate.capacity.board import Seat
+from seatrial.gate.reconcile.handover import stop_waiting
+from seatrial.gate.reconcile.scope import Scope
 from seatrial.gate.snapshot import Memory
 from tests.support.snapshots import NOW, entry, node, pool, snapshot_of
 
@@ -54,3 +56,11 @@ def test_a_gate_that_is_refused_in_its_turn_gives_it_up_and_backs_off(failed, pa
     assert look(NOW + 2) == (NOW + 2, False)
     assert look(NOW + 2) == (NOW + 2 + pause, False)
     assert look(NOW + 3, bids=False) == (math.inf, False)
+
+
+def test_a_turn_that_failed_in_an_earlier_wait_does_not_count_in_the_next():
+    scope = Scope(snapshot_of(memory=Memory(failed_turns=9, next_bid=NOW + 960)), NOW)
+    stop_waiting(scope)
+    later = snapshot_of(*NODES, others=[entry(held=[Seat("a", OURS)])], memory=scope.memory)
+    assert rivalry_for(later, [OURS], []) == Rivalry(1, True)
+    assert contend(later, scope.memory, entry(), NOW, bids=True, is_refused=True) < NOW + 1
