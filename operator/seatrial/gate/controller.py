@@ -16,7 +16,7 @@ from seatrial.gate.reconcile import reconcile
 from seatrial.gate.resource import Gate
 from seatrial.gate.snapshot import Action, Attempt, Decision, Memory, Snapshot, Unanswered
 from seatrial.gate.status import facts_of
-from seatrial.kube.objects import created_at, dig, name_of
+from seatrial.kube.objects import created_at, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import GateStatus
 from seatrial.model.gate_spec import GateSpec
@@ -77,7 +77,7 @@ class _Loop:
             image=subject.cluster.image,
             trigger=subject.trigger,
             deleting=self.deleting,
-            orphaning="orphan" in (dig(subject.body, "metadata", "finalizers") or []),
+            orphaning=subject.is_orphaning,
         )
         self.api, self.attempts = Api(subject, gate), {}
         self.reader.forget(everything=True)

@@ -59,13 +59,18 @@ class Subject(Generic[SpecT, StatusT]):
     def has_finalizer(self) -> bool:
         return FINALIZER in (dig(self.body, "metadata", "finalizers") or [])
 
+    @property
+    def is_orphaning(self) -> bool:
+        """A second deletion can add this finalizer, and makes no new generation."""
+        return "orphan" in (dig(self.body, "metadata", "finalizers") or [])
+
     def update(self, body: Json) -> None:
-        before = (self.generation, self.trigger, self.has_finalizer)
+        before = (self.generation, self.trigger, self.has_finalizer, self.is_orphaning)
         spec = self.body.get("spec")
         if spec and spec == body.get("spec") and self.generation == body["metadata"]["generation"]:
             body["spec"] = spec  # the controller holds parts of this copy, so keep no second one
         self.body = body
-        if before != (self.generation, self.trigger, self.has_finalizer):
+        if before != (self.generation, self.trigger, self.has_finalizer, self.is_orphaning):
             self.publish.version = body["metadata"]["resourceVersion"]
             for event in (self.changed, *self._waiters):
                 event.set()
