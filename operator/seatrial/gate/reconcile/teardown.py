@@ -32,13 +32,13 @@ def _expire(scope: Scope) -> Report | None:
     status, ttl = scope.status, scope.spec.ttl
     if status.stage(GatePhase.EXPIRED):  # Its data is gone, so there is no way back.
         return Report(status.summary or "", status.findings)
-    if scope.retains and status.stage(GatePhase.DELETING):
+    is_due = bool(ttl and scope.is_due(scope.gate.created + ttl))
+    is_called_off = scope.retains or (not is_due and _is_at_before_delete(scope))
+    if is_called_off and status.stage(GatePhase.DELETING):
         status.forget(GatePhase.DELETING)
         # The database lives on, so a later deletion needs a backup of its own.
         status.steps = [each for each in status.steps if each.stage is not StepStage.BEFORE_DELETE]
-    if not status.stage(GatePhase.DELETING) and not (
-        ttl and scope.is_due(scope.gate.created + ttl)
-    ):
+    if not status.stage(GatePhase.DELETING) and not is_due:
         return None
     outcome = _take_down(scope)
     if isinstance(outcome, Report):
@@ -48,6 +48,16 @@ def _expire(scope: Scope) -> Report | None:
     return Report(
         f"The ttl{f' of {format_duration(ttl)}' if ttl else ''} has run out.{left}", outcome
     )
+
+
+def _is_at_before_delete(scope: Scope) -> bool:
+    """Whether such a step has yet to succeed, so that nothing has been deleted."""
+    stage, status = StepStage.BEFORE_DELETE, scope.status
+    records = [
+        *status.steps_of(stage),
+        *(status.step(stage, it.name) for it in scope.spec.steps(stage)),
+    ]
+    return not all(each and each.is_done for each in records)
 
 
 def _finalize(scope: Scope) -> Report | None:
