@@ -8,6 +8,7 @@ from seatrial.gate.capacity.demand import Demand
 from seatrial.gate.capacity.quota import quota_shortage
 from seatrial.gate.capacity.storage import taking_up
 from seatrial.gate.dryrun import STEP_VERBS, AdmitDatabase, AdmitStep, Rights
+from seatrial.gate.errors import HOLD_UPS
 from seatrial.gate.notices import secret_finding
 from seatrial.gate.profiles.catalog import left_unsaid
 from seatrial.gate.reconcile.scope import Scope
@@ -134,7 +135,12 @@ def adopts_old_claims(scope: Scope) -> bool:
 def _check_secrets(scope: Scope) -> None:
     """Whoever may view a gate reads its manifests. Only a gate that is new is held up for that."""
     secrets = scope.gate.secrets
-    if secrets and not _is_established(scope):
+    try:
+        is_held = secrets and not _is_established(scope)
+    except HOLD_UPS:  # A gate that is held up without this finding would count as let past.
+        scope.warnings.append(secret_finding(secrets[0], held=True))
+        raise
+    if is_held:
         raise Blocked.by(secret_finding(secrets[0], held=True))
     scope.warnings += [secret_finding(each, held=False) for each in secrets]
 
