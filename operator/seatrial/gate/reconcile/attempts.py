@@ -84,10 +84,10 @@ def _retry_if_edited(scope: Scope, record: StepRecord) -> bool:
         return False
     obj = scope.follow(record.resource)
     record.revision = revision
-    if obj and record.resource.identity[:2] in RUN_TO_AN_END and _is_edited(scope, record):
+    if obj and record.resource.identity[:2] in RUN_TO_AN_END:
         profile = profile_of(obj)
         is_complete = profile is not None and profile.health(obj).health is Health.READY
-        if is_complete and _look(scope, record).reading.health is not Health.READY:
+        if is_complete and _is_spent(scope, record, _look(scope, record)):
             return False  # It succeeded, and only its expressions say otherwise.
     record.retry()
     return True
