@@ -20,6 +20,8 @@ def note_health(
     if record.changed_at and at.timestamp() >= record.changed_at.timestamp() + timeout:
         record.changed_at = None
     changed = spec != record.ready_spec or record.changed_at is not None
+    # An edit that undoes an unfinished update brings back the spec that was ready, but no pods.
+    changed = changed or record.updating_since is not None
     updating = changed if reading.updating is None else reading.updating
     was_well = record.ready_spec and record.health not in (Health.PROGRESSING, Health.FAILED)
     record.health, record.message = reading.health, reading.message
