@@ -62,7 +62,7 @@ class Word:
         if word in self.failed:
             return Reading(Health.FAILED, f"status.{self.field} tells of a failure", quote=quote)
         if word in self.retried:
-            return Reading(Health.PROGRESSING, RETRIED, updating=False, quote=quote)
+            return Reading(Health.PROGRESSING, RETRIED, quote=quote)
         message = f"status.{self.field} does not say that it is ready"
         return Reading(Health.PROGRESSING, message, word in self.updating or None, quote)
 
@@ -110,7 +110,7 @@ class Sign:
 
 def retried(name: str, status: str = "True", reasons: Collection[str] | None = None) -> Sign:
     """A condition that the operator sets after a failed pass, and clears on its next good one."""
-    return Sign(name, RETRIED, status=status, reasons=reasons, updating=False)
+    return Sign(name, RETRIED, status=status, reasons=reasons)
 
 
 @dataclass(frozen=True)

@@ -112,10 +112,10 @@ def test_a_failure_comes_with_the_operators_words(kind, status, quote):
         ("RabbitmqCluster", having("ReconcileSuccess", "False", reason="TLSError"), "TLSError"),
     ],
 )
-def test_an_error_that_is_retried_is_neither_a_verdict_nor_an_update(kind, status, quote):
+def test_an_error_that_is_retried_is_no_verdict_and_ends_no_update(kind, status, quote):
     found = reading(database(kind, status=status))
 
-    assert (found.health, found.updating) == (WAITING, False)
+    assert (found.health, found.updating) == (WAITING, None)
     assert found.quote.endswith(quote)
     assert quote not in found.message
 
