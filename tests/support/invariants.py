@@ -13,7 +13,7 @@ from typing import NamedTuple
 from seatrial.kube.errors import NotFound, UnknownKind
 from seatrial.kube.objects import dig, is_deleting, label_of, name_of, owners_of, uid_of
 from seatrial.kube.resources import Resource
-from seatrial.model.base import GROUP, OWNER_LABEL, RERUN_ANNOTATION, RUNNER
+from seatrial.model.base import GROUP, OWNER_LABEL, RERUN_ANNOTATION, RESERVATION_NAMESPACE, RUNNER
 from seatrial.model.kinds import KINDS
 from seatrial_lab.api import Api
 from seatrial_lab.audit import OPERATOR_USER, AuditLog
@@ -40,6 +40,12 @@ class Write(NamedTuple):
     target: Target
     body: dict | None
     """Of the operator's creates."""
+
+
+def _is_dependent(obj):
+    """A reservation goes with its gate too, although no reference can cross namespaces."""
+    is_reserved = obj["metadata"].get("namespace") == RESERVATION_NAMESPACE
+    return is_reserved or label_of(obj, OWNER_LABEL) in owners_of(obj)
 
 
 class Invariants:
@@ -99,11 +105,15 @@ class Invariants:
         }
 
     def _run_twice(self, writes, excused):
-        """A database or a step's object has an owner's label, and no reference to that owner."""
+        """A database or a step's object has an owner's label, and no reference to that owner.
+
+        So has a reservation, which is made again whenever its gate needs room.
+        """
         created = Counter(
             (label_of(body, OWNER_LABEL), target)
             for _, target, body in writes
             if body and label_of(body, OWNER_LABEL) and not owners_of(body)
+            if target.namespace != RESERVATION_NAMESPACE
         )
         return [
             f"{target} was created {count} times"
@@ -125,7 +135,8 @@ class Invariants:
                 f"{each['kind']}/{name_of(each)} was left behind"
                 for kind in kinds
                 for each in self._items(kind.kind, labelSelector=OWNER_LABEL)
-                if label_of(each, OWNER_LABEL) in owners_of(each) - owners and not is_deleting(each)
+                if _is_dependent(each) and label_of(each, OWNER_LABEL) not in owners
+                if not is_deleting(each)
             ]
 
         with suppress(LabError):
