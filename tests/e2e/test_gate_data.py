@@ -2,7 +2,7 @@
 
 import pytest
 
-from seatrial.kube.objects import dig
+from seatrial.kube.objects import dig, is_ready
 from seatrial_lab.api import named
 from tests.support.cluster import codes, finding
 from tests.support.gate_steps import (
@@ -19,6 +19,7 @@ from tests.support.gates import (
     config_names,
     config_step,
     gate,
+    is_unschedulable,
     job_step,
     podless_gate,
     rerun,
@@ -105,6 +106,21 @@ def test_orphaning_stops_a_deletion_that_is_still_at_its_backup(cluster, namespa
 
 
 @pytest.mark.real_nodes
+@pytest.mark.parametrize("started", [True, False])
+def test_only_a_database_that_never_started_goes_without_a_backup(cluster, namespace, started):
+    template = stateful_set(**({} if started else {"nodeSelector": {"no-such": "node"}}))
+    spec = {"capacity": {"reserve": "None"}, "database": {"readyWhen": "false"}}
+    steps = [config_step("backup")]
+    obj = cluster.create(
+        gate(namespace, template, deletionPolicy="Delete", beforeDelete=steps, **spec)
+    )
+    cluster.api.wait(named("Pod", "db-0", namespace), is_ready if started else is_unschedulable)
+
+    cluster.delete(obj)
+
+    assert config_names(cluster, namespace) == ({"backup"} if started else set())
+
+
 def test_before_delete_runs_while_the_database_is_up(cluster, namespace):
     steps = [staged_step("snapshot", "busy"), job_step("backup", "true")]
     obj = cluster.create(gate(namespace, deletionPolicy="Delete", beforeDelete=steps))

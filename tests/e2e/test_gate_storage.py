@@ -9,6 +9,7 @@ from tests.support.cluster import codes, finding
 from tests.support.gates import (
     REQUIRED,
     gate,
+    is_unschedulable,
     old_claim,
     stateful_set,
     summary_says,
@@ -79,6 +80,7 @@ def test_only_nodes_in_the_zones_of_its_class_count(ground):
 
 
 @pytest.mark.real_nodes
+@pytest.mark.touches("persistentvolumeclaims")
 def test_a_volume_that_could_be_made_in_another_zone_holds_the_gate(cluster, namespace):
     labels = {"node-1": {ZONE: "south-b"}, "node-2": {ZONE: "south-a", "pool": "db"}}
     zoned = {**named("StorageClass", namespace), "provisioner": LAB_DRIVER}
@@ -159,3 +161,18 @@ def test_a_claim_that_is_used_again_ties_its_pod_to_its_volume(cluster, ground):
     east = ground.node("east", labels={"zone": "east"})
     cluster.api.wait(named("Pod", "db-0", namespace), lambda it: dig(it, "spec", "nodeName"))
     assert cluster.api.get("Pod", "db-0", namespace)["spec"]["nodeName"] == name_of(east)
+
+
+def test_a_zone_that_lacks_only_a_node_gets_a_pending_pod_to_ask_for_one(cluster, ground):
+    ground.storage_class(volumeBindingMode="Immediate")
+    ground.driver_on(ground.node("west", labels={"zone": "west"}), topologyKeys=["zone"])
+    other = ground.node("other", labels={"zone": "east", "test": "other"})
+    ground.driver_on(other, topologyKeys=["zone"])
+    obj = ground.gate(pool=ground.volumes() | {"requests": {"cpu": "500m"}})
+    ground.assert_shut(obj, "may be bound in zone=east")
+
+    scout = cluster.await_object_of(obj, "Pod", is_unschedulable)
+
+    assert "east" in str(scout["spec"]["affinity"])
+    ground.driver_on(ground.node("east", labels={"zone": "east"}), topologyKeys=["zone"])
+    ground.assert_opens(obj)

@@ -62,6 +62,19 @@ def test_wait_outlasts_an_error_that_the_vendor_retries(cluster, namespace):
         assert process.wait() == 0
 
 
+def test_nor_is_such_an_error_a_verdict_on_a_ready_database_unless_it_lasts(cluster, namespace):
+    obj, database = running(cluster, namespace)
+    report(cluster, database, READY)
+    assert cluster.verdict(obj)["phase"] == "Ready"
+    words = "the object has been modified"
+
+    report(cluster, database, READY | {"status": "False", "reason": "Failed", "message": words})
+
+    assert summary_says(cluster, obj, words)["phase"] == "Updating"
+    edit(cluster, obj, database={"timeout": "1s"})
+    assert cluster.verdict(obj)["phase"] == "Degraded"
+
+
 @pytest.mark.slow
 def test_such_an_error_during_an_edit_is_a_part_of_the_update(cluster, namespace):
     obj, database = running(cluster, namespace)

@@ -37,7 +37,7 @@
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [delete]
-# A gate under Delete owns an empty Lease, which loses its owner if the gate is deleted with
+# A gate owns an empty Lease, which loses its owner if the gate is deleted with
 # --cascade=orphan. That tells the gate to keep its database, even if the operator was down.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -113,6 +113,8 @@ class DatabaseRecord(ObjectRecord):
     """When its spec changed under a healthy status that does not say which spec it is about."""
     updating_since: datetime | None = None
     """When an update ended its readiness. The database's timeout counts from here."""
+    retrying_since: datetime | None = None
+    """Since when its operator has reported an error that it retries, with all its pods Ready."""
 
 
 class StepRecord(Span):

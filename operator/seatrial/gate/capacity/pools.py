@@ -71,6 +71,10 @@ class Pool:
     """Further labels that its real pods carry."""
     unknown_labels: UnknownLabels = field(default_factory=dict)
 
+    def rules(self, *fields: str) -> Json:
+        """Those fields of its placement."""
+        return {each: self.placement[each] for each in fields if each in self.placement}
+
     @property
     def all_labels(self) -> dict[str, str]:
         """All that its real pods are known to carry, which is what placement rules select."""

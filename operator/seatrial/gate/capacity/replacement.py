@@ -82,10 +82,10 @@ class Replacement:
         )
 
     def _pinned(self, node: Json, requests: Amounts) -> Pool:
-        kept = ("tolerations", "schedulerName")
-        placement = {key: self.pool.placement[key] for key in kept if key in self.pool.placement}
-        placement["affinity"] = on_node(name_of(node))
         pool = self.pool
+        placement = pool.rules("tolerations", "schedulerName") | {
+            "affinity": on_node(name_of(node))
+        }
         return Pool(
             pool.name, 1, requests, labels=pool.labels, placement=placement, priority=pool.priority
         )

@@ -56,11 +56,7 @@ def pods_for(gate: Gate, seats: Iterable[Seat], *, replacing: bool) -> Iterator[
     for node, pool in seats:
         hold = Hold(node, pool.name, numbered[node, pool.name], replacing)
         numbered[node, pool.name] += 1
-        rules = {
-            key: pool.placement[key]
-            for key in ("tolerations", "schedulerName")
-            if key in pool.placement
-        }
+        rules = pool.rules("tolerations", "schedulerName")
         if pool.priority >= 0:
             size = resources_of(Share(total([pool.requests, pool.overhead]), {}))
             gated = {"schedulingGates": [{"name": f"{GROUP}/{RESERVATION}"}]}

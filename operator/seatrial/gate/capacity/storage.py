@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from seatrial.gate import queries
-from seatrial.gate.capacity.affinity import confined
+from seatrial.gate.capacity.affinity import confined, node_terms
 from seatrial.gate.capacity.nodes import admits, is_among
 from seatrial.gate.capacity.pools import Pool, Volume, volume_of
+from seatrial.gate.resource import Gate
 from seatrial.gate.snapshot import Snapshot
 from seatrial.kube.objects import dig, is_deleting, labels_of, name_of
 from seatrial.kube.resources import (
@@ -33,6 +34,8 @@ _MIGRATED = {
     "kubernetes.io/vsphere-volume": "csi.vsphere.vmware.com",
 }
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
+_SCOUT_SIZE = {"cpu": parse_quantity("10m"), "memory": parse_quantity("32Mi")}
+_MOST_SCOUTS = 8  # More topologies than this are hosts or racks, which no autoscaler adds.
 
 
 @dataclass(frozen=True)
@@ -96,8 +99,8 @@ class Storage:
     def free_volumes(self, volume: Volume) -> list[Json]:
         """The PersistentVolumes that it could bind to, in the order in which Kubernetes picks."""
         free = self.snapshot.objects(PERSISTENT_VOLUMES, _free_by_class, volume.storage_class or "")
-        home = self.snapshot.gate.namespace
-        return sorted((each for each in free if _suits(each, volume, home)), key=_preference)
+        gate = self.snapshot.gate
+        return sorted((each for each in free if _suits(each, volume, gate)), key=_preference)
 
     def driver_of(self, volume: Volume) -> str | None:
         """Its CSI driver. Other provisioners, as of local paths, need nothing on the node."""
@@ -125,8 +128,21 @@ class Storage:
             find = self._stray_volumes if self.is_static(volume) else self._stray_topologies
             if where := min(find(volume, pool, nodes), default=None):
                 claim = f"a claim of the pool {pool.name}"
-                return f"{claim} may be bound {where}, where its pods may not run"
+                return f"{claim} may be bound {where}, where no node takes its pods"
         return None
+
+    def scouts(self, pool: Pool) -> Iterator[Pool]:
+        """A small pod for each topology in which its volumes may be made.
+
+        The pool's nodes may be missing from one only because nothing has asked for them there.
+        """
+        volumes = (each for each in self.unbound(pool) if self.binds_at_once(each))
+        topologies = sorted({it for each in volumes for it in self._topologies(each)})
+        rules = pool.rules("nodeSelector", "tolerations")
+        scout = confined(Pool(pool.name, 1, _SCOUT_SIZE, placement=rules), node_terms(pool))
+        for topology in topologies if len(topologies) <= _MOST_SCOUTS else ():
+            labels = [{"key": key, "operator": "In", "values": [value]} for key, value in topology]
+            yield confined(scout, [{"matchExpressions": labels}] if labels else [])
 
     def _stray_volumes(self, volume: Volume, pool: Pool, nodes: Sequence[Json]) -> Iterator[str]:
         free = self.free_volumes(volume)
@@ -137,22 +153,21 @@ class Storage:
                 yield f"to the volume {name_of(each)}"
 
     def _stray_topologies(self, volume: Volume, _: Pool, nodes: Sequence[Json]) -> Iterator[str]:
-        """The provisioner picks among the topologies of all the nodes that have its driver."""
+        for each in self._topologies(volume):
+            is_served = any(set(each) <= labels_of(node).items() for node in nodes)
+            if not (is_served or self._is_reached_everywhere(volume)):
+                yield f"in {', '.join(f'{key}={value}' for key, value in each)}"
+
+    def _topologies(self, volume: Volume) -> set[tuple[tuple[str, str], ...]]:
+        """The provisioner picks among those of all the nodes that have its driver."""
         driver, allowed = self.driver_of(volume), _allowed_terms(self.class_of(volume) or {})
-        possible: set[tuple[tuple[str, str], ...]] = set()
+        possible = set()
         for csi_node in self.snapshot.objects(CSI_NODES, _by_driver, driver):
             node = self.snapshot.named(NODES, name_of(csi_node))
             if node and is_among(node, allowed):
                 keys = (driver_on(csi_node, driver) or {}).get("topologyKeys") or []
                 possible.add(tuple(it for it in sorted(labels_of(node).items()) if it[0] in keys))
-        stray = [
-            each
-            for each in possible
-            if not any(set(each) <= labels_of(node).items() for node in nodes)
-        ]
-        if stray and not self._is_reached_everywhere(volume):
-            for each in stray:
-                yield f"in {', '.join(f'{key}={value}' for key, value in each)}"
+        return possible
 
     def _is_reached_everywhere(self, volume: Volume) -> bool:
         """Some drivers report a topology, and yet tie no volume to it."""
@@ -175,12 +190,15 @@ class Storage:
         return self.snapshot.objects(STORAGE_CLASSES)
 
 
-def taking_up(pools: Sequence[Pool], claims: Iterable[Json]) -> list[Pool]:
+def taking_up(
+    pools: Sequence[Pool], claims: Iterable[Json], among: Sequence[Pool] = ()
+) -> list[Pool]:
     """The pools, with a pool of one for each pod that will take up claims that exist already.
 
     A pod's claims are those whose names end in one ordinal, and low ordinals are used first.
+    `among` are all the database's pools, if only some of them are growing.
     """
-    stateful = [each for each in pools if each.volumes]
+    stateful = [each for each in among or pools if each.volumes]
     spare = {name_of(each): each for each in claims}
     result = []
     for pool in pools:
@@ -222,10 +240,12 @@ def _allowed_terms(storage_class: Json) -> list[Json]:
     ]
 
 
-def _suits(free: Json, volume: Volume, namespace: str) -> bool:
+def _suits(free: Json, volume: Volume, gate: Gate) -> bool:
     spec, claim = free["spec"], volume.spec
+    meant_for = spec.get("claimRef") or {"namespace": gate.namespace, "name": gate.database.name}
     return (
-        dig(spec, "claimRef", "namespace") in (None, namespace)
+        meant_for.get("namespace") == gate.namespace
+        and gate.database.name in meant_for.get("name", "")  # Its claims are named for it.
         and claim.get("volumeName") in (None, "", name_of(free))
         and parse_quantity(spec["capacity"]["storage"]) >= volume.size
         and set(claim.get("accessModes") or []) <= set(spec.get("accessModes") or [])

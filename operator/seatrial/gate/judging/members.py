@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from seatrial.gate.capacity.pools import Pool, pool_of, stated_pool
@@ -38,6 +38,10 @@ class Members:
     """False for a companion's."""
     revision: str | None = None
     """See `revision_for_all`."""
+
+    @property
+    def ready(self) -> int:
+        return sum(map(is_ready, self.pods or []))
 
     @property
     def bound(self) -> int:
@@ -80,11 +84,13 @@ def with_pods(
 ) -> Reading:
     """Operators write a healthy status over Pending pods, so the pods have the last word."""
     profile = profile_of(template.body)
+    if reading.retried and any(it.ready < it.pool.count for it in members if it.own):
+        return replace(reading, retried=False)  # The error is not all that is wrong.
     if reading.health is not Health.READY or (profile and not profile.operated):
         return reading
     for each in (each for each in members if each.own and each.pods is not None):
         pods = each.pods or []
-        ready, wanted = sum(map(is_ready, pods)), each.pool.count
+        ready, wanted = each.ready, each.pool.count
         if profile and not template.ready_when and ready < wanted:
             figures = f"{ready} of {counted(wanted, 'pod')} of the pool {each.pool.name}"
             return Reading(Health.PROGRESSING, f"its status is healthy, with {figures} ready")

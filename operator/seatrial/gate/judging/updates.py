@@ -10,6 +10,9 @@ from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.gate import DatabaseRecord, Health
 
+_RETRY_SECONDS = 300
+"""How long an error that the operator retries is no verdict. Strimzi's passes are 120 s apart."""
+
 
 def note_health(
     record: DatabaseRecord, objects: Sequence[Json], reading: Reading, timeout: float, at: datetime
@@ -30,16 +33,22 @@ def note_health(
         undated = dig(objects[0], "status", "observedGeneration") is None
         if undated and was_well and spec != record.ready_spec and "status" in objects[0]:
             record.changed_at = at
-        record.ready_spec, record.updating_since = spec, None
+        record.ready_spec, record.updating_since, record.retrying_since = spec, None, None
     elif reading.health is Health.PROGRESSING and updating and was_well:
         record.updating_since = record.updating_since or record.changed_at or at
         if at.timestamp() < record.updating_since.timestamp() + timeout:
+            record.health = Health.UPDATING
+    elif reading.retried and was_well:
+        record.retrying_since = record.retrying_since or at
+        if at.timestamp() < record.retrying_since.timestamp() + min(timeout, _RETRY_SECONDS):
             record.health = Health.UPDATING
 
 
 def update_deadline(record: DatabaseRecord, timeout: float) -> float:
     """When to look again. Times are rounded down by up to 1 s."""
-    since = record.updating_since
-    return (
-        since.timestamp() + timeout + 1 if since and record.health is Health.UPDATING else math.inf
-    )
+    if record.health is not Health.UPDATING:
+        return math.inf
+    if record.updating_since:
+        return record.updating_since.timestamp() + timeout + 1
+    assert record.retrying_since is not None
+    return record.retrying_since.timestamp() + min(timeout, _RETRY_SECONDS) + 1

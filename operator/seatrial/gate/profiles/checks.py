@@ -62,7 +62,7 @@ class Word:
         if word in self.failed:
             return Reading(Health.FAILED, f"status.{self.field} tells of a failure", quote=quote)
         if word in self.retried:
-            return Reading(Health.PROGRESSING, RETRIED, quote=quote)
+            return Reading(Health.PROGRESSING, RETRIED, quote=quote, retried=True)
         message = f"status.{self.field} does not say that it is ready"
         return Reading(Health.PROGRESSING, message, word in self.updating or None, quote)
 
@@ -104,7 +104,7 @@ class Sign:
         if found.get("status") != self.status or not meant:
             return None
         return stale(obj, found) or Reading(
-            self.health, self.message, self.updating, words_of(found)
+            self.health, self.message, self.updating, words_of(found), self.message == RETRIED
         )
 
 

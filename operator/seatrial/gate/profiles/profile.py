@@ -33,6 +33,8 @@ class Reading:
     """Whether an update is why it is not ready. None if the object does not tell."""
     quote: str = ""
     """Its controller's own words. They may hold a value of the template, so they stand apart."""
+    retried: bool = False
+    """Whether it is not ready only by an error that its operator's next pass may clear."""
 
 
 @dataclass(frozen=True)

@@ -196,7 +196,7 @@ def _await_outcome(
     # A Job deletes its pod as it gives up if that restarts in place, so the code is kept.
     record.exit_code = exit_code(pods) or record.exit_code
     if reading.health is Health.FAILED:
-        raise failed(StepState.FAILED, "StepFailed", *_failure(scope, record, reading))
+        raise failed(StepState.FAILED, "StepFailed", *_failure(scope, record, reading, pods))
     if look.object is None:
         message = f"The step {name} began, but {subject} is not there to tell its outcome."
         remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
@@ -234,7 +234,9 @@ def _pods_of(scope: Scope, record: StepRecord, look: _Look) -> list[Json]:
         return []
 
 
-def _failure(scope: Scope, record: StepRecord, reading: Reading) -> tuple[str, str]:
+def _failure(
+    scope: Scope, record: StepRecord, reading: Reading, pods: list[Json]
+) -> tuple[str, str]:
     resource = record.resource
     subject, retry = (
         f"{resource.kind}/{resource.name}",
@@ -245,4 +247,6 @@ def _failure(scope: Scope, record: StepRecord, reading: Reading) -> tuple[str, s
     if resource.identity[:2] not in RUN_TO_AN_END:
         return message, f"Fix the cause, and {retry}."
     logs = f"kubectl logs -n {resource.namespace or scope.gate.namespace} {subject.lower()}"
+    if not pods and record.exit_code:
+        retry += ". The Job has deleted its pod and that log, which restartPolicy: Never would keep"
     return f"{message} Run `{logs}`.", f"Fix the cause, and {retry}."

@@ -1,7 +1,7 @@
 """Waiting until there is room for some pods, reserving it, and freeing it for them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seatrial.gate.actions import Warn
 from seatrial.gate.capacity.admission import Rivalry, contend, rivalry_for
@@ -148,7 +148,9 @@ class _Wait:
         in_use = {name for pod in self._needs.members for name in claims_mounted_by(pod)}
         claims = own_claims(self._scope) if any(it.volumes for it in self._needs.added) else []
         spare = (each for each in claims if name_of(each) not in in_use)
-        self._pools = list(map(self._storage.resolved, taking_up(self._needs.added, spare)))
+        self._pools = list(
+            map(self._storage.resolved, taking_up(self._needs.added, spare, demand.pools))
+        )
         self._charged = [*self._pools, *(each.after for each in self._needs.replacements)]
         self._replaced = [pool for each in self._needs.replacements for pool in each.before]
 
@@ -181,6 +183,9 @@ class _Wait:
             has_turn = scope.memory.turn_since is not None
             builder = Builder(scope.gate, self._demand, PREEMPTING if has_turn else WAITING)
             slots += builder.slots(self._pools)
+            for pool in filter(self._storage.astray, self._pools):
+                scouts = builder.slots(self._storage.scouts(pool))
+                slots += (replace(each, optional=True) for each in scouts)
             for each in self._needs.replacements:
                 slots += each.slots(builder, self._storage, pods.placeholders(scope))
         pods.keep_placeholders(scope, survey, slots)

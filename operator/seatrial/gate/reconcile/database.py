@@ -124,7 +124,8 @@ def report_health(scope: Scope) -> Report:
         done = f", {counted(steps, 'bootstrap step')} done" if steps else ""
         return Report(f"{name} is ready: {reading.message}{done}.")
     if record.health is Health.UPDATING or record.handed_over_at:
-        return Report(f"{name} is being updated: {reading.message}.{stuck}", findings)
+        state = "being reconciled again" if reading.retried else "being updated"
+        return Report(f"{name} is {state}: {reading.message}.{stuck}", findings)
     message = f"{name} is no longer ready: {reading.message}.{stuck}"
     return Report(message, [_unhealthy(scope, "DatabaseDegraded", message), *findings])
 

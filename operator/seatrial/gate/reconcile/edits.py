@@ -9,7 +9,7 @@ from seatrial.gate.capacity.placeholders import node_of
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.capacity.replacement import Replacement
 from seatrial.gate.judging.members import Members
-from seatrial.gate.reconcile import companions
+from seatrial.gate.reconcile import companions, ledger
 from seatrial.gate.reconcile.capacity import Needs, await_room
 from seatrial.gate.reconcile.database import members_of
 from seatrial.gate.reconcile.preflight import admit_database
@@ -60,7 +60,9 @@ def _write(scope: Scope, demand: Demand) -> Report | None:
             is_done = companions.put(scope, template, scope.get(template.record))
         else:
             place, uid = scope.locate(template.record), uid_of(scope.live.object)
-            if is_done := bool(scope.perform(Apply(place, template, uid))):
+            if is_done := bool(
+                scope.perform(Apply(place, ledger.with_ledger(scope, template), uid))
+            ):
                 record.api_version, record.digest = template.record.api_version, template.digest
         if not is_done:
             return Report(f"Applying the edit of {template}.")

@@ -25,7 +25,7 @@ _PENDING = "Pending"
 
 
 def with_ledger(scope: Scope, template: Template) -> Template:
-    """The database's template as it is created, so that the database never lacks its ledger."""
+    """The database's template as it is written, so that the database never lacks its ledger."""
     metadata = template.body["metadata"]
     annotations = metadata.get("annotations") or {}
     if not scope.spec.bootstrap or not isinstance(annotations, dict):

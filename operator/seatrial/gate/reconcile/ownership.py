@@ -16,15 +16,18 @@ from seatrial.model.verdict import warning
 
 
 def keep_witness(scope: Scope) -> None:
-    """Under Delete the gate owns an empty Lease, which `is_orphaned` looks at."""
-    place = _witness(scope)
-    if scope.retains or scope.gate.deleting or scope.status.witness == place.name:
+    """The gate owns an empty Lease, which `is_orphaned` looks at.
+
+    It does so under Retain too, since the policy can change while the operator is down.
+    """
+    place, status = _witness(scope), scope.status
+    if scope.gate.deleting or status.witness == place.name or not (status.database or status.steps):
         return
     try:
         if scope.perform(CreateOwn(place, {"metadata": {"name": place.name}})):
             scope.status.witness = place.name
     except Refused as problem:
-        if scope.status.has_database:
+        if status.has_database and not scope.retains:
             message = (
                 "The gate could not create its Lease, so it may not notice a deletion with"
                 f" --cascade=orphan: {str(problem).rstrip('.')}."

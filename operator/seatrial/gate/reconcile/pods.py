@@ -46,6 +46,10 @@ def keep_placeholders(scope: Scope, survey: Survey, slots: Sequence[Slot]) -> No
     wanted = {each.name for each in slots}
     surplus = [pod for name, pod in existing.items() if name not in wanted]
     delete(scope, surplus)
+    if any(node_of(each) and not is_deleting(each) for each in surplus):
+        # The scheduler retries a pod only if the one that left matched all its anti-affinity
+        # terms, and otherwise after five minutes. It tries a new pod at once.
+        delete(scope, filter(refusal_of, existing.values()))
     for each in survey.placings:
         if each.pod and each.must_leave:
             memory.avoiding = True

@@ -63,9 +63,9 @@ def _is_at_before_delete(scope: Scope) -> bool:
 def _finalize(scope: Scope) -> Report | None:
     """None once the gate may go."""
     gate, status = scope.gate, scope.status
+    with suppress(Refused):
+        ownership.is_orphaned(scope)  # It removes an orphaned Lease, which nothing else would.
     if not (status.database or status.steps) or status.stage(GatePhase.EXPIRED):
-        with suppress(Refused):
-            ownership.is_orphaned(scope)  # It removes the Lease, which nothing else would.
         return None
     if _is_going(scope, NAMESPACES, gate.namespace):
         scope.act(SkipTeardown(_lost_with_namespace(scope)))
@@ -140,20 +140,29 @@ def _remove_all(scope: Scope, kept: list[ObjectRecord]) -> Report | None:
 
 
 def _before_delete(scope: Scope) -> Report | None:
-    """A database that was never ready, on no earlier data, has nothing to back up."""
-    status, record = scope.status, scope.status.database
     if scope.spec.before_delete or scope.spec.delete_claims:
-        with suppress(
-            Failed, NotServed
-        ):  # They run even if it is gone, since its claims may not be.
+        with suppress(Failed, NotServed):  # They run even if it is gone, as its claims may not be.
             database.observe(scope)
-    has_data = (
-        record is not None
-        and record.uid is not None
-        and (record.ready_spec or record.adopted or scope.spec.database.reuse_claims)
+    if scope.status.steps_of(StepStage.BEFORE_DELETE) or _may_hold_data(scope):
+        return steps.run(scope, StepStage.BEFORE_DELETE)
+    if scope.spec.before_delete and scope.database:
+        why = f"{scope.gate.database} never started, so its beforeDelete steps do not run."
+        if not scope.snapshot.status.stage(GatePhase.DELETING):
+            scope.act(SkipTeardown(why))
+    return None
+
+
+def _may_hold_data(scope: Scope) -> bool:
+    """A new database that is known to have no Ready pod, and was never ready, holds none."""
+    record = scope.status.database
+    if record is None or record.uid is None:
+        return False
+    if record.ready_spec or record.adopted or scope.spec.database.reuse_claims:
+        return True
+    members = scope.database.members if scope.database else None
+    return members is not None and (
+        not members or any(it.pods is None or it.ready for it in members)
     )
-    is_begun = status.steps_of(StepStage.BEFORE_DELETE)
-    return steps.run(scope, StepStage.BEFORE_DELETE) if has_data or is_begun else None
 
 
 def _run_teardown_steps(scope: Scope) -> Report | None:

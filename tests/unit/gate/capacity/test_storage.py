@@ -108,8 +108,9 @@ def test_a_claim_that_only_names_a_volume_confines_nothing():
         ({}, {"size": "1Mi"}, False),
         ({}, {"phase": "Released"}, False),
         ({}, {"storageClassName": "other"}, False),
-        ({}, {"claimRef": {"namespace": "bank"}}, False),
-        ({}, {"claimRef": {"namespace": "shop"}}, True),
+        ({}, {"claimRef": {"namespace": "bank", "name": "data-db-0"}}, False),
+        ({}, {"claimRef": {"namespace": "shop", "name": "uploads"}}, False),
+        ({}, {"claimRef": {"namespace": "shop", "name": "data-db-0"}}, True),
         ({}, {"volumeMode": "Block"}, False),
         ({"volumeMode": "Block"}, {"volumeMode": "Block"}, True),
         ({"accessModes": ["ReadWriteMany"]}, {"accessModes": ["ReadWriteOnce"]}, False),
@@ -126,7 +127,9 @@ def test_a_volume_that_was_set_aside_is_picked_first_and_then_the_smallest():
     found = storage(
         persistent_volume("large", size="9Gi"),
         persistent_volume("small", size="2Gi"),
-        persistent_volume("aside", size="20Gi", claimRef={"namespace": "shop"}),
+        persistent_volume(
+            "aside", size="20Gi", claimRef={"namespace": "shop", "name": "data-db-0"}
+        ),
     )
     assert list(map(name_of, found.free_volumes(Volume("disk", GI)))) == ["aside", "small", "large"]
 
@@ -165,7 +168,7 @@ def test_a_claim_that_binds_at_once_must_not_land_out_of_reach(objects, zone, wh
     found = storage(*objects, *zones)
     pool = replace(POOL, placement={"nodeSelector": {"zone": zone} if zone else {}})
     assert found.astray(found.resolved(pool)) == (
-        where and f"a claim of the pool data may be bound {where}, where its pods may not run"
+        where and f"a claim of the pool data may be bound {where}, where no node takes its pods"
     )
 
 
