@@ -57,6 +57,7 @@ class Entry:
     bids: bool = False
     has_turn: bool = False
     adopted: str | None = None
+    uid: str = ""
 
     @property
     def topics(self) -> set[Hashable]:

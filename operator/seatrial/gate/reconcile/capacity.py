@@ -188,7 +188,7 @@ class _Wait:
                 slots += (replace(each, optional=True) for each in scouts)
             for each in self._needs.replacements:
                 slots += each.slots(builder, self._storage, pods.placeholders(scope))
-        pods.keep_placeholders(scope, survey, slots)
+        pods.keep_placeholders(scope, survey, slots, may_create=not self._capacity.obstacle)
         self._capacity.pools = survey.pools()
 
     def _compete(self, survey: Survey, rivalry: Rivalry) -> Rivalry:

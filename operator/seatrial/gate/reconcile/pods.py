@@ -37,7 +37,9 @@ def placeholders(scope: Scope) -> dict[str, Json]:
     return {name_of(each): each for each in pods if role_of(each) == PLACEHOLDER}
 
 
-def keep_placeholders(scope: Scope, survey: Survey, slots: Sequence[Slot]) -> None:
+def keep_placeholders(
+    scope: Scope, survey: Survey, slots: Sequence[Slot], *, may_create: bool = True
+) -> None:
     """Delete those that are not wanted or hold nothing, and create those that are missing."""
     if not (slots or scope.status.holds_room):
         return
@@ -58,7 +60,7 @@ def keep_placeholders(scope: Scope, survey: Survey, slots: Sequence[Slot]) -> No
             memory.avoiding = True
             if avoided - set(map(name_of, survey.avoided(each.slot))):  # One is of use again.
                 delete(scope, [each.pod])
-    missing = [each.slot for each in survey.placings if each.pod is None]
+    missing = [each.slot for each in survey.placings if each.pod is None and may_create]
     # Its own pods would stand in their way, and the scheduler may not retry when those have gone.
     if not missing or not all(map(is_deleting, [*surplus, *reserved(scope)])):
         return

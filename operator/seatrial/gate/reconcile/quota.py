@@ -15,6 +15,8 @@ from seatrial.gate.capacity.quota import quota_shortage
 from seatrial.gate.capacity.replacement import size_of
 from seatrial.gate.capacity.reservations import role_of
 from seatrial.gate.reconcile.scope import Scope, deadline_after
+from seatrial.kube.objects import label_of
+from seatrial.model.base import OWNER_LABEL
 
 _LAG_SECONDS = 5  # A quota counts a pod for a moment after it is gone.
 
@@ -37,12 +39,14 @@ def claim(
     others = snapshot.others((Topic.QUOTA, namespace))
     moving = [each for each in others if not each.stuck]
 
-    def shortage_beside(entries: Sequence[Entry]) -> str | None:
+    def shortage_beside(entries: Sequence[Entry], leaving: Sequence[Pool] = ()) -> str | None:
         owed = [pool for each in entries for pool in each.quota]
-        return quota_shortage(quotas, pools, giving_way, owed)
+        return quota_shortage(quotas, pools, giving_way, [*owed, *leaving])
 
-    # The gate that has the turn passes over those that are stuck, and they then find a shortage.
-    shortage = shortage_beside(others if memory.turn_since is None else moving)
+    # Until those have gone, new placeholders would take what an opened gate's pods still need.
+    posted = {scope.gate.uid, *(each.uid for each in others)}
+    leaving = [size_of(it) for it in placeholders if label_of(it, OWNER_LABEL) not in posted]
+    shortage = shortage_beside(others, leaving)
     if shortage is None:
         memory.short_since, scope.entry.quota = None, pools
         return None, Rivalry()
@@ -55,6 +59,8 @@ def claim(
         and not scope.is_due(memory.short_since + _LAG_SECONDS)
     ):
         scope.entry.quota = pools  # It keeps them for now.
+    if memory.turn_since is not None and not shortage_beside(moving):
+        scope.entry.quota = pools  # The gates that are stuck now find a shortage, and give way.
     if shortage_beside([]):
         return shortage_beside([]), Rivalry()
     may_take = not shortage_beside(moving) and not any(it.stuck and it.promised for it in others)

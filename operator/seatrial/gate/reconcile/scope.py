@@ -52,7 +52,7 @@ class Scope:
         self.status = snapshot.status.model_copy(deep=True)
         self.memory = replace(snapshot.memory)
         gate = self.gate
-        self.entry = Entry((gate.created, gate.namespace, gate.name), gate.namespace)
+        self.entry = Entry((gate.created, gate.namespace, gate.name), gate.namespace, uid=gate.uid)
         self.actions: dict[Hashable, Action] = {}
         self.requeue_at = math.inf
         self.warnings: list[Finding] = []

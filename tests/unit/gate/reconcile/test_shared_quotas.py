@@ -84,3 +84,18 @@ def test_a_restart_gives_no_gate_the_quota_that_an_opened_one_still_needs(hard, 
 
         assert world.phases() == {"opened": "Ready", "waiting": "WaitingForNodes"}
         assert world.controllers.over_quota == []
+
+
+def test_a_gate_that_takes_anothers_quota_waits_until_that_is_free():
+    with model_world(8) as world:
+        world.add_quota("team", {"pods": "6"})
+        add(world, "opened", pods=3, gap=50)
+        add(world, "stuck", pods=3, cpu=9)
+        world.run(2)
+        usage = []
+        world.store.listeners["resourcequotas"].append(lambda _, it: usage.append(it["status"]))
+        add(world, "small", pods=2)
+        world.run_until(world.ready, 20)
+
+        # The opened database has two pods to come, for which the quota must always have room.
+        assert max(int(each["used"]["pods"]) for each in usage) == 6 - 2
