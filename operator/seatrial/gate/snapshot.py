@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 from seatrial.gate.capacity.board import Entry, Posts
-from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.capacity.pools import Amounts, Pool
 from seatrial.gate.resource import Gate
 from seatrial.kube.client import Query
 from seatrial.kube.index import KeysOf
@@ -96,6 +96,8 @@ class Memory:
     refused_since: float | None = None
     failed_turns: int = 0
     next_bid: float = 0
+    most_room: Amounts = field(default_factory=dict)
+    """The most that it and its rivals have held together during this wait."""
 
 
 class Unanswered(Exception):

@@ -9,11 +9,12 @@ have nodes needs no turn.
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from seatrial.gate.capacity.board import Entry, Seat, Topic
+from seatrial.gate.capacity.demand import excess
 from seatrial.gate.capacity.nodes import admits, allocatable
-from seatrial.gate.capacity.pools import Amounts, Pool, total
+from seatrial.gate.capacity.pools import Amounts, Pool, largest, total
 from seatrial.gate.snapshot import Memory, Snapshot
 from seatrial.kube.resources import NODES
 
@@ -31,6 +32,8 @@ class Rivalry:
     """How many gates it waits for. Zero if it would lack room without them too."""
     may_take: bool = False
     """Whether gates that are waiting too might have enough, and none has been promised nodes."""
+    room: Amounts = field(default_factory=dict)
+    """What those gates and this one hold together."""
 
 
 def rivalry_for(snapshot: Snapshot, lacking: Sequence[Pool], own: Sequence[Seat]) -> Rivalry:
@@ -58,7 +61,16 @@ def rivalry_for(snapshot: Snapshot, lacking: Sequence[Pool], own: Sequence[Seat]
     is_behind = (in_held and not snapshot.memory.failed_turns) or (
         opened and might_fit(held + reserved)
     )
-    return Rivalry(len(waiting) + len(opened) if is_behind else 0, in_held and not is_promised)
+    ahead = len(waiting) + len(opened) if is_behind else 0
+    room = total(seat.pool.requests for seat in (*filter(is_usable, held), *own))
+    return Rivalry(ahead, in_held and not is_promised, room)
+
+
+def note_room(memory: Memory, room: Amounts) -> None:
+    """Turns that have failed say nothing about more room than there has been so far."""
+    if memory.turn_since is None and excess(room, memory.most_room):
+        memory.most_room = largest([room, memory.most_room])
+        memory.failed_turns, memory.next_bid = 0, 0
 
 
 def contend(

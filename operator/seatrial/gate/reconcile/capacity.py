@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from seatrial.gate.actions import Warn
-from seatrial.gate.capacity.admission import Rivalry, contend, rivalry_for
+from seatrial.gate.capacity.admission import Rivalry, contend, note_room, rivalry_for
 from seatrial.gate.capacity.demand import Demand
 from seatrial.gate.capacity.placeholders import PREEMPTING, WAITING, Builder, Slot
 from seatrial.gate.capacity.pools import Pool, claims_mounted_by
@@ -199,6 +199,7 @@ class _Wait:
         is_crowded = refused and all(is_crowding(words) for _, words in refused)
         if is_crowded and not (capacity.obstacle or lacks_nodes or survey.can_never_fit):
             rivalry = rivalry_for(scope.snapshot, [pool for pool, _ in refused], survey.seats)
+            note_room(scope.memory, rivalry.room)
         entry.promised = not scope.is_due(survey.promised_until)
         bids = rivalry.may_take and not (entry.promised or lacks_nodes) and self.is_reserving
         scope.requeue(

@@ -37,6 +37,7 @@ def stop_waiting(scope: Scope) -> None:
     entry.held = entry.reserved = entry.quota = ()
     entry.stuck = entry.bids = entry.has_turn = False
     memory.turn_since = memory.bid_since = memory.short_since = None
+    memory.most_room = {}
     memory.unreserved, memory.avoiding = frozenset(), False
     memory.failed_turns, memory.next_bid = 0, 0
 

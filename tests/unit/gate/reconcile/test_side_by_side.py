@@ -213,3 +213,14 @@ def test_an_edit_that_adds_pods_waits_for_their_room():
         world.run(15)
         assert (world.ready(), len(world.store.all("pods"))) == (["db"], 4)
         assert_no_harm(world)
+
+
+def test_a_gate_that_has_backed_off_tries_again_as_soon_as_there_is_more_room():
+    with model_world(4) as world:
+        neighbour = squatter(world, 1)
+        arrive(world, [database("huge", pods=5), database("small", pods=2, cpu=2)], apart=2)
+        world.run(600)
+        world.store.delete(neighbour)
+
+        assert world.run_until(world.ready, 600) < 2 * 5 + 15
+        assert world.ready() == ["small"]
