@@ -89,6 +89,8 @@ class Memory:
     """Whether a placeholder has had to leave a node."""
     unreserved: frozenset[str] = frozenset()
     """The reservations and holders that it goes without."""
+    spent_holder: str | None = None
+    """The holder that is deleted once the reservations have run out of patience."""
     admitted: Sequence[Pool] = ()
     """The pools for which it has opened, as admission sized them."""
     bid_since: float | None = None

@@ -30,6 +30,8 @@ class Topic(Enum):
     """Gates that have reserved room for their database."""
     LACKING = auto()
     """Gates that have opened, and whose pods have not all come."""
+    BEHIND = auto()
+    """Gates that wait for other gates' room."""
     TURN = auto()
     """Gates that want to take other waiting gates' room."""
     QUOTA = auto()
@@ -54,6 +56,7 @@ class Entry:
     promised: bool = False
     """Whether an autoscaler is adding nodes for it."""
     lacks_pods: bool = False
+    is_behind: bool = False
     bids: bool = False
     has_turn: bool = False
     adopted: str | None = None
@@ -65,6 +68,7 @@ class Entry:
             Topic.HELD: self.held,
             Topic.RESERVED: self.reserved,
             Topic.LACKING: self.lacks_pods,
+            Topic.BEHIND: self.is_behind,
             Topic.TURN: self.bids or self.has_turn,
             (Topic.QUOTA, self.namespace): self.quota,
             (Topic.ADOPTED, self.adopted): self.adopted,

@@ -219,6 +219,7 @@ class _Wait:
         # A gate that has the turn is still behind the gates whose room it is taking.
         ahead = before.ahead if scope.entry.has_turn and shortfall(capacity) else rivalry.ahead
         capacity.ahead = min(ahead or 0, MAX_AHEAD) or None
+        scope.entry.is_behind = bool(capacity.ahead)
         capacity.seconds_behind = before.seconds_behind
         if capacity.ahead:
             capacity.behind_since = before.behind_since or scope.time

@@ -35,7 +35,7 @@ def stop_waiting(scope: Scope) -> None:
             record.handed_over_at = record.admitted_generation = None
     entry, memory = scope.entry, scope.memory
     entry.held = entry.reserved = entry.quota = ()
-    entry.stuck = entry.bids = entry.has_turn = False
+    entry.stuck = entry.bids = entry.has_turn = entry.is_behind = False
     memory.turn_since = memory.bid_since = memory.short_since = None
     memory.most_room = {}
     memory.unreserved, memory.avoiding = frozenset(), False
@@ -97,9 +97,17 @@ def _still_needed(scope: Scope, record: DatabaseRecord, holds: Sequence[Json]) -
         scope.entry.quota = _to_come(scope, members) if quota.has_quota(scope) else ()
     elif not (is_patient and unused and (is_rolling or _has_strayed(scope, come))):
         # Past its patience the gate still keeps autoscalers from removing the nodes.
-        return [each for each in unused if record.handed_over_at and role_of(each) == HOLDER]
+        return _lasting_holders(scope, unused) if record.handed_over_at else []
     scope.entry.reserved = _seats(scope, unused)
     return unused
+
+
+def _lasting_holders(scope: Scope, unused: Sequence[Json]) -> list[Json]:
+    """One goes with the reservations if a gate waits, or the scheduler would not retry that."""
+    holders = [each for each in unused if role_of(each) == HOLDER]
+    if holders and len(holders) < len(unused) and scope.snapshot.others(Topic.BEHIND):
+        scope.memory.spent_holder = min(map(name_of, holders))
+    return [each for each in holders if name_of(each) != scope.memory.spent_holder]
 
 
 def _has_strayed(scope: Scope, come: Sequence[tuple[str, Json]]) -> bool:

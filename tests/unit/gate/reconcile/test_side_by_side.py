@@ -224,3 +224,27 @@ def test_a_gate_that_has_backed_off_tries_again_as_soon_as_there_is_more_room():
 
         assert world.run_until(world.ready, 600) < 2 * 5 + 15
         assert world.ready() == ["small"]
+
+
+def test_a_database_that_is_stuck_holds_back_only_its_own_room_and_only_for_its_patience():
+    with model_world(4) as world:
+        world.add_gate(database("stuck", gap=9999), capacity={"patience": "60s"})
+        world.run(1)
+        arrive(world, [database("beside", pods=1), database("behind", pods=2)], apart=1)
+        world.run(55)
+        assert world.ready() == ["beside"]
+        assert world.status("behind")["capacity"]["ahead"] == 1
+
+        world.run(20)
+        assert (world.ready(), world.pods("reservation")) == (["behind", "beside"], [])
+        assert world.unschedulable() == []
+
+
+def test_with_no_gate_behind_it_a_slow_database_keeps_its_holders_past_its_patience():
+    with model_world(3) as world:
+        world.add_gate(database("slow", gap=100), capacity={"patience": "60s"})
+        world.run(70)
+        assert (len(world.pods("reservation")), len(world.pods("holder"))) == (0, 2)
+
+        world.run_until(world.ready)
+        assert world.pods() == []
