@@ -72,6 +72,8 @@ def has_fallen(scope: Scope, pools: Sequence[Pool], replaced: Sequence[Pool]) ->
     """Whether the quotas have noticed that the placeholders are gone, or have had time to."""
     quotas = scope.snapshot.objects(queries.quotas(scope.gate.namespace))
     since = scope.record.handed_over_at or scope.time
-    return not quota_shortage(quotas, pools, replaced) or scope.is_due(
+    others = scope.snapshot.others((Topic.QUOTA, scope.gate.namespace))
+    owed = [pool for each in others if each.lacks_pods for pool in each.quota]
+    return not quota_shortage(quotas, pools, replaced, owed) or scope.is_due(
         deadline_after(since, _LAG_SECONDS)
     )

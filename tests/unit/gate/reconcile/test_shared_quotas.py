@@ -99,3 +99,13 @@ def test_a_gate_that_takes_anothers_quota_waits_until_that_is_free():
 
         # The opened database has two pods to come, for which the quota must always have room.
         assert max(int(each["used"]["pods"]) for each in usage) == 6 - 2
+
+
+def test_gates_that_open_together_wait_until_the_quota_has_room_for_them_all():
+    with model_world(8) as world:
+        world.add_quota("team", {"pods": "6"})
+        for name in ("a", "b"):
+            add(world, name, pods=2, parallel=True)
+        world.run(7)
+
+        assert (world.ready(), world.controllers.over_quota) == (["a", "b"], [])
