@@ -20,6 +20,7 @@ from seatrial.gate.reconcile import (
 from seatrial.gate.reconcile.scope import Report, Scope, Stage
 from seatrial.gate.snapshot import Decision, Snapshot
 from seatrial.gate.status import describe, edited, phase_of, reopen
+from seatrial.kube.errors import Unavailable
 from seatrial.model.gate import GatePhase, Health
 from seatrial.model.status import Finding
 from seatrial.runtime import conditions
@@ -59,7 +60,8 @@ def reconcile(snapshot: Snapshot, now: float) -> Decision:
     if isinstance(outcome, Exception) and _is_outage(scope, outcome):
         return Decision(snapshot.status, (), scope.requeue_at, None, snapshot.memory, held_up=True)
     held_up = isinstance(outcome, Exception)
-    scope.waits_for_room &= not held_up
+    # A request that has had no answer says nothing against the wait, so the gate keeps its room.
+    scope.waits_for_room &= not held_up or isinstance(outcome, Unavailable)
     if not scope.waits_for_room:
         handover.stop_waiting(scope)
     for chore in UPKEEP:

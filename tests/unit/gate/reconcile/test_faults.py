@@ -216,3 +216,18 @@ def test_a_database_that_was_ready_in_time_behind_a_broken_watch_has_not_timed_o
         world.run(30)
 
         assert (world.ready(), world.codes("db")) == (["db"], set())
+
+
+@pytest.mark.parametrize("plural", ["pods", "statefulsets"])
+def test_a_request_that_gets_no_answer_costs_the_gate_neither_its_room_nor_its_time(plural):
+    with model_world(1) as world:
+        world.add_gate(database("db", pods=2))
+        world.run(5)
+        began = world.status("db")["stages"][0]["startedAt"]
+        struck = strike(world, lambda *it: it == ("POST", plural), Unavailable("500"), lands=False)
+        world.add_nodes(1)
+        world.run_until(world.ready)
+
+        assert struck
+        assert world.status("db")["stages"][0]["startedAt"] == began
+        assert {n for (kind, *_), n in world.store.created.items() if kind == "Pod"} == {1}
