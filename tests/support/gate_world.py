@@ -184,13 +184,14 @@ class World:
             self.run(0.25)
         return self.now - began
 
-    def start(self):
+    def start(self, late=()):
+        """It gets to the gates that are `late` two seconds after the rest."""
         self._life = self.loop.create_future()
         client = Client(Transport(self.network, self._life), Kinds())
         self._cluster = Cluster(client, "seatrial-system", "seatrial")
         gates = self.store.all(GATES)
         for gate in random.sample(gates, len(gates)):
-            self._dispatch(gate)
+            self.loop.call_later(2 * (name_of(gate) in late), self._dispatch, gate)
 
     def kill(self):
         """The operator loses its memory, its informers and its board, and sends nothing more."""

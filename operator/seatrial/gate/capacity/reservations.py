@@ -71,6 +71,12 @@ def role_of(pod: Json) -> str | None:
     return label_of(pod, ROLE_LABEL)
 
 
+def by_gate_namespace(pod: Json) -> list[str]:
+    """An index of reservations."""
+    gate = dig(pod, "metadata", "annotations", f"{GROUP}/gate") or ""
+    return [gate.partition("/")[0]] if role_of(pod) == RESERVATION else []
+
+
 def nomination(reservation: Json) -> Json | None:
     """The patch of its status that it still needs."""
     node = Hold.of(reservation).node

@@ -13,12 +13,13 @@ from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.capacity.quota import quota_shortage
 from seatrial.gate.capacity.replacement import size_of
-from seatrial.gate.capacity.reservations import role_of
+from seatrial.gate.capacity.reservations import by_gate_namespace, role_of
 from seatrial.gate.reconcile.scope import Scope, deadline_after
 from seatrial.kube.objects import label_of
 from seatrial.model.base import OWNER_LABEL
 
 _LAG_SECONDS = 5  # A quota counts a pod for a moment after it is gone.
+_RESTART_SECONDS = 60  # By then a restarted operator has reconciled every gate.
 
 
 def has_quota(scope: Scope) -> bool:
@@ -47,11 +48,13 @@ def claim(
     posted = {scope.gate.uid, *(each.uid for each in others)}
     leaving = [size_of(it) for it in placeholders if label_of(it, OWNER_LABEL) not in posted]
     shortage = shortage_beside(others, leaving)
+    has_placeholders = any(map(scope.gate.owns, placeholders))
+    if not (shortage or has_placeholders) and (unheard := _unheard(scope)):
+        return "it is not known yet how much of the quota they need", Rivalry(unheard)
     if shortage is None:
         memory.short_since, scope.entry.quota = None, pools
         return None, Rivalry()
     memory.short_since = memory.short_since or scope.now
-    has_placeholders = any(map(scope.gate.owns, placeholders))
     is_displaced = any(each.has_turn for each in others)
     if (
         has_placeholders
@@ -77,3 +80,15 @@ def has_fallen(scope: Scope, pools: Sequence[Pool], replaced: Sequence[Pool]) ->
     return not quota_shortage(quotas, pools, replaced, owed) or scope.is_due(
         deadline_after(since, _LAG_SECONDS)
     )
+
+
+def _unheard(scope: Scope) -> int:
+    """How many gates of the namespace have reservations, and have not posted since a restart."""
+    snapshot, gate, end = scope.snapshot, scope.gate, scope.memory.started + _RESTART_SECONDS
+    if scope.now >= end:
+        return 0
+    reservations = snapshot.objects(queries.RESERVED_PODS, by_gate_namespace, gate.namespace)
+    owners = {label_of(each, OWNER_LABEL) for each in reservations} - {gate.uid}
+    if unheard := owners and owners - {each.uid for each in snapshot.others(Topic.RESERVED)}:
+        scope.requeue(end)
+    return len(unheard)

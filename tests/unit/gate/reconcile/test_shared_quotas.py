@@ -69,9 +69,8 @@ def test_a_quota_that_is_raised_wakes_the_gate(hard):
 
 
 @ROOM_FOR_SIX
-@pytest.mark.parametrize("seed", range(3))
-def test_a_restart_gives_no_gate_the_quota_that_an_opened_one_still_needs(hard, seed):
-    with model_world(32, seed=seed) as world:
+def test_a_restart_gives_no_gate_the_quota_that_an_opened_one_still_needs(hard):
+    with model_world(32) as world:
         world.add_quota("team", hard)
         add(world, "opened", pods=4)
         world.run(1)
@@ -79,7 +78,7 @@ def test_a_restart_gives_no_gate_the_quota_that_an_opened_one_still_needs(hard, 
         world.run(1)
         world.kill()
         world.run(1)
-        world.start()
+        world.start(late={"opened"})
         world.run(30)
 
         assert world.phases() == {"opened": "Ready", "waiting": "WaitingForNodes"}
