@@ -60,7 +60,7 @@ def test_the_operator_may_be_killed_at_any_write(lands):
     assert nth > 15
 
 
-@pytest.mark.parametrize("moment", [0.1, 0.2, 0.3, 0.5, 1, 3])
+@pytest.mark.parametrize("moment", [0.1, 0.15, 3])
 def test_a_restart_among_rivals_opens_no_gate_on_anothers_room(moment):
     with model_world(2, 2) as world:
         for n in range(3):

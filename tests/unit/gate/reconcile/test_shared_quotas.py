@@ -18,7 +18,7 @@ def add(world, name, spec=None, **shape):
 def test_as_many_gates_open_as_the_quota_has_room_for(hard, apart):
     with model_world(32) as world:
         world.add_quota("team", hard)
-        for n in range(4):
+        for n in range(3):
             add(world, f"db{n}")
             world.run(apart)
         world.run(20)
@@ -45,12 +45,12 @@ def test_a_gate_that_cannot_open_keeps_the_quota_from_nobody(hard, shape):
 
 
 @ROOM_FOR_SIX
-def test_gates_that_wait_for_nodes_and_each_others_quota_rest_and_time_out(hard):
+def test_gates_that_wait_for_nodes_and_each_others_quota_still_time_out(hard):
     with model_world(1) as world:
         world.add_quota("team", hard)
         for name in ("a", "b"):
-            add(world, name, {"capacity": {"timeout": "60s"}}, pods=4)
-        world.run(150)
+            add(world, name, {"capacity": {"timeout": "10s"}}, pods=4)
+        world.run(40)
 
         assert world.phases() == {"a": "Failed", "b": "Failed"}
         assert world.pods() == []

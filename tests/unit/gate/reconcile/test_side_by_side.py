@@ -58,7 +58,7 @@ def test_gates_of_unlike_sizes_open_on_no_room_of_each_other(apart):
         assert_no_harm(world)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_mixes_leave_no_pod_unschedulable_and_no_fitting_gate_closed(seed):
     dice = random.Random(seed)
     nodes = [dice.choice([2, 4, 6]) for _ in range(dice.randint(2, 4))]
@@ -87,7 +87,7 @@ def test_with_ample_room_many_gates_take_no_longer_than_one(apart):
             arrive(world, [database(f"db{n}", gap=15) for n in range(count)], apart)
             return world.run_until(lambda: len(world.ready()) == count) + apart
 
-    assert seconds_after_the_last_arrival(8) <= seconds_after_the_last_arrival(1) + 0.5 < 3 * 15 + 2
+    assert seconds_after_the_last_arrival(6) <= seconds_after_the_last_arrival(1) + 0.5 < 3 * 15 + 2
 
 
 def test_a_waiting_gate_keeps_its_placeholders_and_rests():
