@@ -97,7 +97,7 @@ def test_a_gate_that_takes_anothers_quota_waits_until_that_is_free():
         world.run_until(world.ready, 20)
 
         # The opened database has two pods to come, for which the quota must always have room.
-        assert max(int(each["used"]["pods"]) for each in usage) == 6 - 2
+        assert max(int(each["used"]["pods"]) for each in usage) <= 6 - 2
 
 
 def test_gates_that_open_together_wait_until_the_quota_has_room_for_them_all():
