@@ -135,6 +135,8 @@ class Network:
     store: Store
     lag: float = 0.004
     """How late a watch reports a change."""
+    pod_lag: float = 0
+    """How much later still it reports that of a pod."""
     is_watch_broken: bool = False
     around_write: Callable = lambda method, plural, body, land: land()
     """Tests replace it to lose a request or its reply, or to kill the operator."""
@@ -243,7 +245,8 @@ class _Stream:
     def __call__(self, change, obj):
         if self._namespace in (None, _key(obj)[0]) and _selects(self._params, obj):
             loop, line = self._network.store.loop, json.dumps({"type": change, "object": obj})
-            self._due = max(self._due + 1e-7, loop.time() + self._network.lag)
+            lag = self._network.lag + self._network.pod_lag * (obj["kind"] == "Pod")
+            self._due = max(self._due + 1e-7, loop.time() + lag)
             loop.call_at(self._due, self._lines.put_nowait, line.encode())
 
     def cut(self):

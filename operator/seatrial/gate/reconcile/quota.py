@@ -34,7 +34,11 @@ def claim(
     if not pools or not has_quota(scope):
         return None, Rivalry()
     quotas = snapshot.objects(queries.quotas(namespace))
-    standing = (it for it in snapshot.objects(queries.own_pods(namespace)) if not has_ended(it))
+    query = queries.own_pods(namespace)
+    # Only a read by index has the gate's own writes, and a quota counts a pod before it is seen.
+    own = snapshot.objects(query, queries.by_gate, scope.gate.uid)
+    theirs = (each for each in snapshot.objects(query) if not scope.gate.owns(each))
+    standing = (each for each in (*own, *theirs) if not has_ended(each))
     placeholders = [each for each in standing if role_of(each) == queries.PLACEHOLDER]
     giving_way = [*replaced, *map(size_of, placeholders)]
     others = snapshot.others((Topic.QUOTA, namespace))

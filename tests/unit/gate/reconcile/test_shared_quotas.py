@@ -108,3 +108,14 @@ def test_gates_that_open_together_wait_until_the_quota_has_room_for_them_all():
         world.run(7)
 
         assert (world.ready(), world.controllers.over_quota) == (["a", "b"], [])
+
+
+def test_a_gate_does_not_take_its_own_new_placeholders_for_a_shortage():
+    with model_world(1) as world:
+        world.network.pod_lag = 0.1
+        world.add_quota("team", {"pods": "3"})
+        add(world, "db")
+        world.run(20)
+
+        assert [n for (kind, *_), n in world.store.created.items() if kind == "Pod"] == [1, 1, 1]
+        assert world.codes("db") == set()
