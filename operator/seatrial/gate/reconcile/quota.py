@@ -43,6 +43,8 @@ def claim(
     giving_way = [*replaced, *map(size_of, placeholders)]
     others = snapshot.others((Topic.QUOTA, namespace))
     moving = [each for each in others if not each.stuck]
+    if memory.turn_since is not None:
+        scope.entry.quota = pools  # The gates that are stuck now find a shortage, and give way.
 
     def shortage_beside(entries: Sequence[Entry], leaving: Sequence[Pool] = ()) -> str | None:
         owed = [pool for each in entries for pool in each.quota]
@@ -66,8 +68,6 @@ def claim(
         and not scope.is_due(memory.short_since + _LAG_SECONDS)
     ):
         scope.entry.quota = pools  # It keeps them for now.
-    if memory.turn_since is not None and not shortage_beside(moving):
-        scope.entry.quota = pools  # The gates that are stuck now find a shortage, and give way.
     if shortage_beside([]):
         return shortage_beside([]), Rivalry()
     may_take = not shortage_beside(moving) and not any(it.stuck and it.promised for it in others)

@@ -119,3 +119,14 @@ def test_a_gate_does_not_take_its_own_new_placeholders_for_a_shortage():
 
         assert [n for (kind, *_), n in world.store.created.items() if kind == "Pod"] == [1, 1, 1]
         assert world.codes("db") == set()
+
+
+def test_a_displaced_gate_does_not_take_the_quota_back_while_its_usage_falls():
+    with model_world(8) as world:
+        world.add_quota("team", {"pods": "3"})
+        add(world, "stuck", cpu=9)
+        world.run(2)
+        add(world, "small", gap=1)
+
+        assert world.run_until(world.ready, 60) < 3 * 1 + 3
+        assert world.ready() == ["small"]
