@@ -85,6 +85,8 @@ class Memory:
     started: float = 0
     short_since: float | None = None
     """Since when a quota has been too small."""
+    quota_epoch: Hashable = None
+    """The quotas' versions when the dry runs were last repeated."""
     avoiding: bool = False
     """Whether a placeholder has had to leave a node."""
     unreserved: frozenset[str] = frozenset()

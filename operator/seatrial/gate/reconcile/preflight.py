@@ -82,7 +82,12 @@ def admit_again(scope: Scope, demand: Demand) -> Demand:
     if not demand.over_quota:
         return demand
     quotas = scope.snapshot.objects(queries.quotas(scope.gate.namespace))
-    return admit_database(scope, tuple(map(version_of, quotas)))
+    memory = scope.memory
+    # An answer that is whole stands, since the gate's own placeholders may then fill the quota.
+    if memory.quota_epoch and not (whole := admit_database(scope, memory.quota_epoch)).over_quota:
+        return whole
+    memory.quota_epoch = tuple(map(version_of, quotas))
+    return admit_database(scope, memory.quota_epoch)
 
 
 def admit_step(scope: Scope, template: Template, epoch: Hashable = None) -> bool:
