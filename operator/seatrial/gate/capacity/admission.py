@@ -32,7 +32,7 @@ class Rivalry:
     """How many gates it waits for. Zero if it would lack room without them too."""
     may_take: bool = False
     """Whether gates that are waiting too might have enough, and none has been promised nodes."""
-    room: Amounts = field(default_factory=dict)
+    room: Amounts = field(default_factory=dict, compare=False)
     """What those gates and this one hold together."""
 
 
