@@ -1126,6 +1126,11 @@ spec:
                     format: date-time
                     description: When an update ended its readiness. The database's timeout counts from
                       here.
+                  retryingSince:
+                    type: string
+                    format: date-time
+                    description: Since when its operator has reported an error that it retries, with all
+                      its pods Ready.
                 required:
                 - apiVersion
                 - kind

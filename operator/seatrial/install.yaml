@@ -3734,6 +3734,11 @@ spec:
                   readySpec:
                     description: A digest of its spec when it was last ready, by which an update is noticed.
                     type: string
+                  retryingSince:
+                    description: Since when its operator has reported an error that it retries, with all
+                      its pods Ready.
+                    format: date-time
+                    type: string
                   statedPools:
                     description: A digest of spec.capacity.pools when the template was last applied, less
                       their counts.

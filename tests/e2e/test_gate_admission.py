@@ -191,3 +191,25 @@ def test_the_autoscaler_keeps_a_held_node_while_it_removes_an_empty_one(cluster,
     cluster.api.patch(named("ConfigMap", "first", namespace), {"data": {"up": ""}})
     assert cluster.verdict(obj)["phase"] == "Ready"
     cluster.await_gone(named("Node", held))
+
+
+def test_karpenter_is_told_of_each_pod_that_is_yet_to_come_to_its_nodes(cluster, ground):
+    """It counts a pod that is Unschedulable and not nominated, and no other unbound one."""
+
+    def forecasts():
+        selector = f"{ROLE_LABEL}=forecast"
+        pods = cluster.api.items("Pod", RESERVATION_NAMESPACE, labelSelector=selector)
+        return list(filter(is_unschedulable, pods))
+
+    for each in "ab":
+        ground.node(each, labels={"karpenter.sh/nodepool": "databases"})
+    ground.gate(2, pool={"podLabels": {"app": "db"}}, database={"readyWhen": "false"})
+
+    wait_for("two forecasts", lambda: len(forecasts()) == 2)
+    for each in forecasts():
+        assert each["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "1"}
+        assert "nominatedNodeName" not in each["status"]
+    ground.pod("db-0", {"app": "db"})
+    wait_for("one forecast", lambda: len(forecasts()) == 1)
+    ground.pod("db-1", {"app": "db"})
+    await_released(cluster)

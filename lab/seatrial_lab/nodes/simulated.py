@@ -3,8 +3,8 @@
 import threading
 from contextlib import suppress
 
-from seatrial.kube.errors import NotFound
-from seatrial.kube.objects import dig, is_deleting
+from seatrial.kube.errors import Conflict, NotFound
+from seatrial.kube.objects import dig, is_deleting, uid_of
 from seatrial.model.base import Json
 from seatrial.model.status import now
 from seatrial_lab.api import named
@@ -41,9 +41,10 @@ class SimulatedFleet:
 
     def _play_kubelets(self) -> None:
         for change, pod in self._api.watch("Pod", fieldSelector="spec.nodeName!="):
-            with suppress(NotFound):
+            with suppress(NotFound, Conflict):
                 if change != "DELETED" and is_deleting(pod):
-                    self._api.delete(pod, gracePeriodSeconds=0)
+                    # A StatefulSet may have given its name to the next pod already.
+                    self._api.delete(pod, gracePeriodSeconds=0, preconditions={"uid": uid_of(pod)})
                 elif change != "DELETED" and pod["status"]["phase"] == "Pending":
                     self._api.patch(pod, {"status": _started(pod)}, "status")
 

@@ -9,7 +9,7 @@ from seatrial.kube.resources import CLAIMS, EVENTS, PODS, QUOTAS
 from seatrial.kube.shapes import IDENTITY, pruned
 from seatrial.model.base import OWNER_LABEL, RESERVATION_NAMESPACE, ROLE_LABEL, Json
 
-PLACEHOLDER, RESERVATION, HOLDER = "placeholder", "reservation", "holder"
+PLACEHOLDER, RESERVATION, HOLDER, FORECAST = "placeholder", "reservation", "holder", "forecast"
 """The roles of a gate's own pods."""
 
 

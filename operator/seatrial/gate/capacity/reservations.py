@@ -7,21 +7,25 @@ pod. Where that counts for nothing, the database's pods preempt any placeholders
 
 A holder runs on that node and takes no room. It keeps autoscalers from removing the node, and its
 preferred affinity, which the scheduler scores both ways, draws the database's pods there.
+
+Karpenter does not count nominated pods. It would take a held node for empty, and consolidate
+running pods onto it. It does count Unschedulable pods, so on its nodes a reservation also gets a
+forecast: a pod of the same size that is never scheduled either, and is marked Unschedulable.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from seatrial.gate.capacity.affinity import crosses_namespaces, repels
+from seatrial.gate.capacity.affinity import confined, crosses_namespaces, node_terms, repels
 from seatrial.gate.capacity.board import Seat
 from seatrial.gate.capacity.placeholders import POOL_LABEL, idle_pod, resources_of
-from seatrial.gate.capacity.pools import Share, total
+from seatrial.gate.capacity.pools import Pool, Share, total
 from seatrial.gate.profiles.placement import PREFERRED
-from seatrial.gate.queries import HOLDER, RESERVATION
+from seatrial.gate.queries import FORECAST, HOLDER, RESERVATION
 from seatrial.gate.resource import Gate
 from seatrial.gate.templates import digest_of
-from seatrial.kube.objects import dig, label_of, labels_of
+from seatrial.kube.objects import condition_of, dig, label_of, labels_of, name_of
 from seatrial.model.base import GROUP, ROLE_LABEL, Json
 from seatrial.runtime.pods import on_node
 
@@ -29,6 +33,8 @@ RESERVED = "seatrial-reserved"
 """The PriorityClass of both: -1, and never preempting."""
 
 _NODE, _ORDINAL, _REPLACES = (f"{GROUP}/{each}" for each in ("node", "ordinal", "replaces"))
+_NEVER_SCHEDULED = {"schedulingGates": [{"name": f"{GROUP}/{RESERVATION}"}]}
+_HOSTNAME, _NODE_POOL = "kubernetes.io/hostname", "karpenter.sh/nodepool"
 _WEIGHTLESS = {"requests": {"cpu": "0", "memory": "0"}, "limits": {"cpu": "100m", "memory": "32Mi"}}
 
 
@@ -59,12 +65,33 @@ def pods_for(gate: Gate, seats: Iterable[Seat], *, replacing: bool) -> Iterator[
         rules = pool.rules("tolerations", "schedulerName")
         if pool.priority >= 0:
             size = resources_of(Share(total([pool.requests, pool.overhead]), {}))
-            gated = {"schedulingGates": [{"name": f"{GROUP}/{RESERVATION}"}]}
-            yield _pod(gate, RESERVATION, hold, size, rules | gated)
+            yield _pod(gate, RESERVATION, hold, size, rules | _NEVER_SCHEDULED)
         affinity = on_node(node) | _drawing(pool.labels, gate.namespace)
         holder = _pod(gate, HOLDER, hold, _WEIGHTLESS, rules | {"affinity": affinity})
         if not (crosses_namespaces(pool) and repels(pool, labels_of(holder), gate.namespace)):
             yield holder
+
+
+def forecast_for(gate: Gate, reservation: Json, pool: Pool, node: Json) -> Json | None:
+    """None unless the node is Karpenter's."""
+    if not label_of(node, _NODE_POOL):
+        return None
+    # No other autoscaler can make a node for it, and Karpenter tries the reserved one first.
+    own = Pool("", 1, placement=pool.rules("nodeSelector", "tolerations"))
+    karpenters = {"matchExpressions": [{"key": _NODE_POOL, "operator": "Exists"}]}
+    rules = confined(confined(own, node_terms(pool)), [karpenters]).placement
+    host = {
+        "key": _HOSTNAME,
+        "operator": "In",
+        "values": [label_of(node, _HOSTNAME) or name_of(node)],
+    }
+    rules["affinity"]["nodeAffinity"][PREFERRED] = [
+        {"weight": 100, "preference": {"matchExpressions": [host]}}
+    ]
+    (container,) = reservation["spec"]["containers"]
+    return _pod(
+        gate, FORECAST, Hold.of(reservation), container["resources"], rules | _NEVER_SCHEDULED
+    )
 
 
 def role_of(pod: Json) -> str | None:
@@ -77,11 +104,17 @@ def by_gate_namespace(pod: Json) -> list[str]:
     return [gate.partition("/")[0]] if role_of(pod) == RESERVATION else []
 
 
-def nomination(reservation: Json) -> Json | None:
-    """The patch of its status that it still needs."""
-    node = Hold.of(reservation).node
-    is_done = dig(reservation, "status", "nominatedNodeName") == node
-    return None if is_done else {"status": {"nominatedNodeName": node}}
+def status_patch(pod: Json) -> Json | None:
+    """What a reservation or a forecast still needs before it counts."""
+    node = Hold.of(pod).node
+    if role_of(pod) == RESERVATION:
+        is_done = dig(pod, "status", "nominatedNodeName") == node
+        return None if is_done else {"status": {"nominatedNodeName": node}}
+    if condition_of(pod, "PodScheduled").get("reason") == "Unschedulable":
+        return None
+    message = f"It tells Karpenter of a database's pod that is yet to come to {node}."
+    condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    return {"status": {"conditions": [condition | {"message": message}]}}
 
 
 def _pod(gate: Gate, role: str, hold: Hold, resources: Json, spec: Json) -> Json:
@@ -106,7 +139,7 @@ def _drawing(labels: dict[str, str], namespace: str) -> Json:
     term = {
         "labelSelector": {"matchLabels": labels},
         "namespaces": [namespace],
-        "topologyKey": "kubernetes.io/hostname",
+        "topologyKey": _HOSTNAME,
     }
     return (
         {"podAffinity": {PREFERRED: [{"weight": 100, "podAffinityTerm": term}]}} if labels else {}

@@ -8,15 +8,19 @@ from seatrial.gate.capacity.board import Seat, Topic
 from seatrial.gate.capacity.placeholders import node_of
 from seatrial.gate.capacity.pools import Pool, stated_pool
 from seatrial.gate.capacity.replacement import size_of
-from seatrial.gate.capacity.reservations import Hold, role_of
+from seatrial.gate.capacity.reservations import Hold, forecast_for, role_of
 from seatrial.gate.judging.members import Members
-from seatrial.gate.queries import HOLDER, RESERVATION
+from seatrial.gate.queries import FORECAST, HOLDER, RESERVATION
 from seatrial.gate.reconcile import pods, quota
 from seatrial.gate.reconcile.database import pods_of
-from seatrial.gate.reconcile.scope import Scope
+from seatrial.gate.reconcile.scope import Scope, deadline_after
 from seatrial.kube.objects import created_at, is_deleting, name_of
+from seatrial.kube.resources import NODES
 from seatrial.model.base import Json
 from seatrial.model.gate import GROWING, DatabaseRecord, GatePhase, Health
+
+_FORECAST_SECONDS = 2
+"""Pods that come at once need none. Karpenter checks a consolidation again after 15 s."""
 
 
 def stop_waiting(scope: Scope) -> None:
@@ -52,8 +56,12 @@ def release(scope: Scope) -> None:
     if is_opening:
         scope.entry.reserved, scope.entry.lacks_pods = _seats(scope, holds), True
         return
-    kept = _still_needed(scope, record, holds) if record else []
-    pods.keep_reserved(scope, map(name_of, kept))
+    lasting = [each for each in holds if role_of(each) != FORECAST]
+    kept = _still_needed(scope, record, lasting) if record else []
+    forecasts = _forecasts(scope, kept) if scope.entry.lacks_pods else []
+    existing = pods.keep_reserved(scope, map(name_of, [*kept, *forecasts]))
+    for each in forecasts:
+        pods.bring_about(scope, each, existing.get(name_of(each)))
     is_handing_over = record is not None and record.handed_over_at is not None
     # A hand-over that an earlier release began has its holders in the gate's own namespace.
     homely = [it for it in pods.at_home(scope) if not (is_handing_over and role_of(it) == HOLDER)]
@@ -100,6 +108,24 @@ def _still_needed(scope: Scope, record: DatabaseRecord, holds: Sequence[Json]) -
         return _lasting_holders(scope, unused) if record.handed_over_at else []
     scope.entry.reserved = _seats(scope, unused)
     return unused
+
+
+def _forecasts(scope: Scope, kept: Sequence[Json]) -> list[Json]:
+    """Never more than there are pods yet to be created, or Karpenter would add a node for one."""
+    if not scope.is_due(
+        deadline_after(scope.record.handed_over_at or scope.time, _FORECAST_SECONDS)
+    ):
+        return []
+    forecasts = []
+    reservations = [each for each in sorted(kept, key=name_of) if role_of(each) == RESERVATION]
+    for pool in _to_come(scope, [each for each in _members(scope) if each.pods is not None]):
+        for reservation in [it for it in reservations if Hold.of(it).pool == pool.name][
+            : pool.count
+        ]:
+            node = scope.snapshot.named(NODES, Hold.of(reservation).node)
+            if node and (forecast := forecast_for(scope.gate, reservation, pool, node)):
+                forecasts.append(forecast)
+    return forecasts
 
 
 def _lasting_holders(scope: Scope, unused: Sequence[Json]) -> list[Json]:

@@ -1,15 +1,15 @@
 """Creating and deleting a gate's own pods: placeholders, reservations and holders."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from seatrial.gate import queries
 from seatrial.gate.actions import CreateOwn, Delete, Patch, Warn
 from seatrial.gate.api import Place
 from seatrial.gate.capacity.board import Seat
 from seatrial.gate.capacity.placeholders import Slot, avoided_by, node_of, refusal_of
-from seatrial.gate.capacity.reservations import Hold, nomination, pods_for, role_of
+from seatrial.gate.capacity.reservations import Hold, pods_for, role_of, status_patch
 from seatrial.gate.capacity.survey import Survey
-from seatrial.gate.queries import HOLDER, PLACEHOLDER, RESERVATION, RESERVED_PODS
+from seatrial.gate.queries import FORECAST, HOLDER, PLACEHOLDER, RESERVATION, RESERVED_PODS
 from seatrial.gate.reconcile.scope import Scope
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied, Refused
@@ -25,7 +25,7 @@ def at_home(scope: Scope) -> list[Json]:
 
 
 def reserved(scope: Scope) -> list[Json]:
-    """Its reservations and holders."""
+    """Its reservations, holders and forecasts."""
     return [each for each in _own(scope, RESERVED_PODS) if role_of(each) != PLACEHOLDER]
 
 
@@ -43,23 +43,16 @@ def keep_placeholders(
     """Delete those that are not wanted or hold nothing, and create those that are missing."""
     if not (slots or scope.status.holds_room):
         return
-    existing, memory = placeholders(scope), scope.memory
+    existing = placeholders(scope)
     survey.take(slots, existing)
     wanted = {each.name for each in slots}
     surplus = [pod for name, pod in existing.items() if name not in wanted]
-    delete(scope, surplus)
+    delete(scope, [*surplus, *_misplaced(scope, survey)])
     if any(node_of(each) and not is_deleting(each) for each in surplus):
         # The scheduler retries a pod only if the one that left matched all its anti-affinity
         # terms, and otherwise after five minutes. It tries a new pod at once.
         delete(scope, filter(refusal_of, existing.values()))
-    for each in survey.placings:
-        if each.pod and each.must_leave:
-            memory.avoiding = True
-            delete(scope, [each.pod])
-        elif each.pod and not node_of(each.pod) and (avoided := avoided_by(each.pod)):
-            memory.avoiding = True
-            if avoided - set(map(name_of, survey.avoided(each.slot))):  # One is of use again.
-                delete(scope, [each.pod])
+    memory = scope.memory
     missing = [each.slot for each in survey.placings if each.pod is None and may_create]
     # Its own pods would stand in their way, and the scheduler may not retry when those have gone.
     if not missing or not all(map(is_deleting, [*surplus, *reserved(scope)])):
@@ -73,6 +66,16 @@ def keep_placeholders(
         raise
     except Refused as problem:  # Such as a quota, which may have room later.
         survey.creation_refusal = scope.gate.redact(str(problem))
+
+
+def _misplaced(scope: Scope, survey: Survey) -> Iterator[Json]:
+    """The placeholders that must leave their nodes, or that avoid a node which is of use again."""
+    for each in survey.placings:
+        avoided = avoided_by(each.pod) if each.pod and not node_of(each.pod) else set()
+        if each.pod and (each.must_leave or avoided):
+            scope.memory.avoiding = True
+            if each.must_leave or avoided - set(map(name_of, survey.avoided(each.slot))):
+                yield each.pod
 
 
 def withdraw_placeholders(scope: Scope) -> bool:
@@ -92,7 +95,7 @@ def reserve(scope: Scope, seats: Sequence[Seat], *, replacing: bool) -> bool:
             for name, it in wanted.items()
             if role_of(it) == role and name not in memory.unreserved
         )
-        if [it for it in pending if not _bring_about(scope, it, existing.get(name_of(it)))]:
+        if [it for it in pending if not bring_about(scope, it, existing.get(name_of(it)))]:
             return False
     if unheld := sorted(
         {Hold.of(it).node for name, it in wanted.items() if name in memory.unreserved}
@@ -110,7 +113,7 @@ def keep_reserved(scope: Scope, names: Iterable[str]) -> dict[str, Json]:
     pods, wanted = reserved(scope) if scope.status.may_hold_room else [], set(names)
     unwanted = [each for each in pods if name_of(each) not in wanted]
     # Reservations go first: it is a holder's deletion that has the scheduler retry waiting pods.
-    if delete(scope, [each for each in unwanted if role_of(each) == RESERVATION]):
+    if delete(scope, [each for each in unwanted if role_of(each) != HOLDER]):
         delete(scope, unwanted)
     return {name_of(each): each for each in pods if name_of(each) in wanted}
 
@@ -124,16 +127,16 @@ def delete(scope: Scope, pods: Iterable[Json]) -> bool:
     return not standing
 
 
-def _bring_about(scope: Scope, wanted: Json, pod: Json | None) -> bool:
-    """True once the reservation is nominated or the holder is bound, or the gate goes without."""
+def bring_about(scope: Scope, wanted: Json, pod: Json | None) -> bool:
+    """True once that pod of the reservations' namespace counts, or the gate goes without it."""
     place = Place(PODS, RESERVATION_NAMESPACE, name_of(wanted))
     try:
         if pod is None:
             scope.act(CreateOwn(place, wanted, reserved=True))
         elif is_deleting(pod):
             pass
-        elif role_of(pod) == RESERVATION:
-            if (patch := nomination(pod)) is None:
+        elif role_of(pod) != HOLDER:
+            if (patch := status_patch(pod)) is None:
                 return True
             scope.act(Patch(place, pod, patch, "status", reserved=True))
         elif refusal_of(pod):  # It would take the room that the placeholders are about to leave.
@@ -152,6 +155,6 @@ def _bring_about(scope: Scope, wanted: Json, pod: Json | None) -> bool:
 def _own(scope: Scope, query: Query) -> list[Json]:
     gate = scope.gate
     labelled = scope.snapshot.objects(query, queries.by_gate, gate.uid)
-    roles = (PLACEHOLDER, RESERVATION, HOLDER)
+    roles = (PLACEHOLDER, RESERVATION, HOLDER, FORECAST)
     # The label alone is not enough: a step's Pod has it, and so has any copy of a placeholder.
     return [it for it in labelled if name_of(it).startswith(gate.prefix) and role_of(it) in roles]

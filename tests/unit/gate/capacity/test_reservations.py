@@ -2,7 +2,7 @@ import pytest
 
 from seatrial.gate.capacity.board import Seat
 from seatrial.gate.capacity.replacement import size_of
-from seatrial.gate.capacity.reservations import RESERVED, Hold, nomination, pods_for, role_of
+from seatrial.gate.capacity.reservations import RESERVED, Hold, pods_for, role_of, status_patch
 from seatrial.gate.queries import RESERVED_PODS
 from seatrial.kube.objects import name_of
 from tests.support.gates import HOSTNAME, REQUIRED, one_per_node
@@ -75,7 +75,7 @@ def test_names_are_the_same_after_a_restart_and_differ_among_seats_gates_and_edi
 
 def test_a_reservation_is_nominated_until_its_status_names_its_node():
     reservation, _ = pods()
-    patch = nomination(reservation)
+    patch = status_patch(reservation)
     assert patch == {"status": {"nominatedNodeName": "a"}}
-    assert nomination(reservation | patch) is None
-    assert nomination(reservation | {"status": {"nominatedNodeName": "b"}}) == patch
+    assert status_patch(reservation | patch) is None
+    assert status_patch(reservation | {"status": {"nominatedNodeName": "b"}}) == patch
