@@ -14,6 +14,7 @@ from tests.support.cluster import codes
 from tests.support.gates import (
     REQUIRED,
     await_phase,
+    is_unschedulable,
     pod_spec,
     podless_gate,
     renamed,
