@@ -39,6 +39,10 @@ class Create(Write):
 
     template: Template
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        return *super().key, self.template.digest
+
     async def run(self, api: Api) -> Json:
         with refusals(self.template, str(self.template)):
             owner = api.subject.owner

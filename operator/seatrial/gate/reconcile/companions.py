@@ -24,11 +24,12 @@ def put(scope: Scope, template: Template, existing: Json | None) -> bool:
     """Create or apply it. True once that has been done."""
     record, place = scope.status.companion(template.record), scope.locate(template.record)
     assert record is not None
-    stored = scope.snapshot.outcomes.get(Create.key_for(place))
+    create = Create(place, template)
+    stored = scope.snapshot.outcomes.get(create.key)
     if not isinstance(stored, dict):
         if existing:
             require_takeover(scope, template, existing)
-        write = Apply(place, template, uid_of(existing)) if existing else Create(place, template)
+        write = Apply(place, template, uid_of(existing)) if existing else create
         if (stored := scope.perform(write)) is None:
             return False
     record.api_version, record.digest = template.record.api_version, template.digest

@@ -231,3 +231,23 @@ def test_a_request_that_gets_no_answer_costs_the_gate_neither_its_room_nor_its_t
         assert struck
         assert world.status("db")["stages"][0]["startedAt"] == began
         assert {n for (kind, *_), n in world.store.created.items() if kind == "Pod"} == {1}
+
+
+def test_a_companion_that_is_edited_while_it_is_being_created_gets_the_edit():
+    def with_settings(value):
+        companion = config_step("settings")["resource"] | {"data": {"value": value}}
+        return {"database": {"companions": [companion]}}
+
+    with model_world(1) as world:
+        world.add_gate(database("db", pods=1, gap=1), capacity={"reserve": "None"})
+        world.run_until(world.ready)
+
+        def edit_meanwhile(_):
+            world.edit("db", with_settings("second"))
+
+        creation = ("POST", "configmaps")
+        strike(world, lambda *write: write == creation, None, lands=True, then=edit_meanwhile)
+        world.edit("db", with_settings("first"))
+        world.run(10)
+
+        assert world.store.get("configmaps", "db", "settings")["data"] == {"value": "second"}
