@@ -7,10 +7,10 @@ from seatrial.gate.resource import Gate
 from seatrial.gate.templates import Template
 from seatrial.model.gate import (
     GROWING,
-    CompanionRecord,
     GatePhase,
     GateStatus,
     Health,
+    ObjectRecord,
     StepRecord,
     StepState,
 )
@@ -107,12 +107,17 @@ def reopen(gate: Gate, status: GateStatus) -> None:
 
 def _forget_secrets(gate: Gate, status: GateStatus) -> None:
     """A Secret's values could be guessed from its digests, after they have left the spec."""
-    for record in (*status.companions, *(each.resource for each in status.steps)):
-        is_secret = record.identity[:2] == ("", "Secret")
-        if is_secret and all(record.digest != each.digest for each in gate.templates):
-            record.digest = ""
-            if isinstance(record, CompanionRecord):
-                record.content = None
+
+    def is_former_secret(record: ObjectRecord) -> bool:
+        return record.is_secret and all(record.digest != each.digest for each in gate.templates)
+
+    for companion in filter(is_former_secret, status.companions):
+        companion.digest, companion.content = "", None
+    for step in status.steps:
+        if is_former_secret(step.resource):
+            step.resource.digest = ""
+            if step.revision and step.revision not in gate.revisions.values():
+                step.revision = ""
 
 
 def edited(gate: Gate, status: GateStatus) -> list[Template]:

@@ -84,6 +84,10 @@ class ObjectRecord(Model):
         """What stays the same in every version of its API."""
         return self.api_version.rpartition("/")[0], self.kind, self.name
 
+    @property
+    def is_secret(self) -> bool:
+        return self.identity[:2] == ("", "Secret")
+
 
 class CompanionRecord(ObjectRecord):
     content: str | None = None

@@ -175,6 +175,17 @@ def test_a_secrets_digests_are_forgotten_once_it_has_left_the_spec():
     assert not any([record.digest, record.content])
 
 
+def test_a_failed_secrets_revision_is_forgotten_once_it_has_left_the_spec():
+    secret = manifest("v1", "Secret", "login", stringData={"password": "guessable"})
+    before = gate_of(gate("shop", bootstrap=[{"name": "one", "resource": secret}]))
+    status = facts(step="Failed")
+    status.steps[0].resource = before.steps[StepStage.BOOTSTRAP, "one"].record
+    reopen(before, status)
+    assert status.steps[0].revision
+    reopen(gate_of(gate("shop")), status)
+    assert not status.steps[0].revision
+
+
 def test_a_new_summary_can_wait_to_be_stored_and_a_new_fact_cannot():
     status = facts(waited="running")
     describe(GATE, status, "0 of 3 placed.", [], now())

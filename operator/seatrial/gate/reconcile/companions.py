@@ -33,7 +33,7 @@ def put(scope: Scope, template: Template, existing: Json | None) -> bool:
         if (stored := scope.perform(write)) is None:
             return False
     record.api_version, record.digest = template.record.api_version, template.digest
-    record.uid, record.content = uid_of(stored), _content(stored)
+    record.uid, record.content = uid_of(stored), _content(template, stored)
     return True
 
 
@@ -44,7 +44,8 @@ def repair(scope: Scope) -> None:
         if record is None or record.uid is None or record.digest != template.digest:
             continue  # Its edit is yet to be applied.
         obj, uid = scope.follow(template.record), record.uid
-        if obj and (is_deleting(obj) or (uid_of(obj), _content(obj)) == (uid, record.content)):
+        is_intact = obj and uid_of(obj) == uid and _content(template, obj) == record.content
+        if is_intact or (obj and is_deleting(obj)):
             continue
         if put(scope, template, obj) and record.uid != uid:
             message = f"{template} was deleted, and has been created again from the spec."
@@ -52,7 +53,13 @@ def repair(scope: Scope) -> None:
             scope.act(Warn(warning("CompanionRecreated", str(template), message, remedy)))
 
 
-def _content(obj: Json) -> str:
-    unsaid = ("apiVersion", "kind", "metadata", "status")
-    said = {key: value for key, value in obj.items() if key not in unsaid}
-    return digest_of([said, obj["metadata"].get("labels")])
+def _content(template: Template, obj: Json) -> str:
+    """See `CompanionRecord.content`."""
+    ignored = ("apiVersion", "kind", "metadata", "status")
+    fields = {key: value for key, value in obj.items() if key not in ignored}
+    if template.record.is_secret:
+        # Whoever reads the status could guess from the digest what others have put in the Secret.
+        stated = {*(template.body.get("data") or {}), *(template.body.get("stringData") or {})}
+        if data := {key: it for key, it in fields.pop("data", {}).items() if key in stated}:
+            fields["data"] = data
+    return digest_of([fields, obj["metadata"].get("labels")])
