@@ -88,10 +88,11 @@ def forecast_for(gate: Gate, reservation: Json, pool: Pool, node: Json) -> Json 
     rules["affinity"]["nodeAffinity"][PREFERRED] = [
         {"weight": 100, "preference": {"matchExpressions": [host]}}
     ]
-    (container,) = reservation["spec"]["containers"]
-    return _pod(
-        gate, FORECAST, Hold.of(reservation), container["resources"], rules | _NEVER_SCHEDULED
+    # A webhook may have injected a sidecar, and will inject it into the forecast too.
+    size = next(
+        it["resources"] for it in reservation["spec"]["containers"] if it["name"] == RESERVATION
     )
+    return _pod(gate, FORECAST, Hold.of(reservation), size, rules | _NEVER_SCHEDULED)
 
 
 def role_of(pod: Json) -> str | None:

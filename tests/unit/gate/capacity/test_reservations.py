@@ -2,11 +2,18 @@ import pytest
 
 from seatrial.gate.capacity.board import Seat
 from seatrial.gate.capacity.replacement import size_of
-from seatrial.gate.capacity.reservations import RESERVED, Hold, pods_for, role_of, status_patch
+from seatrial.gate.capacity.reservations import (
+    RESERVED,
+    Hold,
+    forecast_for,
+    pods_for,
+    role_of,
+    status_patch,
+)
 from seatrial.gate.queries import RESERVED_PODS
 from seatrial.kube.objects import name_of
 from tests.support.gates import HOSTNAME, REQUIRED, one_per_node
-from tests.support.snapshots import amounts, gate_of, pool
+from tests.support.snapshots import amounts, gate_of, node, pool
 
 RULES = {"tolerations": [{"operator": "Exists"}], "schedulerName": "packer"}
 POOL = pool("2", labels={"app": "db"}, overhead=amounts(cpu="250m"), placement=RULES)
@@ -79,3 +86,13 @@ def test_a_reservation_is_nominated_until_its_status_names_its_node():
     assert patch == {"status": {"nominatedNodeName": "a"}}
     assert status_patch(reservation | patch) is None
     assert status_patch(reservation | {"status": {"nominatedNodeName": "b"}}) == patch
+
+
+@pytest.mark.parametrize("sidecars", [0, 1])
+def test_a_forecast_has_the_size_that_its_reservation_was_created_with(sidecars):
+    reservation, _ = pods()
+    sidecar = {"name": "proxy", "resources": {"requests": {"cpu": "100m"}}}
+    reservation["spec"]["containers"][:0] = [sidecar] * sidecars
+    karpenters = node("a", labels={"karpenter.sh/nodepool": "default"})
+    forecast = forecast_for(gate_of(), RESERVED_PODS.slim(reservation), POOL, karpenters)
+    assert size_of(forecast).requests == amounts(cpu="2250m")
