@@ -136,19 +136,13 @@ class Client:
         return await self._http.call("PUT", path, body=obj)
 
     async def patch(
-        self,
-        resource: Resource,
-        obj: Json,
-        changes: Json,
-        *,
-        dry_run: bool = False,
-        manager: str = _MANAGER,
+        self, resource: Resource, obj: Json, changes: Json, *, manager: str = _MANAGER
     ) -> Json:
         """A merge patch of this very object, never of a later one of its name."""
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
         changes = {**changes, "metadata": {**changes.get("metadata", {}), "uid": uid_of(obj)}}
         headers = {"Content-Type": "application/merge-patch+json"}
-        params = {**_write_options(dry_run), "fieldManager": manager}
+        params = {**_write_options(dry_run=False), "fieldManager": manager}
         return await self._http.call("PATCH", path, params, changes, headers)
 
     async def apply(

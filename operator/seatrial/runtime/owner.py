@@ -94,8 +94,8 @@ class Owner:
         """All that Seatrial made in this namespace. Its resources share the watch: see `owns`."""
         return self.watch_query(Query(resource, self.namespace, labels=OWNER_LABEL))
 
-    def watch_query(self, query: Query, linger: float = 0) -> AbstractAsyncContextManager[Mirror]:
-        return self._cluster.watches.open(self.runner, query, linger)
+    def watch_query(self, query: Query) -> AbstractAsyncContextManager[Mirror]:
+        return self._cluster.watches.open(self.runner, query)
 
     async def sweep(
         self, resources: Iterable[Resource], *, per_second: float | None = None
