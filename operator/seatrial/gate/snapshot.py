@@ -103,6 +103,15 @@ class Memory:
     most_room: Amounts = field(default_factory=dict)
     """The most that it and its rivals have held together during this wait."""
 
+    def after_wait(self) -> "Memory":
+        """Only these fields outlast a wait for room."""
+        return Memory(
+            started=self.started,
+            quota_epoch=self.quota_epoch,
+            spent_holder=self.spent_holder,
+            admitted=self.admitted,
+        )
+
 
 class Unanswered(Exception):
     """The snapshot does not have that yet."""

@@ -62,6 +62,10 @@ class Entry:
     adopted: str | None = None
     uid: str = ""
 
+    def after_wait(self) -> "Entry":
+        """The gate no longer holds, reserves or bids for anything."""
+        return Entry(self.seniority, self.namespace, adopted=self.adopted, uid=self.uid)
+
     @property
     def topics(self) -> set[Hashable]:
         topics = {

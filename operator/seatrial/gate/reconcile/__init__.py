@@ -5,6 +5,7 @@ from contextlib import suppress
 from seatrial.gate.errors import HOLD_UPS, Failed, NotServed, finding_for, is_transient
 from seatrial.gate.reconcile import (
     adoption,
+    capacity,
     companions,
     creation,
     database,
@@ -63,7 +64,7 @@ def reconcile(snapshot: Snapshot, now: float) -> Decision:
     # A request that has had no answer says nothing against the wait, so the gate keeps its room.
     scope.waits_for_room &= not held_up or isinstance(outcome, Unavailable)
     if not scope.waits_for_room:
-        handover.stop_waiting(scope)
+        capacity.stop_waiting(scope)
     for chore in UPKEEP:
         with suppress(*HOLD_UPS):
             chore(scope)

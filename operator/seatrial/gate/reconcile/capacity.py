@@ -1,10 +1,11 @@
 """Waiting until there is room for some pods, reserving it, and freeing it for them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from seatrial.gate.actions import Warn
 from seatrial.gate.capacity.admission import Rivalry, contend, note_room, rivalry_for
+from seatrial.gate.capacity.advice import immediate_binding, low_priority
 from seatrial.gate.capacity.demand import Demand
 from seatrial.gate.capacity.placeholders import PREEMPTING, WAITING, Builder, Slot
 from seatrial.gate.capacity.pools import Pool, claims_mounted_by
@@ -19,12 +20,11 @@ from seatrial.gate.reconcile.scope import Report, Scope, deadline_after
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.duration import format_duration
-from seatrial.model.gate import MAX_AHEAD, CapacityStatus, Span
+from seatrial.model.gate import GROWING, MAX_AHEAD, CapacityStatus, GatePhase, Span
 from seatrial.model.status import Finding
 from seatrial.model.verdict import error, warning
 
 _LAST_LOOK_SECONDS = 30
-_EXPENDABLE_BELOW = -10  # cluster-autoscaler's default
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,25 @@ def await_room(
     return wait.hand_over()
 
 
+def stop_waiting(scope: Scope) -> None:
+    """Give up a wait for room that this reconcile did not get to. It starts anew later."""
+    status, record = scope.status, scope.status.database
+    for name in (GatePhase.WAITING_FOR_NODES, GROWING):
+        if (stage := status.stage(name)) is None or stage.finished_at:
+            continue
+        if not stage.failure:
+            if scope.spec.capacity.reserve == "Placeholders":
+                status.holds_room = True
+            status.forget(name)
+            status.capacity = None
+        if record and record.admitted_generation:
+            record.handed_over_at = record.admitted_generation = None
+    scope.entry, scope.memory = scope.entry.after_wait(), scope.memory.after_wait()
+
+
 class _Wait:
+    """One reconcile's look at the room for a demand."""
+
     def __init__(self, scope: Scope, stage: Span, needs_of: Callable[[Demand], Needs]) -> None:
         self._scope, self._stage, self._needs_of = scope, stage, needs_of
         self._storage = Storage(scope.snapshot)
@@ -79,22 +97,15 @@ class _Wait:
         else:  # No node is paid for while something rules them all out.
             pods.keep_placeholders(scope, survey, [])
         capacity.nodes = survey.node_counts(self._pools)
-        if not capacity.obstacle and (
-            astray := next(filter(None, map(self._storage.astray, self._pools)), None)
-        ):
-            remedy = "Use a class that is WaitForFirstConsumer, or set its allowedTopologies."
-            capacity.obstacle = astray
-            findings.append(warning("VolumeOutOfReach", "spec.database", sentence(astray), remedy))
-        rivalry = self._compete(survey, rivalry)
-        self._note(rivalry)
-        missing = shortfall(capacity)
-        if missing:
+        if not capacity.obstacle:
+            findings += self._find_unreachable_volume()
+        self._note(self._compete(survey, rivalry))
+        if missing := shortfall(capacity):
             pods.keep_reserved(scope, [])
             return Report(missing, [*findings, *self.advice()])
-        if self.is_reserving and not pods.reserve(
-            scope, survey.seats, replacing=bool(self._needs.replacements)
-        ):
-            return Report("There is room. Reserving it.", list(self.advice()))
+        replacing = bool(self._needs.replacements)
+        if self.is_reserving and not pods.reserve(scope, survey.seats, replacing=replacing):
+            return Report("There is room. Reserving it.", self.advice())
         scope.memory.admitted = [seat.pool for seat in survey.seats]
         return None
 
@@ -124,33 +135,16 @@ class _Wait:
             return None
         return Report("There is room. Freeing it for the database.")
 
-    def advice(self) -> Iterator[Finding]:
-        for name in self._storage.immediate_classes(self._pools):
-            message = (
-                f"The class {name} binds immediately, so each pod is Unschedulable until its claim"
-                " is bound, and its volume may be made where there is no room."
-            )
-            remedy = "Use a class with volumeBindingMode: WaitForFirstConsumer."
-            yield warning("ImmediateBinding", f"StorageClass/{name}", message, remedy)
-        for pool in self._needs.added:
-            if pool.priority < _EXPENDABLE_BELOW:
-                message = (
-                    f"The pods of the pool {pool.name} have the priority {pool.priority}, so"
-                    " cluster-autoscaler will remove their nodes as if they were empty."
-                )
-                remedy = f"Give them a priority of {_EXPENDABLE_BELOW} or more."
-                yield warning(
-                    "LowPriority", f"PriorityClass/{pool.priority_class}", message, remedy
-                )
+    def advice(self) -> list[Finding]:
+        return [*immediate_binding(self._storage, self._pools), *low_priority(self._needs.added)]
 
     def _derive(self, demand: Demand) -> None:
         self._demand, self._needs = demand, self._needs_of(demand)
         in_use = {name for pod in self._needs.members for name in claims_mounted_by(pod)}
         claims = own_claims(self._scope) if any(it.volumes for it in self._needs.added) else []
         spare = (each for each in claims if name_of(each) not in in_use)
-        self._pools = list(
-            map(self._storage.resolved, taking_up(self._needs.added, spare, demand.pools))
-        )
+        added = taking_up(self._needs.added, spare, demand.pools)
+        self._pools = [self._storage.resolved(each) for each in added]
         self._charged = [*self._pools, *(each.after for each in self._needs.replacements)]
         self._replaced = [pool for each in self._needs.replacements for pool in each.before]
 
@@ -159,9 +153,8 @@ class _Wait:
         scope, capacity = self._scope, self._capacity
         if missing := self._storage.missing(self._pools):
             capacity.obstacle, remedy = missing, "Create it, or correct the template."
-            return [
-                warning("StorageMissing", "spec.database", sentence(missing), remedy)
-            ], Rivalry()
+            finding = warning("StorageMissing", "spec.database", sentence(missing), remedy)
+            return [finding], Rivalry()
         shortage, rivalry = quota.claim(scope, self._charged, self._replaced)
         if not shortage and self._demand.over_quota:
             self._derive(admit_again(scope, self._demand))
@@ -175,6 +168,14 @@ class _Wait:
             return [], rivalry
         remedy = "Raise the quota, or free some of it."
         return [warning("QuotaExceeded", "spec.database", sentence(shortage), remedy)], rivalry
+
+    def _find_unreachable_volume(self) -> list[Finding]:
+        """This obstacle leaves the placeholders in place, since a new node may remove it."""
+        for astray in filter(None, map(self._storage.astray, self._pools)):
+            self._capacity.obstacle = astray
+            remedy = "Use a class that is WaitForFirstConsumer, or set its allowedTopologies."
+            return [warning("VolumeOutOfReach", "spec.database", sentence(astray), remedy)]
+        return []
 
     def _place(self, survey: Survey) -> None:
         scope = self._scope
@@ -202,11 +203,10 @@ class _Wait:
             note_room(scope.memory, rivalry.room)
         entry.promised = not scope.is_due(survey.promised_until)
         bids = rivalry.may_take and not (entry.promised or lacks_nodes) and self.is_reserving
-        scope.requeue(
-            contend(
-                scope.snapshot, scope.memory, entry, scope.now, bids=bids, is_refused=bool(refused)
-            )
+        next_look = contend(
+            scope.snapshot, scope.memory, entry, scope.now, bids=bids, is_refused=bool(refused)
         )
+        scope.requeue(next_look)
         is_blocked = refused or capacity.obstacle or lacks_nodes or survey.has_unusable
         entry.stuck = bool(is_blocked) and not entry.has_turn
         entry.held = survey.bound if entry.stuck else ()

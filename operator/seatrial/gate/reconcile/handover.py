@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from seatrial.gate.capacity.board import Seat, Topic
 from seatrial.gate.capacity.placeholders import node_of
@@ -23,27 +24,11 @@ _FORECAST_SECONDS = 2
 """Pods that come at once need none. Karpenter checks a consolidation again after 15 s."""
 
 
-def stop_waiting(scope: Scope) -> None:
-    """Give up a wait for room that this reconcile did not get to. It starts anew later."""
-    status, record = scope.status, scope.status.database
-    for name in (GatePhase.WAITING_FOR_NODES, GROWING):
-        if (stage := status.stage(name)) is None or stage.finished_at:
-            continue
-        if not stage.failure:
-            status.holds_room = (
-                status.holds_room or scope.spec.capacity.reserve == "Placeholders" or None
-            )
-            status.forget(name)
-            status.capacity = None
-        if record and record.admitted_generation:
-            record.handed_over_at = record.admitted_generation = None
-    entry, memory = scope.entry, scope.memory
-    entry.held = entry.reserved = entry.quota = ()
-    entry.stuck = entry.bids = entry.has_turn = entry.is_behind = False
-    memory.turn_since = memory.bid_since = memory.short_since = None
-    memory.most_room = {}
-    memory.unreserved, memory.avoiding = frozenset(), False
-    memory.failed_turns, memory.next_bid = 0, 0
+class _Member(NamedTuple):
+    """One of the database's pods, with the name of its pool."""
+
+    pool: str
+    pod: Json
 
 
 def release(scope: Scope) -> None:
@@ -64,64 +49,82 @@ def release(scope: Scope) -> None:
         pods.bring_about(scope, each, existing.get(name_of(each)))
     is_handing_over = record is not None and record.handed_over_at is not None
     # A hand-over that an earlier release began has its holders in the gate's own namespace.
-    homely = [it for it in pods.at_home(scope) if not (is_handing_over and role_of(it) == HOLDER)]
-    is_clear = pods.delete(scope, [*homely, *pods.placeholders(scope).values()])
+    local = [it for it in pods.at_home(scope) if not (is_handing_over and role_of(it) == HOLDER)]
+    is_clear = pods.delete(scope, [*local, *pods.placeholders(scope).values()])
     status.holds_room = bool(holds or is_handing_over or not is_clear) or None
 
 
 def _still_needed(scope: Scope, record: DatabaseRecord, holds: Sequence[Json]) -> list[Json]:
     """End the hand-over if that is due. Gives the reservations and holders that stay."""
-    status, database, spec = scope.status, scope.database, scope.spec
-    creating = status.stage(GatePhase.CREATING)
-    is_over = status.has_lost_database or status.stage(GatePhase.DELETING) or scope.gate.deleting
-    if is_over or record.uid is None or creating is None or creating.failure:
+    if not _expects_pods(scope):
         record.handed_over_at = None
         return []
     members = _members(scope)
-    started = (
-        min(map(created_at, holds), default=0) or (record.handed_over_at or scope.time).timestamp()
-    )
-    everyone = [(each.pool.name, pod) for each in members for pod in each.pods or []]
-    come = [(name, pod) for name, pod in everyone if node_of(pod) and created_at(pod) >= started]
-    last = max([started, *(created_at(pod) for _, pod in come)])
+    handed_over = (record.handed_over_at or scope.time).timestamp()
+    started = min(map(created_at, holds), default=handed_over)
+    everyone = [_Member(each.pool.name, pod) for each in members for pod in each.pods or []]
+    arrived = [it for it in everyone if node_of(it.pod) and created_at(it.pod) >= started]
+    last_arrival = max((created_at(each.pod) for each in arrived), default=started)
     # The database's timeout bounds it too, since a pod that keeps being replaced keeps coming.
-    is_in_time = not scope.is_due(started + 1 + spec.database.timeout)
-    is_patient = is_in_time and not scope.is_due(last + 1 + spec.capacity.patience)
-    known = [each for each in members if each.pods is not None]
-    lacks_pods = any(each.bound < each.pool.count for each in known)
-    if record.handed_over_at:
-        all_came = bool(members) and len(known) == len(members) and not lacks_pods
-        is_ready = database is not None and database.reading.health is Health.READY
-        # After an edit the old status may say Ready, so there the gate waits for the pods too.
-        is_growing = status.has_finished(GROWING) and lacks_pods and is_patient
-        if all_came or not is_in_time or (is_ready and not is_growing):
-            record.handed_over_at = None
-    arrivals = Counter((name, node_of(pod)) for name, pod in come)
-    unused = [it for it in holds if (hold := Hold.of(it)).ordinal >= arrivals[hold.pool, hold.node]]
-    unused = [each for each in unused if role_of(each) == RESERVATION or node_of(each)]
-    is_rolling = any(Hold.of(it).replaces for it in unused) and len(come) < len(everyone)
+    is_in_time = not scope.is_due(started + 1 + scope.spec.database.timeout)
+    is_patient = is_in_time and not scope.is_due(last_arrival + 1 + scope.spec.capacity.patience)
+    if not is_in_time or _is_complete(scope, members, is_patient=is_patient):
+        record.handed_over_at = None
+
+    unused = _unused(holds, arrived)
+    is_rolling = len(arrived) < len(everyone) and any(Hold.of(it).replaces for it in unused)
     if record.handed_over_at and is_patient:
         scope.entry.lacks_pods = True
         scope.entry.quota = _to_come(scope, members) if quota.has_quota(scope) else ()
-    elif not (is_patient and unused and (is_rolling or _has_strayed(scope, come))):
+    elif not (is_patient and unused and (is_rolling or _has_strayed(scope, arrived))):
         # Past its patience the gate still keeps autoscalers from removing the nodes.
         return _lasting_holders(scope, unused) if record.handed_over_at else []
     scope.entry.reserved = _seats(scope, unused)
     return unused
 
 
+def _expects_pods(scope: Scope) -> bool:
+    """Whether the database exists, and has neither timed out nor begun to be torn down."""
+    status = scope.status
+    if scope.gate.deleting or status.stage(GatePhase.DELETING) or status.has_lost_database:
+        return False
+    creating = status.stage(GatePhase.CREATING)
+    return status.has_database and creating is not None and not creating.failure
+
+
+def _is_complete(scope: Scope, members: Sequence[Members], *, is_patient: bool) -> bool:
+    """Whether all the database's pods have nodes, or it is ready without them."""
+    known = [each for each in members if each.pods is not None]
+    lacks_pods = any(each.bound < each.pool.count for each in known)
+    if members and len(known) == len(members) and not lacks_pods:
+        return True
+    # After an edit the old status may say Ready, so there the gate waits for the pods too.
+    if scope.status.has_finished(GROWING) and lacks_pods and is_patient:
+        return False
+    return scope.database is not None and scope.database.reading.health is Health.READY
+
+
+def _unused(holds: Sequence[Json], arrived: Sequence[_Member]) -> list[Json]:
+    """The reservations, and the holders that are bound, whose pods have yet to come."""
+    arrivals = Counter((each.pool, node_of(each.pod)) for each in arrived)
+
+    def is_unused(hold: Hold) -> bool:
+        return hold.ordinal >= arrivals[hold.pool, hold.node]
+
+    effective = (each for each in holds if role_of(each) == RESERVATION or node_of(each))
+    return [each for each in effective if is_unused(Hold.of(each))]
+
+
 def _forecasts(scope: Scope, kept: Sequence[Json]) -> list[Json]:
     """Never more than there are pods yet to be created, or Karpenter would add a node for one."""
-    if not scope.is_due(
-        deadline_after(scope.record.handed_over_at or scope.time, _FORECAST_SECONDS)
-    ):
+    handed_over = scope.record.handed_over_at or scope.time
+    if not scope.is_due(deadline_after(handed_over, _FORECAST_SECONDS)):
         return []
     forecasts = []
     reservations = [each for each in sorted(kept, key=name_of) if role_of(each) == RESERVATION]
     for pool in _to_come(scope, [each for each in _members(scope) if each.pods is not None]):
-        for reservation in [it for it in reservations if Hold.of(it).pool == pool.name][
-            : pool.count
-        ]:
+        of_pool = [each for each in reservations if Hold.of(each).pool == pool.name]
+        for reservation in of_pool[: pool.count]:
             node = scope.snapshot.named(NODES, Hold.of(reservation).node)
             if node and (forecast := forecast_for(scope.gate, reservation, pool, node)):
                 forecasts.append(forecast)
@@ -136,12 +139,12 @@ def _lasting_holders(scope: Scope, unused: Sequence[Json]) -> list[Json]:
     return [each for each in holders if name_of(each) != scope.memory.spent_holder]
 
 
-def _has_strayed(scope: Scope, come: Sequence[tuple[str, Json]]) -> bool:
+def _has_strayed(scope: Scope, arrived: Sequence[_Member]) -> bool:
     """A pod that has taken another opened gate's room leaves its own for that gate's pod."""
     if not scope.snapshot.others(Topic.LACKING):
         return False
     theirs = {seat.node for it in scope.snapshot.others(Topic.RESERVED) for seat in it.reserved}
-    return any(node_of(pod) in theirs for _, pod in come)
+    return any(node_of(each.pod) in theirs for each in arrived)
 
 
 def _members(scope: Scope) -> Sequence[Members]:
@@ -169,8 +172,4 @@ def _seats(scope: Scope, holds: Sequence[Json]) -> list[Seat]:
 
 def _to_come(scope: Scope, members: Sequence[Members]) -> list[Pool]:
     counts = ((it.pool, it.pool.count - len(it.pods or [])) for it in members)
-    return [
-        replace(_sized(scope, pool.name) or pool, count=count)
-        for pool, count in counts
-        if count > 0
-    ]
+    return [replace(_sized(scope, pool.name) or pool, count=n) for pool, n in counts if n > 0]

@@ -4,7 +4,7 @@ import pytest
 
 from seatrial.gate.capacity.admission import Rivalry, contend, rivalry_for
 from seatrial.gate.capacity.board import Seat
-from seatrial.gate.reconcile.handover import stop_waiting
+from seatrial.gate.reconcile.capacity import stop_waiting
 from seatrial.gate.reconcile.scope import Scope
 from seatrial.gate.snapshot import Memory
 from tests.support.snapshots import NOW, entry, node, pool, snapshot_of

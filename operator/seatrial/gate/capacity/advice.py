@@ -1,0 +1,31 @@
+"""Warnings about pods that will fit, and may have trouble all the same. No I/O."""
+
+from collections.abc import Iterable, Iterator
+
+from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.capacity.storage import Storage
+from seatrial.model.status import Finding
+from seatrial.model.verdict import warning
+
+_EXPENDABLE_BELOW = -10  # This is cluster-autoscaler's default.
+
+
+def immediate_binding(storage: Storage, pools: Iterable[Pool]) -> Iterator[Finding]:
+    for name in storage.immediate_classes(pools):
+        message = (
+            f"The class {name} binds immediately, so each pod is Unschedulable until its claim"
+            " is bound, and its volume may be made where there is no room."
+        )
+        remedy = "Use a class with volumeBindingMode: WaitForFirstConsumer."
+        yield warning("ImmediateBinding", f"StorageClass/{name}", message, remedy)
+
+
+def low_priority(pools: Iterable[Pool]) -> Iterator[Finding]:
+    for pool in pools:
+        if pool.priority < _EXPENDABLE_BELOW:
+            message = (
+                f"The pods of the pool {pool.name} have the priority {pool.priority}, so"
+                " cluster-autoscaler will remove their nodes as if they were empty."
+            )
+            remedy = f"Give them a priority of {_EXPENDABLE_BELOW} or more."
+            yield warning("LowPriority", f"PriorityClass/{pool.priority_class}", message, remedy)
