@@ -80,7 +80,7 @@ def finding_for(gate: Gate, problem: Exception, grant_flags: str) -> Finding:
 def unknown_kind(record: ObjectRecord) -> Blocked:
     message = f"The cluster has no kind {record.kind} in {record.api_version}."
     remedy = "Install the operator that brings it, or correct both by kubectl api-resources."
-    return NotServed("KindNotFound", f"{record.kind}/{record.name}", message, remedy)
+    return NotServed("KindNotFound", record.subject, message, remedy)
 
 
 def already_exists(template: Template) -> Blocked:

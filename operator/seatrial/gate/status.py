@@ -155,7 +155,7 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
     current = {each.record.identity for each in gate.companions}
     for former in status.companions:
         if former.uid and former.identity not in current:
-            subject = f"{former.kind}/{former.name}"
+            subject = former.subject
             message = f"{subject} has left the companions. An edit deletes nothing, so it stays."
             remedy = "Delete it once it holds nothing that you need."
             yield warning("CompanionLeft", subject, message, remedy)

@@ -80,13 +80,22 @@ class ObjectRecord(Model):
     """Its UID. Absent while only the intent to create it is recorded."""
 
     @property
+    def subject(self) -> str:
+        """How messages name it."""
+        return f"{self.kind}/{self.name}"
+
+    @property
+    def group_kind(self) -> tuple[str, str]:
+        return self.api_version.rpartition("/")[0], self.kind
+
+    @property
     def identity(self) -> tuple[str, str, str]:
         """What stays the same in every version of its API."""
-        return self.api_version.rpartition("/")[0], self.kind, self.name
+        return *self.group_kind, self.name
 
     @property
     def is_secret(self) -> bool:
-        return self.identity[:2] == ("", "Secret")
+        return self.group_kind == ("", "Secret")
 
 
 class CompanionRecord(ObjectRecord):

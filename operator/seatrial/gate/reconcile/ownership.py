@@ -62,7 +62,7 @@ def keep_namespace_references(scope: Scope) -> None:
             _set_reference(scope, record)
         except Denied:
             if not scope.retains:
-                subject = f"{record.kind}/{record.name}"
+                subject = record.subject
                 message = f"{subject} would outlive the namespace, as the runner may not patch it."
                 remedy = f"Run: seatrial grant {scope.gate.namespace} {scope.grant}"
                 scope.warnings.append(warning("OutlivesNamespace", subject, message, remedy))
@@ -75,7 +75,7 @@ def disown(scope: Scope) -> bool:
         try:
             is_done &= _set_reference(scope, record)
         except Denied:
-            unchecked.append(f"{record.kind}/{record.name}")
+            unchecked.append(record.subject)
     if is_done and unchecked:
         names = ", ".join(unchecked)
         scope.act(

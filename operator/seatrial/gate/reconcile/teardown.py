@@ -6,8 +6,8 @@ from seatrial.gate.actions import Delete, SkipTeardown
 from seatrial.gate.errors import Failed, NotServed
 from seatrial.gate.questions import GetFact
 from seatrial.gate.reconcile import claims, creation, database, ownership, steps
-from seatrial.gate.reconcile.attempts import RUN_TO_AN_END
 from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.gate.reconcile.step_objects import runs_to_an_end
 from seatrial.kube.errors import Refused
 from seatrial.kube.objects import is_deleting
 from seatrial.kube.resources import CLAIMS, CRDS, NAMESPACES, Resource
@@ -118,7 +118,7 @@ def _take_down(scope: Scope) -> Report | list[Finding]:
             return report
         findings += claims.name_left(scope)
     if kept:
-        left = ", ".join(f"{each.kind}/{each.name} ({each.api_version})" for each in kept)
+        left = ", ".join(f"{each.subject} ({each.api_version})" for each in kept)
         findings.insert(
             0, _skipped(scope, f"No known version is served of {left}, which may remain.")
         )
@@ -129,7 +129,7 @@ def _take_down(scope: Scope) -> Report | list[Finding]:
 def _remove_all(scope: Scope, kept: list[ObjectRecord]) -> Report | None:
     """All but claims. Those that no known version reaches are added to `kept`."""
     for record in _made_by(scope):
-        is_claim = record.identity[:2] == (CLAIMS.group, CLAIMS.kind)
+        is_claim = record.group_kind == (CLAIMS.group, CLAIMS.kind)
         try:
             if not is_claim and (report := _remove(scope, record)):
                 return report
@@ -172,7 +172,7 @@ def _run_teardown_steps(scope: Scope) -> Report | None:
         return report
     # Any other object may be what its step was for, such as a last snapshot.
     last = [*status.steps_of(StepStage.BEFORE_DELETE), *status.steps_of(StepStage.TEARDOWN)]
-    ended = (it.resource for it in reversed(last) if it.resource.identity[:2] in RUN_TO_AN_END)
+    ended = (it.resource for it in reversed(last) if runs_to_an_end(it.resource))
     return next(filter(None, (_remove(scope, each) for each in ended)), None)
 
 
@@ -196,13 +196,13 @@ def _remove(scope: Scope, record: ObjectRecord) -> Report | None:
         return None
     if not is_deleting(obj):
         scope.act(Delete(scope.locate(served), obj, "Foreground"))
-    return Report(f"Waiting for {record.kind}/{record.name} to be deleted.")
+    return Report(f"Waiting for {record.subject} to be deleted.")
 
 
 def _in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
     """The one that it was created in, or one that the spec has for its kind. Raises NotServed."""
     others = (each.record for each in scope.gate.templates)
-    named = [each.api_version for each in others if each.identity[:2] == record.identity[:2]]
+    named = [each.api_version for each in others if each.group_kind == record.group_kind]
     *earlier, last = dict.fromkeys([record.api_version, *named])
     for version in earlier:
         with suppress(NotServed):
@@ -234,7 +234,7 @@ def _skipped(scope: Scope, what: str) -> Finding:
 
 
 def _lost_with_namespace(scope: Scope) -> str:
-    made = ", ".join(f"{each.kind}/{each.name}" for each in _made_by(scope))
+    made = ", ".join(each.subject for each in _made_by(scope))
     names = ", ".join(each.name for each in (*scope.spec.before_delete, *scope.spec.teardown))
     unrun = f" Its teardown steps do not run: {names}." if names else ""
     others = "remain" if scope.retains else "go if the Namespace owns them"
