@@ -26,11 +26,7 @@ class Write:
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.key_for(self.place)
-
-    @classmethod
-    def key_for(cls, place: Place) -> tuple[object, ...]:
-        return cls, place
+        return type(self), self.place
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,11 @@ class CreateOnce(Write):
     """Creates a step's object. After Unavailable it may or may not have been created."""
 
     template: Template
+
+    @classmethod
+    def key_for(cls, place: Place) -> tuple[object, ...]:
+        """Its outcome counts even if the step has been edited or has left the spec since."""
+        return cls, place
 
     async def run(self, api: Api) -> Json:
         place, body = self.place, api.stamped(self.template.body)
@@ -99,11 +100,10 @@ class CreateOwn(Write):
         if not self.reserved:
             return await api.subject.owner.create(place.resource, body)
         client, metadata = api.client(reserved=True), body["metadata"]
-        metadata = {**metadata, "labels": {**metadata["labels"], OWNER_LABEL: api.gate.uid}}
+        labels = metadata["labels"] | {OWNER_LABEL: api.gate.uid}
+        body = body | {"metadata": metadata | {"labels": labels}}
         try:
-            return await client.create(
-                place.resource, place.namespace, body | {"metadata": metadata}
-            )
+            return await client.create(place.resource, place.namespace, body)
         except AlreadyExists:  # An earlier try succeeded, and its reply was lost.
             return await client.get(place.resource, place.namespace, place.name)
 

@@ -31,9 +31,8 @@ class Place:
 
     @classmethod
     def of_record(cls, resource: Resource, record: ObjectRecord, home: str) -> "Place":
-        return cls(
-            resource, (record.namespace or home) if resource.namespaced else None, record.name
-        )
+        namespace = (record.namespace or home) if resource.namespaced else None
+        return cls(resource, namespace, record.name)
 
     @property
     def remoteness(self) -> str:

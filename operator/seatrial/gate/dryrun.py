@@ -221,11 +221,8 @@ async def _admit_placeholders(api: Api, demand: Demand) -> Demand:
         tolerations = admitted["spec"].get("tolerations", [])
         pools.append(replace(pool, placement={**pool.placement, "tolerations": tolerations}))
         before, after = size_of(sent), size_of(admitted)
-        more = {
-            name: it
-            for name, it in excess(after.requests, before.requests).items()
-            if name in before.requests
-        }
+        added = excess(after.requests, before.requests)
+        more = {name: amount for name, amount in added.items() if name in before.requests}
         if more:
             injected[pool.name] = Share(more, excess(after.limits, before.limits))
     return replace(demand, pools=pools, injected=injected)
@@ -233,9 +230,8 @@ async def _admit_placeholders(api: Api, demand: Demand) -> Demand:
 
 async def _try_placeholder(api: Api, builder: Builder, pool: Pool) -> tuple[Json, Json]:
     gate, stated = api.gate, bool(api.gate.spec.capacity.pools)
-    template = Template(
-        "spec.capacity.pools" if stated else gate.database.field, gate.database.body
-    )
+    source = "spec.capacity.pools" if stated else gate.database.field
+    template = Template(source, gate.database.body)
     # The CRD leaves a stated pool's rules unchecked, so they are tried as written, not rewritten.
     pod = api.subject.owner.stamped(builder.pod(replace(pool, placement={}) if stated else pool))
     pod["spec"] |= pool.placement if stated else {}

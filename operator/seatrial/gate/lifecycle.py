@@ -93,9 +93,8 @@ async def _sweep(cluster: Cluster) -> None:
     if pods:
         gates, _ = await cluster.client.list_all(Query(_GATES, metadata_only=True))
         alive = set(map(uid_of, gates))
-        await _delete_reserved(
-            cluster, [it for it in pods if label_of(it, OWNER_LABEL) not in alive]
-        )
+        orphans = [pod for pod in pods if label_of(pod, OWNER_LABEL) not in alive]
+        await _delete_reserved(cluster, orphans)
 
 
 async def _delete_reserved(cluster: Cluster, pods: list[Json]) -> None:

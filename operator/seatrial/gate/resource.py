@@ -58,14 +58,13 @@ class Gate:
     @cached_property
     def revisions(self) -> dict[tuple[StepStage, str], str]:
         """See `StepRecord.revision`."""
-        return {
-            key: digest_of(
-                [template.digest, template.ready_when, template.failed_when, step.timeout]
-            )
-            for stage in StepStage
-            for step in self.spec.steps(stage)
-            if (template := self.steps[key := (stage, step.name)])
-        }
+        revisions = {}
+        for stage in StepStage:
+            for step in self.spec.steps(stage):
+                digest = self.steps[stage, step.name].digest
+                parts = [digest, step.ready_when, step.failed_when, step.timeout]
+                revisions[stage, step.name] = digest_of(parts)
+        return revisions
 
     @cached_property
     def secrets(self) -> list[Template]:

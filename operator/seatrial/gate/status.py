@@ -62,9 +62,8 @@ def describe(
     phase = phase_of(gate, status)
     ending = phase in (GatePhase.DELETING, GatePhase.EXPIRED)
     status.phase, status.summary = phase, summary
-    status.set_findings(
-        [*findings, *([] if ending else [*not_acted_on(gate, status), *gate.notices])]
-    )
+    about_spec = [] if ending else [*not_acted_on(gate, status), *gate.notices]
+    status.set_findings([*findings, *about_spec])
     status.progress = None if ending or phase in _VERDICTS else _progress(gate, status, summary)
     errors = [each.code for each in findings if each.severity is Severity.ERROR]
     state = _VERDICTS.get(phase, State.STALLED if errors else State.WORKING)

@@ -58,9 +58,8 @@ def rivalry_for(snapshot: Snapshot, lacking: Sequence[Pool], own: Sequence[Seat]
     in_held = might_fit(held)
     is_promised = any(each.promised for each in waiting)
     # A turn that has failed has shown that the waiting gates' room alone is not enough.
-    is_behind = (in_held and not snapshot.memory.failed_turns) or (
-        opened and might_fit(held + reserved)
-    )
+    is_behind_waiting = in_held and not snapshot.memory.failed_turns
+    is_behind = is_behind_waiting or (opened and might_fit(held + reserved))
     ahead = len(waiting) + len(opened) if is_behind else 0
     room = total(seat.pool.requests for seat in (*filter(is_usable, held), *own))
     return Rivalry(ahead, in_held and not is_promised, room)
@@ -79,9 +78,9 @@ def contend(
     """Bid for the turn, take it or give it up, in `memory` and `entry`. Returns when to go on."""
     if memory.turn_since is not None:
         memory.refused_since = (memory.refused_since or now) if is_refused else None
-        end = min(
-            memory.turn_since + _TURN_SECONDS, (memory.refused_since or math.inf) + _REFUSAL_SECONDS
-        )
+        end = memory.turn_since + _TURN_SECONDS
+        if memory.refused_since:
+            end = min(end, memory.refused_since + _REFUSAL_SECONDS)
         if now < end:
             entry.has_turn = True
             return end

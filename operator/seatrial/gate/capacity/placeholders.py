@@ -8,6 +8,7 @@ from fractions import Fraction
 from seatrial.gate.capacity.affinity import confined, rewritten_placement
 from seatrial.gate.capacity.demand import Demand, excess
 from seatrial.gate.capacity.pools import Pool, Share, largest, quantities
+from seatrial.gate.profiles.placement import HOSTNAME
 from seatrial.gate.queries import PLACEHOLDER
 from seatrial.gate.resource import Gate
 from seatrial.gate.templates import digest_of
@@ -20,7 +21,6 @@ WAITING, PREEMPTING = "seatrial-waiting", "seatrial-preempting"
 """The PriorityClasses of placeholders: -2, and -1 for the gate that takes other gates' room."""
 
 _AVOIDS = f"{GROUP}/avoids"
-_HOSTNAME = "kubernetes.io/hostname"
 _MEMORY_TO_RUN = Fraction(32 * 2**20)
 
 
@@ -149,14 +149,8 @@ def _shape_of(pod: Json) -> str:
 
 def _other_than(nodes: Sequence[Json]) -> Json:
     """By label where that can be, since Karpenter ignores a pod that has matchFields."""
-    hosts = [host for each in nodes if (host := label_of(each, _HOSTNAME))]
-    return {
-        "matchExpressions": [{"key": _HOSTNAME, "operator": "NotIn", "values": hosts}]
-        if hosts
-        else [],
-        "matchFields": [
-            {"key": "metadata.name", "operator": "NotIn", "values": [name_of(each)]}
-            for each in nodes
-            if not label_of(each, _HOSTNAME)
-        ],
-    }
+    hosts = [host for each in nodes if (host := label_of(each, HOSTNAME))]
+    others = [name_of(each) for each in nodes if not label_of(each, HOSTNAME)]
+    by_label = [{"key": HOSTNAME, "operator": "NotIn", "values": hosts}] if hosts else []
+    by_name = [{"key": "metadata.name", "operator": "NotIn", "values": [it]} for it in others]
+    return {"matchExpressions": by_label, "matchFields": by_name}

@@ -39,6 +39,7 @@ class Replacement:
 
     def slots(self, builder: Builder, storage: Storage, pods: Mapping[str, Json]) -> Iterator[Slot]:
         """`pods` are the placeholders that exist, since the scheduler's answers decide the rest."""
+        namespace = builder.gate.namespace
         staying: list[tuple[Json, Json]] = []
         ordered = sorted(self.members, key=lambda each: (node_of(each), name_of(each)))
         for name, members in groupby(ordered, key=node_of):
@@ -46,9 +47,7 @@ class Replacement:
             vacated: Amounts = {}
             for member in members:
                 own = size_of(member).requests
-                may_stay = node is not None and self._may_stay(
-                    node, staying, builder.gate.namespace
-                )
+                may_stay = node is not None and self._may_stay(node, staying, namespace)
                 if node and may_stay:
                     room = total([own, vacated])
                     more = excess(self.pool.requests, room)
@@ -83,9 +82,8 @@ class Replacement:
 
     def _pinned(self, node: Json, requests: Amounts) -> Pool:
         pool = self.pool
-        placement = pool.rules("tolerations", "schedulerName") | {
-            "affinity": on_node(name_of(node))
-        }
+        placement = pool.rules("tolerations", "schedulerName")
+        placement["affinity"] = on_node(name_of(node))
         return Pool(
             pool.name, 1, requests, labels=pool.labels, placement=placement, priority=pool.priority
         )
@@ -97,25 +95,21 @@ class Replacement:
         if not (own and (terms := _repelling_terms(pool))):
             return pool
         other = {"key": own[0], "operator": "NotIn", "values": [name_of(member)]}
-        narrowed = [
-            term
-            | {
-                "labelSelector": selector
-                | {"matchExpressions": [*(selector.get("matchExpressions") or []), other]}
-            }
-            for term in terms
-            if (selector := term.get("labelSelector")) is not None
-        ]
-        affinity = pool.placement["affinity"]
-        rules = affinity["podAntiAffinity"] | {REQUIRED: narrowed}
-        return replace(
-            pool, placement=pool.placement | {"affinity": affinity | {"podAntiAffinity": rules}}
-        )
+        narrowed = [_narrowed(it, other) for it in terms if it.get("labelSelector") is not None]
+        affinity = dict(pool.placement["affinity"])
+        affinity["podAntiAffinity"] = affinity["podAntiAffinity"] | {REQUIRED: narrowed}
+        return replace(pool, placement=pool.placement | {"affinity": affinity})
 
 
 def size_of(pod: Json) -> Pool:
     """What a pod that exists takes of a node and of a quota."""
     return pool_of(Replicas("", 1, pod))
+
+
+def _narrowed(term: Json, requirement: Json) -> Json:
+    selector = term["labelSelector"]
+    expressions = [*(selector.get("matchExpressions") or []), requirement]
+    return term | {"labelSelector": selector | {"matchExpressions": expressions}}
 
 
 def _repelling_terms(pool: Pool) -> list[Json]:

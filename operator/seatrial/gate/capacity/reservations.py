@@ -21,7 +21,7 @@ from seatrial.gate.capacity.affinity import confined, crosses_namespaces, node_t
 from seatrial.gate.capacity.board import Seat
 from seatrial.gate.capacity.placeholders import POOL_LABEL, idle_pod, resources_of
 from seatrial.gate.capacity.pools import Pool, Share, total
-from seatrial.gate.profiles.placement import PREFERRED
+from seatrial.gate.profiles.placement import HOSTNAME, PREFERRED
 from seatrial.gate.queries import FORECAST, HOLDER, RESERVATION
 from seatrial.gate.resource import Gate
 from seatrial.gate.templates import digest_of
@@ -34,7 +34,7 @@ RESERVED = "seatrial-reserved"
 
 _NODE, _ORDINAL, _REPLACES = (f"{GROUP}/{each}" for each in ("node", "ordinal", "replaces"))
 _NEVER_SCHEDULED = {"schedulingGates": [{"name": f"{GROUP}/{RESERVATION}"}]}
-_HOSTNAME, _NODE_POOL = "kubernetes.io/hostname", "karpenter.sh/nodepool"
+_NODE_POOL = "karpenter.sh/nodepool"
 _WEIGHTLESS = {"requests": {"cpu": "0", "memory": "0"}, "limits": {"cpu": "100m", "memory": "32Mi"}}
 
 
@@ -81,9 +81,9 @@ def forecast_for(gate: Gate, reservation: Json, pool: Pool, node: Json) -> Json 
     karpenters = {"matchExpressions": [{"key": _NODE_POOL, "operator": "Exists"}]}
     rules = confined(confined(own, node_terms(pool)), [karpenters]).placement
     host = {
-        "key": _HOSTNAME,
+        "key": HOSTNAME,
         "operator": "In",
-        "values": [label_of(node, _HOSTNAME) or name_of(node)],
+        "values": [label_of(node, HOSTNAME) or name_of(node)],
     }
     rules["affinity"]["nodeAffinity"][PREFERRED] = [
         {"weight": 100, "preference": {"matchExpressions": [host]}}
@@ -140,8 +140,7 @@ def _drawing(labels: dict[str, str], namespace: str) -> Json:
     term = {
         "labelSelector": {"matchLabels": labels},
         "namespaces": [namespace],
-        "topologyKey": _HOSTNAME,
+        "topologyKey": HOSTNAME,
     }
-    return (
-        {"podAffinity": {PREFERRED: [{"weight": 100, "podAffinityTerm": term}]}} if labels else {}
-    )
+    preference = {"weight": 100, "podAffinityTerm": term}
+    return {"podAffinity": {PREFERRED: [preference]}} if labels else {}

@@ -64,9 +64,8 @@ class Storage:
         """With its classes by name, and only for the nodes from which its volumes can be used."""
         volumes = [self._named(each) for each in pool.volumes]
         pool = replace(pool, volumes=volumes)
-        for found in {
-            name_of(it): it for it in map(self.class_of, self.unbound(pool)) if it
-        }.values():
+        classes = {name_of(it): it for it in map(self.class_of, self.unbound(pool)) if it}
+        for found in classes.values():
             pool = confined(pool, _allowed_terms(found))
         for bound in self.bound(pool):
             pool = confined(pool, reach_of(bound))
@@ -230,18 +229,15 @@ def reach_of(volume: Json) -> list[Json]:
 
 
 def _allowed_terms(storage_class: Json) -> list[Json]:
-    return [
-        {
-            "matchExpressions": [
-                it | {"operator": "In"} for it in each.get("matchLabelExpressions") or []
-            ]
-        }
-        for each in storage_class.get("allowedTopologies") or []
-    ]
+    """Its allowedTopologies, as the terms of a node affinity."""
+    topologies = storage_class.get("allowedTopologies") or []
+    rules = (each.get("matchLabelExpressions") or [] for each in topologies)
+    return [{"matchExpressions": [it | {"operator": "In"} for it in each]} for each in rules]
 
 
 def _suits(free: Json, volume: Volume, gate: Gate) -> bool:
     spec, claim = free["spec"], volume.spec
+    mode = spec.get("volumeMode", "Filesystem")
     meant_for = spec.get("claimRef") or {"namespace": gate.namespace, "name": gate.database.name}
     return (
         meant_for.get("namespace") == gate.namespace
@@ -249,10 +245,7 @@ def _suits(free: Json, volume: Volume, gate: Gate) -> bool:
         and claim.get("volumeName") in (None, "", name_of(free))
         and parse_quantity(spec["capacity"]["storage"]) >= volume.size
         and set(claim.get("accessModes") or []) <= set(spec.get("accessModes") or [])
-        and (
-            not claim
-            or claim.get("volumeMode", "Filesystem") == spec.get("volumeMode", "Filesystem")
-        )
+        and (not claim or claim.get("volumeMode", "Filesystem") == mode)
         and matches(claim.get("selector") or {}, labels_of(free))
     )
 

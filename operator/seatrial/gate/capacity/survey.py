@@ -128,9 +128,8 @@ class Survey:
         if (node := self._snapshot.named(NODES, name)) is None:
             return Placing(slot, pod, "")  # The scheduler may hear of a new node before we do.
         flaw, is_avoided = self._flaw(node, slot.pool, take=True)
-        return Placing(
-            slot, pod, flaw and f"the node {name} is {flaw}", is_avoided and not slot.in_place
-        )
+        obstacle = flaw and f"the node {name} is {flaw}"
+        return Placing(slot, pod, obstacle, must_leave=is_avoided and not slot.in_place)
 
     def _flaw(self, node: Json, pool: Pool, *, take: bool) -> tuple[str | None, bool]:
         """Why the pod cannot use the node, and whether its placeholder should go elsewhere.
@@ -162,10 +161,8 @@ class Survey:
         if words := self._words(short):  # A refusal outranks a promise, since all need a node.
             status.autoscaler = min(words, key=lambda each: each.coming).message
         if first := next((each for each in short if refusal_of(each.pod)), None):
-            pool, refusal = first.slot.pool, refusal_of(first.pod) or ""
-            resources = [
-                each for each in lacking(_ON_PREEMPTION.sub("", refusal)) if each in pool.requests
-            ]
+            pool, refusal = first.slot.pool, _ON_PREEMPTION.sub("", refusal_of(first.pod) or "")
+            resources = [each for each in lacking(refusal) if each in pool.requests]
             if resources and (rooms := self._rooms(pool)):
                 status.size = sizes(pool.requests, rooms, resources)
             status.avoided = next(self._why_avoided(first), None)
@@ -177,18 +174,15 @@ class Survey:
                 yield f"the node {name} is {found[1]}"
 
     def _words(self, placings: Sequence[Placing]) -> list[Word]:
-        pending = (
-            it.pod for it in placings if it.pod and refusal_of(it.pod) and not it.slot.in_place
-        )
-        return last_words(self._snapshot, pending)
+        pods = (each.pod for each in placings if each.pod and not each.slot.in_place)
+        return last_words(self._snapshot, filter(refusal_of, pods))
 
     def _rooms(self, pool: Pool) -> list[Amounts]:
         return list(map(allocatable, self._admitting(pool)))
 
     def _admitting(self, pool: Pool) -> list[Json]:
-        return [
-            it for it in self._nodes(pool.placement.get("nodeSelector", {})) if admits(it, pool)
-        ]
+        nodes = self._nodes(pool.placement.get("nodeSelector", {}))
+        return [each for each in nodes if admits(each, pool)]
 
     def _nodes(self, labels: Mapping[str, str]) -> Sequence[Json]:
         """At least those that have the labels. Changes of other nodes then do not wake the gate."""

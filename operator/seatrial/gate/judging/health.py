@@ -31,11 +31,10 @@ def read_health(
     """
     if outdated := stale(obj) or stale(obj, condition_in(obj, "Ready")):
         return outdated
-    if (
-        template.failed_when
-        and _valid(template, "failedWhen", evaluate(template.failed_when, obj), obj).holds
-    ):
-        return Reading(Health.FAILED, "failedWhen is true")
+    if failed_when := template.failed_when:
+        answer = _valid(template, "failedWhen", evaluate(failed_when, obj), obj)
+        if answer.holds:
+            return Reading(Health.FAILED, "failedWhen is true")
     own = _quoted(own or _own_reading(template, obj, statusless), template)
     if not template.ready_when:
         return own
@@ -44,11 +43,9 @@ def read_health(
         return Reading(Health.READY, "readyWhen is true")
     if own.health is Health.FAILED and not template.failed_when:
         return own
-    why = (
-        f"cannot be told yet ({redacted(answer.undecided, obj)})"
-        if answer.undecided
-        else "is false"
-    )
+    why = "is false"
+    if answer.undecided:
+        why = f"cannot be told yet ({redacted(answer.undecided, obj)})"
     return Reading(Health.PROGRESSING, f"readyWhen {why}", own.updating)
 
 

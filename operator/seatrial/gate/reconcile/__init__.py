@@ -87,9 +87,9 @@ def _run_stages(scope: Scope) -> Report | Exception | None:
     try:
         return next(filter(None, (stage(scope) for stage in STAGES)), None)
     except Failed as failure:
-        return (
-            failure if scope.gate.deleting else Report(failure.finding.message, [failure.finding])
-        )
+        if scope.gate.deleting:  # A failed step holds the deletion up, and is no verdict.
+            return failure
+        return Report(failure.finding.message, [failure.finding])
     except HOLD_UPS as problem:
         is_lost = scope.status.has_lost_database and not scope.status.stage(GatePhase.DELETING)
         if isinstance(problem, NotServed) and is_lost:

@@ -55,9 +55,7 @@ def _adopt(scope: Scope) -> None:
     status.stages, status.capacity = [], None
     skip_steps(scope, StepStage.PROVISION)
     skip_steps(scope, StepStage.BOOTSTRAP)
-    for name in recalled.keys() - done:
-        status.steps = [
-            it for it in status.steps if (it.stage, it.name) != (StepStage.BOOTSTRAP, name)
-        ]
+    superseded = {(StepStage.BOOTSTRAP, name) for name in recalled.keys() - done}
+    status.steps = [each for each in status.steps if (each.stage, each.name) not in superseded]
     status.steps += [record for name, record in recalled.items() if record and name not in done]
     scope.begin(GatePhase.CREATING)

@@ -23,19 +23,15 @@ def record(scope: Scope) -> None:
         return
     pods = (pod for each in database.members if each.own for pod in each.pods or [])
     mounted = {name for pod in pods if _is_own(scope, pod) for name in claims_mounted_by(pod)}
-    marked = own_claims(scope)
     known = set(stored.claims or [])
     # Claims from before the database are its own only if the spec has said so.
     takes_old = stored.adopted or scope.spec.database.reuse_claims
-    found = (
-        uid_of(each)
-        for each in marked
-        if uid_of(each) in known
-        or (
-            name_of(each) in mounted
-            and (takes_old or created_at(each) >= created_at(database.object))
-        )
-    )
+
+    def is_its_own(claim: Json) -> bool:
+        is_new = created_at(claim) >= created_at(database.object)
+        return uid_of(claim) in known or (name_of(claim) in mounted and (takes_old or is_new))
+
+    found = map(uid_of, filter(is_its_own, own_claims(scope)))
     stored.claims = sorted(found)[:_MOST_RECORDED] or None
 
 
@@ -70,9 +66,8 @@ def name_left(scope: Scope) -> list[Finding]:
     if not left:
         return []
     message = f"The teardown leaves {counted(len(left), 'claim')}: {', '.join(left)}"
-    finding = warning(
-        "ClaimsLeft", str(gate.database), message, "Delete them once their data is not needed."
-    )
+    remedy = "Delete them once their data is not needed."
+    finding = warning("ClaimsLeft", str(gate.database), message, remedy)
     scope.act(Warn(finding))
     return [finding]
 

@@ -56,14 +56,10 @@ def _write(scope: Scope, demand: Demand) -> Report | None:
     gate, status, record = scope.gate, scope.status, scope.record
     companions.intend(scope)
     for template in edited(gate, status):
-        if template is not gate.database:
-            is_done = companions.put(scope, template, scope.get(template.record))
+        if template is gate.database:
+            is_done = _apply_database(scope)
         else:
-            place, uid = scope.locate(template.record), uid_of(scope.live.object)
-            if is_done := bool(
-                scope.perform(Apply(place, ledger.with_ledger(scope, template), uid))
-            ):
-                record.api_version, record.digest = template.record.api_version, template.digest
+            is_done = companions.put(scope, template, scope.get(template.record))
         if not is_done:
             return Report(f"Applying the edit of {template}.")
     record.pods = {each.name: each.count for each in demand.pools}
@@ -73,11 +69,20 @@ def _write(scope: Scope, demand: Demand) -> Report | None:
     return None
 
 
+def _apply_database(scope: Scope) -> bool:
+    """True once that has been done."""
+    template, record = scope.gate.database, scope.record
+    place, uid = scope.locate(template.record), uid_of(scope.live.object)
+    if not scope.perform(Apply(place, ledger.with_ledger(scope, template), uid)):
+        return False
+    record.api_version, record.digest = template.record.api_version, template.digest
+    return True
+
+
 def _needs(scope: Scope, demand: Demand) -> Needs:
     """The pods that the edit adds, and those that it makes bigger or moves."""
-    members = {
-        it.pool.name: it for it in members_of(scope, scope.live.object, scope.live.companions)
-    }
+    live = scope.live
+    members = {each.pool.name: each for each in members_of(scope, live.object, live.companions)}
     replacements = []
     for pool in _reshaped(scope, demand, members):
         pods = (members[pool.name].pods if pool.name in members else None) or []

@@ -33,9 +33,8 @@ def keep_witness(scope: Scope) -> None:
                 f" --cascade=orphan: {str(problem).rstrip('.')}."
             )
             remedy = "Set deletionPolicy to Retain before such a deletion."
-            scope.warnings.append(
-                warning("OrphaningUnguarded", f"Lease/{place.name}", message, remedy)
-            )
+            subject = f"Lease/{place.name}"
+            scope.warnings.append(warning("OrphaningUnguarded", subject, message, remedy))
 
 
 def is_orphaned(scope: Scope) -> bool:
@@ -57,7 +56,7 @@ def is_orphaned(scope: Scope) -> bool:
 def keep_namespace_references(scope: Scope) -> None:
     if scope.gate.deleting and (scope.retains or scope.finished):
         return
-    for record in outside_objects(scope):
+    for record in _outside_objects(scope):
         try:
             _set_reference(scope, record)
         except Denied:
@@ -71,20 +70,18 @@ def keep_namespace_references(scope: Scope) -> None:
 def disown(scope: Scope) -> bool:
     """For a gate that goes and leaves its objects. True once the Namespace owns none of them."""
     scope.retains, is_done, unchecked = True, True, []
-    for record in outside_objects(scope):
+    for record in _outside_objects(scope):
         try:
             is_done &= _set_reference(scope, record)
         except Denied:
             unchecked.append(record.subject)
     if is_done and unchecked:
-        names = ", ".join(unchecked)
-        scope.act(
-            SkipTeardown(f"the runner could not check that {names} will outlive the namespace.")
-        )
+        why = f"the runner could not check that {', '.join(unchecked)} will outlive the namespace."
+        scope.act(SkipTeardown(why))
     return is_done
 
 
-def outside_objects(scope: Scope) -> list[ObjectRecord]:
+def _outside_objects(scope: Scope) -> list[ObjectRecord]:
     """What steps have made outside the namespace, and a teardown would delete."""
     stages = (StepStage.PROVISION, StepStage.BOOTSTRAP)
     made = (it.resource for it in scope.status.steps if it.stage in stages and it.resource.uid)
@@ -106,14 +103,13 @@ def _set_reference(scope: Scope, record: ObjectRecord) -> bool:
     namespace = scope.snapshot.ask(GetFact(NAMESPACES, scope.gate.namespace))
     if not (obj and namespace and scope.gate.owns(obj, record)) or is_deleting(obj):
         return True
-    if (uid_of(namespace) in owners_of(obj)) != scope.retains:
+    uid, should_own = uid_of(namespace), not scope.retains
+    if (uid in owners_of(obj)) == should_own:
         return True
-    references = [
-        it for it in obj["metadata"].get("ownerReferences", []) if it["uid"] != uid_of(namespace)
-    ]
-    if not scope.retains:
+    references = [it for it in obj["metadata"].get("ownerReferences", []) if it["uid"] != uid]
+    if should_own:
         owner = {"apiVersion": "v1", "kind": "Namespace", "name": scope.gate.namespace}
-        references.append(owner | {"uid": uid_of(namespace)})
+        references.append(owner | {"uid": uid})
     # A merge patch replaces the whole list, so it is made only to the version that was read.
     metadata = {"ownerReferences": references or None, "resourceVersion": version_of(obj)}
     scope.act(Patch(scope.locate(record), obj, {"metadata": metadata}))

@@ -90,16 +90,13 @@ def reserve(scope: Scope, seats: Sequence[Seat], *, replacing: bool) -> bool:
     existing = keep_reserved(scope, wanted.keys() - memory.unreserved)
     # The holders come last, so that their binding shows that the scheduler has seen the rest.
     for role in (RESERVATION, HOLDER):
-        pending = (
-            it
-            for name, it in wanted.items()
-            if role_of(it) == role and name not in memory.unreserved
-        )
-        if [it for it in pending if not bring_about(scope, it, existing.get(name_of(it)))]:
+        names = (name for name, pod in wanted.items() if role_of(pod) == role)
+        pending = [name for name in names if name not in memory.unreserved]
+        are_ready = [bring_about(scope, wanted[name], existing.get(name)) for name in pending]
+        if not all(are_ready):
             return False
-    if unheld := sorted(
-        {Hold.of(it).node for name, it in wanted.items() if name in memory.unreserved}
-    ):
+    unheld = sorted({Hold.of(wanted[name]).node for name in wanted.keys() & memory.unreserved})
+    if unheld:
         message = (
             f"{counted(len(unheld), 'node')} could not be held for the database while its pods"
             f" come: {', '.join(unheld[:10])}."

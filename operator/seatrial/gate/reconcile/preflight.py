@@ -155,11 +155,11 @@ def _is_established(scope: Scope) -> bool:
     if status.stages or status.steps or status.database:
         return True
     # One that is held up has begun nothing. Its findings tell whether it was let past this check.
-    refusals = [
-        it.severity is Severity.ERROR for it in status.findings if it.code == "SecretInGate"
-    ]
-    is_current = status.observed_generation == gate.generation
-    if (not any(refusals)) if refusals else (is_current and status.holds("Stalled")):
+    if severities := {each.severity for each in status.findings if each.code == "SecretInGate"}:
+        was_let_past = Severity.ERROR not in severities
+    else:  # Only a release from before this check has held it up without such a finding.
+        was_let_past = status.observed_generation == gate.generation and status.holds("Stalled")
+    if was_let_past:
         return True
     return scope.spec.database.adopt and bool(scope.get(gate.database.record) or own_claims(scope))
 

@@ -16,7 +16,7 @@ from seatrial.gate.capacity.replacement import size_of
 from seatrial.gate.capacity.reservations import by_gate_namespace, role_of
 from seatrial.gate.reconcile.scope import Scope, deadline_after
 from seatrial.kube.objects import label_of
-from seatrial.model.base import OWNER_LABEL
+from seatrial.model.base import OWNER_LABEL, Json
 
 _LAG_SECONDS = 5  # A quota counts a pod for a moment after it is gone.
 _RESTART_SECONDS = 60  # By then a restarted operator has reconciled every gate.
@@ -33,13 +33,7 @@ def claim(
     snapshot, memory, namespace = scope.snapshot, scope.memory, scope.gate.namespace
     if not pools or not has_quota(scope):
         return None, Rivalry()
-    quotas = snapshot.objects(queries.quotas(namespace))
-    query = queries.own_pods(namespace)
-    # Only a read by index has the gate's own writes, and a quota counts a pod before it is seen.
-    own = snapshot.objects(query, queries.by_gate, scope.gate.uid)
-    theirs = (each for each in snapshot.objects(query) if not scope.gate.owns(each))
-    standing = (each for each in (*own, *theirs) if not has_ended(each))
-    placeholders = [each for each in standing if role_of(each) == queries.PLACEHOLDER]
+    quotas, placeholders = snapshot.objects(queries.quotas(namespace)), _placeholders(scope)
     giving_way = [*replaced, *map(size_of, placeholders)]
     others = snapshot.others((Topic.QUOTA, namespace))
     moving = [each for each in others if not each.stuck]
@@ -61,15 +55,11 @@ def claim(
         memory.short_since, scope.entry.quota = None, pools
         return None, Rivalry()
     memory.short_since = memory.short_since or scope.now
-    is_displaced = any(each.has_turn for each in others)
-    if (
-        has_placeholders
-        and not is_displaced
-        and not scope.is_due(memory.short_since + _LAG_SECONDS)
-    ):
-        scope.entry.quota = pools  # It keeps them for now.
-    if shortage_beside([]):
-        return shortage_beside([]), Rivalry()
+    may_keep = has_placeholders and not any(each.has_turn for each in others)
+    if may_keep and not scope.is_due(memory.short_since + _LAG_SECONDS):
+        scope.entry.quota = pools  # The shortage may only be the quota's lag.
+    if shortage_alone := shortage_beside([]):
+        return shortage_alone, Rivalry()
     may_take = not shortage_beside(moving) and not any(it.stuck and it.promised for it in others)
     # Once a turn has failed, the gate would lack nodes even if it had the quota.
     return shortage, Rivalry(0 if memory.failed_turns else len(others), may_take)
@@ -81,9 +71,18 @@ def has_fallen(scope: Scope, pools: Sequence[Pool], replaced: Sequence[Pool]) ->
     since = scope.record.handed_over_at or scope.time
     others = scope.snapshot.others((Topic.QUOTA, scope.gate.namespace))
     owed = [pool for each in others if each.lacks_pods for pool in each.quota]
-    return not quota_shortage(quotas, pools, replaced, owed) or scope.is_due(
-        deadline_after(since, _LAG_SECONDS)
-    )
+    shortage = quota_shortage(quotas, pools, replaced, owed)
+    return not shortage or scope.is_due(deadline_after(since, _LAG_SECONDS))
+
+
+def _placeholders(scope: Scope) -> list[Json]:
+    """Those of all the namespace's gates that its quotas count."""
+    snapshot, query = scope.snapshot, queries.own_pods(scope.gate.namespace)
+    # Only a read by index has the gate's own writes, and a quota counts a pod before it is seen.
+    own = snapshot.objects(query, queries.by_gate, scope.gate.uid)
+    theirs = (each for each in snapshot.objects(query) if not scope.gate.owns(each))
+    standing = (each for each in (*own, *theirs) if not has_ended(each))
+    return [each for each in standing if role_of(each) == queries.PLACEHOLDER]
 
 
 def _unheard(scope: Scope) -> int:
@@ -93,6 +92,8 @@ def _unheard(scope: Scope) -> int:
         return 0
     reservations = snapshot.objects(queries.RESERVED_PODS, by_gate_namespace, gate.namespace)
     owners = {label_of(each, OWNER_LABEL) for each in reservations} - {gate.uid}
-    if unheard := owners and owners - {each.uid for each in snapshot.others(Topic.RESERVED)}:
+    if not owners:
+        return 0
+    if unheard := owners - {each.uid for each in snapshot.others(Topic.RESERVED)}:
         scope.requeue(end)
     return len(unheard)

@@ -45,19 +45,15 @@ def _expire(scope: Scope) -> Report | None:
         return outcome
     scope.begin(GatePhase.EXPIRED).finished_at = scope.time
     left = "".join(f" {each.message}" for each in outcome) or " Everything is torn down."
-    return Report(
-        f"The ttl{f' of {format_duration(ttl)}' if ttl else ''} has run out.{left}", outcome
-    )
+    length = f" of {format_duration(ttl)}" if ttl else ""
+    return Report(f"The ttl{length} has run out.{left}", outcome)
 
 
 def _is_at_before_delete(scope: Scope) -> bool:
     """Whether such a step has yet to succeed, so that nothing has been deleted."""
     stage, status = StepStage.BEFORE_DELETE, scope.status
-    records = [
-        *status.steps_of(stage),
-        *(status.step(stage, it.name) for it in scope.spec.steps(stage)),
-    ]
-    return not all(each and each.is_done for each in records)
+    wanted = (status.step(stage, each.name) for each in scope.spec.before_delete)
+    return not all(each and each.is_done for each in (*status.steps_of(stage), *wanted))
 
 
 def _finalize(scope: Scope) -> Report | None:
@@ -76,9 +72,8 @@ def _finalize(scope: Scope) -> Report | None:
     if _is_going(scope, CRDS, GATED_DATABASE_CLUSTER.crd_name):
         return _retain(scope, f"its CRD is being deleted, so {gate.database} is retained.")
     if ownership.is_orphaned(scope):
-        return _retain(
-            scope, f"it was deleted with --cascade=orphan, so {gate.database} is retained."
-        )
+        why = f"it was deleted with --cascade=orphan, so {gate.database} is retained."
+        return _retain(scope, why)
     outcome = _take_down(scope)
     return outcome if isinstance(outcome, Report) else None
 
@@ -119,9 +114,8 @@ def _take_down(scope: Scope) -> Report | list[Finding]:
         findings += claims.name_left(scope)
     if kept:
         left = ", ".join(f"{each.subject} ({each.api_version})" for each in kept)
-        findings.insert(
-            0, _skipped(scope, f"No known version is served of {left}, which may remain.")
-        )
+        why = f"No known version is served of {left}, which may remain."
+        findings.insert(0, _skipped(scope, why))
     stage.finished_at = scope.time
     return findings
 
@@ -159,10 +153,10 @@ def _may_hold_data(scope: Scope) -> bool:
         return False
     if record.ready_spec or record.adopted or scope.spec.database.reuse_claims:
         return True
-    members = scope.database.members if scope.database else None
-    return members is not None and (
-        not members or any(it.pods is None or it.ready for it in members)
-    )
+    if scope.database is None:
+        return False
+    members = scope.database.members
+    return not members or any(each.pods is None or each.ready for each in members)
 
 
 def _run_teardown_steps(scope: Scope) -> Report | None:
@@ -228,9 +222,8 @@ def _is_absent_database(scope: Scope, record: ObjectRecord) -> bool:
 
 def _skipped(scope: Scope, what: str) -> Finding:
     scope.act(SkipTeardown(what))
-    return warning(
-        "TeardownSkipped", str(scope.gate.database), what, "Delete what you do not need."
-    )
+    remedy = "Delete what you do not need."
+    return warning("TeardownSkipped", str(scope.gate.database), what, remedy)
 
 
 def _lost_with_namespace(scope: Scope) -> str:

@@ -25,12 +25,8 @@ def await_trials(scope: Scope) -> Report | None:
     # A verdict that was fresh enough does not go stale while the nodes come.
     has_gone_on = status.is_in(GatePhase.PROVISIONING) or status.is_in(GatePhase.WAITING_FOR_NODES)
     at = None if stage.finished_at and has_gone_on else scope.now
-    queries = [_query(scope, each) for each in requires]
-    trials = (
-        scope.snapshot.named(query, each.name)
-        for query, each in zip(queries, requires, strict=True)
-    )
-    found = (obstacle(each, trial, at) for each, trial in zip(requires, trials, strict=True))
+    queries = [(each, _query(scope, each)) for each in requires]
+    found = (obstacle(it, scope.snapshot.named(query, it.name), at) for it, query in queries)
     if obstacles := sorted(filter(None, found), key=lambda each: each.severity):
         stage.finished_at = None
         passed = f"{len(requires) - len(obstacles)} of {len(requires)}"
