@@ -102,7 +102,7 @@ def run(scale: Scale) -> Iterator[Row]:
             title = f"CPU time for {10 * size:,} {what}, against {size:,}"
             yield ratio(title, many.seconds, few.seconds, "s", limit)
             title = "Load on the API server meanwhile"
-            yield ratio(title, many.requests, few.requests, "requests", 10)
+            yield ratio(title, many.requests, few.requests, "requests", limit)
             yield Row("Peak memory meanwhile", f"{peak_mb:.0f} MB")
     size = scale(NODES)
     small, cost = few_and_tenfold(size, faulty=False)

@@ -49,6 +49,19 @@ def runs(cluster, namespace):
     return [times_created(cluster, namespace, "configmaps", name) for name in names]
 
 
+@pytest.mark.touches("configmaps")
+def test_adopting_the_successor_of_a_lost_database_keeps_a_failed_step(cluster, namespace):
+    obj = cluster.create(with_restore(namespace, staged_step("restore", "bad"), adopt=True))
+    cluster.stalled(obj, "StepFailed")
+    cluster.api.delete(named("ConfigMap", "db", namespace))
+    cluster.stalled(obj, "DatabaseDeleted")
+
+    successor = cluster.create(named("ConfigMap", "db", namespace))
+
+    status = cluster.stalled(obj, "StepFailed")
+    assert (status["database"]["uid"], states(status)["restore"]) == (uid_of(successor), "Failed")
+
+
 def test_steps_that_succeeded_do_not_run_again(cluster, namespace):
     written = with_restore(namespace, staged_step("restore", "done"))
     first = cluster.create(written)

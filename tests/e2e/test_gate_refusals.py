@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from seatrial.gate.profiles.placement import PREFERRED
 from seatrial.kube.objects import condition_of
 from seatrial.model.base import OPERATOR_NAMESPACE
 from tests.support.cluster import finding
@@ -114,6 +115,8 @@ def test_nothing_is_reserved_for_a_gate_that_could_not_finish(cluster, namespace
     lower_case = stateful_set(containers=[container(requests={"memory": "256mi"})])
     malformed = {"name": "a", "count": 1, "podLabels": {"app": "db"}}
     malformed["topologySpreadConstraints"] = [{"labelSelector": "app=db"}]
+    termless = {"name": "a", "count": 1, "podLabels": {"app": "db"}}
+    termless["affinity"] = {"podAffinity": {PREFERRED: [{"weight": 1}]}}
     cases = [
         ({"bootstrap": step_of(elsewhere)}, "OutsideNamespace", "names another namespace"),
         ({"bootstrap": step_of(cluster_wide)}, "OutsideNamespace", "is not namespaced"),
@@ -127,6 +130,7 @@ def test_nothing_is_reserved_for_a_gate_that_could_not_finish(cluster, namespace
         ({"template": lower_case}, "TemplateRefused", "containers[0].resources.requests.memory of"),
         ({"database": {"readyWhen": "staus.ready"}}, "InvalidExpression", "undeclared reference"),
         ({"capacity": {"pools": [malformed]}}, "TemplateRefused", "Correct spec.capacity.pools"),
+        ({"capacity": {"reserve": "None", "pools": [termless]}}, "TemplateRefused", "affinity"),
         (
             {"template": manifest("v1", "ConfigMap", "db")},
             "NoProfile",

@@ -210,6 +210,8 @@ async def _admit_placeholders(api: Api, demand: Demand) -> Demand:
     """With what admission adds to them: a sidecar, or a RuntimeClass's tolerations."""
     gate = api.gate
     if gate.spec.capacity.reserve == "None":
+        for pool in demand.pools if gate.spec.capacity.pools else ():
+            await _require_valid_affinity(api, Builder(gate, demand), pool)
         return demand
     if sum(each.count for each in demand.pools) > MAX_PODS:
         message = f"A gate reserves room for {MAX_PODS:,} pods at most."
@@ -226,6 +228,16 @@ async def _admit_placeholders(api: Api, demand: Demand) -> Demand:
         if more:
             injected[pool.name] = Share(more, excess(after.limits, before.limits))
     return replace(demand, pools=pools, injected=injected)
+
+
+async def _require_valid_affinity(api: Api, builder: Builder, pool: Pool) -> None:
+    """Nothing else has checked it. No pod is made, so any other refusal does not matter."""
+    try:
+        if "affinity" in pool.placement:
+            await _try_placeholder(api, builder, pool)
+    except Blocked as problem:
+        if "affinity" in problem.finding.message.lower():
+            raise
 
 
 async def _try_placeholder(api: Api, builder: Builder, pool: Pool) -> tuple[Json, Json]:

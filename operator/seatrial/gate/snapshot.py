@@ -10,8 +10,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from seatrial.gate.capacity.board import Entry, Posts
-from seatrial.gate.capacity.pools import Amounts, Pool
+from seatrial.gate.capacity.board import Entry, Posts, Seat
+from seatrial.gate.capacity.pools import Amounts
 from seatrial.gate.resource import Gate
 from seatrial.kube.client import Query
 from seatrial.kube.index import KeysOf
@@ -93,8 +93,9 @@ class Memory:
     """The reservations and holders that it goes without."""
     spent_holder: str | None = None
     """The holder that is deleted once the reservations have run out of patience."""
-    admitted: Sequence[Pool] = ()
-    """The pools for which it has opened, as admission sized them."""
+    is_reserving: bool = False
+    admitted: Sequence[Seat] = ()
+    """The room that it is reserving or has opened on, with the pools as admission sized them."""
     bid_since: float | None = None
     turn_since: float | None = None
     refused_since: float | None = None

@@ -121,6 +121,6 @@ def _places(snapshot: Snapshot, pool: Pool, freed: Iterable[Seat], own: Iterable
 
 def _by_node(seats: Iterable[Seat]) -> defaultdict[str, list[Amounts]]:
     sizes = defaultdict(list)
-    for node, pool in seats:
-        sizes[node].append(pool.requests)
+    for seat in seats:
+        sizes[seat.node].append(seat.pool.requests)
     return sizes

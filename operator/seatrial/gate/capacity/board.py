@@ -7,13 +7,18 @@ of something that only the board accounts for, such as a storage quota.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
+from fractions import Fraction
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from seatrial.gate.capacity.pools import Pool
+
+Uses = Mapping[Hashable, Fraction]
+"""Amounts of what volumes are short of: a driver's slots on a node, a volume, or some space."""
 
 
 class Seat(NamedTuple):
@@ -21,6 +26,7 @@ class Seat(NamedTuple):
 
     node: str
     pool: Pool
+    uses: Uses = MappingProxyType({})
 
 
 class Topic(Enum):

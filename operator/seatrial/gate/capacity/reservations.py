@@ -59,7 +59,7 @@ class Hold:
 def pods_for(gate: Gate, seats: Iterable[Seat], *, replacing: bool) -> Iterator[Json]:
     """A reservation and a holder for each seat, unless either would stand in the pod's own way."""
     numbered: Counter[tuple[str, str]] = Counter()
-    for node, pool in seats:
+    for node, pool, _ in seats:
         hold = Hold(node, pool.name, numbered[node, pool.name], replacing)
         numbered[node, pool.name] += 1
         rules = pool.rules("tolerations", "schedulerName")

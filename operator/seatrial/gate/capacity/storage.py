@@ -1,8 +1,8 @@
 """What a database's volumes ask of its nodes, which placeholders cannot prove. No I/O."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from seatrial.gate import queries
 from seatrial.gate.capacity.affinity import confined, node_terms
@@ -10,7 +10,7 @@ from seatrial.gate.capacity.nodes import admits, is_among
 from seatrial.gate.capacity.pools import Pool, Volume, volume_of
 from seatrial.gate.resource import Gate
 from seatrial.gate.snapshot import Snapshot
-from seatrial.kube.objects import dig, is_deleting, labels_of, name_of
+from seatrial.kube.objects import dig, is_deleting, labels_of, name_of, uid_of
 from seatrial.kube.resources import (
     CLAIMS,
     CSI_DRIVERS,
@@ -49,7 +49,7 @@ class Storage:
         for pool in pools:
             for volume in pool.volumes:
                 name = volume.storage_class
-                if name != "" and not self.class_of(volume) and not self.free_volumes(volume):
+                if name != "" and not self.class_of(volume) and not any(self.free_volumes(volume)):
                     wanted = f"StorageClass {name}" if name else "default StorageClass"
                     return f"the pool {pool.name} needs the {wanted}, which does not exist"
             for name in pool.mounted_claims:
@@ -95,11 +95,11 @@ class Storage:
         """Whether it gets its volume with no regard to where its pod may run."""
         return str(dig(self.class_of(volume), "volumeBindingMode")) != "WaitForFirstConsumer"
 
-    def free_volumes(self, volume: Volume) -> list[Json]:
+    def free_volumes(self, volume: Volume, taken: Container[Hashable] = ()) -> Iterator[Json]:
         """The PersistentVolumes that it could bind to, in the order in which Kubernetes picks."""
         free = self.snapshot.objects(PERSISTENT_VOLUMES, _free_by_class, volume.storage_class or "")
-        gate = self.snapshot.gate
-        return sorted((each for each in free if _suits(each, volume, gate)), key=_preference)
+        ordered = sorted((each for each in free if uid_of(each) not in taken), key=_preference)
+        return (each for each in ordered if _suits(each, volume, self.snapshot.gate))
 
     def driver_of(self, volume: Volume) -> str | None:
         """Its CSI driver. Other provisioners, as of local paths, need nothing on the node."""
@@ -144,7 +144,7 @@ class Storage:
             yield confined(scout, [{"matchExpressions": labels}] if labels else [])
 
     def _stray_volumes(self, volume: Volume, pool: Pool, nodes: Sequence[Json]) -> Iterator[str]:
-        free = self.free_volumes(volume)
+        free = list(self.free_volumes(volume))
         last = _preference(free[: pool.count][-1]) if free else None
         for each in free:
             is_picked = last is not None and _preference(each) <= last
@@ -253,7 +253,12 @@ def _suits(free: Json, volume: Volume, gate: Gate) -> bool:
 def _preference(free: Json) -> tuple[bool, float]:
     """One that was set aside for a claim comes first, and then the smallest."""
     spec = free["spec"]
-    return "claimRef" not in spec, float(parse_quantity(spec["capacity"]["storage"]))
+    return "claimRef" not in spec, _size(spec["capacity"]["storage"])
+
+
+@lru_cache(maxsize=256)  # A class may have thousands of free volumes, of a few sizes.
+def _size(quantity: str) -> float:
+    return float(parse_quantity(quantity))
 
 
 def _by_class(volume: Json) -> list[str]:

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from seatrial.gate import queries
 from seatrial.gate.capacity.autoscalers import Word, last_words
-from seatrial.gate.capacity.board import Seat
+from seatrial.gate.capacity.board import Seat, Uses
 from seatrial.gate.capacity.demand import excess
 from seatrial.gate.capacity.nodes import CLOSED, admits, allocatable, has_ended, objection
 from seatrial.gate.capacity.placeholders import Slot, avoided_by, node_of, refusal_of
@@ -38,15 +39,27 @@ class Placing:
     """None if it holds room, and empty if nobody has said yet why it does not."""
     must_leave: bool = False
     """Whether it has ended, or is on a node that it should avoid."""
+    uses: Uses = field(default_factory=dict)
+
+
+class _Flaw(NamedTuple):
+    """Why a pod cannot use a node."""
+
+    words: str
+    is_avoided: bool
+    """Whether its placeholder should go elsewhere."""
 
 
 class Survey:
-    def __init__(self, snapshot: Snapshot, storage: Storage, stage: Span) -> None:
+    def __init__(
+        self, snapshot: Snapshot, storage: Storage, stage: Span, admitted: Sequence[Seat] = ()
+    ) -> None:
         self.placings: list[Placing] = []
         self.creation_refusal: str | None = None
         self._snapshot, self._storage = snapshot, storage
         self._began = stage.started_at.timestamp()
         self._volumes = Volumes(storage)
+        self._admitted = list(admitted)
         self._avoided: dict[int, dict[str, tuple[Json, str]]] = {}
 
     def take(self, slots: Sequence[Slot], pods: Mapping[str, Json]) -> None:
@@ -95,7 +108,7 @@ class Survey:
         volumes = Volumes(self._storage)
 
         def unfit(node: Json) -> str | None:
-            each = (objection(node, [it]) or _words_of(volumes.objection(node, it)) for it in pools)
+            each = (objection(node, [it]) or _words_of(volumes.needs(node, it)) for it in pools)
             reasons = list(each)
             return objection(node, pools) or (reasons[0] if reasons and all(reasons) else None)
 
@@ -116,7 +129,7 @@ class Survey:
         return [each for each in self.placings if not each.slot.optional]
 
     def _seats(self, placings: Sequence[Placing]) -> list[Seat]:
-        return [Seat(node, it.slot.pool) for it in placings if (node := node_of(it.pod))]
+        return [Seat(node, it.slot.pool, it.uses) for it in placings if (node := node_of(it.pod))]
 
     def _placing(self, slot: Slot, pod: Json | None) -> Placing:
         if pod is None or is_deleting(pod):
@@ -127,27 +140,39 @@ class Survey:
             return Placing(slot, pod, _ON_PREEMPTION.sub("", why_waiting(pod) or ""))
         if (node := self._snapshot.named(NODES, name)) is None:
             return Placing(slot, pod, "")  # The scheduler may hear of a new node before we do.
-        flaw, is_avoided = self._flaw(node, slot.pool, take=True)
-        obstacle = flaw and f"the node {name} is {flaw}"
-        return Placing(slot, pod, obstacle, must_leave=is_avoided and not slot.in_place)
+        needs = self._needs(node, slot.pool)
+        if flaw := self._flaw(node, slot.pool, needs):
+            must_leave = flaw.is_avoided and not slot.in_place
+            return Placing(slot, pod, f"the node {name} is {flaw.words}", must_leave)
+        assert not isinstance(needs, Unfit)
+        self._volumes.take(needs)
+        return Placing(slot, pod, None, uses=needs)
 
-    def _flaw(self, node: Json, pool: Pool, *, take: bool) -> tuple[str | None, bool]:
-        """Why the pod cannot use the node, and whether its placeholder should go elsewhere.
+    def _needs(self, node: Json, pool: Pool) -> Uses | Unfit:
+        """A seat that is being reserved keeps its share, and is not woken by others' volumes."""
+        for seat in self._admitted:
+            if seat.node == name_of(node) and seat.pool == pool:
+                self._admitted.remove(seat)
+                return seat.uses
+        return self._volumes.needs(node, pool)
 
-        On a node that came during this wait, what is missing may be about to come. Leaving such a
-        node would also have the autoscaler add one after another.
+    def _flaw(self, node: Json, pool: Pool, needs: Uses | Unfit) -> _Flaw | None:
+        """On a node that came during this wait, what is missing may be about to come.
+
+        Leaving such a node would also have the autoscaler add one after another.
         """
         is_old = created_at(node) <= self._began
-        if flaw := objection(node, [pool]):
-            return flaw, is_old or flaw in CLOSED
-        unfit = (self._volumes.take if take else self._volumes.objection)(node, pool)
-        return _words_of(unfit), bool(unfit and unfit.is_filtered and (is_old or unfit.is_full))
+        if words := objection(node, [pool]):
+            return _Flaw(words, is_old or words in CLOSED)
+        if isinstance(needs, Unfit):
+            return _Flaw(needs.words, needs.is_filtered and (is_old or needs.is_full))
+        return None
 
     def _avoided_for(self, slot: Slot) -> dict[str, tuple[Json, str]]:
         if id(pool := slot.pool) not in self._avoided:
             nodes = [] if slot.in_place else self._admitting(pool)
-            flaws = ((node, *self._flaw(node, pool, take=False)) for node in nodes)
-            found = [(node, flaw) for node, flaw, is_avoided in flaws if flaw and is_avoided]
+            flaws = ((it, self._flaw(it, pool, self._volumes.needs(it, pool))) for it in nodes)
+            found = [(node, flaw.words) for node, flaw in flaws if flaw and flaw.is_avoided]
             self._avoided[id(pool)] = {name_of(it[0]): it for it in found[:_MOST_AVOIDED]}
         return self._avoided[id(pool)]
 
@@ -191,5 +216,5 @@ class Survey:
         return self._snapshot.objects(NODES)
 
 
-def _words_of(unfit: Unfit | None) -> str | None:
-    return unfit.words if unfit else None
+def _words_of(needs: Uses | Unfit) -> str | None:
+    return needs.words if isinstance(needs, Unfit) else None

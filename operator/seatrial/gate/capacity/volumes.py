@@ -1,11 +1,12 @@
 """Sharing out what nodes have for volumes: attach slots, static volumes and free space. No I/O."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
-from seatrial.gate.capacity.board import Topic
+from seatrial.gate.capacity.board import Topic, Uses
 from seatrial.gate.capacity.nodes import is_among
 from seatrial.gate.capacity.pools import Pool, Volume
 from seatrial.gate.capacity.storage import Storage, driver_on, reach_of
@@ -14,7 +15,6 @@ from seatrial.kube.resources import (
     CSI_CAPACITIES,
     CSI_DRIVERS,
     CSI_NODES,
-    NODES,
     VOLUME_ATTACHMENTS,
 )
 from seatrial.model.base import Json
@@ -22,8 +22,7 @@ from seatrial.model.quantity import format_quantity, parse_quantity
 from seatrial.model.selector import matches
 from seatrial.model.verdict import counted
 
-_Use = dict[Hashable, Fraction]
-"""How much of each limited thing is used: a driver's slots on a node, a volume, or some space."""
+_Use = defaultdict[Hashable, Fraction]
 
 
 @dataclass
@@ -43,28 +42,20 @@ class Volumes:
 
     def __init__(self, storage: Storage) -> None:
         self._storage, self._snapshot = storage, storage.snapshot
-        self._used: _Use = {}
-        self._has_rivals = False
+        self._taken = _Use(Fraction)
 
-    def objection(self, node: Json, pool: Pool) -> Unfit | None:
-        """Why the node could not serve one more of the pool's pods."""
+    def needs(self, node: Json, pool: Pool) -> Uses | Unfit:
+        """What one more of the pool's pods would use there, or why the node cannot serve it."""
         try:
-            self._use(node, pool)
+            return dict(self._use(node, pool))
         except Unfit as unfit:
             return unfit
-        return None
 
-    def take(self, node: Json, pool: Pool) -> Unfit | None:
-        """Like `objection`, but the pod then has its share."""
-        try:
-            use = self._use(node, pool)
-        except Unfit as unfit:
-            return unfit
-        self._used |= use
-        return None
+    def take(self, uses: Uses) -> None:
+        _add(self._taken, uses)
 
     def _use(self, node: Json, pool: Pool) -> _Use:
-        storage, use = self._storage, _Use()
+        storage, use = self._storage, _Use(Fraction)
         drivers: Counter[str] = Counter()
         for volume in storage.unbound(pool):
             if storage.is_static(volume):
@@ -86,14 +77,15 @@ class Volumes:
             raise Unfit(f"without the storage driver {driver}", is_filtered=False)
         if (limit := dig(installed, "allocatable", "count")) is not None:
             key = name_of(node), driver
-            use[key] = self._so_far(key, use) + count
-            if len(self._attached(node, driver)) + use[key] > limit:
+            use[key] += count
+            if len(self._attached(node, driver)) + self._so_far(key, use) > limit:
                 words = f"limited to {counted(limit, 'volume')} of {driver}"
                 raise Unfit(words, is_full=count <= limit)
 
     def _use_static(self, node: Json, volume: Volume, use: _Use) -> None:
-        for free in self._storage.free_volumes(volume):
-            if is_among(node, reach_of(free)) and not self._so_far(uid_of(free), use):
+        taken = {*use, *self._taken, *self._reserved}
+        for free in self._storage.free_volumes(volume, taken):
+            if is_among(node, reach_of(free)):
                 use[uid_of(free)] = Fraction(1)
                 return
         of_class = f"of the class {volume.storage_class}" if volume.storage_class else "of no class"
@@ -109,7 +101,7 @@ class Volumes:
             largest = space.get("maximumVolumeSize") or space.get("capacity") or 0
             whole = parse_quantity(space["capacity"]) if "capacity" in space else needed
             if volume.size <= parse_quantity(largest) and needed <= whole:
-                use[uid_of(space)] = needed
+                use[uid_of(space)] += volume.size
                 return
         size = format_quantity(volume.size)
         raise Unfit(f"without {size} of free space in the class {volume.storage_class}")
@@ -124,14 +116,21 @@ class Volumes:
         return [dig(each, "spec", "source", "persistentVolumeName") for each in attachments]
 
     def _so_far(self, key: Hashable, use: _Use) -> Fraction:
-        # Only here, so that a gate whose volumes meet no limit is not woken by the others.
-        if not self._has_rivals:
-            self._has_rivals = True
-            for entry in self._snapshot.others(Topic.RESERVED):
-                for name, pool in entry.reserved:
-                    if pool.volumes and (node := self._snapshot.named(NODES, name)):
-                        self.take(node, Pool(pool.name, 1, volumes=pool.volumes))
-        return use.get(key) or self._used.get(key, Fraction(0))
+        return Fraction(sum(each.get(key, 0) for each in (use, self._taken, self._reserved)))
+
+    @cached_property
+    def _reserved(self) -> _Use:
+        """It is read only for a limit, so that a gate which meets none is not woken by others."""
+        reserved = _Use(Fraction)
+        for entry in self._snapshot.others(Topic.RESERVED):
+            for seat in entry.reserved:
+                _add(reserved, seat.uses)
+        return reserved
+
+
+def _add(total: _Use, uses: Uses) -> None:
+    for key, amount in uses.items():
+        total[key] = total[key] + amount if key in total else amount
 
 
 def _by_class(space: Json) -> list[str]:

@@ -19,7 +19,7 @@ def adopt(scope: Scope) -> None:
 
 
 def skip_steps(scope: Scope, stage: StepStage) -> None:
-    """Skip all that are not done, even one that had begun on a database that is gone."""
+    """Skip all that are not done, but for a bootstrap step that has begun on the data."""
     for step in scope.spec.steps(stage):
         if (record := scope.status.step(stage, step.name)) is None:
             record = StepRecord(
@@ -30,7 +30,7 @@ def skip_steps(scope: Scope, stage: StepStage) -> None:
                 resource=scope.gate.steps[stage, step.name].record,
             )
             scope.status.steps.append(record)
-        elif not record.is_done:
+        elif not record.is_done and stage is not StepStage.BOOTSTRAP:
             record.close(StepState.SKIPPED)
 
 

@@ -91,7 +91,8 @@ class _Wait:
         scope, capacity = self._scope, self._capacity
         scope.status.holds_room = self.is_reserving or scope.status.holds_room
         findings, rivalry = self._find_obstacle()
-        survey = Survey(scope.snapshot, self._storage, self._stage)
+        reserving = scope.memory.admitted if scope.memory.is_reserving else ()
+        survey = Survey(scope.snapshot, self._storage, self._stage, reserving)
         if not capacity.obstacle or scope.entry.quota:
             self._place(survey)
         else:  # No node is paid for while something rules them all out.
@@ -102,11 +103,12 @@ class _Wait:
         self._note(self._compete(survey, rivalry))
         if missing := shortfall(capacity):
             pods.keep_reserved(scope, [])
+            scope.memory.is_reserving = False
             return Report(missing, [*findings, *self.advice()])
+        scope.memory.admitted, scope.memory.is_reserving = survey.seats, self.is_reserving
         replacing = bool(self._needs.replacements)
         if self.is_reserving and not pods.reserve(scope, survey.seats, replacing=replacing):
             return Report("There is room. Reserving it.", self.advice())
-        scope.memory.admitted = [seat.pool for seat in survey.seats]
         return None
 
     def unless_timed_out(self, report: Report) -> Report:

@@ -1,6 +1,6 @@
 """Releasing a gate's room: as its database's pods take it, or as soon as the gate cannot use it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -162,12 +162,20 @@ def _members(scope: Scope) -> Sequence[Members]:
 
 def _sized(scope: Scope, name: str) -> Pool | None:
     """As admission sized it, if the operator has not restarted since."""
-    return next((each for each in scope.memory.admitted if each.name == name), None)
+    return next((it.pool for it in scope.memory.admitted if it.pool.name == name), None)
 
 
 def _seats(scope: Scope, holds: Sequence[Json]) -> list[Seat]:
-    reservations = ((Hold.of(it), it) for it in holds if role_of(it) == RESERVATION)
-    return [Seat(hold.node, _sized(scope, hold.pool) or size_of(pod)) for hold, pod in reservations]
+    """As they were admitted. After a restart, only a reservation's size is known."""
+    admitted = defaultdict(list)
+    for seat in scope.memory.admitted:
+        admitted[seat.node, seat.pool.name].append(seat)
+    seats = []
+    for pod in (each for each in holds if role_of(each) == RESERVATION):
+        hold = Hold.of(pod)
+        known = admitted[hold.node, hold.pool][hold.ordinal :]
+        seats.append(known[0] if known else Seat(hold.node, size_of(pod)))
+    return seats
 
 
 def _to_come(scope: Scope, members: Sequence[Members]) -> list[Pool]:

@@ -120,7 +120,7 @@ def test_a_claim_that_only_names_a_volume_confines_nothing():
 )
 def test_which_static_volume_suits_a_claim(asked, offered, suits):
     volume = volume_of({**claim("any")["spec"], "storageClassName": "disk", **asked})
-    assert bool(storage(persistent_volume("pv", **offered)).free_volumes(volume)) is suits
+    assert any(storage(persistent_volume("pv", **offered)).free_volumes(volume)) is suits
 
 
 def test_a_volume_that_was_set_aside_is_picked_first_and_then_the_smallest():

@@ -5,7 +5,7 @@ import pytest
 from seatrial.gate.capacity.board import Posts, Seat
 from seatrial.gate.capacity.pools import Pool, Volume
 from seatrial.gate.capacity.storage import Storage
-from seatrial.gate.capacity.volumes import Volumes
+from seatrial.gate.capacity.volumes import Unfit, Volumes
 from tests.support.snapshots import (
     EBS,
     attachment,
@@ -45,10 +45,9 @@ def fitting(objects, pool=POOL, others=()):
     """How many of the pool's pods the node takes, up to MANY, and why it takes no more."""
     volumes = Volumes(Storage(snapshot_of(NODE, *objects, others=others)))
     for count in range(MANY):
-        objection = volumes.objection(NODE, pool)
-        assert volumes.take(NODE, pool) == objection
-        if objection:
-            return count, objection.words
+        if isinstance(needs := volumes.needs(NODE, pool), Unfit):
+            return count, needs.words
+        volumes.take(needs)
     return MANY, None
 
 
@@ -85,8 +84,9 @@ def test_how_many_pods_a_node_can_serve(case):
 @pytest.mark.parametrize("case", ["attach slots", "static volumes", "free space"])
 def test_other_gates_reservations_are_served_first(case):
     objects, count, words = CASES[case]
-    assert fitting(objects, others=[entry(reserved=[Seat("one", POOL)])]) == (count - 1, words)
-    assert fitting(objects, others=[entry(held=[Seat("one", POOL)])]) == (count, words)
+    seat = Seat("one", POOL, Volumes(Storage(snapshot_of(NODE, *objects))).needs(NODE, POOL))
+    assert fitting(objects, others=[entry(reserved=[seat])]) == (count - 1, words)
+    assert fitting(objects, others=[entry(held=[seat])]) == (count, words)
 
 
 def test_a_claim_of_no_class_needs_a_volume_of_no_class():
@@ -105,13 +105,13 @@ def test_a_reused_claim_needs_a_slot_unless_it_is_attached_there(attached, count
 @pytest.mark.parametrize(("claims", "is_full"), [(1, True), (2, False)])
 def test_a_node_is_full_only_if_an_empty_one_would_do(claims, is_full):
     snapshot = snapshot_of(storage_class(), csi_node("one", limit=1), attachment("one"))
-    unfit = Volumes(Storage(snapshot)).objection(NODE, replace(POOL, volumes=POOL.volumes * claims))
+    unfit = Volumes(Storage(snapshot)).needs(NODE, replace(POOL, volumes=POOL.volumes * claims))
     assert unfit.is_full is is_full
 
 
 def test_volumes_that_meet_no_limit_do_not_depend_on_other_gates():
     snapshot = snapshot_of(storage_class(), csi_node("one"))
-    Volumes(Storage(snapshot)).take(NODE, POOL)
+    Volumes(Storage(snapshot)).needs(NODE, POOL)
     assert not any(isinstance(each, Posts) for each in snapshot.read.reads)
 
 
@@ -131,5 +131,5 @@ def test_volumes_that_meet_no_limit_do_not_depend_on_other_gates():
 )
 def test_only_storage_that_it_depends_on_wakes_a_gate(obj, wakes):
     snapshot = snapshot_of(storage_class(), csi_node("one", limit=9), claim("backups", "archive"))
-    Volumes(Storage(snapshot)).take(NODE, replace(POOL, mounted_claims=["backups"]))
+    Volumes(Storage(snapshot)).needs(NODE, replace(POOL, mounted_claims=["backups"]))
     assert snapshot.read.would_wake(obj) is wakes
