@@ -144,11 +144,14 @@ class Storage:
             yield confined(scout, [{"matchExpressions": labels}] if labels else [])
 
     def _stray_volumes(self, volume: Volume, pool: Pool, nodes: Sequence[Json]) -> Iterator[str]:
-        free = list(self.free_volumes(volume))
-        last = _preference(free[: pool.count][-1]) if free else None
+        tied = self.snapshot.objects(PERSISTENT_VOLUMES, _tied_by_class, volume.storage_class or "")
+        stray = {
+            uid_of(it) for it in tied if not any(is_among(node, reach_of(it)) for node in nodes)
+        }
+        free = list(self.free_volumes(volume)) if stray else []
         for each in free:
-            is_picked = last is not None and _preference(each) <= last
-            if is_picked and not any(is_among(node, reach_of(each)) for node in nodes):
+            is_picked = _preference(each) <= _preference(free[: pool.count][-1])
+            if is_picked and uid_of(each) in stray:
                 yield f"to the volume {name_of(each)}"
 
     def _stray_topologies(self, volume: Volume, _: Pool, nodes: Sequence[Json]) -> Iterator[str]:
@@ -268,6 +271,10 @@ def _by_class(volume: Json) -> list[str]:
 def _free_by_class(volume: Json) -> list[str]:
     is_free = dig(volume, "status", "phase") == "Available" and not is_deleting(volume)
     return _by_class(volume) if is_free else []
+
+
+def _tied_by_class(volume: Json) -> list[str]:
+    return _free_by_class(volume) if reach_of(volume) else []
 
 
 def _by_driver(csi_node: Json) -> list[str]:

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import NamedTuple
 
 from seatrial.gate import queries
@@ -105,7 +106,9 @@ class Survey:
 
     def node_counts(self, pools: Sequence[Pool]) -> list[NodeCountStatus]:
         """A node counts if any of the pools can use it."""
-        volumes = Volumes(self._storage)
+        volumes, is_static = Volumes(self._storage), self._storage.is_static
+        if self.placings:  # The placeholders prove the static volumes, which change all the time.
+            pools = [replace(it, volumes=list(filterfalse(is_static, it.volumes))) for it in pools]
 
         def unfit(node: Json) -> str | None:
             each = (objection(node, [it]) or _words_of(volumes.needs(node, it)) for it in pools)
