@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from seatrial.gate.capacity.pools import Pool
 
 Uses = Mapping[Hashable, Fraction]
-"""Amounts of what volumes are short of: a driver's slots on a node, a volume, or some space."""
+"""Amounts of limited things: a driver's slots on a node, a volume, some space or a host port."""
 
 
 class Seat(NamedTuple):

@@ -1,4 +1,7 @@
-"""Sharing out what nodes have for volumes: attach slots, static volumes and free space. No I/O."""
+"""Sharing out what a reservation does not keep from other gates. No I/O.
+
+That is what nodes have for volumes (attach slots, static volumes and free space), and host ports.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
@@ -27,7 +30,7 @@ _Use = defaultdict[Hashable, Fraction]
 
 @dataclass
 class Unfit(Exception):
-    """A node cannot serve a pod's volumes."""
+    """A node cannot serve a pod's volumes or host ports."""
 
     words: str
     """They go after "the node is"."""
@@ -69,6 +72,7 @@ class Volumes:
                 drivers[driver] += 1
         for driver, count in drivers.items():
             self._use_slots(node, driver, count, use)
+        self._use_ports(node, pool, use)
         return use
 
     def _use_slots(self, node: Json, driver: str, count: int, use: _Use) -> None:
@@ -81,6 +85,14 @@ class Volumes:
             if len(self._attached(node, driver)) + self._so_far(key, use) > limit:
                 words = f"limited to {counted(limit, 'volume')} of {driver}"
                 raise Unfit(words, is_full=count <= limit)
+
+    def _use_ports(self, node: Json, pool: Pool, use: _Use) -> None:
+        """A reservation cannot have them, since its namespace is `restricted`."""
+        for port in pool.host_ports:
+            key = name_of(node), port.get("hostIP"), port.get("protocol"), port["hostPort"]
+            if key in self._reserved:
+                raise Unfit("reserved for a database that has the same host port", is_full=True)
+            use[key] = Fraction(1)
 
     def _use_static(self, node: Json, volume: Volume, use: _Use) -> None:
         taken = {*use, *self._taken, *self._reserved}

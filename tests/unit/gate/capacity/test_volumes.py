@@ -89,6 +89,13 @@ def test_other_gates_reservations_are_served_first(case):
     assert fitting(objects, others=[entry(held=[seat])]) == (count, words)
 
 
+@pytest.mark.parametrize(("theirs", "count"), [(5432, 0), (6379, MANY)])
+def test_a_host_port_that_another_gate_has_reserved_is_taken(theirs, count):
+    ours, other = (Pool("data", 1, host_ports=[{"hostPort": each}]) for each in (5432, theirs))
+    seat = Seat("one", other, Volumes(Storage(snapshot_of())).needs(NODE, other))
+    assert fitting([], ours, others=[entry(reserved=[seat])])[0] == count
+
+
 def test_a_claim_of_no_class_needs_a_volume_of_no_class():
     objects = [storage_class(), persistent_volume("x", storageClassName=""), persistent_volume("y")]
     count, words = fitting(objects, replace(POOL, volumes=[Volume("", GI)]))
