@@ -13,7 +13,7 @@ from tests.support.gate_steps import (
     staged_step,
     times_created,
 )
-from tests.support.gates import container, gate, job_step, podless_gate, stateful_set
+from tests.support.gates import container, gate, job_step, podless_gate, stateful_set, summary_says
 
 pytestmark = pytest.mark.real_nodes
 
@@ -88,6 +88,34 @@ def test_each_edit_is_one_retry_and_a_restart_is_none(cluster, namespace):
     edit(cluster, obj, database={"timeout": "20m"})
     cluster.stalled(obj, "StepFailed")
     assert times_created(cluster, namespace, "configmaps", "seed") == 2
+
+
+@pytest.mark.recreates("jobs")
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("crashes", "Its last try exited with code 3."),
+        pytest.param("lacks a Secret", "CreateContainerConfigError", marks=pytest.mark.slow),
+        pytest.param("is over a quota", "cannot create its pod", marks=pytest.mark.slow),
+    ],
+)
+def test_a_job_that_gets_nowhere_says_why_and_a_fix_replaces_it(cluster, namespace, fault, words):
+    step = job_step("migrate", "exit 3")
+    step["resource"]["spec"]["backoffLimit"], pod_of(step)["restartPolicy"] = 6, "OnFailure"
+    (main,) = pod_of(step)["containers"]
+    if fault == "lacks a Secret":
+        main["envFrom"] = [{"secretRef": {"name": "mistyped"}}]
+    elif fault == "is over a quota":
+        main["resources"] = {"requests": {"ephemeral-storage": "2Gi"}}
+        hard = {"hard": {"requests.ephemeral-storage": "1Gi"}}
+        quota = cluster.create(named("ResourceQuota", "team", namespace) | {"spec": hard})
+        cluster.api.wait(quota, lambda each: dig(each, "status", "used"))
+    obj = cluster.create(podless_gate(namespace, bootstrap=[step]))
+    assert summary_says(cluster, obj, words)["phase"] == "Bootstrapping"
+
+    edit(cluster, obj, bootstrap=[job_step("migrate", "true")])
+
+    assert (cluster.verdict(obj)["phase"], job_runs(cluster, namespace)) == ("Ready", 2)
 
 
 def test_no_edit_runs_a_job_again_that_only_its_expression_calls_failed(cluster, namespace):

@@ -62,6 +62,22 @@ def test_adopting_the_successor_of_a_lost_database_keeps_a_failed_step(cluster, 
     assert (status["database"]["uid"], states(status)["restore"]) == (uid_of(successor), "Failed")
 
 
+def test_the_earlier_gates_objects_go_with_the_database(cluster, namespace):
+    written = with_restore(namespace, staged_step("restore", "done"))
+    written["spec"]["provision"] = [config_step("nodes")]
+    obj = cluster.create(written)
+    cluster.verdict(obj)
+    written["spec"]["deletionPolicy"] = "Delete"
+    written["spec"]["bootstrap"].append(config_step("theirs"))
+    cluster.create(named("ConfigMap", "theirs", namespace))
+    obj = created_again(cluster, obj, written)
+    assert cluster.verdict(obj)["phase"] == "Ready"
+
+    cluster.delete(obj)
+
+    assert config_names(cluster, namespace) == {"theirs"}
+
+
 def test_steps_that_succeeded_do_not_run_again(cluster, namespace):
     written = with_restore(namespace, staged_step("restore", "done"))
     first = cluster.create(written)

@@ -85,11 +85,11 @@ def unknown_kind(record: ObjectRecord) -> Blocked:
 
 def already_exists(template: Template) -> Blocked:
     message = f"{template} exists already, and this gate leaves it untouched."
-    remedy = (
-        "Use another name, or set spec.database.adopt to take it over."
-        if template.field.startswith("spec.database")
-        else "Use another name, or delete it. A step takes over nothing."
-    )
+    remedy = "Use another name, or delete it. A step takes over nothing."
+    if template.field.startswith("spec.database"):
+        remedy = "Use another name, or set spec.database.adopt to take it over."
+    elif template.field.startswith(("spec.beforeDelete", "spec.teardown")):
+        remedy = "Use another name. It may be the last backup of an earlier gate."
     return Blocked("AlreadyExists", str(template), message, remedy)
 
 

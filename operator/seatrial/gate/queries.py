@@ -77,6 +77,11 @@ def pod_events(namespace: str, source: str) -> Query:
     )
 
 
+def failed_creations(namespace: str) -> Query:
+    """The Events in which a controller says why it cannot create a pod."""
+    return Query(EVENTS, namespace, fields="reason=FailedCreate", slim=_slim_event)
+
+
 def by_gate(obj: Json) -> list[str | None]:
     return [label_of(obj, OWNER_LABEL)]
 

@@ -7,7 +7,7 @@ from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.placeholders import refusal_of
 from seatrial.gate.capacity.pools import Pool, claims_mounted_by
 from seatrial.gate.capacity.replacement import size_of
-from seatrial.gate.judging.containers import exit_code, has_started
+from seatrial.gate.judging.containers import exit_code, is_at_work
 from seatrial.gate.judging.members import (
     REVISION,
     Members,
@@ -37,7 +37,7 @@ def all_that_is_read(obj):
         len(list(stuck_on_old_revision(members))),
         size_of(obj).requests,
         exit_code([obj]),
-        *(read(obj) for read in (is_ready, is_deleting, has_ended, has_started, owners_of)),
+        *(read(obj) for read in (is_ready, is_deleting, has_ended, is_at_work, owners_of)),
         *(read(obj) for read in (refusal_of, claims_mounted_by)),
     ]
 

@@ -24,7 +24,8 @@ def quota_shortage(
     owed: Sequence[Pool] = (),
 ) -> str | None:
     """The quotas count `giving_way`, which will go, and do not yet count other gates' `owed`."""
-    who = "the edit needs" if any(each.has_members for each in pools) else "the database needs"
+    is_edit = any(each.has_members for each in pools)
+    who = " for the edit's pods, and they need" if is_edit else ", and the database needs"
     for quota in sorted(quotas, key=name_of):
         needed, spare = _charge(quota, pools), _charge(quota, giving_way)
         promised = _charge(quota, owed)
@@ -34,8 +35,8 @@ def quota_shortage(
             left = max(parse_quantity(limit) - used - promised.get(name, 0), Fraction(0))
             if needed.get(name, 0) > left:
                 return (
-                    f"the quota {name_of(quota)} has {format_quantity(left)} of {name} left,"
-                    f" and {who} {format_quantity(needed[name])}"
+                    f"the quota {name_of(quota)} has {format_quantity(left)} of {name} left"
+                    f"{who} {format_quantity(needed[name])}"
                 )
     return None
 

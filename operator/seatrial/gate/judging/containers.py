@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from seatrial.kube.objects import dig, name_of
+from seatrial.kube.objects import condition_of, dig, name_of
 from seatrial.model.base import Json
 from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
@@ -15,11 +15,24 @@ def statuses_of(pod: Json) -> list[Json]:
     return [each for key in keys for each in dig(pod, "status", key) or []]
 
 
-def has_started(pod: Json) -> bool:
-    """Whether one of its main containers runs or has run."""
-    containers = dig(pod, "status", "containerStatuses") or []
-    states = (each.get(key) or {} for each in containers for key in ("state", "lastState"))
-    return any("running" in state or "terminated" in state for state in states)
+def is_at_work(pod: Json) -> bool:
+    """Whether one of its main containers is running, or has succeeded."""
+    states = (each.get("state") or {} for each in dig(pod, "status", "containerStatuses") or [])
+    is_busy = any("running" in it or dig(it, "terminated", "exitCode") == 0 for it in states)
+    return is_busy or dig(pod, "status", "phase") == "Succeeded"
+
+
+def obstacle(pod: Json) -> str | None:
+    """The kubelet's reason, as a sentence. Its message is left out, as it quotes the template."""
+    if condition_of(pod, "PodScheduled").get("reason") == "SchedulingGated":
+        return f"The pod {name_of(pod)} is held by a scheduling gate."
+    for image in unpullable([pod]):
+        return image.message
+    for container in statuses_of(pod):
+        reason = dig(container, "state", "waiting", "reason")
+        if reason not in (None, "ContainerCreating", "PodInitializing"):
+            return f"The pod {name_of(pod)} is in {reason}."
+    return None
 
 
 def exit_code(pods: Iterable[Json]) -> int | None:

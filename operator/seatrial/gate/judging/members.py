@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from seatrial.gate.capacity.pools import Pool, pool_of, stated_pool
-from seatrial.gate.judging.containers import statuses_of, unpullable
+from seatrial.gate.judging.containers import obstacle, unpullable
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
 from seatrial.gate.profiles.checks import stale
 from seatrial.gate.profiles.fields import Unreadable
@@ -117,16 +117,9 @@ def troubles(template: Template, members: Sequence[Members]) -> Iterator[Finding
 
 
 def why_stuck(members: Sequence[Members]) -> str:
-    """The kubelet's reason. Its message is left out, as it quotes the template."""
     for pod in _pods(members):
-        if condition_of(pod, "PodScheduled").get("reason") == "SchedulingGated":
-            return f" The pod {name_of(pod)} is held by a scheduling gate."
-        for image in unpullable([pod]):
-            return f" {image.message}{_if_outdated(pod, members)}"
-        for container in statuses_of(pod):
-            reason = dig(container, "state", "waiting", "reason")
-            if reason not in (None, "ContainerCreating", "PodInitializing"):
-                return f" The pod {name_of(pod)} is in {reason}.{_if_outdated(pod, members)}"
+        if why := obstacle(pod):
+            return f" {why}{_if_outdated(pod, members)}"
     return ""
 
 

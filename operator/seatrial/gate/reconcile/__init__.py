@@ -108,8 +108,9 @@ def _is_outage(scope: Scope, problem: Exception) -> bool:
 def _hold_up(scope: Scope, finding: Finding) -> None:
     gate, status = scope.gate, scope.status
     if gate.deleting:
-        way_out = f"Set spec.deletionPolicy to Retain{', with no ttl' if gate.spec.ttl else ''}"
-        finding = finding.model_copy(update={"remedy": f"{way_out}, or: {finding.remedy}"})
+        way_out = f"set spec.deletionPolicy to Retain{', with no ttl' if gate.spec.ttl else ''}"
+        remedy = f"To stop here and keep what is left, {way_out}. Otherwise: {finding.remedy}"
+        finding = finding.model_copy(update={"remedy": remedy})
     elif status.database and not (scope.database or status.has_lost_database):
         status.database.health, status.database.message = Health.UNKNOWN, None
     phase = GatePhase.DELETING if gate.deleting else phase_of(gate, status)

@@ -1,10 +1,16 @@
 """The stage that takes over a database that exists."""
 
+from contextlib import suppress
+
 from seatrial.gate.capacity.demand import stated_shapes
+from seatrial.gate.errors import NotServed
 from seatrial.gate.reconcile import ledger
 from seatrial.gate.reconcile.preflight import admit_database
 from seatrial.gate.reconcile.scope import Scope
-from seatrial.kube.objects import is_deleting, uid_of
+from seatrial.gate.reconcile.takeover import is_governed
+from seatrial.kube.errors import Denied
+from seatrial.kube.objects import is_deleting, label_of, uid_of
+from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.gate import DatabaseRecord, GatePhase, StepRecord, StepState
 from seatrial.model.gate_spec import StepStage
 
@@ -58,4 +64,18 @@ def _adopt(scope: Scope) -> None:
     superseded = {(StepStage.BOOTSTRAP, name) for name in recalled.keys() - done}
     status.steps = [each for each in status.steps if (each.stage, each.name) not in superseded]
     status.steps += [record for name, record in recalled.items() if record and name not in done]
+    for record in status.steps:
+        if record.is_done and not record.resource.uid:
+            with suppress(NotServed, Denied):  # Such an object stays when the gate is deleted.
+                _inherit(scope, record, existing)
     scope.begin(GatePhase.CREATING)
+
+
+def _inherit(scope: Scope, record: StepRecord, database: Json) -> None:
+    """What an earlier gate's step made for this database goes with it under Delete."""
+    if not (earlier := label_of(database, OWNER_LABEL)) or not (obj := scope.get(record.resource)):
+        return
+    # Only the database is labelled anew by an adoption, so an older step has an older label.
+    maker, has_run = label_of(obj, OWNER_LABEL), record.state is StepState.SUCCEEDED
+    if maker == earlier or (maker and has_run and not is_governed(scope, obj)):
+        record.resource.uid = uid_of(obj)

@@ -2,7 +2,7 @@
 
 from seatrial.gate.actions import Delete
 from seatrial.gate.errors import RERUN_HINT, Failed
-from seatrial.gate.judging.containers import exit_code, has_started, unpullable
+from seatrial.gate.judging.containers import exit_code, is_at_work, unpullable
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.reconcile.scope import Report, Scope, deadline_after
@@ -13,6 +13,7 @@ from seatrial.gate.reconcile.step_objects import (
     observe,
     pods_of,
     runs_to_an_end,
+    why_stuck,
 )
 from seatrial.kube.objects import is_deleting
 from seatrial.model.base import Json
@@ -119,18 +120,16 @@ def _await_outcome(
         message = f"The step {name} began, but {subject} is not there to tell its outcome."
         remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
         raise failed(StepState.UNKNOWN, "OutcomeUnknown", message, remedy)
-    images = list(unpullable(pods))
-    if images and is_edited(scope, record) and not any(map(has_started, pods)):
-        return _make_way(scope, record, seen.object)  # It has done nothing, and has been corrected.
-    why = images[0].message.rstrip(".") if images else reading.message
+    stuck = why_stuck(scope, record, seen.object, pods)
+    if stuck and is_edited(scope, record) and not any(map(is_at_work, pods)):
+        return _make_way(scope, record, seen.object)  # It gets nowhere, and has been corrected.
+    why = f"{reading.message}. {stuck}" if stuck else f"{reading.message}."
     if step and scope.deadline_passed(deadline_after(record.started_at, step.timeout)):
-        message = f"The step {name} did not finish within {format_duration(step.timeout)}: {why}."
+        message = f"The step {name} did not finish within {format_duration(step.timeout)}: {why}"
         remedy = f"{subject} is left as it is. To go on waiting for it, {RERUN_HINT}."
         raise failed(StepState.FAILED, "StepTimeout", message, remedy)
     way_out = "" if step else " The step has left the spec: delete its object to go on now."
-    evidence = "".join(f" {each.message}" for each in images[:1])
-    summary = f"Step {name}: waiting for {subject}: {reading.message}.{evidence}{way_out}"
-    return Report(summary, images)
+    return Report(f"Step {name}: waiting for {subject}: {why}{way_out}", list(unpullable(pods)))
 
 
 def _failure(

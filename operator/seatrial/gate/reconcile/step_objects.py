@@ -1,22 +1,26 @@
 """Finding out what has become of a step's object, even if it came and went unseen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seatrial.gate import queries
 from seatrial.gate.actions import CreateOnce
+from seatrial.gate.capacity.placeholders import refusal_of
+from seatrial.gate.judging.containers import obstacle
 from seatrial.gate.judging.health import needs_schema, read_health
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.questions import HasStatus, History, List
 from seatrial.gate.reconcile.preflight import admit_step
-from seatrial.gate.reconcile.scope import Scope
+from seatrial.gate.reconcile.scope import Scope, deadline_after
 from seatrial.gate.templates import Template, former_template
 from seatrial.kube.errors import Denied, Unavailable
-from seatrial.kube.objects import uid_of
+from seatrial.kube.objects import name_of, uid_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health, ObjectRecord, StepRecord
 
 _JOB, _POD = ("batch", "Job"), ("", "Pod")
+_POD_SECONDS = 2  # A Job that has no pod by then is worth a watch of Events.
 
 
 @dataclass(frozen=True)
@@ -118,3 +122,23 @@ def pods_of(scope: Scope, record: StepRecord, seen: Observation) -> list[Json]:
         return list(scope.snapshot.objects(query)) if namespace == scope.gate.namespace else []
     except Denied:
         return []
+
+
+def why_stuck(scope: Scope, record: StepRecord, obj: Json, pods: Sequence[Json]) -> str | None:
+    """What keeps a Job or a Pod from working, as a sentence."""
+    if record.exit_code:
+        return f"Its last try exited with code {record.exit_code}."
+    for pod in pods:
+        if refusal := refusal_of(pod):
+            return f"The pod {name_of(pod)} cannot be scheduled: {scope.gate.redact(refusal)}"
+        if why := obstacle(pod):
+            return why
+    is_local_job = (
+        record.resource.group_kind == _JOB
+        and obj["metadata"].get("namespace") == scope.gate.namespace
+    )
+    if is_local_job and not pods and scope.is_due(deadline_after(record.started_at, _POD_SECONDS)):
+        query = queries.failed_creations(scope.gate.namespace)
+        for event in scope.snapshot.objects(query, queries.by_subject, uid_of(obj))[-1:]:
+            return f"It cannot create its pod: {scope.gate.redact(event.get('message', ''))}."
+    return None

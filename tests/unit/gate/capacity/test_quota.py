@@ -117,4 +117,4 @@ def test_placeholders_that_a_quota_has_yet_to_count_make_it_no_larger():
 
 
 def test_the_shortage_of_an_edit_is_called_that():
-    assert "the edit needs" in quota_shortage([quota("pods", 2)], [replace(POOL, has_members=True)])
+    assert "edit's pods" in quota_shortage([quota("pods", 2)], [replace(POOL, has_members=True)])

@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.judging.containers import exit_code, has_started, unpullable
+from seatrial.gate.judging.containers import exit_code, is_at_work, unpullable
 from tests.support.snapshots import pod, stamp
 
 
@@ -17,19 +17,19 @@ def ended(code):
 
 
 @pytest.mark.parametrize(
-    ("given", "started", "code"),
+    ("given", "at_work", "code"),
     [
         (pod("db-0"), False, None),
         (main(waiting("ErrImagePull")), False, None),
         (main({"running": {}}), True, None),
         (main(ended(0)), True, None),
-        (main(ended(3), ended(1)), True, 3),
-        (main(waiting("CrashLoopBackOff"), ended(137)), True, 137),
+        (main(ended(3), ended(1)), False, 3),
+        (main(waiting("CrashLoopBackOff"), ended(137)), False, 137),
         (main(ended(2), key="initContainerStatuses"), False, 2),
     ],
 )
-def test_whether_a_pod_has_started_and_how_it_failed(given, started, code):
-    assert (has_started(given), exit_code([given])) == (started, code)
+def test_whether_a_pod_is_at_work_and_how_it_failed(given, at_work, code):
+    assert (is_at_work(given), exit_code([given])) == (at_work, code)
 
 
 def test_the_exit_code_is_that_of_the_newest_pod_that_has_one():
