@@ -107,7 +107,8 @@ class Flight:
         return Counter(
             name_of(each)
             for each in bodies
-            if label_of(each, OWNER_LABEL) == uid_of(self.objects["gate"]) and each["kind"] != "Pod"
+            if label_of(each, OWNER_LABEL) == uid_of(self.objects["gate"])
+            and each["kind"] not in ("Pod", "Lease")
         )
 
     def check_truth(self, *names, or_inconclusive=()):
