@@ -57,7 +57,9 @@ class _Loop:
         self._read_spec()
         while True:
             decision = await self._decide()
-            await self._store(decision)
+            # A gate that can store no status must still be able to go.
+            if not decision.finished or decision.status.orphaned:
+                await self._store(decision)
             await self._act(decision.actions)
             if decision.finished:
                 return

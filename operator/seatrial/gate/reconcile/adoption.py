@@ -42,9 +42,10 @@ def skip_steps(scope: Scope, stage: StepStage) -> None:
 
 def _adopt(scope: Scope) -> None:
     gate, status, template = scope.gate, scope.status, scope.gate.database
-    if status.has_lost_database and scope.follow(template.record, successors=True) is None:
-        return
-    existing = scope.get(template.record)
+    is_lost = status.has_lost_database
+    existing = (
+        scope.follow(template.record, successors=True) if is_lost else scope.get(template.record)
+    )
     if existing is None or is_deleting(existing):
         return
     admit_database(scope)
