@@ -96,7 +96,7 @@ def test_a_gate_with_every_list_full_and_every_name_at_its_longest(tenant, names
         return manifest("v1", "ConfigMap", longest(stem, 253))
 
     def steps(stage):
-        stems = (f"{stage}-{index}-" for index in range(MAX_STEPS))
+        stems = (f"{stage.lower()}-{index}-" for index in range(MAX_STEPS))
         return [{"name": longest(each, 63), "resource": config(each)} for each in stems]
 
     written = podless_gate(namespace, **{stage: steps(stage) for stage in StepStage})
