@@ -34,11 +34,11 @@ def test_a_resource_that_the_cluster_lacks_is_granted_with_a_warning(cluster, un
         ("--resource-in=configmaps", "is not NAMESPACE/PLURAL.GROUP"),
     ],
 )
-def test_a_kind_is_granted_only_in_its_own_scope(cluster, flag, complaint):
-    result = cluster.seatrial("grant", "default", flag)
+def test_a_kind_is_granted_only_in_its_own_scope(cluster, ungranted_namespace, flag, complaint):
+    result = cluster.seatrial("grant", ungranted_namespace, flag)
 
     assert (result.returncode, complaint in result.stderr) == (2, True)
-    assert cluster.api.items("RoleBinding", "default") == []
+    assert cluster.api.items("RoleBinding", ungranted_namespace) == []
 
 
 @pytest.mark.parametrize("manager", ["seatrial", "kubectl"])
