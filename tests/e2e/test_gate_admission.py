@@ -43,6 +43,11 @@ def reservations(cluster):
     return [each for each in pods if label_of(each, ROLE_LABEL) == "reservation"]
 
 
+def limit_pods(cluster, namespace, count):
+    quota = {**named("ResourceQuota", "pods", namespace), "spec": {"hard": {"pods": str(count)}}}
+    cluster.api.wait(cluster.create(quota), lambda each: dig(each, "status", "used"))
+
+
 def test_five_gates_share_room_for_two(cluster, namespace, slots):
     slots(5)
     since = version_of(cluster, namespace)
@@ -108,8 +113,7 @@ def test_a_gate_that_cannot_fit_holds_up_nobody(cluster, namespace, slots):
 
 def test_nor_does_it_by_filling_a_quota(cluster, namespace, slots):
     slots(2)
-    quota = {**named("ResourceQuota", "pods", namespace), "spec": {"hard": {"pods": "3"}}}
-    cluster.api.wait(cluster.create(quota), lambda each: dig(each, "status", "used"))
+    limit_pods(cluster, namespace, 3)
     greedy = cluster.create(sized(namespace, "greedy", 3))
     summary_says(cluster, greedy, "2 of 3 placed")
 
@@ -119,8 +123,7 @@ def test_nor_does_it_by_filling_a_quota(cluster, namespace, slots):
 
 def test_no_gate_opens_on_quota_that_another_database_is_about_to_use(cluster, namespace, slots):
     slots(9)
-    quota = {**named("ResourceQuota", "pods", namespace), "spec": {"hard": {"pods": "3"}}}
-    cluster.api.wait(cluster.create(quota), lambda each: dig(each, "status", "used"))
+    limit_pods(cluster, namespace, 3)
     first = cluster.create(stuck(namespace, "stuck", 3))
     await_phase(cluster, first, "Creating")
 

@@ -131,7 +131,7 @@ class _Wait:
     def hand_over(self) -> Report | None:
         """A pod that preempts is first marked Unschedulable, so the placeholders go beforehand."""
         scope = self._scope
-        scope.entry.quota = self._charged if quota.has_quota(scope) else ()
+        scope.entry.quota = self._charged if scope.quotas else ()
         is_free = pods.withdraw_placeholders(scope)
         if is_free and quota.has_fallen(scope, self._charged, self._replaced):
             return None

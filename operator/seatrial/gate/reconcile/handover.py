@@ -12,7 +12,7 @@ from seatrial.gate.capacity.replacement import size_of
 from seatrial.gate.capacity.reservations import Hold, forecast_for, role_of
 from seatrial.gate.judging.members import Members
 from seatrial.gate.queries import FORECAST, HOLDER, RESERVATION
-from seatrial.gate.reconcile import pods, quota
+from seatrial.gate.reconcile import pods
 from seatrial.gate.reconcile.database import pods_of
 from seatrial.gate.reconcile.scope import Scope, deadline_after
 from seatrial.kube.objects import created_at, is_deleting, name_of
@@ -75,7 +75,7 @@ def _still_needed(scope: Scope, record: DatabaseRecord, holds: Sequence[Json]) -
     is_rolling = len(arrived) < len(everyone) and any(Hold.of(it).replaces for it in unused)
     if record.handed_over_at and is_patient:
         scope.entry.lacks_pods = True
-        scope.entry.quota = _to_come(scope, members) if quota.has_quota(scope) else ()
+        scope.entry.quota = _to_come(scope, members) if scope.quotas else ()
     elif not (is_patient and unused and (is_rolling or _has_strayed(scope, arrived))):
         # Past its patience the gate still keeps autoscalers from removing the nodes.
         return _lasting_holders(scope, unused) if record.handed_over_at else []

@@ -58,9 +58,8 @@ def dry_run(scope: Scope) -> None:
     adopts_old_claims(scope)
     if scope.spec.provision and not status.steps_of(StepStage.PROVISION):
         # The wait for room looks at quotas too, but by then the nodes have been bought.
-        quotas = scope.snapshot.objects(queries.quotas(gate.namespace))
         pools = taking_up(demand.pools, own_claims(scope))
-        if why := quota_shortage(quotas, pools) or demand.over_quota:
+        if why := quota_shortage(scope.quotas, pools) or demand.over_quota:
             message, remedy = f"No nodes are made: {why}.", "Raise the quota, or free some of it."
             raise Blocked("QuotaExceeded", "spec.database", message, remedy)
 
@@ -81,8 +80,7 @@ def admit_again(scope: Scope, demand: Demand) -> Demand:
     """A quota that has cut the dry runs short has them repeated whenever its usage changes."""
     if not demand.over_quota:
         return demand
-    quotas = scope.snapshot.objects(queries.quotas(scope.gate.namespace))
-    memory = scope.memory
+    quotas, memory = scope.quotas, scope.memory
     # An answer that is whole stands, since the gate's own placeholders may then fill the quota.
     if memory.quota_epoch and not (whole := admit_database(scope, memory.quota_epoch)).over_quota:
         return whole

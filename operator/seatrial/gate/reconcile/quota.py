@@ -22,18 +22,14 @@ _LAG_SECONDS = 5  # A quota counts a pod for a moment after it is gone.
 _RESTART_SECONDS = 60  # By then a restarted operator has reconciled every gate.
 
 
-def has_quota(scope: Scope) -> bool:
-    return bool(scope.snapshot.objects(queries.quotas(scope.gate.namespace)))
-
-
 def claim(
     scope: Scope, pools: Sequence[Pool], replaced: Sequence[Pool]
 ) -> tuple[str | None, Rivalry]:
     """The quota that is short, and which gates are why. Otherwise the gate now counts on them."""
     snapshot, memory, namespace = scope.snapshot, scope.memory, scope.gate.namespace
-    if not pools or not has_quota(scope):
+    if not pools or not (quotas := scope.quotas):
         return None, Rivalry()
-    quotas, placeholders = snapshot.objects(queries.quotas(namespace)), _placeholders(scope)
+    placeholders = _placeholders(scope)
     giving_way = [*replaced, *map(size_of, placeholders)]
     others = snapshot.others((Topic.QUOTA, namespace))
     moving = [each for each in others if not each.stuck]
@@ -67,11 +63,10 @@ def claim(
 
 def has_fallen(scope: Scope, pools: Sequence[Pool], replaced: Sequence[Pool]) -> bool:
     """Whether the quotas have noticed that the placeholders are gone, or have had time to."""
-    quotas = scope.snapshot.objects(queries.quotas(scope.gate.namespace))
     since = scope.record.handed_over_at or scope.time
     others = scope.snapshot.others((Topic.QUOTA, scope.gate.namespace))
     owed = [pool for each in others if each.lacks_pods for pool in each.quota]
-    shortage = quota_shortage(quotas, pools, replaced, owed)
+    shortage = quota_shortage(scope.quotas, pools, replaced, owed)
     return not shortage or scope.is_due(deadline_after(since, _LAG_SECONDS))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from seatrial.gate import queries
 from seatrial.gate.actions import CreateOnce
 from seatrial.gate.api import Place
 from seatrial.gate.capacity.board import Entry
@@ -77,6 +78,10 @@ class Scope:
         """For the stages after the database's creation, which run only while it exists."""
         assert self.database is not None
         return self.database
+
+    @property
+    def quotas(self) -> Sequence[Json]:
+        return self.snapshot.objects(queries.quotas(self.gate.namespace))
 
     @property
     def grant(self) -> str:
