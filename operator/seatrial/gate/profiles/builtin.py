@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from seatrial.gate.profiles.checks import stopped
 from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
 from seatrial.gate.profiles.placement import ordinal_labels
 from seatrial.gate.profiles.profile import (
@@ -51,7 +52,7 @@ def _replicated_health(obj: Json) -> Reading:
     if at(obj, "status.observedGeneration") is None:
         return Reading(Health.PROGRESSING, "its controller has not seen it yet")
     if not wanted:
-        return Reading(Health.PROGRESSING, "it is scaled to zero", updating=False)
+        return stopped("it is scaled to zero")
     message = f"{ready} of {counted(wanted, 'pod')} ready"
     held_back = number(obj, "spec.updateStrategy.rollingUpdate.partition")
     rolls = at(obj, "spec.updateStrategy.type") != "OnDelete"
@@ -116,7 +117,7 @@ BUILT_IN = {
     # These have a status, but never a Ready condition.
     ("", "PersistentVolumeClaim"): Profile(exists),
     ("", "Service"): Profile(exists),
-    ("batch", "CronJob"): Profile(exists),
+    ("batch", "CronJob"): Profile(exists, runs_once=False),
     ("networking.k8s.io", "Ingress"): Profile(exists),
     ("policy", "PodDisruptionBudget"): Profile(exists),
 }

@@ -1,6 +1,7 @@
 """Every profile, by API group and kind. A new kind is one entry in a table."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,6 +26,9 @@ from seatrial.model.base import Json
 from seatrial.model.gate_spec import GateSpec
 
 _LABEL_LENGTH = 63
+_ONE_OFF_KIND = re.compile(
+    "Restore|Recovery|Migration|(Job|Pod|Backup|Snapshot|Run|Task|Workflow|Request|Import)$"
+)
 _PROFILES = {
     **BUILT_IN,
     **MACHINES,
@@ -43,6 +47,13 @@ _PROFILES = {
 
 def profile_of(manifest: Json) -> Profile | None:
     return _PROFILES.get((manifest["apiVersion"].rpartition("/")[0], manifest["kind"]))
+
+
+def runs_once(manifest: Json) -> bool:
+    """Whether it is one piece of work, such as a Job or a restore, which an edit might repeat."""
+    if (profile := profile_of(manifest)) and profile.runs_once is not None:
+        return profile.runs_once
+    return bool(_ONE_OFF_KIND.search(manifest["kind"]))
 
 
 def left_unsaid(spec: GateSpec) -> list[str]:

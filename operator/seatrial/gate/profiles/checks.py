@@ -16,8 +16,11 @@ RETRIED = "its operator reports an error, and will try again"
 def ready_unless(*checks: Check, message: str) -> Callable[[Json], Reading]:
     """The first check to object decides. `message` is the evidence when none does."""
 
+    # An operator that is switched off leaves its status at an older generation for good.
+    switches = [each for each in checks if isinstance(each, Halted)]
+
     def health(obj: Json) -> Reading:
-        objections = (check(obj) for check in (stale, *checks))
+        objections = (check(obj) for check in (*switches, stale, *checks))
         return next(filter(None, objections), Reading(Health.READY, message))
 
     return health
@@ -25,7 +28,7 @@ def ready_unless(*checks: Check, message: str) -> Callable[[Json], Reading]:
 
 @dataclass(frozen=True)
 class Halted:
-    """A switch that stops the database or its operator, and leaves the status as it was."""
+    """A switch that keeps the operator from the database, whose status then stays as it was."""
 
     message: str
     path: Path
@@ -35,6 +38,18 @@ class Halted:
         if str(at(obj, self.path)).lower() not in self.values:
             return None
         return Reading(Health.PROGRESSING, self.message, updating=False)
+
+
+class Stopped(Halted):
+    """A switch that shuts the database down."""
+
+    def __call__(self, obj: Json) -> Reading | None:
+        reading = super().__call__(obj)
+        return reading and stopped(reading.message)
+
+
+def stopped(message: str) -> Reading:
+    return Reading(Health.PROGRESSING, message, updating=False, stopped=True)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 
-ClaimMarks = Mapping[str, str | None]
-"""Labels that tell a database's claim if it has them all. None stands for any value."""
+Marks = Mapping[str, str | None]
+"""Labels that tell an object if it has them all. None stands for any value."""
+ClaimMarks = Marks
 DeletesClaims = Callable[[Json, Sequence[Json]], str | None]
 """Given a manifest and its companions, why its claims are deleted with it. None if they stay."""
 STEM = ""
@@ -35,6 +36,21 @@ class Reading:
     """Its controller's own words. They may hold a value of the template, so they stand apart."""
     retried: bool = False
     """Whether it is not ready only by an error that its operator's next pass may clear."""
+    stopped: bool = False
+    """Whether someone has shut the database down on purpose."""
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """How an operator takes an edit to running pods: it replaces them, one after another.
+
+    It does so when their size or their placement changes, and when one of the `triggers` does.
+    """
+
+    triggers: object = None
+    """Further values of the manifest whose change surely replaces the pods, such as an image."""
+    spare: int = 0
+    """How many pods it adds before it removes the first."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +68,10 @@ class Replicas:
     unknown_labels: UnknownLabels = field(default_factory=dict)
     omitted: Sequence[str] = ()
     """The fields of the manifest that bear on where they can run, and that no placeholder has."""
+    job_labels: Marks = field(default_factory=dict)
+    """What tells the pods of the Jobs that prepare these pods' volumes, if there are such Jobs."""
+    rollout: Rollout | None = None
+    """None if an edit leaves running pods as they are, or the object's status tells of that."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +94,15 @@ class Profile:
     """Whether a step's object may be removed unasked, so that its absence proves nothing."""
     health_when_gone: Callable[[Json], Reading] | None = None
     """For a step's object that removes itself: given its state as it was seen to go."""
+    runs_once: bool | None = None
+    """Whether a step's object is one piece of work, and not configuration that lasts. None leaves
+    that to the name of its kind: see `catalog.runs_once`."""
+    objects: Callable[[Json], Mapping[str, int]] = lambda _: {}
+    """What its operator surely makes for it beside pods and claims, and deletes with it. Keys are
+    as in a quota, less `count/`: `services`, `secrets`, `jobs.batch`, `services.loadbalancers`."""
+    children: Callable[[Json], list[Json]] = lambda _: []
+    """The apiVersion, kind and name of each object that its operator makes for a new database,
+    and that must be ready before the database can be used, such as its first user."""
 
 
 def exists(_: Json) -> Reading:

@@ -1,6 +1,6 @@
 """The vocabulary of pods: as much of what an operator will make as the scheduler looks at."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from seatrial.gate.profiles.fields import annotation, at, section, sections
@@ -8,9 +8,11 @@ from seatrial.gate.profiles.profile import (
     STEM,
     ClaimMarks,
     DeletesClaims,
+    Marks,
     Profile,
     Reading,
     Replicas,
+    Rollout,
     UnknownLabels,
 )
 from seatrial.kube.objects import name_of
@@ -36,6 +38,8 @@ class Sketch:
     """Further labels that the operator's latest release puts on them all."""
     unknown_labels: UnknownLabels = field(default_factory=dict)
     omitted: Sequence[str] = ()
+    job_labels: Marks = field(default_factory=dict)
+    rollout: Rollout | None = None
 
     def replicas(self) -> Replicas:
         if not all(isinstance(each, str) for each in (self.name, *self.labels.values())):
@@ -52,6 +56,8 @@ class Sketch:
             self.other_labels,
             self.unknown_labels,
             self.omitted,
+            self.job_labels,
+            self.rollout,
         )
 
 
@@ -73,6 +79,9 @@ def operated(
     sketches: Sketches,
     claims: Claims | None = None,
     deletes_claims: DeletesClaims = lambda _, __: None,
+    *,
+    objects: Callable[[Json], Mapping[str, int]] = lambda _: {},
+    children: Callable[[Json], list[Json]] = lambda _: [],
 ) -> Profile:
     """With `claims` it is a database."""
 
@@ -86,6 +95,8 @@ def operated(
         operated=True,
         claims=claims,
         deletes_claims=deletes_claims,
+        objects=objects,
+        children=children,
     )
 
 
