@@ -17,7 +17,7 @@ def ready_unless(*checks: Check, message: str) -> Callable[[Json], Reading]:
     """The first check to object decides. `message` is the evidence when none does."""
 
     # An operator that is switched off leaves its status at an older generation for good.
-    switches = [each for each in checks if isinstance(each, Halted)]
+    switches: list[Check] = [each for each in checks if isinstance(each, Halted)]
 
     def health(obj: Json) -> Reading:
         objections = (check(obj) for check in (*switches, stale, *checks))
