@@ -1,4 +1,4 @@
-"""etcd, the API server, the controller manager and the scheduler."""
+"""etcd, the API server, the controller manager, the scheduler and the cluster's DNS."""
 
 import json
 import socket
@@ -14,13 +14,25 @@ from seatrial_lab import audit, tools
 from seatrial_lab.api import Api
 from seatrial_lab.credentials import write_credentials
 from seatrial_lab.errors import LabError
-from seatrial_lab.lab import Lab
+from seatrial_lab.lab import CLUSTER_DOMAIN, Lab
 from seatrial_lab.processes import last_lines, remember, spawn
 from seatrial_lab.waiting import wait_for
 
 LOOPBACK = "127.0.0.1"
 RESTART_ORDER = "api.restart"
 """A file of the lab's, with more flags for the next API server."""
+
+# It forwards nowhere, so it refuses a name outside the cluster at once.
+_COREFILE = """\
+{domain} in-addr.arpa {{
+    bind {address}
+    errors
+    kubernetes {domain} in-addr.arpa {{
+        kubeconfig "{kubeconfig}" lab
+        pods insecure
+    }}
+}}
+"""
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,7 @@ class ControlPlane:
         """Returns once the API server is ready."""
         self.programs: dict[str, subprocess.Popen[bytes]] = {}
         self._lab = lab
-        write_credentials(lab.folder, address, ports.api, ["10.96.0.1"])
+        write_credentials(lab.folder, address, ports.api)
         pki, etcd = lab.folder / "pki", f"http://{LOOPBACK}:{ports.etcd}"
         (lab.folder / "etcd.url").write_text(etcd)
         peers = f"http://{LOOPBACK}:{ports.etcd_peer}"
@@ -63,6 +75,8 @@ class ControlPlane:
                 "controllers": "*" if lab.has_real_nodes else "*,-nodelifecycle",
             },
         )
+        if lab.has_real_nodes and (coredns := tools.coredns()):
+            self._start_dns(coredns, address)
 
     def restart_if_ordered(self) -> None:
         if (order := self._lab.folder / RESTART_ORDER).exists():
@@ -75,6 +89,14 @@ class ControlPlane:
     def _start_api_server(self, more_flags: dict[str, object]) -> None:
         self._start("kube-apiserver", self._api_flags | more_flags)
         wait_for("the API server", self._is_ready, 600)
+
+    def _start_dns(self, coredns: Path, address: str) -> None:
+        """Beside the control plane and not in a pod, so that it takes no room on any node."""
+        lab, corefile = self._lab, self._lab.folder / "Corefile"
+        corefile.write_text(
+            _COREFILE.format(domain=CLUSTER_DOMAIN, address=address, kubeconfig=lab.kubeconfig)
+        )
+        self.programs["coredns"] = spawn([coredns, "-conf", corefile], lab.log("coredns"))
 
     def _start(self, program: str, flags: dict[str, object]) -> None:
         lab, arguments = self._lab, [f"--{flag}={value}" for flag, value in flags.items()]
@@ -118,6 +140,8 @@ def _api_server_flags(pki: Path, etcd: str, address: str, port: int) -> dict[str
         "service-account-signing-key-file": pki / "tokens.key",
         "service-account-issuer": "https://kubernetes.default.svc",
         "service-cluster-ip-range": "10.96.0.0/16",
+        # No kube-proxy runs beside it, so it calls a webhook's pods and not their Service.
+        "enable-aggregator-routing": "true",
         "authorization-mode": "Node,RBAC",
         # Some distributions enable this, so the shipped RBAC must pass it.
         "enable-admission-plugins": "OwnerReferencesPermissionEnforcement",

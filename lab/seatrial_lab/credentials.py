@@ -1,7 +1,6 @@
 """The lab's certificate authority, keys and kubeconfigs."""
 
 import ipaddress
-from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,19 +10,29 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from seatrial.model.base import Json
+from seatrial_lab.lab import CLUSTER_DOMAIN
 
 _AUTHORITY = "CN=seatrial-lab"
+# How pods reach the API server.
+_SERVICE_ADDRESS = "10.96.0.1"
+_SERVICE_NAMES = (
+    "kubernetes",
+    "kubernetes.default",
+    "kubernetes.default.svc",
+    f"kubernetes.default.svc.{CLUSTER_DOMAIN}",
+)
 
 
-def write_credentials(
-    folder: Path, address: str, port: int, other_addresses: Sequence[str]
-) -> None:
+def write_credentials(folder: Path, address: str, port: int) -> None:
     """Writes pki/{ca,server,admin}.{crt,key}, pki/tokens.key and kubeconfig."""
     pki = folder / "pki"
     pki.mkdir()
     _write_key(pki / "tokens.key")
     authority = _write_key(pki / "ca.key")
-    addresses = [x509.IPAddress(ipaddress.ip_address(each)) for each in (address, *other_addresses)]
+    addresses = [
+        *(x509.IPAddress(ipaddress.ip_address(each)) for each in (address, _SERVICE_ADDRESS)),
+        *map(x509.DNSName, _SERVICE_NAMES),
+    ]
     for name, subject, extension in (
         ("ca", _AUTHORITY, x509.BasicConstraints(ca=True, path_length=None)),
         ("server", "CN=kubernetes", x509.SubjectAlternativeName(addresses)),

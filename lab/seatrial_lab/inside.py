@@ -8,7 +8,7 @@ import time
 import traceback
 
 from seatrial_lab.control_plane import LOOPBACK, ControlPlane, Ports, free_ports
-from seatrial_lab.fixtures.catalog import FIXTURES
+from seatrial_lab.fixtures.catalog import fixtures_of
 from seatrial_lab.lab import CONTROL_ADDRESS, Lab
 from seatrial_lab.nodes.fleet import Fleet, standing_nodes
 from seatrial_lab.nodes.network import create_bridge
@@ -20,7 +20,7 @@ from seatrial_lab.processes import last_lines
 def main(lab: Lab) -> None:
     threading.excepthook = _end_the_lab
     fleet, plane = _with_real_nodes(lab) if lab.has_real_nodes else _with_simulated_nodes(lab)
-    for fixture in FIXTURES:
+    for fixture in fixtures_of(lab):
         for controller in fixture.controllers:
             threading.Thread(target=controller, args=(lab, fleet), daemon=True).start()
     while True:

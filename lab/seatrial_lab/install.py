@@ -8,7 +8,7 @@ from seatrial.model.base import OPERATOR_NAMESPACE, Json
 from seatrial_lab import fixtures
 from seatrial_lab.credentials import kubeconfig_with_token
 from seatrial_lab.errors import LabError
-from seatrial_lab.fixtures.catalog import FIXTURES
+from seatrial_lab.fixtures.catalog import fixtures_of
 from seatrial_lab.images.base import (
     OPERATOR_IMAGE,
     bare_operator_image,
@@ -25,7 +25,8 @@ _START_SECONDS = 900  # the emulated node is slow
 
 
 def build_images(lab: Lab) -> None:
-    builders = [sandbox_image, operator_image, *(each for f in FIXTURES for each in f.images)]
+    builders = [sandbox_image, operator_image]
+    builders += [each for fixture in fixtures_of(lab) for each in fixture.images]
     offer_images(lab, [build(lab) for build in builders])
     if lab.settings.vm:
         offer_images(lab, [sandbox_image(lab), bare_operator_image(lab)], emulated=True)
@@ -75,13 +76,13 @@ def start_operator_process(lab: Lab, name: str, port: int = 0) -> subprocess.Pop
 
 def _apply(lab: Lab) -> None:
     manifests = [lab.run("seatrial", "manifests", "--image", OPERATOR_IMAGE).stdout]
-    folder = Path(fixtures.__file__).parent
-    manifests += [(folder / each.manifest).read_text() for each in FIXTURES if each.manifest]
+    folder, chosen = Path(fixtures.__file__).parent, fixtures_of(lab)
+    manifests += [(folder / each.manifest).read_text() for each in chosen if each.manifest]
     lab.run("kubectl", "apply", "--filename=-", stdin="\n---\n".join(manifests))
-    for fixture in FIXTURES:
+    for fixture in chosen:
         if fixture.set_up:
             fixture.set_up(lab)
-    if flags := [flag for each in FIXTURES for flag in each.grant_flags]:
+    if flags := [flag for each in chosen for flag in each.grant_flags]:
         lab.run("seatrial", "grant", "seatrial", *flags)
 
 

@@ -23,6 +23,7 @@ from seatrial_lab.processes import last_lines, recall
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 CONTROL_ADDRESS = "10.200.0.1"
+CLUSTER_DOMAIN = "cluster.local"
 _CLONE_NEWNET = 0x40000000
 
 
@@ -39,6 +40,8 @@ class Settings:
     tick: str = "1s"
     """How often kubelets report their node's status."""
     vm: bool = False
+    without: tuple[str, ...] = ()
+    """The fixtures to leave out, by name, and `pinning` for that node."""
     tier: Tier = Tier.REAL
     tied_to: int | None = None
     """A process with whose end the lab ends, however that comes."""

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from seatrial_lab import cgroups, tools
 from seatrial_lab.errors import LabError
+from seatrial_lab.fixtures.catalog import OPTIONAL
 from seatrial_lab.install import build_images, install
 from seatrial_lab.keeper import tear_down
 from seatrial_lab.lab import Lab, Settings, Tier
@@ -21,6 +22,8 @@ def up(lab: Lab, settings: Settings) -> None:
     """Returns with the fixtures and the operator ready. A failure leaves nothing behind."""
     if lab.is_up:
         raise LabError(f"the lab {lab.name} is already up: run seatrial-lab down --name {lab.name}")
+    if unknown := [each for each in settings.without if each not in OPTIONAL]:
+        raise LabError(f"--without takes one of {', '.join(OPTIONAL)}, and not {unknown[0]!r}")
     tier, reason = best_tier()
     if settings.vm and tier is not Tier.REAL:
         raise LabError(f"--vm needs a lab with real nodes, but {reason}")
@@ -30,6 +33,7 @@ def up(lab: Lab, settings: Settings) -> None:
         lab.save(replace(settings, tier=tier))
         if tier is Tier.REAL:
             tools.node_path()
+            tools.coredns()
             build_images(lab)
         if settings.vm:
             machine.packages()

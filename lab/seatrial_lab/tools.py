@@ -1,6 +1,7 @@
 """The programs that make up the cluster."""
 
 import os
+import platform
 import shlex
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def control_plane() -> Path:
 def runtime() -> Path:
     """A prefix with bin/runc and lib/cni."""
     return conda("runc", "runc=1.4.1", "cni-plugins=1.3.0")
+
+
+def coredns() -> Path | None:
+    """None where conda-forge has no build of it. The lab then has no DNS."""
+    if platform.machine() != "x86_64":
+        return None
+    return conda("coredns", "coredns=1.8.4") / "bin/coredns"
 
 
 def debian() -> Path:

@@ -103,7 +103,7 @@ def test_a_token_that_stops_working_is_renewed_once(connect, token, tmp_path):
 
 
 def test_a_server_is_trusted_only_as_the_kubeconfig_says(connect, admin, lab, tmp_path):
-    write_credentials(tmp_path, "127.0.0.1", 1, [])
+    write_credentials(tmp_path, "127.0.0.1", 1)
     stranger = {"certificate-authority": str(tmp_path / "pki/ca.crt")}
     nobody = {"certificate-authority": None}
 

@@ -14,8 +14,11 @@ from typing import IO
 
 from seatrial.model.base import Json
 from seatrial_lab.cache import cached
+from seatrial_lab.errors import LabError
 
 _MEDIA = "application/vnd.oci.image"
+_FULL_NAME = "io.containerd.image.name"
+_REFERENCE = "org.opencontainers.image.ref.name"
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
@@ -111,10 +114,29 @@ def write_archive(images: Iterable[Image], out: IO[bytes], known: set[str]) -> N
                 "rootfs": {"type": "layers", "diff_ids": [each["digest"] for each in layers]},
             }
             manifest = {"schemaVersion": 2, "config": add_blob("config", config), "layers": layers}
-            name = {"io.containerd.image.name": image.name}
+            name = {_FULL_NAME: image.name}
             manifests.append({**add_blob("manifest", manifest), "annotations": name})
         add("index.json", json.dumps({"schemaVersion": 2, "manifests": manifests}).encode())
         add("oci-layout", b'{"imageLayoutVersion": "1.0.0"}')
+
+
+def names_in(archive: Path) -> list[str]:
+    """The names of the images in an archive of Docker's form or of OCI's."""
+    try:
+        with tarfile.open(archive, "r:") as tar:
+            documents = {
+                name: json.load(file)
+                for entry in tar
+                if (name := entry.name.removeprefix("./")) in ("manifest.json", "index.json")
+                and (file := tar.extractfile(entry))
+            }
+        if "manifest.json" in documents:
+            return [name for each in documents["manifest.json"] for name in each["RepoTags"] or []]
+        notes = [each.get("annotations", {}) for each in documents["index.json"]["manifests"]]
+    except (tarfile.TarError, ValueError, KeyError, TypeError, AttributeError):
+        raise LabError(f"{archive} is not an uncompressed archive of images") from None
+    names = [each.get(_FULL_NAME) or each.get(_REFERENCE, "") for each in notes]
+    return [name for name in names if "/" in name]  # OCI's reference may be only a tag
 
 
 def _descriptor(kind: str, digest: str, size: int) -> Json:

@@ -10,7 +10,7 @@ from pathlib import Path
 from seatrial_lab import cgroups
 from seatrial_lab.lab import Lab
 from seatrial_lab.nodes import config, network
-from seatrial_lab.nodes.images import import_images
+from seatrial_lab.nodes.images import import_images, import_loaded
 from seatrial_lab.nodes.spec import PRIVATE_FOLDERS, NodeSpec
 from seatrial_lab.processes import last_lines, module, spawn
 from seatrial_lab.waiting import wait_for
@@ -45,11 +45,14 @@ def boot(lab: Lab, node: NodeSpec) -> None:
     start("containerd", config.containerd(node, folder))
     wait_for("containerd", (folder / "run/containerd/containerd.sock").exists)
     import_images(lab, node.name, emulated=node.emulated)
+    if not node.emulated:
+        import_loaded(lab, node.name)
     wait_for("the API server", (lab.folder / "api.ready").exists, 600)
     start("kubelet", config.kubelet(lab, node, folder))
     if not node.emulated:  # it is there for its CPUs, and everything is slow on it
         start("kube-proxy", config.kube_proxy(lab))
-        start("csi", module("fixtures.csi_plugin", lab.name, node.name))
+        if "storage" not in lab.settings.without:
+            start("csi", module("fixtures.csi_plugin", lab.name, node.name))
     while (pid := os.wait()[0]) not in daemons:  # orphans are ours to reap
         pass
     sys.exit(f"{daemons[pid].stem} stopped: {last_lines(daemons[pid])}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from seatrial_lab import tools
 from seatrial_lab.fixtures import faulty_runc
 from seatrial_lab.images.base import SANDBOX_IMAGE
-from seatrial_lab.lab import Lab
+from seatrial_lab.lab import CLUSTER_DOMAIN, CONTROL_ADDRESS, Lab
 from seatrial_lab.nodes.network import POD_NETWORK
 from seatrial_lab.nodes.spec import GROUP_LABEL, NodeSpec
 
@@ -70,6 +70,8 @@ def kubelet(lab: Lab, node: NodeSpec, folder: Path) -> list[str]:
         "authentication": {"x509": {"clientCAFile": str(lab.folder / "pki/ca.crt")}},
         "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
         "cgroupDriver": "cgroupfs",
+        "clusterDNS": [CONTROL_ADDRESS],
+        "clusterDomain": CLUSTER_DOMAIN,
         "nodeStatusUpdateFrequency": lab.settings.tick,
         "nodeStatusReportFrequency": "5m",
         "registerWithTaints": node.taints,

@@ -19,7 +19,8 @@ class Fleet(Protocol):
 
 def standing_nodes(settings: Settings) -> list[NodeSpec]:
     nodes = [NodeSpec(f"node-{n}", n, "workers") for n in range(1, settings.nodes + 1)]
-    if settings.tier is Tier.REAL and len(cpus := sorted(os.sched_getaffinity(0))) > 1:
+    pins = settings.tier is Tier.REAL and "pinning" not in settings.without
+    if pins and len(cpus := sorted(os.sched_getaffinity(0))) > 1:
         # With one of two CPUs reserved, a pinned pod fits only where nothing else asks for CPU.
         nodes.append(NodeSpec("pinning", 100, "pinning", tainted=True, reserved_cpus=str(cpus[0])))
     if settings.vm:
