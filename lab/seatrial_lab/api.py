@@ -86,6 +86,10 @@ class Api:
         state = json.dumps(latest.get("status")) if latest else "it does not exist"
         raise LabError(f"gave up waiting for {kind}/{name} after {seconds:.0f} s: {state}")
 
+    def prefer(self, api_version: str) -> None:
+        """Where groups share a kind's name, take this one's. Raises NotFound if it is absent."""
+        self._resources |= {each.kind: each for each in self._served_at(api_version)}
+
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
         deadline = time.monotonic() + self._patience
         while True:
@@ -126,9 +130,12 @@ class Api:
         groups = self._json("GET", "/apis")["groups"]
         for version in ["v1", *(each["preferredVersion"]["groupVersion"] for each in groups)]:
             with suppress(NotFound):  # its last CRD has just been deleted
-                for each in self._json("GET", api_root(version))["resources"]:
-                    if "/" not in each["name"]:
-                        yield Resource(version, each["kind"], each["name"], each["namespaced"])
+                yield from self._served_at(version)
+
+    def _served_at(self, version: str) -> Iterator[Resource]:
+        for each in self._json("GET", api_root(version))["resources"]:
+            if "/" not in each["name"]:
+                yield Resource(version, each["kind"], each["name"], each["namespaced"])
 
 
 def _version(obj: Json | None) -> int:
