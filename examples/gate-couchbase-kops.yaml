@@ -58,10 +58,12 @@ spec:
                         machineType: r6i.xlarge
                         minSize: 4
                         maxSize: 4
+                        nodeLabels: {kops.k8s.io/instancegroup: shop}
                         subnets: [eu-west-1a]
                         taints: ["dedicated=shop:NoSchedule"]
                       END
-                      kops update cluster --yes
+                      # Without the flag this would also apply other groups' pending changes.
+                      kops update cluster --instance-group shop --yes
   capacity:
     timeout: 20m
     nodes:

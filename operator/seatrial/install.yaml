@@ -2770,7 +2770,8 @@ spec:
                       minLength: 1
                       type: string
                     resource:
-                      description: The whole manifest of the object that the step creates.
+                      description: The whole manifest of the object that the step creates. A later edit
+                        is applied, unless the object is one piece of work, such as a Job or a restore.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -2849,7 +2850,8 @@ spec:
                       minLength: 1
                       type: string
                     resource:
-                      description: The whole manifest of the object that the step creates.
+                      description: The whole manifest of the object that the step creates. A later edit
+                        is applied, unless the object is one piece of work, such as a Job or a restore.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -3225,7 +3227,7 @@ spec:
                   template:
                     description: The database's whole manifest. It is created once, when there is room
                       for its pods. A later edit is applied, and one that adds pods waits for room for
-                      them.
+                      them. Once the database exists, its name, kind and group cannot be changed.
                     properties:
                       apiVersion:
                         description: The object's API group and version.
@@ -3262,16 +3264,6 @@ spec:
                     - metadata
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
-                    x-kubernetes-validations:
-                    - fieldPath: .metadata.name
-                      message: 'cannot be changed: a database of another name needs another gate'
-                      rule: self.metadata.name == oldSelf.metadata.name
-                    - fieldPath: .kind
-                      message: cannot be changed
-                      rule: self.kind == oldSelf.kind
-                    - fieldPath: .apiVersion
-                      message: its group cannot be changed
-                      rule: self.apiVersion.split('/')[0] == oldSelf.apiVersion.split('/')[0]
                   timeout:
                     default: 30m
                     description: How long the database may take from being created, or updated, to being
@@ -3324,7 +3316,8 @@ spec:
                       minLength: 1
                       type: string
                     resource:
-                      description: The whole manifest of the object that the step creates.
+                      description: The whole manifest of the object that the step creates. A later edit
+                        is applied, unless the object is one piece of work, such as a Job or a restore.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -3446,7 +3439,8 @@ spec:
                       minLength: 1
                       type: string
                     resource:
-                      description: The whole manifest of the object that the step creates.
+                      description: The whole manifest of the object that the step creates. A later edit
+                        is applied, unless the object is one piece of work, such as a Job or a restore.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -3611,6 +3605,10 @@ spec:
                       description: A digest of the manifest from which it was made, by which an edit is
                         noticed.
                       type: string
+                    fields:
+                      description: Digests of the paths in its manifest, by which an edit removes the
+                        fields that it drops.
+                      type: string
                     kind:
                       description: Its kind.
                       type: string
@@ -3685,8 +3683,8 @@ spec:
                     description: Its API group and version.
                     type: string
                   changedAt:
-                    description: When its spec changed under a healthy status that does not say which
-                      spec it is about.
+                    description: Since when, after an edit, it has had a healthy status that does not
+                      say of which spec.
                     format: date-time
                     type: string
                   claims:
@@ -3697,6 +3695,10 @@ spec:
                   digest:
                     description: A digest of the manifest from which it was made, by which an edit is
                       noticed.
+                    type: string
+                  fields:
+                    description: Digests of the paths in its manifest, by which an edit removes the fields
+                      that it drops.
                     type: string
                   handedOverAt:
                     description: When room was freed for pods that have not all come yet. Until then their
@@ -3739,6 +3741,30 @@ spec:
                       its pods Ready.
                     format: date-time
                     type: string
+                  rollouts:
+                    description: The pools whose pods tell when an edit is done.
+                    items:
+                      description: A pool as it was before any edit that is still under way.
+                      properties:
+                        digest:
+                          description: A digest of what the database's operator replaces these pods for,
+                            such as their size.
+                          type: string
+                        pods:
+                          description: The beginnings of the UIDs of its Ready pods, which an edit of
+                            that has to replace.
+                          items:
+                            type: string
+                          type: array
+                        pool:
+                          description: The pool's name.
+                          type: string
+                      required:
+                      - pool
+                      - digest
+                      - pods
+                      type: object
+                    type: array
                   statedPools:
                     description: A digest of spec.capacity.pools when the template was last applied, less
                       their counts.
@@ -3946,6 +3972,10 @@ spec:
                           description: A digest of the manifest from which it was made, by which an edit
                             is noticed.
                           type: string
+                        fields:
+                          description: Digests of the paths in its manifest, by which an edit removes
+                            the fields that it drops.
+                          type: string
                         kind:
                           description: Its kind.
                           type: string
@@ -4016,6 +4046,22 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.database.template.metadata.name
+          message: 'the name cannot be changed once the database exists: that needs another gate'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.database) || !has(oldSelf.status.database.uid)
+            || self.spec.database.template.metadata.name == oldSelf.spec.database.template.metadata.name
+            || self.spec.database.template.metadata.name == oldSelf.status.database.name'
+        - fieldPath: .spec.database.template.kind
+          message: 'the kind cannot be changed once the database exists: that needs another gate'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.database) || !has(oldSelf.status.database.uid)
+            || self.spec.database.template.kind == oldSelf.spec.database.template.kind || self.spec.database.template.kind
+            == oldSelf.status.database.kind'
+        - fieldPath: .spec.database.template.apiVersion
+          message: 'the group cannot be changed once the database exists: that needs another gate'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.database) || !has(oldSelf.status.database.uid)
+            || self.spec.database.template.apiVersion.split(''/'')[0] == oldSelf.spec.database.template.apiVersion.split(''/'')[0]
+            || self.spec.database.template.apiVersion == oldSelf.status.database.apiVersion'
     served: true
     storage: true
     subresources:

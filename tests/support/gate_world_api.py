@@ -222,7 +222,8 @@ class Transport:
         obj = self._get(plural, namespace, name, {}, None)
         if body["preconditions"]["uid"] != uid_of(obj):
             raise Conflict("it has another UID")
-        self.network.store.delete(obj)
+        if not body.get("dryRun"):
+            self.network.store.delete(obj)
 
 
 class Kinds:

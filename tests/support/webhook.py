@@ -1,4 +1,4 @@
-"""A mutating webhook that injects a sidecar, served by the test inside the lab's network."""
+"""Admission webhooks: one that the test serves inside the lab's network, and one that is down."""
 
 import base64
 import json
@@ -47,6 +47,45 @@ def injecting(cluster, namespace, sidecar):
         finally:
             cluster.api.delete(configuration)
             server.shutdown()
+
+
+@contextmanager
+def broken_webhook(cluster, namespace, resource, operation):
+    """Such requests for a core resource fail meanwhile, since the webhook's Service is missing."""
+    webhook = {
+        "name": "vendor.seatrial.test",
+        "clientConfig": {"service": {"namespace": namespace, "name": "gone"}},
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "rules": [
+            {
+                "apiGroups": [""],
+                "apiVersions": ["v1"],
+                "resources": [resource],
+                "operations": [operation],
+            },
+            {
+                "apiGroups": [""],
+                "apiVersions": ["v1"],
+                "resources": ["limitranges"],
+                "operations": ["CREATE"],
+            },
+        ],
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+    }
+    written = {**named("ValidatingWebhookConfiguration", namespace), "webhooks": [webhook]}
+    configuration = cluster.create(written)
+    probe = named("LimitRange", "probe", namespace) | {"apiVersion": "v1", "spec": {"limits": []}}
+    try:
+        wait_for(
+            "admission to call the webhook",
+            lambda: (
+                "vendor.seatrial.test" in cluster.kubectl_apply(probe, "--dry-run=server").stderr
+            ),
+        )
+        yield
+    finally:
+        cluster.api.delete(configuration)
 
 
 def _configuration(namespace, url, authority):

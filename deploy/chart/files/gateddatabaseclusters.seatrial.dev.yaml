@@ -41,6 +41,22 @@ spec:
         description: Creates a database only once its pods will fit, and then bootstraps it.
         required:
         - spec
+        x-kubernetes-validations:
+        - rule: '!has(oldSelf.status) || !has(oldSelf.status.database) || !has(oldSelf.status.database.uid)
+            || self.spec.database.template.metadata.name == oldSelf.spec.database.template.metadata.name
+            || self.spec.database.template.metadata.name == oldSelf.status.database.name'
+          message: 'the name cannot be changed once the database exists: that needs another gate'
+          fieldPath: .spec.database.template.metadata.name
+        - rule: '!has(oldSelf.status) || !has(oldSelf.status.database) || !has(oldSelf.status.database.uid)
+            || self.spec.database.template.kind == oldSelf.spec.database.template.kind || self.spec.database.template.kind
+            == oldSelf.status.database.kind'
+          message: 'the kind cannot be changed once the database exists: that needs another gate'
+          fieldPath: .spec.database.template.kind
+        - rule: '!has(oldSelf.status) || !has(oldSelf.status.database) || !has(oldSelf.status.database.uid)
+            || self.spec.database.template.apiVersion.split(''/'')[0] == oldSelf.spec.database.template.apiVersion.split(''/'')[0]
+            || self.spec.database.template.apiVersion == oldSelf.status.database.apiVersion'
+          message: 'the group cannot be changed once the database exists: that needs another gate'
+          fieldPath: .spec.database.template.apiVersion
         properties:
           spec:
             type: object
@@ -145,7 +161,8 @@ spec:
                       - apiVersion
                       - kind
                       - metadata
-                      description: The whole manifest of the object that the step creates.
+                      description: The whole manifest of the object that the step creates. A later edit
+                        is applied, unless the object is one piece of work, such as a Job or a restore.
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
                       type: string
@@ -467,19 +484,9 @@ spec:
                     - apiVersion
                     - kind
                     - metadata
-                    x-kubernetes-validations:
-                    - rule: self.metadata.name == oldSelf.metadata.name
-                      message: 'cannot be changed: a database of another name needs another gate'
-                      fieldPath: .metadata.name
-                    - rule: self.kind == oldSelf.kind
-                      message: cannot be changed
-                      fieldPath: .kind
-                    - rule: self.apiVersion.split('/')[0] == oldSelf.apiVersion.split('/')[0]
-                      message: its group cannot be changed
-                      fieldPath: .apiVersion
                     description: The database's whole manifest. It is created once, when there is room
                       for its pods. A later edit is applied, and one that adds pods waits for room for
-                      them.
+                      them. Once the database exists, its name, kind and group cannot be changed.
                     x-kubernetes-preserve-unknown-fields: true
                   companions:
                     type: array
@@ -607,7 +614,8 @@ spec:
                       - apiVersion
                       - kind
                       - metadata
-                      description: The whole manifest of the object that the step creates.
+                      description: The whole manifest of the object that the step creates. A later edit
+                        is applied, unless the object is one piece of work, such as a Job or a restore.
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
                       type: string
@@ -686,7 +694,8 @@ spec:
                       - apiVersion
                       - kind
                       - metadata
-                      description: The whole manifest of the object that the step creates.
+                      description: The whole manifest of the object that the step creates. A later edit
+                        is applied, unless the object is one piece of work, such as a Job or a restore.
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
                       type: string
@@ -766,7 +775,8 @@ spec:
                       - apiVersion
                       - kind
                       - metadata
-                      description: The whole manifest of the object that the step creates.
+                      description: The whole manifest of the object that the step creates. A later edit
+                        is applied, unless the object is one piece of work, such as a Job or a restore.
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
                       type: string
@@ -1073,6 +1083,10 @@ spec:
                   uid:
                     type: string
                     description: Its UID. Absent while only the intent to create it is recorded.
+                  fields:
+                    type: string
+                    description: Digests of the paths in its manifest, by which an edit removes the fields
+                      that it drops.
                   adopted:
                     type: boolean
                     description: True if it, or its data, was there before the gate.
@@ -1119,8 +1133,32 @@ spec:
                   changedAt:
                     type: string
                     format: date-time
-                    description: When its spec changed under a healthy status that does not say which
-                      spec it is about.
+                    description: Since when, after an edit, it has had a healthy status that does not
+                      say of which spec.
+                  rollouts:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        pool:
+                          type: string
+                          description: The pool's name.
+                        digest:
+                          type: string
+                          description: A digest of what the database's operator replaces these pods for,
+                            such as their size.
+                        pods:
+                          type: array
+                          items:
+                            type: string
+                          description: The beginnings of the UIDs of its Ready pods, which an edit of
+                            that has to replace.
+                      required:
+                      - pool
+                      - digest
+                      - pods
+                      description: A pool as it was before any edit that is still under way.
+                    description: The pools whose pods tell when an edit is done.
                   updatingSince:
                     type: string
                     format: date-time
@@ -1161,6 +1199,10 @@ spec:
                     uid:
                       type: string
                       description: Its UID. Absent while only the intent to create it is recorded.
+                    fields:
+                      type: string
+                      description: Digests of the paths in its manifest, by which an edit removes the
+                        fields that it drops.
                     content:
                       type: string
                       description: A digest of the object as it was applied, by which another's change
@@ -1259,6 +1301,10 @@ spec:
                         uid:
                           type: string
                           description: Its UID. Absent while only the intent to create it is recorded.
+                        fields:
+                          type: string
+                          description: Digests of the paths in its manifest, by which an edit removes
+                            the fields that it drops.
                       required:
                       - apiVersion
                       - kind

@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from seatrial.gate.errors import unknown_kind
+from seatrial.gate.removal import ownership_patch
 from seatrial.gate.resource import Gate
 from seatrial.kube.client import Client
 from seatrial.kube.errors import Denied, Refused, UnknownKind
@@ -74,17 +75,22 @@ class Api:
         self, place: Place, existing: Json, body: Json, *, dry_run: bool = False
     ) -> Json:
         """`existing` must come from `get`, since an informer drops who set which field."""
+        body = self.stamped(body)
         try:
-            await self.runner.own_as_applied(place.resource, existing)
+            await self._own_dropped_fields(place, existing, body)
         except Denied:
             raise
-        except Refused:  # Its managers have been reordered, as by a try whose reply was lost.
+        except Refused:  # Its managers have changed, as by a try whose reply was lost.
             if (latest := await self.get(place)) is None or uid_of(latest) != uid_of(existing):
                 raise
-            await self.runner.own_as_applied(place.resource, latest)
-        return await self.runner.apply(
-            place.resource, existing, self.stamped(body), dry_run=dry_run
-        )
+            await self._own_dropped_fields(place, latest, body)
+        return await self.runner.apply(place.resource, existing, body, dry_run=dry_run)
+
+    async def _own_dropped_fields(self, place: Place, existing: Json, body: Json) -> None:
+        records = (each for each in self.subject.status.records if each.uid == uid_of(existing))
+        former = next((each.fields for each in records), None)
+        if patch := ownership_patch(existing, former or "", body):
+            await self.runner.json_patch(place.resource, existing, patch)
 
 
 def reservation_runner(cluster: Cluster) -> Client:

@@ -17,6 +17,7 @@ from seatrial.gate.resource import Gate
 from seatrial.gate.snapshot import Action, Attempt, Decision, Memory, Snapshot, Unanswered
 from seatrial.gate.status import facts_of
 from seatrial.kube.objects import created_at, name_of
+from seatrial.kube.transport import retrying_webhooks_for
 from seatrial.model.base import Json
 from seatrial.model.gate import GateStatus
 from seatrial.model.gate_spec import GateSpec
@@ -29,6 +30,7 @@ _BOARD = Board()
 _AT_ONCE = 8
 _FREE_REPEATS = 2  # Further repeats back off, so that a fight with another controller stays slow.
 _REMEMBER_SECONDS = 60
+_WEBHOOK_SECONDS = 4  # A failure that is shorter than this is not reported.
 
 
 async def control(subject: GateSubject, *, deleting: bool = False) -> None:
@@ -36,7 +38,8 @@ async def control(subject: GateSubject, *, deleting: bool = False) -> None:
     uid = subject.owner.uid
     try:
         async with aclosing(Reader(_BOARD, uid)) as reader:
-            await _Loop(subject, reader, deleting).run()
+            with retrying_webhooks_for(_WEBHOOK_SECONDS):
+                await _Loop(subject, reader, deleting).run()
     finally:
         _BOARD.post(uid, None)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
 
 from seatrial.gate.api import Api, Place
-from seatrial.gate.capacity.demand import Demand, excess, is_reshaped
+from seatrial.gate.capacity.demand import Demand, excess, is_reshaped, other_objects, rollout_digest
 from seatrial.gate.capacity.placeholders import WAITING, Builder
 from seatrial.gate.capacity.pools import Pool, Share, pool_of, stated_pool
 from seatrial.gate.capacity.replacement import size_of
@@ -91,27 +91,35 @@ class AdmitDatabase:
         templates = [gate.database, *gate.companions]
         stored = [await _try(api, *each) for each in zip(templates, self.existing, strict=True)]
         derived = _derived(api, stored)
-        reshaped = self._reshaped(stored)
+        existing = [each for each in self.existing if each]
+        changes = _changes(existing, stored) if self.existing[0] else []
+        reshaped = [new for old, new in changes if is_reshaped(old, new)]
+        rolled = [new for old, new in changes if rollout_digest(old) != rollout_digest(new)]
+        demand = Demand(
+            [], reshaped=reshaped, rolled=rolled, objects=other_objects(stored, existing)
+        )
         stated = [stated_pool(each) for each in gate.spec.capacity.pools]
         try:
             admitted = [await _admit_pod(api, template, each) for template, each in derived]
             by_name = {each.name: each for each in admitted}
             reshaped = [by_name.get(each.name, each) for each in reshaped]
+            rolled = [by_name.get(each.name, each) for each in rolled]
             stated = [await _with_priority(api, each) for each in stated]
             pools = [each for each in stated or admitted if each.count]
-            return await _admit_placeholders(api, Demand(pools, reshaped=reshaped))
+            return await _admit_placeholders(
+                api, replace(demand, pools=pools, reshaped=reshaped, rolled=rolled)
+            )
         except OverQuota as refusal:
             pools = stated or [pool_of(each) for _, each in derived if each.count]
-            return Demand(pools, refusal.words, reshaped=reshaped)
+            return replace(demand, pools=pools, over_quota=refusal.words)
 
-    def _reshaped(self, stored: Sequence[Json]) -> list[Pool]:
-        if self.existing[0] is None:
-            return []
-        with suppress(Unreadable):
-            old = {each.name: each for each in _pools_of([it for it in self.existing if it])}
-            new = _pools_of(stored)
-            return [each for each in new if is_reshaped(old.get(each.name, each), each)]
-        return []
+
+def _changes(before: Sequence[Json], after: Sequence[Json]) -> list[tuple[Pool, Pool]]:
+    """Each pool that an edit keeps, as it is and as it will be."""
+    with suppress(Unreadable):
+        old = {each.name: each for each in _pools_of(before)}
+        return [(old[each.name], each) for each in _pools_of(after) if each.name in old]
+    return []
 
 
 def _pools_of(objects: Sequence[Json]) -> list[Pool]:

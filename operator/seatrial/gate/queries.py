@@ -18,6 +18,7 @@ def _whole(*keys: str) -> Json:
 
 
 _METADATA = IDENTITY | _whole("labels", "creationTimestamp")
+_ENDING = _whole("finalizers", "deletionGracePeriodSeconds")
 _CONTAINER = _whole("name", "image", "resources", "restartPolicy")
 _STATE = {"waiting": _whole("reason"), "terminated": _whole("exitCode"), "running": {}}
 _CONTAINER_STATUS = {"name": ..., "state": _STATE, "lastState": _STATE}
@@ -36,7 +37,8 @@ _POD = {
     },
 }
 _slim_pod = partial(
-    pruned, shape=_POD | {"metadata": _METADATA | {"ownerReferences": _whole("uid", "name")}}
+    pruned,
+    shape=_POD | {"metadata": _METADATA | _ENDING | {"ownerReferences": _whole("uid", "name")}},
 )
 _slim_own_pod = partial(pruned, shape=_POD | {"metadata": _METADATA | _whole("annotations")})
 _slim_claim = partial(pruned, shape={"metadata": _METADATA, "spec": ..., "status": _whole("phase")})

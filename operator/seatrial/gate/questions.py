@@ -7,9 +7,18 @@ from dataclasses import dataclass, field
 from seatrial.gate.api import Api, Place
 from seatrial.gate.judging.expressions import Answer, evaluate
 from seatrial.kube.client import Query
-from seatrial.kube.errors import Expired, UnknownKind
+from seatrial.kube.errors import (
+    Conflict,
+    Denied,
+    Expired,
+    NotFound,
+    Refused,
+    Unavailable,
+    UnknownKind,
+)
 from seatrial.kube.history import changes_since
 from seatrial.kube.mirror import Change
+from seatrial.kube.objects import is_deleting
 from seatrial.kube.resources import Resource
 from seatrial.model.base import Json
 from seatrial.model.gate import GATED_DATABASE_CLUSTER, ObjectRecord
@@ -104,6 +113,30 @@ class History:
         with suppress(Expired, UnknownKind):
             changes = await changes_since(api.runner, of_name(self.place), self.since, is_its_end)
             return [each.object for each in changes if api.gate.owns(each.object, self.record)]
+        return None
+
+
+@dataclass(frozen=True)
+class DeletionRefusal:
+    """What the API server has against the next step of an object's deletion, by a dry run."""
+
+    place: Place
+    obj: Json = field(compare=False)
+    epoch: Hashable = None
+
+    async def answer(self, api: Api) -> str | None:
+        resource, obj = self.place.resource, self.obj
+        try:
+            if is_deleting(obj) and obj["metadata"].get("finalizers"):
+                await api.runner.patch(
+                    resource, obj, {"metadata": {"finalizers": None}}, dry_run=True
+                )
+            else:
+                await api.runner.delete(resource, obj, dry_run=True)
+        except (Denied, NotFound, Conflict):
+            return None
+        except (Refused, Unavailable) as problem:
+            return str(problem)
         return None
 
 

@@ -103,6 +103,8 @@ class Memory:
     next_bid: float = 0
     most_room: Amounts = field(default_factory=dict)
     """The most that it and its rivals have held together during this wait."""
+    gone_since: float | None = None
+    """Since when the database and its companions have been gone, in a teardown."""
 
     def after_wait(self) -> "Memory":
         """Only these fields outlast a wait for room."""
@@ -111,6 +113,7 @@ class Memory:
             quota_epoch=self.quota_epoch,
             spent_holder=self.spent_holder,
             admitted=self.admitted,
+            gone_since=self.gone_since,
         )
 
 

@@ -26,6 +26,7 @@ _VERDICTS = {
     GatePhase.FAILED: State.STALLED,
     GatePhase.EXPIRED: State.STALLED,
 }
+_ON_THE_WAY = (StepStage.PROVISION, StepStage.BOOTSTRAP)
 _WAITS = {
     GatePhase.WAITING_FOR_TRIALS: GatePhase.WAITING_FOR_TRIALS,
     GatePhase.PROVISIONING: GatePhase.PROVISIONING,
@@ -61,8 +62,12 @@ def describe(
     """Bring the part of the status that all kinds share in line with the facts."""
     phase = phase_of(gate, status)
     ending = phase in (GatePhase.DELETING, GatePhase.EXPIRED)
-    status.phase, status.summary = phase, summary
     about_spec = [] if ending else [*not_acted_on(gate, status), *gate.notices]
+    # GitOps tools show the summary, and no finding.
+    summary = " ".join(
+        [summary, *[it.message for it in about_spec if it.code == "StepChanged"][:1]]
+    )
+    status.phase, status.summary = phase, summary
     status.set_findings([*findings, *about_spec])
     status.progress = None if ending or phase in _VERDICTS else _progress(gate, status, summary)
     errors = [each.code for each in findings if each.severity is Severity.ERROR]
@@ -129,16 +134,27 @@ def edited(gate: Gate, status: GateStatus) -> list[Template]:
     ]
 
 
+def takes_edit(record: StepRecord, template: Template) -> bool:
+    """Whether the step has been edited, in a way that can be applied to its object."""
+    made = record.resource
+    is_edited = made.digest != template.digest and made.uid is not None
+    if not is_edited or template.runs_once or record.stage not in _ON_THE_WAY:
+        return False
+    return (made.identity, made.namespace) == (template.record.identity, template.record.namespace)
+
+
 def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
     """What the spec asks for in vain."""
     for stage in StepStage:
         for step in gate.spec.steps(stage):
             record = status.step(stage, step.name)
-            if record is None or record.state in (StepState.SKIPPED, StepState.RETRYING):
+            if record is None or record.state is StepState.RETRYING:
                 continue
-            if record.resource.digest != (template := gate.steps[stage, step.name]).digest:
+            template = gate.steps[stage, step.name]
+            is_applied_next = record.state is StepState.RUNNING and takes_edit(record, template)
+            if record.resource.digest != template.digest and not is_applied_next:
                 yield _step_changed(template, record)
-    running = (each for each in status.steps if each.state is StepState.RUNNING)
+    running = (each for each in status.steps if each.is_running)
     if (busy := next(running, None)) and status.has_database and edited(gate, status):
         message = f"The edit needs room or is refused, and is taken up after the step {busy.name}."
         yield warning("EditWaiting", "spec.database", message, "Let the step end.")
@@ -161,7 +177,12 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
 
 
 def _step_changed(template: Template, record: StepRecord) -> Finding:
-    message = f"The step {record.name} was edited after it began. The edit is not applied."
+    why = (
+        f"its {record.resource.kind} runs only once"
+        if template.runs_once
+        else f"the gate has made no {template} that is still there"
+    )
+    message = f"The edit of the step {record.name} was not applied, since {why}."
     remedy = (
         "Set the annotation seatrial.dev/rerun to a new value to run it as it is now."
         if record.failure
@@ -172,8 +193,9 @@ def _step_changed(template: Template, record: StepRecord) -> Finding:
 
 def _steps(gate: Gate, status: GateStatus) -> list[StepRecord | None]:
     """Those on the way to Ready."""
-    stages = (StepStage.PROVISION, StepStage.BOOTSTRAP)
-    return [status.step(stage, each.name) for stage in stages for each in gate.spec.steps(stage)]
+    return [
+        status.step(stage, each.name) for stage in _ON_THE_WAY for each in gate.spec.steps(stage)
+    ]
 
 
 def _progress(gate: Gate, status: GateStatus, summary: str) -> Progress:

@@ -5,6 +5,8 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 
+from seatrial.gate.profiles.catalog import runs_once
+from seatrial.gate.removal import field_digests
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import ObjectRecord, StepRecord
@@ -25,6 +27,14 @@ class Template:
     @cached_property
     def digest(self) -> str:
         return digest_of(self.body)
+
+    @cached_property
+    def field_digests(self) -> str:
+        return field_digests(self.body)
+
+    @cached_property
+    def runs_once(self) -> bool:
+        return runs_once(self.body)
 
     @property
     def name(self) -> str:

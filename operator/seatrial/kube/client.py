@@ -17,7 +17,7 @@ from seatrial.kube.transport import CONNECT_SECONDS, JSON, Params, Transport, li
 from seatrial.kube.underway import Underway
 from seatrial.model.base import Json
 
-_MANAGER = "seatrial"
+MANAGER = "seatrial"
 _JSON_PATCH = {"Content-Type": "application/json-patch+json"}
 _PAGE_SIZE = 500
 _METADATA = JSON + ";as={};g=meta.k8s.io;v=v1"
@@ -136,13 +136,19 @@ class Client:
         return await self._http.call("PUT", path, body=obj)
 
     async def patch(
-        self, resource: Resource, obj: Json, changes: Json, *, manager: str = _MANAGER
+        self,
+        resource: Resource,
+        obj: Json,
+        changes: Json,
+        *,
+        manager: str = MANAGER,
+        dry_run: bool = False,
     ) -> Json:
         """A merge patch of this very object, never of a later one of its name."""
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
         changes = {**changes, "metadata": {**changes.get("metadata", {}), "uid": uid_of(obj)}}
         headers = {"Content-Type": "application/merge-patch+json"}
-        params = {**_write_options(dry_run=False), "fieldManager": manager}
+        params = {**_write_options(dry_run), "fieldManager": manager}
         return await self._http.call("PATCH", path, params, changes, headers)
 
     async def apply(
@@ -155,18 +161,9 @@ class Client:
         headers = {"Content-Type": "application/apply-patch+yaml"}
         return await self._http.call("PATCH", path, params, body, headers)
 
-    async def own_as_applied(self, resource: Resource, existing: Json) -> None:
-        """Let `apply` remove fields that `create` set, which otherwise count as another's."""
-        path = resource.path(existing["metadata"].get("namespace"), name_of(existing))
-        for index, entry in enumerate(existing["metadata"].get("managedFields") or []):
-            if (entry["manager"], entry["operation"]) == (_MANAGER, "Update"):
-                at = f"/metadata/managedFields/{index}"
-                patch = [
-                    {"op": "test", "path": "/metadata/uid", "value": uid_of(existing)},
-                    {"op": "test", "path": f"{at}/manager", "value": _MANAGER},
-                    {"op": "replace", "path": f"{at}/operation", "value": "Apply"},
-                ]
-                await self._http.call("PATCH", path, {"fieldManager": _MANAGER}, patch, _JSON_PATCH)
+    async def json_patch(self, resource: Resource, obj: Json, operations: list[Json]) -> None:
+        path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
+        await self._http.call("PATCH", path, {"fieldManager": MANAGER}, operations, _JSON_PATCH)
 
     async def replace_status(self, resource: Resource, obj: Json, status: Json) -> str:
         """Of this very object, or it raises NotFound. Returns the new resource version.
@@ -181,7 +178,7 @@ class Client:
                 {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
                 {"op": "add", "path": "/status", "value": status},
             ]
-            params = {"fieldManager": _MANAGER}
+            params = {"fieldManager": MANAGER}
             try:
                 stored = await self._http.call("PATCH", path, params, patch, _JSON_PATCH)
                 return str(stored["metadata"]["resourceVersion"])
@@ -202,12 +199,14 @@ class Client:
         obj: Json,
         *,
         propagation: str = "Background",
+        dry_run: bool = False,
     ) -> None:
         """Delete this very object, never a later one of its name. One that is gone is fine."""
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
         options = {
             "preconditions": {"uid": uid_of(obj)},
             "propagationPolicy": propagation,
+            **({"dryRun": ["All"]} if dry_run else {}),
         }
         try:
             await self._http.call("DELETE", path, body=options)
@@ -260,7 +259,7 @@ class Client:
 def _write_options(dry_run: bool) -> Params:
     # As strict as kubectl, or a misspelt field would be dropped in silence.
     trial = {"dryRun": "All", "fieldValidation": "Strict"} if dry_run else {}
-    return {"fieldManager": _MANAGER, **trial}
+    return {"fieldManager": MANAGER, **trial}
 
 
 @asynccontextmanager

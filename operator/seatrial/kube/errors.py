@@ -55,6 +55,11 @@ class Expired(Refused):
     """410 Gone: the resource version is too old to go on from."""
 
 
+def is_webhook_failure(problem: Exception) -> bool:
+    """Whether an admission webhook gave no answer, as opposed to a refusal."""
+    return "failed calling webhook" in str(problem)
+
+
 def error_from(code: int, body: bytes | str, retry_after: str = "") -> KubeError:
     """The exception for a failed response, whose body is usually a Status object."""
     try:

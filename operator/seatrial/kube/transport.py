@@ -24,6 +24,7 @@ from seatrial.kube.errors import (
     NotBegun,
     Unavailable,
     error_from,
+    is_webhook_failure,
 )
 from seatrial.kube.login import Login
 from seatrial.model.base import Json
@@ -43,6 +44,17 @@ JSON = "application/json"
 Params = Mapping[str, str | int | None]
 
 _counters: ContextVar[Sequence[Callable[[], None]]] = ContextVar("counters", default=())
+_webhook_seconds: ContextVar[float] = ContextVar("webhook_seconds", default=_RETRY_SECONDS)
+
+
+@contextmanager
+def retrying_webhooks_for(seconds: float) -> Iterator[None]:
+    """For a task that reports a webhook that is down, and then tries again by itself."""
+    token = _webhook_seconds.set(seconds)
+    try:
+        yield
+    finally:
+        _webhook_seconds.reset(token)
 
 
 @contextmanager
@@ -155,7 +167,7 @@ async def retried(
 ) -> Json:
     """Retry what may pass by itself, with jitter, and never sooner than the server asks."""
     # Not tenacity, which leaves a cycle for the garbage collector after every request.
-    deadline, longest = time.monotonic() + _RETRY_SECONDS, _FIRST_PAUSE_SECONDS
+    began, longest = time.monotonic(), _FIRST_PAUSE_SECONDS
     while True:
         try:
             return await attempt()
@@ -163,7 +175,8 @@ async def retried(
             # A create conflicts when it races another for the same ResourceQuota.
             raced = method == "POST" and type(problem) is Conflict
             passing = isinstance(problem, (NoLogin, NotBegun if at_most_once else Unavailable))
-            if not (raced or passing) or time.monotonic() >= deadline:
+            seconds = _webhook_seconds.get() if is_webhook_failure(problem) else _RETRY_SECONDS
+            if not (raced or passing) or time.monotonic() >= began + seconds:
                 raise
             asked = problem.retry_after if isinstance(problem, Unavailable) else 0
         await asyncio.sleep(asked + random.uniform(0, longest))

@@ -63,6 +63,8 @@ def _root_schema(kind: Kind[Any, Any]) -> Json:
         root["required"] = ["spec"]
     else:
         spec["default"] = {}
+    if kind.rules:
+        root["x-kubernetes-validations"] = [each.to_json() for each in kind.rules]
     return {**root, "properties": {"spec": spec, "status": status}}
 
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from seatrial.model.base import Model
+from seatrial.model.base import Model, Rule
 from seatrial.model.gate_spec import GateSpec, StepStage, Workload
 from seatrial.model.kind import Kind
 from seatrial.model.status import Finding, Status, Text
@@ -78,6 +78,8 @@ class ObjectRecord(Model):
     """A digest of the manifest from which it was made, by which an edit is noticed."""
     uid: str | None = None
     """Its UID. Absent while only the intent to create it is recorded."""
+    fields: str | None = None
+    """Digests of the paths in its manifest, by which an edit removes the fields that it drops."""
 
     @property
     def subject(self) -> str:
@@ -103,6 +105,17 @@ class CompanionRecord(ObjectRecord):
     """A digest of the object as it was applied, by which another's change is noticed."""
 
 
+class RolloutRecord(Model):
+    """A pool as it was before any edit that is still under way."""
+
+    pool: str
+    """The pool's name."""
+    digest: str
+    """A digest of what the database's operator replaces these pods for, such as their size."""
+    pods: list[str]
+    """The beginnings of the UIDs of its Ready pods, which an edit of that has to replace."""
+
+
 class DatabaseRecord(ObjectRecord):
     adopted: bool | None = None
     """True if it, or its data, was there before the gate."""
@@ -123,7 +136,9 @@ class DatabaseRecord(ObjectRecord):
     ready_spec: str | None = None
     """A digest of its spec when it was last ready, by which an update is noticed."""
     changed_at: datetime | None = None
-    """When its spec changed under a healthy status that does not say which spec it is about."""
+    """Since when, after an edit, it has had a healthy status that does not say of which spec."""
+    rollouts: list[RolloutRecord] | None = None
+    """The pools whose pods tell when an edit is done."""
     updating_since: datetime | None = None
     """When an update ended its readiness. The database's timeout counts from here."""
     retrying_since: datetime | None = None
@@ -156,6 +171,24 @@ class StepRecord(Span):
     def retry(self) -> None:
         self.state = StepState.RESUMING if self.timed_out else StepState.RETRYING
         self.failure = None
+
+    def reopen(self, at: datetime) -> None:
+        """For an edit of a step that is done. It keeps the time at which it succeeded."""
+        self.state, self.started_at, self.finished_at = (
+            StepState.RUNNING,
+            at,
+            self.finished_at or at,
+        )
+
+    @property
+    def has_succeeded(self) -> bool:
+        """Whether it ever has. Its object may then hold data, so no retry deletes that."""
+        return self.finished_at is not None
+
+    @property
+    def is_running(self) -> bool:
+        """Whether it is at its work, and not only taking up an edit."""
+        return self.state is StepState.RUNNING and not self.has_succeeded
 
     @property
     def timed_out(self) -> bool:
@@ -258,6 +291,12 @@ class GateStatus(Status):
         return next((each for each in self.companions if each.identity == like.identity), None)
 
     @property
+    def records(self) -> list[ObjectRecord]:
+        """Of all that the gate has created, or is about to."""
+        database = [self.database] if self.database else []
+        return [*database, *self.companions, *(each.resource for each in self.steps)]
+
+    @property
     def may_hold_room(self) -> bool:
         """Whether it may have pods of its own. A stored status need not have `holds_room`."""
         handing_over = self.database is not None and self.database.handed_over_at is not None
@@ -279,10 +318,26 @@ class GateStatus(Status):
         return self.database is not None and self.database.health in lost
 
 
+def _fixed_once_created(in_template: str, in_status: str, message: str, part: str = "") -> Rule:
+    """The status is the second choice, so that an edit which raced the creation can be undone."""
+    new, old = (f"{each}.spec.database.template{in_template}" for each in ("self", "oldSelf"))
+    return Rule(
+        "!has(oldSelf.status) || !has(oldSelf.status.database) || !has(oldSelf.status.database.uid)"
+        f" || {new}{part} == {old}{part} || {new} == oldSelf.status.database{in_status}",
+        f"{message} cannot be changed once the database exists: that needs another gate",
+        f".spec.database.template{in_template}",
+    )
+
+
 GATED_DATABASE_CLUSTER = Kind(
     name="GatedDatabaseCluster",
     short_name="gdc",
     description="Creates a database only once its pods will fit, and then bootstraps it.",
     spec=GateSpec,
     status=GateStatus,
+    rules=(
+        _fixed_once_created(".metadata.name", ".name", "the name"),
+        _fixed_once_created(".kind", ".kind", "the kind"),
+        _fixed_once_created(".apiVersion", ".apiVersion", "the group", ".split('/')[0]"),
+    ),
 )

@@ -57,23 +57,11 @@ class Workload(Model):
 
 
 class Database(Workload):
-    template: Annotated[
-        Manifest,
-        Rule(
-            "self.metadata.name == oldSelf.metadata.name",
-            "cannot be changed: a database of another name needs another gate",
-            ".metadata.name",
-        ),
-        Rule("self.kind == oldSelf.kind", "cannot be changed", ".kind"),
-        Rule(
-            "self.apiVersion.split('/')[0] == oldSelf.apiVersion.split('/')[0]",
-            "its group cannot be changed",
-            ".apiVersion",
-        ),
-    ]
+    template: Manifest
     """The database's whole manifest. It is created once, when there is room for its pods.
 
-    A later edit is applied, and one that adds pods waits for room for them.
+    A later edit is applied, and one that adds pods waits for room for them. Once the database
+    exists, its name, kind and group cannot be changed.
     """
     companions: Annotated[list[Manifest], Field(max_length=MAX_COMPANIONS)] = Field(
         default_factory=list
@@ -91,7 +79,10 @@ class Step(Workload):
     name: DnsLabel
     """Identifies the step. A step of this name runs at most once."""
     resource: Manifest
-    """The whole manifest of the object that the step creates."""
+    """The whole manifest of the object that the step creates.
+
+    A later edit is applied, unless the object is one piece of work, such as a Job or a restore.
+    """
     timeout: Timeout = 3600
     """How long the object may take to become ready."""
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from seatrial.model.base import GROUP, Model
+from seatrial.model.base import GROUP, Model, Rule
 from seatrial.model.status import Status
 
 SpecT = TypeVar("SpecT", bound=Model)
@@ -18,6 +18,8 @@ class Kind(Generic[SpecT, StatusT]):
     spec: type[SpecT]
     status: type[StatusT]
     namespaced: bool = True
+    rules: tuple[Rule, ...] = ()
+    """Those that need the status as well as the spec."""
 
     @property
     def singular(self) -> str:

@@ -28,11 +28,15 @@ DIGEST_FIELDS = frozenset(
     {
         "status.run.specHash",
         "status.database.digest",
+        "status.database.fields",
         "status.database.readySpec",
+        "status.database.rollouts[].digest",
         "status.database.statedPools",
         "status.companions[].content",
         "status.companions[].digest",
+        "status.companions[].fields",
         "status.steps[].resource.digest",
+        "status.steps[].resource.fields",
         "status.steps[].revision",
     }
 )

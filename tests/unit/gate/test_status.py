@@ -139,8 +139,8 @@ def test_an_edit_of_a_step_is_named_only_once_it_comes_too_late():
     def named(subject, **given):
         return [each.code for each in not_acted_on(subject, facts(**given))]
 
-    assert named(edited, step="Succeeded") == ["StepChanged"]
-    assert named(edited, waited="running") == named(edited, step="Skipped") == []
+    assert named(edited, step="Succeeded") == named(edited, step="Skipped") == ["StepChanged"]
+    assert named(edited, waited="running") == []
     assert named(GATE, step="Succeeded") == []
 
 

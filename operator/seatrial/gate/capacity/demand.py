@@ -1,10 +1,13 @@
 """The pods that a gate needs room for. No I/O."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from seatrial.gate.capacity.pools import Amounts, Pool, Share
+from seatrial.gate.capacity.pools import Amounts, Pool, Share, quantities
+from seatrial.gate.profiles.catalog import objects_of
 from seatrial.gate.templates import digest_of
+from seatrial.model.base import Json
 from seatrial.model.gate_spec import GateSpec
 
 
@@ -17,6 +20,10 @@ class Demand:
     """By pool, what admission adds to a placeholder, as a webhook does with a sidecar."""
     reshaped: Sequence[Pool] = ()
     """The pools whose pods an edit makes bigger or moves, as they will be."""
+    rolled: Sequence[Pool] = ()
+    """The pools whose pods an edit has their operator replace, as they will be."""
+    objects: Sequence[Pool] = ()
+    """What a quota counts beside pods and claims, and does not exist yet."""
 
 
 def added(before: Mapping[str, int], pools: Iterable[Pool]) -> list[Pool]:
@@ -34,6 +41,24 @@ def excess(amounts: Amounts, over: Amounts) -> Amounts:
 def is_reshaped(old: Pool, new: Pool) -> bool:
     """Whether a pod of the new pool might not fit where one of the old is."""
     return bool(excess(new.requests, old.requests)) or new.placement != old.placement
+
+
+def rollout_digest(pool: Pool) -> str | None:
+    """A change of it has the database's operator replace the pool's pods. None if nothing does."""
+    if pool.rollout is None:
+        return None
+    size = [quantities(pool.requests), quantities(pool.limits)]
+    return digest_of([size, pool.placement, pool.priority_class, pool.rollout.triggers])
+
+
+def other_objects(wanted: Iterable[Json], existing: Iterable[Json] = ()) -> list[Pool]:
+    """What operators make for these manifests beside pods and claims, as a pool with no pods."""
+
+    def count(manifests: Iterable[Json]) -> Counter[str]:
+        return sum((Counter(objects_of(each)) for each in manifests), Counter())
+
+    more = count(wanted) - count(existing)
+    return [Pool("", 0, objects=more)] if more else []
 
 
 def stated_shapes(spec: GateSpec) -> str | None:

@@ -80,7 +80,8 @@ class Builder:
             }
 
         pod["metadata"]["labels"][POOL_LABEL] = pool.name
-        pools = list({it.name: it for it in (*self.demand.reshaped, *self.demand.pools)}.values())
+        known = (*self.demand.rolled, *self.demand.reshaped, *self.demand.pools)
+        pools = list({each.name: each for each in known}.values())
         placement = rewritten_placement(pool, pools, gate.namespace, selecting)
         selector = {**pod["spec"]["nodeSelector"], **placement.get("nodeSelector", {})}
         pod["spec"] |= {**placement, "nodeSelector": selector}

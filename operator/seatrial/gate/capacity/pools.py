@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import partial
 
 from seatrial.gate.profiles.fields import unchecked
-from seatrial.gate.profiles.profile import UNMADE, Replicas, UnknownLabels
+from seatrial.gate.profiles.profile import UNMADE, Marks, Replicas, Rollout, UnknownLabels
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.gate_spec import PoolSpec
@@ -70,10 +70,27 @@ class Pool:
     other_labels: Mapping[str, str] = field(default_factory=dict)
     """Further labels that its real pods carry."""
     unknown_labels: UnknownLabels = field(default_factory=dict)
+    job_labels: Marks = field(default_factory=dict)
+    rollout: Rollout | None = None
+    objects: Mapping[str, int] = field(default_factory=dict)
+    """Other objects that a quota may count, as in `Profile.objects`. They are not for each pod."""
 
     def rules(self, *fields: str) -> Json:
         """Those fields of its placement."""
         return {each: self.placement[each] for each in fields if each in self.placement}
+
+    @property
+    def job_selector(self) -> Json:
+        """For the pods of the Jobs that prepare its pods. Empty if it has no such Jobs."""
+        exact = {key: value for key, value in self.job_labels.items() if value is not None}
+        others = [{"key": key, "operator": "Exists"} for key in self.job_labels if key not in exact]
+        return {"matchLabels": exact, "matchExpressions": others} if self.job_labels else {}
+
+    @property
+    def selectors(self) -> list[Json]:
+        """For its pods and for its Jobs' pods, as far as their labels are known."""
+        own = {"matchLabels": self.labels} if self.labels else {}
+        return [each for each in (own, self.job_selector) if each]
 
     @property
     def all_labels(self) -> dict[str, str]:
@@ -139,6 +156,8 @@ def pool_of(replicas: Replicas) -> Pool:
         shares=_shares(spec, Share(requests, limits)),
         other_labels=replicas.other_labels,
         unknown_labels=replicas.unknown_labels,
+        job_labels=replicas.job_labels,
+        rollout=replicas.rollout,
     )
 
 

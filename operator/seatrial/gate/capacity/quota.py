@@ -55,6 +55,10 @@ def _charge(quota: Json, pools: Sequence[Pool]) -> Amounts:
         each = [_of_pod(pool)] if all(_in_scope(pool, scope) for scope in scopes) else []
         each += of_claims(pool.volumes)
         charges.append({name: amount * pool.count for name, amount in total(each).items()})
+        if not scopes:  # A quota with scopes counts only pods or claims.
+            charges += (
+                {key: Fraction(n), f"count/{key}": Fraction(n)} for key, n in pool.objects.items()
+            )
     return total(charges)
 
 

@@ -66,7 +66,7 @@ def pods_for(gate: Gate, seats: Iterable[Seat], *, replacing: bool) -> Iterator[
         if pool.priority >= 0:
             size = resources_of(Share(total([pool.requests, pool.overhead]), {}))
             yield _pod(gate, RESERVATION, hold, size, rules | _NEVER_SCHEDULED)
-        affinity = on_node(node) | _drawing(pool.labels, gate.namespace)
+        affinity = on_node(node) | _drawing(pool, gate.namespace)
         holder = _pod(gate, HOLDER, hold, _WEIGHTLESS, rules | {"affinity": affinity})
         if not (crosses_namespaces(pool) and repels(pool, labels_of(holder), gate.namespace)):
             yield holder
@@ -136,11 +136,10 @@ def _pod(gate: Gate, role: str, hold: Hold, resources: Json, spec: Json) -> Json
     return pod
 
 
-def _drawing(labels: dict[str, str], namespace: str) -> Json:
-    term = {
-        "labelSelector": {"matchLabels": labels},
-        "namespaces": [namespace],
-        "topologyKey": HOSTNAME,
-    }
-    preference = {"weight": 100, "podAffinityTerm": term}
-    return {"podAffinity": {PREFERRED: [preference]}} if labels else {}
+def _drawing(pool: Pool, namespace: str) -> Json:
+    """A Job's pod is drawn too, since the volume that it is the first to use ties the next pod."""
+    where = {"namespaces": [namespace], "topologyKey": HOSTNAME}
+    terms = [
+        {"weight": 100, "podAffinityTerm": {"labelSelector": it, **where}} for it in pool.selectors
+    ]
+    return {"podAffinity": {PREFERRED: terms}} if terms else {}

@@ -32,6 +32,9 @@ def obstacle(pod: Json) -> str | None:
         reason = dig(container, "state", "waiting", "reason")
         if reason not in (None, "ContainerCreating", "PodInitializing"):
             return f"The pod {name_of(pod)} is in {reason}."
+    if dig(pod, "status", "phase") == "Failed" and (code := exit_code([pod])):
+        logs = f"kubectl logs -n {pod['metadata']['namespace']} {name_of(pod)} --all-containers"
+        return f"The pod {name_of(pod)} exited with code {code}. Run `{logs}`."
     return None
 
 

@@ -29,19 +29,24 @@ def read_health(
 
     `own` stands in for what the object says of itself, where there is better evidence.
     """
+    own, profile = (
+        _quoted(own or _own_reading(template, obj, statusless), template),
+        profile_of(template.body),
+    )
+    if own.stopped and profile and profile.operated:  # An expression reads the status of before.
+        return own
     if outdated := stale(obj) or stale(obj, condition_in(obj, "Ready")):
-        return outdated
+        return own if own.updating is False else outdated
     if failed_when := template.failed_when:
         answer = _valid(template, "failedWhen", evaluate(failed_when, obj), obj)
         if answer.holds:
             return Reading(Health.FAILED, "failedWhen is true")
-    own = _quoted(own or _own_reading(template, obj, statusless), template)
     if not template.ready_when:
         return own
     answer = _valid(template, "readyWhen", evaluate(template.ready_when, obj), obj)
     if answer.holds:
         return Reading(Health.READY, "readyWhen is true")
-    if own.health is Health.FAILED and not template.failed_when:
+    if own.stopped or (own.health is Health.FAILED and not template.failed_when):
         return own
     why = "is false"
     if answer.undecided:

@@ -14,7 +14,15 @@ from seatrial.gate.profiles.fields import Unreadable
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.redaction import redacted
 from seatrial.gate.templates import Template
-from seatrial.kube.objects import condition_of, dig, is_ready, label_of, name_of
+from seatrial.kube.objects import (
+    condition_of,
+    created_at,
+    dig,
+    is_ready,
+    label_of,
+    name_of,
+    owners_of,
+)
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 from seatrial.model.gate_spec import GateSpec
@@ -38,6 +46,8 @@ class Members:
     """False for a companion's."""
     revision: str | None = None
     """See `revision_for_all`."""
+    jobs: Sequence[Json] = ()
+    """The pods of the Jobs that prepare them, including those that have ended."""
 
     @property
     def ready(self) -> int:
@@ -72,11 +82,11 @@ def selector_of(pool: Pool) -> str | None:
 
 
 def pods_matter(reading: Reading, template: Template, *, first: bool) -> bool:
-    """Whether they could explain the reading, or overrule it in `with_pods`."""
+    """Whether they could explain the reading, or overrule it in `with_pods` or after an edit."""
     if reading.health is not Health.READY:
         return True
     profile = profile_of(template.body)
-    return profile.operated and (first or not template.ready_when) if profile else first
+    return profile.operated if profile else first
 
 
 def with_pods(
@@ -165,5 +175,12 @@ def is_stateful_set(obj: Json) -> bool:
 
 
 def _pods(members: Sequence[Members]) -> list[Json]:
-    pods = {name_of(pod): pod for each in members for pod in each.pods or []}
+    pods = {name_of(pod): pod for each in members for pod in (*(each.pods or []), *_last_job(each))}
     return [pods[name] for name in sorted(pods)]
+
+
+def _last_job(members: Members) -> list[Json]:
+    """The pods of the newest Job, unless it has succeeded. A failed try stays beside the next."""
+    newest = max(members.jobs, key=created_at, default={})
+    pods = [each for each in members.jobs if owners_of(each) == owners_of(newest)]
+    return [] if any(dig(each, "status", "phase") == "Succeeded" for each in pods) else pods

@@ -4,38 +4,95 @@ import math
 from collections.abc import Sequence
 from datetime import datetime
 
+from seatrial.gate.capacity.demand import rollout_digest
+from seatrial.gate.judging.members import Members
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.templates import digest_of
-from seatrial.kube.objects import dig
+from seatrial.kube.objects import dig, is_ready, name_of, uid_of
 from seatrial.model.base import Json
-from seatrial.model.gate import DatabaseRecord, Health
+from seatrial.model.gate import DatabaseRecord, Health, RolloutRecord
+from seatrial.model.gate_spec import MAX_PODS
 
 _RETRY_SECONDS = 300
 """How long an error that the operator retries is no verdict. Strimzi's passes are 120 s apart."""
+_SETTLE_SECONDS = 10
+"""How long a status that does not say which spec it is about must stay healthy after an edit."""
+_UID_LENGTH = 8
+
+
+def with_edit(
+    record: DatabaseRecord,
+    objects: Sequence[Json],
+    reading: Reading,
+    members: Sequence[Members],
+    at: datetime,
+) -> Reading:
+    """A status stays healthy until a rollout begins, and between one pod and the next.
+
+    `objects` are the database and its companions, an edit of which is an update too.
+    """
+    is_edited = record.ready_spec is not None and _is_changed(record, objects)
+    outdated = _note_pods(record, members, is_edited=is_edited)
+    since, record.changed_at = record.changed_at or at, None
+    if reading.health is not Health.READY or not is_edited:
+        return reading
+    if outdated:
+        message = f"its operator has yet to replace the pod {min(map(name_of, outdated))}"
+        return Reading(Health.PROGRESSING, message, updating=True)
+    is_undated = "status" in objects[0] and dig(objects[0], "status", "observedGeneration") is None
+    if outdated is None and is_undated and (at - since).total_seconds() < _SETTLE_SECONDS:
+        record.changed_at = since
+        message = "its status is healthy, but its operator may have yet to act on the edit"
+        return Reading(Health.PROGRESSING, message, updating=True)
+    _note_pods(record, members, is_edited=False)  # The next edit starts from these.
+    return reading
+
+
+def _note_pods(
+    record: DatabaseRecord, members: Sequence[Members], *, is_edited: bool
+) -> list[Json] | None:
+    """Gives the pods that an edit has yet to replace, or None if it replaces no pool's."""
+    before = {each.pool: each for each in record.rollouts or []} if is_edited else {}
+    rollouts, outdated = [], None
+    for each in members:
+        if not (each.own and (digest := rollout_digest(each.pool))):
+            continue
+        pods = {uid_of(pod)[:_UID_LENGTH]: pod for pod in each.pods or []}
+        if (old := before.get(each.pool.name)) and old.digest != digest:
+            rollouts.append(old)
+            outdated = [*(outdated or []), *(pods[uid] for uid in old.pods if uid in pods)]
+        else:
+            # A pod that is not Ready yet may come of an edit that the gate has yet to hear of.
+            room = MAX_PODS - sum(len(it.pods) for it in rollouts)
+            ready = sorted(uid for uid, pod in pods.items() if is_ready(pod))[: max(room, 0)]
+            rollouts += (
+                [RolloutRecord(pool=each.pool.name, digest=digest, pods=ready)] if ready else []
+            )
+    record.rollouts = rollouts or None
+    return outdated
+
+
+def _spec_digest(objects: Sequence[Json]) -> str:
+    """Not the generation, which also counts changes of status where that is no subresource."""
+    return digest_of([each.get("spec") for each in objects])
+
+
+def _is_changed(record: DatabaseRecord, objects: Sequence[Json]) -> bool:
+    # An edit that undoes an unfinished update brings back the spec that was ready, but no pods.
+    return _spec_digest(objects) != record.ready_spec or record.updating_since is not None
 
 
 def note_health(
     record: DatabaseRecord, objects: Sequence[Json], reading: Reading, timeout: float, at: datetime
 ) -> None:
-    """`objects` are the database and its companions, an edit of which is an update too."""
-    # Not the generation, which also counts changes of status where that is no subresource.
-    spec = digest_of([each.get("spec") for each in objects])
-    if record.changed_at and at.timestamp() >= record.changed_at.timestamp() + timeout:
-        record.changed_at = None
-    changed = spec != record.ready_spec or record.changed_at is not None
-    # An edit that undoes an unfinished update brings back the spec that was ready, but no pods.
-    changed = changed or record.updating_since is not None
-    updating = changed if reading.updating is None else reading.updating
+    updating = _is_changed(record, objects) if reading.updating is None else reading.updating
     was_well = record.ready_spec and record.health not in (Health.PROGRESSING, Health.FAILED)
     record.health, record.message = reading.health, reading.message
     if reading.health is Health.READY:
-        # Such a status stays healthy until the rollout begins, and between one pod and the next.
-        undated = dig(objects[0], "status", "observedGeneration") is None
-        if undated and was_well and spec != record.ready_spec and "status" in objects[0]:
-            record.changed_at = at
-        record.ready_spec, record.updating_since, record.retrying_since = spec, None, None
+        record.ready_spec = _spec_digest(objects)
+        record.updating_since = record.retrying_since = None
     elif reading.health is Health.PROGRESSING and updating and was_well:
-        record.updating_since = record.updating_since or record.changed_at or at
+        record.updating_since = record.updating_since or at
         if at.timestamp() < record.updating_since.timestamp() + timeout:
             record.health = Health.UPDATING
     elif reading.retried and was_well:
@@ -46,6 +103,8 @@ def note_health(
 
 def update_deadline(record: DatabaseRecord, timeout: float) -> float:
     """When to look again. Times are rounded down by up to 1 s."""
+    if record.changed_at:
+        return record.changed_at.timestamp() + _SETTLE_SECONDS
     if record.health is not Health.UPDATING:
         return math.inf
     if record.updating_since:

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from seatrial.gate.profiles.builtin import BUILT_IN
-from seatrial.gate.profiles.fields import unchecked
+from seatrial.gate.profiles.fields import Unreadable, unchecked
 from seatrial.gate.profiles.machines import MACHINES
 from seatrial.gate.profiles.profile import Profile, Replicas
 from seatrial.gate.profiles.vendors import (
@@ -72,6 +73,16 @@ def replicas_of(manifest: Json, companions: Sequence[Json] = ()) -> list[Replica
     profile = profile_of(manifest)
     found = profile.pods(manifest, companions) if profile and profile.pods else []
     return [_named(each, each.name) for each in found]
+
+
+def objects_of(manifest: Json) -> Mapping[str, int]:
+    """See `Profile.objects`. A companion of a kind that quotas often count is one itself."""
+    if manifest["apiVersion"] == "v1" and manifest["kind"] in ("ConfigMap", "Secret", "Service"):
+        return {f"{manifest['kind'].lower()}s": 1}
+    profile = profile_of(manifest)
+    with suppress(Unreadable), unchecked():
+        return profile.objects(manifest) if profile else {}
+    return {}
 
 
 def companion_replicas(companion: Json) -> list[Replicas]:

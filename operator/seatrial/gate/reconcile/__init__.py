@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from seatrial.gate.actions import Warn
 from seatrial.gate.errors import HOLD_UPS, Failed, NotServed, finding_for, is_transient
 from seatrial.gate.reconcile import (
     adoption,
@@ -33,6 +34,7 @@ STAGES: tuple[Stage, ...] = (
     adoption.adopt,
     database.observe,
     companions.repair,
+    steps.reopen_edited,
     edits.apply_beside_step,
     steps.finish_running,
     preflight.dry_run,
@@ -49,6 +51,7 @@ UPKEEP: tuple[Stage, ...] = (
     ownership.keep_witness,
     ownership.keep_namespace_references,
     ledger.keep,
+    edits.note_fields,
 )
 """These run wherever the stages have stopped. What they cannot do now, they try again later."""
 
@@ -76,6 +79,7 @@ def reconcile(snapshot: Snapshot, now: float) -> Decision:
         report = outcome or database.report_health(scope)
         findings = [*report.findings, *scope.warnings]
         describe(scope.gate, scope.status, report.summary, findings, scope.time)
+        _announce_unapplied_edits(scope)
     actions = list(scope.actions.values())
     return Decision(
         scope.status, actions, scope.requeue_at, scope.entry, scope.memory, held_up, scope.finished
@@ -97,6 +101,12 @@ def _run_stages(scope: Scope) -> Report | Exception | None:
             loss = database.loss_of(scope)
             return Report(loss.message, [loss])
         return problem
+
+
+def _announce_unapplied_edits(scope: Scope) -> None:
+    for finding in scope.status.findings:
+        if finding.code == "StepChanged" and finding not in scope.snapshot.status.findings:
+            scope.act(Warn(finding))
 
 
 def _is_outage(scope: Scope, problem: Exception) -> bool:

@@ -1,6 +1,6 @@
 """Seeing one attempt at a step to its end, and making way for the next."""
 
-from seatrial.gate.actions import Delete
+from seatrial.gate.actions import Apply, Delete
 from seatrial.gate.errors import RERUN_HINT, Failed
 from seatrial.gate.judging.containers import exit_code, is_at_work, unpullable
 from seatrial.gate.profiles.catalog import profile_of
@@ -12,15 +12,18 @@ from seatrial.gate.reconcile.step_objects import (
     may_have_begun,
     observe,
     pods_of,
+    propagation_for,
     runs_to_an_end,
     why_stuck,
 )
-from seatrial.kube.objects import is_deleting
+from seatrial.gate.status import takes_edit
+from seatrial.kube.objects import is_deleting, uid_of
 from seatrial.model.base import Json
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import Health, StepRecord, StepState
 from seatrial.model.gate_spec import Step, Workload
 from seatrial.model.verdict import error
+from seatrial.runtime.problems import Blocked
 
 
 def resume(scope: Scope, record: StepRecord, step: Step | None) -> Report | None:
@@ -44,7 +47,7 @@ def resume(scope: Scope, record: StepRecord, step: Step | None) -> Report | None
     if step:
         note_spec(scope, record, step)
     try:
-        return _await_outcome(scope, record, step, seen)
+        return _apply_edit(scope, record, seen.object) or _await_outcome(scope, record, step, seen)
     except Failed:
         if step is None:  # Of a step that has left the spec, it matters only that it has ended.
             return None
@@ -59,6 +62,23 @@ def note_spec(scope: Scope, record: StepRecord, step: Step) -> None:
         record.judged_by = Workload(ready_when=step.ready_when, failed_when=step.failed_when)
     if not is_edited(scope, record):
         record.revision = scope.gate.revisions[record.stage, record.name]
+
+
+def _apply_edit(scope: Scope, record: StepRecord, obj: Json | None) -> Report | None:
+    """None unless an edit of lasting configuration is on its way to the object."""
+    template = scope.gate.steps.get((record.stage, record.name))
+    if not (template and obj and takes_edit(record, template)) or is_deleting(obj):
+        return None
+    try:
+        if scope.perform(Apply(scope.locate(template.record), template, uid_of(obj))):
+            record.resource.api_version = template.record.api_version
+            record.resource.digest, record.started_at = template.digest, scope.time
+            scope.requeue(scope.now)
+    except Blocked:
+        if record.has_succeeded:
+            raise
+        return _make_way(scope, record, obj)  # The field that was wrong may be immutable.
+    return Report(f"Step {record.name}: applying its edit to {template}.")
 
 
 def _retry_if_edited(scope: Scope, record: StepRecord) -> bool:
@@ -85,7 +105,7 @@ def _is_spent(scope: Scope, record: StepRecord, seen: Observation) -> bool:
     if seen.object is None or is_deleting(seen.object):
         # After a timeout it may have done its work unseen, and nobody has been told so yet.
         return record.state is StepState.RETRYING or health is Health.FAILED
-    return health is Health.FAILED or is_edited(scope, record)
+    return not record.has_succeeded and (health is Health.FAILED or is_edited(scope, record))
 
 
 def _make_way(scope: Scope, record: StepRecord, obj: Json | None) -> Report | None:
@@ -94,7 +114,7 @@ def _make_way(scope: Scope, record: StepRecord, obj: Json | None) -> Report | No
         return None
     record.close(StepState.RETRYING)
     if not is_deleting(obj):
-        scope.act(Delete(scope.locate(record.resource), obj, "Foreground"))
+        scope.act(Delete(scope.locate(record.resource), obj, propagation_for(record.resource)))
     return Report(f"Step {record.name}: removing the object of its last attempt.")
 
 
@@ -121,7 +141,8 @@ def _await_outcome(
         remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
         raise failed(StepState.UNKNOWN, "OutcomeUnknown", message, remedy)
     stuck = why_stuck(scope, record, seen.object, pods)
-    if stuck and is_edited(scope, record) and not any(map(is_at_work, pods)):
+    is_idle = not (record.has_succeeded or any(map(is_at_work, pods)))
+    if stuck and is_idle and is_edited(scope, record):
         return _make_way(scope, record, seen.object)  # It gets nowhere, and has been corrected.
     why = f"{reading.message}. {stuck}" if stuck else f"{reading.message}."
     if step and scope.deadline_passed(deadline_after(record.started_at, step.timeout)):

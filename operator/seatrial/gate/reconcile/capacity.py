@@ -35,10 +35,12 @@ class Needs:
     replacements: Sequence[Replacement] = ()
     members: Sequence[Json] = ()
     """The pods that the database has already. Its other claims will be taken up again."""
+    spare: Sequence[Pool] = ()
+    """The pods that it has beyond its count while its operator replaces the others."""
 
     @property
     def is_any(self) -> bool:
-        return bool(self.added or self.replacements)
+        return bool(self.added or self.replacements or self.spare)
 
 
 def await_room(
@@ -106,7 +108,7 @@ class _Wait:
             scope.memory.is_reserving = False
             return Report(missing, [*findings, *self.advice()])
         scope.memory.admitted, scope.memory.is_reserving = survey.seats, self.is_reserving
-        replacing = bool(self._needs.replacements)
+        replacing = bool(self._needs.replacements or self._needs.spare)
         if self.is_reserving and not pods.reserve(scope, survey.seats, replacing=replacing):
             return Report("There is room. Reserving it.", self.advice())
         return None
@@ -146,8 +148,9 @@ class _Wait:
         claims = own_claims(self._scope) if any(it.volumes for it in self._needs.added) else []
         spare = (each for each in claims if name_of(each) not in in_use)
         added = taking_up(self._needs.added, spare, demand.pools)
-        self._pools = [self._storage.resolved(each) for each in added]
+        self._pools = [self._storage.resolved(each) for each in (*added, *self._needs.spare)]
         self._charged = [*self._pools, *(each.after for each in self._needs.replacements)]
+        self._charged += demand.objects
         self._replaced = [pool for each in self._needs.replacements for pool in each.before]
 
     def _find_obstacle(self) -> tuple[list[Finding], Rivalry]:
@@ -162,7 +165,8 @@ class _Wait:
             self._derive(admit_again(scope, self._demand))
             shortage, rivalry = quota.claim(scope, self._charged, self._replaced)
         # An edit that only replaces pods may well run in a quota that has no room for one more.
-        if not shortage and self._needs.added and (refusal := self._demand.over_quota):
+        adds = self._needs.added or self._needs.spare
+        if not shortage and adds and (refusal := self._demand.over_quota):
             capacity.obstacle, scope.entry.quota = refusal, ()
             return [], rivalry
         capacity.obstacle = shortage

@@ -1,7 +1,10 @@
 """The stages that wait for room, and create the database in it."""
 
+from contextlib import suppress
+
 from seatrial.gate.actions import Create
 from seatrial.gate.capacity.demand import stated_shapes
+from seatrial.gate.errors import NotServed
 from seatrial.gate.reconcile import companions, ledger
 from seatrial.gate.reconcile.adoption import skip_steps
 from seatrial.gate.reconcile.capacity import await_room
@@ -9,16 +12,31 @@ from seatrial.gate.reconcile.preflight import admit_database, adopts_old_claims
 from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.gate.status import edited
 from seatrial.kube.objects import uid_of
+from seatrial.model.base import Json
 from seatrial.model.gate import DatabaseRecord, GatePhase
 from seatrial.model.gate_spec import StepStage
+from seatrial.runtime.problems import Blocked
 
 
 def recover(scope: Scope) -> None:
     """Note that the database has been created, whether by the last decision or before a crash."""
-    status, record = scope.status, scope.status.database
-    if record is None or record.uid:
+    template, record = scope.gate.database, scope.status.database
+    if record is None:
         return
-    existing = scope.get(scope.gate.database.record)
+    is_renamed = record.identity != template.record.identity
+    if record.uid is None and is_renamed:
+        with suppress(NotServed):
+            _note_creation(scope, record, scope.get(record))
+    elif record.uid is None:
+        _note_creation(scope, record, scope.get(template.record))
+    if record.uid and is_renamed:  # The API server refuses such an edit once it knows of the UID.
+        message = f"spec.database names {template}, but the gate had created {record.subject}."
+        remedy = f"Put back its name, its kind and {record.api_version}."
+        raise Blocked("DatabaseRenamed", template.field, message, remedy)
+
+
+def _note_creation(scope: Scope, record: DatabaseRecord, existing: Json | None) -> None:
+    status = scope.status
     if existing is None or not scope.gate.owns(existing):
         return
     if scope.spec.capacity.reserve == "Placeholders":

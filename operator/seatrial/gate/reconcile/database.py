@@ -23,16 +23,20 @@ from seatrial.gate.judging.members import (
     why_stuck,
     with_pods,
 )
-from seatrial.gate.judging.updates import note_health, update_deadline
+from seatrial.gate.judging.updates import note_health, update_deadline, with_edit
+from seatrial.gate.profiles.catalog import profile_of
+from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.questions import Get
 from seatrial.gate.reconcile import claims
 from seatrial.gate.reconcile.scope import Database, Report, Scope, deadline_after
+from seatrial.gate.templates import Template
 from seatrial.kube.objects import is_deleting, owners_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import GatePhase, Health, StepState
 from seatrial.model.gate_spec import StepStage
+from seatrial.model.selector import as_text
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error
 
@@ -59,6 +63,9 @@ def observe(scope: Scope) -> None:
     is_needed = is_needed or pods_matter(reading, gate.database, first=first)
     members = members_of(scope, obj, companions) if is_needed else []
     reading = with_pods(reading, gate.database, members, first=first)
+    if first and reading.health is Health.READY and not record.adopted:
+        reading = _unready_child(scope, obj) or reading
+    reading = with_edit(record, [obj, *companions], reading, members, scope.time)
     note_health(record, [obj, *companions], reading, scope.spec.database.timeout, scope.time)
     scope.requeue(update_deadline(record, scope.spec.database.timeout))
     scope.database = Database(obj, companions, reading, members)
@@ -69,6 +76,20 @@ def observe(scope: Scope) -> None:
             scope.act(Delete(Place.of(PODS, pod), pod))
 
 
+def _unready_child(scope: Scope, database: Json) -> Reading | None:
+    """An operator may call a new database ready before it has made its first user."""
+    profile = profile_of(database)
+    for stub in profile.children(database) if profile else ():
+        child = Template(scope.gate.database.field, stub)
+        obj = scope.by_name(child.record)
+        if obj is None:
+            return Reading(Health.PROGRESSING, f"its operator has yet to create {child}")
+        if (reading := read_health(child, obj, scope.evaluate)).health is not Health.READY:
+            words = scope.gate.redact(reading.message)
+            return Reading(Health.PROGRESSING, f"its {child} is not ready: {words}")
+    return None
+
+
 def members_of(scope: Scope, obj: Json, companions: Sequence[Json]) -> list[Members]:
     own = []
     for pool in live_pools(scope.spec, obj, companions):
@@ -77,7 +98,7 @@ def members_of(scope: Scope, obj: Json, companions: Sequence[Json]) -> list[Memb
             pods: list[Json] | None = _living(scope.snapshot.objects(query, owners_of, uid_of(obj)))
         else:
             pods = pods_of(scope, pool)
-        own.append(Members(pool, pods, revision=revision_for_all(obj)))
+        own.append(Members(pool, pods, revision=revision_for_all(obj), jobs=_jobs_of(scope, pool)))
     others = (Members(it, pods_of(scope, it), own=False) for it in companion_pools(companions))
     return [*own, *others]
 
@@ -86,6 +107,13 @@ def pods_of(scope: Scope, pool: Pool) -> list[Json] | None:
     if (selector := selector_of(pool)) is None:
         return None
     return _living(scope.snapshot.objects(queries.pods(scope.gate.namespace, selector)))
+
+
+def _jobs_of(scope: Scope, pool: Pool) -> list[Json]:
+    if not pool.job_selector:
+        return []
+    query = queries.pods(scope.gate.namespace, as_text(pool.job_selector))
+    return [each for each in scope.snapshot.objects(query) if not is_deleting(each)]
 
 
 def await_ready(scope: Scope) -> Report | None:
@@ -98,7 +126,8 @@ def await_ready(scope: Scope) -> Report | None:
     if reading.health is Health.FAILED:
         message = f"{gate.database} has failed: {reading.message}."
         findings.insert(0, _unhealthy(scope, "DatabaseFailed", message))
-    summary = f"{gate.database} is not ready: {reading.message}.{why_stuck(database.members)}"
+    state = "was stopped on purpose" if reading.stopped else "is not ready"
+    summary = f"{gate.database} {state}: {reading.message}.{why_stuck(database.members)}"
     deadline = deadline_after(stage.started_at, scope.spec.database.timeout)
     if not scope.deadline_passed(deadline):
         return Report(summary, findings)
@@ -123,6 +152,10 @@ def report_health(scope: Scope) -> Report:
         steps = sum(each is not None and each.state is StepState.SUCCEEDED for each in records)
         done = f", {counted(steps, 'bootstrap step')} done" if steps else ""
         return Report(f"{name} is ready: {reading.message}{done}.")
+    if reading.stopped:
+        message = f"{name} was stopped on purpose: {reading.message}."
+        remedy = "Start it again to use it. The gate notices when it is ready."
+        return Report(message, [error("DatabaseDegraded", str(name), message, remedy)])
     if record.health is Health.UPDATING or record.handed_over_at:
         state = "being reconciled again" if reading.retried else "being updated"
         return Report(f"{name} is {state}: {reading.message}.{stuck}", findings)

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from seatrial.gate.actions import Apply
+from seatrial.gate.capacity.affinity import node_terms
 from seatrial.gate.capacity.demand import Demand, added, stated_shapes
 from seatrial.gate.capacity.placeholders import node_of
 from seatrial.gate.capacity.pools import Pool
@@ -14,9 +16,11 @@ from seatrial.gate.reconcile.capacity import Needs, await_room
 from seatrial.gate.reconcile.database import members_of
 from seatrial.gate.reconcile.preflight import admit_database
 from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.gate.removal import DIGEST_LENGTH, MOST_FIELDS
 from seatrial.gate.status import edited
+from seatrial.gate.templates import digest_of
 from seatrial.kube.objects import name_of, uid_of
-from seatrial.model.gate import GROWING, StepState
+from seatrial.model.gate import GROWING
 from seatrial.model.gate_spec import StepStage
 from seatrial.runtime.problems import Blocked
 
@@ -24,7 +28,7 @@ from seatrial.runtime.problems import Blocked
 def apply_beside_step(scope: Scope) -> Report | None:
     """Apply an edit beside a running step, which may need it, if that takes no wait."""
     steps = scope.status.steps_of(StepStage.BOOTSTRAP)
-    if any(it.state is StepState.RUNNING for it in steps) and edited(scope.gate, scope.status):
+    if any(it.is_running for it in steps) and edited(scope.gate, scope.status):
         with suppress(Blocked):  # `apply` reports it, once the step has ended.
             demand = admit_database(scope)
             if not _needs(scope, demand).is_any:
@@ -50,6 +54,17 @@ def apply(scope: Scope) -> Report | None:
             lead = f"{gate.database} stays as it is until its edit fits."
             return Report(f"{lead} {report.summary}", report.findings)
     return _write(scope, demand)
+
+
+def note_fields(scope: Scope) -> None:
+    """Remember which fields each manifest has as it was written, for the edit that drops some."""
+    lasting = {each.digest: each for each in scope.gate.templates if not each.runs_once}
+    room = MOST_FIELDS * DIGEST_LENGTH
+    for record in (each for each in scope.status.records if each.uid):
+        template = lasting.get(record.digest)
+        fields = template.field_digests if template else record.fields or ""
+        record.fields = fields[:room] or None
+        room -= len(record.fields or "")
 
 
 def _write(scope: Scope, demand: Demand) -> Report | None:
@@ -83,15 +98,32 @@ def _needs(scope: Scope, demand: Demand) -> Needs:
     """The pods that the edit adds, and those that it makes bigger or moves."""
     live = scope.live
     members = {each.pool.name: each for each in members_of(scope, live.object, live.companions)}
-    replacements = []
+    replacements, spare = [], _spare(demand, members)
     for pool in _reshaped(scope, demand, members):
         pods = (members[pool.name].pods if pool.name in members else None) or []
         # An edit that also scales down removes the pods with the highest ordinals.
         running = sorted(filter(node_of, pods), key=lambda it: (len(name_of(it)), name_of(it)))
-        if running := running[: pool.count]:
+        # The spare pods stand for the first new ones.
+        if running := running[sum(it.count for it in spare if it.name == pool.name) : pool.count]:
             replacements.append(Replacement(pool, running))
     pods = [pod for each in members.values() for pod in each.pods or []]
-    return Needs(_added(scope, demand, members), replacements, pods)
+    return Needs(_added(scope, demand, members), replacements, pods, spare)
+
+
+def _spare(demand: Demand, members: Mapping[str, Members]) -> list[Pool]:
+    """The pods that an operator adds before it removes one.
+
+    It rolls one pool at a time, so of the pools that share their nodes only the largest counts.
+    """
+    running = (it for it in demand.rolled if it.name in members and members[it.name].bound)
+    by_nodes = {}
+    for pool in sorted(
+        running, key=lambda it: (it.requests.get("memory", 0), it.requests.get("cpu", 0))
+    ):
+        if count := min(pool.count, pool.rollout.spare if pool.rollout else 0):
+            nodes = digest_of([pool.rules("nodeSelector"), node_terms(pool)])
+            by_nodes[nodes] = replace(pool, count=count, has_members=True)
+    return list(by_nodes.values())
 
 
 def _added(scope: Scope, demand: Demand, members: Mapping[str, Members]) -> list[Pool]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from seatrial.gate.capacity.board import Seat, Topic
+from seatrial.gate.capacity.demand import other_objects
 from seatrial.gate.capacity.placeholders import node_of
 from seatrial.gate.capacity.pools import Pool, stated_pool
 from seatrial.gate.capacity.replacement import size_of
@@ -75,7 +76,9 @@ def _still_needed(scope: Scope, record: DatabaseRecord, holds: Sequence[Json]) -
     is_rolling = len(arrived) < len(everyone) and any(Hold.of(it).replaces for it in unused)
     if record.handed_over_at and is_patient:
         scope.entry.lacks_pods = True
-        scope.entry.quota = _to_come(scope, members) if scope.quotas else ()
+        # An operator makes its Services and Secrets before its first pod.
+        objects = [] if everyone else other_objects([scope.gate.database.body])
+        scope.entry.quota = [*_to_come(scope, members), *objects] if scope.quotas else ()
     elif not (is_patient and unused and (is_rolling or _has_strayed(scope, arrived))):
         # Past its patience the gate still keeps autoscalers from removing the nodes.
         return _lasting_holders(scope, unused) if record.handed_over_at else []

@@ -94,6 +94,8 @@ def _record(scope: Scope, name: str, state: object) -> StepRecord:
 def _text(scope: Scope, starting: str | None = None) -> str:
     def state_of(name: str) -> str:
         record = scope.status.step(StepStage.BOOTSTRAP, name)
+        if record and record.has_succeeded:
+            return StepState.SUCCEEDED
         if name == starting or (record and record.is_open):
             return StepState.RUNNING
         if record is None:

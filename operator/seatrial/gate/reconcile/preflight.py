@@ -59,7 +59,7 @@ def dry_run(scope: Scope) -> None:
     if scope.spec.provision and not status.steps_of(StepStage.PROVISION):
         # The wait for room looks at quotas too, but by then the nodes have been bought.
         pools = taking_up(demand.pools, own_claims(scope))
-        if why := quota_shortage(scope.quotas, pools) or demand.over_quota:
+        if why := quota_shortage(scope.quotas, [*pools, *demand.objects]) or demand.over_quota:
             message, remedy = f"No nodes are made: {why}.", "Raise the quota, or free some of it."
             raise Blocked("QuotaExceeded", "spec.database", message, remedy)
 

@@ -165,7 +165,11 @@ class Scope:
         epoch = version_of(shared.gone) if shared.gone else None
         if not successors and self.snapshot.ask(Get(place, epoch)) is None:
             return None
-        return next(iter(self._seen(record, of_name(place)).objects), None)
+        return self.by_name(record)
+
+    def by_name(self, record: ObjectRecord) -> Json | None:
+        """Whatever has the record's name now, by a watch of that name alone."""
+        return next(iter(self._seen(record, of_name(self.locate(record))).objects), None)
 
     def evaluate(self, expression: str, obj: Json) -> Answer:
         return self.snapshot.ask(Evaluate(expression, (uid_of(obj), version_of(obj)), obj))

@@ -8,9 +8,11 @@ from seatrial.gate.actions import CreateOnce
 from seatrial.gate.capacity.placeholders import refusal_of
 from seatrial.gate.judging.containers import obstacle
 from seatrial.gate.judging.health import needs_schema, read_health
+from seatrial.gate.judging.members import Members, companion_pools, with_pods
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.questions import HasStatus, History, List
+from seatrial.gate.reconcile import database
 from seatrial.gate.reconcile.preflight import admit_step
 from seatrial.gate.reconcile.scope import Scope, deadline_after
 from seatrial.gate.templates import Template, former_template
@@ -33,6 +35,14 @@ class Observation:
 
 def runs_to_an_end(resource: ObjectRecord) -> bool:
     return resource.group_kind in (_JOB, _POD)
+
+
+def propagation_for(resource: ObjectRecord) -> str:
+    """As kubectl deletes, since a vendor's dependents can hold up a foreground deletion for ever.
+
+    Only a Job stays until its pods are gone, so that the next one does not run beside them.
+    """
+    return "Foreground" if resource.group_kind == _JOB else "Background"
 
 
 def is_edited(scope: Scope, record: StepRecord) -> bool:
@@ -96,7 +106,18 @@ def _read(scope: Scope, record: StepRecord, obj: Json, *, is_gone: bool) -> Read
     elif profile and profile.confirmed_by and scope.database:
         own = profile.confirmed_by(obj, scope.database.object)
     statusless = _only_has_to_exist(scope, template)
-    return read_health(template, obj, scope.evaluate, statusless=statusless, own=own)
+    reading = read_health(template, obj, scope.evaluate, statusless=statusless, own=own)
+    if profile and profile.operated and not is_gone:
+        return with_pods(reading, template, _members(scope, obj), first=True)
+    return reading
+
+
+def _members(scope: Scope, obj: Json) -> list[Members]:
+    """The pods of an object such as a Pooler. The runner sees only those of its own namespace."""
+    pools = (
+        companion_pools([obj]) if obj["metadata"].get("namespace") == scope.gate.namespace else []
+    )
+    return [Members(each, database.pods_of(scope, each)) for each in pools]
 
 
 def _only_has_to_exist(scope: Scope, template: Template) -> bool:
@@ -107,10 +128,11 @@ def _only_has_to_exist(scope: Scope, template: Template) -> bool:
 
 
 def pods_of(scope: Scope, record: StepRecord, seen: Observation) -> list[Json]:
-    """Those of a Job, or the Pod itself."""
-    obj = seen.object
-    if obj is None or not runs_to_an_end(record.resource):
+    """Those that the object has made, or the Pod itself."""
+    if (obj := seen.object) is None:
         return []
+    if not runs_to_an_end(record.resource):
+        return [pod for each in _members(scope, obj) for pod in each.pods or []]
     if record.resource.group_kind == _POD:
         return [obj]
     namespace = record.resource.namespace or scope.gate.namespace
@@ -125,7 +147,7 @@ def pods_of(scope: Scope, record: StepRecord, seen: Observation) -> list[Json]:
 
 
 def why_stuck(scope: Scope, record: StepRecord, obj: Json, pods: Sequence[Json]) -> str | None:
-    """What keeps a Job or a Pod from working, as a sentence."""
+    """What keeps a step's pods from working, as a sentence."""
     if record.exit_code:
         return f"Its last try exited with code {record.exit_code}."
     for pod in pods:

@@ -12,6 +12,8 @@ from seatrial.gate.questions import List, of_name
 from seatrial.gate.reconcile import attempts, ledger
 from seatrial.gate.reconcile.preflight import admit_step
 from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.gate.status import takes_edit
+from seatrial.kube.objects import is_deleting
 from seatrial.model.gate import GatePhase, Health, StepRecord, StepState
 from seatrial.model.gate_spec import MAX_STEPS, Step, StepStage
 
@@ -24,11 +26,21 @@ def bootstrap(scope: Scope) -> Report | None:
     return _run_stage(scope, StepStage.BOOTSTRAP, GatePhase.BOOTSTRAPPING)
 
 
+def reopen_edited(scope: Scope) -> None:
+    """A step that is done takes up an edit if its object is configuration, and is still there."""
+    for (stage, name), template in scope.gate.steps.items():
+        record = scope.status.step(stage, name)
+        if record and record.is_done and takes_edit(record, template):
+            obj = scope.follow(template.record)
+            if obj and scope.gate.owns(obj, record.resource) and not is_deleting(obj):
+                record.reopen(scope.time)
+
+
 def finish_running(scope: Scope) -> Report | None:
     """See a bootstrap step to its end ahead of any wait, since its object may remove itself."""
     steps = {each.name: each for each in scope.spec.bootstrap}
     for record in scope.status.steps_of(StepStage.BOOTSTRAP):
-        if record.state is StepState.RUNNING:
+        if record.is_running:
             with suppress(Failed):  # It is on record, and a later stage raises it.
                 if report := attempts.resume(scope, record, steps.get(record.name)):
                     return report

@@ -1,11 +1,12 @@
 """Taking down what a gate has made, when it is deleted or its ttl runs out."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
-from seatrial.gate.actions import Delete, SkipTeardown
+from seatrial.gate.actions import SkipTeardown
 from seatrial.gate.errors import Failed, NotServed
 from seatrial.gate.questions import GetFact
-from seatrial.gate.reconcile import claims, creation, database, ownership, steps
+from seatrial.gate.reconcile import claims, creation, database, deletion, ownership, steps
 from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.gate.reconcile.step_objects import runs_to_an_end
 from seatrial.kube.errors import Refused
@@ -112,6 +113,9 @@ def _take_down(scope: Scope) -> Report | list[Finding]:
         if report := _run_teardown_steps(scope) or claims.delete(scope):
             return report
         findings += claims.name_left(scope)
+    lingering = _served(scope, _made_by_steps(scope, StepStage.BOOTSTRAP), [])
+    if report := _remove_each(scope, lingering):
+        return report
     if kept:
         left = ", ".join(f"{each.subject} ({each.api_version})" for each in kept)
         why = f"No known version is served of {left}, which may remain."
@@ -121,16 +125,41 @@ def _take_down(scope: Scope) -> Report | list[Finding]:
 
 
 def _remove_all(scope: Scope, kept: list[ObjectRecord]) -> Report | None:
-    """All but claims. Those that no known version reaches are added to `kept`."""
-    for record in _made_by(scope):
-        is_claim = record.group_kind == (CLAIMS.group, CLAIMS.kind)
+    """All but claims and bootstrap objects that linger. `kept` gets those that are not served."""
+    status, is_patient = scope.status, True
+    # Their finalizers may need the database, so it stays a little. It may also be unable to serve
+    # them, or its operator may release them only once it is gone.
+    for record in _served(scope, _made_by_steps(scope, StepStage.BOOTSTRAP), kept):
+        if (obj := deletion.delete(scope, record)) and is_patient:
+            if not deletion.is_slow(scope, obj):
+                return Report(f"Waiting for {record.subject} to be deleted.")
+            is_patient = False
+    own = _served(
+        scope, [*([status.database] if status.database else []), *status.companions[::-1]], kept
+    )
+    gone = [*own, *_made_by_steps(scope, StepStage.BOOTSTRAP)]
+    if report := _remove_each(scope, own) or deletion.await_pods(scope, gone):
+        return report
+    return _remove_each(scope, _served(scope, _made_by_steps(scope, StepStage.PROVISION), kept))
+
+
+def _remove_each(scope: Scope, records: Iterable[ObjectRecord]) -> Report | None:
+    return next(filter(None, (deletion.remove(scope, each) for each in records)), None)
+
+
+def _served(
+    scope: Scope, records: Iterable[ObjectRecord], kept: list[ObjectRecord]
+) -> list[ObjectRecord]:
+    """Those to delete. Those that no known version reaches are added to `kept`."""
+    served = []
+    for record in (it for it in records if it.group_kind != (CLAIMS.group, CLAIMS.kind)):
         try:
-            if not is_claim and (report := _remove(scope, record)):
-                return report
+            scope.watch(deletion.in_served_version(scope, record))
+            served.append(record)
         except NotServed:
             if not _is_absent_database(scope, record):
                 kept.append(record)
-    return None
+    return served
 
 
 def _before_delete(scope: Scope) -> Report | None:
@@ -167,49 +196,20 @@ def _run_teardown_steps(scope: Scope) -> Report | None:
     # Any other object may be what its step was for, such as a last snapshot.
     last = [*status.steps_of(StepStage.BEFORE_DELETE), *status.steps_of(StepStage.TEARDOWN)]
     ended = (it.resource for it in reversed(last) if runs_to_an_end(it.resource))
-    return next(filter(None, (_remove(scope, each) for each in ended)), None)
+    return _remove_each(scope, ended)
 
 
-def _made_by(scope: Scope) -> list[ObjectRecord]:
-    """All that the gate may have created on the way to Ready, newest first."""
-    status = scope.status
-
-    def of(stage: StepStage) -> list[ObjectRecord]:
-        return [it.resource for it in status.steps_of(stage) if it.resource.uid or not it.is_done]
-
-    database = [status.database] if status.database else []
-    made = [*of(StepStage.PROVISION), *status.companions, *database, *of(StepStage.BOOTSTRAP)]
-    return made[::-1]
-
-
-def _remove(scope: Scope, record: ObjectRecord) -> Report | None:
-    """None once the object is gone, and its pods with it."""
-    served = _in_served_version(scope, record)
-    obj = scope.follow(served)
-    if obj is None or not scope.gate.owns(obj, record):
-        return None
-    if not is_deleting(obj):
-        scope.act(Delete(scope.locate(served), obj, "Foreground"))
-    return Report(f"Waiting for {record.subject} to be deleted.")
-
-
-def _in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
-    """The one that it was created in, or one that the spec has for its kind. Raises NotServed."""
-    others = (each.record for each in scope.gate.templates)
-    named = [each.api_version for each in others if each.group_kind == record.group_kind]
-    *earlier, last = dict.fromkeys([record.api_version, *named])
-    for version in earlier:
-        with suppress(NotServed):
-            scope.watch(candidate := record.model_copy(update={"api_version": version}))
-            return candidate
-    return record.model_copy(update={"api_version": last})
+def _made_by_steps(scope: Scope, stage: StepStage) -> list[ObjectRecord]:
+    """All that they may have created, newest first."""
+    steps = reversed(scope.status.steps_of(stage))
+    return [each.resource for each in steps if each.resource.uid or not each.is_done]
 
 
 def _is_replaced(scope: Scope) -> bool:
     """Whether a stranger has the database's name now, which the status may not know."""
     record = scope.status.database or scope.gate.database.record
     with suppress(NotServed):
-        obj = scope.follow(_in_served_version(scope, record), successors=True)
+        obj = scope.follow(deletion.in_served_version(scope, record), successors=True)
         return obj is not None and not scope.gate.owns(obj, record)
     return False
 
@@ -227,7 +227,14 @@ def _skipped(scope: Scope, what: str) -> Finding:
 
 
 def _lost_with_namespace(scope: Scope) -> str:
-    made = ", ".join(each.subject for each in _made_by(scope))
+    status = scope.status
+    records = [
+        *_made_by_steps(scope, StepStage.BOOTSTRAP),
+        *filter(None, [status.database]),
+        *status.companions[::-1],
+        *_made_by_steps(scope, StepStage.PROVISION),
+    ]
+    made = ", ".join(each.subject for each in records)
     names = ", ".join(each.name for each in (*scope.spec.before_delete, *scope.spec.teardown))
     unrun = f" Its teardown steps do not run: {names}." if names else ""
     others = "remain" if scope.retains else "go if the Namespace owns them"

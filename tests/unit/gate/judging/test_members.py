@@ -84,7 +84,6 @@ def test_a_stuck_pod_is_to_be_deleted_only_if_that_can_help(revisions, partition
     [
         ("apps/v1", "StatefulSet", None, False, False),
         ("postgresql.cnpg.io/v1", "Cluster", None, True, True),
-        ("postgresql.cnpg.io/v1", "Cluster", "true", True, False),
         ("example.com/v1", "Widget", "true", True, False),
     ],
 )

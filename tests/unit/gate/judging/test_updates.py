@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from seatrial.gate.judging.health import evaluator_for, read_health
-from seatrial.gate.judging.updates import note_health
+from seatrial.gate.judging.updates import note_health, with_edit
 from seatrial.gate.templates import Template
 from seatrial.model.gate import DatabaseRecord
 from seatrial.model.status import now
@@ -49,6 +49,7 @@ async def test_an_update_excuses_a_ready_database_until_its_timeout(states, heal
 
     for minutes, obj in enumerate(states):
         reading = read_health(template, obj, await evaluator_for(template, obj))
-        note_health(record, [obj], reading, 90, start + timedelta(minutes=minutes))
+        at = start + timedelta(minutes=minutes)
+        note_health(record, [obj], with_edit(record, [obj], reading, [], at), 90, at)
 
     assert record.health == health

@@ -1,0 +1,146 @@
+"""Deleting one of a gate's objects, waiting for its pods, and saying what holds either up."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from seatrial.gate import queries
+from seatrial.gate.actions import Delete
+from seatrial.gate.api import Place
+from seatrial.gate.capacity.nodes import has_ended
+from seatrial.gate.capacity.placeholders import node_of
+from seatrial.gate.errors import NotServed
+from seatrial.gate.judging.members import companion_pools, live_pools
+from seatrial.gate.profiles.catalog import profile_of
+from seatrial.gate.questions import DeletionRefusal
+from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.gate.reconcile.step_objects import propagation_for
+from seatrial.kube.objects import is_deleting, is_ready, labels_of, name_of, owners_of, uid_of
+from seatrial.kube.resources import NODES, PODS
+from seatrial.model.base import Json
+from seatrial.model.duration import format_duration
+from seatrial.model.gate import ObjectRecord
+from seatrial.model.selector import matches
+
+_SLOW_SECONDS = 10
+_ASK_AGAIN_SECONDS = 60
+_COLLECTOR_SECONDS = 2  # The garbage collector has begun to delete an object's pods by then.
+_FOREGROUND = "foregroundDeletion"
+
+
+def delete(scope: Scope, record: ObjectRecord) -> Json | None:
+    """Gives the object for as long as it is there. Raises NotServed."""
+    served = in_served_version(scope, record)
+    obj = scope.follow(served)
+    if obj is None or not scope.gate.owns(obj, record):
+        return None
+    propagation = propagation_for(record)
+    # Deleting it again in the background ends a foreground deletion.
+    if not is_deleting(obj) or (propagation == "Background" and _FOREGROUND in _finalizers(obj)):
+        scope.act(Delete(scope.locate(served), obj, propagation))
+    return obj
+
+
+def remove(scope: Scope, record: ObjectRecord) -> Report | None:
+    """None once the object is gone. Raises NotServed."""
+    if (obj := delete(scope, record)) is None:
+        return None
+    place = scope.locate(in_served_version(scope, record))
+    why = ""
+    if is_slow(scope, obj):
+        is_local_job = _FOREGROUND in _finalizers(obj) and place.namespace == scope.gate.namespace
+        pods = scope.snapshot.objects(queries.pods(scope.gate.namespace)) if is_local_job else ()
+        pod = next((each for each in pods if uid_of(obj) in owners_of(each)), None)
+        why = _why_pod_stays(scope, pod) if pod else _why_it_stays(scope, place, obj)
+    return Report(f"Waiting for {record.subject} to be deleted.{why}")
+
+
+def is_slow(scope: Scope, obj: Json) -> bool:
+    """Whether it is still there some time after its deletion was asked for."""
+    metadata = obj["metadata"]
+    with suppress(KeyError, ValueError):  # The informer has yet to report the deletion.
+        due = datetime.fromisoformat(metadata["deletionTimestamp"]).timestamp()
+        return scope.is_due(due - metadata.get("deletionGracePeriodSeconds", 0) + _SLOW_SECONDS)
+    return False
+
+
+def await_pods(scope: Scope, records: Sequence[ObjectRecord]) -> Report | None:
+    """None once the pods of those objects, which are gone, and of the database have gone too."""
+    gate, memory = scope.gate, scope.memory
+    memory.gone_since = memory.gone_since or scope.now
+    if not (pods := _pods_left(scope, records)):
+        profile = profile_of(gate.database.body)
+        is_known = (profile and profile.database) or not scope.status.has_database
+        if is_known or scope.is_due(memory.gone_since + _COLLECTOR_SECONDS):
+            return None
+    is_late = pods and scope.is_due(memory.gone_since + _SLOW_SECONDS)
+    why = _why_pod_stays(scope, min(pods, key=name_of)) if is_late else ""
+    return Report(f"Waiting for the pods of {gate.database} to be deleted.{why}")
+
+
+def in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
+    """The one that it was created in, or one that the spec has for its kind. Raises NotServed."""
+    others = (each.record for each in scope.gate.templates)
+    named = [each.api_version for each in others if each.group_kind == record.group_kind]
+    *earlier, last = dict.fromkeys([record.api_version, *named])
+    for version in earlier:
+        with suppress(NotServed):
+            scope.watch(candidate := record.model_copy(update={"api_version": version}))
+            return candidate
+    return record.model_copy(update={"api_version": last})
+
+
+def _pods_left(scope: Scope, records: Sequence[ObjectRecord]) -> list[Json]:
+    gate, uids = scope.gate, {each.uid for each in records}
+    companions = [each.body for each in gate.companions]
+    own = live_pools(scope.spec, gate.database.body, companions)
+    steps = [each.body for each in gate.steps.values()]
+    profile = profile_of(gate.database.body)
+    is_operated = bool(profile and profile.operated and scope.status.database in records)
+
+    def is_left(pod: Json) -> bool:
+        labels = labels_of(pod)
+        if owners_of(pod) & uids:
+            return True
+        is_own = any(matches(it, labels) for pool in own for it in pool.selectors)
+        if is_own and is_operated and scope.status.has_database:
+            return True
+        # Any other sign may fit a neighbour's pod too, so it counts only for one that is going.
+        owners = pod["metadata"].get("ownerReferences", [])
+        is_named = any(f"{it['name']}-".startswith(f"{gate.database.name}-") for it in owners)
+        is_like = any(matches(it, labels) for pool in others for it in pool.selectors)
+        return is_deleting(pod) and (is_own or is_like or (is_named and not profile))
+
+    others = companion_pools([*companions, *steps])
+    pods = scope.snapshot.objects(queries.pods(gate.namespace))
+    return [each for each in pods if not has_ended(each) and is_left(each)]
+
+
+def _why_pod_stays(scope: Scope, pod: Json) -> str:
+    subject, name = f"Pod/{name_of(pod)}", node_of(pod)
+    if why := _why_it_stays(scope, Place.of(PODS, pod), pod):
+        return why
+    if not is_deleting(pod):
+        return f" {subject} is not being deleted. Check its operator, or delete it."
+    node = scope.snapshot.named(NODES, name) if name else None
+    if node and not is_ready(node):
+        return f" {subject} is on the node {name}, which is not Ready. It goes with that Node."
+    grace = format_duration(pod["metadata"].get("deletionGracePeriodSeconds", 0))
+    return f" {subject} is still terminating, and has a grace period of {grace}."
+
+
+def _why_it_stays(scope: Scope, place: Place, obj: Json) -> str:
+    """A webhook that is down also keeps a controller from removing its finalizer."""
+    epoch = scope.now // _ASK_AGAIN_SECONDS
+    scope.requeue((epoch + 1) * _ASK_AGAIN_SECONDS)
+    names = ", ".join(_finalizers(obj)) if is_deleting(obj) else ""
+    subject = f"{place.resource.kind}/{place.name}"
+    why = f" {subject} is held by the finalizer {names}." if names else ""
+    if refusal := scope.snapshot.ask(DeletionRefusal(place, obj, epoch)):
+        what = "to remove that" if names else f"to delete {subject}"
+        why += f" The API server refuses {what}: {scope.gate.redact(refusal).rstrip('.')}."
+    return why
+
+
+def _finalizers(obj: Json) -> list[str]:
+    return obj["metadata"].get("finalizers") or []

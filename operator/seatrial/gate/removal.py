@@ -1,0 +1,111 @@
+"""Having server-side apply remove the fields that an edit drops from a manifest. No I/O.
+
+An apply removes a field only if no other manager owns it. But operators come to own the values
+that they respell, and an adopted object still has its former applier as a manager. So the gate
+remembers which fields a manifest had, and makes itself the only owner of those that are dropped.
+"""
+
+import base64
+import hashlib
+import json
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from seatrial.gate.profiles.fields import merged
+from seatrial.kube.client import MANAGER
+from seatrial.kube.objects import uid_of
+from seatrial.model.base import Json
+
+DIGEST_LENGTH = 7
+MOST_FIELDS = 5000
+"""Of all a gate's manifests together, which bounds its status."""
+
+_Path = tuple[str, ...]
+
+_LIST_KEYS = ("name", "mountPath", "devicePath", "containerPort", "port", "ip", "type", "key")
+"""The fields by which Kubernetes tells the items of a list apart."""
+
+
+def field_digests(manifest: Json) -> str:
+    """A digest of the path to each field, the shallowest first. No value can be told from it."""
+    return "".join(map(_digest, islice(_paths(manifest), MOST_FIELDS)))
+
+
+def ownership_patch(existing: Json, former: str, manifest: Json) -> list[Json]:
+    """The JSON patch that comes before an apply. `former` are the last manifest's digests."""
+    entries = existing["metadata"].get("managedFields") or []
+    own = next((n for n, each in enumerate(entries) if each["manager"] == MANAGER), None)
+    if own is None:
+        return []
+    had = {former[n : n + DIGEST_LENGTH] for n in range(0, len(former), DIGEST_LENGTH)}
+    changes: dict[int, Json] = {}
+    owned = entries[own].get("fieldsV1") or {}
+    for index, entry in enumerate(entries):
+        kept, taken = _split(entry.get("fieldsV1") or {}, (), manifest, had)
+        if taken and index != own:
+            owned = merged(owned, taken)
+            changes |= {index: {"fieldsV1": kept}, own: {"fieldsV1": owned}}
+    for index, entry in enumerate(entries):
+        # What a create has set would otherwise count as another manager's.
+        if (entry["manager"], entry["operation"]) == (MANAGER, "Update"):
+            changes[index] = changes.get(index, {}) | {"operation": "Apply"}
+    patch: list[Json] = []
+    for index, change in changes.items():
+        at = f"/metadata/managedFields/{index}"
+        patch.append({"op": "test", "path": at, "value": entries[index]})
+        patch.append({"op": "replace", "path": at, "value": entries[index] | change})
+    return patch and [{"op": "test", "path": "/metadata/uid", "value": uid_of(existing)}, *patch]
+
+
+def _split(fields: Json, path: _Path, wanted: object, had: set[str]) -> tuple[Json, Json]:
+    """A manager's fields in two parts: those that stay, and those in or under a dropped field.
+
+    `wanted` is what the new manifest has at that path.
+    """
+    kept: Json = {}
+    taken: Json = {}
+    parts = dict(_parts(wanted))
+    for member, inner in fields.items():
+        kind, _, name = member.partition(":")
+        step = next(_names_of(json.loads(name)), "") if kind == "k" else name
+        if kind not in ("f", "k") or _digest((*path, step)) not in had:
+            kept[member] = inner
+        elif parts.get(step) is None and not _is_shared(step, inner):
+            taken[member] = inner and inner | {".": {}}
+        else:
+            stays, goes = _split(inner, (*path, step), parts.get(step), had)
+            kept |= {member: stays} if stays or not goes else {}
+            taken |= {member: goes} if goes else {}
+    return kept, taken
+
+
+def _is_shared(name: str, fields: Json) -> bool:
+    """Whether it is a collection in which others' entries stay when the manifest has none left."""
+    return name in ("metadata", "labels", "annotations") or any(it[0] in "kv" for it in fields)
+
+
+def _paths(manifest: Json) -> Iterator[_Path]:
+    queue: deque[tuple[_Path, object]] = deque([((), manifest)])
+    while queue:
+        path, value = queue.popleft()
+        for step, inner in _parts(value):
+            yield *path, step
+            queue.append(((*path, step), inner))
+
+
+def _parts(value: object) -> Iterable[tuple[str, object]]:
+    """The fields of a mapping, or the items of a list, each with its name."""
+    if isinstance(value, list):
+        return [(name, it) for it in value if isinstance(it, dict) for name in _names_of(it)]
+    return value.items() if isinstance(value, dict) else ()
+
+
+def _names_of(item: Json) -> Iterator[str]:
+    """All that may identify the item of a list. Only its kind's schema says which one does."""
+    return (f"{key}={item[key]}" for key in _LIST_KEYS if key in item)
+
+
+def _digest(path: _Path) -> str:
+    digest = hashlib.sha256(json.dumps(path).encode()).digest()
+    return base64.b64encode(digest[:6]).decode()[:DIGEST_LENGTH]

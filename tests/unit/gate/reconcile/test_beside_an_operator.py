@@ -1,0 +1,279 @@
+"""What real operators have shown, against a made-up one in the model world."""
+
+import pytest
+
+from seatrial.gate.profiles.placement import PREFERRED
+from seatrial.kube.objects import name_of
+from tests.support.gate_world import config_step
+from tests.support.gate_world_vendor import READY, store, vendor_world
+
+JOB = {"app": "db", "job": "initdb"}
+
+
+def started(world, template=None, **spec):
+    world.add_gate(template or store(), **spec)
+    world.run_until(world.ready)
+
+
+def edit(world, **spec):
+    """Returns once the gate has seen it."""
+    world.edit("db", {"database": {"template": {"spec": spec}}})
+    world.run_until(
+        lambda: (
+            world.status("db")["observedGeneration"] == world.gate("db")["metadata"]["generation"]
+        )
+    )
+
+
+def images(world):
+    return [each["spec"]["containers"][0]["image"] for each in world.vendor.pods()]
+
+
+def says(world, words):
+    world.run_until(lambda: words in world.status("db").get("summary", ""), 60)
+    return world.status("db")
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_an_edit_is_done_only_when_the_pods_show_it(killed):
+    with vendor_world(8) as world:
+        started(world)
+        world.vendor.is_down = True
+
+        edit(world, image="v2")
+        world.run(120)
+        assert says(world, "has yet to replace the pod db-0")["phase"] == "Updating"
+        world.vendor.is_down = False
+        if killed:
+            world.kill()
+            world.run(60)
+            world.start()
+
+        world.run_until(world.ready)
+        assert images(world) == ["v2", "v2"]
+
+
+def test_an_edit_whose_pod_cannot_start_is_never_ready():
+    with vendor_world(8) as world:
+        started(world, database={"timeout": "2m"})
+        edit(world, image="missing")
+        before = len(world.statuses["db"])
+
+        world.run(130)
+
+        assert {each["phase"] for each in world.statuses["db"][before:]} == {"Updating", "Degraded"}
+        assert "ImageUnavailable" in world.codes("db")
+
+
+@pytest.mark.parametrize("change", [{"image": "v2"}, {"setting": "on"}], ids=["pods", "no pods"])
+def test_an_outage_after_an_edit_is_no_update(change):
+    with vendor_world(8) as world:
+        started(world)
+        edit(world, **change)
+        world.run(1)
+        assert world.phases() == {"db": "Updating"}
+        assert world.run_until(world.ready) < 30
+        world.vendor.is_down = True
+
+        world.store.delete(world.vendor.pods()[0])
+
+        world.run(1)
+        assert world.phases() == {"db": "Degraded"}
+
+
+def test_an_edit_that_is_taken_back_needs_no_new_pods():
+    with vendor_world(8) as world:
+        started(world)
+        world.vendor.is_down = True
+        edit(world, image="v2")
+        world.run(1)
+
+        edit(world, image="v1")
+
+        assert world.run_until(world.ready) < 12
+
+
+def test_an_edit_waits_for_room_for_the_spare_pod():
+    with vendor_world(4, 4) as world:
+        started(world, store(apart=True, spare=1))
+
+        edit(world, image="v2")
+        world.run(30)
+        assert world.phases() == {"db": "WaitingForNodes"}
+        assert world.store.all("stores")[0]["spec"]["image"] == "v1"
+        world.add_nodes(4)
+
+        world.run_until(world.ready)
+        assert (images(world), world.unschedulable()) == (["v2", "v2"], [])
+        world.run(130)
+        assert world.pods() == []
+
+
+def test_an_edit_that_replaces_no_pod_needs_no_spare():
+    with vendor_world(4, 4) as world:
+        started(world, store(apart=True, spare=1))
+        edit(world, setting="on")
+
+        assert world.run_until(world.ready) < 12
+
+
+@pytest.mark.parametrize("database", [{}, {"readyWhen": "true"}], ids=["profile", "readyWhen"])
+def test_a_database_that_was_stopped_says_so(database):
+    with vendor_world(8) as world:
+        started(world, database=database)
+
+        world.store.patch(world.store.all("stores")[0], {"spec": {"hibernate": True}})
+
+        status = says(world, "Store/db was stopped on purpose: it is hibernated.")
+        assert status["phase"] == "Degraded"
+
+
+def test_a_paused_operator_is_no_update_although_its_status_is_old():
+    with vendor_world(8) as world:
+        started(world)
+        paused = {"spec": {"paused": True}, "status": {"observedGeneration": 1}}
+
+        world.store.patch(world.store.all("stores")[0], paused)
+
+        assert says(world, "it is paused")["phase"] == "Degraded"
+
+
+def ended(code):
+    return {
+        "phase": "Failed",
+        "containerStatuses": [{"name": "server", "state": {"terminated": {"exitCode": code}}}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("status", "cpu", "words"),
+    [
+        (ended(3), 1, "The pod db-0 exited with code 3. Run `kubectl logs -n db db-0"),
+        (
+            {
+                "containerStatuses": [
+                    {"name": "server", "state": {"waiting": {"reason": "ErrImagePull"}}}
+                ]
+            },
+            1,
+            "cannot pull the image v1",
+        ),
+        ({}, 99, "The pod cannot be scheduled"),
+    ],
+    ids=["a bad parameter", "a bad image", "lost room"],
+)
+def test_the_pod_of_an_operators_job_explains_a_stuck_start(status, cpu, words):
+    with vendor_world(8) as world:
+        world.vendor.is_down = True
+        world.add_gate(store())
+        world.run_until(lambda: world.store.all("stores"))
+        (obj,) = world.store.all("stores")
+
+        world.vendor.add_pod(obj | {"spec": store(cpu=cpu)["spec"]}, JOB, **status)
+
+        world.run(3)
+        assert words in str(world.status("db"))
+
+
+def test_holders_draw_the_pod_of_an_operators_job():
+    with vendor_world(8) as world:
+        world.vendor.is_down = True
+        world.add_gate(store())
+        world.run_until(lambda: world.store.all("stores"))
+
+        terms = world.pods("holder")[0]["spec"]["affinity"]["podAffinity"][PREFERRED]
+
+        assert terms[1]["podAffinityTerm"]["labelSelector"] == {
+            "matchLabels": {"app": "db"},
+            "matchExpressions": [{"key": "job", "operator": "Exists"}],
+        }
+
+
+def test_no_step_runs_before_the_operators_first_user_is_ready():
+    with vendor_world(8) as world:
+        world.add_gate(store(users=["app"]), bootstrap=[config_step("address")])
+        says(world, "its operator has yet to create User/app")
+        user = store("app", "User")
+        user["metadata"]["namespace"] = "db"
+        user = world.store.create(user)
+        says(world, "its User/app is not ready")
+        assert world.store.all("configmaps") == []
+
+        world.store.patch(user, {"status": READY})
+
+        assert world.run_until(world.ready) < 2
+
+
+def test_a_step_that_makes_pods_is_done_only_when_they_are_ready():
+    with vendor_world(8) as world:
+        pooler = {"name": "pool", "resource": store("pool", "Pooler", size=1, image="missing")}
+        world.add_gate(store(), bootstrap=[pooler])
+
+        assert says(world, "cannot pull the image missing")["phase"] == "Bootstrapping"
+
+        world.edit("db", {"bootstrap": [pooler | {"resource": store("pool", "Pooler", size=1)}]})
+        world.run(1)
+        world.store.delete(world.vendor.pods("pool")[0])
+        world.run_until(world.ready)
+        assert world.store.created["Pooler", "db", "pool"] == 1
+
+
+@pytest.mark.parametrize("name", ["services", "count/services"])
+def test_a_quota_on_the_operators_other_objects_is_checked(name):
+    with vendor_world(8) as world:
+        quota = world.add_quota("db", {name: "3"})
+        service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "outside"}}
+        world.add_gate(store(), database={"companions": [service]})
+
+        says(world, f"has 3 of {name} left, and the database needs 4")
+        assert world.store.all("stores") == []
+        world.store.patch(quota, {"spec": {"hard": {name: "4"}}})
+        world.run_until(world.ready)
+
+
+def test_two_gates_do_not_each_take_a_part_of_such_a_quota():
+    with vendor_world(8) as world:
+        world.vendor.is_down = True
+        world.add_quota("team", {"services": "4"})
+        for name in ("a", "b"):
+            world.add_gate(store(name), "team")
+
+        world.run(20)
+
+        assert len(world.store.all("stores")) == 1
+
+
+def test_a_deletion_names_a_pod_that_its_operator_has_left_behind():
+    with vendor_world(8) as world:
+        started(world, deletionPolicy="Delete", teardown=[config_step("nodes")])
+        pod = world.vendor.pods()[0]
+        world.store.patch(pod, {"metadata": {"ownerReferences": None}})
+        world.delete("db")
+
+        says(world, f"Pod/{name_of(pod)} is not being deleted")
+        assert world.store.all("configmaps") == []
+        world.store.delete(pod)
+
+        world.run_until(lambda: not world.phases())
+        assert len(world.store.all("configmaps")) == 1
+
+
+def test_a_rename_that_raced_the_creation_leaves_no_second_database():
+    with vendor_world(8) as world:
+
+        def rename_and_die(method, plural, _, land):
+            reply = land()
+            if (method, plural) == ("POST", "stores"):
+                world.kill()
+                world.edit("db", {"database": {"template": {"metadata": {"name": "other"}}}})
+                world.loop.call_later(1, world.start)
+            return reply
+
+        world.network.around_write = rename_and_die
+        world.add_gate(store())
+        world.run(30)
+
+        assert "DatabaseRenamed" in world.codes("db")
+        assert list(map(name_of, world.store.all("stores"))) == ["db"]
+        world.edit("db", {"database": {"template": {"metadata": {"name": "db"}}}})
+        world.run_until(world.ready)
