@@ -1,10 +1,21 @@
 """CloudNativePG."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from seatrial.gate.profiles.checks import Enough, Halted, Needs, Sign, Word, ready_unless
-from seatrial.gate.profiles.fields import annotation, at, count, number, section, sections
+from seatrial.gate.profiles.checks import (
+    Enough,
+    Halted,
+    Needs,
+    Sign,
+    Stopped,
+    Word,
+    ready_unless,
+    stopped,
+)
+from seatrial.gate.profiles.fields import annotation, at, count, listed, number, section, sections
 from seatrial.gate.profiles.placement import (
     HOSTNAME,
     apart,
@@ -13,7 +24,7 @@ from seatrial.gate.profiles.placement import (
     placement_in,
     term,
 )
-from seatrial.gate.profiles.profile import ANY, Profile, exists
+from seatrial.gate.profiles.profile import ANY, Profile, Reading, Rollout, exists
 from seatrial.gate.profiles.sketch import (
     Sketch,
     always_deleted,
@@ -25,8 +36,10 @@ from seatrial.gate.profiles.sketch import (
 )
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
+from seatrial.model.gate import Health
 
 _CLUSTER = "cnpg.io/cluster"
+_POD_PATCH = "cnpg.io/podPatch"
 _APP = "app.kubernetes.io"
 
 
@@ -38,6 +51,26 @@ def _app_labels(cluster: str | None, component: str) -> Json:
         "managed-by": "cloudnative-pg",
     }
     return {f"{_APP}/{key}": value for key, value in labels.items() if value}
+
+
+def _claims(spec: Json) -> list[Json]:
+    volumes = [section(spec, "storage"), section(spec, "walStorage")]
+    volumes += [section(each, "storage") for each in sections(spec, "tablespaces")]
+    if scratch := section(spec, "ephemeralVolumeSource.volumeClaimTemplate.spec"):
+        volumes.append({"pvcTemplate": scratch})
+    return [
+        claim(each.get("size"), each.get("storageClass"), each.get("pvcTemplate"))
+        for each in volumes
+        if each
+    ]
+
+
+def _rollout(obj: Json) -> Rollout | None:
+    if at(obj, annotation("cnpg.io/reconcilePodSpec")) == "disabled":
+        return None
+    spec = section(obj, "spec")
+    fields = ("imageName", "imageCatalogRef.major", "env", "envFrom")
+    return Rollout([*(at(spec, each) or None for each in fields), len(_claims(spec))])
 
 
 def _instances(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
@@ -53,19 +86,13 @@ def _instances(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         required = rules.get("podAntiAffinityType") == "required"
         rule = term(own, rules.get("topologyKey") or HOSTNAME)
         placement = apart(placement, rule, required=required)
-    volumes = [section(spec, "storage"), section(spec, "walStorage")]
-    volumes += [section(each, "storage") for each in sections(spec, "tablespaces")]
     yield Sketch(
         "instances",
         count(spec, "instances", 1),
         {**section(spec, "inheritedMetadata.labels"), **own},
         {"postgres": sized(spec)},
         placement,
-        [
-            claim(each.get("size"), each.get("storageClass"), each.get("pvcTemplate"))
-            for each in volumes
-            if each
-        ],
+        _claims(spec),
         other_labels=_app_labels(name_of(obj), "database"),
         unknown_labels={
             # The operator's settings say which of the Cluster's own labels its pods inherit.
@@ -74,7 +101,50 @@ def _instances(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             "cnpg.io/instanceName": names_from(name_of(obj)),
             f"{_APP}/version": ANY,
         },
+        omitted=[_POD_PATCH] if at(obj, annotation(_POD_PATCH)) else [],
+        job_labels={_CLUSTER: name_of(obj), "cnpg.io/jobRole": None},
+        rollout=_rollout(obj),
     )
+
+
+def _services(types: Sequence[object]) -> Counter[str]:
+    return Counter({"services": len(types), "services.loadbalancers": types.count("LoadBalancer")})
+
+
+def _secrets(spec: Json) -> int:
+    """It makes each one that the spec does not name."""
+    given, bootstrap = section(spec, "certificates"), section(spec, "bootstrap")
+    initdb = section(bootstrap, "initdb")
+    is_new = "initdb" in bootstrap or not bootstrap
+    made = (
+        not (given.get("serverCASecret") and given.get("clientCASecret")),
+        not given.get("serverTLSSecret"),
+        not given.get("replicationTLSSecret"),
+        is_new and not initdb.get("secret") and not initdb.get("import"),
+        spec.get("enableSuperuserAccess") and not spec.get("superuserSecret"),
+    )
+    return sum(map(bool, made))
+
+
+def _cluster_objects(obj: Json) -> Counter[str]:
+    spec, services = section(obj, "spec"), section(obj, "spec.managed.services")
+    usual = {"r", "ro", "rw"} - set(at(services, "disabledDefaultServices", []))
+    more = [at(each, "serviceTemplate.spec.type") for each in sections(services, "additional")]
+    budgets = 2 if count(spec, "instances", 1) > 2 else 1  # the primary's, and the replicas'
+    has_budgets = at(spec, "enablePDB", True) and not at(spec, "nodeMaintenanceWindow.inProgress")
+    others = {
+        "secrets": _secrets(spec),
+        "jobs.batch": 1,  # one at a time, each deleted once its instance is ready
+        "poddisruptionbudgets.policy": budgets if has_budgets else 0,
+        "serviceaccounts": 0 if spec.get("serviceAccountName") else 1,
+        "roles.rbac.authorization.k8s.io": 1,
+        "rolebindings.rbac.authorization.k8s.io": 1,
+    }
+    return _services(["ClusterIP"] * len(usual) + more) + Counter(others)
+
+
+def _pooler_objects(obj: Json) -> Counter[str]:
+    return _services([at(obj, "spec.serviceTemplate.spec.type")]) + Counter(["deployments.apps"])
 
 
 def _bouncers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
@@ -100,9 +170,27 @@ def _wanted(obj: Json) -> int:
     return number(obj, "spec.instances", 1)
 
 
+def _fenced(obj: Json) -> Reading | None:
+    """Fencing shuts PostgreSQL down in a pod that stays. No replica replaces a fenced primary."""
+    try:
+        names = json.loads(at(obj, annotation("cnpg.io/fencedInstances"), "[]"))
+    except (TypeError, ValueError):
+        return None  # as the operator does
+    if not isinstance(names, list):
+        return None
+    if "*" in names:
+        return stopped("all its instances are fenced")
+    if any(each and each == at(obj, "status.currentPrimary") for each in names):
+        return stopped("its primary is fenced")
+    if any(each in names for each in listed(obj, "status.instanceNames")):
+        return Reading(Health.PROGRESSING, "one of its replicas is fenced", updating=False)
+    return None
+
+
 _HEALTH = ready_unless(
-    Halted("it is hibernated", annotation("cnpg.io/hibernation"), ["on"]),
+    Stopped("it is hibernated", annotation("cnpg.io/hibernation"), ["on"]),
     Halted("it is not being reconciled", annotation("cnpg.io/reconciliationLoop"), ["disabled"]),
+    _fenced,
     Sign("cnpg.io/hibernation", "it is hibernated", updating=False),
     Word(
         "phase",
@@ -128,6 +216,7 @@ _HEALTH = ready_unless(
             "Switchover in progress",
             "Upgrading cluster",
             "Upgrading Postgres major version",
+            "Waiting for user action",
         ],
         detail="phaseReason",
     ),
@@ -140,7 +229,7 @@ _BACKUP = ready_unless(
     message="it is complete",
 )
 _POOLER = ready_unless(
-    Halted("it is paused", "spec.pgbouncer.paused"),
+    Stopped("it is paused", "spec.pgbouncer.paused"),
     Word("phase", ["active"], retried=["failed"], detail="phaseReason", optional=True),
     Enough("instances", _wanted, "instances made"),
     message="its instances have been made",
@@ -153,10 +242,12 @@ _APPLIED = Profile(
 PROFILES = {
     ("postgresql.cnpg.io", kind): profile
     for kind, profile in {
-        "Cluster": operated(_HEALTH, _instances, claims_labelled(_CLUSTER), always_deleted),
-        "Pooler": operated(_POOLER, _bouncers),
+        "Cluster": operated(
+            _HEALTH, _instances, claims_labelled(_CLUSTER), always_deleted, objects=_cluster_objects
+        ),
+        "Pooler": operated(_POOLER, _bouncers, objects=_pooler_objects),
         "Backup": Profile(_BACKUP),
-        "ScheduledBackup": Profile(exists),
+        "ScheduledBackup": Profile(exists, runs_once=False),
         **dict.fromkeys(("Database", "DatabaseRole", "Publication", "Subscription"), _APPLIED),
     }.items()
 }
