@@ -47,10 +47,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 default: 1h
                 description: How long a whole run may take. The results so far are kept when it runs out.
@@ -58,10 +59,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 description: Run again this long after each run, as a standing check.
               suspend:
@@ -373,10 +375,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 description: A mismatch counts only if it outlasts this. The default, and the least, is
                   each kubelet's cpuManagerReconcilePeriod; 10s is assumed where that cannot be read.

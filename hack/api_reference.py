@@ -18,6 +18,7 @@ _INTRODUCTION = f"""\
 Every field of `{API_VERSION}`, as `kubectl explain` describes it.
 
 A *duration* is up to four numbers, each with the unit `ms`, `s`, `m` or `h`: `1.5s`, `1h30m`.
+The first may be days of 24 hours, below 10,000 and with up to two decimals: `3d`, `1.5d`, `1d12h`.
 A *quantity* is a positive one of Kubernetes, such as `1Gi`, with at most two digits in an exponent.
 A measured time is a number of milliseconds, in a field whose name ends in `Ms`. The patterns and
 lengths of strings are only in [the CRDs](../crds)."""

@@ -219,11 +219,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               iterations:
                 default: 10
                 description: Timed starts, after one warm-up that provisions the volumes and pulls the
@@ -299,11 +300,12 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1s
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1s'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                 type: object
               placement:
                 default: SameNode
@@ -403,11 +405,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               size:
                 default: 1Gi
                 description: The size of each volume.
@@ -422,8 +425,8 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
               storageClassName:
                 description: The class of the volumes. The default is the cluster's default class. With
                   observe, only pods with a claim of this class are timed.
@@ -443,33 +446,36 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1ms
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                   detachP95:
                     description: The limit for the 95th percentile from a pod stopping to its volumes
                       being detached.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1ms
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                   podReadyP95:
                     default: 20s
                     description: The limit for the 95th percentile from pod creation to Ready.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1ms
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                 type: object
               timeout:
                 default: 1h
@@ -477,11 +483,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               volumeMode:
                 default: Filesystem
                 description: Whether each volume is mounted, or given to the pod as a device.
@@ -515,7 +522,11 @@ spec:
               rule: '!has(self.observe) || !has(self.thresholds.detachP95)'
             - fieldPath: .observe.window
               message: must be shorter than spec.timeout
-              rule: '!has(self.observe) || duration(self.observe.window) < duration(self.timeout)'
+              rule: '!has(self.observe) || (self.observe.window.contains(''d'') ? duration(self.observe.window.replace(''d'',
+                ''h'')) + (timestamp(int(double(self.observe.window.split(''d'')[0]) * 82800.0 + 0.5))
+                - timestamp(0)) : duration(self.observe.window)) < (self.timeout.contains(''d'') ? duration(self.timeout.replace(''d'',
+                ''h'')) + (timestamp(int(double(self.timeout.split(''d'')[0]) * 82800.0 + 0.5)) - timestamp(0))
+                : duration(self.timeout))'
           status:
             default:
               observedGeneration: -1
@@ -1829,11 +1840,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               kubeletRoot:
                 description: The kubelets' root folder. The default is each one's --root-dir, or /var/lib/kubelet.
                 maxLength: 256
@@ -1983,11 +1995,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               suspend:
                 default: false
                 description: Stop the current run, clean up, and start none.
@@ -2032,11 +2045,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               workloads:
                 default: {}
                 description: The running pods that are judged. They are only looked at.
@@ -2813,11 +2827,12 @@ spec:
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
-                      - message: must be a duration such as 500ms, 90s or 1h30m
-                        rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                      - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                        rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                       - message: must be at least 1s
-                        rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                          || duration(self) >= duration(''1s'')'
+                        rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                          || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                          * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   required:
                   - name
                   - resource
@@ -2893,11 +2908,12 @@ spec:
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
-                      - message: must be a duration such as 500ms, 90s or 1h30m
-                        rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                      - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                        rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                       - message: must be at least 1s
-                        rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                          || duration(self) >= duration(''1s'')'
+                        rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                          || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                          * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   required:
                   - name
                   - resource
@@ -2982,14 +2998,16 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1s
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1s'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                     - message: must be at most 10m
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) <= duration(''10m'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) <= duration(''10m'')'
                   pools:
                     default: []
                     description: The database's pods. For a known kind the default is what its template
@@ -3150,11 +3168,12 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1s
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1s'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                 type: object
               database:
                 description: The database, and how to tell that it is ready.
@@ -3271,11 +3290,12 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1s
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1s'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                 required:
                 - template
                 type: object
@@ -3359,11 +3379,12 @@ spec:
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
-                      - message: must be a duration such as 500ms, 90s or 1h30m
-                        rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                      - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                        rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                       - message: must be at least 1s
-                        rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                          || duration(self) >= duration(''1s'')'
+                        rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                          || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                          * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   required:
                   - name
                   - resource
@@ -3390,11 +3411,12 @@ spec:
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
-                      - message: must be a duration such as 500ms, 90s or 1h30m
-                        rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                      - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                        rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                       - message: must be at least 1s
-                        rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                          || duration(self) >= duration(''1s'')'
+                        rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                          || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                          * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                     name:
                       description: Its name.
                       maxLength: 253
@@ -3482,11 +3504,12 @@ spec:
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
-                      - message: must be a duration such as 500ms, 90s or 1h30m
-                        rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                      - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                        rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                       - message: must be at least 1s
-                        rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                          || duration(self) >= duration(''1s'')'
+                        rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                          || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                          * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   required:
                   - name
                   - resource
@@ -3502,11 +3525,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
             required:
             - database
             type: object
@@ -4312,11 +4336,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               pods:
                 description: Settings of the pods that a run creates.
                 properties:
@@ -4406,11 +4431,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               replicas:
                 description: Scale the controller's Deployment to each of these sizes, and repeat the
                   last step. Its own size comes back afterwards, also after a crash.
@@ -4537,21 +4563,23 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1ms
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                   reloadP95:
                     description: The limit, at each step, for the 95th percentile of the reloads' duration.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                     - message: must be at least 1ms
-                      rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                 type: object
               timeout:
                 default: 1h
@@ -4559,11 +4587,12 @@ spec:
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: must be a duration such as 500ms, 90s or 1h30m
-                  rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                  rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 - message: must be at least 1s
-                  rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                  rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               traffic:
                 default: {}
                 description: Steady requests, on a fixed schedule, to a route that never changes.
@@ -4588,8 +4617,8 @@ spec:
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
-                    - message: must be a duration such as 500ms, 90s or 1h30m
-                      rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                 type: object
               writesPerSecond:
                 default: 100

@@ -19,6 +19,8 @@ from tests.support.cluster import example, resource
         ),
         ({"timeout": 300}, "spec.timeout in body must be of type string"),
         ({"interval": "0s"}, 'spec.interval: Invalid value: "string": must be at least 1s'),
+        ({"interval": "0d999ms"}, 'spec.interval: Invalid value: "string": must be at least 1s'),
+        ({"interval": "1h1d"}, 'spec.interval: Invalid value: "string": must be a duration such'),
         ({"thresholds": {"attachP95": "fast"}}, "spec.thresholds.attachP95: Invalid value"),
         ({"size": "1 GB"}, "spec.size: Invalid value"),
         ({"size": 0}, "spec.size: Invalid value"),
@@ -35,6 +37,39 @@ def test_a_bad_spec_is_refused(cluster, spec, complaint):
     # Kubernetes 1.34 shows the value where earlier releases show its type.
     value = json.dumps(next(iter(spec.values())))
     assert complaint in result.stderr or complaint.replace('"string"', value) in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("days", "hours"),
+    [
+        ("1d", "24h"),
+        ("0.35d", "8h24m"),
+        ("2d1h500ms", "49h0.5s"),
+        ("9999.99d", "99999h99999h40001h2736s"),
+    ],
+)
+def test_the_server_counts_days_exactly(cluster, days, hours):
+    def is_shorter(window, timeout):
+        probe = resource("AttachLatencyProbe", "days", "seatrial", observe={"window": window})
+        probe["spec"]["timeout"] = timeout
+        result = cluster.kubectl_apply(probe, "--dry-run=server")
+        assert result.returncode == 0 or "must be shorter than spec.timeout" in result.stderr
+        return result.returncode == 0
+
+    assert [is_shorter(days, hours), is_shorter(hours, days)] == [False, False]
+    assert is_shorter(hours, f"{days}1ms")
+
+
+@pytest.mark.parametrize(("patience", "accepted"), [("0d10m", True), ("0.01d", False)])
+def test_a_gate_takes_days_within_its_bounds(cluster, patience, accepted):
+    gate = example("gate")
+    gate["spec"] |= {"ttl": "3d", "deletionPolicy": "Delete"}
+    gate["spec"]["capacity"] = {"timeout": "1d", "patience": patience}
+
+    result = cluster.kubectl_apply(gate, "--dry-run=server")
+
+    assert (result.returncode == 0) == accepted, result.stderr
+    assert accepted or "must be at most 10m" in result.stderr
 
 
 @pytest.mark.parametrize("name", ["attach", "gate", "ingress", "pinning"])

@@ -83,6 +83,7 @@ def test_rules_call_only_what_kubernetes_1_29_allows_in_a_new_crd(kind):
     """That is the CEL library of 1.28, to which an API server must be able to roll back."""
     allowed = {"all", "exists", "has", "int", "size", "type", "duration", "matches", "startsWith"}
     allowed |= {"contains", "split", "indexOf", "lastIndexOf", "isSorted"}
+    allowed |= {"double", "replace", "timestamp"}
     allowed |= {"isQuantity", "quantity", "isGreaterThan"}
     schemas = [schema for _, schema in fields(schema_of(kind), kind.name)]
     rules = [rule for each in schemas for rule in each.get("x-kubernetes-validations", [])]

@@ -47,10 +47,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 default: 1h
                 description: How long a whole run may take. The results so far are kept when it runs out.
@@ -58,10 +59,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 description: Run again this long after each run, as a standing check.
               suspend:
@@ -250,10 +252,11 @@ spec:
                     type: string
                     maxLength: 32
                     x-kubernetes-validations:
-                    - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                      message: must be a duration such as 500ms, 90s or 1h30m
-                    - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1s'')'
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                       message: must be at least 1s
                     default: 10m
                     description: How long each run looks for new pods. It then waits for those that are
@@ -321,10 +324,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 default: 10m
                 description: How long one start or detach may take before it counts as never ending. A
@@ -333,8 +337,8 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
                 default: 10s
                 description: The longest random pause before each start and stop, so that samples do not
                   lock onto the kubelet's status tick. Set it to that tick.
@@ -345,10 +349,11 @@ spec:
                     type: string
                     maxLength: 32
                     x-kubernetes-validations:
-                    - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                      message: must be a duration such as 500ms, 90s or 1h30m
-                    - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                       message: must be at least 1ms
                     default: 20s
                     description: The limit for the 95th percentile from pod creation to Ready.
@@ -356,20 +361,22 @@ spec:
                     type: string
                     maxLength: 32
                     x-kubernetes-validations:
-                    - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                      message: must be a duration such as 500ms, 90s or 1h30m
-                    - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                       message: must be at least 1ms
                     description: The limit for the 95th percentile of the attach phase.
                   detachP95:
                     type: string
                     maxLength: 32
                     x-kubernetes-validations:
-                    - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                      message: must be a duration such as 500ms, 90s or 1h30m
-                    - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                       message: must be at least 1ms
                     description: The limit for the 95th percentile from a pod stopping to its volumes
                       being detached.
@@ -392,7 +399,11 @@ spec:
             - rule: '!has(self.observe) || !has(self.thresholds.detachP95)'
               message: times starts, so it takes no thresholds.detachP95
               fieldPath: .observe
-            - rule: '!has(self.observe) || duration(self.observe.window) < duration(self.timeout)'
+            - rule: '!has(self.observe) || (self.observe.window.contains(''d'') ? duration(self.observe.window.replace(''d'',
+                ''h'')) + (timestamp(int(double(self.observe.window.split(''d'')[0]) * 82800.0 + 0.5))
+                - timestamp(0)) : duration(self.observe.window)) < (self.timeout.contains(''d'') ? duration(self.timeout.replace(''d'',
+                ''h'')) + (timestamp(int(double(self.timeout.split(''d'')[0]) * 82800.0 + 0.5)) - timestamp(0))
+                : duration(self.timeout))'
               message: must be shorter than spec.timeout
               fieldPath: .observe.window
             description: What is asked for.

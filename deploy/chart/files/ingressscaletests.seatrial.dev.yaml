@@ -48,10 +48,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 default: 1h
                 description: How long a whole run may take. The results so far are kept when it runs out.
@@ -59,10 +60,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 description: Run again this long after each run, as a standing check.
               suspend:
@@ -231,10 +233,11 @@ spec:
                 type: string
                 maxLength: 32
                 x-kubernetes-validations:
-                - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                  message: must be a duration such as 500ms, 90s or 1h30m
-                - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'') || duration(self)
-                    >= duration(''1s'')'
+                - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                  message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                    || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                    * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 default: 5m
                 description: How long a route may take before it counts as never served, which ends the
@@ -320,8 +323,8 @@ spec:
                     type: string
                     maxLength: 32
                     x-kubernetes-validations:
-                    - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                      message: must be a duration such as 500ms, 90s or 1h30m
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
                     default: 0s
                     description: How long traffic goes on after the last step's changes. Controllers cut
                       old connections minutes after a reload.
@@ -501,10 +504,11 @@ spec:
                     type: string
                     maxLength: 32
                     x-kubernetes-validations:
-                    - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                      message: must be a duration such as 500ms, 90s or 1h30m
-                    - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                       message: must be at least 1ms
                     description: The limit, at each step and for each kind of change, for the 95th percentile
                       of propagation.
@@ -512,10 +516,11 @@ spec:
                     type: string
                     maxLength: 32
                     x-kubernetes-validations:
-                    - rule: self.matches('^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$')
-                      message: must be a duration such as 500ms, 90s or 1h30m
-                    - rule: '!self.matches(''^(0|(([0-9]{1,5}(?:[.][0-9]{1,6})?)(ms|s|m|h)){1,4})$'')
-                        || duration(self) >= duration(''1ms'')'
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                       message: must be at least 1ms
                     description: The limit, at each step, for the 95th percentile of the reloads' duration.
                   memory:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from seatrial.model.base import Model, Rule, rules
-from seatrial.model.duration import Duration, PositiveDuration, at_least
+from seatrial.model.duration import Duration, PositiveDuration, at_least, in_cel
 from seatrial.model.fields import DnsLabel, ObjectName, Quantity
 from seatrial.model.kind import Kind
 from seatrial.model.selector import LabelSelector
@@ -67,7 +67,7 @@ class AttachSpec(TrialSpec):
             ".observe",
         ),
         Rule(
-            "!has(self.observe) || duration(self.observe.window) < duration(self.timeout)",
+            f"!has(self.observe) || {in_cel('self.observe.window')} < {in_cel('self.timeout')}",
             "must be shorter than spec.timeout",
             ".observe.window",
         ),

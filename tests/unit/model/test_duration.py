@@ -24,6 +24,9 @@ terms = st.tuples(st.integers(0, 99_999), st.integers(0, 999_999), st.sampled_fr
         ("90s", 90),
         ("1h30m", 5400),
         ("1m1ms", 60.001),
+        ("3d", 3 * 86400),
+        ("0.35d", 30240),
+        ("1d12h30m1ms", 131400.001),
     ],
 )
 def test_parse(text, seconds):
@@ -31,7 +34,11 @@ def test_parse(text, seconds):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "5", "5 minutes", "5 m", "-1s", "1d", "1S", "1s\n", "1,5s", "\u0665s"]
+    "text",
+    [
+        *("", "5", "5 minutes", "5 m", "-1s", "1S", "1s\n", "1,5s", "\u0665s"),
+        *("d", "1w", "1h1d", "1d1d", "10000d", "0.001d"),
+    ],
 )
 def test_what_is_no_duration_is_refused_with_examples(text):
     with pytest.raises(ValueError, match="such as 500ms"):
@@ -44,6 +51,10 @@ def test_what_is_no_duration_is_refused_with_examples(text):
 )
 def test_format(seconds, text):
     assert format_duration(seconds) == text
+
+
+def test_days_are_written_as_hours_so_that_stored_digests_still_match():
+    assert format_duration(parse_duration("3d")) == "72h"
 
 
 @given(st.integers(0, 99_999 * 3_600_000))
@@ -66,10 +77,10 @@ def test_a_duration_is_the_nanoseconds_that_go_counts(parts):
     assert counted < 2**63
 
 
-@given(st.from_regex(CRD_PATTERN, fullmatch=True) | st.text("019.msuh-+ \n", max_size=8))
+@given(st.from_regex(CRD_PATTERN, fullmatch=True) | st.text("019.msuhd-+ \n", max_size=8))
 def test_the_crd_takes_what_the_parser_takes(text):
     if re.fullmatch(CRD_PATTERN, text):
-        assert parse_duration(text) >= 0
+        assert 0 <= parse_duration(text) * 10**9 < 2**63
     else:
         with pytest.raises(ValueError, match=RULE["message"]):
             parse_duration(text)
