@@ -65,7 +65,8 @@ spec:
                     || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
-                description: Run again this long after each run, as a standing check.
+                description: Run again this long after each run, as a standing check. A repeat that could
+                  not measure is retried up to three times, and the last verdict stands meanwhile.
               suspend:
                 type: boolean
                 default: false
@@ -524,6 +525,14 @@ spec:
                     type: integer
                     description: Counts the starts of this run. An interrupted run starts again, three
                       times at most.
+                  retries:
+                    type: integer
+                    description: How many of its tries were inconclusive, and gave way to another. Three
+                      at most.
+                  retryAt:
+                    type: string
+                    format: date-time
+                    description: When the next try is due, while the run waits for it.
                   startedAt:
                     type: string
                     format: date-time
@@ -1556,6 +1565,9 @@ spec:
                       type: string
                       format: date-time
                       description: When it reached its verdict.
+                    retries:
+                      type: integer
+                      description: How many inconclusive tries came before that verdict.
                     figures:
                       type: object
                       description: Its headline figures, by name.

@@ -215,7 +215,8 @@ spec:
                 minimum: 0
                 type: integer
               interval:
-                description: Run again this long after each run, as a standing check.
+                description: Run again this long after each run, as a standing check. A repeat that could
+                  not measure is retried up to three times, and the last verdict stands meanwhile.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -630,6 +631,9 @@ spec:
                       - Failed
                       - Inconclusive
                       type: string
+                    retries:
+                      description: How many inconclusive tries came before that verdict.
+                      type: integer
                     startedAt:
                       description: When it started.
                       format: date-time
@@ -1669,6 +1673,14 @@ spec:
                   objectsKept:
                     description: True while the run's objects are kept, because spec.cleanup is OnSuccess.
                     type: boolean
+                  retries:
+                    description: How many of its tries were inconclusive, and gave way to another. Three
+                      at most.
+                    type: integer
+                  retryAt:
+                    description: When the next try is due, while the run waits for it.
+                    format: date-time
+                    type: string
                   specHash:
                     description: A digest of the fields that decide the verdict. A change of it starts
                       a new run.
@@ -1836,7 +1848,8 @@ spec:
                 minimum: 0
                 type: integer
               interval:
-                description: Run again this long after each run, as a standing check.
+                description: Run again this long after each run, as a standing check. A repeat that could
+                  not measure is retried up to three times, and the last verdict stands meanwhile.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -2226,6 +2239,9 @@ spec:
                       - Failed
                       - Inconclusive
                       type: string
+                    retries:
+                      description: How many inconclusive tries came before that verdict.
+                      type: integer
                     startedAt:
                       description: When it started.
                       format: date-time
@@ -2687,6 +2703,14 @@ spec:
                   objectsKept:
                     description: True while the run's objects are kept, because spec.cleanup is OnSuccess.
                     type: boolean
+                  retries:
+                    description: How many of its tries were inconclusive, and gave way to another. Three
+                      at most.
+                    type: integer
+                  retryAt:
+                    description: When the next try is due, while the run waits for it.
+                    format: date-time
+                    type: string
                   specHash:
                     description: A digest of the fields that decide the verdict. A change of it starts
                       a new run.
@@ -4332,7 +4356,8 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               interval:
-                description: Run again this long after each run, as a standing check.
+                description: Run again this long after each run, as a standing check. A repeat that could
+                  not measure is retried up to three times, and the last verdict stands meanwhile.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -4741,6 +4766,9 @@ spec:
                       - Failed
                       - Inconclusive
                       type: string
+                    retries:
+                      description: How many inconclusive tries came before that verdict.
+                      type: integer
                     startedAt:
                       description: When it started.
                       format: date-time
@@ -5782,6 +5810,14 @@ spec:
                   objectsKept:
                     description: True while the run's objects are kept, because spec.cleanup is OnSuccess.
                     type: boolean
+                  retries:
+                    description: How many of its tries were inconclusive, and gave way to another. Three
+                      at most.
+                    type: integer
+                  retryAt:
+                    description: When the next try is due, while the run waits for it.
+                    format: date-time
+                    type: string
                   specHash:
                     description: A digest of the fields that decide the verdict. A change of it starts
                       a new run.

@@ -125,6 +125,55 @@ def test_an_interrupted_run_starts_again(cluster, trial):
     assert cluster.objects_of(obj) == []
 
 
+@pytest.fixture
+def refuse_pods(cluster, namespace):
+    """Makes every run inconclusive, until the quota that it returns is deleted."""
+
+    def refuse():
+        quota = {**named("ResourceQuota", "no-pods", namespace), "spec": {"hard": {"pods": "0"}}}
+        return cluster.api.wait(cluster.create(quota), lambda it: dig(it, "status", "hard"))
+
+    return refuse
+
+
+def test_an_inconclusive_repeat_keeps_the_verdict_and_is_retried_across_a_restart(
+    cluster, namespace, trial, refuse_pods
+):
+    obj = trial(interval="1d")
+    assert cluster.verdict(obj)["phase"] == "Passed"
+    quota = refuse_pods()
+
+    cluster.api.patch(obj, {"metadata": {"annotations": {RERUN_ANNOTATION: "again"}}})
+    paused = cluster.api.wait(obj, lambda latest: dig(latest, "status", "run", "retryAt"))
+    cluster.delete(quota)
+    cluster.restart_operator()
+    result = cluster.seatrial("wait", "alp/trial", "-n", namespace)
+
+    assert (holds(paused, "Ready"), holds(paused, "Finished")) == (True, False)
+    assert "no-pods" in paused["status"]["summary"]
+    assert result.returncode == 0
+    status = cluster.verdict(obj)
+    assert status["run"]["startedAt"] >= paused["status"]["run"]["retryAt"]
+    past = [(each["number"], each["phase"], each.get("retries")) for each in status["history"]]
+    assert past == [(2, "Passed", 1), (1, "Passed", None)]
+    since = condition_of(paused, "Ready")["lastTransitionTime"]
+    assert condition_of({"status": status}, "Ready")["lastTransitionTime"] == since
+    assert events(cluster, obj).count(("Retrying", "Warning")) == 1
+
+
+def test_a_repeat_that_stays_inconclusive_says_so_in_the_end(cluster, trial, refuse_pods):
+    obj = trial()
+    assert cluster.verdict(obj)["phase"] == "Passed"
+    refuse_pods()
+
+    cluster.api.patch(obj, {"spec": {"interval": "1s"}})
+    latest = cluster.api.wait(obj, lambda it: it["status"]["history"][1:])
+
+    second = latest["status"]["history"][-2]
+    assert (second["number"], second["phase"], second["retries"]) == (2, "Inconclusive", 3)
+    assert condition_of(latest, "Stalled")["reason"] == "Inconclusive"
+
+
 def test_a_missing_grant_and_a_missing_class_are_named_and_outlived(cluster, ungranted_namespace):
     namespace = ungranted_namespace
     spec = {"storageClassName": namespace, "iterations": 1, "spread": "0s"}

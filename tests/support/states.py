@@ -56,6 +56,12 @@ _OF_A_TRIAL = {
     "running passed queued": CURRENT,
     "running passed running suspended": CURRENT,
     "running passed running failed": FAILED,
+    "running passed running postponed": CURRENT,
+    "running passed running postponed running": CURRENT,
+    "running passed running postponed running inconclusive": FAILED,
+    "running passed running postponed suspended": CURRENT,
+    "running passed running postponed held_up": FAILED,
+    "running passed running postponed asked_anew running": IN_PROGRESS,
     "running passed held_up": FAILED,
     "running passed held_up running": IN_PROGRESS,
     "running passed asked_anew running": IN_PROGRESS,
@@ -68,6 +74,7 @@ _OF_A_TRIAL = {
     "running failed running": FAILED,
     "running failed running passed": CURRENT,
     "running failed running suspended": FAILED,
+    "running failed running postponed": FAILED,
     "running failed queued": IN_PROGRESS,
     "running failed asked_anew running": IN_PROGRESS,
     "running inconclusive": FAILED,
@@ -167,6 +174,9 @@ class _Trial(_Life):
 
     def failed(self):
         transitions.finish(self.status, _JUDGEMENTS["failed"], 10)
+
+    def postponed(self):
+        transitions.postpone(self.status, _JUDGEMENTS["inconclusive"], 30)
 
     def inconclusive(self):
         transitions.finish(self.status, _JUDGEMENTS["inconclusive"], 10)

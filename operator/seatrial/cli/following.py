@@ -18,7 +18,7 @@ from seatrial.kube.objects import dig
 from seatrial.kube.resources import Resource
 from seatrial.model.base import OPERATOR_NAMESPACE, Json
 from seatrial.model.status import Status, now
-from seatrial.model.trial import Phase
+from seatrial.model.trial import Phase, TrialStatus
 from seatrial.report.saved import Unreadable, read
 from seatrial.report.text import render
 from seatrial.report.verdict import Outcome
@@ -62,7 +62,9 @@ def standing_of(target: Target, obj: Json) -> Standing:
     if current is None:
         return Standing()
     # A repeat run keeps the Stalled of the last verdict, but is at work all the same.
-    return Standing(status, held_up=status.holds("Stalled") and status.phase != Phase.RUNNING)
+    retries = isinstance(status, TrialStatus) and status.awaits_retry
+    at_work = status.phase == Phase.RUNNING or retries
+    return Standing(status, held_up=status.holds("Stalled") and not at_work)
 
 
 def follow_to_verdicts(

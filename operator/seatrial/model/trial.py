@@ -13,6 +13,9 @@ from seatrial.model.status import Status, Text
 
 ResultsT = TypeVar("ResultsT", bound=Model)
 
+RETRYING = "Retrying"
+"""The reason of the condition Finished while an inconclusive repeat waits to be tried again."""
+
 
 class Phase(StrEnum):
     PENDING = "Pending"
@@ -41,7 +44,8 @@ class TrialSpec(Model):
     timeout: Annotated[Duration, at_least("1s")] = 3600
     """How long a whole run may take. The results so far are kept when it runs out."""
     interval: Annotated[Duration, at_least("1s")] | None = None
-    """Run again this long after each run, as a standing check."""
+    """Run again this long after each run, as a standing check. A repeat that could not measure
+    is retried up to three times, and the last verdict stands meanwhile."""
     suspend: bool = False
     """Stop the current run, clean up, and start none."""
     cleanup: Literal["Always", "OnSuccess"] = "Always"
@@ -57,6 +61,10 @@ class RunInfo(Model):
     """Counts the runs of this resource, from 1."""
     attempt: int = 1
     """Counts the starts of this run. An interrupted run starts again, three times at most."""
+    retries: int | None = None
+    """How many of its tries were inconclusive, and gave way to another. Three at most."""
+    retry_at: datetime | None = None
+    """When the next try is due, while the run waits for it."""
     started_at: datetime
     """When this attempt started."""
     finished_at: datetime | None = None
@@ -82,6 +90,8 @@ class PastRun(Model):
     """When it started."""
     finished_at: datetime
     """When it reached its verdict."""
+    retries: int | None = None
+    """How many inconclusive tries came before that verdict."""
     figures: dict[str, float] = Field(default_factory=dict)
     """Its headline figures, by name."""
 
@@ -93,6 +103,11 @@ class TrialStatus(Status, Generic[ResultsT]):
     """The latest run's figures, and the versions and settings that they were measured on."""
     history: list[PastRun] = Field(default_factory=list)
     """Finished runs, newest first."""
+
+    @property
+    def awaits_retry(self) -> bool:
+        finished = self.condition("Finished")
+        return finished is not None and finished.reason == RETRYING
 
     def answers(self, trigger: str | None) -> bool:
         return trigger is None or (self.run is not None and self.run.trigger == trigger)

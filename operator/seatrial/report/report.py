@@ -74,6 +74,8 @@ class Report:
         if run := self.run:
             verb = "finished" if run.finished_at else "started"
             parts += [f"run {run.number}", f"{verb} {moment(run.finished_at or run.started_at)}"]
+            if run.retries:
+                parts.append(f"after {counted(run.retries, 'inconclusive attempt')}")
         elif ready := self.status.condition("Ready"):
             parts.append(f"readiness last changed {moment(ready.last_transition_time)}")
         return ", ".join(parts)

@@ -25,6 +25,7 @@ from seatrial.runtime.schedule import (
     Suspend,
     is_superseded,
     next_move,
+    retry_pause,
     spec_hash,
 )
 from seatrial.runtime.subject import Controller, Subject
@@ -143,7 +144,12 @@ async def _run(trial: AnyTrial, turns: Turns, subject: TrialSubject, start: Star
         judgement = Judgement(None, "", unmeasured=[_explained(subject, problem)])
     if cut_short:
         judgement.unmeasured.insert(0, cut_short)
-    await _conclude(trial, subject, judgement)
+    await _conclude(trial, subject, judgement, may_retry=_is_worth_retrying(trial, judgement))
+
+
+def _is_worth_retrying(trial: AnyTrial, judgement: Judgement[Any]) -> bool:
+    is_safe = all(each.code not in trial.never_retried for each in judgement.unmeasured)
+    return judgement.phase is Phase.INCONCLUSIVE and is_safe
 
 
 async def _await_turn(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
@@ -205,7 +211,9 @@ def _explained(subject: TrialSubject, problem: Exception) -> Finding:
     return explain(problem)
 
 
-async def _conclude(trial: AnyTrial, subject: TrialSubject, judgement: Judgement[Any]) -> None:
+async def _conclude(
+    trial: AnyTrial, subject: TrialSubject, judgement: Judgement[Any], *, may_retry: bool = False
+) -> None:
     """Clean up first, so that whoever sees the verdict can count on nothing being left."""
     if judgement.phase is Phase.PASSED or subject.spec.cleanup == "Always":
         subject.status.summary = "Cleaning up."
@@ -216,6 +224,10 @@ async def _conclude(trial: AnyTrial, subject: TrialSubject, judgement: Judgement
     elif subject.status.run:
         judgement.findings += await _clean_up(trial, subject, keep_objects=True)
         subject.status.run.objects_kept = True
+    if may_retry and (pause := retry_pause(subject.spec, subject.status)):
+        transitions.postpone(subject.status, judgement, pause)
+        await subject.publish.now()
+        return
     transitions.finish(subject.status, judgement, subject.spec.history_limit)
     await subject.publish.now()
     RUNS.labels(trial.model.name, judgement.phase).inc()

@@ -70,6 +70,9 @@ class Trial(Generic[SpecT, FactsT, ResultsT]):
     undo: Callable[[Run[SpecT]], Awaitable[None]] | None = None
     """Takes back what a run did to others' objects, going by the status alone. It is called after
     every run, however that ended and whatever spec.cleanup says. It may raise Blocked."""
+    never_retried: tuple[str, ...] = ()
+    """The codes of findings that a run may itself have caused, to the cluster's harm. With one of
+    these an inconclusive repeat is the verdict at once."""
     removals_per_second: Callable[[SpecT], float] | None = None
     """A cap on the cleanup, for a trial that creates objects by the thousand."""
     leftovers: Callable[[Subject[SpecT, Any]], Awaitable[list[str]]] | None = None

@@ -12,6 +12,8 @@ from seatrial.model.trial import Phase, RunInfo, TrialSpec, TrialStatus
 AnyStatus = TrialStatus[Any]
 
 MAX_ATTEMPTS = 3
+RETRY_SECONDS = (30, 120, 300)
+"""The pause before each retry. Together they outlast a node's drain or a controller's rollout."""
 
 # Thresholds are not among these: the samples are not stored, so only a new run can judge anew.
 _NO_BEARING_ON_THE_VERDICT = {"timeout", "interval", "suspend", "cleanup", "history_limit"}
@@ -25,7 +27,7 @@ class Start:
 
 @dataclass(frozen=True)
 class Rest:
-    """The verdict stands."""
+    """The last verdict stands."""
 
     seconds: float | None = None
 
@@ -51,6 +53,18 @@ def is_superseded(run: RunInfo, spec: TrialSpec, trigger: str | None) -> bool:
     return run.spec_hash != spec_hash(spec) or trigger not in (None, run.trigger)
 
 
+def retry_pause(spec: TrialSpec, status: AnyStatus) -> float | None:
+    """How long after an inconclusive try the next one starts. None if this one is the verdict.
+
+    Only a standing trial's repeat is retried, since only that has a verdict to keep meanwhile.
+    """
+    ready, retries = status.condition("Ready"), (status.run and status.run.retries) or 0
+    has_verdict = ready is not None and ready.reason in (Phase.PASSED, Phase.FAILED)
+    if spec.interval is None or not has_verdict or retries >= len(RETRY_SECONDS):
+        return None
+    return min(RETRY_SECONDS[retries], spec.interval)
+
+
 def next_move(
     spec: TrialSpec, status: AnyStatus, generation: int, trigger: str | None, now: datetime
 ) -> Start | Rest | Suspend | GiveUp:
@@ -62,6 +76,11 @@ def next_move(
         return Start(1)
     if is_superseded(run, spec, trigger):
         return Start(run.number + 1)
+    if run.retry_at:
+        left = (run.retry_at - now).total_seconds()
+        # Any edit may be the cure, so it ends the pause. So does having been held up.
+        waits = left > 0 and run.generation == generation and status.awaits_retry
+        return Rest(left) if waits else Start(run.number)
     if run.finished_at is None:
         # A run that is still Running was cut short by a crash, and could not count that itself.
         attempt = run.attempt + (status.phase == Phase.RUNNING)

@@ -13,6 +13,7 @@ from seatrial.kube.resources import Resource
 from seatrial.model.base import Json
 from seatrial.model.kind import Kind
 from seatrial.model.status import Status
+from seatrial.model.trial import RETRYING
 from seatrial.runtime.events import post_event, reference_to
 from seatrial.runtime.gauges import Exporter, Sampler
 from seatrial.runtime.metrics import forget_series
@@ -107,8 +108,10 @@ class StatusWriter:
 
 
 def _headline(status: Status) -> tuple[str | None, str | None]:
-    """The phase, and the reason if this phase is stalled."""
+    """The phase, and the reason if this phase is stalled or follows an inconclusive try."""
     stalled, finished = status.condition("Stalled"), status.condition("Finished")
+    if finished and finished.reason == RETRYING:
+        return status.phase, RETRYING
     # A repeat run keeps the last verdict's Stalled, which is no news.
     current = stalled is not None and finished is not None and stalled.reason == finished.reason
     return status.phase, stalled.reason if stalled and current else None

@@ -1,19 +1,24 @@
 """How a trial's status changes as a run begins, pauses and ends. No I/O."""
 
+from datetime import timedelta
 from typing import Any
 
+from seatrial.model.duration import format_duration
 from seatrial.model.status import now
-from seatrial.model.trial import PastRun, Phase, RunInfo, TrialStatus
+from seatrial.model.trial import RETRYING, PastRun, Phase, RunInfo, TrialStatus
 from seatrial.model.verdict import Judgement
 from seatrial.runtime import conditions
 from seatrial.runtime.conditions import State
-from seatrial.runtime.schedule import MAX_ATTEMPTS
+from seatrial.runtime.schedule import MAX_ATTEMPTS, RETRY_SECONDS
 
 _VERDICTS = (Phase.PASSED, Phase.FAILED, Phase.INCONCLUSIVE)
 
 
 def begin(status: TrialStatus[Any], run: RunInfo) -> None:
     repeat = _last_verdict_holds(status, run.spec_hash) and not _may_be_cured(status, run)
+    if repeat and status.run and not status.run.finished_at:
+        # Even a new run goes on counting, or frequent reruns would keep an old verdict for ever.
+        run.retries = status.run.retries
     status.run = run
     _clear(status, Phase.RUNNING, f"Run {run.number} has started.", run.generation)
     message = f"Run {run.number} is in progress."
@@ -42,6 +47,22 @@ def suspend(status: TrialStatus[Any], generation: int, spec_hash: str) -> None:
         conditions.mark(status, State.PAUSED, "Suspended", message, finished=False)
 
 
+def postpone(status: TrialStatus[Any], judgement: Judgement[Any], seconds: float) -> None:
+    """An inconclusive try gives way to another. The run is unfinished, so it enters no history."""
+    run, ready = status.run, status.condition("Ready")
+    assert run is not None
+    assert ready is not None
+    run.retries, run.retry_at = (run.retries or 0) + 1, now() + timedelta(seconds=seconds)
+    message = (
+        f"Run {run.number} was inconclusive, and is tried again after {format_duration(seconds)}"
+        f" (retry {run.retries} of {len(RETRY_SECONDS)}). The last verdict, {ready.reason}, stands"
+        f" meanwhile. {judgement.unmeasured[0].message}"
+    )
+    _clear(status, Phase.PENDING, message, status.observed_generation)
+    status.set_findings(judgement.unmeasured + judgement.findings)
+    conditions.mark_repeating(status, RETRYING, message)
+
+
 def finish(status: TrialStatus[Any], judgement: Judgement[Any], history_limit: int) -> None:
     assert status.run is not None
     status.run.finished_at = now()
@@ -60,6 +81,7 @@ def finish(status: TrialStatus[Any], judgement: Judgement[Any], history_limit: i
         summary=status.summary,
         started_at=status.run.started_at,
         finished_at=status.run.finished_at,
+        retries=status.run.retries,
         figures=judgement.figures,
     )
     status.history = [past, *status.history][:history_limit]

@@ -129,6 +129,7 @@ def test_a_healthy_node_whose_pods_come_and_go_passes_20_runs(cluster, audit, pi
 
     history = done["status"]["history"]
     assert [each["summary"] for each in history if each["phase"] != "Passed"] == []
+    assert [each["number"] for each in history if "retries" in each] == []
     assert min(each.result() for each in churned) >= 10
     assert any(" workloads passed" in each["summary"] for each in history)  # not the sleeper alone
 

@@ -12,6 +12,7 @@ from seatrial.model.gate import GatePhase
 from seatrial.model.gate_spec import Requirement
 from seatrial.model.kinds import KINDS
 from seatrial.model.status import Finding, as_trigger
+from seatrial.model.trial import RETRYING
 from seatrial.model.verdict import error, info
 
 _RESOURCES = {each.name: Resource.of(each) for each in KINDS}
@@ -53,6 +54,7 @@ def obstacle(required: Requirement, trial: Json | None, at: float | None) -> Fin
     asked = as_trigger(dig(trial, "metadata", "annotations", RERUN_ANNOTATION))
     current = status.get("observedGeneration") == trial["metadata"]["generation"]
     busy = not current or status.get("phase") == "Running"
+    busy = busy or condition_of(trial, "Finished").get("reason") == RETRYING
     busy = busy or asked not in (None, dig(status, "run", "trigger"))
     stale = at is not None and _is_too_old(required, status, at)
     if current and ready.get("status") == "True" and not stale:
