@@ -62,15 +62,15 @@ def test_a_steps_object_that_lingers_holds_up_only_the_gate(cluster, namespace, 
     cluster.await_gone(obj)
 
 
-def test_teardown_waits_for_the_databases_pod_and_names_it(cluster, namespace, hold):
+def test_teardown_waits_for_the_databases_pod_and_names_what_holds_it(cluster, namespace):
     obj = ready(cluster, gate(namespace, **ENDING))
-    release = hold(named("Pod", "db-0", namespace))
 
-    cluster.api.delete(obj)
+    with broken_webhook(cluster, namespace, "pods", "DELETE"):
+        cluster.api.delete(obj)
+        summary = summary_says(cluster, obj, "refuses to delete Pod/db-0")["summary"]
+        assert "vendor.seatrial.test" in summary
+        assert config_names(cluster, namespace) == set()
 
-    summary_says(cluster, obj, f"Pod/db-0 is held by the finalizer {FINALIZER}.")
-    assert config_names(cluster, namespace) == set()
-    release()
     cluster.await_gone(obj)
     assert config_names(cluster, namespace) == {"nodes-deleted"}
 

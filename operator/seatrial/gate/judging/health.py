@@ -29,14 +29,14 @@ def read_health(
 
     `own` stands in for what the object says of itself, where there is better evidence.
     """
-    own, profile = (
-        _quoted(own or _own_reading(template, obj, statusless), template),
-        profile_of(template.body),
-    )
-    if own.stopped and profile and profile.operated:  # An expression reads the status of before.
+    own = _quoted(own or _own_reading(template, obj, statusless), template)
+    outdated = stale(obj) or stale(obj, condition_in(obj, "Ready"))
+    profile = profile_of(template.body)
+    # The status of a database that is stopped, or whose operator is paused, stays as it was.
+    if profile and profile.operated and (own.stopped or (outdated and own.updating is False)):
         return own
-    if outdated := stale(obj) or stale(obj, condition_in(obj, "Ready")):
-        return own if own.updating is False else outdated
+    if outdated:
+        return outdated
     if failed_when := template.failed_when:
         answer = _valid(template, "failedWhen", evaluate(failed_when, obj), obj)
         if answer.holds:

@@ -3,6 +3,7 @@
 from seatrial.gate import queries
 from seatrial.gate.actions import Delete, Warn
 from seatrial.gate.api import Place
+from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import claims_mounted_by
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.reconcile.preflight import own_claims
@@ -45,11 +46,13 @@ def delete(scope: Scope) -> Report | None:
     for claim in snapshot.objects(queries.claims(namespace)):
         if uid_of(claim) not in uids or is_deleting(claim):
             continue
-        users = snapshot.objects(queries.pods(namespace), _by_claim, name_of(claim))
+        mounting = snapshot.objects(queries.pods(namespace), _by_claim, name_of(claim))
+        users = [each for each in mounting if not (is_deleting(each) and has_ended(each))]
         if not users:
             scope.act(Delete(Place.of(CLAIMS, claim), claim))
         if all(map(is_deleting, users)):  # A pod that is on its way out may be the database's.
-            waiting = Report(f"Deleting the claim {name_of(claim)}.")
+            after = "".join(f", once Pod/{name_of(each)} has gone" for each in users[:1])
+            waiting = Report(f"Deleting the claim {name_of(claim)}{after}.")
     return waiting
 
 
