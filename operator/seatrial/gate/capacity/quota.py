@@ -56,9 +56,7 @@ def _charge(quota: Json, pools: Sequence[Pool]) -> Amounts:
         each += of_claims(pool.volumes)
         charges.append({name: amount * pool.count for name, amount in total(each).items()})
         if not scopes:  # A quota with scopes counts only pods or claims.
-            charges += (
-                {key: Fraction(n), f"count/{key}": Fraction(n)} for key, n in pool.objects.items()
-            )
+            charges += (_of_objects(*each) for each in pool.objects.items())
     return total(charges)
 
 
@@ -71,6 +69,11 @@ def _of_pod(pool: Pool) -> Amounts:
         **{f"requests.{name}": amount for name, amount in requests.items()},
         **{f"limits.{name}": amount for name, amount in limits.items() if name in _COMPUTE},
     }
+
+
+def _of_objects(name: str, count: int) -> Amounts:
+    """Pods among them are a Job's that has ended, which only `count/pods` counts."""
+    return {f"count/{name}": Fraction(count)} | ({} if name == "pods" else {name: Fraction(count)})
 
 
 def _of_claim(volume: Volume) -> Amounts:
