@@ -6,7 +6,8 @@ import pytest
 
 from seatrial.kube.objects import condition_of, dig, label_of, name_of
 from seatrial_lab.api import named
-from seatrial_lab.fixtures.couchbase import GRANT_FLAGS, KNOBS
+from seatrial_lab.fixtures.couchbase import GRANT_FLAGS
+from seatrial_lab.fixtures.couchbase_members import KNOBS
 from tests.support.cluster import codes
 from tests.support.gates import gate, manifest
 
@@ -16,6 +17,28 @@ GROUP = "lab.seatrial.dev/group"
 @pytest.fixture(autouse=True)
 def _granted(cluster, namespace):
     assert cluster.seatrial("grant", namespace, *GRANT_FLAGS).returncode == 0
+
+
+class Room:
+    """The nodes that this test's pods may use: none at first."""
+
+    def __init__(self, cluster, namespace):
+        self.api, self.selector = cluster.api, {f"{namespace}.test/room": "yes"}
+
+    def add(self, node):
+        self.api.patch(named("Node", node), {"metadata": {"labels": self.selector}})
+
+    def clear(self):
+        for node in ("node-1", "node-2"):
+            labels = dict.fromkeys(self.selector)
+            self.api.patch(named("Node", node), {"metadata": {"labels": labels}})
+
+
+@pytest.fixture
+def room(cluster, namespace):
+    room = Room(cluster, namespace)
+    yield room
+    room.clear()
 
 
 def couchbase(kind, name, spec, **knobs):
@@ -36,6 +59,17 @@ def couchbase_cluster(name, nodes, size=1, **knobs):
     }
     spec = {"servers": [server], "security": {"rbac": managed}, "backup": managed}
     return couchbase("Cluster", name, {**spec, "buckets": managed}, **knobs)
+
+
+def with_disks(obj):
+    disk = {"metadata": {"name": "disk"}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}}
+    obj["spec"]["volumeClaimTemplates"] = [disk]
+    obj["spec"]["servers"][0]["volumeMounts"] = {"default": "disk"}
+    return obj
+
+
+def is_available(obj):
+    return condition_of(obj, "Available").get("status") == "True"
 
 
 def step(kind, spec=None, **knobs):
@@ -59,7 +93,10 @@ def ever_unschedulable(cluster, namespace, since):
 def test_applied_directly_it_fails_and_behind_a_gate_it_comes_up(cluster, namespace):
     cluster.await_none("Node", labelSelector=f"{GROUP}=database")
     pods = cluster.api.request("GET", f"/api/v1/namespaces/{namespace}/pods").json()
-    direct, gated = (couchbase_cluster(n, {GROUP: "database"}, 2) for n in ("direct", "gated"))
+    direct, gated = (
+        couchbase_cluster(name, {GROUP: "database"}, 2, podTimeout="0s", giveUp="true")
+        for name in ("direct", "gated")
+    )
     direct["metadata"]["namespace"] = namespace
     binding = {"subjects": [{"name": "gated"}], "roleRef": {"name": "gated"}}
     steps = [step("Bucket"), step("BackupRestore", delay="500ms"), step("User"), step("Group")]
@@ -85,9 +122,8 @@ def test_applied_directly_it_fails_and_behind_a_gate_it_comes_up(cluster, namesp
     cluster.await_none("Node", labelSelector=f"{GROUP}=database")
 
 
-def test_a_healthy_status_over_a_pending_pod_is_not_ready(cluster, namespace):
-    label = f"{namespace}.test/room"
-    template = couchbase_cluster("gated", {label: "yes"}, hidePending="true")
+def test_a_healthy_status_over_a_pending_pod_is_not_ready(cluster, namespace, room):
+    template = couchbase_cluster("gated", room.selector, hidePending="true")
     obj = cluster.create(gate(namespace, template, capacity={"reserve": "None"}))
 
     def doubts_its_pods(latest):
@@ -100,12 +136,8 @@ def test_a_healthy_status_over_a_pending_pod_is_not_ready(cluster, namespace):
     assert json.loads(planned.stdout)["readiness"]["state"] == "Ready"
     assert cluster.api.get(obj["kind"], "gate", namespace)["status"]["phase"] == "Creating"
 
-    node = named("Node", "node-1")
-    cluster.api.patch(node, {"metadata": {"labels": {label: "yes"}}})
-    try:
-        assert cluster.verdict(obj)["phase"] == "Ready"
-    finally:
-        cluster.api.patch(node, {"metadata": {"labels": {label: None}}})
+    room.add("node-1")
+    assert cluster.verdict(obj)["phase"] == "Ready"
 
 
 def test_a_restore_that_someone_deletes_is_neither_a_success_nor_run_again(cluster, namespace):
@@ -121,14 +153,33 @@ def test_a_restore_that_someone_deletes_is_neither_a_success_nor_run_again(clust
     assert list(map(name_of, cluster.api.items(restore["kind"], namespace))) == []
 
 
-@pytest.mark.slow
-def test_the_stand_in_can_give_up_after_a_timeout_instead(cluster, namespace):
-    direct = couchbase_cluster("direct", {GROUP: "nowhere"}, podTimeout="2s")
+def test_the_stand_in_reports_an_unschedulable_pod_and_tries_again(cluster, namespace, room):
+    direct = couchbase_cluster("direct", room.selector, podTimeout="2s")
     direct["metadata"]["namespace"] = namespace
 
     cluster.api.wait(cluster.create(direct), lambda each: condition_of(each, "Error"))
 
-    created, failed = (
-        n["at"] for n in cluster.lab.notes("couchbase") if n["namespace"] == namespace
-    )
-    assert failed - created > 0.9  # it counts from a timestamp in whole seconds
+    created, failed, *_ = (n for n in cluster.lab.notes("couchbase") if n["namespace"] == namespace)
+    assert failed["at"] - created["at"] > 0.9  # it counts from a timestamp in whole seconds
+    room.add("node-1")
+    recovered = cluster.api.wait(direct, is_available)
+    assert not condition_of(recovered, "Error")
+
+
+def test_the_stand_in_adds_a_member_with_its_claims_before_it_removes_one(cluster, namespace):
+    direct = with_disks(couchbase_cluster("direct", {GROUP: "workers"}))
+    direct["metadata"]["namespace"] = namespace
+    cluster.api.wait(cluster.create(direct), is_available)
+
+    cluster.api.patch(direct, {"spec": {"image": "couchbase/server:7.6.3"}})
+
+    cluster.api.wait(direct, lambda each: each["status"]["members"]["ready"] == ["direct-0001"])
+    notes = (each for each in cluster.lab.notes("couchbase") if each["namespace"] == namespace)
+    assert [f"{each['operation']} {each['name']}" for each in notes] == [
+        "create direct-0000",
+        "create direct-0001",
+        "remove direct-0000",
+    ]
+    cluster.await_gone(named("PersistentVolumeClaim", "direct-0000-default-00", namespace))
+    (claim,) = cluster.api.items("PersistentVolumeClaim", namespace)
+    assert (name_of(claim), claim["status"]["phase"]) == ("direct-0001-default-00", "Bound")
