@@ -6309,6 +6309,16 @@ rules:
   - list
   - watch
 - apiGroups:
+  - k8s.mariadb.com
+  resources:
+  - databases
+  - grants
+  - users
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
   - ''
   resources:
   - persistentvolumeclaims

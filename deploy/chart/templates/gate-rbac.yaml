@@ -33,6 +33,10 @@
 - apiGroups: [seatrial.dev]
   resources: [attachlatencyprobes, ingressscaletests]
   verbs: [list, watch]
+# Whether a new MariaDB has its first database, user and grant.
+- apiGroups: [k8s.mariadb.com]
+  resources: [databases, grants, users]
+  verbs: [get, list, watch]
 # For deleteClaims.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]

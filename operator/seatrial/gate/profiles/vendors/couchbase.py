@@ -9,12 +9,13 @@ from seatrial.gate.profiles.checks import (
     Halted,
     Needs,
     Sign,
+    Stopped,
     condition_in,
     ready_unless,
     retried,
     sum_of,
 )
-from seatrial.gate.profiles.fields import at, count, merged, section, sections
+from seatrial.gate.profiles.fields import annotation, at, count, merged, section, sections
 from seatrial.gate.profiles.placement import (
     ZONE,
     apart,
@@ -25,12 +26,14 @@ from seatrial.gate.profiles.placement import (
     spread,
     term,
 )
-from seatrial.gate.profiles.profile import Reading
+from seatrial.gate.profiles.profile import Reading, Rollout
 from seatrial.gate.profiles.sketch import (
     Sidecar,
     Sketch,
     always_deleted,
+    claim_from,
     claims_labelled,
+    containers_in,
     enabled,
     operated,
     sized,
@@ -41,9 +44,11 @@ from seatrial.model.gate import Health
 from seatrial.model.quantity import format_quantity, parse_quantity
 
 _CLUSTER = "couchbase_cluster"
+_LOCAL = annotation("storage.couchbase.com/local")
 _LOGGING = Sidecar("logging", "logging.server", "sidecar.resources")
 _AUDIT = Sidecar("audit-cleanup", "logging.audit.garbageCollection.sidecar")
 _METRICS = Sidecar("metrics", "monitoring.prometheus")
+_INIT = {"couchbase-server-init": {"resources": {"limits": {"cpu": "500m", "memory": "128Mi"}}}}
 _SCALING = ("ScalingUp", "ScalingDown")
 _QUOTAS = {
     "data": "256Mi",
@@ -58,6 +63,8 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     spec = section(obj, "spec")
     audits = at(spec, "logging.server.enabled") and at(spec, "logging.audit.enabled")
     sidecars = enabled(spec, _LOGGING, _METRICS, *([_AUDIT] if audits else []))
+    if at(spec, "networking.cloudNativeGateway") is not None:
+        sidecars["cloud-native-gateway"] = sized({})
     for server in sections(spec, "servers"):
         own = {_CLUSTER: name_of(obj), "couchbase_node_conf": server["name"]}
         services = {f"couchbase_service_{each}": "enabled" for each in at(server, "services", [])}
@@ -75,11 +82,45 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             {"couchbase-server": merged(_allocated(spec, server), sized(server)), **sidecars},
             placement,
             _claims(spec, section(server, "volumeMounts")),
+            containers_in(server, "pod.spec.initContainers") | (_INIT if _persists(server) else {}),
             resources=section(server, "pod.spec.resources"),
             other_labels={"couchbase_server": "true"},
             unknown_labels={"couchbase_node": names_from(name_of(obj))},
-            omitted=omitted_in(section(server, "pod.spec")),
+            omitted=omitted_in(section(server, "pod.spec") | _host_network(spec)),
+            rollout=_rollout(spec, server),
         )
+
+
+def _persists(server: Json) -> bool:
+    return bool(at(server, "volumeMounts.default"))
+
+
+def _host_network(spec: Json) -> Json:
+    switches = ("improvedHostNetwork", "initPodsWithNodeHostname")
+    return {"hostNetwork": True} if all(at(spec, f"networking.{s}") for s in switches) else {}
+
+
+def _rollout(spec: Json, server: Json) -> Rollout:
+    # Some pods keep the old image on purpose, or the operator's own setting names the image.
+    fixed = at(spec, "upgrade.previousVersionPodCount") or spec.get("envImagePrecedence")
+    image = None if fixed else server.get("image") or spec.get("image")
+    variables = {each["name"]: each.get("value") or "" for each in sections(server, "env")}
+    return Rollout({"image": image, "env": variables}, _spare(spec, server))
+
+
+def _spare(spec: Json, server: Json) -> int:
+    """New servers join, and the data moves to them, before the old ones leave."""
+    size, settings = count(server, "size"), at(spec, "upgrade", spec)
+    if settings.get("upgradeProcess") in ("InPlaceUpgrade", "DeltaRecovery") and _persists(server):
+        return 0
+    if settings.get("upgradeStrategy") == "ImmediateUpgrade":
+        return size
+    rolling = at(spec, "upgrade.rollingUpgrade", section(spec, "rollingUpgrade"))
+    limits = [limit] if (limit := count(rolling, "maxUpgradable")) else []
+    if percent := rolling.get("maxUpgradablePercent"):
+        total = sum(count(each, "size") for each in sections(spec, "servers"))
+        limits.append(max(1, total * int(percent.rstrip("%")) // 100))
+    return min(size, min(limits, default=1))
 
 
 def _allocated(spec: Json, server: Json) -> Json:
@@ -104,7 +145,33 @@ def _claims(spec: Json, mounts: Json) -> list[Json]:
     names = [each for each in (*names, *at(mounts, "analytics", [])) if each]
     if not templates.keys() >= set(names):
         raise ValueError("volumeMounts names a template that volumeClaimTemplates does not have")
-    return [section(templates[each], "spec") for each in names]
+    # All the mounts of a local template share one claim.
+    local = [
+        each for each in templates if each in names and at(templates[each], _LOCAL) is not None
+    ]
+    names = [*local, *(each for each in names if each not in local)]
+    return [claim_from(templates[each]) for each in names]
+
+
+def _objects(obj: Json) -> dict[str, int]:
+    spec, networking = section(obj, "spec"), section(obj, "spec.networking")
+    members = sum(count(each, "size") for each in sections(spec, "servers"))
+    exposed = {
+        "adminConsole": 1 if networking.get("exposeAdminConsole") else 0,
+        "exposedFeature": members if networking.get("exposedFeatures") else 0,
+    }
+    balanced = (
+        amount
+        for name, amount in exposed.items()
+        if at(networking, f"{name}ServiceTemplate.spec.type", networking.get(f"{name}ServiceType"))
+        == "LoadBalancer"
+    )
+    return {
+        "services": 2 + sum(exposed.values()) + (networking.get("cloudNativeGateway") is not None),
+        "services.loadbalancers": sum(balanced),
+        "secrets": 1,
+        "poddisruptionbudgets.policy": 1,
+    }
 
 
 def _error(obj: Json) -> Reading | None:
@@ -117,7 +184,7 @@ def _error(obj: Json) -> Reading | None:
 
 
 _HEALTH = ready_unless(
-    Halted("it is hibernated", "spec.hibernate"),
+    Stopped("it is hibernated", "spec.hibernate"),
     Halted("it is paused", "spec.paused"),
     Sign("Hibernating", "it is hibernated", updating=False),
     Sign("Unreconcilable", "its operator refuses its spec", Health.FAILED),
@@ -134,6 +201,10 @@ _HEALTH = ready_unless(
 PROFILES = {
     # A backup's claim has the cluster's label too, and is meant to be there beforehand.
     ("couchbase.com", "CouchbaseCluster"): operated(
-        _HEALTH, _servers, claims_labelled(_CLUSTER, {"couchbase_volume": None}), always_deleted
+        _HEALTH,
+        _servers,
+        claims_labelled(_CLUSTER, {"couchbase_volume": None}),
+        always_deleted,
+        objects=_objects,
     ),
 }

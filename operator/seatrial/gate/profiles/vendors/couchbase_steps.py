@@ -1,4 +1,4 @@
-"""The Couchbase operator: restores, buckets and users. All but a restore have no status."""
+"""The Couchbase operator: backups, buckets and users. Only backups and restores have a status."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,8 @@ from seatrial.model.selector import matches
 _RBAC = "spec.security.rbac"
 
 
-def _restore(obj: Json) -> Reading:
+def _job(obj: Json) -> Reading:
+    """A restore, or a backup that is made once."""
     if at(obj, "status.running"):
         return Reading(Health.PROGRESSING, "it is running")
     if at(obj, "status.failed"):
@@ -27,11 +28,16 @@ def _restore(obj: Json) -> Reading:
     )
 
 
+def _backup(obj: Json) -> Reading:
+    """Every other strategy is a schedule."""
+    return _job(obj) if str(at(obj, "spec.strategy")).startswith("immediate_") else exists(obj)
+
+
 def _restore_when_gone(obj: Json) -> Reading:
     """The operator deletes one that has succeeded, but anyone may delete one that has not."""
     if at(obj, "status.failed") and not at(obj, "status.running"):
         return Reading(Health.FAILED, "it had failed when it was deleted")
-    if (reading := _restore(obj)).health is Health.READY:
+    if (reading := _job(obj)).health is Health.READY:
         return reading
     return Reading(Health.PROGRESSING, "it was deleted before it told of a success")
 
@@ -88,11 +94,12 @@ PROFILES = {
     ("couchbase.com", kind): profile
     for kind, profile in {
         "CouchbaseBackupRestore": Profile(
-            _restore, may_go=lambda _: True, health_when_gone=_restore_when_gone
+            _job, may_go=lambda _: True, health_when_gone=_restore_when_gone
         ),
-        "CouchbaseBackup": Profile(exists),  # a schedule
+        "CouchbaseBackup": Profile(_backup, runs_once=False),
         "CouchbaseBucket": _managed("spec.buckets", _bucket),
         "CouchbaseEphemeralBucket": _managed("spec.buckets", _bucket),
+        "CouchbaseMemcachedBucket": _managed("spec.buckets", _bucket),
         "CouchbaseUser": _managed(_RBAC, _user),
         "CouchbaseGroup": _managed(_RBAC, _group),
         "CouchbaseRoleBinding": _managed(_RBAC, _binding, selected=False),

@@ -6,14 +6,16 @@ from seatrial.gate.profiles.checks import (
     Halted,
     Needs,
     Sign,
+    Stopped,
     condition_in,
     ready_unless,
     retried,
+    stopped,
     words_of,
 )
-from seatrial.gate.profiles.fields import at, count, section
-from seatrial.gate.profiles.placement import apart, ordinal_labels, placement_in, term
-from seatrial.gate.profiles.profile import Profile, Reading
+from seatrial.gate.profiles.fields import at, count, section, sections
+from seatrial.gate.profiles.placement import HOSTNAME, apart, ordinal_labels, placement_in
+from seatrial.gate.profiles.profile import Marks, Profile, Reading, Rollout
 from seatrial.gate.profiles.sketch import (
     Sidecar,
     Sketch,
@@ -29,6 +31,8 @@ from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 
+_GROUP = "k8s.mariadb.com"
+_NAME, _INSTANCE = "app.kubernetes.io/name", "app.kubernetes.io/instance"
 _TOPOLOGIES = ("galera", "replication")
 _AGENTS = [Sidecar("agent", each, "agent.resources") for each in _TOPOLOGIES]
 _INITS = [Sidecar("init", each, "initContainer.resources") for each in _TOPOLOGIES]
@@ -43,22 +47,96 @@ _ERRORS = (
 
 
 def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
-    spec, instance = section(obj, "spec"), {"app.kubernetes.io/instance": name_of(obj)}
-    placement = placement_in(spec)
-    if at(spec, "affinity.antiAffinityEnabled") and at(spec, "affinity.podAntiAffinity") is None:
-        placement = apart(placement, term(instance))
-    stated = section(spec, "inheritMetadata.labels") | section(spec, "podMetadata.labels")
+    spec = section(obj, "spec")
     yield Sketch(
         "servers",
         count(spec, "replicas", 1),
-        {**stated, "app.kubernetes.io/name": "mariadb", **instance},
+        _labels(obj, "mariadb"),
         {"mariadb": sized(spec), **enabled(spec, *_AGENTS)}
         | containers_in(spec, "sidecarContainers"),
-        placement,
+        _placement(spec, [name_of(obj)]),
         list(_claims(spec)),
         containers_in(spec, "initContainers") | enabled(spec, *_INITS),
-        unknown_labels={"k8s.mariadb.com/role": "primary|replica", **ordinal_labels(name_of(obj))},
+        unknown_labels={f"{_GROUP}/role": "primary|replica", **ordinal_labels(name_of(obj))},
+        job_labels=_first_job(obj),
+        rollout=Rollout(_triggers(spec)) if _rolls(spec) else None,
     )
+
+
+def _proxies(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+    spec = section(obj, "spec")
+    config = section(spec, "config.volumeClaimTemplate")
+    yield Sketch(
+        "proxies",
+        count(spec, "replicas", 1),
+        _labels(obj, "maxscale"),
+        {"maxscale": sized(spec)},
+        _placement(spec, [each for each in (name_of(obj), at(spec, "mariaDbRef.name")) if each]),
+        [claim(at(config, "resources.requests.storage", "100Mi"), template=config)],
+        unknown_labels=ordinal_labels(name_of(obj)),
+    )
+
+
+def _labels(obj: Json, program: str) -> Json:
+    stated = section(obj, "spec.inheritMetadata.labels") | section(obj, "spec.podMetadata.labels")
+    return {**stated, _NAME: program, _INSTANCE: name_of(obj)}
+
+
+def _placement(spec: Json, avoided: list[str]) -> Json:
+    placement = placement_in(spec)
+    if at(spec, "affinity.antiAffinityEnabled") and at(spec, "affinity.podAntiAffinity") is None:
+        selector = {"matchExpressions": [{"key": _INSTANCE, "operator": "In", "values": avoided}]}
+        return apart(placement, {"labelSelector": selector, "topologyKey": HOSTNAME})
+    return placement
+
+
+def _first_job(obj: Json) -> Marks:
+    """The pods of the operator's Jobs have no label of the database, but the Jobs' names tell."""
+    if _content(obj) == "Physical":
+        return {"job-name": f"{name_of(obj)}-0-pb-init"}
+    if at(obj, "spec.galera.enabled"):
+        return {"job-name": f"{name_of(obj)}-init"}
+    return {"job-name": f"{name_of(obj)}-restore"} if _content(obj) else {}
+
+
+def _rolls(spec: Json) -> bool:
+    held_back = at(spec, "updateStrategy.rollingUpdate.partition")
+    return at(spec, "updateStrategy.type") not in ("OnDelete", "Never") and not held_back
+
+
+def _triggers(spec: Json) -> Json:
+    variables = {each["name"]: each.get("value") or "" for each in sections(spec, "env")}
+    return {"env": variables, **{key: spec.get(key) or None for key in ("image", "args", "myCnf")}}
+
+
+def _objects(obj: Json) -> dict[str, int]:
+    spec = section(obj, "spec")
+    services = ["service"]
+    if any(at(spec, f"{each}.enabled") for each in _TOPOLOGIES):
+        services += ["primaryService", "secondaryService"]
+    types = [at(spec, f"{each}.type") for each in services]
+    return {
+        "services": len(services) + 1,  # and a headless one
+        "services.loadbalancers": types.count("LoadBalancer"),
+        "configmaps": 2 if spec.get("myCnf") and not spec.get("myCnfConfigMapKeyRef") else 1,
+        "statefulsets.apps": 1,
+    }
+
+
+def _children(obj: Json) -> list[Json]:
+    """The operator makes these only after it has called the server ready."""
+    if not at(obj, "spec.database"):
+        return []
+    suffixes = {"Database": "database"}
+    suffixes |= {"User": "user", "Grant": "user-all"} if at(obj, "spec.username") else {}
+    return [
+        {
+            "apiVersion": obj["apiVersion"],
+            "kind": kind,
+            "metadata": {"name": f"{name_of(obj)}-{suffix}"},
+        }
+        for kind, suffix in suffixes.items()
+    ]
 
 
 def _claims(spec: Json) -> Iterator[Json]:
@@ -81,38 +159,88 @@ def _unrestored(obj: Json) -> Reading | None:
 
 def _end_of_restore(obj: Json) -> str | None:
     """The condition that becomes true, and stays so, once `bootstrapFrom` has been restored."""
-    source = at(obj, "spec.bootstrapFrom")
-    if not source:
-        return None
-    if at(source, "pointInTimeRecoveryRef"):
+    if at(obj, "spec.bootstrapFrom.pointInTimeRecoveryRef"):
         return "BinlogsReplayed"  # It is also true if there were none to replay.
-    implied = at(source, "volumeSnapshotRef") or at(source, "backupRef.kind") == "PhysicalBackup"
-    content = at(source, "backupContentType") or ("Physical" if implied else "Logical")
     # Files are restored before the server starts, so Ready cannot come too soon for those.
-    return None if content == "Physical" else "BackupRestored"
+    return "BackupRestored" if _content(obj) == "Logical" else None
 
 
+def _content(obj: Json) -> str | None:
+    """What sort of backup `bootstrapFrom` names."""
+    if not (source := at(obj, "spec.bootstrapFrom")):
+        return None
+    files = at(source, "volumeSnapshotRef") or at(source, "pointInTimeRecoveryRef")
+    implied = "Physical" if files or at(source, "backupRef.kind") == "PhysicalBackup" else "Logical"
+    return str(at(source, "backupContentType") or implied)
+
+
+def _in_maintenance(obj: Json) -> Reading | None:
+    """By itself the mode keeps no client out."""
+    effects = {"cordon": "is cordoned", "readOnly": "is read-only"}
+    found = [words for key, words in effects.items() if at(obj, f"spec.maintenance.{key}")]
+    if found and at(obj, "spec.maintenance.enabled"):
+        return stopped(f"it {found[0]} for maintenance")
+    return None
+
+
+def _unreplaced(obj: Json) -> Reading | None:
+    """Ready stays true until the first pod has been replaced, which may be left to a person."""
+    found = condition_in(obj, "Updated")
+    if found.get("status") == "False" and _rolls(at(obj, "spec", {})):
+        return Reading(Health.PROGRESSING, "not all its pods are up to date", True, words_of(found))
+    return None
+
+
+def _scheduled(obj: Json) -> bool:
+    return bool(at(obj, "spec.schedule.cron"))
+
+
+def _job(obj: Json) -> Reading:
+    """A schedule is done once its operator has taken it, whenever its first run may be."""
+    found = condition_in(obj, "Complete")
+    if _scheduled(obj) and found and found.get("reason") != "Failed":
+        return Reading(Health.READY, "it is scheduled")
+    return _COMPLETE(obj)
+
+
+_SUSPENDED = Halted("it is suspended", "spec.suspend")
+_NO_REPLICAS = Stopped("it is scaled to zero", "spec.replicas", ["0"])
 _HEALTH = ready_unless(
-    Halted("it is suspended", "spec.suspend"),
-    Halted("it is scaled to zero", "spec.replicas", ["0"]),
+    _NO_REPLICAS,
+    _SUSPENDED,
+    _in_maintenance,
     retried("Ready", "False", _ERRORS),
     Needs("Ready", updating=["Updating", "ScalingOut", "ResizingStorage", "WaitStorageResize"]),
     _unrestored,
+    _unreplaced,
     message="its Ready condition is true",
 )
-_RESTORE = ready_unless(
+_READY = (retried("Ready", "False", ["Failed"]), Needs("Ready"))
+_SQL = ready_unless(*_READY, message="its Ready condition is true")
+_MAXSCALE = ready_unless(
+    _NO_REPLICAS, _SUSPENDED, _in_maintenance, *_READY, message="its Ready condition is true"
+)
+_COMPLETE = ready_unless(
     # Complete is true for a Job that has failed, too.
-    Sign("Complete", "its Job has failed", Health.FAILED, reasons=["JobFailed"]),
+    Sign("Complete", "it has failed", Health.FAILED, reasons=["JobFailed", "SnapshotFailed"]),
+    retried("Complete", "False", ["Failed"]),
     Needs("Complete"),
     message="it is complete",
 )
 
 PROFILES = {
-    ("k8s.mariadb.com", "MariaDB"): operated(
-        _HEALTH,
-        _servers,
-        claims_named("storage-{}", "galera-{}"),
-        deleted_by_policy("spec.storage.pvcRetentionPolicy"),
-    ),
-    ("k8s.mariadb.com", "Restore"): Profile(_RESTORE),
+    (_GROUP, kind): profile
+    for kind, profile in {
+        "MariaDB": operated(
+            _HEALTH,
+            _servers,
+            claims_named("storage-{}", "galera-{}"),
+            deleted_by_policy("spec.storage.pvcRetentionPolicy"),
+            objects=_objects,
+            children=_children,
+        ),
+        "MaxScale": operated(_MAXSCALE, _proxies),
+        **dict.fromkeys(("User", "Grant", "Database"), Profile(_SQL)),
+        **dict.fromkeys(("Restore", "SqlJob", "Backup", "PhysicalBackup"), Profile(_job)),
+    }.items()
 }
