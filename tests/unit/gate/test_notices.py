@@ -117,7 +117,7 @@ def test_an_ordinary_manifest_gets_no_finding(template):
         ),
         (clickhouse(podDistribution=[{"type": "MaxNumberPerNode"}]), "podDistribution", "main"),
         (clickhouse(podDistribution=[{"type": "hunter2"}]), "podDistribution", "main"),
-        (clickhouse(spec={"affinity": apart_from({"hunter2": "{shard}"})}), "macros", "main"),
+        (clickhouse(spec={"affinity": apart_from({"hunter2": "{shardIndex}"})}), "macros", "main"),
     ],
 )
 def test_a_rule_that_placeholders_cannot_honour_is_a_warning(template, field, pool):

@@ -145,9 +145,9 @@ def test_which_hosts_a_clickhouse_distribution_keeps_from_the_first(distribution
 
 
 def test_a_clickhouse_macro_gets_into_neither_a_selector_nor_a_placeholder():
-    labels = {"part": "{shard}"}
+    labels = {"part": "{shardIndex}"}
     affinity = {"podAntiAffinity": {REQUIRED: [term(labels)]}}
 
     pool, _ = clickhouse(metadata={"labels": labels}, spec={"affinity": affinity})
 
-    assert "{shard}" not in str((pool.all_labels, pool.placement))
+    assert "{shardIndex}" not in str((pool.all_labels, pool.placement))

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from seatrial.gate.profiles.checks import Halted, Word, ready_unless
-from seatrial.gate.profiles.fields import at, count, section, sections
+from seatrial.gate.profiles.checks import Halted, Stopped, Word, ready_unless
+from seatrial.gate.profiles.fields import at, count, merged, section, sections
 from seatrial.gate.profiles.placement import (
     HOSTNAME,
     PREFERRED,
+    REQUIRED,
     ZONE,
     apart,
     omitted_in,
@@ -19,7 +20,7 @@ from seatrial.gate.profiles.placement import (
     term,
     with_rule,
 )
-from seatrial.gate.profiles.profile import ANY
+from seatrial.gate.profiles.profile import ANY, Rollout
 from seatrial.gate.profiles.sketch import Sketch, claims_labelled, containers_in, operated, sized
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
@@ -29,6 +30,7 @@ _GROUP = "clickhouse.altinity.com"
 _APP, _CHI, _CLUSTER, _SHARD, _REPLICA = (
     f"{_GROUP}/{each}" for each in ("app", "chi", "cluster", "shard", "replica")
 )
+_NODE_TERMS = f"affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms"
 _MAX_HOSTS = 10 * MAX_PODS
 _YES = ("1", "true", "yes", "on", "enable", "enabled")
 # A podDistribution keeps apart the pods that share the labels of its type and of its scope.
@@ -54,6 +56,7 @@ _EXPRESSED = {*_APART, *_ALONE, *_TOGETHER, "Unspecified"}
 # The operator expands this type. The rest of it counts a node's pods, which placeholders cannot.
 _EXPANDED = {"CircularReplication": ["ShardAntiAffinity", "ReplicaAntiAffinity"]}
 _MACRO = re.compile(r"\{\w+\}")
+_NAMED_BY = {"{chi}": _CHI, "{cluster}": _CLUSTER, "{shard}": _SHARD, "{replica}": _REPLICA}
 _COUNTERS = [
     *(f"{scope}ScopeIndex" for scope in ("shard", "replica")),
     *(
@@ -138,12 +141,13 @@ def _host(obj: Json, own: Json, chosen: Json) -> Sketch:
         ),
     }
     claims = sections(spec, "templates.volumeClaimTemplates")
+    affinity = _with_names(section(pod, "affinity"), own)
     return Sketch(
         f"{own[_CLUSTER]}-{own[_SHARD]}-{own[_REPLICA]}",
         1,
         {key: value for key, value in stated.items() if key not in with_macros} | own,
         containers_in(pod, "containers") or {"clickhouse": sized({})},
-        _placement(template, own),
+        _placement(template, affinity, own),
         [section(each, "spec") for each in claims if each["name"] in mounted],
         containers_in(pod, "initContainers"),
         pod.get("resources"),
@@ -153,17 +157,18 @@ def _host(obj: Json, own: Json, chosen: Json) -> Sketch:
             **dict.fromkeys(with_macros, ANY),
             **ordinal_labels(f"chi-{own[_CHI]}"),
         },
-        omitted=[*_omitted(spec, template), *omitted_in(pod)],
+        omitted=[*_omitted(spec, template, affinity), *omitted_in(pod)],
+        rollout=Rollout([each.get("image") for each in sections(pod, "containers")]),
     )
 
 
-def _omitted(spec: Json, template: Json) -> Iterator[str]:
+def _omitted(spec: Json, template: Json, affinity: Json) -> Iterator[str]:
     if spec.get("useTemplates"):
         yield "useTemplates"
     types = {each.get("type") or "Unspecified" for each in sections(template, "podDistribution")}
     if types - _EXPRESSED:
         yield "podDistribution"
-    if _has_macro(at(template, "spec.affinity")):
+    if _has_macro(affinity):
         yield "affinity with macros"
 
 
@@ -171,8 +176,18 @@ def _has_macro(rules: object) -> bool:
     return _MACRO.search(json.dumps(rules)) is not None
 
 
+def _with_names(affinity: Json, own: Json) -> Json:
+    """The operator expands macros for each host. The manifest gives the values of only some."""
+
+    def value(macro: re.Match[str]) -> str:
+        return json.dumps(str(own.get(_NAMED_BY.get(macro[0], ""), macro[0])))[1:-1]
+
+    expanded: Json = json.loads(_MACRO.sub(value, json.dumps(affinity)))
+    return expanded
+
+
 def _without_macros(affinity: Json) -> Json:
-    """The operator expands macros for each host. As they stand, they are no valid label values."""
+    """As they stand, they are no valid label values."""
     return {
         kind: {
             key: rules for key, rules in section(affinity, kind).items() if not _has_macro(rules)
@@ -181,11 +196,14 @@ def _without_macros(affinity: Json) -> Json:
     }
 
 
-def _placement(template: Json, own: Json) -> Json:
-    pod = section(template, "spec")
-    placement = placement_in(pod, affinity=_without_macros(section(pod, "affinity")))
+def _placement(template: Json, affinity: Json, own: Json) -> Json:
+    placement = placement_in(section(template, "spec"), affinity=_without_macros(affinity))
     if zones := at(template, "zone.values"):
-        placement = on_nodes_with(placement, at(template, "zone.key") or ZONE, zones)
+        # The zone becomes a term of its own, so it widens a stated node affinity.
+        zonal = on_nodes_with({}, at(template, "zone.key") or ZONE, zones)
+        terms = [*sections(placement, _NODE_TERMS), *sections(zonal, _NODE_TERMS)]
+        required = {REQUIRED: {"nodeSelectorTerms": terms}}
+        placement = merged(placement, {"affinity": {"nodeAffinity": required}})
     for each in sections(template, "podDistribution"):
         kind = each.get("type", "")
         for part in _EXPANDED.get(kind, [kind]):
@@ -207,6 +225,17 @@ def _distributed(placement: Json, distribution: Json, own: Json) -> Json:
     return placement
 
 
+def _objects(obj: Json) -> dict[str, int]:
+    """Each host has a StatefulSet, a Service and a ConfigMap, beside those that all hosts share."""
+    hosts = sum(each.count for each in _clusters(obj, ()))
+    is_stopped = str(at(obj, "spec.stop")).lower() in _YES
+    return {
+        "services": hosts if is_stopped else hosts + 1,
+        "configmaps": hosts + 2,
+        "statefulsets.apps": hosts,
+    }
+
+
 def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
     default = at(obj, "spec.defaults.storageManagement.reclaimPolicy")
     templates = sections(obj, "spec.templates.volumeClaimTemplates")
@@ -217,7 +246,7 @@ def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
 
 
 _HEALTH = ready_unless(
-    Halted("it is stopped", "spec.stop", _YES),
+    Stopped("spec.stop is set", "spec.stop", _YES),
     Halted("it is suspended", "spec.suspend", _YES),
     Halted("it is being troubleshot", "spec.troubleshoot", _YES),
     Word("status", ["Completed"], ["Aborted", "Failed"], updating=["InProgress"], detail="error"),
@@ -226,6 +255,6 @@ _HEALTH = ready_unless(
 
 PROFILES = {
     (_GROUP, "ClickHouseInstallation"): operated(
-        _HEALTH, _clusters, claims_labelled(_CHI), _deletes_claims
+        _HEALTH, _clusters, claims_labelled(_CHI), _deletes_claims, objects=_objects
     )
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless, retried
+from seatrial.gate.profiles.checks import Halted, Needs, Sign, Stopped, ready_unless, retried
 from seatrial.gate.profiles.fields import annotation, at, count, merged, section
 from seatrial.gate.profiles.placement import (
     ZONE,
@@ -36,6 +36,14 @@ _DEFAULT = {
     }
 }
 _SETUP = {"setup-container": fixed(cpu="20m", memory="64Mi")}
+_UPDATER = {
+    "default-user-credential-updater": {
+        "resources": {
+            "requests": {"cpu": "10m", "memory": "512Ki"},
+            "limits": {"cpu": "500m", "memory": "128Mi"},
+        }
+    }
+}
 _REFUSALS = ("InvalidConfiguration", "UnsupportedOperation")
 _NO_SPREAD = annotation("rabbitmq.com/disable-default-topology-spread-constraints")
 
@@ -48,6 +56,8 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     if at(obj, _NO_SPREAD) != "true":
         placement = spread(placement, term({_NAME: name_of(obj)}, ZONE), required=False)
     main = sized(_DEFAULT if spec.get("resources") is None else spec)
+    vault = section(spec, "secretBackend.vault")
+    is_updated = vault.get("defaultUserPath") and vault.get("defaultUserUpdaterImage") != ""
     size = at(spec, "persistence.storage", "10Gi")
     claims = claims_in(override, "volumeClaimTemplates")
     claims = claims or [claim(size, at(spec, "persistence.storageClassName"))]
@@ -55,7 +65,9 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         "servers",
         count(override, "replicas", count(spec, "replicas", 1)),
         own | section(override, "template.metadata.labels"),
-        merged({"rabbitmq": main}, containers_in(pod, "containers")),
+        merged(
+            {"rabbitmq": main}, _UPDATER if is_updated else {}, containers_in(pod, "containers")
+        ),
         placement,
         claims if parse_quantity(size) else [],
         merged(_SETUP, containers_in(pod, "initContainers")),
@@ -63,6 +75,18 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         unknown_labels=ordinal_labels(f"{name_of(obj)}-server"),
         omitted=omitted_in(pod),
     )
+
+
+def _objects(obj: Json) -> dict[str, int]:
+    """Only the cookie's Secret counts, since the default user's may be there beforehand."""
+    service = at(obj, "spec.override.service.spec.type") or at(obj, "spec.service.type")
+    return {
+        "services": 2,
+        "services.loadbalancers": int(service == "LoadBalancer"),
+        "secrets": 1,
+        "configmaps": 2,
+        "statefulsets.apps": 1,
+    }
 
 
 def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
@@ -77,7 +101,8 @@ def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
 
 _HEALTH = ready_unless(
     Halted("it is paused", ("metadata", "labels", "rabbitmq.com/pauseReconciliation")),
-    Halted("it is scaled to zero", "spec.replicas", ["0"]),
+    Stopped("it is scaled to zero", "spec.replicas", ["0"]),
+    Stopped("it is scaled to zero", "spec.override.statefulSet.spec.replicas", ["0"]),
     Sign("ReconcileSuccess", "its operator refuses its spec", Health.FAILED, "False", _REFUSALS),
     retried("ReconcileSuccess", "False"),
     *map(Needs, ("AllReplicasReady", "ClusterAvailable", "ReconcileSuccess")),
@@ -86,6 +111,10 @@ _HEALTH = ready_unless(
 
 PROFILES = {
     ("rabbitmq.com", "RabbitmqCluster"): operated(
-        _HEALTH, _servers, claims_labelled(_NAME, {_COMPONENT: "rabbitmq"}), _deletes_claims
+        _HEALTH,
+        _servers,
+        claims_labelled(_NAME, {_COMPONENT: "rabbitmq"}),
+        _deletes_claims,
+        objects=_objects,
     ),
 }

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from seatrial.gate.profiles.checks import Halted, Word, ready_unless
+from seatrial.gate.profiles.checks import Stopped, Word, ready_unless
 from seatrial.gate.profiles.fields import at, count, section, sections
 from seatrial.gate.profiles.placement import omitted_in, ordinal_labels, placement_in
+from seatrial.gate.profiles.profile import Rollout
 from seatrial.gate.profiles.sketch import Sketch, claim, claims_named, containers_in, operated
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
@@ -15,6 +16,11 @@ _SPILO = {"requests": {"cpu": "100m", "memory": "100Mi"}, "limits": {"cpu": "1",
 _POOLER = {
     "requests": {"cpu": "500m", "memory": "100Mi"},
     "limits": {"cpu": "1", "memory": "100Mi"},
+}
+_LEAST_LIMITS = {"cpu": "250m", "memory": "250Mi"}
+_BALANCERS = {
+    "pooler": "enableMasterPoolerLoadBalancer",
+    "pooler-repl": "enableReplicaPoolerLoadBalancer",
 }
 _UNSET = ("", "0", "null", None)
 
@@ -31,24 +37,23 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     # The operator's settings say which of the manifest's own labels its pods inherit.
     unknown = {key: re.escape(value) for key, value in section(obj, "metadata.labels").items()}
     unknown["spilo-role"] = "master|primary|replica"
+    images = [each.get("image") for each in sections(spec, "sidecars")]
     yield Sketch(
         "instances",
         count(spec, "numberOfInstances"),
         {"application": "spilo", "cluster-name": name},
-        {"postgres": _sized(spec, _SPILO), **sidecars},
+        {"postgres": _sized(spec, _SPILO, _LEAST_LIMITS), **sidecars},
         placement_in({**spec, **nodes}, priorityClassName=priority),
         [claim(at(spec, "volume.size"), at(spec, "volume.storageClass"))],
         containers_in(spec, "initContainers"),
         other_labels=team,
         unknown_labels={**unknown, **ordinal_labels(name)},
         omitted=omitted_in(spec),
+        rollout=Rollout([spec.get("dockerImage"), images]),
     )
+    # Poolers have no rollout, since an edit of the placement leaves their pods as they are.
     pooler = section(spec, "connectionPooler")
-    poolers = {
-        "pooler": at(spec, "enableConnectionPooler", spec.get("connectionPooler") is not None),
-        "pooler-repl": spec.get("enableReplicaConnectionPooler"),
-    }
-    for role in filter(poolers.get, poolers):
+    for role in _poolers(spec):
         labels = {"application": "db-connection-pooler", "connection-pooler": f"{name}-{role}"}
         yield Sketch(
             role,
@@ -61,17 +66,42 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         )
 
 
-def _sized(source: Json, defaults: dict[str, dict[str, str]]) -> Json:
-    """Each amount has its own default, and a limit is raised to its request."""
+def _poolers(spec: Json) -> list[str]:
+    enabled = {
+        "pooler": at(spec, "enableConnectionPooler", spec.get("connectionPooler") is not None),
+        "pooler-repl": spec.get("enableReplicaConnectionPooler"),
+    }
+    return list(filter(enabled.get, enabled))
+
+
+def _sized(source: Json, defaults: dict[str, dict[str, str]], least: Json | None = None) -> Json:
+    """Each amount has its own default, and a limit is raised to its request and to `least`."""
 
     def amounts(side: str) -> Json:
         stated = section(source, f"resources.{side}").items()
         return defaults[side] | {key: value for key, value in stated if value not in _UNSET}
 
     requests, limits = amounts("requests"), amounts("limits")
-    for key in limits.keys() & requests.keys():
-        limits[key] = max(limits[key], requests[key], key=parse_quantity)
+    for floor in (requests, least or {}):
+        for key in limits.keys() & floor.keys():
+            limits[key] = max(limits[key], floor[key], key=parse_quantity)
     return {"resources": {"requests": requests, "limits": limits}}
+
+
+def _objects(obj: Json) -> dict[str, int]:
+    """No Secrets: it takes over any that are there, and can be set to leave them behind."""
+    spec = section(obj, "spec")
+    poolers = _poolers(spec)
+    switches = ["enableMasterLoadBalancer", "enableReplicaLoadBalancer"]
+    switches += [_BALANCERS[each] for each in poolers]
+    return {
+        "services": 2 + len(poolers),
+        "services.loadbalancers": sum(bool(spec.get(each)) for each in switches),
+        "statefulsets.apps": 1,
+        "deployments.apps": len(poolers),
+        "cronjobs.batch": int(bool(spec.get("enableLogicalBackup"))),
+        "poddisruptionbudgets.policy": 1,
+    }
 
 
 def _deletes_claims(_: Json, __: Sequence[Json]) -> str:
@@ -79,7 +109,7 @@ def _deletes_claims(_: Json, __: Sequence[Json]) -> str:
 
 
 _HEALTH = ready_unless(
-    Halted("it is scaled to zero", "spec.numberOfInstances", ["0"]),
+    Stopped("it is scaled to zero", "spec.numberOfInstances", ["0"]),
     Word(
         "PostgresClusterStatus",
         ready=["Running"],
@@ -93,6 +123,6 @@ _HEALTH = ready_unless(
 
 PROFILES = {
     ("acid.zalan.do", "postgresql"): operated(
-        _HEALTH, _pods, claims_named("pgdata-{}"), _deletes_claims
+        _HEALTH, _pods, claims_named("pgdata-{}"), _deletes_claims, objects=_objects
     )
 }
