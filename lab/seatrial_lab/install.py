@@ -17,7 +17,7 @@ from seatrial_lab.images.base import (
 )
 from seatrial_lab.lab import Lab
 from seatrial_lab.nodes.fleet import standing_nodes
-from seatrial_lab.nodes.images import import_images, offer_images, running_nodes
+from seatrial_lab.nodes.images import offer_images, refresh_images
 from seatrial_lab.processes import recall, remember, spawn
 from seatrial_lab.waiting import wait_for
 
@@ -43,8 +43,7 @@ def reload(lab: Lab) -> None:
     """Bring the checkout's code and manifests into a running lab."""
     if lab.has_real_nodes:
         build_images(lab)
-        for node in running_nodes(lab):
-            import_images(lab, node)
+        refresh_images(lab)
         _apply(lab)
         lab.run("kubectl", "rollout", "restart", "deployment", "--namespace", OPERATOR_NAMESPACE)
         _await_ready(lab)

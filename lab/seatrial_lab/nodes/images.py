@@ -5,7 +5,7 @@ import json
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -36,6 +36,11 @@ def import_images(lab: Lab, node: str, *, emulated: bool = False) -> None:
     record.write_text("\n".join(known))
 
 
+def refresh_images(lab: Lab) -> None:
+    """Give the running nodes what is offered now."""
+    _on_running_nodes(lab, lambda node: import_images(lab, node))
+
+
 def load_archive(lab: Lab, archive: Path) -> list[str]:
     """Put its images on the running nodes and on those that start later. Returns their names."""
     lab.check_up()
@@ -44,12 +49,11 @@ def load_archive(lab: Lab, archive: Path) -> list[str]:
     if not (names := names_in(archive)):
         raise LabError(f"{archive} names no image: save the image by its name, and not by its ID")
     # It is kept only once nodes have taken it, since a node that cannot import it would not start.
-    served = running_nodes(lab)
-    _import_where_running(lab, served, archive)
+    served = _on_running_nodes(lab, lambda node: _import_file(lab, node, archive))
     kept = lab.folder / "loaded" / hashlib.sha256(repr(sorted(names)).encode()).hexdigest()
     kept.parent.mkdir(exist_ok=True)
     shutil.copyfile(archive, kept.with_suffix(".part")).replace(kept.with_suffix(".tar"))
-    _import_where_running(lab, [each for each in running_nodes(lab) if each not in served], archive)
+    _on_running_nodes(lab, lambda node: _import_file(lab, node, archive), but=served)
     return names
 
 
@@ -67,22 +71,22 @@ def import_loaded(lab: Lab, node: str) -> None:
         _import_file(lab, node, archive)
 
 
-def running_nodes(lab: Lab) -> list[str]:
-    """Less the emulated one, whose containerd is hidden."""
-    return [each.parents[2].name for each in lab.folder.glob(f"nodes/*/{_SOCKET}")]
-
-
 def _offer(lab: Lab, emulated: bool) -> Path:
     return lab.folder / ("emulated-images.json" if emulated else "images.json")
 
 
-def _import_where_running(lab: Lab, nodes: list[str], archive: Path) -> None:
-    for node in nodes:
+def _on_running_nodes(
+    lab: Lab, action: Callable[[str], None], but: Container[str] = ()
+) -> list[str]:
+    """Less the emulated one, whose containerd is hidden. Returns their names."""
+    nodes = [each.parents[2].name for each in lab.folder.glob(f"nodes/*/{_SOCKET}")]
+    for node in (each for each in nodes if each not in but):
         try:
-            _import_file(lab, node, archive)
+            action(node)
         except (LabError, FileNotFoundError):
             if _answers(lab, node):  # otherwise the autoscaler has just removed it
                 raise
+    return nodes
 
 
 def _answers(lab: Lab, node: str) -> bool:
