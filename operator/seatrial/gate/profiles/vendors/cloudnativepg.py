@@ -107,8 +107,15 @@ def _instances(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     )
 
 
-def _services(types: Sequence[object]) -> Counter[str]:
-    return Counter({"services": len(types), "services.loadbalancers": types.count("LoadBalancer")})
+def _services(specs: Sequence[Json]) -> Counter[str]:
+    found = Counter({"services": len(specs)})
+    for spec in specs:
+        is_balanced = spec.get("type") == "LoadBalancer"
+        found["services.loadbalancers"] += is_balanced
+        found["services.nodeports"] += spec.get("type") == "NodePort" or (
+            is_balanced and spec.get("allocateLoadBalancerNodePorts") is not False
+        )
+    return found
 
 
 def _secrets(spec: Json) -> int:
@@ -129,22 +136,25 @@ def _secrets(spec: Json) -> int:
 def _cluster_objects(obj: Json) -> Counter[str]:
     spec, services = section(obj, "spec"), section(obj, "spec.managed.services")
     usual = {"r", "ro", "rw"} - set(at(services, "disabledDefaultServices", []))
-    more = [at(each, "serviceTemplate.spec.type") for each in sections(services, "additional")]
-    budgets = 2 if count(spec, "instances", 1) > 2 else 1  # the primary's, and the replicas'
+    more = [section(each, "serviceTemplate.spec") for each in sections(services, "additional")]
+    instances = count(spec, "instances", 1)
+    budgets = 2 if instances > 2 else 1  # the primary's, and the replicas'
     has_budgets = at(spec, "enablePDB", True) and not at(spec, "nodeMaintenanceWindow.inProgress")
     others = {
         "secrets": _secrets(spec),
-        "jobs.batch": 1,  # one at a time, each deleted once its instance is ready
+        # Each instance's Job stays until all are ready, and so does its finished pod.
+        "jobs.batch": instances,
+        "pods": instances,
         "poddisruptionbudgets.policy": budgets if has_budgets else 0,
         "serviceaccounts": 0 if spec.get("serviceAccountName") else 1,
         "roles.rbac.authorization.k8s.io": 1,
         "rolebindings.rbac.authorization.k8s.io": 1,
     }
-    return _services(["ClusterIP"] * len(usual) + more) + Counter(others)
+    return _services([*({} for _ in usual), *more]) + Counter(others)
 
 
 def _pooler_objects(obj: Json) -> Counter[str]:
-    return _services([at(obj, "spec.serviceTemplate.spec.type")]) + Counter(["deployments.apps"])
+    return _services([section(obj, "spec.serviceTemplate.spec")]) + Counter(["deployments.apps"])
 
 
 def _bouncers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
