@@ -176,6 +176,10 @@ spec:
                           * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                         message: must be at least 1s
                       description: How long the object may take to become ready. The default is 1h.
+                    runsOnce:
+                      type: boolean
+                      description: Whether the object is one piece of work, so that no edit is applied
+                        to it. By default its kind decides.
                   required:
                   - name
                   - resource
@@ -634,6 +638,10 @@ spec:
                           * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                         message: must be at least 1s
                       description: How long the object may take to become ready. The default is 1h.
+                    runsOnce:
+                      type: boolean
+                      description: Whether the object is one piece of work, so that no edit is applied
+                        to it. By default its kind decides.
                   required:
                   - name
                   - resource
@@ -715,6 +723,10 @@ spec:
                           * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                         message: must be at least 1s
                       description: How long the object may take to become ready. The default is 1h.
+                    runsOnce:
+                      type: boolean
+                      description: Whether the object is one piece of work, so that no edit is applied
+                        to it. By default its kind decides.
                   required:
                   - name
                   - resource
@@ -797,6 +809,10 @@ spec:
                           * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                         message: must be at least 1s
                       description: How long the object may take to become ready. The default is 1h.
+                    runsOnce:
+                      type: boolean
+                      description: Whether the object is one piece of work, so that no edit is applied
+                        to it. By default its kind decides.
                   required:
                   - name
                   - resource
@@ -1137,6 +1153,9 @@ spec:
                   message:
                     type: string
                     description: The evidence for that.
+                  stopped:
+                    type: boolean
+                    description: True while it is stopped on purpose, as by hibernation.
                   readySpec:
                     type: string
                     description: A digest of its spec when it was last ready, by which an update is noticed.
@@ -1145,30 +1164,13 @@ spec:
                     format: date-time
                     description: Since when, after an edit, it has had a healthy status that does not
                       say of which spec.
-                  rollouts:
-                    type: array
-                    items:
-                      type: object
-                      properties:
-                        pool:
-                          type: string
-                          description: The pool's name.
-                        digest:
-                          type: string
-                          description: A digest of what the database's operator replaces these pods for,
-                            such as their size.
-                        pods:
-                          type: array
-                          items:
-                            type: string
-                          description: The beginnings of the UIDs of its Ready pods, which an edit of
-                            that has to replace.
-                      required:
-                      - pool
-                      - digest
-                      - pods
-                      description: A pool as it was before any edit that is still under way.
-                    description: The pools whose pods tell when an edit is done.
+                  podRevisions:
+                    type: object
+                    description: By the beginning of each pod's UID, a digest of what it was made from,
+                      such as its size and image. An edit of that is done once the database's operator
+                      has replaced the pod.
+                    additionalProperties:
+                      type: string
                   updatingSince:
                     type: string
                     format: date-time

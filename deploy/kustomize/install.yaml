@@ -2846,6 +2846,10 @@ spec:
                       - metadata
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    runsOnce:
+                      description: Whether the object is one piece of work, so that no edit is applied
+                        to it. By default its kind decides.
+                      type: boolean
                     timeout:
                       description: How long the object may take to become ready. The default is 1h.
                       maxLength: 32
@@ -2927,6 +2931,10 @@ spec:
                       - metadata
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    runsOnce:
+                      description: Whether the object is one piece of work, so that no edit is applied
+                        to it. By default its kind decides.
+                      type: boolean
                     timeout:
                       description: How long the object may take to become ready. The default is 1h.
                       maxLength: 32
@@ -3398,6 +3406,10 @@ spec:
                       - metadata
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    runsOnce:
+                      description: Whether the object is one piece of work, so that no edit is applied
+                        to it. By default its kind decides.
+                      type: boolean
                     timeout:
                       description: How long the object may take to become ready. The default is 1h.
                       maxLength: 32
@@ -3523,6 +3535,10 @@ spec:
                       - metadata
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    runsOnce:
+                      description: Whether the object is one piece of work, so that no edit is applied
+                        to it. By default its kind decides.
+                      type: boolean
                     timeout:
                       description: How long the object may take to become ready. The default is 1h.
                       maxLength: 32
@@ -3776,6 +3792,13 @@ spec:
                   namespace:
                     description: Its namespace, if its manifest names one.
                     type: string
+                  podRevisions:
+                    additionalProperties:
+                      type: string
+                    description: By the beginning of each pod's UID, a digest of what it was made from,
+                      such as its size and image. An edit of that is done once the database's operator
+                      has replaced the pod.
+                    type: object
                   pods:
                     additionalProperties:
                       type: integer
@@ -3789,34 +3812,13 @@ spec:
                       its pods Ready.
                     format: date-time
                     type: string
-                  rollouts:
-                    description: The pools whose pods tell when an edit is done.
-                    items:
-                      description: A pool as it was before any edit that is still under way.
-                      properties:
-                        digest:
-                          description: A digest of what the database's operator replaces these pods for,
-                            such as their size.
-                          type: string
-                        pods:
-                          description: The beginnings of the UIDs of its Ready pods, which an edit of
-                            that has to replace.
-                          items:
-                            type: string
-                          type: array
-                        pool:
-                          description: The pool's name.
-                          type: string
-                      required:
-                      - pool
-                      - digest
-                      - pods
-                      type: object
-                    type: array
                   statedPools:
                     description: A digest of spec.capacity.pools when the template was last applied, less
                       their counts.
                     type: string
+                  stopped:
+                    description: True while it is stopped on purpose, as by hibernation.
+                    type: boolean
                   uid:
                     description: Its UID. Absent while only the intent to create it is recorded.
                     type: string

@@ -7,7 +7,14 @@ import pytest
 from seatrial.kube.objects import uid_of
 from seatrial_lab.api import named
 from tests.support.cluster import codes
-from tests.support.gate_steps import edit, is_intact, settle, staged_step, times_created
+from tests.support.gate_steps import (
+    await_finding,
+    edit,
+    is_intact,
+    settle,
+    staged_step,
+    times_created,
+)
 from tests.support.gates import (
     await_phase,
     config_step,
@@ -101,6 +108,36 @@ def test_no_retry_deletes_an_object_whose_step_has_once_succeeded(cluster, names
 
     assert cluster.verdict(obj)["phase"] == "Ready"
     assert is_intact(cluster, bucket)
+
+
+def test_a_refused_edit_of_a_running_step_leaves_its_object(cluster, namespace):
+    step = staged_step("nodes", "busy")
+    obj = cluster.create(podless_gate(namespace, provision=[step]))
+    made = cluster.api.wait(named("ConfigMap", "nodes", namespace), bool)
+    step["resource"]["dtaa"] = {}
+
+    edit(cluster, obj, provision=[step])
+
+    assert await_finding(cluster, obj, "TemplateRefused")["severity"] == "Warning"
+    assert is_intact(cluster, made)
+
+
+def test_an_edit_that_was_refused_and_taken_back_takes_no_field_from_others(cluster, namespace):
+    install_widgets(cluster, namespace, fields=["spec"])
+    template = manifest(f"{namespace}.test/v1", "Widget", "db", spec={"backup": {"target": "a"}})
+    written = gate(namespace, template, database={"readyWhen": "true"}, **UNRESERVED)
+    assert reapply(cluster, written)["phase"] == "Ready"
+    widget = template | named("Widget", "db", namespace)
+    cluster.api.patch(widget, {"spec": {"backup": {"keep": 7}}})
+
+    template |= {"spec": {}, "misspelt": 1}
+    cluster.kubectl_apply(written, "--server-side")
+    cluster.stalled(written, "TemplateRefused")
+    del template["misspelt"]
+    template["spec"] = {"backup": {"target": "b"}}
+
+    assert reapply(cluster, written)["phase"] == "Ready"
+    assert cluster.api.wait(widget, bool)["spec"] == {"backup": {"target": "b", "keep": 7}}
 
 
 def test_a_mistyped_database_can_be_corrected_until_it_exists(cluster, namespace):

@@ -4,11 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from seatrial.gate.errors import unknown_kind
-from seatrial.gate.removal import ownership_patch
+from seatrial.gate.removal import ownership_patch, restoring_patch
 from seatrial.gate.resource import Gate
-from seatrial.kube.client import Client
+from seatrial.kube.client import MANAGER, Client
 from seatrial.kube.errors import Denied, Refused, UnknownKind
-from seatrial.kube.objects import name_of, uid_of
+from seatrial.kube.objects import dig, name_of, uid_of
 from seatrial.kube.resources import Resource
 from seatrial.model.base import RESERVATION_NAMESPACE, RUNNER, Json
 from seatrial.model.gate import GateStatus, ObjectRecord
@@ -77,20 +77,27 @@ class Api:
         """`existing` must come from `get`, since an informer drops who set which field."""
         body = self.stamped(body)
         try:
-            await self._own_dropped_fields(place, existing, body)
+            taken = await self._own_dropped_fields(place, existing, body)
         except Denied:
             raise
         except Refused:  # Its managers have changed, as by a try whose reply was lost.
             if (latest := await self.get(place)) is None or uid_of(latest) != uid_of(existing):
                 raise
-            await self._own_dropped_fields(place, latest, body)
-        return await self.runner.apply(place.resource, existing, body, dry_run=dry_run)
+            existing, taken = latest, await self._own_dropped_fields(place, latest, body)
+        try:
+            return await self.runner.apply(place.resource, existing, body, dry_run=dry_run)
+        finally:
+            if dry_run and taken:  # The edit may be taken back, and the fields must then stay.
+                await self.runner.json_patch(place.resource, existing, restoring_patch(existing))
 
-    async def _own_dropped_fields(self, place: Place, existing: Json, body: Json) -> None:
+    async def _own_dropped_fields(self, place: Place, existing: Json, body: Json) -> bool:
+        """Whether it has taken any from another manager."""
         records = (each for each in self.subject.status.records if each.uid == uid_of(existing))
         former = next((each.fields for each in records), None)
-        if patch := ownership_patch(existing, former or "", body):
+        patch = ownership_patch(existing, former or "", body)
+        if patch:
             await self.runner.json_patch(place.resource, existing, patch)
+        return any(dig(each, "value", "manager") not in (None, MANAGER) for each in patch)
 
 
 def reservation_runner(cluster: Cluster) -> Client:

@@ -74,6 +74,18 @@ class AdmitStep:
 
 
 @dataclass(frozen=True)
+class AdmitEdit:
+    """Raises Blocked if the edit of a step could not be applied to its object."""
+
+    place: Place
+    template: Template = field(compare=False)
+
+    async def answer(self, api: Api) -> None:
+        if existing := await api.get(self.place):
+            await _try(api, self.template, existing)
+
+
+@dataclass(frozen=True)
 class AdmitDatabase:
     """The pods of the database and its companions. Raises Blocked if any of them is refused."""
 

@@ -7,7 +7,14 @@ from contextlib import contextmanager
 from seatrial.gate.redaction import redacted
 from seatrial.gate.resource import Gate
 from seatrial.gate.templates import Template
-from seatrial.kube.errors import AlreadyExists, Denied, Refused, Unavailable, UnknownKind
+from seatrial.kube.errors import (
+    AlreadyExists,
+    Denied,
+    Refused,
+    Unavailable,
+    UnknownKind,
+    is_webhook_failure,
+)
 from seatrial.kube.resources import Resource
 from seatrial.model.gate import GatePhase, ObjectRecord
 from seatrial.model.quantity import parse_quantity
@@ -56,7 +63,7 @@ def grant_flag(resource: Resource, namespace: str | None, home: str) -> str:
 
 def is_transient(problem: Exception, phase: GatePhase, *, editing: bool) -> bool:
     """An outage says nothing against a Ready gate. A 500 for an edit or of a webhook may last."""
-    outage = isinstance(problem, Unavailable) and not editing and "webhook" not in str(problem)
+    outage = isinstance(problem, Unavailable) and not editing and not is_webhook_failure(problem)
     return outage and phase in (GatePhase.READY, GatePhase.UPDATING)
 
 

@@ -28,7 +28,7 @@ _LIST_KEYS = ("name", "mountPath", "devicePath", "containerPort", "port", "ip", 
 
 
 def field_digests(manifest: Json) -> str:
-    """A digest of the path to each field, the shallowest first. No value can be told from it."""
+    """A digest of each field's path, the shallowest first. It covers no value but a list's keys."""
     return "".join(map(_digest, islice(_paths(manifest), MOST_FIELDS)))
 
 
@@ -55,7 +55,20 @@ def ownership_patch(existing: Json, former: str, manifest: Json) -> list[Json]:
         at = f"/metadata/managedFields/{index}"
         patch.append({"op": "test", "path": at, "value": entries[index]})
         patch.append({"op": "replace", "path": at, "value": entries[index] | change})
-    return patch and [{"op": "test", "path": "/metadata/uid", "value": uid_of(existing)}, *patch]
+    return patch and [_is_same(existing), *patch]
+
+
+def restoring_patch(existing: Json) -> list[Json]:
+    """The JSON patch that gives the object the managers that it had."""
+    entries = existing["metadata"]["managedFields"]
+    return [
+        _is_same(existing),
+        {"op": "replace", "path": "/metadata/managedFields", "value": entries},
+    ]
+
+
+def _is_same(existing: Json) -> Json:
+    return {"op": "test", "path": "/metadata/uid", "value": uid_of(existing)}
 
 
 def _split(fields: Json, path: _Path, wanted: object, had: set[str]) -> tuple[Json, Json]:

@@ -91,6 +91,8 @@ def reopen(gate: Gate, status: GateStatus) -> None:
     was_edited = gate.generation != status.observed_generation
     if rerun:
         status.trigger = gate.trigger
+        if status.database:
+            status.database.pod_revisions = None  # The pods are taken as they are.
     if rerun or was_edited:
         if any(each.failure and each.name != GatePhase.CREATING for each in status.stages):
             status.holds_room, status.capacity = status.may_hold_room or None, None
@@ -177,11 +179,15 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
 
 
 def _step_changed(template: Template, record: StepRecord) -> Finding:
-    why = (
-        f"its {record.resource.kind} runs only once"
-        if template.runs_once
-        else f"the gate has made no {template} that is still there"
-    )
+    made = record.resource
+    if template.runs_once or record.stage not in _ON_THE_WAY:
+        why = f"its {made.kind} runs only once"
+    elif made.uid is None:
+        why = "the step was skipped" if record.is_done else "its object is not there"
+    elif not takes_edit(record, template):
+        why = f"it names another object than {made.subject}"
+    else:
+        why = "the step has failed" if record.failure else f"{made.subject} is no longer there"
     message = f"The edit of the step {record.name} was not applied, since {why}."
     remedy = (
         "Set the annotation seatrial.dev/rerun to a new value to run it as it is now."

@@ -20,6 +20,8 @@ class Template:
     body: Json
     ready_when: str | None = None
     failed_when: str | None = None
+    stated_once: bool | None = None
+    """A step's `runsOnce`."""
 
     def __str__(self) -> str:
         return f"{self.body['kind']}/{name_of(self.body)}"
@@ -34,7 +36,7 @@ class Template:
 
     @cached_property
     def runs_once(self) -> bool:
-        return runs_once(self.body)
+        return runs_once(self.body) if self.stated_once is None else self.stated_once
 
     @property
     def name(self) -> str:
@@ -66,7 +68,9 @@ def companion_templates(spec: GateSpec) -> list[Template]:
 
 def step_template(stage: StepStage, step: Step) -> Template:
     field = f"spec.{stage}[{step.name}]"
-    return Template(field, _body_of(step.resource), step.ready_when, step.failed_when)
+    return Template(
+        field, _body_of(step.resource), step.ready_when, step.failed_when, step.runs_once
+    )
 
 
 def all_templates(spec: GateSpec) -> list[Template]:

@@ -105,17 +105,6 @@ class CompanionRecord(ObjectRecord):
     """A digest of the object as it was applied, by which another's change is noticed."""
 
 
-class RolloutRecord(Model):
-    """A pool as it was before any edit that is still under way."""
-
-    pool: str
-    """The pool's name."""
-    digest: str
-    """A digest of what the database's operator replaces these pods for, such as their size."""
-    pods: list[str]
-    """The beginnings of the UIDs of its Ready pods, which an edit of that has to replace."""
-
-
 class DatabaseRecord(ObjectRecord):
     adopted: bool | None = None
     """True if it, or its data, was there before the gate."""
@@ -133,12 +122,15 @@ class DatabaseRecord(ObjectRecord):
     """Its health when last seen."""
     message: Text | None = None
     """The evidence for that."""
+    stopped: bool | None = None
+    """True while it is stopped on purpose, as by hibernation."""
     ready_spec: str | None = None
     """A digest of its spec when it was last ready, by which an update is noticed."""
     changed_at: datetime | None = None
     """Since when, after an edit, it has had a healthy status that does not say of which spec."""
-    rollouts: list[RolloutRecord] | None = None
-    """The pools whose pods tell when an edit is done."""
+    pod_revisions: dict[str, str] | None = None
+    """By the beginning of each pod's UID, a digest of what it was made from, such as its size and
+    image. An edit of that is done once the database's operator has replaced the pod."""
     updating_since: datetime | None = None
     """When an update ended its readiness. The database's timeout counts from here."""
     retrying_since: datetime | None = None

@@ -85,6 +85,9 @@ class Step(Workload):
     """
     timeout: Timeout = 3600
     """How long the object may take to become ready."""
+    runs_once: bool | None = None
+    """Whether the object is one piece of work, so that no edit is applied to it. By default its
+    kind decides."""
 
 
 Steps = Annotated[list[Step], Field(max_length=MAX_STEPS, json_schema_extra=_BY_NAME)]

@@ -30,7 +30,7 @@ DIGEST_FIELDS = frozenset(
         "status.database.digest",
         "status.database.fields",
         "status.database.readySpec",
-        "status.database.rollouts[].digest",
+        "status.database.podRevisions",
         "status.database.statedPools",
         "status.companions[].content",
         "status.companions[].digest",

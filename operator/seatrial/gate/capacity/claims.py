@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seatrial.gate.profiles.catalog import profile_of
-from seatrial.gate.profiles.profile import STEM, ClaimMarks
+from seatrial.gate.profiles.profile import STEM, Marks
 from seatrial.gate.templates import database_template
 from seatrial.kube.objects import labels_of, name_of
 from seatrial.model.base import Json
@@ -15,7 +15,7 @@ Mark = tuple[str, str | None]
 
 @dataclass(frozen=True)
 class OwnClaims:
-    alternatives: Sequence[ClaimMarks]
+    alternatives: Sequence[Marks]
 
     @classmethod
     def of(cls, spec: GateSpec) -> "OwnClaims":

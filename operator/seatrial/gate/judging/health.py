@@ -32,8 +32,12 @@ def read_health(
     own = _quoted(own or _own_reading(template, obj, statusless), template)
     outdated = stale(obj) or stale(obj, condition_in(obj, "Ready"))
     profile = profile_of(template.body)
-    # The status of a database that is stopped, or whose operator is paused, stays as it was.
-    if profile and profile.operated and (own.stopped or (outdated and own.updating is False)):
+    # A vendor's profile knows why a status stays behind, as after a pause or a pass that failed.
+    if (
+        profile
+        and profile.operated
+        and (own.stopped or (outdated and own.health is not Health.READY))
+    ):
         return own
     if outdated:
         return outdated

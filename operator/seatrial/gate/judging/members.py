@@ -164,10 +164,11 @@ def _if_outdated(pod: Json, members: Sequence[Members]) -> str:
 
 def revision_for_all(database: Json) -> str | None:
     """The one to which a StatefulSet is rolling all its pods, if its status is current."""
+    if not is_stateful_set(database) or stale(database):
+        return None
     strategy = dig(database, "spec", "updateStrategy") or {}
     rolls = strategy.get("type") != "OnDelete" and not dig(strategy, "rollingUpdate", "partition")
-    is_whole = is_stateful_set(database) and rolls and not stale(database)
-    return dig(database, "status", "updateRevision") if is_whole else None
+    return dig(database, "status", "updateRevision") if rolls else None
 
 
 def is_stateful_set(obj: Json) -> bool:

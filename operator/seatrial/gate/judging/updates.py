@@ -8,9 +8,9 @@ from seatrial.gate.capacity.demand import rollout_digest
 from seatrial.gate.judging.members import Members
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.templates import digest_of
-from seatrial.kube.objects import dig, is_ready, name_of, uid_of
+from seatrial.kube.objects import dig, name_of, uid_of
 from seatrial.model.base import Json
-from seatrial.model.gate import DatabaseRecord, Health, RolloutRecord
+from seatrial.model.gate import DatabaseRecord, Health
 from seatrial.model.gate_spec import MAX_PODS
 
 _RETRY_SECONDS = 300
@@ -32,7 +32,7 @@ def with_edit(
     `objects` are the database and its companions, an edit of which is an update too.
     """
     is_edited = record.ready_spec is not None and _is_changed(record, objects)
-    outdated = _note_pods(record, members, is_edited=is_edited)
+    outdated = _outdated(record, members, is_edited=is_edited)
     since, record.changed_at = record.changed_at or at, None
     if reading.health is not Health.READY or not is_edited:
         return reading
@@ -40,35 +40,25 @@ def with_edit(
         message = f"its operator has yet to replace the pod {min(map(name_of, outdated))}"
         return Reading(Health.PROGRESSING, message, updating=True)
     is_undated = "status" in objects[0] and dig(objects[0], "status", "observedGeneration") is None
-    if outdated is None and is_undated and (at - since).total_seconds() < _SETTLE_SECONDS:
+    if is_undated and (at - since).total_seconds() < _SETTLE_SECONDS:
         record.changed_at = since
         message = "its status is healthy, but its operator may have yet to act on the edit"
         return Reading(Health.PROGRESSING, message, updating=True)
-    _note_pods(record, members, is_edited=False)  # The next edit starts from these.
     return reading
 
 
-def _note_pods(
-    record: DatabaseRecord, members: Sequence[Members], *, is_edited: bool
-) -> list[Json] | None:
-    """Gives the pods that an edit has yet to replace, or None if it replaces no pool's."""
-    before = {each.pool: each for each in record.rollouts or []} if is_edited else {}
-    rollouts, outdated = [], None
+def _outdated(record: DatabaseRecord, members: Sequence[Members], *, is_edited: bool) -> list[Json]:
+    """A pod counts as made from the spec as it is when the gate first sees that pod."""
+    known = (record.pod_revisions or {}) if is_edited else {}
+    revisions, outdated = {}, []
     for each in members:
         if not (each.own and (digest := rollout_digest(each.pool))):
             continue
-        pods = {uid_of(pod)[:_UID_LENGTH]: pod for pod in each.pods or []}
-        if (old := before.get(each.pool.name)) and old.digest != digest:
-            rollouts.append(old)
-            outdated = [*(outdated or []), *(pods[uid] for uid in old.pods if uid in pods)]
-        else:
-            # A pod that is not Ready yet may come of an edit that the gate has yet to hear of.
-            room = MAX_PODS - sum(len(it.pods) for it in rollouts)
-            ready = sorted(uid for uid, pod in pods.items() if is_ready(pod))[: max(room, 0)]
-            rollouts += (
-                [RolloutRecord(pool=each.pool.name, digest=digest, pods=ready)] if ready else []
-            )
-    record.rollouts = rollouts or None
+        for pod in each.pods or []:
+            uid = uid_of(pod)[:_UID_LENGTH]
+            revisions[uid] = known.get(uid, digest)
+            outdated += [pod] if revisions[uid] != digest else []
+    record.pod_revisions = dict(sorted(revisions.items())[:MAX_PODS]) or None
     return outdated
 
 
@@ -87,7 +77,10 @@ def note_health(
 ) -> None:
     updating = _is_changed(record, objects) if reading.updating is None else reading.updating
     was_well = record.ready_spec and record.health not in (Health.PROGRESSING, Health.FAILED)
+    if record.stopped and not reading.stopped:  # Starting it again is an update too.
+        updating, was_well, record.updating_since = True, record.ready_spec, at
     record.health, record.message = reading.health, reading.message
+    record.stopped = reading.stopped or None
     if reading.health is Health.READY:
         record.ready_spec = _spec_digest(objects)
         record.updating_since = record.retrying_since = None

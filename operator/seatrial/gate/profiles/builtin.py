@@ -9,7 +9,7 @@ from seatrial.gate.profiles.placement import ordinal_labels
 from seatrial.gate.profiles.profile import (
     STEM,
     UNMADE,
-    ClaimMarks,
+    Marks,
     Profile,
     Reading,
     Replicas,
@@ -69,7 +69,7 @@ def _replicated_health(obj: Json) -> Reading:
     return Reading(Health.PROGRESSING, message)
 
 
-def _stateful_set_claims(manifest: Json) -> list[ClaimMarks]:
+def _stateful_set_claims(manifest: Json) -> list[Marks]:
     templates = listed(manifest, "spec.volumeClaimTemplates")
     return [{STEM: f"{at(each, 'metadata.name')}-{name_of(manifest)}"} for each in templates]
 
@@ -117,7 +117,7 @@ BUILT_IN = {
     # These have a status, but never a Ready condition.
     ("", "PersistentVolumeClaim"): Profile(exists),
     ("", "Service"): Profile(exists),
-    ("batch", "CronJob"): Profile(exists, runs_once=False),
+    ("batch", "CronJob"): Profile(exists),
     ("networking.k8s.io", "Ingress"): Profile(exists),
     ("policy", "PodDisruptionBudget"): Profile(exists),
 }

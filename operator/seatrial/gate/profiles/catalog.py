@@ -22,13 +22,14 @@ from seatrial.gate.profiles.vendors import (
     strimzi,
     zalando,
 )
-from seatrial.kube.objects import name_of
+from seatrial.kube.objects import dig, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate_spec import GateSpec
 
 _LABEL_LENGTH = 63
 _ONE_OFF_KIND = re.compile(
-    "Restore|Recovery|Migration|(Job|Pod|Backup|Snapshot|Run|Task|Workflow|Request|Import)$"
+    "Restore|Recovery|Migration|ReplicationDestination"
+    "|(Job|Pod|Backup|Snapshot|Run|Task|Workflow|Request|Import|Upgrade|Rebalance)$"
 )
 _PROFILES = {
     **BUILT_IN,
@@ -53,8 +54,8 @@ def profile_of(manifest: Json) -> Profile | None:
 def runs_once(manifest: Json) -> bool:
     """Whether it is one piece of work, such as a Job or a restore, which an edit might repeat."""
     if (profile := profile_of(manifest)) and profile.runs_once is not None:
-        return profile.runs_once
-    return bool(_ONE_OFF_KIND.search(manifest["kind"]))
+        return profile.runs_once(manifest) if callable(profile.runs_once) else profile.runs_once
+    return bool(_ONE_OFF_KIND.search(manifest["kind"])) and not dig(manifest, "spec", "schedule")
 
 
 def left_unsaid(spec: GateSpec) -> list[str]:

@@ -8,7 +8,6 @@ from seatrial.model.gate import Health
 
 Marks = Mapping[str, str | None]
 """Labels that tell an object if it has them all. None stands for any value."""
-ClaimMarks = Marks
 DeletesClaims = Callable[[Json, Sequence[Json]], str | None]
 """Given a manifest and its companions, why its claims are deleted with it. None if they stay."""
 STEM = ""
@@ -84,7 +83,7 @@ class Profile:
     operated: bool = False
     """Whether a vendor's operator makes its pods. Then `pods` gives only sketches, with no images
     or volumes, and the database is not ready until those pods are, whatever its status says."""
-    claims: Callable[[Json], list[ClaimMarks]] | None = None
+    claims: Callable[[Json], list[Marks]] | None = None
     """Given its manifest, what tells its PersistentVolumeClaims from others."""
     deletes_claims: DeletesClaims = lambda _, __: None
     confirmed_by: Callable[[Json, Json], Reading] | None = None
@@ -94,7 +93,7 @@ class Profile:
     """Whether a step's object may be removed unasked, so that its absence proves nothing."""
     health_when_gone: Callable[[Json], Reading] | None = None
     """For a step's object that removes itself: given its state as it was seen to go."""
-    runs_once: bool | None = None
+    runs_once: bool | Callable[[Json], bool] | None = None
     """Whether a step's object is one piece of work, and not configuration that lasts. None leaves
     that to the name of its kind: see `catalog.runs_once`."""
     objects: Callable[[Json], Mapping[str, int]] = lambda _: {}

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from seatrial.gate.profiles.fields import annotation, at, section, sections
 from seatrial.gate.profiles.profile import (
     STEM,
-    ClaimMarks,
     DeletesClaims,
     Marks,
     Profile,
@@ -71,7 +70,7 @@ class Sidecar:
 
 
 Sketches = Callable[[Json, Sequence[Json]], Iterable[Sketch]]
-Claims = Callable[[Json], list[ClaimMarks]]
+Claims = Callable[[Json], list[Marks]]
 
 
 def operated(
@@ -146,7 +145,7 @@ def claims_named(*stems: str) -> Claims:
     return lambda manifest: [{STEM: stem.format(name_of(manifest))} for stem in stems]
 
 
-def claims_labelled(key: str, also: ClaimMarks | None = None) -> Claims:
+def claims_labelled(key: str, also: Marks | None = None) -> Claims:
     """`key` holds the database's name."""
     return lambda manifest: [{key: name_of(manifest), **(also or {})}]
 

@@ -34,7 +34,7 @@ STAGES: tuple[Stage, ...] = (
     adoption.adopt,
     database.observe,
     companions.repair,
-    steps.reopen_edited,
+    steps.take_up_edits,
     edits.apply_beside_step,
     steps.finish_running,
     preflight.dry_run,

@@ -1,19 +1,19 @@
 """Seeing one attempt at a step to its end, and making way for the next."""
 
 from seatrial.gate.actions import Apply, Delete
+from seatrial.gate.dryrun import AdmitEdit
 from seatrial.gate.errors import RERUN_HINT, Failed
 from seatrial.gate.judging.containers import exit_code, is_at_work, unpullable
-from seatrial.gate.profiles.catalog import profile_of
+from seatrial.gate.profiles.catalog import profile_of, runs_once
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.reconcile.scope import Report, Scope, deadline_after
 from seatrial.gate.reconcile.step_objects import (
     Observation,
     is_edited,
+    is_job_or_pod,
     may_have_begun,
     observe,
     pods_of,
-    propagation_for,
-    runs_to_an_end,
     why_stuck,
 )
 from seatrial.gate.status import takes_edit
@@ -22,6 +22,7 @@ from seatrial.model.base import Json
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import Health, StepRecord, StepState
 from seatrial.model.gate_spec import Step, Workload
+from seatrial.model.status import Severity
 from seatrial.model.verdict import error
 from seatrial.runtime.problems import Blocked
 
@@ -47,7 +48,7 @@ def resume(scope: Scope, record: StepRecord, step: Step | None) -> Report | None
     if step:
         note_spec(scope, record, step)
     try:
-        return _apply_edit(scope, record, seen.object) or _await_outcome(scope, record, step, seen)
+        return apply_edit(scope, record) or _await_outcome(scope, record, step, seen)
     except Failed:
         if step is None:  # Of a step that has left the spec, it matters only that it has ended.
             return None
@@ -64,20 +65,26 @@ def note_spec(scope: Scope, record: StepRecord, step: Step) -> None:
         record.revision = scope.gate.revisions[record.stage, record.name]
 
 
-def _apply_edit(scope: Scope, record: StepRecord, obj: Json | None) -> Report | None:
-    """None unless an edit of lasting configuration is on its way to the object."""
+def apply_edit(scope: Scope, record: StepRecord) -> Report | None:
+    """None unless an edit of lasting configuration is on its way to the step's object."""
     template = scope.gate.steps.get((record.stage, record.name))
-    if not (template and obj and takes_edit(record, template)) or is_deleting(obj):
+    if not (template and takes_edit(record, template)):
+        return None
+    obj, place = scope.follow(template.record), scope.locate(template.record)
+    if obj is None or is_deleting(obj) or not scope.gate.owns(obj, record.resource):
         return None
     try:
-        if scope.perform(Apply(scope.locate(template.record), template, uid_of(obj))):
-            record.resource.api_version = template.record.api_version
-            record.resource.digest, record.started_at = template.digest, scope.time
-            scope.requeue(scope.now)
-    except Blocked:
+        scope.snapshot.ask(AdmitEdit(place, template))
+    except Blocked as refusal:
         if record.has_succeeded:
             raise
-        return _make_way(scope, record, obj)  # The field that was wrong may be immutable.
+        # The field may be immutable. After the step's timeout a retry replaces the object.
+        scope.warnings.append(refusal.finding.model_copy(update={"severity": Severity.WARNING}))
+        return None
+    if scope.perform(Apply(place, template, uid_of(obj))):
+        record.resource.api_version = template.record.api_version
+        record.resource.digest, record.started_at = template.digest, scope.time
+        scope.requeue(scope.now)
     return Report(f"Step {record.name}: applying its edit to {template}.")
 
 
@@ -88,7 +95,7 @@ def _retry_if_edited(scope: Scope, record: StepRecord) -> bool:
         return False
     obj = scope.follow(record.resource)
     record.revision = revision
-    if obj and runs_to_an_end(record.resource):
+    if obj and is_job_or_pod(record.resource):
         profile = profile_of(obj)
         is_complete = profile is not None and profile.health(obj).health is Health.READY
         if is_complete and _is_spent(scope, record, observe(scope, record)):
@@ -114,7 +121,9 @@ def _make_way(scope: Scope, record: StepRecord, obj: Json | None) -> Report | No
         return None
     record.close(StepState.RETRYING)
     if not is_deleting(obj):
-        scope.act(Delete(scope.locate(record.resource), obj, propagation_for(record.resource)))
+        # A piece of work stays until its pods are gone, so that the next does not run beside them.
+        propagation = "Foreground" if runs_once(obj) else "Background"
+        scope.act(Delete(scope.locate(record.resource), obj, propagation))
     return Report(f"Step {record.name}: removing the object of its last attempt.")
 
 
@@ -141,7 +150,7 @@ def _await_outcome(
         remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
         raise failed(StepState.UNKNOWN, "OutcomeUnknown", message, remedy)
     stuck = why_stuck(scope, record, seen.object, pods)
-    is_idle = not (record.has_succeeded or any(map(is_at_work, pods)))
+    is_idle = is_job_or_pod(record.resource) and not any(map(is_at_work, pods))
     if stuck and is_idle and is_edited(scope, record):
         return _make_way(scope, record, seen.object)  # It gets nowhere, and has been corrected.
     why = f"{reading.message}. {stuck}" if stuck else f"{reading.message}."
@@ -161,7 +170,7 @@ def _failure(
     subject, retry = resource.subject, f"edit the step, or {RERUN_HINT}, to run it again"
     why = f"{subject} exited with code {record.exit_code}" if record.exit_code else reading.message
     message = f'Step "{record.name}" failed: {why}.'
-    if not runs_to_an_end(resource):
+    if not is_job_or_pod(resource):
         return message, f"Fix the cause, and {retry}."
     logs = f"kubectl logs -n {resource.namespace or scope.gate.namespace} {subject.lower()}"
     if not pods and record.exit_code:

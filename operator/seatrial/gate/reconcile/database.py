@@ -160,7 +160,10 @@ def report_health(scope: Scope) -> Report:
         state = "being reconciled again" if reading.retried else "being updated"
         return Report(f"{name} is {state}: {reading.message}.{stuck}", findings)
     message = f"{name} is no longer ready: {reading.message}.{stuck}"
-    return Report(message, [_unhealthy(scope, "DatabaseDegraded", message), *findings])
+    finding = _unhealthy(scope, "DatabaseDegraded", message)
+    if reading.updating and record.pod_revisions:
+        finding.remedy += f" If its last edit needs no new pods, {RERUN_HINT}."
+    return Report(message, [finding, *findings])
 
 
 def loss_of(scope: Scope) -> Finding:

@@ -14,7 +14,7 @@ from seatrial.gate.judging.members import companion_pools, live_pools
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.questions import DeletionRefusal
 from seatrial.gate.reconcile.scope import Report, Scope
-from seatrial.gate.reconcile.step_objects import propagation_for
+from seatrial.gate.reconcile.step_objects import is_job_or_pod
 from seatrial.kube.objects import is_deleting, is_ready, labels_of, name_of, owners_of, uid_of
 from seatrial.kube.resources import NODES, PODS
 from seatrial.model.base import Json
@@ -28,22 +28,23 @@ _COLLECTOR_SECONDS = 2  # The garbage collector has begun to delete an object's 
 _FOREGROUND = "foregroundDeletion"
 
 
-def delete(scope: Scope, record: ObjectRecord) -> Json | None:
+def request(scope: Scope, record: ObjectRecord) -> Json | None:
     """Gives the object for as long as it is there. Raises NotServed."""
     served = in_served_version(scope, record)
     obj = scope.follow(served)
     if obj is None or not scope.gate.owns(obj, record):
         return None
-    propagation = propagation_for(record)
+    # As kubectl deletes, since a vendor's dependents can hold up a foreground deletion for ever.
+    propagation = "Foreground" if is_job_or_pod(record) else "Background"
     # Deleting it again in the background ends a foreground deletion.
     if not is_deleting(obj) or (propagation == "Background" and _FOREGROUND in _finalizers(obj)):
         scope.act(Delete(scope.locate(served), obj, propagation))
     return obj
 
 
-def remove(scope: Scope, record: ObjectRecord) -> Report | None:
-    """None once the object is gone. Raises NotServed."""
-    if (obj := delete(scope, record)) is None:
+def await_object(scope: Scope, record: ObjectRecord) -> Report | None:
+    """Delete it. None once it is gone. Raises NotServed."""
+    if (obj := request(scope, record)) is None:
         return None
     place = scope.locate(in_served_version(scope, record))
     why = ""
@@ -79,7 +80,7 @@ def await_pods(scope: Scope, records: Sequence[ObjectRecord]) -> Report | None:
 
 
 def in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
-    """The one that it was created in, or one that the spec has for its kind. Raises NotServed."""
+    """The record, with its own apiVersion if that is served, and else one from the spec."""
     others = (each.record for each in scope.gate.templates)
     named = [each.api_version for each in others if each.group_kind == record.group_kind]
     *earlier, last = dict.fromkeys([record.api_version, *named])
@@ -94,7 +95,7 @@ def _pods_left(scope: Scope, records: Sequence[ObjectRecord]) -> list[Json]:
     gate, uids = scope.gate, {each.uid for each in records}
     companions = [each.body for each in gate.companions]
     own = live_pools(scope.spec, gate.database.body, companions)
-    steps = [each.body for each in gate.steps.values()]
+    others = companion_pools([*companions, *(each.body for each in gate.steps.values())])
     profile = profile_of(gate.database.body)
     is_operated = bool(profile and profile.operated and scope.status.database in records)
 
@@ -111,7 +112,6 @@ def _pods_left(scope: Scope, records: Sequence[ObjectRecord]) -> list[Json]:
         is_like = any(matches(it, labels) for pool in others for it in pool.selectors)
         return is_deleting(pod) and (is_own or is_like or (is_named and not profile))
 
-    others = companion_pools([*companions, *steps])
     pods = scope.snapshot.objects(queries.pods(gate.namespace))
     return [each for each in pods if not has_ended(each) and is_left(each)]
 

@@ -120,7 +120,10 @@ def _spare(demand: Demand, members: Mapping[str, Members]) -> list[Pool]:
     for pool in sorted(
         running, key=lambda it: (it.requests.get("memory", 0), it.requests.get("cpu", 0))
     ):
-        if count := min(pool.count, pool.rollout.spare if pool.rollout else 0):
+        # The spare pod of an unfinished rollout, which this edit may take back, has its room.
+        live = members[pool.name]
+        surplus = max(sum(bool(node_of(each)) for each in live.pods or []) - live.pool.count, 0)
+        if (count := min(pool.count, pool.rollout.spare if pool.rollout else 0) - surplus) > 0:
             nodes = digest_of([pool.rules("nodeSelector"), node_terms(pool)])
             by_nodes[nodes] = replace(pool, count=count, has_members=True)
     return list(by_nodes.values())

@@ -33,16 +33,8 @@ class Observation:
     """What it said last."""
 
 
-def runs_to_an_end(resource: ObjectRecord) -> bool:
+def is_job_or_pod(resource: ObjectRecord) -> bool:
     return resource.group_kind in (_JOB, _POD)
-
-
-def propagation_for(resource: ObjectRecord) -> str:
-    """As kubectl deletes, since a vendor's dependents can hold up a foreground deletion for ever.
-
-    Only a Job stays until its pods are gone, so that the next one does not run beside them.
-    """
-    return "Foreground" if resource.group_kind == _JOB else "Background"
 
 
 def is_edited(scope: Scope, record: StepRecord) -> bool:
@@ -131,7 +123,7 @@ def pods_of(scope: Scope, record: StepRecord, seen: Observation) -> list[Json]:
     """Those that the object has made, or the Pod itself."""
     if (obj := seen.object) is None:
         return []
-    if not runs_to_an_end(record.resource):
+    if not is_job_or_pod(record.resource):
         return [pod for each in _members(scope, obj) for pod in each.pods or []]
     if record.resource.group_kind == _POD:
         return [obj]

@@ -16,6 +16,7 @@ from seatrial.gate.status import takes_edit
 from seatrial.kube.objects import is_deleting
 from seatrial.model.gate import GatePhase, Health, StepRecord, StepState
 from seatrial.model.gate_spec import MAX_STEPS, Step, StepStage
+from seatrial.runtime.problems import Blocked
 
 
 def provision(scope: Scope) -> Report | None:
@@ -26,14 +27,21 @@ def bootstrap(scope: Scope) -> Report | None:
     return _run_stage(scope, StepStage.BOOTSTRAP, GatePhase.BOOTSTRAPPING)
 
 
-def reopen_edited(scope: Scope) -> None:
-    """A step that is done takes up an edit if its object is configuration, and is still there."""
-    for (stage, name), template in scope.gate.steps.items():
-        record = scope.status.step(stage, name)
-        if record and record.is_done and takes_edit(record, template):
-            obj = scope.follow(template.record)
-            if obj and scope.gate.owns(obj, record.resource) and not is_deleting(obj):
-                record.reopen(scope.time)
+def take_up_edits(scope: Scope) -> Report | None:
+    """Apply the edits of steps that are done, ahead of any running step, which may need them."""
+    for key, template in scope.gate.steps.items():
+        if (record := scope.status.step(*key)) is None or not takes_edit(record, template):
+            continue
+        obj = scope.follow(template.record)
+        is_there = obj and scope.gate.owns(obj, record.resource) and not is_deleting(obj)
+        if record.is_done and is_there:
+            record.reopen(scope.time)
+    reports = []
+    for record in scope.status.steps:
+        if record.has_succeeded and record.state is StepState.RUNNING:
+            with suppress(Blocked):  # The step's own stage reports it.
+                reports.append(attempts.apply_edit(scope, record))
+    return next(filter(None, reports), None)
 
 
 def finish_running(scope: Scope) -> Report | None:

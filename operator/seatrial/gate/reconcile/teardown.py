@@ -8,7 +8,7 @@ from seatrial.gate.errors import Failed, NotServed
 from seatrial.gate.questions import GetFact
 from seatrial.gate.reconcile import claims, creation, database, deletion, ownership, steps
 from seatrial.gate.reconcile.scope import Report, Scope
-from seatrial.gate.reconcile.step_objects import runs_to_an_end
+from seatrial.gate.reconcile.step_objects import is_job_or_pod
 from seatrial.kube.errors import Refused
 from seatrial.kube.objects import is_deleting
 from seatrial.kube.resources import CLAIMS, CRDS, NAMESPACES, Resource
@@ -108,14 +108,13 @@ def _take_down(scope: Scope) -> Report | list[Finding]:
     kept: list[ObjectRecord] = []
     if report := _remove_all(scope, kept):
         return report
-    findings = []
-    if status.database not in kept:  # Its nodes could otherwise be taken from under it.
-        if report := _run_teardown_steps(scope) or claims.delete(scope):
-            return report
-        findings += claims.name_left(scope)
+    is_gone = status.database not in kept  # Its nodes could otherwise be taken from under it.
+    if is_gone and (report := _run_teardown_steps(scope) or claims.delete(scope)):
+        return report
     lingering = _served(scope, _made_by_steps(scope, StepStage.BOOTSTRAP), [])
     if report := _remove_each(scope, lingering):
         return report
+    findings = claims.name_left(scope) if is_gone else []
     if kept:
         left = ", ".join(f"{each.subject} ({each.api_version})" for each in kept)
         why = f"No known version is served of {left}, which may remain."
@@ -127,10 +126,9 @@ def _take_down(scope: Scope) -> Report | list[Finding]:
 def _remove_all(scope: Scope, kept: list[ObjectRecord]) -> Report | None:
     """All but claims and bootstrap objects that linger. `kept` gets those that are not served."""
     status, is_patient = scope.status, True
-    # Their finalizers may need the database, so it stays a little. It may also be unable to serve
-    # them, or its operator may release them only once it is gone.
+    # Their finalizers may need the database, so it stays until one of them has proved slow.
     for record in _served(scope, _made_by_steps(scope, StepStage.BOOTSTRAP), kept):
-        if (obj := deletion.delete(scope, record)) and is_patient:
+        if (obj := deletion.request(scope, record)) and is_patient:
             if not deletion.is_slow(scope, obj):
                 return Report(f"Waiting for {record.subject} to be deleted.")
             is_patient = False
@@ -144,7 +142,7 @@ def _remove_all(scope: Scope, kept: list[ObjectRecord]) -> Report | None:
 
 
 def _remove_each(scope: Scope, records: Iterable[ObjectRecord]) -> Report | None:
-    return next(filter(None, (deletion.remove(scope, each) for each in records)), None)
+    return next(filter(None, (deletion.await_object(scope, each) for each in records)), None)
 
 
 def _served(
@@ -195,7 +193,7 @@ def _run_teardown_steps(scope: Scope) -> Report | None:
         return report
     # Any other object may be what its step was for, such as a last snapshot.
     last = [*status.steps_of(StepStage.BEFORE_DELETE), *status.steps_of(StepStage.TEARDOWN)]
-    ended = (it.resource for it in reversed(last) if runs_to_an_end(it.resource))
+    ended = (it.resource for it in reversed(last) if is_job_or_pod(it.resource))
     return _remove_each(scope, ended)
 
 

@@ -1,10 +1,13 @@
 """What real operators have shown, against a made-up one in the model world."""
 
+from copy import deepcopy
+
 import pytest
 
 from seatrial.gate.profiles.placement import PREFERRED
 from seatrial.kube.objects import name_of
-from tests.support.gate_world import config_step
+from seatrial.model.base import RERUN_ANNOTATION
+from tests.support.gate_world import DONE, config_step
 from tests.support.gate_world_vendor import READY, store, vendor_world
 
 JOB = {"app": "db", "job": "initdb"}
@@ -81,6 +84,73 @@ def test_an_outage_after_an_edit_is_no_update(change):
         assert world.phases() == {"db": "Degraded"}
 
 
+@pytest.mark.parametrize("last", ["v1", "v3"])
+def test_a_second_edit_in_mid_rollout_is_done_only_when_the_pods_show_that(last):
+    with vendor_world(8) as world:
+        started(world)
+        world.vendor.period = 15
+        edit(world, image="v2")
+        world.run_until(lambda: images(world) == ["v1", "v2"])
+
+        edit(world, image=last)
+
+        world.run_until(world.ready)
+        assert images(world) == [last, last]
+
+
+def test_a_rerun_accepts_a_pod_that_the_operator_keeps():
+    with vendor_world(8) as world:
+        started(world, database={"timeout": "1m"})
+        world.vendor.is_down = True
+        edit(world, image="v2")
+        world.run(70)
+        assert "seatrial.dev/rerun" in world.status("db")["findings"][0]["remedy"]
+
+        world.store.patch(world.gate("db"), {"metadata": {"annotations": {RERUN_ANNOTATION: "1"}}})
+
+        assert world.run_until(world.ready) < 12
+
+
+def test_a_bad_edit_can_be_taken_back_in_the_room_of_its_spare_pod():
+    with vendor_world(4, 4, 4) as world:
+        started(world, store(apart=True, spare=1))
+        edit(world, image="missing")
+        says(world, "cannot pull the image")
+
+        edit(world, image="v1")
+
+        world.run_until(lambda: world.store.all("stores")[0]["spec"]["image"] == "v1", 5)
+
+
+def test_an_edit_of_a_finished_step_does_not_wait_for_a_running_one():
+    with vendor_world(8) as world:
+        steps = [config_step("settings"), config_step("seed", readyWhen=DONE)]
+        world.add_gate(store(), bootstrap=deepcopy(steps))
+        says(world, "Step seed: waiting")
+        steps[0]["resource"]["data"] = {"key": "needed"}
+
+        world.edit("db", {"bootstrap": steps})
+
+        world.run_until(lambda: world.store.get("configmaps", "db", "settings")["data"], 2)
+
+
+@pytest.mark.parametrize(("once", "data"), [(None, {"a": "b"}), (True, {})])
+def test_a_step_may_say_that_it_runs_only_once(once, data):
+    with vendor_world(8) as world:
+        step = config_step("load", runsOnce=once)
+        started(world, bootstrap=[deepcopy(step)])
+        step["resource"]["data"] = {"a": "b"}
+
+        world.edit("db", {"bootstrap": [step]})
+
+        world.run(5)
+        assert (world.ready(), world.store.get("configmaps", "db", "load")["data"]) == (
+            ["db"],
+            data,
+        )
+        assert ("StepChanged" in world.codes("db")) is bool(once)
+
+
 def test_an_edit_that_is_taken_back_needs_no_new_pods():
     with vendor_world(8) as world:
         started(world)
@@ -125,7 +195,21 @@ def test_a_database_that_was_stopped_says_so(database):
         world.store.patch(world.store.all("stores")[0], {"spec": {"hibernate": True}})
 
         status = says(world, "Store/db was stopped on purpose: it is hibernated.")
-        assert status["phase"] == "Degraded"
+        assert (status["phase"], status["database"]["stopped"]) == ("Degraded", True)
+
+
+def test_starting_it_again_is_an_update():
+    with vendor_world(8) as world:
+        started(world)
+        edit(world, hibernate=True)
+        says(world, "stopped on purpose")
+        world.vendor.is_down = True
+        world.store.delete(world.vendor.pods()[0])
+
+        edit(world, hibernate=None)
+
+        world.run(30)
+        assert world.phases() == {"db": "Updating"}
 
 
 def test_a_paused_operator_is_no_update_although_its_status_is_old():
