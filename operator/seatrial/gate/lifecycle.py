@@ -11,13 +11,15 @@ from seatrial.gate.controller import GateSubject, control
 from seatrial.gate.metrics import samples
 from seatrial.gate.queries import RESERVED_PODS
 from seatrial.kube.client import Query
-from seatrial.kube.errors import Denied
+from seatrial.kube.errors import Denied, KubeError
 from seatrial.kube.mirror import Change
 from seatrial.kube.objects import dig, is_deleting, label_of, name_of, uid_of
 from seatrial.kube.resources import CRDS, NAMESPACES, PODS, Resource
 from seatrial.model.base import OWNER_LABEL, Json
-from seatrial.model.gate import GATED_DATABASE_CLUSTER
+from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase
+from seatrial.model.status import Severity
 from seatrial.runtime.cluster import Cluster
+from seatrial.runtime.problems import explain
 from seatrial.runtime.subject import Controller
 from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS, background, each, first_of
 
@@ -30,6 +32,13 @@ async def _live(subject: GateSubject) -> None:
         await control(subject)
     except ValidationError:
         await _release(subject)  # Without a valid spec, no reconcile would ever do that.
+        raise
+    except Exception as problem:
+        if not isinstance(problem, KubeError):  # A bug must not leave the last status standing.
+            phase = subject.status.phase or GatePhase.PENDING
+            phase = GatePhase.DEGRADED if phase == GatePhase.READY else phase
+            finding = explain(problem).model_copy(update={"severity": Severity.ERROR})
+            await subject.stall(phase, finding, subject.generation)
         raise
 
 

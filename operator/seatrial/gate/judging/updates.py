@@ -76,9 +76,9 @@ def note_health(
     record: DatabaseRecord, objects: Sequence[Json], reading: Reading, timeout: float, at: datetime
 ) -> None:
     updating = _is_changed(record, objects) if reading.updating is None else reading.updating
-    was_well = record.ready_spec and record.health not in (Health.PROGRESSING, Health.FAILED)
+    was_well = bool(record.ready_spec) and record.health not in (Health.PROGRESSING, Health.FAILED)
     if record.stopped and not reading.stopped:  # Starting it again is an update too.
-        updating, was_well, record.updating_since = True, record.ready_spec, at
+        updating, was_well, record.updating_since = True, bool(record.ready_spec), at
     record.health, record.message = reading.health, reading.message
     record.stopped = reading.stopped or None
     if reading.health is Health.READY:

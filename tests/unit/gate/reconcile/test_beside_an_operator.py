@@ -1,10 +1,12 @@
 """What real operators have shown, against a made-up one in the model world."""
 
 from copy import deepcopy
+from unittest.mock import patch
 
 import pytest
 
 from seatrial.gate.profiles.placement import PREFERRED
+from seatrial.gate.reconcile import database as stages
 from seatrial.kube.objects import name_of
 from seatrial.model.base import RERUN_ANNOTATION
 from tests.support.gate_world import DONE, config_step
@@ -206,10 +208,21 @@ def test_starting_it_again_is_an_update():
         world.vendor.is_down = True
         world.store.delete(world.vendor.pods()[0])
 
-        edit(world, hibernate=None)
+        edit(world, hibernate=False)
 
         world.run(30)
         assert world.phases() == {"db": "Updating"}
+
+
+def test_a_bug_does_not_leave_the_gate_ready():
+    with vendor_world(8) as world:
+        started(world)
+
+        world.store.patch(world.store.all("stores")[0], {"spec": {"size": 3}})
+        with patch.object(stages, "with_pods", None), pytest.raises(TypeError):
+            world.run(1)
+
+        assert (world.phases(), world.codes("db")) == ({"db": "Degraded"}, {"InternalError"})
 
 
 def test_a_paused_operator_is_no_update_although_its_status_is_old():
