@@ -219,7 +219,7 @@ def test_a_bug_does_not_leave_the_gate_ready():
         started(world)
 
         world.store.patch(world.store.all("stores")[0], {"spec": {"size": 3}})
-        with patch.object(stages, "with_pods", None), pytest.raises(TypeError):
+        with patch.object(stages, "with_pods", None), pytest.raises(AssertionError):
             world.run(1)
 
         assert (world.phases(), world.codes("db")) == ({"db": "Degraded"}, {"InternalError"})
