@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from hack.api_reference import api_reference
+from hack.name_references import name_references
 from seatrial.model.base import OPERATOR_NAMESPACE, Json
 from seatrial.model.crd import crd
 from seatrial.model.kinds import KINDS
@@ -37,6 +38,7 @@ def generated_files() -> dict[str, str]:
         **{f"crds/{name}": text for name, text in crds.items()},
         **{f"deploy/chart/files/{name}": text for name, text in crds.items()},
         "deploy/kustomize/install.yaml": install,
+        "deploy/name-references/gate.yaml": _HEADER + name_references(),
         "operator/seatrial/install.yaml": install,
     }
 
