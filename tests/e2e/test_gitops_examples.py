@@ -1,4 +1,4 @@
-"""The examples for Flux, Argo CD and CI. None of those runs, but the CI job's commands do."""
+"""The examples for Flux, Argo CD and CI. The CI job's commands run here, and the rest in real/."""
 
 import json
 import os
@@ -99,6 +99,18 @@ def test_a_pull_request_gets_the_grant_of_its_own_namespace(tmp_path):
     assert {e["metadata"].get("namespace", e["metadata"]["name"]) for e in objects} == {namespace}
     assert waves(objects)[1:] == [{GATE}, {"Deployment"}]
     assert "Delete=false" not in json.dumps(objects)
+
+
+def test_so_does_one_under_flux_whose_gate_can_go_before_that_grant():
+    text = (EXAMPLES / "flux-pull-request/preview.yaml").read_text()
+    first, second = links = list(yaml.safe_load_all(text))
+
+    grant, rest = (kustomize(CHECKOUT / each["spec"]["path"]) for each in links)
+
+    assert second["spec"]["dependsOn"] == [{"name": first["metadata"]["name"]}]
+    assert grant_in(grant) == grant_for("shop-pr-0")
+    assert "disabled" not in json.dumps(grant)
+    assert {each["kind"] for each in rest} == {GATE, "Deployment"}
 
 
 @pytest.fixture

@@ -1,5 +1,8 @@
 # Seatrial, then the grant, the trials, the database and the application. With `wait`, each link is
 # ready only once all its objects are. The paths are this repository's: copy them into yours.
+#
+# Give Flux the settings in ../flux-settings. The timeouts are short on purpose: a link that times
+# out lets go of Flux's worker, holds back the next link all the same, and is tried again.
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata:
@@ -9,10 +12,10 @@ spec:
   sourceRef: {kind: GitRepository, name: flux-system}
   path: ./deploy/kustomize
   interval: 10m
-  retryInterval: 1m
+  retryInterval: 30s
   prune: true
   wait: true
-  timeout: 5m
+  timeout: 2m
   images: [{name: seatrial, newName: registry.invalid/seatrial}]
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
@@ -25,7 +28,7 @@ spec:
   sourceRef: {kind: GitRepository, name: flux-system}
   path: ./examples/gitops/shop/grant
   interval: 10m
-  retryInterval: 1m
+  retryInterval: 30s
   prune: true
   wait: true
   timeout: 1m
@@ -40,10 +43,10 @@ spec:
   sourceRef: {kind: GitRepository, name: flux-system}
   path: ./examples/gitops/shop/trials
   interval: 10m
-  retryInterval: 1m
+  retryInterval: 30s
   prune: true
   wait: true
-  timeout: 25m # more than the trial's own
+  timeout: 2m
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
@@ -55,10 +58,10 @@ spec:
   sourceRef: {kind: GitRepository, name: flux-system}
   path: ./examples/gitops/shop/database
   interval: 10m
-  retryInterval: 1m
+  retryInterval: 30s
   prune: true
   wait: true
-  timeout: 45m # more than the gate's waits together
+  timeout: 2m
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
@@ -70,7 +73,7 @@ spec:
   sourceRef: {kind: GitRepository, name: flux-system}
   path: ./examples/gitops/shop/app
   interval: 10m
-  retryInterval: 1m
+  retryInterval: 30s
   prune: true
   wait: true
-  timeout: 5m
+  timeout: 2m

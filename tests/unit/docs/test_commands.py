@@ -22,10 +22,13 @@ CALL = re.compile(
 OF_OTHER_PROGRAMS = {
     "--annotation-prefix",
     "--applyset",
+    "--concurrent",
     "--config",
     "--config-dir",
+    "--feature-gates",
     "--kube-api-qps",
     "--prune",
+    "--requeue-dependency",
     "--root-dir",
     "--set",
     "--set-file",

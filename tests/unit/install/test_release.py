@@ -50,8 +50,8 @@ def test_with_no_cluster_the_platform_is_not_guessed(tmp_path):
 def test_the_workflows_pass_actionlint():
     programs = tools.conda("actionlint", "actionlint=1.7.12", "shellcheck=0.11.0") / "bin"
     workflows = list((CHECKOUT / ".github/workflows").iterdir())
-    example = CHECKOUT / "examples/gitops/ci/github-workflow.yaml"
-    command = [programs / "actionlint", f"-shellcheck={programs}/shellcheck", *workflows, example]
+    examples = CHECKOUT.glob("examples/gitops/*/github-workflow.yaml")
+    command = [programs / "actionlint", f"-shellcheck={programs}/shellcheck", *workflows, *examples]
 
     result = subprocess.run(command, capture_output=True, text=True)
 

@@ -14,7 +14,7 @@ patches:
   - target: {kind: GatedDatabaseCluster}
     patch: |
       - {op: add, path: /spec/deletionPolicy, value: Delete}
-      - {op: add, path: /spec/ttl, value: 72h}
+      - {op: add, path: /spec/ttl, value: 3d}
       - {op: replace, path: /spec/database/template/spec/instances, value: 1}
 replacements:
   # A grant's objects are known by this label, which `namespace` does not change.

@@ -7,6 +7,6 @@ metadata:
 spec:
   iterations: 5
   timeout: 20m
-  interval: 24h
+  interval: 1d
   thresholds:
     podReadyP95: 45s
