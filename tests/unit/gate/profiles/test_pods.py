@@ -43,8 +43,8 @@ SIZES = {
     "Cluster": {"instances": "3 2 1Gi 5Gi@fast 1Gi@ 9Gi@slow"},
     # The sidecar gets the defaults too.
     "postgresql": {"instances": "2 200m 1124Mi 5Gi@fast", "pooler": "2 500m 100Mi"},
-    # Two log containers; the proxy's init container has the server's size.
-    XTRADB: {"pxc": "3 1 1Gi 6Gi@", "haproxy": "2 750m 1Gi"},
+    # The server has two log containers, and the proxy a monitor.
+    XTRADB: {"pxc": "3 1 1Gi 6Gi@", "haproxy": "2 750m 128Mi"},
     MONGODB: {
         "rs0": "4 1100m 0 3Gi@",
         "rs0-arbiter": "1 50m 0",

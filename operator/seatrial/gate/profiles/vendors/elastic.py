@@ -2,8 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from seatrial.gate.profiles.checks import Enough, Halted, Word, ready_unless, sum_of
-from seatrial.gate.profiles.fields import annotation, at, count, merged, section, sections
+from seatrial.gate.profiles.checks import Enough, Halted, Word, ready_unless, stopped, sum_of
+from seatrial.gate.profiles.fields import (
+    annotation,
+    at,
+    count,
+    listed,
+    merged,
+    number,
+    section,
+    sections,
+)
 from seatrial.gate.profiles.placement import (
     ZONE,
     apart,
@@ -14,6 +23,7 @@ from seatrial.gate.profiles.placement import (
     spread,
     term,
 )
+from seatrial.gate.profiles.profile import Reading, Rollout
 from seatrial.gate.profiles.sketch import (
     Sketch,
     claim,
@@ -26,10 +36,12 @@ from seatrial.gate.profiles.sketch import (
 )
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
+from seatrial.model.gate import Health
 
 _GROUP = "elasticsearch.k8s.elastic.co"
 _CLUSTER = f"{_GROUP}/cluster-name"
 _SET = f"{_GROUP}/statefulset-name"
+_SUSPEND = "eck.k8s.elastic.co/suspend"
 _ROLES = (
     "master",
     "data",
@@ -40,6 +52,7 @@ _ROLES = (
     "voting_only",
     *(f"data_{tier}" for tier in ("content", "hot", "warm", "cold", "frozen")),
 )
+_BEATS = {"metrics": "metricbeat", "logs": "filebeat"}
 _KEYSTORE = {"elastic-internal-init-keystore": fixed(cpu="500m", memory="196Mi")}
 _PREPARE = {"elastic-internal-init-filesystem": fixed(cpu="100m", memory="50Mi")}
 
@@ -48,6 +61,11 @@ def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     node_sets = sections(section(obj, "spec"), "nodeSets")
     aware = [each for each in node_sets if each.get("zoneAwareness") is not None]
     own_init = _PREPARE | (_KEYSTORE if at(obj, "spec.secureSettings") else {})
+    beats = {
+        name: sized({})
+        for key, name in _BEATS.items()
+        if at(obj, f"spec.monitoring.{key}.elasticsearchRefs")
+    }
     for each in node_sets:
         pod = section(each, "podTemplate.spec")
         own = {_CLUSTER: name_of(obj), _SET: f"{name_of(obj)}-es-{each['name']}"}
@@ -70,13 +88,14 @@ def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             each["name"],
             count(each, "count"),
             {**section(each, "podTemplate.metadata.labels"), **own},
-            {**containers, "elasticsearch": main},
+            {**beats, **containers, "elasticsearch": main},
             placement,
             claims_in(each, "volumeClaimTemplates") or ([] if has_volume else [claim("1Gi")]),
             own_init | init,
             pod.get("resources"),
             other_labels={
                 "common.k8s.elastic.co/type": "elasticsearch",
+                "eck.k8s.elastic.co/watched": "true",
                 f"{_GROUP}/version": str(at(obj, "spec.version")),
                 **_role_labels(section(each, "config")),
             },
@@ -86,6 +105,7 @@ def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
                 **ordinal_labels(own[_SET]),
             },
             omitted=omitted_in(pod),
+            rollout=Rollout([at(obj, "spec.version"), placement.get("priorityClassName")]),
         )
 
 
@@ -106,9 +126,40 @@ def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
     return "its spec.volumeClaimDeletePolicy does not keep them"
 
 
+def _objects(obj: Json) -> dict[str, int]:
+    node_sets = len(sections(obj, "spec.nodeSets"))
+    exposed = [at(obj, f"spec.{each}.service.spec.type") for each in ("http", "transport")]
+    return {
+        "statefulsets.apps": node_sets,
+        "services": 3 + node_sets,
+        "services.loadbalancers": exposed.count("LoadBalancer"),
+        "services.nodeports": exposed.count("NodePort"),
+        "configmaps": 2,
+        "secrets": 6 + 2 * node_sets,
+    }
+
+
+def _suspended(obj: Json) -> Reading | None:
+    """The pods that the annotation names wait in an init container."""
+    names = {each.strip() for each in str(at(obj, annotation(_SUSPEND), "")).split(",")}
+    pods = (
+        f"{name_of(obj)}-es-{at(each, 'name')}-{index}"
+        for each in listed(obj, "spec.nodeSets")
+        for index in range(min(number(each, "count"), len(names) + 1))
+    )
+    are_named = {each in names for each in pods}
+    if True not in are_named:
+        return None
+    if False not in are_named:
+        return stopped("all its pods are suspended")
+    return Reading(Health.PROGRESSING, "some of its pods are suspended", updating=False)
+
+
 _HEALTH = ready_unless(
     Halted("it is not being managed", annotation("eck.k8s.elastic.co/managed"), ["false"]),
+    Halted("it is not being managed", annotation("common.k8s.elastic.co/pause")),
     Halted("it is paused", annotation("eck.k8s.elastic.co/pause-orchestration")),
+    _suspended,
     Word(
         "phase",
         ["Ready"],
@@ -123,6 +174,6 @@ _HEALTH = ready_unless(
 
 PROFILES = {
     (_GROUP, "Elasticsearch"): operated(
-        _HEALTH, _node_sets, claims_labelled(_CLUSTER), _deletes_claims
+        _HEALTH, _node_sets, claims_labelled(_CLUSTER), _deletes_claims, objects=_objects
     ),
 }

@@ -3,25 +3,25 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from seatrial.gate.profiles.checks import Enough, Halted, Word, ready_unless
+from seatrial.gate.profiles.checks import Enough, Stopped, Word, ready_unless, stopped
 from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
 from seatrial.gate.profiles.placement import (
     HOSTNAME,
     SPREAD,
+    ZONE,
     apart,
     omitted_in,
     ordinal_labels,
     placement_in,
     term,
 )
-from seatrial.gate.profiles.profile import DeletesClaims, Profile
+from seatrial.gate.profiles.profile import STEM, DeletesClaims, Marks, Profile, Reading, Rollout
 from seatrial.gate.profiles.sketch import (
     Containers,
     Sidecar,
     Sketch,
     claims_in,
     claims_labelled,
-    claims_named,
     containers_in,
     enabled,
     operated,
@@ -35,13 +35,13 @@ _XTRADB, _MONGODB = "percona-xtradb-cluster", "percona-server-mongodb"
 _PMM = Sidecar("pmm-client", "pmm")
 _LOGS = (Sidecar("logs", "logcollector"), Sidecar("logrotate", "logcollector"))
 _BACKUP = Sidecar("backup-agent", "backup")
-# The operators take any other key for the host's name.
-_TOPOLOGIES = [
-    f"{prefix}.kubernetes.io/{level}"
-    for prefix in ("topology", "failure-domain.beta")
-    for level in ("zone", "region")
+_XTRADB_INIT = {"resources": {"limits": {"cpu": "50m", "memory": "50M"}}}
+_TOPOLOGIES = ["none", ZONE, "topology.kubernetes.io/region"]
+"""The values of antiAffinityTopologyKey that are heeded. Any other stands for the host's name."""
+_XTRADB_TOPOLOGIES = [
+    *_TOPOLOGIES,
+    *(f"failure-domain.beta.kubernetes.io/{level}" for level in ("zone", "region")),
 ]
-_SPREAD_DEFAULTS = {"maxSkew": 1, "topologyKey": HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway"}
 _MEMBERS = {"arbiter": "arbiter", "nonvoting": "nonVoting", "hidden": "hidden"}
 """A replica set's further members: their field, and their component label."""
 
@@ -51,15 +51,22 @@ def _labels(obj: Json, product: str, **more: str) -> Json:
     return {f"{_APP}/{k}": v for k, v in {**own, "instance": name_of(obj), **more}.items()}
 
 
-def _component(name: str, part: Json, own: Json, added: Containers) -> Sketch:
-    advanced, key = at(part, "affinity.advanced"), at(part, "affinity.antiAffinityTopologyKey")
-    constraints = [
-        _SPREAD_DEFAULTS | ({} if "matchLabelKeys" in each else term(own)) | each
-        for each in sections(part, SPREAD)
+def _spread(part: Json, peers: Json) -> list[Json]:
+    """A constraint that selects no pods is given a selector."""
+    return [
+        each if "matchLabelKeys" in each else term(peers) | each for each in sections(part, SPREAD)
     ]
-    placement = placement_in(part, affinity=advanced, topologySpreadConstraints=constraints)
-    if advanced is None and key != "none":
-        placement = apart(placement, term(own, key if key in _TOPOLOGIES else HOSTNAME))
+
+
+def _placement(part: Json, peers: Json, topologies: Sequence[str]) -> Json:
+    advanced, key = at(part, "affinity.advanced"), at(part, "affinity.antiAffinityTopologyKey")
+    placement = placement_in(part, affinity=advanced, **{SPREAD: _spread(part, peers)})
+    if advanced is not None or key == "none":
+        return placement
+    return apart(placement, term(peers, key if key in topologies else HOSTNAME))
+
+
+def _component(name: str, part: Json, own: Json, added: Containers, placement: Json) -> Sketch:
     data = section(part, "volumeSpec.persistentVolumeClaim")
     return Sketch(
         name,
@@ -73,15 +80,26 @@ def _component(name: str, part: Json, own: Json, added: Containers) -> Sketch:
     )
 
 
+def _rollout(obj: Json, part: Json, *triggers: object) -> Rollout | None:
+    if at(obj, "spec.updateStrategy") == "OnDelete":
+        return None
+    return Rollout([part.get("priorityClassName") or "", *triggers])
+
+
+def _objects(stateful_sets: int, services: Sequence[object]) -> dict[str, int]:
+    """`services` has the type of each. The Secrets are left out, since they outlive a cluster."""
+    return {
+        "statefulsets.apps": stateful_sets,
+        "services": len(services),
+        "services.loadbalancers": services.count("LoadBalancer"),
+        "services.nodeports": services.count("NodePort"),
+    }
+
+
 def _xtradb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     spec = section(obj, "spec")
-    server = sized(spec, "pxc.resources")
-    # Both fall back on the server's size, in a proxy's pod too.
-    pmm = {
-        name: each if each["resources"] else server for name, each in enabled(spec, _PMM).items()
-    }
     stated = at(spec, "initContainer.resources") is not None
-    init = {"pxc-init": sized(spec, "initContainer.resources") if stated else server}
+    init = {"pxc-init": sized(spec, "initContainer.resources") if stated else _XTRADB_INIT}
     monitors = {"haproxy": ["pxc-monit"], "proxysql": ["pxc-monit", "proxysql-monit"]}
     if at(spec, "proxysql.scheduler.enabled"):
         monitors["proxysql"].pop()
@@ -91,41 +109,137 @@ def _xtradb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         if at(spec, f"{proxy}.enabled")
     }
     for name, containers in added.items():
-        own = _labels(obj, _XTRADB, component=name)
-        sketch = _component(name, section(spec, name), own, containers | pmm)
-        yield replace(sketch, init=init, claims=[] if name == "haproxy" else sketch.claims)
+        own, part = _labels(obj, _XTRADB, component=name), section(spec, name)
+        part = part | {"volumeSpec": None} if name == "haproxy" else part
+        placement = _placement(part, own, _XTRADB_TOPOLOGIES)
+        sketch = _component(name, part, own, containers | enabled(spec, _PMM), placement)
+        rollout = _rollout(obj, part, part.get("image"), part.get("configuration") or "")
+        yield replace(sketch, init=init, rollout=rollout)
+    if at(spec, "backup.pitr.enabled"):
+        yield replace(_binlog_collector(obj), init=init)
+
+
+def _binlog_collector(obj: Json) -> Sketch:
+    """A Deployment, whose labels and placement are those of the backup storage that it fills."""
+    backup = section(obj, "spec.backup")
+    storage = at(backup, ("storages", at(backup, "pitr.storageName", "")), {})
+    labels = _labels(obj, _XTRADB, component="pitr") | section(storage, "labels")
+    return Sketch(
+        "pitr",
+        1,
+        labels,
+        {"pitr": sized(backup, "pitr.resources")},
+        placement_in(storage, **{SPREAD: _spread(storage, labels)}),
+        rollout=Rollout(backup.get("image"), spare=1),
+    )
+
+
+def _xtradb_claims(obj: Json) -> list[Marks]:
+    templates = [("datadir", "pxc"), ("proxydata", "proxysql")]
+    templates += [
+        (at(each, "metadata.name"), part)
+        for part in ("pxc", "haproxy", "proxysql")
+        for each in listed(obj, f"spec.{part}.sidecarPVCs")
+    ]
+    return [{STEM: f"{template}-{name_of(obj)}-{part}"} for template, part in templates]
+
+
+def _xtradb_objects(obj: Json) -> dict[str, int]:
+    spec = section(obj, "spec")
+    services: list[object] = ["ClusterIP", "ClusterIP"]
+    if at(spec, "pxc.expose.enabled"):
+        services += [at(spec, "pxc.expose.type")] * count(spec, "pxc.size")
+    if has_haproxy := bool(at(spec, "haproxy.enabled")):
+        services.append(at(spec, "haproxy.exposePrimary.type"))
+        replicas = at(spec, "haproxy.exposeReplicas", {"enabled": True})
+        services += [replicas.get("type")] if replicas.get("enabled") else []
+    if has_proxysql := bool(at(spec, "proxysql.enabled")):
+        services += [at(spec, "proxysql.expose.type"), "ClusterIP"]
+    return _objects(1 + has_haproxy + has_proxysql, services)
+
+
+def _mongodb_component(obj: Json, name: str, part: Json, own: Json, added: Containers) -> Sketch:
+    """Unlike XtraDB's, its placement rules select the pods by the user's labels too."""
+    part = part | {"schedulerName": at(obj, "spec.schedulerName")}
+    placement = _placement(part, section(part, "labels") | own, _TOPOLOGIES)
+    sketch = _component(name, part, own, added, placement)
+    return replace(sketch, rollout=_rollout(obj, part, at(obj, "spec.image")))
 
 
 def _mongodb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     spec = section(obj, "spec")
-    sets = [
-        (each.get("name") or f"rs{index}", "mongod", each)
-        for index, each in enumerate(sections(spec, "replsets"))
-    ]
-    if at(spec, "sharding.enabled"):
-        sets.append(("cfg", "cfg", {**section(spec, "sharding.configsvrReplSet"), "arbiter": {}}))
     agents = enabled(spec, _BACKUP, _PMM, *_LOGS)
-    for name, component, part in sets:
-        own = _labels(obj, _MONGODB, replset=name, component=component)
-        yield _component(name, part, own, agents)
+    for index, part in enumerate(sections(spec, "replsets")):
+        name = part.get("name") or f"rs{index}"
+        own = _labels(obj, _MONGODB, replset=name, component="mongod")
+        yield _mongodb_component(obj, name, part, own, agents)
         for field, role in _MEMBERS.items():
             if (members := section(part, field)).get("enabled"):
                 has_data = field != "arbiter"
-                inherited = {"volumeSpec": part.get("volumeSpec")} if has_data else {}
-                labels = {**own, f"{_APP}/component": role}
-                added = agents if has_data else {}
-                yield _component(f"{name}-{field}", inherited | members, labels, added)
+                members = ({"volumeSpec": part.get("volumeSpec")} if has_data else {}) | members
+                labels, added = {**own, f"{_APP}/component": role}, agents if has_data else {}
+                yield _mongodb_component(obj, f"{name}-{field}", members, labels, added)
+        if at(spec, "search.enabled"):
+            yield _search(obj, name, section(spec, "search") | section(part, "search"))
     if at(spec, "sharding.enabled"):
+        own = _labels(obj, _MONGODB, replset="cfg", component="cfg")
+        yield _mongodb_component(
+            obj, "cfg", section(spec, "sharding.configsvrReplSet"), own, agents
+        )
         own = _labels(obj, _MONGODB, component="mongos")
-        yield _component("mongos", section(spec, "sharding.mongos"), own, enabled(spec, _PMM))
+        routers = section(spec, "sharding.mongos") | {"sidecarPVCs": None}  # they share those
+        yield _mongodb_component(obj, "mongos", routers, own, enabled(spec, _PMM))
 
 
-_HEALTH = ready_unless(
-    Halted("it is paused", "spec.pause"),
-    Word("state", ready=["ready"], retried=["error"], detail="message"),
+def _search(obj: Json, replica_set: str, part: Json) -> Sketch:
+    """Its pods are kept apart only if it says so, and are replaced under any update strategy."""
+    own = _labels(obj, _MONGODB, replset=replica_set, component="search")
+    affinity = {"antiAffinityTopologyKey": "none", **section(part, "affinity")}
+    part = {"size": 1, **part, "affinity": affinity, "volumeSpec": part.get("storage")}
+    part |= {"schedulerName": at(obj, "spec.schedulerName")}
+    peers = section(part, "labels") | own
+    placement = _placement(part, peers, [affinity["antiAffinityTopologyKey"]])
+    sketch = _component(f"{replica_set}-search", part, own, {}, placement)
+    return replace(sketch, rollout=Rollout(part.get("image")))
+
+
+def _mongodb_objects(obj: Json) -> dict[str, int]:
+    spec = section(obj, "spec")
+    is_sharded = at(spec, "sharding.enabled")
+    config = [section(spec, "sharding.configsvrReplSet")] if is_sharded else []
+    services: list[object] = []
+    for each in (*sections(spec, "replsets"), *config):
+        exposed = count(each, "size") if at(each, "expose.enabled") else 0
+        services += ["ClusterIP", *[_service_type(each)] * exposed]
+    if is_sharded:
+        routers = section(spec, "sharding.mongos")
+        exposed = count(routers, "size") if at(routers, "expose.servicePerPod") else 1
+        services += [_service_type(routers)] * exposed
+    return _objects(len(list(_mongodb(obj, []))), services)
+
+
+def _service_type(part: Json) -> object:
+    return at(part, "expose.exposeType") or at(part, "expose.type")
+
+
+_STATE = Word("state", ready=["ready"], retried=["error"], detail="message")
+_PAUSED = Stopped("its spec.pause is true", "spec.pause")
+_REPORTED = ready_unless(
+    _STATE,
     Enough("ready", lambda obj: number(obj, "status.size"), "pods ready"),
     message="its operator says that it is ready",
 )
+
+
+def _health(obj: Json) -> Reading:
+    if paused := _PAUSED(obj):
+        return paused
+    servers = [at(obj, "spec.pxc")] if at(obj, "spec.pxc") else listed(obj, "spec.replsets")
+    if servers and all(at(each, "size") == 0 for each in servers):
+        return stopped("it is scaled to zero")
+    # A pass that fails leaves observedGeneration as it was, which must not hide the error.
+    state = _STATE(obj)
+    return state if state and state.retried else _REPORTED(obj)
 
 
 def _deleted_by(*finalizers: str) -> DeletesClaims:
@@ -147,18 +261,20 @@ def _task(done: str, failed: list[str], detail: str) -> Profile:
 
 PROFILES = {
     ("pxc.percona.com", "PerconaXtraDBCluster"): operated(
-        _HEALTH,
+        _health,
         _xtradb,
-        claims_named("datadir-{}-pxc", "proxydata-{}-proxysql"),
+        _xtradb_claims,
         _deleted_by("delete-pxc-pvc", "delete-proxysql-pvc"),
+        objects=_xtradb_objects,
     ),
     ("pxc.percona.com", "PerconaXtraDBClusterBackup"): _task("Succeeded", ["Failed"], "error"),
     ("pxc.percona.com", "PerconaXtraDBClusterRestore"): _task("Succeeded", ["Failed"], "comments"),
     ("psmdb.percona.com", "PerconaServerMongoDB"): operated(
-        _HEALTH,
+        _health,
         _mongodb,
         claims_labelled(f"{_APP}/instance", {f"{_APP}/name": _MONGODB}),
         _deleted_by("delete-psmdb-pvc"),
+        objects=_mongodb_objects,
     ),
     **{
         ("psmdb.percona.com", kind): _task("ready", ["error", "rejected"], "error")

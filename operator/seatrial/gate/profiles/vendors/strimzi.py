@@ -6,7 +6,7 @@ from dataclasses import replace
 from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless, retried
 from seatrial.gate.profiles.fields import annotation, at, count, section, sections
 from seatrial.gate.profiles.placement import names_from, omitted_in, on_nodes_with, placement_in
-from seatrial.gate.profiles.profile import Profile, exists
+from seatrial.gate.profiles.profile import Profile, Rollout, exists
 from seatrial.gate.profiles.sketch import Sketch, claim, claims_labelled, operated, sized
 from seatrial.kube.objects import label_of, name_of
 from seatrial.model.base import Json
@@ -36,7 +36,9 @@ def _pods(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
         yield replace(_component(obj, "entity-operator", entity), count=1, containers=operators)
     for name, key in _HELPERS.items():
         if spec.get(key) is not None:
-            yield replace(_component(obj, name, section(spec, key)), count=1)
+            part = section(spec, key)
+            surges = at(part, "template.deployment.deploymentStrategy") != "Recreate"
+            yield replace(_component(obj, name, part), count=1, rollout=Rollout(spare=int(surges)))
 
 
 def _brokers(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
@@ -53,7 +55,12 @@ def _brokers(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
             "strimzi.io/pool-name": name_of(pool),
             **{f"strimzi.io/{r}-role": str(r in roles).lower() for r in ("broker", "controller")},
         }
-        sketch = replace(sketch, name=name_of(pool), labels=sketch.labels | labels)
+        # The Kafka's status tells of its own edits, but stays Ready through those of a node pool.
+        java = at(own, "jvmOptions", kafka.get("jvmOptions")) or {}
+        triggers = [sorted(roles), java, sketch.placement.get("priorityClassName")]
+        is_resized = str(at(obj, annotation("strimzi.io/in-place-resizing"))).lower() == "true"
+        rollout = None if is_resized else Rollout(triggers)
+        sketch = replace(sketch, name=name_of(pool), labels=sketch.labels | labels, rollout=rollout)
         yield _in_racks(sketch, kafka) if "broker" in roles else sketch
 
 
@@ -116,6 +123,30 @@ def _in_racks(sketch: Sketch, kafka: Json) -> Sketch:
     return replace(sketch, placement=on_nodes_with(sketch.placement, label)) if label else sketch
 
 
+def _objects(obj: Json) -> dict[str, int]:
+    """Without what each broker adds, since the node pools are other objects."""
+    spec = section(obj, "spec")
+    listeners = [
+        each.get("type")
+        for each in sections(spec, "kafka.listeners")
+        if at(each, "configuration.createBootstrapService", True)
+    ]
+    authorities = [
+        at(spec, f"{each}.generateCertificateAuthority", True)
+        and at(spec, f"{each}.generateSecretOwnerReference", True)
+        for each in ("clusterCa", "clientsCa")
+    ]
+    has_operators = any(at(spec, f"entityOperator.{it}") is not None for it in _OPERATORS.values())
+    return {
+        "services": 2 + len(listeners) - listeners.count("internal"),
+        "services.loadbalancers": listeners.count("loadbalancer"),
+        "services.nodeports": listeners.count("nodeport"),
+        "secrets": 1 + 2 * authorities.count(True),
+        "deployments.apps": has_operators
+        + sum(spec.get(it) is not None for it in _HELPERS.values()),
+    }
+
+
 _HEALTH = ready_unless(
     Halted("it is paused", annotation("strimzi.io/pause-reconciliation")),
     Sign("NotReady", "it is being created", reasons=["Creating"]),
@@ -127,7 +158,11 @@ _HEALTH = ready_unless(
 
 PROFILES = {
     ("kafka.strimzi.io", "Kafka"): operated(
-        _HEALTH, _pods, claims_labelled(_CLUSTER, {_KIND: "Kafka"}), _deletes_claims
+        _HEALTH,
+        _pods,
+        claims_labelled(_CLUSTER, {_KIND: "Kafka"}),
+        _deletes_claims,
+        objects=_objects,
     ),
     ("kafka.strimzi.io", "KafkaNodePool"): Profile(exists),
 }

@@ -1,0 +1,71 @@
+"""What the recorded cases in ../observed do not show."""
+
+import pytest
+
+from seatrial.gate.capacity.demand import rollout_digest
+from seatrial.gate.capacity.pools import pool_of
+from seatrial.gate.profiles.catalog import profile_of, replicas_of
+from seatrial.gate.profiles.fields import merged
+from tests.support.databases import NODE_POOLS, database
+
+BIGGER = {"resources": {"requests": {"memory": "16Gi"}}}
+HEAP = {"jvmOptions": {"-Xmx": "4g"}}
+IN_PLACE = {"metadata": {"annotations": {"strimzi.io/in-place-resizing": "true"}}}
+BALANCED = {"type": "loadbalancer"}
+
+
+def pools(kafka, brokers):
+    node_pools = [merged(NODE_POOLS[0], {"spec": brokers})]
+    return {it.name: pool_of(it) for it in replicas_of(database("Kafka", **kafka), node_pools)}
+
+
+@pytest.mark.parametrize(
+    ("kafka", "edit", "replaces"),
+    [
+        ({}, BIGGER, True),
+        ({}, HEAP, True),
+        ({}, {"roles": ["broker", "controller"]}, True),
+        ({}, {"replicas": 5}, False),
+        ({"spec": {"kafka": HEAP}}, HEAP, False),
+        (IN_PLACE, BIGGER, False),
+    ],
+)
+def test_which_edits_of_a_node_pool_replace_its_pods(kafka, edit, replaces):
+    old, new = (rollout_digest(pools(kafka, each)["brokers"]) for each in ({}, edit))
+
+    assert (old != new) is replaces
+
+
+@pytest.mark.parametrize(("strategy", "spare"), [(None, 1), ("RollingUpdate", 1), ("Recreate", 0)])
+def test_a_helper_that_is_rolled_needs_room_for_a_spare_pod(strategy, spare):
+    helper = {"template": {"deployment": {"deploymentStrategy": strategy}}}
+
+    found = pools({"spec": {"cruiseControl": helper}}, {})
+
+    assert found["cruise-control"].rollout.spare == spare
+
+
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [
+        ({}, {"services": 2, "secrets": 5, "deployments.apps": 2}),
+        (
+            {"kafka": {"listeners": [{"type": "internal"}, BALANCED]}},
+            {"services": 3, "services.loadbalancers": 1},
+        ),
+        (
+            {
+                "kafka": {
+                    "listeners": [BALANCED | {"configuration": {"createBootstrapService": False}}]
+                }
+            },
+            {"services": 2, "services.loadbalancers": 0},
+        ),
+        ({"clusterCa": {"generateCertificateAuthority": False}}, {"secrets": 3}),
+        ({"clientsCa": {"generateSecretOwnerReference": False}}, {"secrets": 3}),
+    ],
+)
+def test_only_objects_that_come_and_go_with_it_are_counted(spec, expected):
+    obj = database("Kafka", spec=spec)
+
+    assert expected.items() <= profile_of(obj).objects(obj).items()
