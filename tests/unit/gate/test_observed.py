@@ -19,6 +19,7 @@ from seatrial.gate.questions import FindKind, Get
 from seatrial.gate.reconcile import database
 from seatrial.gate.reconcile.scope import Scope
 from seatrial.gate.snapshot import Snapshot
+from seatrial.gate.templates import digest_of
 from seatrial.kube.client import Query
 from seatrial.kube.objects import labels_of, name_of
 from seatrial.kube.resources import Resource
@@ -211,7 +212,7 @@ def pod_as(name, seen, created):
     metadata = {
         "name": name,
         "namespace": "shop",
-        "uid": f"{name}/{seen['life']}",
+        "uid": digest_of([name, seen["life"]]),
         "creationTimestamp": stamp(created),
         **{key: seen[key] for key in ("labels", "annotations") if key in seen},
         **({"deletionTimestamp": stamp(created)} if state == "Terminating" else {}),
