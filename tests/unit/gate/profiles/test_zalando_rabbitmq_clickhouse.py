@@ -89,10 +89,12 @@ def test_other_objects_follow_the_spec(obj, counts):
             clickhouse(containers=[{"name": "server", "image": "clickhouse:2"}]),
             True,
         ),
+        (database(ZALANDO), database(ZALANDO, spec={"podPriorityClassName": "new"}), True),
+        (clickhouse(), clickhouse(priorityClassName="new"), True),
         (clickhouse(), clickhouse({"shardsCount": 2}), False),
     ],
 )
-def test_a_new_image_replaces_the_pods(old, new, rolls):
+def test_a_new_image_or_priority_class_replaces_the_pods(old, new, rolls):
     assert (replicas_of(old)[0].rollout != replicas_of(new)[0].rollout) == rolls
 
 

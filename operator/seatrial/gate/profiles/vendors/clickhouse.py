@@ -141,6 +141,7 @@ def _host(obj: Json, own: Json, chosen: Json) -> Sketch:
         ),
     }
     claims = sections(spec, "templates.volumeClaimTemplates")
+    images = [each.get("image") for each in sections(pod, "containers")]
     affinity = _with_names(section(pod, "affinity"), own)
     return Sketch(
         f"{own[_CLUSTER]}-{own[_SHARD]}-{own[_REPLICA]}",
@@ -158,7 +159,7 @@ def _host(obj: Json, own: Json, chosen: Json) -> Sketch:
             **ordinal_labels(f"chi-{own[_CHI]}"),
         },
         omitted=[*_omitted(spec, template, affinity), *omitted_in(pod)],
-        rollout=Rollout([each.get("image") for each in sections(pod, "containers")]),
+        rollout=Rollout([images, pod.get("priorityClassName")]),
     )
 
 

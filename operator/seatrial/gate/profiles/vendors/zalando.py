@@ -49,7 +49,7 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         other_labels=team,
         unknown_labels={**unknown, **ordinal_labels(name)},
         omitted=omitted_in(spec),
-        rollout=Rollout([spec.get("dockerImage"), images]),
+        rollout=Rollout([spec.get("dockerImage"), images, priority]),
     )
     # Poolers have no rollout, since an edit of the placement leaves their pods as they are.
     pooler = section(spec, "connectionPooler")
