@@ -1156,6 +1156,9 @@ spec:
                   stopped:
                     type: boolean
                     description: True while it is stopped on purpose, as by hibernation.
+                  paused:
+                    type: boolean
+                    description: True while its operator has been told to leave it alone.
                   readySpec:
                     type: string
                     description: A digest of its spec when it was last ready, by which an update is noticed.

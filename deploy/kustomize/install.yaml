@@ -3792,6 +3792,9 @@ spec:
                   namespace:
                     description: Its namespace, if its manifest names one.
                     type: string
+                  paused:
+                    description: True while its operator has been told to leave it alone.
+                    type: boolean
                   podRevisions:
                     additionalProperties:
                       type: string

@@ -281,5 +281,6 @@ def _selects(params, obj):
         "metadata.name": name_of(obj),
         "source": obj.get("source", {}).get("component"),
         "involvedObject.kind": obj.get("involvedObject", {}).get("kind"),
+        "involvedObject.name": obj.get("involvedObject", {}).get("name"),
     }
     return holds(params.get("fieldSelector") or "", fields)

@@ -33,7 +33,7 @@ def _sketches(obj, _=()):
         labels,
         {"server": sized(spec)},
         apart({}, term(labels)) if spec.get("apart") else {},
-        job_labels={"app": name_of(obj), "job": None},
+        job_labels={"app": name_of(obj), "job-name": "restore" if spec.get("restore") else None},
         rollout=Rollout(spec["image"], spare=spec.get("spare", 0)),
     )
 
@@ -42,6 +42,7 @@ _PROFILE = operated(
     ready_unless(
         Needs("Ready"),
         Stopped("it is hibernated", "spec.hibernate"),
+        Stopped("it is scaled to zero", "spec.size", ["0"]),
         Halted("it is paused", "spec.paused"),
         message="it is ready",
     ),

@@ -184,6 +184,8 @@ def _own(api: Api, database: Json, companions: Sequence[Json]) -> list[Replicas]
         return []  # A sketch proves nothing that the stated pools do not.
     found = replicas_of(database, companions)
     if profile and profile.operated and not any(each.count for each in found):
+        if api.subject.status.has_database and profile.health(database).stopped:
+            return []  # The edit scales it to zero.
         message = f"The template of {gate.database} describes no pods."
         remedy = "Check the fields that count them, or add what does to spec.database.companions."
         raise Blocked("NoProfile", str(gate.database), message, remedy)

@@ -84,6 +84,11 @@ def failed_creations(namespace: str) -> Query:
     return Query(EVENTS, namespace, fields="reason=FailedCreate", slim=_slim_event)
 
 
+def job_events(namespace: str, name: str) -> Query:
+    fields = f"involvedObject.kind=Job,involvedObject.name={name}"
+    return Query(EVENTS, namespace, fields=fields, slim=_slim_event)
+
+
 def by_gate(obj: Json) -> list[str | None]:
     return [label_of(obj, OWNER_LABEL)]
 

@@ -124,6 +124,8 @@ class DatabaseRecord(ObjectRecord):
     """The evidence for that."""
     stopped: bool | None = None
     """True while it is stopped on purpose, as by hibernation."""
+    paused: bool | None = None
+    """True while its operator has been told to leave it alone."""
     ready_spec: str | None = None
     """A digest of its spec when it was last ready, by which an update is noticed."""
     changed_at: datetime | None = None

@@ -30,11 +30,15 @@ def obstacle(pod: Json) -> str | None:
         return image.message
     for container in statuses_of(pod):
         reason = dig(container, "state", "waiting", "reason")
-        if reason not in (None, "ContainerCreating", "PodInitializing"):
-            return f"The pod {name_of(pod)} is in {reason}."
-    if dig(pod, "status", "phase") == "Failed" and (code := exit_code([pod])):
-        logs = f"kubectl logs -n {pod['metadata']['namespace']} {name_of(pod)} --all-containers"
-        return f"The pod {name_of(pod)} exited with code {code}. Run `{logs}`."
+        is_stuck = reason not in (None, "ContainerCreating", "PodInitializing")
+        sentences = [f"The pod {name_of(pod)} is in {reason}."] if is_stuck else []
+        if code := dig(container, "lastState" if is_stuck else "state", "terminated", "exitCode"):
+            name, namespace = container["name"], pod["metadata"]["namespace"]
+            logs = f"kubectl logs -n {namespace} {name_of(pod)} -c {name}"
+            subject = "It last" if is_stuck else f"The pod {name_of(pod)}"
+            sentences.append(f"{subject} exited with code {code}. Run `{logs}`.")
+        if sentences:
+            return " ".join(sentences)
     return None
 
 

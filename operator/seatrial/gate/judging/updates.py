@@ -77,10 +77,11 @@ def note_health(
 ) -> None:
     updating = _is_changed(record, objects) if reading.updating is None else reading.updating
     was_well = bool(record.ready_spec) and record.health not in (Health.PROGRESSING, Health.FAILED)
-    if record.stopped and not reading.stopped:  # Starting it again is an update too.
+    is_resumed = (record.stopped or record.paused) and not (reading.stopped or reading.paused)
+    if is_resumed:  # That is an update too.
         updating, was_well, record.updating_since = True, bool(record.ready_spec), at
     record.health, record.message = reading.health, reading.message
-    record.stopped = reading.stopped or None
+    record.stopped, record.paused = reading.stopped or None, reading.paused or None
     if reading.health is Health.READY:
         record.ready_spec = _spec_digest(objects)
         record.updating_since = record.retrying_since = None

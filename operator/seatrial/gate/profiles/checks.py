@@ -37,7 +37,7 @@ class Halted:
     def __call__(self, obj: Json) -> Reading | None:
         if str(at(obj, self.path)).lower() not in self.values:
             return None
-        return Reading(Health.PROGRESSING, self.message, updating=False)
+        return Reading(Health.PROGRESSING, self.message, updating=False, paused=True)
 
 
 class Stopped(Halted):

@@ -37,6 +37,8 @@ class Reading:
     """Whether it is not ready only by an error that its operator's next pass may clear."""
     stopped: bool = False
     """Whether someone has shut the database down on purpose."""
+    paused: bool = False
+    """Whether someone has told its operator to leave it alone."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from seatrial.gate.judging.members import (
 from seatrial.gate.judging.updates import note_health, update_deadline, with_edit
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.questions import Get
+from seatrial.gate.questions import Get, List
 from seatrial.gate.reconcile import claims
 from seatrial.gate.reconcile.scope import Database, Report, Scope, deadline_after
 from seatrial.gate.templates import Template
@@ -41,6 +41,7 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error
 
 _STATEFUL_PODS = "statefulset.kubernetes.io/pod-name"
+_JOB_ENDS = ("Completed", "BackoffLimitExceeded", "DeadlineExceeded")
 
 
 def observe(scope: Scope) -> None:
@@ -119,6 +120,9 @@ def _jobs_of(scope: Scope, pool: Pool) -> list[Json]:
 def await_ready(scope: Scope) -> Report | None:
     gate, stage, database = scope.gate, scope.begin(GatePhase.CREATING), scope.live
     reading = database.reading
+    if not stage.finished_at and reading.health is Health.READY and (failure := _failed_job(scope)):
+        stage.failure = failure
+        raise Failed(failure)
     if stage.finished_at or reading.health is Health.READY:
         stage.finished_at = stage.finished_at or scope.time
         return None
@@ -138,6 +142,32 @@ def await_ready(scope: Scope) -> Report | None:
     remedy = f"The database is left as it is. Edit its template, or repair it and {RERUN_HINT}."
     stage.failure = error("DatabaseTimeout", "spec.database.timeout", message, remedy)
     raise Failed(stage.failure)
+
+
+def _failed_job(scope: Scope) -> Finding | None:
+    """MariaDB's operator deletes a restore's Job that has failed, and calls the database ready.
+
+    Only the Job's Events tell of that.
+    """
+    name, database = scope.gate.database, scope.live
+    jobs = (each.pool.job_labels.get("job-name") for each in database.members)
+    for job in filter(None, jobs) if not scope.record.adopted else ():
+        events, _ = scope.snapshot.ask(List(queries.job_events(scope.gate.namespace, job)))
+        since = database.object["metadata"]["creationTimestamp"]
+        ends = [
+            it
+            for it in events
+            if it.get("reason") in _JOB_ENDS and it.get("lastTimestamp", "") >= since
+        ]
+        last = max(ends, key=lambda it: it["lastTimestamp"], default={})
+        if last and last["reason"] != "Completed":
+            message = (
+                f"{name} calls itself ready, but its Job/{job} has failed with {last['reason']}, so"
+                " it may lack its data."
+            )
+            remedy = "Correct the cause, and delete the gate, the database and its claims."
+            return error("DatabaseFailed", str(name), message, remedy)
+    return None
 
 
 def report_health(scope: Scope) -> Report:

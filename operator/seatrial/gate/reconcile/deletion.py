@@ -9,6 +9,7 @@ from seatrial.gate.actions import Delete
 from seatrial.gate.api import Place
 from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.placeholders import node_of
+from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.errors import NotServed
 from seatrial.gate.judging.members import companion_pools, live_pools
 from seatrial.gate.profiles.catalog import profile_of
@@ -70,8 +71,7 @@ def await_pods(scope: Scope, records: Sequence[ObjectRecord]) -> Report | None:
     gate, memory = scope.gate, scope.memory
     memory.gone_since = memory.gone_since or scope.now
     if not (pods := _pods_left(scope, records)):
-        profile = profile_of(gate.database.body)
-        is_known = (profile and profile.database) or not scope.status.has_database
+        is_known = any(each.count for each in _known_pools(scope)) or not scope.status.has_database
         if is_known or scope.is_due(memory.gone_since + _COLLECTOR_SECONDS):
             return None
     is_late = pods and scope.is_due(memory.gone_since + _SLOW_SECONDS)
@@ -89,6 +89,17 @@ def in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
             scope.watch(candidate := record.model_copy(update={"api_version": version}))
             return candidate
     return record.model_copy(update={"api_version": last})
+
+
+def _known_pools(scope: Scope) -> list[Pool]:
+    """Those that a profile gives, by which the database's pods are told from any others."""
+    gate, profile = scope.gate, profile_of(scope.gate.database.body)
+    companions = [each.body for each in gate.companions]
+    return (
+        live_pools(scope.spec, gate.database.body, companions)
+        if profile and profile.database
+        else []
+    )
 
 
 def _pods_left(scope: Scope, records: Sequence[ObjectRecord]) -> list[Json]:
@@ -110,7 +121,7 @@ def _pods_left(scope: Scope, records: Sequence[ObjectRecord]) -> list[Json]:
         owners = pod["metadata"].get("ownerReferences", [])
         is_named = any(f"{it['name']}-".startswith(f"{gate.database.name}-") for it in owners)
         is_like = any(matches(it, labels) for pool in others for it in pool.selectors)
-        return is_deleting(pod) and (is_own or is_like or (is_named and not profile))
+        return is_deleting(pod) and (is_own or is_like or is_named)
 
     pods = scope.snapshot.objects(queries.pods(gate.namespace))
     return [each for each in pods if not has_ended(each) and is_left(each)]

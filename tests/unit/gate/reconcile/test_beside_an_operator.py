@@ -12,7 +12,7 @@ from seatrial.model.base import RERUN_ANNOTATION
 from tests.support.gate_world import DONE, config_step
 from tests.support.gate_world_vendor import READY, store, vendor_world
 
-JOB = {"app": "db", "job": "initdb"}
+JOB = {"app": "db", "job-name": "initdb"}
 
 
 def started(world, template=None, **spec):
@@ -200,15 +200,16 @@ def test_a_database_that_was_stopped_says_so(database):
         assert (status["phase"], status["database"]["stopped"]) == ("Degraded", True)
 
 
-def test_starting_it_again_is_an_update():
+@pytest.mark.parametrize("switch", ["hibernate", "paused"])
+def test_starting_it_again_is_an_update(switch):
     with vendor_world(8) as world:
         started(world)
-        edit(world, hibernate=True)
-        says(world, "stopped on purpose")
+        edit(world, **{switch: True})
+        world.run_until(lambda: world.phases() == {"db": "Degraded"})
         world.vendor.is_down = True
         world.store.delete(world.vendor.pods()[0])
 
-        edit(world, hibernate=False)
+        edit(world, **{switch: False})
 
         world.run(30)
         assert world.phases() == {"db": "Updating"}
@@ -272,6 +273,48 @@ def test_the_pod_of_an_operators_job_explains_a_stuck_start(status, cpu, words):
         assert words in str(world.status("db"))
 
 
+@pytest.mark.parametrize(
+    ("ends", "phase"),
+    [(["BackoffLimitExceeded"], "Failed"), (["BackoffLimitExceeded", "Completed"], "Ready")],
+)
+def test_a_restore_whose_job_has_failed_and_gone_is_no_success(ends, phase):
+    with vendor_world(8) as world:
+        world.add_gate(store(restore=True), bootstrap=[config_step("address")])
+        for reason in ends:
+            world.run(1)
+            event = {"kind": "Event", "metadata": {"name": reason, "namespace": "db"}}
+            about = {"involvedObject": {"kind": "Job", "name": "restore"}}
+            world.store.create(
+                event | about | {"reason": reason, "lastTimestamp": world.store.stamp()}
+            )
+
+        world.run(60)
+
+        assert (world.phases(), bool(world.store.all("configmaps"))) == (
+            {"db": phase},
+            phase == "Ready",
+        )
+
+
+def test_an_edit_may_scale_it_to_zero_and_its_last_pod_still_holds_up_the_teardown():
+    with vendor_world(8) as world:
+        started(world, deletionPolicy="Delete", teardown=[config_step("nodes")])
+        edit(world, size=0)
+        says(world, "stopped on purpose: it is scaled to zero")
+        owner = {"kind": "StatefulSet", "name": "db", "uid": "gone"}
+        going = {
+            "ownerReferences": [owner],
+            "deletionTimestamp": world.store.stamp(),
+            "finalizers": ["a/b"],
+        }
+        world.store.patch(world.vendor.pods()[0], {"metadata": going})
+
+        world.delete("db")
+
+        says(world, "Pod/db-0 is held by the finalizer a/b")
+        assert world.store.all("configmaps") == []
+
+
 def test_holders_draw_the_pod_of_an_operators_job():
     with vendor_world(8) as world:
         world.vendor.is_down = True
@@ -282,7 +325,7 @@ def test_holders_draw_the_pod_of_an_operators_job():
 
         assert terms[1]["podAffinityTerm"]["labelSelector"] == {
             "matchLabels": {"app": "db"},
-            "matchExpressions": [{"key": "job", "operator": "Exists"}],
+            "matchExpressions": [{"key": "job-name", "operator": "Exists"}],
         }
 
 
