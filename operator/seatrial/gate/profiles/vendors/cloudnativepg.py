@@ -201,7 +201,7 @@ _HEALTH = ready_unless(
     Stopped("it is hibernated", annotation("cnpg.io/hibernation"), ["on"]),
     Halted("it is not being reconciled", annotation("cnpg.io/reconciliationLoop"), ["disabled"]),
     _fenced,
-    Sign("cnpg.io/hibernation", "it is hibernated", updating=False),
+    Sign("cnpg.io/hibernation", "it is waking from hibernation"),
     Word(
         "phase",
         ready=["Cluster in healthy state"],

@@ -186,7 +186,7 @@ def _error(obj: Json) -> Reading | None:
 _HEALTH = ready_unless(
     Stopped("it is hibernated", "spec.hibernate"),
     Halted("it is paused", "spec.paused"),
-    Sign("Hibernating", "it is hibernated", updating=False),
+    Sign("Hibernating", "it is waking from hibernation"),
     Sign("Unreconcilable", "its operator refuses its spec", Health.FAILED),
     Sign("ManualInterventionRequired", "it needs manual intervention", Health.FAILED),
     _error,

@@ -321,32 +321,32 @@ states:
       conditions:
         cnpg.io/hibernation: {message: Cluster has been hibernated, reason: Hibernated, status: 'True'}
 - at: 297
-  truth: starting
+  truth: updating
   database:
     annotations: {cnpg.io/hibernation: 'off'}
 - at: 299
-  truth: starting
+  truth: updating
   database:
     status:
       conditions: {cnpg.io/hibernation: null}
 - at: 302
-  truth: starting
+  truth: updating
   pods:
     db-1:
       state: Pending
       life: 4
       labels: {cnpg.io/instanceRole: null}
 - at: 316
-  truth: starting
+  truth: updating
   pods:
     db-1: {state: Running}
 - at: 322
-  truth: starting
+  truth: updating
   pods:
     db-1:
       labels: {cnpg.io/instanceRole: primary}
 - at: 326
-  truth: starting
+  truth: updating
   pods:
     db-1: {state: Ready}
 - at: 329
@@ -366,11 +366,11 @@ states:
   database:
     status: {readyInstances: null}
 - at: 417
-  truth: starting
+  truth: updating
   database:
     annotations: {cnpg.io/fencedInstances: null}
 - at: 426
-  truth: starting
+  truth: updating
   pods:
     db-1: {state: Ready}
 - at: 426
