@@ -4,9 +4,10 @@ import pytest
 
 from seatrial.gate.capacity.demand import rollout_digest
 from seatrial.gate.capacity.pools import pool_of
-from seatrial.gate.profiles.catalog import profile_of, replicas_of
+from seatrial.gate.profiles.catalog import profile_of, replicas_of, runs_once
 from seatrial.gate.profiles.fields import merged
 from tests.support.databases import NODE_POOLS, database
+from tests.support.gates import manifest
 
 BIGGER = {"resources": {"requests": {"memory": "16Gi"}}}
 HEAP = {"jvmOptions": {"-Xmx": "4g"}}
@@ -69,3 +70,12 @@ def test_only_objects_that_come_and_go_with_it_are_counted(spec, expected):
     obj = database("Kafka", spec=spec)
 
     assert expected.items() <= profile_of(obj).objects(obj).items()
+
+
+@pytest.mark.parametrize(("kind", "is_one_off"), [("KafkaUser", False), ("KafkaRebalance", True)])
+def test_a_steps_error_is_quoted_and_only_a_rebalance_runs_once(kind, is_one_off):
+    conditions = [{"type": "NotReady", "status": "True", "message": "why"}]
+    obj = manifest("kafka.strimzi.io/v1", kind, "a", status={"conditions": conditions})
+
+    assert profile_of(obj).health(obj).quote == "why"
+    assert runs_once(obj) is is_one_off

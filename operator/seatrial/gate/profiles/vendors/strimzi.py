@@ -165,4 +165,7 @@ PROFILES = {
         objects=_objects,
     ),
     ("kafka.strimzi.io", "KafkaNodePool"): Profile(exists),
+    # These tell of an error in a NotReady condition too.
+    ("kafka.strimzi.io", "KafkaUser"): Profile(_HEALTH),
+    ("kafka.strimzi.io", "KafkaRebalance"): Profile(_HEALTH, runs_once=True),
 }
