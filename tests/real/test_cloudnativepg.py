@@ -72,8 +72,9 @@ def await_ready(cluster, obj):
 
 def told(status):
     """All that a status says in words."""
-    messages = (each["message"] for each in status.get("findings", []))
-    return " ".join([status.get("summary", ""), *messages])
+    parts = ("subject", "message", "remedy")
+    findings = (each.get(part, "") for each in status.get("findings", []) for part in parts)
+    return " ".join([status.get("summary", ""), *findings])
 
 
 def seatrial_wait(cluster, namespace, seconds):
@@ -141,7 +142,7 @@ def test_the_first_job_that_fails_on_a_bad_parameter_is_named(cluster, namespace
 
     status = await_status(cluster, obj, lambda each: "db-1-initdb" in told(each), 300)
 
-    assert "kubectl logs" in str(status)
+    assert "kubectl logs" in told(status)
     assert "DatabaseTimeout" not in codes(status)
 
 
