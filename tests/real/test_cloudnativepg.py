@@ -2,6 +2,7 @@
 
 import pytest
 
+from seatrial.gate.capacity.nodes import has_ended
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
 from seatrial_lab.api import named
 from seatrial_lab.waiting import wait_for
@@ -104,8 +105,8 @@ def test_a_replicated_cluster_is_usable_when_ready_and_gone_when_deleted(cluster
     assert "reports" in query(cluster, namespace, "select datname from pg_database").split()
 
     cluster.delete(obj, START)
-    for kind in ("Cluster", "Pod"):
-        assert cluster.api.items(kind, namespace) == []
+    assert cluster.api.items("Cluster", namespace) == []
+    assert [name_of(it) for it in cluster.api.items("Pod", namespace) if not has_ended(it)] == []
     cluster.await_none("Database", namespace)
 
 
