@@ -6,6 +6,7 @@ import pytest
 
 from seatrial.kube.objects import uid_of
 from seatrial_lab.api import named
+from seatrial_lab.waiting import wait_for
 from tests.support.cluster import codes
 from tests.support.gate_steps import (
     await_finding,
@@ -52,6 +53,35 @@ def test_a_dropped_field_goes_although_an_operator_has_respelled_it(cluster, nam
     assert reapply(cluster, written)["phase"] == "Ready"
     stored = cluster.api.wait(template | named("Widget", "db", namespace), bool)
     assert stored["spec"] == {"size": 1, "theirs": True}
+
+
+def test_an_edit_may_leave_a_section_empty_or_to_its_defaults(cluster, namespace):
+    """As `pgbouncer: {}` is, in CloudNativePG's Pooler."""
+    crd = install_widgets(cluster, namespace, fields=["spec"])
+    sections = {
+        "bouncer": {"type": "object", "properties": {"mode": {"type": "string", "default": "a"}}},
+        "limits": {"type": "object", "additionalProperties": {"type": "string"}},
+    }
+    (version,) = crd["spec"]["versions"]
+    version["schema"]["openAPIV3Schema"]["properties"]["spec"] = {
+        "type": "object",
+        "properties": sections,
+    }
+    cluster.api.patch(crd, {"spec": {"versions": [version]}})
+    spec = {"bouncer": {}, "limits": {"cpu": "1"}}
+    template = manifest(f"{namespace}.test/v1", "Widget", "db", spec=spec)
+    widget = template | named("Widget", "db", namespace)
+    wait_for(
+        "the schema",
+        lambda: "mode" in cluster.kubectl_apply(widget, "--dry-run=server", "-oyaml").stdout,
+    )
+    written = gate(namespace, template, database={"readyWhen": "true"}, **UNRESERVED)
+    assert cluster.verdict(cluster.create(written))["phase"] == "Ready"
+
+    edit(cluster, written, database={"template": {"spec": {"limits": {"cpu": None}}}})
+
+    assert cluster.verdict(written)["phase"] == "Ready"
+    assert cluster.api.wait(widget, bool)["spec"] == {"bouncer": {"mode": "a"}, "limits": {}}
 
 
 @pytest.mark.touches("statefulsets")

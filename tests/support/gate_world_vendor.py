@@ -33,7 +33,7 @@ def _sketches(obj, _=()):
         labels,
         {"server": sized(spec)},
         apart({}, term(labels)) if spec.get("apart") else {},
-        job_labels={"app": name_of(obj), "job-name": "restore" if spec.get("restore") else None},
+        job_labels={"app": name_of(obj), "job-name": None},
         rollout=Rollout(spec["image"], spare=spec.get("spare", 0)),
     )
 
@@ -48,6 +48,7 @@ _PROFILE = operated(
     ),
     _sketches,
     claims_labelled("app"),
+    restore_job=lambda obj: "restore" if obj["spec"].get("restore") else None,
     objects=lambda _: {"services": 3},
     children=lambda obj: [store(name, "User") for name in obj["spec"].get("users", [])],
 )

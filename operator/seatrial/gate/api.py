@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from seatrial.gate.errors import unknown_kind
-from seatrial.gate.removal import ownership_patch, restoring_patch
+from seatrial.gate.removal import ownership_patch, remove_leftovers, restoring_patch
 from seatrial.gate.resource import Gate
 from seatrial.kube.client import MANAGER, Client
 from seatrial.kube.errors import Denied, Refused, UnknownKind
@@ -75,29 +75,28 @@ class Api:
         self, place: Place, existing: Json, body: Json, *, dry_run: bool = False
     ) -> Json:
         """`existing` must come from `get`, since an informer drops who set which field."""
-        body = self.stamped(body)
+        body, runner, resource = self.stamped(body), self.runner, place.resource
+        records = (each for each in self.subject.status.records if each.uid == uid_of(existing))
+        former = next((each.fields for each in records), None) or ""
         try:
-            taken = await self._own_dropped_fields(place, existing, body)
+            await runner.json_patch(
+                resource, existing, patch := ownership_patch(existing, former, body)
+            )
         except Denied:
             raise
         except Refused:  # Its managers have changed, as by a try whose reply was lost.
             if (latest := await self.get(place)) is None or uid_of(latest) != uid_of(existing):
                 raise
-            existing, taken = latest, await self._own_dropped_fields(place, latest, body)
+            existing, patch = latest, ownership_patch(latest, former, body)
+            await runner.json_patch(resource, existing, patch)
         try:
-            return await self.runner.apply(place.resource, existing, body, dry_run=dry_run)
+            stored = await runner.apply(resource, existing, body, dry_run=dry_run)
         finally:
-            if dry_run and taken:  # The edit may be taken back, and the fields must then stay.
-                await self.runner.json_patch(place.resource, existing, restoring_patch(existing))
-
-    async def _own_dropped_fields(self, place: Place, existing: Json, body: Json) -> bool:
-        """Whether it has taken any from another manager."""
-        records = (each for each in self.subject.status.records if each.uid == uid_of(existing))
-        former = next((each.fields for each in records), None)
-        patch = ownership_patch(existing, former or "", body)
-        if patch:
-            await self.runner.json_patch(place.resource, existing, patch)
-        return any(dig(each, "value", "manager") not in (None, MANAGER) for each in patch)
+            # The edit may be taken back, and what others have set must then stay theirs.
+            if dry_run and any(dig(it, "value", "manager") not in (None, MANAGER) for it in patch):
+                await runner.json_patch(resource, existing, restoring_patch(existing))
+        removal = remove_leftovers(stored, former, body)
+        return stored if dry_run else await runner.json_patch(resource, stored, removal)
 
 
 def reservation_runner(cluster: Cluster) -> Client:

@@ -11,6 +11,7 @@ import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from seatrial.gate.profiles.fields import merged
 from seatrial.kube.client import MANAGER
@@ -23,6 +24,7 @@ MOST_FIELDS = 5000
 
 _Path = tuple[str, ...]
 
+_EMPTY: tuple[object, ...] = ({}, [])
 _LIST_KEYS = ("name", "mountPath", "devicePath", "containerPort", "port", "ip", "type", "key")
 """The fields by which Kubernetes tells the items of a list apart."""
 
@@ -38,14 +40,16 @@ def ownership_patch(existing: Json, former: str, manifest: Json) -> list[Json]:
     own = next((n for n, each in enumerate(entries) if each["manager"] == MANAGER), None)
     if own is None:
         return []
-    had = {former[n : n + DIGEST_LENGTH] for n in range(0, len(former), DIGEST_LENGTH)}
+    had = _digests_in(former)
     changes: dict[int, Json] = {}
     owned = entries[own].get("fieldsV1") or {}
     for index, entry in enumerate(entries):
         kept, taken = _split(entry.get("fieldsV1") or {}, (), manifest, had)
         if taken and index != own:
             owned = merged(owned, taken)
-            changes |= {index: {"fieldsV1": kept}, own: {"fieldsV1": owned}}
+            changes[index] = {"fieldsV1": kept}
+    if (owned := _outside_empty_parts(owned, manifest)) != (entries[own].get("fieldsV1") or {}):
+        changes[own] = {"fieldsV1": owned}
     for index, entry in enumerate(entries):
         # What a create has set would otherwise count as another manager's.
         if (entry["manager"], entry["operation"]) == (MANAGER, "Update"):
@@ -56,6 +60,30 @@ def ownership_patch(existing: Json, former: str, manifest: Json) -> list[Json]:
         patch.append({"op": "test", "path": at, "value": entries[index]})
         patch.append({"op": "replace", "path": at, "value": entries[index] | change})
     return patch and [_is_same(existing), *patch]
+
+
+def remove_leftovers(stored: Json, former: str, manifest: Json) -> list[Json]:
+    """Take the dropped fields out of the parts that the manifest leaves empty, after an apply.
+
+    It changes `stored`, and gives the JSON patch that does the same.
+    """
+    had, patch = _digests_in(former), []
+
+    def visit(value: Any, wanted: object, path: _Path, pointer: str) -> None:
+        parts = dict(_parts(wanted))
+        keys = list(value) if isinstance(value, dict) else range(len(value))
+        for key in reversed(keys):
+            names = [key] if isinstance(key, str) else [it for it, _ in _parts([value[key]])]
+            at = f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
+            step = next((each for each in names if each in parts), None)
+            if step is not None and isinstance(value[key], dict | list):
+                visit(value[key], parts[step], (*path, step), at)
+            elif wanted in _EMPTY and any(_digest((*path, each)) in had for each in names):
+                patch.append({"op": "test", "path": at, "value": value.pop(key)})
+                patch.append({"op": "remove", "path": at})
+
+    visit(stored, manifest, (), "")
+    return patch and [_is_same(stored), *patch]
 
 
 def restoring_patch(existing: Json) -> list[Json]:
@@ -80,9 +108,8 @@ def _split(fields: Json, path: _Path, wanted: object, had: set[str]) -> tuple[Js
     taken: Json = {}
     parts = dict(_parts(wanted))
     for member, inner in fields.items():
-        kind, _, name = member.partition(":")
-        step = next(_names_of(json.loads(name)), "") if kind == "k" else name
-        if kind not in ("f", "k") or _digest((*path, step)) not in had:
+        step = _step_of(member)
+        if _digest((*path, step)) not in had:
             kept[member] = inner
         elif parts.get(step) is None and not _is_shared(step, inner):
             taken[member] = inner and inner | {".": {}}
@@ -91,6 +118,24 @@ def _split(fields: Json, path: _Path, wanted: object, had: set[str]) -> tuple[Js
             kept |= {member: stays} if stays or not goes else {}
             taken |= {member: goes} if goes else {}
     return kept, taken
+
+
+def _outside_empty_parts(fields: Json, wanted: object) -> Json:
+    """An apply that empties a mapping or a list makes it null, which a CRD's schema refuses."""
+    if wanted in _EMPTY:
+        return {}
+    parts = dict(_parts(wanted))
+    return {
+        it: _outside_empty_parts(inner, parts.get(_step_of(it))) for it, inner in fields.items()
+    }
+
+
+def _step_of(member: str) -> str:
+    """What `_parts` calls a member of managedFields. It is empty for one that has no name."""
+    kind, _, name = member.partition(":")
+    if kind == "k":
+        return next(_names_of(json.loads(name)), "")
+    return name if kind == "f" else ""
 
 
 def _is_shared(name: str, fields: Json) -> bool:
@@ -117,6 +162,10 @@ def _parts(value: object) -> Iterable[tuple[str, object]]:
 def _names_of(item: Json) -> Iterator[str]:
     """All that may identify the item of a list. Only its kind's schema says which one does."""
     return (f"{key}={item[key]}" for key in _LIST_KEYS if key in item)
+
+
+def _digests_in(text: str) -> set[str]:
+    return {text[n : n + DIGEST_LENGTH] for n in range(0, len(text), DIGEST_LENGTH)}
 
 
 def _digest(path: _Path) -> str:

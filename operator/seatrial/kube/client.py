@@ -161,9 +161,14 @@ class Client:
         headers = {"Content-Type": "application/apply-patch+yaml"}
         return await self._http.call("PATCH", path, params, body, headers)
 
-    async def json_patch(self, resource: Resource, obj: Json, operations: list[Json]) -> None:
+    async def json_patch(self, resource: Resource, obj: Json, operations: list[Json]) -> Json:
+        """With no operations it sends nothing."""
+        if not operations:
+            return obj
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
-        await self._http.call("PATCH", path, {"fieldManager": MANAGER}, operations, _JSON_PATCH)
+        return await self._http.call(
+            "PATCH", path, {"fieldManager": MANAGER}, operations, _JSON_PATCH
+        )
 
     async def replace_status(self, resource: Resource, obj: Json, status: Json) -> str:
         """Of this very object, or it raises NotFound. Returns the new resource version.

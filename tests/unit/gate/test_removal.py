@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.removal import field_digests, ownership_patch
+from seatrial.gate.removal import field_digests, ownership_patch, remove_leftovers
 
 OLD, KEPT = ('k:{"name":"OLD"}', 'k:{"name":"KEPT"}')
 ITEM = {".": {}, "f:name": {}, "f:value": {}}
@@ -49,7 +49,7 @@ def after(before, manifest, theirs):
         ),
         pytest.param(
             {"ports": [{"name": "a", "containerPort": 1}]},
-            {"ports": []},
+            {},
             {"f:ports": {PORT: {}}},
             {},
             {"f:ports": {PORT: {}}},
@@ -76,7 +76,20 @@ def after(before, manifest, theirs):
     ],
 )
 def test_the_gate_takes_from_others_only_what_the_edit_drops(before, manifest, theirs, left, taken):
-    assert after(before, manifest, theirs) == (left, taken)
+    assert after(before, manifest | {"kind": "Any"}, theirs) == (left, taken)
+
+
+def test_what_an_apply_leaves_in_an_empty_part_is_removed_afterwards():
+    before = {"spec": {"servers": [{"name": "a", "env": [{"name": "OLD"}], "limits": {"a/b": 1}}]}}
+    manifest = {"spec": {"servers": [{"name": "a", "env": [], "limits": {}}]}}
+    server = {"name": "a", "env": [{"name": "OLD"}, {"name": "THEIRS"}], "limits": {"a/b": 1}}
+    stored = {"metadata": {"uid": "1"}, "spec": {"servers": [server]}}
+
+    patch = remove_leftovers(stored, field_digests(before), manifest)
+
+    assert server == {"name": "a", "env": [{"name": "THEIRS"}], "limits": {}}
+    removed = [each["path"] for each in patch if each["op"] == "remove"]
+    assert removed == ["/spec/servers/0/limits/a~1b", "/spec/servers/0/env/0"]
 
 
 def test_the_digests_tell_no_value():

@@ -48,7 +48,8 @@ def rollout_digest(pool: Pool) -> str | None:
     if pool.rollout is None:
         return None
     size = [quantities(pool.requests), quantities(pool.limits)]
-    return digest_of([size, pool.placement, pool.rollout.triggers])[:8]
+    placement = pool.placement if pool.rollout.by_placement else None
+    return digest_of([size, placement, pool.rollout.triggers])[:8]
 
 
 def other_objects(wanted: Iterable[Json], existing: Iterable[Json] = ()) -> list[Pool]:

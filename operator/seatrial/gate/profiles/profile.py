@@ -52,6 +52,8 @@ class Rollout:
     """Further values of the manifest whose change surely replaces the pods, such as an image."""
     spare: int = 0
     """How many pods it adds before it removes the first."""
+    by_placement: bool = True
+    """False if some changes of placement leave pods as they are. `triggers` then has the others."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,8 @@ class Profile:
     children: Callable[[Json], list[Json]] = lambda _: []
     """The apiVersion, kind and name of each object that its operator makes for a new database,
     and that must be ready before the database can be used, such as its first user."""
+    restore_job: Callable[[Json], str | None] = lambda _: None
+    """The name of a Job that fills a new database, if its operator overlooks that Job's failure."""
 
 
 def exists(_: Json) -> Reading:

@@ -81,6 +81,7 @@ def operated(
     *,
     objects: Callable[[Json], Mapping[str, int]] = lambda _: {},
     children: Callable[[Json], list[Json]] = lambda _: [],
+    restore_job: Callable[[Json], str | None] = lambda _: None,
 ) -> Profile:
     """With `claims` it is a database."""
 
@@ -96,6 +97,7 @@ def operated(
         deletes_claims=deletes_claims,
         objects=objects,
         children=children,
+        restore_job=restore_job,
     )
 
 

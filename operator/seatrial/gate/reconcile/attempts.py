@@ -154,6 +154,7 @@ def _await_outcome(
     if stuck and is_idle and is_edited(scope, record):
         return _make_way(scope, record, seen.object)  # It gets nowhere, and has been corrected.
     why = f"{reading.message}. {stuck}" if stuck else f"{reading.message}."
+    why += "".join(f" {it.message}" for it in scope.warnings if it.code == "TemplateRefused")
     if step and scope.deadline_passed(deadline_after(record.started_at, step.timeout)):
         message = f"The step {name} did not finish within {format_duration(step.timeout)}: {why}"
         remedy = f"{subject} is left as it is. To go on waiting for it, {RERUN_HINT}."

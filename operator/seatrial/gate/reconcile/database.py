@@ -149,25 +149,22 @@ def _failed_job(scope: Scope) -> Finding | None:
 
     Only the Job's Events tell of that.
     """
-    name, database = scope.gate.database, scope.live
-    jobs = (each.pool.job_labels.get("job-name") for each in database.members)
-    for job in filter(None, jobs) if not scope.record.adopted else ():
-        events, _ = scope.snapshot.ask(List(queries.job_events(scope.gate.namespace, job)))
-        since = database.object["metadata"]["creationTimestamp"]
-        ends = [
-            it
-            for it in events
-            if it.get("reason") in _JOB_ENDS and it.get("lastTimestamp", "") >= since
-        ]
-        last = max(ends, key=lambda it: it["lastTimestamp"], default={})
-        if last and last["reason"] != "Completed":
-            message = (
-                f"{name} calls itself ready, but its Job/{job} has failed with {last['reason']}, so"
-                " it may lack its data."
-            )
-            remedy = "Correct the cause, and delete the gate, the database and its claims."
-            return error("DatabaseFailed", str(name), message, remedy)
-    return None
+    name, database = scope.gate.database, scope.live.object
+    profile = profile_of(database)
+    if scope.record.adopted or not (job := profile and profile.restore_job(database)):
+        return None
+    events, _ = scope.snapshot.ask(List(queries.job_events(scope.gate.namespace, job)))
+    ends = [
+        (it.get("lastTimestamp", ""), it["reason"])
+        for it in events
+        if it.get("reason") in _JOB_ENDS
+    ]
+    when, reason = max(ends, default=("", ""))
+    if when < database["metadata"]["creationTimestamp"] or reason == "Completed":
+        return None
+    message = f"{name} calls itself ready, but lacks its data: Job/{job} has failed with {reason}."
+    remedy = "Correct the cause, and delete the gate, the database and its claims."
+    return error("DatabaseFailed", str(name), message, remedy)
 
 
 def report_health(scope: Scope) -> Report:

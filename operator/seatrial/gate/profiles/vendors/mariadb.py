@@ -99,6 +99,10 @@ def _first_job(obj: Json) -> Marks:
     return {"job-name": f"{name_of(obj)}-restore"} if _content(obj) else {}
 
 
+def _restore_job(obj: Json) -> str | None:
+    return f"{name_of(obj)}-restore" if _content(obj) == "Logical" else None
+
+
 def _rolls(spec: Json) -> bool:
     held_back = at(spec, "updateStrategy.rollingUpdate.partition")
     return at(spec, "updateStrategy.type") not in ("OnDelete", "Never") and not held_back
@@ -238,6 +242,7 @@ PROFILES = {
             deleted_by_policy("spec.storage.pvcRetentionPolicy"),
             objects=_objects,
             children=_children,
+            restore_job=_restore_job,
         ),
         "MaxScale": operated(_MAXSCALE, _proxies),
         **dict.fromkeys(("User", "Grant", "Database"), Profile(_SQL)),
