@@ -207,6 +207,32 @@ def test_an_edit_whose_pod_can_never_start_is_never_ready(cluster, namespace, re
         await_status(cluster, obj, lambda each: "CapacityLost" in codes(each), 300)
 
 
+def test_an_edit_that_adds_an_instance_is_done_when_it_has_joined(cluster, namespace):
+    obj = cluster.create(gated(namespace))
+    await_ready(cluster, obj)
+    # The first Job and its pod are gone by now, so this is room for one more instance and its Job.
+    quota(cluster, namespace, {"count/pods": "3", "count/jobs.batch": "1", "services": "3"})
+
+    edit(cluster, obj, instances=2)
+
+    assert seatrial_wait(cluster, namespace, START).returncode == 0
+    assert query(cluster, namespace, "select count(*) from pg_stat_replication") == "1"
+
+
+def test_an_image_that_an_edit_brings_and_that_cannot_be_pulled_is_named(cluster, namespace):
+    obj = cluster.create(gated(namespace))
+    await_ready(cluster, obj)
+    major = cluster.api.get("Cluster", "db", namespace)["status"]["pgDataImageInfo"]["majorVersion"]
+
+    edit(cluster, obj, imageName=f"lab.invalid/missing:{major}.99")
+
+    status = await_status(
+        cluster, obj, lambda each: "ImageUnavailable" in codes(each) or each["phase"] == "Ready"
+    )
+    assert status["phase"] == "Updating"
+    assert finding(status, "ImageUnavailable")["subject"] == "Pod/db-1"
+
+
 def test_edits_that_replace_no_pod_end(cluster, namespace):
     """The operator gives a new priority class only to pods that it makes for another reason."""
     priority = cluster.create({**named("PriorityClass", namespace), "value": 10})
