@@ -55,7 +55,8 @@ class Members:
 
     @property
     def bound(self) -> int:
-        return min(self.pool.count, sum("nodeName" in each["spec"] for each in self.pods or []))
+        """It can be more than the pool's count, while its operator has yet to remove some."""
+        return sum("nodeName" in each["spec"] for each in self.pods or [])
 
 
 def live_pools(spec: GateSpec, database: Json, companions: Sequence[Json]) -> list[Pool]:

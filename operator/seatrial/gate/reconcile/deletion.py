@@ -132,7 +132,9 @@ def _why_pod_stays(scope: Scope, pod: Json) -> str:
     if why := _why_it_stays(scope, Place.of(PODS, pod), pod):
         return why
     if not is_deleting(pod):
-        return f" {subject} is not being deleted. Check its operator, or delete it."
+        owners = pod["metadata"].get("ownerReferences", [])
+        what = next((f"its owner {it['kind']}/{it['name']}" for it in owners), "it")
+        return f" {subject} is not being deleted. Check the database's operator, or delete {what}."
     node = scope.snapshot.named(NODES, name) if name else None
     if node and not is_ready(node):
         return f" {subject} is on the node {name}, which is not Ready. It goes with that Node."

@@ -122,7 +122,7 @@ def _spare(demand: Demand, members: Mapping[str, Members]) -> list[Pool]:
     ):
         # The spare pod of an unfinished rollout, which this edit may take back, has its room.
         live = members[pool.name]
-        surplus = max(sum(bool(node_of(each)) for each in live.pods or []) - live.pool.count, 0)
+        surplus = max(live.bound - live.pool.count, 0)
         if (count := min(pool.count, pool.rollout.spare if pool.rollout else 0) - surplus) > 0:
             nodes = digest_of([pool.rules("nodeSelector"), node_terms(pool)])
             by_nodes[nodes] = replace(pool, count=count, has_members=True)
@@ -132,7 +132,7 @@ def _spare(demand: Demand, members: Mapping[str, Members]) -> list[Pool]:
 def _added(scope: Scope, demand: Demand, members: Mapping[str, Members]) -> list[Pool]:
     record = scope.record
     placed = {name: each.bound for name, each in members.items() if each.pods is not None}
-    before = {name: each.pool.count for name, each in members.items()}
+    before = {name: max(each.pool.count, each.bound) for name, each in members.items()}
     if stated := {each.name: each.count for each in scope.spec.capacity.pools}:
         # These already describe the edit, so the past comes from the record and the pods.
         known = record.pods if record.pods.keys() & stated.keys() else stated

@@ -181,6 +181,17 @@ def test_an_edit_waits_for_room_for_the_spare_pod():
         assert world.pods() == []
 
 
+def test_undoing_a_scale_down_that_has_not_happened_needs_no_room():
+    with vendor_world(4, 4) as world:
+        started(world, store(apart=True))
+        edit(world, size=1)
+        world.run(1)
+
+        edit(world, size=2)
+
+        assert world.run_until(world.ready) < 12
+
+
 def test_an_edit_that_replaces_no_pod_needs_no_spare():
     with vendor_world(4, 4) as world:
         started(world, store(apart=True, spare=1))
