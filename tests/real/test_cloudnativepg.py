@@ -169,6 +169,17 @@ def test_a_pooler_step_is_done_only_when_its_pods_are_ready(cluster, namespace):
     assert any(map(is_ready, pods(cluster, namespace, "pooler")))
 
 
+def test_a_pooler_that_is_deleted_before_its_pods_are_ready_is_not_done(cluster, namespace):
+    """Its last status says that it is active, and tells nothing of its pods."""
+    obj = cluster.create(gated(namespace, bootstrap=[pooler_step(image=NO_IMAGE)]))
+    await_status(cluster, obj, lambda each: "ImageUnavailable" in codes(each))
+
+    cluster.api.delete(named("Pooler", "pool", namespace))
+
+    status = await_status(cluster, obj, lambda each: each["phase"] != "Bootstrapping", 120)
+    assert status["phase"] == "Failed", status["summary"]
+
+
 def test_an_edit_is_done_when_the_pod_shows_it_and_an_outage_then_degrades(cluster, namespace):
     obj = cluster.create(gated(namespace, postgres(resources={"requests": {"cpu": "100m"}})))
     await_ready(cluster, obj)
