@@ -2,10 +2,12 @@
 
 import pytest
 
+from seatrial.gate.capacity.demand import rollout_digest
 from seatrial.gate.capacity.pools import pool_of, quantities
 from seatrial.gate.profiles.catalog import profile_of, replicas_of
 from seatrial.gate.profiles.fields import at
 from seatrial.gate.profiles.placement import REQUIRED, term
+from seatrial.kube.objects import name_of
 from tests.support.databases import database
 
 ZALANDO, RABBITMQ, CLICKHOUSE = "postgresql", "RabbitmqCluster", "ClickHouseInstallation"
@@ -78,24 +80,45 @@ def test_other_objects_follow_the_spec(obj, counts):
     assert counts.items() <= profile_of(obj).objects(obj).items()
 
 
+def rolled(old, new):
+    pairs = zip(*(map(pool_of, replicas_of(each)) for each in (old, new)), strict=True)
+    return [one.name for one, other in pairs if rollout_digest(one) != rollout_digest(other)]
+
+
 @pytest.mark.parametrize(
-    ("old", "new", "rolls"),
+    ("edit", "pools"),
     [
-        (database(ZALANDO), database(ZALANDO, spec={"dockerImage": "spilo:2"}), True),
-        (database(ZALANDO), database(ZALANDO, spec={"users": {"app": []}}), False),
-        (database(ZALANDO), database(ZALANDO, spec={"numberOfInstances": 5}), False),
-        (
-            clickhouse(containers=[{"name": "server", "image": "clickhouse:1"}]),
-            clickhouse(containers=[{"name": "server", "image": "clickhouse:2"}]),
-            True,
-        ),
-        (database(ZALANDO), database(ZALANDO, spec={"podPriorityClassName": "new"}), True),
-        (clickhouse(), clickhouse(priorityClassName="new"), True),
-        (clickhouse(), clickhouse({"shardsCount": 2}), False),
+        ({"dockerImage": "spilo:2"}, ["instances"]),
+        ({"podPriorityClassName": "new"}, ["instances"]),
+        ({"tolerations": [{"operator": "Exists"}]}, ["instances"]),
+        ({"connectionPooler": {"dockerImage": "pgbouncer:2"}}, ["pooler"]),
+        ({"connectionPooler": {"resources": {"requests": {"cpu": "700m"}}}}, ["pooler"]),
+        ({"schedulerName": "packer"}, []),
+        ({"users": {"app": []}}, []),
+        ({"numberOfInstances": 5}, []),
     ],
 )
-def test_a_new_image_or_priority_class_replaces_the_pods(old, new, rolls):
-    assert (replicas_of(old)[0].rollout != replicas_of(new)[0].rollout) == rolls
+def test_which_pods_an_edit_makes_zalando_replace(edit, pools):
+    assert rolled(database(ZALANDO), database(ZALANDO, spec=edit)) == pools
+
+
+@pytest.mark.parametrize(("poolers", "spare"), [(1, 1), (3, 1), (4, 0)])
+def test_few_poolers_need_room_for_a_spare_one(poolers, spare):
+    (pooler,) = replicas_of(bare(ZALANDO, connectionPooler={"numberOfInstances": poolers}))
+
+    assert pooler.rollout.spare == spare
+
+
+@pytest.mark.parametrize(
+    ("new", "pools"),
+    [
+        (clickhouse(containers=[{"name": "server", "image": "clickhouse:2"}]), ["main"]),
+        (clickhouse(priorityClassName="new"), ["main"]),
+        (clickhouse({"shardsCount": 2}), []),
+    ],
+)
+def test_which_pods_an_edit_makes_clickhouse_replace(new, pools):
+    assert rolled(clickhouse(), new) == pools
 
 
 @pytest.mark.parametrize(
@@ -121,3 +144,29 @@ def test_a_clickhouse_rule_that_names_the_shard_gives_each_host_its_own():
     rules = [at(each.pod, f"spec.affinity.podAntiAffinity.{REQUIRED}") for each in hosts]
     assert rules == [[term({shard: "0"})], [term({shard: "1"})]]
     assert not any(each.omitted for each in hosts)
+
+
+def test_an_edit_that_rabbitmq_refuses_is_quoted_though_its_generation_is_never_observed():
+    refusal = {"type": "ReconcileSuccess", "status": "False", "message": "cannot scale down"}
+    status = {"observedGeneration": 1, "conditions": [refusal]}
+    obj = database(RABBITMQ, metadata={"generation": 2}, status=status)
+
+    reading = profile_of(obj).health(obj)
+
+    assert (reading.health, reading.updating) == ("Progressing", True)
+    assert reading.quote == "cannot scale down"
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"),
+    [("ClickHouseAntiAffinity", {"app": "chop"}), ("ShardAntiAffinity", {"shard": "0"})],
+)
+def test_a_clickhouse_distribution_selects_what_the_real_rule_does_less_the_namespace(kind, labels):
+    obj = clickhouse()
+    obj["spec"]["templates"]["podTemplates"][0]["podDistribution"] = [{"type": kind}]
+    labels = {**labels, "chi": name_of(obj), "cluster": "main"}
+
+    (host,) = replicas_of(obj)
+
+    rule = term({f"clickhouse.altinity.com/{key}": value for key, value in labels.items()})
+    assert at(host.pod, f"spec.affinity.podAntiAffinity.{REQUIRED}") == [rule]

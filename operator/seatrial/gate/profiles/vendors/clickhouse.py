@@ -23,7 +23,7 @@ from seatrial.gate.profiles.placement import (
 from seatrial.gate.profiles.profile import ANY, Rollout
 from seatrial.gate.profiles.sketch import Sketch, claims_labelled, containers_in, operated, sized
 from seatrial.kube.objects import name_of
-from seatrial.model.base import Json
+from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.gate_spec import MAX_PODS
 
 _GROUP = "clickhouse.altinity.com"
@@ -65,9 +65,9 @@ _COUNTERS = [
         for figure in ("Index", "CycleSize", "CycleIndex", "CycleOffset")
     ),
 ]
-_UNKNOWN = {
-    f"{_GROUP}/{each}": ANY for each in ("namespace", "shard", "replica", "ready", *_COUNTERS)
-}
+_OWN = ("namespace", "shard", "replica", "ready", *_COUNTERS)
+# Pods inherit all the labels of their installation, and so the one that its gate adds.
+_UNKNOWN = dict.fromkeys((OWNER_LABEL, *(f"{_GROUP}/{each}" for each in _OWN)), ANY)
 _SCOPES = {
     "Shard": [_CHI, _CLUSTER, _SHARD],
     "Replica": [_CHI, _CLUSTER, _REPLICA],

@@ -1,10 +1,22 @@
 """RabbitMQ's cluster operator."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from seatrial.gate.profiles.checks import Halted, Needs, Sign, Stopped, ready_unless, retried
-from seatrial.gate.profiles.fields import annotation, at, count, merged, section
+from seatrial.gate.profiles.checks import (
+    Halted,
+    Needs,
+    Sign,
+    Stopped,
+    condition_in,
+    ready_unless,
+    retried,
+    stale,
+    words_of,
+)
+from seatrial.gate.profiles.fields import annotation, at, count, listed, merged, section, sections
 from seatrial.gate.profiles.placement import (
+    SPREAD,
     ZONE,
     omitted_in,
     ordinal_labels,
@@ -12,11 +24,11 @@ from seatrial.gate.profiles.placement import (
     spread,
     term,
 )
+from seatrial.gate.profiles.profile import STEM, Marks, Reading
 from seatrial.gate.profiles.sketch import (
     Sketch,
     claim,
     claims_in,
-    claims_labelled,
     containers_in,
     fixed,
     operated,
@@ -54,7 +66,7 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     own = {_NAME: name_of(obj), _COMPONENT: "rabbitmq", "app.kubernetes.io/part-of": "rabbitmq"}
     placement = merged(placement_in(spec), placement_in(pod))
     if at(obj, _NO_SPREAD) != "true":
-        placement = spread(placement, term({_NAME: name_of(obj)}, ZONE), required=False)
+        placement = _over_zones(placement, term({_NAME: name_of(obj)}, ZONE))
     main = sized(_DEFAULT if spec.get("resources") is None else spec)
     vault = section(spec, "secretBackend.vault")
     is_updated = vault.get("defaultUserPath") and vault.get("defaultUserUpdaterImage") != ""
@@ -75,6 +87,20 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         unknown_labels=ordinal_labels(f"{name_of(obj)}-server"),
         omitted=omitted_in(pod),
     )
+
+
+def _over_zones(placement: Json, rule: Json) -> Json:
+    """A stated spread over zones is merged into the operator's own, even within its selector."""
+    stated = sections(placement, SPREAD)
+    rules = [merged(rule, each) if each.get("topologyKey") == ZONE else each for each in stated]
+    return spread({**placement, SPREAD: rules}, rule, required=False)
+
+
+def _claims(obj: Json) -> list[Marks]:
+    """Those of overriding templates lack the component's label, so their names tell them."""
+    templates = listed(obj, "spec.override.statefulSet.spec.volumeClaimTemplates")
+    stems = (f"{at(each, 'metadata.name')}-{name_of(obj)}-server" for each in templates)
+    return [{_NAME: name_of(obj), _COMPONENT: "rabbitmq"}, *({STEM: each} for each in stems)]
 
 
 def _objects(obj: Json) -> dict[str, int]:
@@ -99,7 +125,7 @@ def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
     return "its operator has them deleted"
 
 
-_HEALTH = ready_unless(
+_STATUS = ready_unless(
     Halted("it is paused", ("metadata", "labels", "rabbitmq.com/pauseReconciliation")),
     Stopped("it is scaled to zero", "spec.replicas", ["0"]),
     Stopped("it is scaled to zero", "spec.override.statefulSet.spec.replicas", ["0"]),
@@ -109,11 +135,24 @@ _HEALTH = ready_unless(
     message="it is available, and all its replicas are ready",
 )
 
+
+def _health(obj: Json) -> Reading:
+    """Only a pass that succeeds renews observedGeneration, so an edit that fails never does.
+
+    The error may be that of an earlier edit, and so it is quoted but gives no verdict.
+    """
+    reading, last = _STATUS(obj), condition_in(obj, "ReconcileSuccess")
+    if reading == stale(obj) and last.get("status") == "False":
+        message = "its operator has yet to finish with the edit, and last reported an error"
+        return replace(reading, message=message, quote=words_of(last))
+    return reading
+
+
 PROFILES = {
     ("rabbitmq.com", "RabbitmqCluster"): operated(
-        _HEALTH,
+        _health,
         _servers,
-        claims_labelled(_NAME, {_COMPONENT: "rabbitmq"}),
+        _claims,
         _deletes_claims,
         objects=_objects,
     ),

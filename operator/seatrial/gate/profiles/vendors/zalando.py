@@ -38,31 +38,36 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     unknown = {key: re.escape(value) for key, value in section(obj, "metadata.labels").items()}
     unknown["spilo-role"] = "master|primary|replica"
     images = [each.get("image") for each in sections(spec, "sidecars")]
+    placement = placement_in({**spec, **nodes}, priorityClassName=priority)
+    compared = {key: value for key, value in placement.items() if key != "schedulerName"}
     yield Sketch(
         "instances",
         count(spec, "numberOfInstances"),
         {"application": "spilo", "cluster-name": name},
         {"postgres": _sized(spec, _SPILO, _LEAST_LIMITS), **sidecars},
-        placement_in({**spec, **nodes}, priorityClassName=priority),
+        placement,
         [claim(at(spec, "volume.size"), at(spec, "volume.storageClass"))],
         containers_in(spec, "initContainers"),
         other_labels=team,
         unknown_labels={**unknown, **ordinal_labels(name)},
         omitted=omitted_in(spec),
-        rollout=Rollout([spec.get("dockerImage"), images, priority]),
+        rollout=Rollout([spec.get("dockerImage"), images, compared], by_placement=False),
     )
-    # Poolers have no rollout, since an edit of the placement leaves their pods as they are.
     pooler = section(spec, "connectionPooler")
+    poolers = max(count(pooler, "numberOfInstances", 2), 1)
+    # A Deployment of fewer than four pods removes none before it has added one.
+    rollout = Rollout(pooler.get("dockerImage"), spare=int(poolers < 4), by_placement=False)
     for role in _poolers(spec):
         labels = {"application": "db-connection-pooler", "connection-pooler": f"{name}-{role}"}
         yield Sketch(
             role,
-            max(count(pooler, "numberOfInstances", 2), 1),
+            poolers,
             {**labels, "cluster-name": name},
             {"connection-pooler": _sized(pooler, _POOLER)},
             nodes,
             other_labels=team,
             unknown_labels=unknown,
+            rollout=rollout,
         )
 
 
