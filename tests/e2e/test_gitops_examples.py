@@ -82,6 +82,7 @@ def test_the_waves_are_the_grant_the_trial_the_gate_and_the_application():
 
     assert first == {"Namespace", "ServiceAccount", "Role", "RoleBinding"}
     assert later == [{TRIAL}, {GATE}, {"Deployment"}]
+    assert application["spec"]["syncPolicy"]["retry"]["refresh"], "or a pushed fix is not applied"
 
 
 def test_a_pull_request_gets_the_grant_of_its_own_namespace(tmp_path):

@@ -17,4 +17,5 @@ spec:
     # A trial or a gate that is held up fails the sync, and goes on by itself once that is fixed.
     retry:
       limit: 20
+      refresh: true # or every retry applies the commit that failed, and a pushed fix waits
       backoff: {duration: 30s, factor: 2, maxDuration: 5m}

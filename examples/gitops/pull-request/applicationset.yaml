@@ -34,4 +34,5 @@ spec:
         automated: {prune: true, selfHeal: true}
         retry:
           limit: 20
+          refresh: true
           backoff: {duration: 30s, factor: 2, maxDuration: 5m}
