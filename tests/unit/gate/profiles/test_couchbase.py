@@ -10,6 +10,10 @@ PERSISTENT = {"volumeMounts": {"default": "disk"}}
 IN_PLACE = {"upgradeProcess": "InPlaceUpgrade"}
 
 
+def disk(size):
+    return {"volumeClaimTemplates": [{**DISK, "spec": {"resources": {"requests": {"storage": size}}}}]}
+
+
 def cluster(server=None, **spec):
     """Four servers of the class under test, and six others."""
     servers = [{"name": "data", "size": 4, **(server or {})}, {"name": "query", "size": 6}]
@@ -48,6 +52,12 @@ def test_an_edit_needs_spare_servers(server, spec, spare):
     [
         ({}, {"image": "server:2"}, True),
         ({}, {"server": {"env": [{"name": "A", "value": "1"}]}}, True),
+        ({}, {"server": {"pod": {"spec": {"priorityClassName": "high"}}}}, True),
+        ({}, {"logging": {"server": {"enabled": True}}}, True),
+        ({"server": PERSISTENT}, disk("2Gi"), True),
+        ({"server": PERSISTENT}, disk("1024Mi"), False),
+        ({"server": PERSISTENT, "enableOnlineVolumeExpansion": True}, disk("2Gi"), False),
+        ({}, {"monitoring": {"prometheus": {"enabled": True}}}, False),
         ({}, {"server": {"size": 5}}, False),
         ({}, {"cluster": {"autoFailoverTimeout": "90s"}}, False),
         ({"server": {"image": "own:1"}}, {"image": "server:2"}, False),
@@ -143,6 +153,7 @@ def test_only_an_immediate_backup_is_waited_for(strategy, status, health):
     obj = manifest("couchbase.com/v2", "CouchbaseBackup", "b", spec=spec, status=status)
 
     assert profile_of(obj).health(obj).health == health
+    assert runs_once(obj) is (strategy != "full_incremental")
 
 
 @pytest.mark.parametrize(

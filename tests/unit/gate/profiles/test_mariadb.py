@@ -70,6 +70,7 @@ def test_a_pending_update_is_waited_for_only_if_it_comes_by_itself(strategy, rol
         ({"myCnf": "[mariadb]"}, True),
         ({"env": [{"name": "TZ", "value": "UTC"}]}, True),
         ({"args": ["--verbose"]}, True),
+        ({"priorityClassName": "high"}, True),
         ({"args": []}, False),
         ({"replicas": 3}, False),
         ({"service": {"type": "NodePort"}}, False),
@@ -158,6 +159,7 @@ def test_which_steps_are_one_piece_of_work():
     kinds = ("User", "Grant", "Database", "MaxScale", "SqlJob", "Restore", "Backup")
 
     assert [each for each in kinds if runs_once(made(each))] == ["SqlJob", "Restore", "Backup"]
+    assert not runs_once(made("Backup", NIGHTLY))
 
 
 def test_maxscale_keeps_away_from_itself_and_from_its_database():

@@ -1,5 +1,6 @@
 """The Couchbase operator: CouchbaseCluster."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -28,6 +29,7 @@ from seatrial.gate.profiles.placement import (
 )
 from seatrial.gate.profiles.profile import Reading, Rollout
 from seatrial.gate.profiles.sketch import (
+    Containers,
     Sidecar,
     Sketch,
     always_deleted,
@@ -61,10 +63,6 @@ _QUOTAS = {
 
 def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     spec = section(obj, "spec")
-    audits = at(spec, "logging.server.enabled") and at(spec, "logging.audit.enabled")
-    sidecars = enabled(spec, _LOGGING, _METRICS, *([_AUDIT] if audits else []))
-    if at(spec, "networking.cloudNativeGateway") is not None:
-        sidecars["cloud-native-gateway"] = sized({})
     for server in sections(spec, "servers"):
         own = {_CLUSTER: name_of(obj), "couchbase_node_conf": server["name"]}
         services = {f"couchbase_service_{each}": "enabled" for each in at(server, "services", [])}
@@ -79,9 +77,9 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             server["name"],
             count(server, "size"),
             {**section(server, "pod.metadata.labels"), "app": "couchbase", **own, **services},
-            {"couchbase-server": merged(_allocated(spec, server), sized(server)), **sidecars},
+            {"couchbase-server": merged(_allocated(spec, server), sized(server)), **_sidecars(spec)},
             placement,
-            _claims(spec, section(server, "volumeMounts")),
+            _claims(spec, server),
             containers_in(server, "pod.spec.initContainers") | (_INIT if _persists(server) else {}),
             resources=section(server, "pod.spec.resources"),
             other_labels={"couchbase_server": "true"},
@@ -89,6 +87,13 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             omitted=omitted_in(section(server, "pod.spec") | _host_network(spec)),
             rollout=_rollout(spec, server),
         )
+
+
+def _sidecars(spec: Json) -> Containers:
+    audits = at(spec, "logging.server.enabled") and at(spec, "logging.audit.enabled")
+    sidecars = enabled(spec, _LOGGING, _METRICS, *([_AUDIT] if audits else []))
+    has_gateway = at(spec, "networking.cloudNativeGateway") is not None
+    return sidecars | ({"cloud-native-gateway": sized({})} if has_gateway else {})
 
 
 def _persists(server: Json) -> bool:
@@ -104,8 +109,15 @@ def _rollout(spec: Json, server: Json) -> Rollout:
     # Some pods keep the old image on purpose, or the operator's own setting names the image.
     fixed = at(spec, "upgrade.previousVersionPodCount") or spec.get("envImagePrecedence")
     image = None if fixed else server.get("image") or spec.get("image")
-    variables = {each["name"]: each.get("value") or "" for each in sections(server, "env")}
-    return Rollout({"image": image, "env": variables}, _spare(spec, server))
+    claims = [] if spec.get("enableOnlineVolumeExpansion") else _claims(spec, server)
+    triggers = {
+        "image": image,
+        "env": {each["name"]: each.get("value") or "" for each in sections(server, "env")},
+        "priority": at(server, "pod.spec.priorityClassName") or None,
+        "sidecars": sorted(_sidecars(spec).keys() - {_METRICS.name}),  # 2.10 makes no such sidecar
+        "claims": [int(parse_quantity(at(it, "resources.requests.storage", 0))) for it in claims],
+    }
+    return Rollout(triggers, _spare(spec, server))
 
 
 def _spare(spec: Json, server: Json) -> int:
@@ -139,7 +151,8 @@ def _allocated(spec: Json, server: Json) -> Json:
     return {"resources": {"requests": requests, "limits": {"cpu": at(auto, "cpuLimits", "4")}}}
 
 
-def _claims(spec: Json, mounts: Json) -> list[Json]:
+def _claims(spec: Json, server: Json) -> list[Json]:
+    mounts = section(server, "volumeMounts")
     templates = {at(each, "metadata.name"): each for each in sections(spec, "volumeClaimTemplates")}
     names = [mounts.get(each) for each in ("default", "data", "index", "logs")]
     names = [each for each in (*names, *at(mounts, "analytics", [])) if each]
@@ -160,15 +173,14 @@ def _objects(obj: Json) -> dict[str, int]:
         "adminConsole": 1 if networking.get("exposeAdminConsole") else 0,
         "exposedFeature": members if networking.get("exposedFeatures") else 0,
     }
-    balanced = (
-        amount
-        for name, amount in exposed.items()
-        if at(networking, f"{name}ServiceTemplate.spec.type", networking.get(f"{name}ServiceType"))
-        == "LoadBalancer"
-    )
+    types: Counter[str] = Counter()
+    for name, amount in exposed.items():
+        stated = networking.get(f"{name}ServiceType", "NodePort")
+        types[at(networking, f"{name}ServiceTemplate.spec.type", stated)] += amount
     return {
-        "services": 2 + sum(exposed.values()) + (networking.get("cloudNativeGateway") is not None),
-        "services.loadbalancers": sum(balanced),
+        "services": 2 + types.total() + (networking.get("cloudNativeGateway") is not None),
+        "services.loadbalancers": types["LoadBalancer"],
+        "services.nodeports": types["NodePort"],
         "secrets": 1,
         "poddisruptionbudgets.policy": 1,
     }
@@ -186,7 +198,7 @@ def _error(obj: Json) -> Reading | None:
 _HEALTH = ready_unless(
     Stopped("it is hibernated", "spec.hibernate"),
     Halted("it is paused", "spec.paused"),
-    Sign("Hibernating", "it is waking from hibernation"),
+    Sign("Hibernating", "it has yet to wake from hibernation"),
     Sign("Unreconcilable", "its operator refuses its spec", Health.FAILED),
     Sign("ManualInterventionRequired", "it needs manual intervention", Health.FAILED),
     _error,

@@ -28,9 +28,13 @@ def _job(obj: Json) -> Reading:
     )
 
 
-def _backup(obj: Json) -> Reading:
+def _is_immediate(backup: Json) -> bool:
     """Every other strategy is a schedule."""
-    return _job(obj) if str(at(obj, "spec.strategy")).startswith("immediate_") else exists(obj)
+    return str(at(backup, "spec.strategy")).startswith("immediate_")
+
+
+def _backup(obj: Json) -> Reading:
+    return _job(obj) if _is_immediate(obj) else exists(obj)
 
 
 def _restore_when_gone(obj: Json) -> Reading:
@@ -96,7 +100,7 @@ PROFILES = {
         "CouchbaseBackupRestore": Profile(
             _job, may_go=lambda _: True, health_when_gone=_restore_when_gone
         ),
-        "CouchbaseBackup": Profile(_backup, runs_once=False),
+        "CouchbaseBackup": Profile(_backup, runs_once=_is_immediate),
         "CouchbaseBucket": _managed("spec.buckets", _bucket),
         "CouchbaseEphemeralBucket": _managed("spec.buckets", _bucket),
         "CouchbaseMemcachedBucket": _managed("spec.buckets", _bucket),

@@ -110,7 +110,8 @@ def _rolls(spec: Json) -> bool:
 
 def _triggers(spec: Json) -> Json:
     variables = {each["name"]: each.get("value") or "" for each in sections(spec, "env")}
-    return {"env": variables, **{key: spec.get(key) or None for key in ("image", "args", "myCnf")}}
+    keys = ("image", "args", "myCnf", "priorityClassName")
+    return {"env": variables, **{key: spec.get(key) or None for key in keys}}
 
 
 def _objects(obj: Json) -> dict[str, int]:
@@ -122,6 +123,7 @@ def _objects(obj: Json) -> dict[str, int]:
     return {
         "services": len(services) + 1,  # and a headless one
         "services.loadbalancers": types.count("LoadBalancer"),
+        "services.nodeports": types.count("NodePort"),
         "configmaps": 2 if spec.get("myCnf") and not spec.get("myCnfConfigMapKeyRef") else 1,
         "statefulsets.apps": 1,
     }
@@ -195,14 +197,10 @@ def _unreplaced(obj: Json) -> Reading | None:
     return None
 
 
-def _scheduled(obj: Json) -> bool:
-    return bool(at(obj, "spec.schedule.cron"))
-
-
 def _job(obj: Json) -> Reading:
     """A schedule is done once its operator has taken it, whenever its first run may be."""
     found = condition_in(obj, "Complete")
-    if _scheduled(obj) and found and found.get("reason") != "Failed":
+    if at(obj, "spec.schedule") and found and found.get("reason") != "Failed":
         return Reading(Health.READY, "it is scheduled")
     return _COMPLETE(obj)
 
