@@ -1,5 +1,6 @@
 import pytest
 
+from seatrial.gate.capacity.demand import rollout_digest
 from seatrial.gate.capacity.pools import pool_of
 from seatrial.gate.profiles.catalog import profile_of, replicas_of, runs_once
 from seatrial.model.quantity import format_quantity
@@ -11,7 +12,9 @@ IN_PLACE = {"upgradeProcess": "InPlaceUpgrade"}
 
 
 def disk(size):
-    return {"volumeClaimTemplates": [{**DISK, "spec": {"resources": {"requests": {"storage": size}}}}]}
+    return {
+        "volumeClaimTemplates": [{**DISK, "spec": {"resources": {"requests": {"storage": size}}}}]
+    }
 
 
 def cluster(server=None, **spec):
@@ -58,6 +61,9 @@ def test_an_edit_needs_spare_servers(server, spec, spare):
         ({"server": PERSISTENT}, disk("1024Mi"), False),
         ({"server": PERSISTENT, "enableOnlineVolumeExpansion": True}, disk("2Gi"), False),
         ({}, {"monitoring": {"prometheus": {"enabled": True}}}, False),
+        ({}, {"antiAffinity": True}, True),
+        ({}, {"server": {"pod": {"spec": {"nodeSelector": {"disk": "ssd"}}}}}, True),
+        ({"serverGroups": ["a", "b"]}, {"serverGroups": ["a", "b", "c"]}, False),
         ({}, {"server": {"size": 5}}, False),
         ({}, {"cluster": {"autoFailoverTimeout": "90s"}}, False),
         ({"server": {"image": "own:1"}}, {"image": "server:2"}, False),
@@ -70,7 +76,9 @@ def test_an_edit_needs_spare_servers(server, spec, spare):
     ],
 )
 def test_which_edits_replace_every_server(before, after, replaced):
-    assert (data(**before).rollout.triggers != data(**before | after).rollout.triggers) is replaced
+    old, new = (rollout_digest(pool_of(data(**each))) for each in (before, before | after))
+
+    assert (old != new) is replaced
 
 
 @pytest.mark.parametrize(

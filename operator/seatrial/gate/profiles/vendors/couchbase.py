@@ -66,9 +66,7 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     for server in sections(spec, "servers"):
         own = {_CLUSTER: name_of(obj), "couchbase_node_conf": server["name"]}
         services = {f"couchbase_service_{each}": "enabled" for each in at(server, "services", [])}
-        placement = placement_in(section(server, "pod.spec"))
-        if spec.get("antiAffinity"):
-            placement = apart(placement, term({_CLUSTER: name_of(obj)}))
+        placement = _placement(obj, server)
         # The operator deals a class's pods out to its zones, whether or not they have nodes.
         if zones := server.get("serverGroups") or spec.get("serverGroups"):
             placement = on_nodes_with(placement, ZONE, zones)
@@ -77,7 +75,10 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             server["name"],
             count(server, "size"),
             {**section(server, "pod.metadata.labels"), "app": "couchbase", **own, **services},
-            {"couchbase-server": merged(_allocated(spec, server), sized(server)), **_sidecars(spec)},
+            {
+                "couchbase-server": merged(_allocated(spec, server), sized(server)),
+                **_sidecars(spec),
+            },
             placement,
             _claims(spec, server),
             containers_in(server, "pod.spec.initContainers") | (_INIT if _persists(server) else {}),
@@ -85,8 +86,16 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             other_labels={"couchbase_server": "true"},
             unknown_labels={"couchbase_node": names_from(name_of(obj))},
             omitted=omitted_in(section(server, "pod.spec") | _host_network(spec)),
-            rollout=_rollout(spec, server),
+            rollout=_rollout(obj, server),
         )
+
+
+def _placement(obj: Json, server: Json) -> Json:
+    """Less the zones of `serverGroups`."""
+    placement = placement_in(section(server, "pod.spec"))
+    if at(obj, "spec.antiAffinity"):
+        return apart(placement, term({_CLUSTER: name_of(obj)}))
+    return placement
 
 
 def _sidecars(spec: Json) -> Containers:
@@ -105,7 +114,9 @@ def _host_network(spec: Json) -> Json:
     return {"hostNetwork": True} if all(at(spec, f"networking.{s}") for s in switches) else {}
 
 
-def _rollout(spec: Json, server: Json) -> Rollout:
+def _rollout(obj: Json, server: Json) -> Rollout:
+    """A change of zones is no trigger, since it moves only as many pods as it must."""
+    spec = section(obj, "spec")
     # Some pods keep the old image on purpose, or the operator's own setting names the image.
     fixed = at(spec, "upgrade.previousVersionPodCount") or spec.get("envImagePrecedence")
     image = None if fixed else server.get("image") or spec.get("image")
@@ -113,11 +124,11 @@ def _rollout(spec: Json, server: Json) -> Rollout:
     triggers = {
         "image": image,
         "env": {each["name"]: each.get("value") or "" for each in sections(server, "env")},
-        "priority": at(server, "pod.spec.priorityClassName") or None,
+        "placement": _placement(obj, server),
         "sidecars": sorted(_sidecars(spec).keys() - {_METRICS.name}),  # 2.10 makes no such sidecar
         "claims": [int(parse_quantity(at(it, "resources.requests.storage", 0))) for it in claims],
     }
-    return Rollout(triggers, _spare(spec, server))
+    return Rollout(triggers, _spare(spec, server), by_placement=False)
 
 
 def _spare(spec: Json, server: Json) -> int:
