@@ -114,6 +114,13 @@ def test_its_first_job_is_known_by_name(spec, job):
     assert servers(spec).job_labels.get("job-name") == job
 
 
+@pytest.mark.parametrize(("kind", "job"), [("Backup", "db-restore"), ("PhysicalBackup", None)])
+def test_a_logical_restore_is_checked_also_under_galera(kind, job):
+    obj = made("MariaDB", {"bootstrapFrom": {"backupRef": {"kind": kind}}, **GALERA})
+
+    assert profile_of(obj).restore_job(obj) == job
+
+
 @pytest.mark.parametrize(
     ("spec", "counts"),
     [

@@ -63,6 +63,7 @@ _QUOTAS = {
 
 def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     spec = section(obj, "spec")
+    gateway = {"couchbase_cloud_native_gateway": "enabled"} if _has_gateway(spec) else {}
     for server in sections(spec, "servers"):
         own = {_CLUSTER: name_of(obj), "couchbase_node_conf": server["name"]}
         services = {f"couchbase_service_{each}": "enabled" for each in at(server, "services", [])}
@@ -83,7 +84,7 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             _claims(spec, server),
             containers_in(server, "pod.spec.initContainers") | (_INIT if _persists(server) else {}),
             resources=section(server, "pod.spec.resources"),
-            other_labels={"couchbase_server": "true"},
+            other_labels={"couchbase_server": "true", **gateway},
             unknown_labels={"couchbase_node": names_from(name_of(obj))},
             omitted=omitted_in(section(server, "pod.spec") | _host_network(spec)),
             rollout=_rollout(obj, server),
@@ -101,8 +102,11 @@ def _placement(obj: Json, server: Json) -> Json:
 def _sidecars(spec: Json) -> Containers:
     audits = at(spec, "logging.server.enabled") and at(spec, "logging.audit.enabled")
     sidecars = enabled(spec, _LOGGING, _METRICS, *([_AUDIT] if audits else []))
-    has_gateway = at(spec, "networking.cloudNativeGateway") is not None
-    return sidecars | ({"cloud-native-gateway": sized({})} if has_gateway else {})
+    return sidecars | ({"cloud-native-gateway": sized({})} if _has_gateway(spec) else {})
+
+
+def _has_gateway(spec: Json) -> bool:
+    return at(spec, "networking.cloudNativeGateway") is not None
 
 
 def _persists(server: Json) -> bool:
@@ -189,7 +193,7 @@ def _objects(obj: Json) -> dict[str, int]:
         stated = networking.get(f"{name}ServiceType", "NodePort")
         types[at(networking, f"{name}ServiceTemplate.spec.type", stated)] += amount
     return {
-        "services": 2 + types.total() + (networking.get("cloudNativeGateway") is not None),
+        "services": 2 + types.total() + _has_gateway(spec),
         "services.loadbalancers": types["LoadBalancer"],
         "services.nodeports": types["NodePort"],
         "secrets": 1,
