@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from seatrial.kube.objects import condition_of, dig, label_of, name_of
+from seatrial.kube.objects import condition_of, dig, is_deleting, label_of, name_of
 from seatrial_lab.api import named
 from seatrial_lab.fixtures.couchbase import GRANT_FLAGS
 from seatrial_lab.fixtures.couchbase_members import KNOBS
 from tests.support.cluster import codes
-from tests.support.gates import gate, manifest
+from tests.support.gate_steps import edit, times_created
+from tests.support.gates import config_names, config_step, gate, manifest, summary_says, version_of
 
 GROUP = "lab.seatrial.dev/group"
 
@@ -151,6 +152,86 @@ def test_a_restore_that_someone_deletes_is_neither_a_success_nor_run_again(clust
     cluster.stalled(obj, "OutcomeUnknown")
     assert noted(cluster, namespace, "restore") == ["gated"]
     assert list(map(name_of, cluster.api.items(restore["kind"], namespace))) == []
+
+
+def ready_gate(cluster, namespace, template, **spec):
+    obj = cluster.create(gate(namespace, template, deletionPolicy="Delete", **spec))
+    assert cluster.verdict(obj)["phase"] == "Ready"
+    return obj
+
+
+def rewrite(cluster, obj, /, **spec):
+    """A merge patch of the template's spec."""
+    edit(cluster, obj, database={"template": {"spec": spec}})
+
+
+def pod_names(cluster, namespace):
+    pods = cluster.api.items("Pod", namespace, labelSelector="couchbase_cluster")
+    return [name_of(each) for each in pods if not is_deleting(each)]
+
+
+def test_a_removed_field_goes_although_the_operator_has_come_to_own_it(cluster, namespace):
+    template = couchbase_cluster("gated", {GROUP: "workers"})
+    template["spec"]["cluster"] = {"autoFailoverTimeout": "90s", "clusterName": "kept"}
+    (server,) = template["spec"]["servers"]
+    limited = server | {"resources": server["resources"] | {"limits": {"memory": "1024Mi"}}}
+    template["spec"]["servers"] = [limited]
+    obj = ready_gate(cluster, namespace, template)
+    before = cluster.api.get("CouchbaseCluster", "gated", namespace)["spec"]
+    assert before["cluster"]["autoFailoverTimeout"] == "1m30s"
+    assert before["servers"][0]["resources"]["limits"] == {"memory": "1Gi"}
+
+    rewrite(cluster, obj, cluster={"autoFailoverTimeout": None}, servers=[server])
+
+    assert cluster.verdict(obj)["phase"] == "Ready"
+    after = cluster.api.get("CouchbaseCluster", "gated", namespace)["spec"]
+    assert (after["cluster"], after["servers"]) == ({"clusterName": "kept"}, [server])
+    assert pod_names(cluster, namespace) == ["gated-0001"]
+
+
+def test_an_edit_waits_for_room_for_the_spare_pod(cluster, namespace, room):
+    room.add("node-1")
+    template = couchbase_cluster("gated", room.selector)
+    template["spec"]["antiAffinity"] = True
+    (server,) = template["spec"]["servers"]
+    obj, since = ready_gate(cluster, namespace, template), version_of(cluster, namespace)
+
+    rewrite(cluster, obj, servers=[server | {"env": [{"name": "RELEASE", "value": "two"}]}])
+
+    assert summary_says(cluster, obj, "anti-affinity")["phase"] == "WaitingForNodes"
+    assert cluster.api.get("CouchbaseCluster", "gated", namespace)["spec"]["servers"] == [server]
+    room.add("node-2")
+    assert cluster.verdict(obj)["phase"] == "Ready"
+    assert pod_names(cluster, namespace) == ["gated-0001"]
+    assert ever_unschedulable(cluster, namespace, since) == set()
+
+
+@pytest.mark.slow
+def test_a_hibernated_cluster_is_stopped_and_wakes_on_its_claims(cluster, namespace):
+    obj = ready_gate(cluster, namespace, with_disks(couchbase_cluster("gated", {GROUP: "workers"})))
+
+    rewrite(cluster, obj, hibernate=True)
+
+    assert summary_says(cluster, obj, "stopped on purpose")["phase"] == "Degraded"
+    cluster.await_none("Pod", namespace, labelSelector="couchbase_cluster")
+    rewrite(cluster, obj, hibernate=None)
+    assert cluster.verdict(obj)["phase"] == "Ready"
+    assert noted(cluster, namespace, "create") == ["gated-0000", "gated-0000"]
+
+
+@pytest.mark.slow
+@pytest.mark.real_nodes
+@pytest.mark.touches("pods")  # the audit log does not show that the deletion was a dry run
+def test_the_teardown_waits_for_a_server_that_is_slow_to_stop_and_names_it(cluster, namespace):
+    template = couchbase_cluster("gated", {GROUP: "workers"}, shutdown="30s")
+    obj = ready_gate(cluster, namespace, template, teardown=[config_step("nodes")])
+
+    cluster.api.delete(obj)
+
+    summary_says(cluster, obj, "Pod/gated-0000")
+    assert config_names(cluster, namespace) == set()
+    cluster.await_gone(obj)
+    assert times_created(cluster, namespace, "configmaps", "nodes") == 1
 
 
 def test_the_stand_in_reports_an_unschedulable_pod_and_tries_again(cluster, namespace, room):
