@@ -241,14 +241,13 @@ def test_secure_settings_bring_the_keystores_init_container(init, expected):
     assert sizes(database("Elasticsearch", spec=spec)) == {"a": expected}
 
 
-def test_a_strimzi_templates_labels_outrank_the_usual_ones():
-    stated = {"app.kubernetes.io/name": "events", "app.kubernetes.io/instance": "prod"}
+def test_strimzi_drops_a_templates_labels_of_the_kubernetes_domain():
+    stated = {"app.kubernetes.io/name": "events", "app.kubernetes.io/version": "1", "tier": "hot"}
     template = {"pod": {"metadata": {"labels": stated}}}
 
     brokers = pools(database("Kafka", spec={"kafka": {"template": template}}))["brokers"]
 
-    assert stated.items() <= brokers.labels.items()
-    assert brokers.labels["strimzi.io/cluster"] == "db"
+    assert [brokers.labels.get(each) for each in stated] == ["kafka", None, "hot"]
 
 
 def test_zalando_raises_a_default_limit_to_the_request():

@@ -79,3 +79,11 @@ def test_a_steps_error_is_quoted_and_only_a_rebalance_runs_once(kind, is_one_off
 
     assert profile_of(obj).health(obj).quote == "why"
     assert runs_once(obj) is is_one_off
+
+
+def test_a_first_start_is_not_taken_for_an_edit():
+    creating = {"type": "NotReady", "status": "True", "reason": "Creating"}
+    status = {"observedGeneration": 0, "conditions": [creating]}
+    obj = database("Kafka", metadata={"generation": 1}, status=status)
+
+    assert profile_of(obj).health(obj).message == "it is being created"

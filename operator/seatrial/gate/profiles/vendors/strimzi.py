@@ -6,10 +6,10 @@ from dataclasses import replace
 from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless, retried
 from seatrial.gate.profiles.fields import annotation, at, count, section, sections
 from seatrial.gate.profiles.placement import names_from, omitted_in, on_nodes_with, placement_in
-from seatrial.gate.profiles.profile import Profile, Rollout, exists
+from seatrial.gate.profiles.profile import ANY, Profile, Reading, Rollout, exists
 from seatrial.gate.profiles.sketch import Sketch, claim, claims_labelled, operated, sized
 from seatrial.kube.objects import label_of, name_of
-from seatrial.model.base import Json
+from seatrial.model.base import OWNER_LABEL, Json
 
 _CLUSTER = "strimzi.io/cluster"
 _KIND = "strimzi.io/kind"
@@ -73,14 +73,18 @@ def _node_pools(obj: Json, companions: Sequence[Json]) -> list[Json]:
 
 
 def _component(obj: Json, name: str, part: Json, pool: Json | None = None) -> Sketch:
-    """Pods inherit the labels of their node pool, or else those of the Kafka."""
+    """Pods inherit the labels of their node pool, or else those of the Kafka.
+
+    The operator drops the app.kubernetes.io labels of a pod template.
+    """
     own = {
         _KIND: "Kafka",
         _CLUSTER: name_of(obj),
         "strimzi.io/name": f"{name_of(obj)}-{name}",
+        f"{_APP}/name": name,
+        f"{_APP}/instance": name_of(obj),
     }
-    # A pod template's labels outrank these, but may not be in Strimzi's own domain.
-    defaults = {f"{_APP}/name": name, f"{_APP}/instance": name_of(obj)}
+    stated = section(part, "template.pod.metadata.labels")
     inherited = section(pool or obj, "metadata.labels")
     others = {
         **{key: value for key, value in inherited.items() if not key.startswith(_NOT_INHERITED)},
@@ -88,15 +92,15 @@ def _component(obj: Json, name: str, part: Json, pool: Json | None = None) -> Sk
         f"{_APP}/part-of": f"strimzi-{name_of(obj)}",
         f"{_APP}/managed-by": "strimzi-cluster-operator",
     }
-    unknown = {}
+    unknown = {OWNER_LABEL: ANY}  # They inherit the label that a gate puts on what it creates.
     if name in ("kafka", "zookeeper"):  # The other components are Deployments.
         pod_set = f"{name_of(obj)}-{name_of(pool) if pool else name}"
         others |= {"strimzi.io/controller": "strimzipodset", "strimzi.io/controller-name": pod_set}
-        unknown = dict.fromkeys(_POD_NAMES, names_from(pod_set))
+        unknown |= dict.fromkeys(_POD_NAMES, names_from(pod_set))
     return Sketch(
         name,
         count(part, "replicas"),
-        defaults | section(part, "template.pod.metadata.labels") | own,
+        {key: value for key, value in stated.items() if not key.startswith(f"{_APP}/")} | own,
         {name: sized(part)},
         placement_in(section(part, "template.pod")),
         [claim(each.get("size"), each.get("class")) for each in _persistent(part)],
@@ -147,18 +151,20 @@ def _objects(obj: Json) -> dict[str, int]:
     }
 
 
-_HEALTH = ready_unless(
-    Halted("it is paused", annotation("strimzi.io/pause-reconciliation")),
-    Sign("NotReady", "it is being created", reasons=["Creating"]),
-    # Even an "invalid" Kafka may only lack its node pools, and is reconciled again on a timer.
-    retried("NotReady"),
-    Needs("Ready"),
-    message="its Ready condition is true",
-)
+_PAUSED = Halted("it is paused", annotation("strimzi.io/pause-reconciliation"))
+_CREATING = Sign("NotReady", "it is being created", reasons=["Creating"])
+# Even an "invalid" Kafka may only lack its node pools, and is reconciled again on a timer.
+_REPORTED = ready_unless(retried("NotReady"), Needs("Ready"), message="its Ready condition is true")
+
+
+def _health(obj: Json) -> Reading:
+    """While it is being created its observedGeneration is 0, which tells of no edit."""
+    return _PAUSED(obj) or _CREATING(obj) or _REPORTED(obj)
+
 
 PROFILES = {
     ("kafka.strimzi.io", "Kafka"): operated(
-        _HEALTH,
+        _health,
         _pods,
         claims_labelled(_CLUSTER, {_KIND: "Kafka"}),
         _deletes_claims,
@@ -166,6 +172,6 @@ PROFILES = {
     ),
     ("kafka.strimzi.io", "KafkaNodePool"): Profile(exists),
     # These tell of an error in a NotReady condition too.
-    ("kafka.strimzi.io", "KafkaUser"): Profile(_HEALTH),
-    ("kafka.strimzi.io", "KafkaRebalance"): Profile(_HEALTH, runs_once=True),
+    ("kafka.strimzi.io", "KafkaUser"): Profile(_health),
+    ("kafka.strimzi.io", "KafkaRebalance"): Profile(_health, runs_once=True),
 }
