@@ -221,7 +221,6 @@ def test_a_hibernated_cluster_is_stopped_and_wakes_on_its_claims(cluster, namesp
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-@pytest.mark.touches("pods")  # the audit log does not show that the deletion was a dry run
 def test_the_teardown_waits_for_a_server_that_is_slow_to_stop_and_names_it(cluster, namespace):
     template = couchbase_cluster("gated", {GROUP: "workers"}, shutdown="30s")
     obj = ready_gate(cluster, namespace, template, teardown=[config_step("nodes")])

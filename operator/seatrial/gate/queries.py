@@ -38,7 +38,8 @@ _POD = {
 }
 _slim_pod = partial(
     pruned,
-    shape=_POD | {"metadata": _METADATA | _ENDING | {"ownerReferences": _whole("uid", "kind", "name")}},
+    shape=_POD
+    | {"metadata": _METADATA | _ENDING | {"ownerReferences": _whole("uid", "kind", "name")}},
 )
 _slim_own_pod = partial(pruned, shape=_POD | {"metadata": _METADATA | _whole("annotations")})
 _slim_claim = partial(pruned, shape={"metadata": _METADATA, "spec": ..., "status": _whole("phase")})

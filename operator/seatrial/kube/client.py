@@ -214,7 +214,8 @@ class Client:
             **({"dryRun": ["All"]} if dry_run else {}),
         }
         try:
-            await self._http.call("DELETE", path, body=options)
+            # The server reads the body. The parameter shows a dry run in its audit log too.
+            await self._http.call("DELETE", path, {"dryRun": "All" if dry_run else None}, options)
         except (NotFound, Conflict):
             return
 

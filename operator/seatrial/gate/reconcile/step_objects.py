@@ -99,7 +99,7 @@ def _read(scope: Scope, record: StepRecord, obj: Json, *, is_gone: bool) -> Read
         own = profile.confirmed_by(obj, scope.database.object)
     statusless = _only_has_to_exist(scope, template)
     reading = read_health(template, obj, scope.evaluate, statusless=statusless, own=own)
-    if profile and profile.operated and not is_gone:
+    if profile and profile.operated:
         return with_pods(reading, template, _members(scope, obj), first=True)
     return reading
 
