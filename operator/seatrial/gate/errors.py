@@ -86,7 +86,7 @@ def finding_for(gate: Gate, problem: Exception, grant_flags: str) -> Finding:
 
 def unknown_kind(record: ObjectRecord) -> Blocked:
     message = f"The cluster has no kind {record.kind} in {record.api_version}."
-    remedy = "Install the operator that brings it, or correct both by kubectl api-resources."
+    remedy = "Install its operator, or correct the kind and apiVersion: see kubectl api-resources."
     return NotServed("KindNotFound", record.subject, message, remedy)
 
 

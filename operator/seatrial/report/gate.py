@@ -75,7 +75,8 @@ def _blocks(status: GateStatus, spans: list[Span]) -> Iterator[Block]:
     database, is_ending = status.database, status.stage(GatePhase.DELETING)
     if database and status.has_database and database.health is not Health.READY and not is_ending:
         evidence = f": {database.message.rstrip('.')}" if database.message else ""
-        yield Note(f"The health of {database.kind}/{database.name} is {database.health}{evidence}.")
+        health = "Stopped" if database.stopped else database.health
+        yield Note(f"The health of {database.kind}/{database.name} is {health}{evidence}.")
 
 
 def _room(capacity: CapacityStatus) -> Iterator[Block]:

@@ -42,7 +42,7 @@ def with_edit(
     is_undated = "status" in objects[0] and dig(objects[0], "status", "observedGeneration") is None
     if is_undated and (at - since).total_seconds() < _SETTLE_SECONDS:
         record.changed_at = since
-        message = "its status is healthy, but its operator may have yet to act on the edit"
+        message = f"its status is healthy, and must stay so for {_SETTLE_SECONDS} s after a change"
         return Reading(Health.PROGRESSING, message, updating=True)
     return reading
 

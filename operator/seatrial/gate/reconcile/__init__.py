@@ -120,7 +120,10 @@ def _hold_up(scope: Scope, finding: Finding) -> None:
     if gate.deleting:
         way_out = f"set spec.deletionPolicy to Retain{', with no ttl' if gate.spec.ttl else ''}"
         remedy = f"To stop here and keep what is left, {way_out}. Otherwise: {finding.remedy}"
-        finding = finding.model_copy(update={"remedy": remedy})
+        message = finding.message
+        if scope.database and scope.database.reading.stopped:  # A last backup may need it to run.
+            message += f" {gate.database} was stopped on purpose: {scope.database.reading.message}."
+        finding = finding.model_copy(update={"message": message, "remedy": remedy})
     elif status.database and not (scope.database or status.has_lost_database):
         status.database.health, status.database.message = Health.UNKNOWN, None
     phase = GatePhase.DELETING if gate.deleting else phase_of(gate, status)

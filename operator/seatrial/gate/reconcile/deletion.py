@@ -70,11 +70,13 @@ def await_pods(scope: Scope, records: Sequence[ObjectRecord]) -> Report | None:
     """None once the pods of those objects, which are gone, and of the database have gone too."""
     gate, memory = scope.gate, scope.memory
     memory.gone_since = memory.gone_since or scope.now
-    if not (pods := _pods_left(scope, records)):
+    pods = _pods_left(scope, records)
+    is_late = bool(pods) and scope.is_due(memory.gone_since + _SLOW_SECONDS)
+    # A pod that has ended uses no node, so one that lingers is no reason to keep the nodes.
+    if not (pods := [each for each in pods if not (is_late and has_ended(each))]):
         is_known = any(each.count for each in _known_pools(scope)) or not scope.status.has_database
         if is_known or scope.is_due(memory.gone_since + _COLLECTOR_SECONDS):
             return None
-    is_late = pods and scope.is_due(memory.gone_since + _SLOW_SECONDS)
     why = _why_pod_stays(scope, min(pods, key=name_of)) if is_late else ""
     return Report(f"Waiting for the pods of {gate.database} to be deleted.{why}")
 
@@ -124,7 +126,7 @@ def _pods_left(scope: Scope, records: Sequence[ObjectRecord]) -> list[Json]:
         return is_deleting(pod) and (is_own or is_like or is_named)
 
     pods = scope.snapshot.objects(queries.pods(gate.namespace))
-    return [each for each in pods if not has_ended(each) and is_left(each)]
+    return [each for each in pods if is_left(each)]
 
 
 def _why_pod_stays(scope: Scope, pod: Json) -> str:

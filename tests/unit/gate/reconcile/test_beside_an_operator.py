@@ -9,7 +9,7 @@ from seatrial.gate.profiles.placement import PREFERRED
 from seatrial.gate.reconcile import database as stages
 from seatrial.kube.objects import name_of
 from seatrial.model.base import RERUN_ANNOTATION
-from tests.support.gate_world import DONE, config_step
+from tests.support.gate_world import DONE, config_step, job_step
 from tests.support.gate_world_vendor import READY, store, vendor_world
 
 JOB = {"app": "db", "job-name": "initdb"}
@@ -224,6 +224,17 @@ def test_starting_it_again_is_an_update(switch):
 
         world.run(30)
         assert world.phases() == {"db": "Updating"}
+
+
+def test_a_last_backup_that_fails_says_that_the_database_was_stopped():
+    with vendor_world(8) as world:
+        started(world, deletionPolicy="Delete", beforeDelete=[job_step("backup", "false")])
+        edit(world, hibernate=True)
+        says(world, "stopped on purpose")
+
+        world.delete("db")
+
+        assert "stopped on purpose" in says(world, 'Step "backup" failed')["summary"]
 
 
 def test_a_bug_does_not_leave_the_gate_ready():
