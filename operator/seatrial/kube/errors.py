@@ -56,8 +56,8 @@ class Expired(Refused):
 
 
 def is_webhook_failure(problem: Exception) -> bool:
-    """Whether an admission webhook gave no answer, as opposed to a refusal."""
-    return "failed calling webhook" in str(problem)
+    """Whether an admission or a conversion webhook gave no answer, as opposed to a refusal."""
+    return isinstance(problem, Unavailable) and "webhook" in str(problem)
 
 
 def error_from(code: int, body: bytes | str, retry_after: str = "") -> KubeError:
