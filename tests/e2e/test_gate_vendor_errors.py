@@ -80,8 +80,8 @@ def test_such_an_error_during_an_edit_is_a_part_of_the_update(cluster, namespace
     obj, database = running(cluster, namespace)
     report(cluster, database, READY)
     assert cluster.verdict(obj)["phase"] == "Ready"
-    edit(cluster, obj, database={"template": {"spec": {"myCnf": "[mariadb]"}}})
-    cluster.api.wait(database, lambda each: "myCnf" in each["spec"])
+    edit(cluster, obj, database={"template": {"spec": {"service": {"type": "NodePort"}}}})
+    cluster.api.wait(database, lambda each: "service" in each["spec"])
 
     words = "the object has been modified"
     report(cluster, database, READY | {"status": "False", "reason": "Failed", "message": words})

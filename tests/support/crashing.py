@@ -20,7 +20,7 @@ UNCOUNTED = ("leases", "events", "selfsubjectaccessreviews")
 
 def sort_of(method, path, body):
     """A status by its facts, a pod by its role, and any other object by its name."""
-    if path.endswith("/status"):
+    if path.endswith("/status") and "/pods" not in path:
         status = body[-1]["value"]
         stages = [(each["name"], "finishedAt" in each) for each in status["stages"]]
         steps = [(each["name"], each["state"]) for each in status["steps"]]
@@ -35,7 +35,7 @@ def crash_after_new_writes(journal):
 
     async def call_then_crash(self, method, path, params=None, body=None, headers=None, **options):
         reply = await call(self, method, path, params, body, headers, **options)
-        if method == "GET" or "dryRun" in (params or {}) or any(e in path for e in UNCOUNTED):
+        if method == "GET" or dig(params, "dryRun") or any(e in path for e in UNCOUNTED):
             return reply
         if (sort := sort_of(method, path, body)) not in journal.read_text().splitlines():
             with journal.open("a") as file:
