@@ -152,6 +152,15 @@ def claims_labelled(key: str, also: Marks | None = None) -> Claims:
     return lambda manifest: [{key: name_of(manifest), **(also or {})}]
 
 
+def services_of(types: Sequence[object]) -> dict[str, int]:
+    """For `Profile.objects`, given the type of each Service. None is a Service's default type."""
+    return {
+        "services": len(types),
+        "services.loadbalancers": types.count("LoadBalancer"),
+        "services.nodeports": types.count("NodePort"),
+    }
+
+
 def always_deleted(_: Json, __: Sequence[Json]) -> str:
     return "its operator makes it their owner"
 

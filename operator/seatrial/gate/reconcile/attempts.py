@@ -65,14 +65,19 @@ def note_spec(scope: Scope, record: StepRecord, step: Step) -> None:
         record.revision = scope.gate.revisions[record.stage, record.name]
 
 
+def object_to_edit(scope: Scope, record: StepRecord) -> Json | None:
+    """The step's object, if the step has an edit that can be applied and the object is there."""
+    template = scope.gate.steps.get((record.stage, record.name))
+    obj = scope.follow(template.record) if template and takes_edit(record, template) else None
+    return obj if obj and scope.gate.owns(obj, record.resource) and not is_deleting(obj) else None
+
+
 def apply_edit(scope: Scope, record: StepRecord) -> Report | None:
     """None unless an edit of lasting configuration is on its way to the step's object."""
-    template = scope.gate.steps.get((record.stage, record.name))
-    if not (template and takes_edit(record, template)):
+    if (obj := object_to_edit(scope, record)) is None:
         return None
-    obj, place = scope.follow(template.record), scope.locate(template.record)
-    if obj is None or is_deleting(obj) or not scope.gate.owns(obj, record.resource):
-        return None
+    template = scope.gate.steps[record.stage, record.name]
+    place = scope.locate(template.record)
     try:
         scope.snapshot.ask(AdmitEdit(place, template))
     except Blocked as refusal:

@@ -70,12 +70,16 @@ def await_pods(scope: Scope, records: Sequence[ObjectRecord]) -> Report | None:
     """None once the pods of those objects, which are gone, and of the database have gone too."""
     gate, memory = scope.gate, scope.memory
     memory.gone_since = memory.gone_since or scope.now
-    pods = _pods_left(scope, records)
+    pools = live_pools(scope.spec, gate.database.body, [each.body for each in gate.companions])
+    pods = _pods_left(scope, records, pools)
     is_late = bool(pods) and scope.is_due(memory.gone_since + _SLOW_SECONDS)
     # A pod that has ended uses no node, so one that lingers is no reason to keep the nodes.
     if not (pods := [each for each in pods if not (is_late and has_ended(each))]):
-        is_known = any(each.count for each in _known_pools(scope)) or not scope.status.has_database
-        if is_known or scope.is_due(memory.gone_since + _COLLECTOR_SECONDS):
+        # Only a profile's pools tell the database's pods before they begin to terminate.
+        profile = profile_of(gate.database.body)
+        is_known = profile and profile.database and any(each.count for each in pools)
+        has_none = is_known or not scope.status.has_database
+        if has_none or scope.is_due(memory.gone_since + _COLLECTOR_SECONDS):
             return None
     why = _why_pod_stays(scope, min(pods, key=name_of)) if is_late else ""
     return Report(f"Waiting for the pods of {gate.database} to be deleted.{why}")
@@ -93,22 +97,9 @@ def in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
     return record.model_copy(update={"api_version": last})
 
 
-def _known_pools(scope: Scope) -> list[Pool]:
-    """Those that a profile gives, by which the database's pods are told from any others."""
-    gate, profile = scope.gate, profile_of(scope.gate.database.body)
-    companions = [each.body for each in gate.companions]
-    return (
-        live_pools(scope.spec, gate.database.body, companions)
-        if profile and profile.database
-        else []
-    )
-
-
-def _pods_left(scope: Scope, records: Sequence[ObjectRecord]) -> list[Json]:
+def _pods_left(scope: Scope, records: Sequence[ObjectRecord], own: Sequence[Pool]) -> list[Json]:
     gate, uids = scope.gate, {each.uid for each in records}
-    companions = [each.body for each in gate.companions]
-    own = live_pools(scope.spec, gate.database.body, companions)
-    others = companion_pools([*companions, *(each.body for each in gate.steps.values())])
+    others = companion_pools([each.body for each in (*gate.companions, *gate.steps.values())])
     profile = profile_of(gate.database.body)
     is_operated = bool(profile and profile.operated and scope.status.database in records)
 

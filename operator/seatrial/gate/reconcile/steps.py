@@ -12,8 +12,6 @@ from seatrial.gate.questions import List, of_name
 from seatrial.gate.reconcile import attempts, ledger
 from seatrial.gate.reconcile.preflight import admit_step
 from seatrial.gate.reconcile.scope import Report, Scope
-from seatrial.gate.status import takes_edit
-from seatrial.kube.objects import is_deleting
 from seatrial.model.gate import GatePhase, Health, StepRecord, StepState
 from seatrial.model.gate_spec import MAX_STEPS, Step, StepStage
 from seatrial.runtime.problems import Blocked
@@ -29,12 +27,8 @@ def bootstrap(scope: Scope) -> Report | None:
 
 def take_up_edits(scope: Scope) -> Report | None:
     """Apply the edits of steps that are done, ahead of any running step, which may need them."""
-    for key, template in scope.gate.steps.items():
-        if (record := scope.status.step(*key)) is None or not takes_edit(record, template):
-            continue
-        obj = scope.follow(template.record)
-        is_there = obj and scope.gate.owns(obj, record.resource) and not is_deleting(obj)
-        if record.is_done and is_there:
+    for record in scope.status.steps:
+        if attempts.object_to_edit(scope, record) and record.is_done:
             record.reopen(scope.time)
     reports = []
     for record in scope.status.steps:

@@ -32,6 +32,7 @@ from seatrial.gate.profiles.sketch import (
     containers_in,
     fixed,
     operated,
+    services_of,
     sized,
 )
 from seatrial.kube.objects import name_of
@@ -131,9 +132,7 @@ def _objects(obj: Json) -> dict[str, int]:
     exposed = [at(obj, f"spec.{each}.service.spec.type") for each in ("http", "transport")]
     return {
         "statefulsets.apps": node_sets,
-        "services": 3 + node_sets,
-        "services.loadbalancers": exposed.count("LoadBalancer"),
-        "services.nodeports": exposed.count("NodePort"),
+        **services_of([*exposed, *[None] * (1 + node_sets)]),
         "configmaps": 2,
         "secrets": 6 + 2 * node_sets,
     }

@@ -25,6 +25,7 @@ from seatrial.gate.profiles.sketch import (
     deleted_by_policy,
     enabled,
     operated,
+    services_of,
     sized,
 )
 from seatrial.kube.objects import name_of
@@ -121,9 +122,7 @@ def _objects(obj: Json) -> dict[str, int]:
         services += ["primaryService", "secondaryService"]
     types = [at(spec, f"{each}.type") for each in services]
     return {
-        "services": len(services) + 1,  # and a headless one
-        "services.loadbalancers": types.count("LoadBalancer"),
-        "services.nodeports": types.count("NodePort"),
+        **services_of([*types, None]),  # and a headless one
         "configmaps": 2 if spec.get("myCnf") and not spec.get("myCnfConfigMapKeyRef") else 1,
         "statefulsets.apps": 1,
     }

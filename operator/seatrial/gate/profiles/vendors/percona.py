@@ -25,6 +25,7 @@ from seatrial.gate.profiles.sketch import (
     containers_in,
     enabled,
     operated,
+    services_of,
     sized,
 )
 from seatrial.kube.objects import name_of
@@ -88,12 +89,7 @@ def _rollout(obj: Json, part: Json, *triggers: object) -> Rollout | None:
 
 def _objects(stateful_sets: int, services: Sequence[object]) -> dict[str, int]:
     """`services` has the type of each. The Secrets are left out, since they outlive a cluster."""
-    return {
-        "statefulsets.apps": stateful_sets,
-        "services": len(services),
-        "services.loadbalancers": services.count("LoadBalancer"),
-        "services.nodeports": services.count("NodePort"),
-    }
+    return {"statefulsets.apps": stateful_sets, **services_of(services)}
 
 
 def _xtradb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
