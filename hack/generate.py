@@ -1,4 +1,4 @@
-"""Write every generated file: CRDs from the models, manifests from the chart, the API reference."""
+"""Write every generated file: CRDs from the models, manifests from the chart, and references."""
 
 import shutil
 import subprocess
@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 
 from hack.api_reference import api_reference
+from hack.findings_reference import findings_reference
 from hack.name_references import name_references
 from seatrial.model.base import OPERATOR_NAMESPACE, Json
 from seatrial.model.crd import crd
@@ -35,6 +36,7 @@ def generated_files() -> dict[str, str]:
     install = _render_chart(crds)
     return {
         "docs/api.md": api_reference(),
+        "docs/findings.md": findings_reference(),
         **{f"crds/{name}": text for name, text in crds.items()},
         **{f"deploy/chart/files/{name}": text for name, text in crds.items()},
         "deploy/kustomize/install.yaml": install,

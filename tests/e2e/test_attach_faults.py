@@ -16,8 +16,8 @@ from seatrial.kube.resources import PODS, VOLUME_ATTACHMENTS
 from seatrial.kube.transport import Transport
 from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial.runtime.cluster import Cluster
+from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.run import Run
-from seatrial.runtime.subject import Subject
 from seatrial_lab.images.base import OPERATOR_IMAGE
 from tests.support.attach import Storage
 from tests.support.proxy import relayed_client
@@ -33,11 +33,13 @@ def storage(cluster, namespace):
 async def judged(cluster, probe, meanwhile=None):
     """The probe must be suspended, so that the lab's operator leaves it alone."""
     async with relayed_client(cluster.lab) as (client, relay):
-        subject = Subject(Cluster(client, OPERATOR_NAMESPACE, OPERATOR_IMAGE), ATTACH.model, probe)
-        run = Run(subject)
+        context = ReconcileContext(
+            Cluster(client, OPERATOR_NAMESPACE, OPERATOR_IMAGE), ATTACH.model, probe
+        )
+        run = Run(context)
         facts = await ATTACH.prepare(run)
         measuring = asyncio.create_task(ATTACH.measure(run, facts))
-        while subject.status.progress is None:
+        while context.status.progress is None:
             assert not (await asyncio.wait([measuring], timeout=0.05))[0], measuring.result()
         if meanwhile:
             await meanwhile(relay)

@@ -1,4 +1,4 @@
-"""The client, mirrors, ownership and the Lease, in this process, against the real API server."""
+"""The client, informers, ownership and the Lease, in this process, against the real API server."""
 
 import asyncio
 import gc
@@ -8,10 +8,10 @@ import weakref
 import pytest
 
 from seatrial.kube import client as client_module
-from seatrial.kube import mirror as mirror_module
+from seatrial.kube import informer as informer_module
 from seatrial.kube.client import Query
 from seatrial.kube.errors import AlreadyExists, Denied, Unavailable, UnknownKind
-from seatrial.kube.mirror import until, within
+from seatrial.kube.informer import until, within
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import Resource
 from seatrial.kube.watches import Watches
@@ -72,11 +72,11 @@ async def test_a_broken_watch_misses_nothing_and_knows_that_it_was_blind(cluster
     changes = []
     async with (
         relayed_client(cluster.lab) as (client, relay),
-        Watches().open(client, Query(gadgets)) as mirror,
+        Watches().open(client, Query(gadgets)) as informer,
     ):
         before = time.monotonic()
-        assert mirror.unbroken_since(before)
-        with mirror.subscribed(
+        assert informer.unbroken_since(before)
+        with informer.subscribed(
             lambda change: changes.append((change.type, name_of(change.object)))
         ):
             relay.cut()
@@ -85,30 +85,30 @@ async def test_a_broken_watch_misses_nothing_and_knows_that_it_was_blind(cluster
                 cluster.api.delete(named(gadgets.kind, name))
             cluster.api.create(named(gadgets.kind, "replaced"))
             if expired:
-                mirror._version = "1"  # to which the server answers 410 Gone
+                informer._version = "1"  # to which the server answers 410 Gone
             relay.down = False
-            await until(lambda: len(changes) >= 3 and mirror.live, mirror)
+            await until(lambda: len(changes) >= 3 and informer.live, informer)
 
         assert changes == [("DELETED", "deleted"), ("DELETED", "replaced"), ("ADDED", "replaced")]
-        assert sorted(map(name_of, mirror)) == ["kept", "replaced"]
-        assert not mirror.unbroken_since(before)
+        assert sorted(map(name_of, informer)) == ["kept", "replaced"]
+        assert not informer.unbroken_since(before)
 
 
 async def test_a_slow_renewal_spoils_only_the_stamps_that_follow_it_closely(
     cluster, namespace, monkeypatch
 ):
-    monkeypatch.setattr(mirror_module, "_WATCH_SECONDS", (1, 1))
-    monkeypatch.setattr(mirror_module, "_SEAMLESS_SECONDS", 0)
+    monkeypatch.setattr(informer_module, "_WATCH_SECONDS", (1, 1))
+    monkeypatch.setattr(informer_module, "_SEAMLESS_SECONDS", 0)
     async with (
         relayed_client(cluster.lab) as (client, _),
-        Watches().open(client, maps_in(namespace)) as mirror,
+        Watches().open(client, maps_in(namespace)) as informer,
     ):
         before = time.monotonic()
 
-        await until(lambda: mirror.delayed([time.monotonic()]), mirror)
+        await until(lambda: informer.delayed([time.monotonic()]), informer)
 
-        assert mirror.unbroken_since(before)
-        assert not mirror.delayed([before])
+        assert informer.unbroken_since(before)
+        assert not informer.delayed([before])
 
 
 async def test_a_watch_is_shared_only_among_those_with_the_same_rights(cluster, namespace):
@@ -124,14 +124,14 @@ async def test_a_watch_is_shared_only_among_those_with_the_same_rights(cluster, 
                 pass
 
 
-async def test_a_closed_mirror_is_freed_without_the_garbage_collector(cluster, namespace):
+async def test_a_closed_informer_is_freed_without_the_garbage_collector(cluster, namespace):
     async with relayed_client(cluster.lab) as (client, _):
         gc.disable()
         try:
-            async with Watches().open(client, maps_in(namespace)) as mirror:
+            async with Watches().open(client, maps_in(namespace)) as informer:
                 freed = asyncio.Event()
-                weakref.finalize(mirror, freed.set)
-                del mirror
+                weakref.finalize(informer, freed.set)
+                del informer
             async with asyncio.timeout(10):
                 await freed.wait()
         finally:
@@ -254,13 +254,13 @@ async def test_a_leader_that_is_cut_off_gives_up_before_its_standby_takes_over(
 async def test_a_watch_vouches_for_a_moment_only_once_it_has_been_renewed(cluster, namespace):
     async with (
         relayed_client(cluster.lab) as (client, _),
-        Watches().open(client, maps_in(namespace)) as mirror,
+        Watches().open(client, maps_in(namespace)) as informer,
     ):
         moment = time.monotonic()
 
-        assert not mirror.vouches_for(moment)
-        while not mirror.vouches_for(moment):
-            await within(0.1, lambda: None, mirror)
+        assert not informer.vouches_for(moment)
+        while not informer.vouches_for(moment):
+            await within(0.1, lambda: None, informer)
 
         assert time.monotonic() - moment < 60, "the server would have ended it later"
-        assert mirror.unbroken_since(moment)
+        assert informer.unbroken_since(moment)

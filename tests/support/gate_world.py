@@ -18,7 +18,7 @@ from seatrial.kube.client import Client
 from seatrial.kube.objects import dig, is_deleting, label_of, name_of, uid_of
 from seatrial.model.base import API_VERSION, ROLE_LABEL
 from seatrial.runtime.cluster import Cluster
-from seatrial.runtime.subject import Subject
+from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.tasks import background
 from tests.support.conditions import violations
 from tests.support.gate_world_api import EPOCH, Kinds, Loop, Network, Store, Transport
@@ -227,24 +227,24 @@ class World:
         if self._life.done() or (gate := self.store.latest(gate)) is None:
             return
         if uid_of(gate) not in self._running:
-            subject = Subject(self._cluster, GATE.kind, deepcopy(gate))
-            self._running[uid_of(gate)] = subject, asyncio.Event()
+            context = ReconcileContext(self._cluster, GATE.kind, deepcopy(gate))
+            self._running[uid_of(gate)] = context, asyncio.Event()
             task = self.loop.create_task(self._serve(*self._running[uid_of(gate)]))
             task.add_done_callback(self._note_end)
-        subject, deleted = self._running[uid_of(gate)]
-        subject.update(gate | {"metadata": dict(gate["metadata"])})
+        context, deleted = self._running[uid_of(gate)]
+        context.update(gate | {"metadata": dict(gate["metadata"])})
         if is_deleting(gate):
             deleted.set()
 
-    async def _serve(self, subject, deleted):
-        async with background(subject.publish.serve()):
+    async def _serve(self, context, deleted):
+        async with background(context.status_writer.serve()):
             if not deleted.is_set():
-                await subject.acknowledge()
-                async with background(GATE.live(subject)) as living:
+                await context.acknowledge()
+                async with background(GATE.live(context)) as living:
                     living.add_done_callback(self._note_end)
                     await deleted.wait()
-            await GATE.finalize(subject)
-        self.store.delete(subject.body)
+            await GATE.finalize(context)
+        self.store.delete(context.body)
 
     def _note_end(self, task):
         if not task.cancelled() and task.exception():

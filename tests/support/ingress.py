@@ -9,7 +9,7 @@ from seatrial.ingress.pod.orders import Replica
 from seatrial.ingress.pod.routes import BACKEND_PORT, RouteSet, token
 from seatrial.ingress.profiles import profile_of
 from seatrial.kube.client import Query
-from seatrial.kube.mirror import Change, Mirror
+from seatrial.kube.informer import Change, Informer
 from seatrial.kube.resources import PODS
 
 NGINX, TRAEFIK = "k8s.io/ingress-nginx", "traefik.io/ingress-controller"
@@ -85,11 +85,11 @@ class Watches:
         yield events(self._events)
 
 
-def mirror_of(*pods):
-    mirror = Mirror(None, Query(PODS))
+def informer_of(*pods):
+    informer = Informer(None, Query(PODS))
     for each in pods:
-        mirror._apply(Change("ADDED", each, 0))
-    return mirror
+        informer._apply(Change("ADDED", each, 0))
+    return informer
 
 
 def pod(name, container=None, **status):

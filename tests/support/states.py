@@ -19,7 +19,7 @@ from seatrial.model.status import now
 from seatrial.model.trial import RunInfo
 from seatrial.model.verdict import Judgement, error, info, warning
 from seatrial.runtime import conditions, transitions
-from seatrial.runtime.subject import Subject
+from seatrial.runtime.context import ReconcileContext
 from tests.support.cluster import resource
 from tests.support.gates import config_step, gate
 from tests.support.snapshots import gate_of
@@ -119,14 +119,14 @@ class _Life:
 
     def __init__(self, kind, body):
         body["metadata"] |= {"uid": "0", "generation": 1, "resourceVersion": "1"}
-        self.subject = Subject(Mock(), kind, body)
-        self.subject.publish = AsyncMock()
-        self.status, self.metadata = self.subject.status, body["metadata"]
+        self.context = ReconcileContext(Mock(), kind, body)
+        self.context.status_writer = AsyncMock()
+        self.status, self.metadata = self.context.status, body["metadata"]
 
     def after(self, story):
         for event in story.split():
             getattr(self, event)()
-        return {**self.subject.body, "status": self.status.to_json()}
+        return {**self.context.body, "status": self.status.to_json()}
 
     def unseen(self):
         pass
@@ -138,7 +138,7 @@ class _Life:
         self.metadata["deletionTimestamp"] = now().isoformat()
 
     def stall(self, phase):
-        asyncio.run(self.subject.stall(phase, error(*_WORDS), self.subject.generation))
+        asyncio.run(self.context.stall(phase, error(*_WORDS), self.context.generation))
 
 
 class _Trial(_Life):
@@ -149,22 +149,22 @@ class _Trial(_Life):
         self.spec_hash = "second"
 
     def observed(self):
-        conditions.observe(self.status, self.subject.generation)
+        conditions.observe(self.status, self.context.generation)
 
     def held_up(self):
         self.stall("Pending")
 
     def queued(self):
-        transitions.queue(self.status, self.subject.generation, self.spec_hash, "the controller")
+        transitions.queue(self.status, self.context.generation, self.spec_hash, "the controller")
 
     def suspended(self):
-        transitions.suspend(self.status, self.subject.generation, self.spec_hash)
+        transitions.suspend(self.status, self.context.generation, self.spec_hash)
 
     def running(self):
         run = RunInfo(
             number=len(self.status.history) + 1,
             started_at=now(),
-            generation=self.subject.generation,
+            generation=self.context.generation,
             spec_hash=self.spec_hash,
         )
         transitions.begin(self.status, run)
@@ -184,7 +184,7 @@ class _Trial(_Life):
 
 class _Gate(_Life):
     def show(self, *findings):
-        current = gate_of(self.subject.body, generation=self.subject.generation)
+        current = gate_of(self.context.body, generation=self.context.generation)
         describe(current, self.status, "Summary.", [*findings], now())
 
     def begin(self, stage, *findings):
@@ -192,12 +192,12 @@ class _Gate(_Life):
         self.show(*findings)
 
     def see(self, health, *findings):
-        record = dict(database_template(self.subject.spec).record) | {"uid": "1", "health": health}
+        record = dict(database_template(self.context.spec).record) | {"uid": "1", "health": health}
         self.status.database = DatabaseRecord(**record)
         self.show(*findings)
 
     def end_step(self, state, failure=None):
-        (step,) = self.subject.spec.bootstrap
+        (step,) = self.context.spec.bootstrap
         made = step_template(StepStage.BOOTSTRAP, step).record
         fields = {"stage": StepStage.BOOTSTRAP, "state": state, "failure": failure}
         self.status.steps = [StepRecord(name=step.name, started_at=now(), resource=made, **fields)]

@@ -11,6 +11,7 @@ from seatrial.attach.judging.results import grouped, results_of
 from seatrial.attach.judging.starts import cause_findings, remedy_for, unexplained
 from seatrial.attach.judging.stops import stop_findings
 from seatrial.model.attach import AttachResults, AttachSpec
+from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_ms
 from seatrial.model.stats import TIMED_OUT, p95_rank
 from seatrial.model.status import Finding, Severity
@@ -47,7 +48,7 @@ def _class_findings(spec: AttachSpec, name: str, starts: list[Start]) -> Iterato
     yield from slow.values()
     if _needs_no_attach(starts):
         message = f"Volumes of the class {name} are not attached, so those phases do not apply."
-        yield info("NoAttachRequired", subject, message, "Nothing to do.")
+        yield info(AttachCode.NO_ATTACH_REQUIRED, subject, message, "Nothing to do.")
 
 
 def _needs_no_attach(starts: list[Start]) -> bool:
@@ -61,19 +62,21 @@ def _notes(facts: Facts) -> Iterator[Finding]:
         reasons = "; ".join(f"{node} is {reason}" for node, reason in list(skipped.items())[:10])
         message = f"{counted(len(skipped), 'eligible node')} could not be visited: {reasons}."
         remedy = "Narrow spec.pods.nodeSelector, or use a class that binds on WaitForFirstConsumer."
-        yield warning("NodesSkipped", "spec.placement", message, remedy)
+        yield warning(AttachCode.NODES_SKIPPED, "spec.placement", message, remedy)
     kept = sorted({it.name for start in facts.starts for it in start.volumes if it.name})
     if facts.retains and kept:
         message = f"The class keeps {counted(len(kept), 'volume')} of this run: {', '.join(kept)}."
         remedy = "Delete those PersistentVolumes, and the disks behind them."
-        yield info("VolumesRetained", f"StorageClass/{facts.storage_class}", message, remedy)
+        yield info(
+            AttachCode.VOLUMES_RETAINED, f"StorageClass/{facts.storage_class}", message, remedy
+        )
     if facts.missed:
         message = (
             f"No window was open for at least {counted(facts.missed, 'pod')}, created since the"
             " last run or while this one waited for its last pods."
         )
         remedy = "Lengthen spec.observe.window, and shorten spec.interval."
-        yield info("StartsMissed", "spec.observe.window", message, remedy)
+        yield info(AttachCode.STARTS_MISSED, "spec.observe.window", message, remedy)
 
 
 def _blind_spots(facts: Facts) -> Iterator[Finding]:
@@ -82,7 +85,7 @@ def _blind_spots(facts: Facts) -> Iterator[Finding]:
             f"The watch of pods in {_some_of(facts.relisted)} could not resume where it broke, so"
             " starts may have come and gone unseen."
         )
-        yield warning("StartsMissed", "API server", message, "Run it again.")
+        yield warning(AttachCode.STARTS_MISSED, "API server", message, "Run it again.")
 
 
 def _thresholds(spec: AttachSpec, facts: Facts) -> Iterator[tuple[str, float, list[float], str]]:

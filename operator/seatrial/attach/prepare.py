@@ -5,6 +5,8 @@ from seatrial.kube.objects import name_of
 from seatrial.kube.resources import PODS, STORAGE_CLASSES
 from seatrial.model.attach import AttachSpec, Observe
 from seatrial.model.base import ROLE_LABEL, Json
+from seatrial.model.codes.attach import AttachCode
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.quantity import parse_quantity
 from seatrial.model.selector import as_text
 from seatrial.model.verdict import counted
@@ -67,7 +69,9 @@ async def _check_observable(run: Run[AttachSpec], observe: Observe) -> None:
         observed_selector(observe)
     except ValueError as problem:
         field = "spec.observe.selector"
-        raise Blocked("InvalidSpec", field, f"{field}: {problem}.", "Correct it.") from None
+        raise Blocked(
+            CommonCode.INVALID_SPEC, field, f"{field}: {problem}.", "Correct it."
+        ) from None
     namespaces = observed_namespaces(run, observe)
     if closed := [it for it in namespaces if not await run.owner.runner.may("watch", PODS, it)]:
         raise missing_observer_grant(run, closed, f"it may not watch pods in {', '.join(closed)}")
@@ -77,14 +81,14 @@ def _check_size(spec: AttachSpec) -> None:
     size = parse_quantity(spec.size)
     if size < _MIN_BYTES:
         raise Blocked(
-            "VolumeTooSmall",
+            AttachCode.VOLUME_TOO_SMALL,
             "spec.size",
             f"A size of {spec.size} is less than 1Mi.",
             "Set spec.size to one such as 100Mi or 1Gi. The suffix m means thousandths of a byte.",
         )
     if spec.files and spec.files * _MIN_BYTES_PER_FILE > size:
         raise Blocked(
-            "VolumeTooSmall",
+            AttachCode.VOLUME_TOO_SMALL,
             "spec.files",
             f"A volume of {spec.size} is too small for {counted(spec.files, 'file')}.",
             "Raise spec.size or lower spec.files: ext4 has room for about 65,000 files per GiB.",
@@ -95,14 +99,14 @@ def _check_disposable(spec: AttachSpec, storage_class: Json) -> None:
     name = name_of(storage_class)
     if storage_class["provisioner"] == "kubernetes.io/no-provisioner":
         raise Blocked(
-            "ClassCannotProvision",
+            AttachCode.CLASS_CANNOT_PROVISION,
             f"StorageClass/{name}",
             f"The class {name} has no provisioner, so a probe would use up prepared volumes.",
             "Set spec.storageClassName to a class that provisions.",
         )
     if storage_class.get("reclaimPolicy") == "Retain" and not spec.allow_retain:
         raise Blocked(
-            "ClassRetainsVolumes",
+            AttachCode.CLASS_RETAINS_VOLUMES,
             f"StorageClass/{name}",
             f"The class {name} retains volumes, so each run would leave paid disks behind.",
             "Use a class with reclaimPolicy Delete, or set spec.allowRetain.",

@@ -4,8 +4,8 @@ from seatrial.attach.trial import ATTACH
 from seatrial.gate.lifecycle import GATE
 from seatrial.ingress.trial import INGRESS
 from seatrial.pinning.trial import DISABLED_PINNING, PINNING
+from seatrial.runtime.context import Controller
 from seatrial.runtime.lifecycle import AnyTrial, trial_controller
-from seatrial.runtime.subject import Controller
 
 
 def controllers(*, audit: bool) -> list[Controller]:

@@ -41,7 +41,7 @@ class Create(Write):
 
     async def run(self, api: Api) -> Json:
         with refusals(self.template, str(self.template)):
-            owner = api.subject.owner
+            owner = api.context.owner
             return await owner.create(self.place.resource, self.template.body, dependent=False)
 
 
@@ -96,9 +96,9 @@ class CreateOwn(Write):
     async def run(self, api: Api) -> Json | None:
         place, body = self.place, self.body
         if place.resource == PODS:
-            body = with_pull_secrets(body, api.subject.cluster.pull_secrets)
+            body = with_pull_secrets(body, api.context.cluster.pull_secrets)
         if not self.reserved:
-            return await api.subject.owner.create(place.resource, body)
+            return await api.context.owner.create(place.resource, body)
         client, metadata = api.client(reserved=True), body["metadata"]
         labels = metadata["labels"] | {OWNER_LABEL: api.gate.uid}
         body = body | {"metadata": metadata | {"labels": labels}}
@@ -151,7 +151,7 @@ class Warn:
         return Warn, self.finding.message
 
     async def run(self, api: Api) -> None:
-        about, finding = reference_to(api.subject.body), self.finding
+        about, finding = reference_to(api.context.body), self.finding
         await post_event(api.operator, about, finding.code, finding.message, warning=True)
 
 
@@ -166,4 +166,4 @@ class SkipTeardown:
         return SkipTeardown, self.message
 
     async def run(self, api: Api) -> None:
-        await api.subject.skip_teardown(self.message)
+        await api.context.skip_teardown(self.message)

@@ -14,7 +14,7 @@ from seatrial.model.base import RESERVATION_NAMESPACE, RUNNER, Json
 from seatrial.model.gate import GateStatus, ObjectRecord
 from seatrial.model.gate_spec import GateSpec
 from seatrial.runtime.cluster import Cluster
-from seatrial.runtime.subject import Subject
+from seatrial.runtime.context import ReconcileContext
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,20 @@ class Place:
 
 @dataclass(frozen=True)
 class Api:
-    subject: Subject[GateSpec, GateStatus]
+    context: ReconcileContext[GateSpec, GateStatus]
     gate: Gate
 
     @property
     def operator(self) -> Client:
         """For facts about the cluster, and never for what a spec asks."""
-        return self.subject.cluster.client
+        return self.context.cluster.client
 
     @property
     def runner(self) -> Client:
-        return self.subject.owner.runner
+        return self.context.owner.runner
 
     def client(self, *, reserved: bool) -> Client:
-        return reservation_runner(self.subject.cluster) if reserved else self.runner
+        return reservation_runner(self.context.cluster) if reserved else self.runner
 
     async def locate(self, record: ObjectRecord) -> Place:
         with suppress(UnknownKind):
@@ -69,14 +69,14 @@ class Api:
 
     def stamped(self, body: Json) -> Json:
         """With no owner reference, which foreground deletion would follow past Retain."""
-        return self.subject.owner.stamped(body, dependent=False)
+        return self.context.owner.stamped(body, dependent=False)
 
     async def apply(
         self, place: Place, existing: Json, body: Json, *, dry_run: bool = False
     ) -> Json:
         """`existing` must come from `get`, since an informer drops who set which field."""
         body, runner, resource = self.stamped(body), self.runner, place.resource
-        records = (each for each in self.subject.status.records if each.uid == uid_of(existing))
+        records = (each for each in self.context.status.records if each.uid == uid_of(existing))
         former = next((each.fields for each in records), None) or ""
         try:
             await runner.json_patch(

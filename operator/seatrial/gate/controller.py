@@ -21,10 +21,10 @@ from seatrial.kube.transport import retrying_webhooks_for
 from seatrial.model.base import Json
 from seatrial.model.gate import GateStatus
 from seatrial.model.gate_spec import GateSpec
-from seatrial.runtime.subject import Subject
+from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.tasks import backoff, each
 
-GateSubject = Subject[GateSpec, GateStatus]
+GateContext = ReconcileContext[GateSpec, GateStatus]
 
 _BOARD = Board()
 _AT_ONCE = 8
@@ -33,20 +33,20 @@ _REMEMBER_SECONDS = 60
 _WEBHOOK_SECONDS = 4  # A failure that is shorter than this is not reported.
 
 
-async def control(subject: GateSubject, *, deleting: bool = False) -> None:
+async def control(context: GateContext, *, deleting: bool = False) -> None:
     """Runs until it is cancelled, or until a gate that is being deleted may go."""
-    uid = subject.owner.uid
+    uid = context.owner.uid
     try:
         async with aclosing(Reader(_BOARD, uid)) as reader:
             with retrying_webhooks_for(_WEBHOOK_SECONDS):
-                await _Loop(subject, reader, deleting).run()
+                await _Loop(context, reader, deleting).run()
     finally:
         _BOARD.post(uid, None)
 
 
 @dataclass
 class _Loop:
-    subject: GateSubject
+    context: GateContext
     reader: Reader
     deleting: bool
     memory: Memory = field(default_factory=lambda: Memory(started=time.time()))
@@ -69,31 +69,31 @@ class _Loop:
             await self._wait(decision)
 
     def _read_spec(self) -> None:
-        subject, owner = self.subject, self.subject.owner
-        subject.changed.clear()
+        context, owner = self.context, self.context.owner
+        context.changed.clear()
         gate = Gate(
-            subject.spec,
+            context.spec,
             owner.namespace,
-            name_of(subject.body),
+            name_of(context.body),
             owner.uid,
-            created_at(subject.body),
-            subject.generation,
+            created_at(context.body),
+            context.generation,
             prefix=owner.name(""),
-            image=subject.cluster.image,
-            trigger=subject.trigger,
+            image=context.cluster.image,
+            trigger=context.trigger,
             deleting=self.deleting,
-            orphaning=subject.is_orphaning,
+            orphaning=context.is_orphaning,
         )
-        self.api, self.attempts = Api(subject, gate), {}
+        self.api, self.attempts = Api(context, gate), {}
         self.reader.forget(everything=True)
 
     async def _decide(self) -> Decision:
         self.reader.refresh()
         while True:
-            await self.subject.cluster.turnstile.enter()
-            if self.subject.changed.is_set():
+            await self.context.cluster.turnstile.enter()
+            if self.context.changed.is_set():
                 self._read_spec()
-            gate, status = self.api.gate, self.subject.status
+            gate, status = self.api.gate, self.context.status
             snapshot = Snapshot(
                 gate, status, self.reader.read, self.memory, self.outcomes, self.attempts
             )
@@ -110,16 +110,16 @@ class _Loop:
 
     async def _store(self, decision: Decision) -> None:
         """Facts are stored before any action that rests on them. Progress can wait a moment."""
-        status, publish = self.subject.status, self.subject.publish
-        if decision.status == status and not publish.is_in_doubt:
+        status, status_writer = self.context.status, self.context.status_writer
+        if decision.status == status and not status_writer.is_in_doubt:
             return
-        is_urgent = publish.is_in_doubt or facts_of(decision.status) != facts_of(status)
+        is_urgent = status_writer.is_in_doubt or facts_of(decision.status) != facts_of(status)
         for name, value in decision.status:
             setattr(status, name, value)
         if is_urgent:
-            await publish.now()
+            await status_writer.write()
         else:
-            publish.soon()
+            status_writer.write_soon()
 
     async def _act(self, actions: Sequence[Action]) -> None:
         now = time.time()
@@ -161,7 +161,7 @@ class _Loop:
             self.look_again_at = time.time() + backoff(self.hold_ups)
         if not decision.actions:
             end = min(decision.requeue_at, reader.retry_at, self.look_again_at)
-            with self.subject.waking(reader.changed), suppress(TimeoutError):
+            with self.context.waking(reader.changed), suppress(TimeoutError):
                 async with asyncio.timeout(None if end == math.inf else end - time.time()):
                     await reader.changed.wait()
         if time.time() >= self.look_again_at:

@@ -20,6 +20,7 @@ from seatrial.gate.templates import Template
 from seatrial.kube.errors import Denied
 from seatrial.kube.resources import PODS, SERVICE_ACCOUNTS, Resource
 from seatrial.model.base import RUNNER, Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate_spec import MAX_PODS
 from seatrial.runtime.pods import IDLE, program_pod
 from seatrial.runtime.problems import Blocked
@@ -63,7 +64,7 @@ class AdmitStep:
                 f"The cluster's schema does not tell whether a {place.resource.kind} has a status."
             )
             remedy = f"Set {template.field}.readyWhen: to 'true' if the object only has to exist."
-            raise Blocked("NoProfile", str(template), message, remedy)
+            raise Blocked(GateCode.NO_PROFILE, str(template), message, remedy)
         if place.namespace == api.gate.namespace:
             # A quota is the last to be asked, and it may have room by then.
             with _readable(template), suppress(OverQuota):
@@ -162,7 +163,7 @@ def _readable(template: Template) -> Iterator[None]:
     except Unreadable:
         message = f"The pods of {template} cannot be told from its template."
         remedy = "Correct the template, or set spec.capacity.pools."
-        raise Blocked("NoProfile", str(template), message, remedy) from None
+        raise Blocked(GateCode.NO_PROFILE, str(template), message, remedy) from None
 
 
 def _derived(api: Api, stored: Sequence[Json]) -> list[tuple[Template, Replicas]]:
@@ -184,11 +185,11 @@ def _own(api: Api, database: Json, companions: Sequence[Json]) -> list[Replicas]
         return []  # A sketch proves nothing that the stated pools do not.
     found = replicas_of(database, companions)
     if profile and profile.operated and not any(each.count for each in found):
-        if api.subject.status.has_database and profile.health(database).stopped:
+        if api.context.status.has_database and profile.health(database).stopped:
             return []  # The edit scales it to zero.
         message = f"The template of {gate.database} describes no pods."
         remedy = "Check the fields that count them, or add what does to spec.database.companions."
-        raise Blocked("NoProfile", str(gate.database), message, remedy)
+        raise Blocked(GateCode.NO_PROFILE, str(gate.database), message, remedy)
     return found
 
 
@@ -238,7 +239,7 @@ async def _admit_placeholders(api: Api, demand: Demand) -> Demand:
     if sum(each.count for each in demand.pools) > MAX_PODS:
         message = f"A gate reserves room for {MAX_PODS:,} pods at most."
         remedy = "Set spec.capacity.reserve to None, and list spec.capacity.nodes."
-        raise Blocked("TooManyPods", "spec.capacity", message, remedy)
+        raise Blocked(GateCode.TOO_MANY_PODS, "spec.capacity", message, remedy)
     pools, injected = [], {}
     for pool in demand.pools:
         sent, admitted = await _try_placeholder(api, Builder(gate, demand), pool)
@@ -267,7 +268,7 @@ async def _try_placeholder(api: Api, builder: Builder, pool: Pool) -> tuple[Json
     source = "spec.capacity.pools" if stated else gate.database.field
     template = Template(source, gate.database.body)
     # The CRD leaves a stated pool's rules unchecked, so they are tried as written, not rewritten.
-    pod = api.subject.owner.stamped(builder.pod(replace(pool, placement={}) if stated else pool))
+    pod = api.context.owner.stamped(builder.pod(replace(pool, placement={}) if stated else pool))
     pod["spec"] |= pool.placement if stated else {}
     try:
         return pod, await _try_pod(api, template, f"a placeholder for the pool {pool.name}", pod)

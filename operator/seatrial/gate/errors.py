@@ -16,6 +16,8 @@ from seatrial.kube.errors import (
     is_webhook_failure,
 )
 from seatrial.kube.resources import Resource
+from seatrial.model.codes.common import CommonCode
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import GatePhase, ObjectRecord
 from seatrial.model.quantity import parse_quantity
 from seatrial.model.status import Finding
@@ -74,20 +76,22 @@ def finding_for(gate: Gate, problem: Exception, grant_flags: str) -> Finding:
         return missing_grant(gate.namespace, problem, grant_flags).finding
     if isinstance(problem, UnknownKind):
         message = "The cluster has ceased to serve a kind that the gate needs."
-        return error("KindNotFound", "API server", message, "Install its CRD again.")
+        return error(GateCode.KIND_NOT_FOUND, "API server", message, "Install its CRD again.")
     words = gate.redact(str(problem)).rstrip(".")
     if isinstance(problem, Refused):
         message = f"The API server refuses a request: {words}."
-        return error("RequestRefused", "API server", message, "Change the policy that it names.")
+        return error(
+            CommonCode.REQUEST_REFUSED, "API server", message, "Change the policy that it names."
+        )
     message = f"A request to the API server keeps failing: {words}."
     remedy = "Repair the webhook that it names, or else check the API server's health."
-    return error("ApiUnavailable", "API server", message, remedy)
+    return error(CommonCode.API_UNAVAILABLE, "API server", message, remedy)
 
 
 def unknown_kind(record: ObjectRecord) -> Blocked:
     message = f"The cluster has no kind {record.kind} in {record.api_version}."
     remedy = "Install its operator, or correct the kind and apiVersion: see kubectl api-resources."
-    return NotServed("KindNotFound", record.subject, message, remedy)
+    return NotServed(GateCode.KIND_NOT_FOUND, record.subject, message, remedy)
 
 
 def already_exists(template: Template) -> Blocked:
@@ -97,7 +101,7 @@ def already_exists(template: Template) -> Blocked:
         remedy = "Use another name, or set spec.database.adopt to take it over."
     elif template.field.startswith(("spec.beforeDelete", "spec.teardown")):
         remedy = "Use another name. It may be the last backup of an earlier gate."
-    return Blocked("AlreadyExists", str(template), message, remedy)
+    return Blocked(GateCode.ALREADY_EXISTS, str(template), message, remedy)
 
 
 @contextmanager
@@ -121,8 +125,8 @@ def refusals(template: Template, what: str) -> Iterator[None]:
             message = f"{path} of {template} is not a quantity such as 250m or 1Gi."
             remedy = f"Correct {template.field}."
         if "exceeded quota" not in str(problem):  # it has no reason or code of its own
-            raise Blocked("TemplateRefused", template.field, message, remedy) from None
-        refusal = OverQuota("TemplateRefused", template.field, message, remedy)
+            raise Blocked(GateCode.TEMPLATE_REFUSED, template.field, message, remedy) from None
+        refusal = OverQuota(GateCode.TEMPLATE_REFUSED, template.field, message, remedy)
         refusal.words = words
         raise refusal from None
     except Unavailable as problem:

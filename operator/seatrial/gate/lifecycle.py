@@ -7,60 +7,60 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from seatrial.gate.api import reservation_runner
-from seatrial.gate.controller import GateSubject, control
+from seatrial.gate.controller import GateContext, control
 from seatrial.gate.metrics import samples
 from seatrial.gate.queries import RESERVED_PODS
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied, KubeError
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, is_deleting, label_of, name_of, uid_of
 from seatrial.kube.resources import CRDS, NAMESPACES, PODS, Resource
 from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase
 from seatrial.model.status import Severity
 from seatrial.runtime.cluster import Cluster
+from seatrial.runtime.context import Controller
 from seatrial.runtime.problems import explain
-from seatrial.runtime.subject import Controller
 from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS, background, each, first_of
 
 _GATES = Resource.of(GATED_DATABASE_CLUSTER)
 _AT_ONCE = 8
 
 
-async def _live(subject: GateSubject) -> None:
+async def _live(context: GateContext) -> None:
     try:
-        await control(subject)
+        await control(context)
     except ValidationError:
-        await _release(subject)  # Without a valid spec, no reconcile would ever do that.
+        await _release(context)  # Without a valid spec, no reconcile would ever do that.
         raise
     except Exception as problem:
         if not isinstance(problem, KubeError):  # A bug must not leave the last status standing.
-            phase = subject.status.phase or GatePhase.PENDING
+            phase = context.status.phase or GatePhase.PENDING
             phase = GatePhase.DEGRADED if phase == GatePhase.READY else phase
             finding = explain(problem).model_copy(update={"severity": Severity.ERROR})
-            await subject.stall(phase, finding, subject.generation)
+            await context.stall(phase, finding, context.generation)
         raise
 
 
-async def _finalize(subject: GateSubject) -> None:
-    await _release(subject)
+async def _finalize(context: GateContext) -> None:
+    await _release(context)
     forced_out = asyncio.Event()
 
     def note(change: Change) -> None:
-        if uid_of(change.object) == subject.owner.uid:
-            subject.update(change.object)
+        if uid_of(change.object) == context.owner.uid:
+            context.update(change.object)
             if change.type == "DELETED":
                 forced_out.set()
 
     # kopf passes on no edit during a finalizer, and a change to Retain must still be heard.
-    name, cluster = name_of(subject.body), subject.cluster
-    query = Query(_GATES, subject.owner.namespace, fields=f"metadata.name={name}")
-    async with cluster.watches.open(cluster.client, query) as mirror:
-        with mirror.subscribed(note):
-            for latest in mirror:
+    name, cluster = name_of(context.body), context.cluster
+    query = Query(_GATES, context.owner.namespace, fields=f"metadata.name={name}")
+    async with cluster.watches.open(cluster.client, query) as informer:
+        with informer.subscribed(note):
+            for latest in informer:
                 note(Change("MODIFIED", latest, 0))
             async with (
-                background(_delete(subject)) as working,
+                background(_delete(context)) as working,
                 background(forced_out.wait()) as stopped,
             ):
                 await first_of(working, stopped)
@@ -68,32 +68,32 @@ async def _finalize(subject: GateSubject) -> None:
                     working.result()
 
 
-async def _delete(subject: GateSubject) -> None:
+async def _delete(context: GateContext) -> None:
     while True:
         with suppress(ValidationError):
-            return await control(subject, deleting=True)
-        if not (subject.status.database or subject.status.steps):
+            return await control(context, deleting=True)
+        if not (context.status.database or context.status.steps):
             return None
-        if await _needs_no_spec(subject):
-            return await subject.skip_teardown("its spec is invalid, so nothing of it is deleted.")
-        await subject.rest(MAX_BACKOFF_SECONDS)
+        if await _needs_no_spec(context):
+            return await context.skip_teardown("its spec is invalid, so nothing of it is deleted.")
+        await context.rest(MAX_BACKOFF_SECONDS)
 
 
-async def _needs_no_spec(subject: GateSubject) -> bool:
-    if dig(subject.body, "spec", "deletionPolicy") != "Delete":
+async def _needs_no_spec(context: GateContext) -> bool:
+    if dig(context.body, "spec", "deletionPolicy") != "Delete":
         return True
-    around = ((NAMESPACES, subject.owner.namespace), (CRDS, subject.kind.crd_name))
-    found = [await subject.cluster.client.get(kind, None, name) for kind, name in around]
+    around = ((NAMESPACES, context.owner.namespace), (CRDS, context.kind.crd_name))
+    found = [await context.cluster.client.get(kind, None, name) for kind, name in around]
     return any(it is None or is_deleting(it) for it in found)
 
 
-async def _release(subject: GateSubject) -> None:
+async def _release(context: GateContext) -> None:
     """Delete its reservations and holders, which no owner reference reaches."""
-    if subject.status.may_hold_room:
-        query = replace(RESERVED_PODS, labels=f"{OWNER_LABEL}={subject.owner.uid}")
+    if context.status.may_hold_room:
+        query = replace(RESERVED_PODS, labels=f"{OWNER_LABEL}={context.owner.uid}")
         with suppress(Denied):  # The install has been removed, and that namespace with it.
-            pods, _ = await reservation_runner(subject.cluster).list_all(query)
-            await _delete_reserved(subject.cluster, pods)
+            pods, _ = await reservation_runner(context.cluster).list_all(query)
+            await _delete_reserved(context.cluster, pods)
 
 
 async def _sweep(cluster: Cluster) -> None:

@@ -20,6 +20,7 @@ from seatrial.gate.profiles.fields import Unreadable, unchecked
 from seatrial.gate.profiles.profile import Replicas
 from seatrial.gate.templates import Template, all_templates, companion_templates, database_template
 from seatrial.model.base import Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate_spec import MAX_PODS, GateSpec
 from seatrial.model.selector import matches
 from seatrial.model.status import Finding
@@ -73,7 +74,7 @@ def secret_finding(template: Template, *, held: bool) -> Finding:
         "Create the Secret outside the gate and refer to it by name, or put an ExternalSecret or"
         " a SealedSecret in its place. Change the values if others may have read them."
     )
-    return (error if held else warning)("SecretInGate", template.field, message, remedy)
+    return (error if held else warning)(GateCode.SECRET_IN_GATE, template.field, message, remedy)
 
 
 def _placement(spec: GateSpec) -> list[Finding]:
@@ -155,7 +156,7 @@ def _ignored(subject: str, gaps: Iterable[Gap], remedy: str) -> Finding:
         f"Placeholders cannot honour {parts}. The gate may open although the pods will not all"
         " find a node."
     )
-    return warning("PlacementRuleIgnored", subject, message, remedy)
+    return warning(GateCode.PLACEMENT_RULE_IGNORED, subject, message, remedy)
 
 
 def _named(pools: Sequence[str]) -> str:
@@ -187,7 +188,7 @@ def _claims_go(spec: GateSpec, template: Template, reason: str, late: str) -> Fi
         else "To keep the data, take a last backup in a spec.beforeDelete step."
     )
     remedy += " Such steps run while the database is up, and if one fails nothing is deleted."
-    return info("ClaimsGoWithDatabase", str(template), message, remedy)
+    return info(GateCode.CLAIMS_GO_WITH_DATABASE, str(template), message, remedy)
 
 
 def _has_no_claims(replicas: Sequence[Replicas]) -> bool:

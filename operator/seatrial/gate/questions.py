@@ -17,7 +17,7 @@ from seatrial.kube.errors import (
     UnknownKind,
 )
 from seatrial.kube.history import changes_since
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import is_deleting
 from seatrial.kube.resources import Resource
 from seatrial.model.base import Json

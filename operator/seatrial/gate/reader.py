@@ -19,7 +19,7 @@ from seatrial.gate.questions import Evaluate, Get
 from seatrial.gate.snapshot import CaughtUp, Question, Seen, Unanswered, Watch, by_name
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Unavailable
-from seatrial.kube.mirror import Change, Mirror
+from seatrial.kube.informer import Change, Informer
 from seatrial.kube.objects import is_deleting, is_later, label_of, name_of, uid_of, version_of
 from seatrial.kube.resources import NODES, Resource
 from seatrial.model.base import OWNER_LABEL, Json
@@ -47,7 +47,7 @@ class Reader:
         self.retry_at = math.inf
         """When to `forget` the reads that have failed."""
         self._board, self._uid = board, uid
-        self._informers: dict[_Source, tuple[Mirror, AsyncExitStack]] = {}
+        self._informers: dict[_Source, tuple[Informer, AsyncExitStack]] = {}
         self._subscriptions: dict[Watch | Posts, _Subscription] = {}
         self._answers: dict[Hashable, Any] = {}
         self._failures = 0
@@ -151,7 +151,7 @@ class Reader:
                 if watch.source == source:
                     self._subscriptions.pop(watch).stack.close()
             await self._informers.pop(source)[1].aclose()
-        cluster, stack = api.subject.cluster, AsyncExitStack()
+        cluster, stack = api.context.cluster, AsyncExitStack()
         if isinstance(source, Resource):
             opening = cluster.watch(source)
         else:
@@ -187,7 +187,7 @@ class Reader:
         if watch.source != NODES or has_changed(change):
             self.changed.set()
 
-    def _with_own_writes(self, watch: Watch, informer: Mirror, objects: list[Json]) -> list[Json]:
+    def _with_own_writes(self, watch: Watch, informer: Informer, objects: list[Json]) -> list[Json]:
         query, found = informer.query, {name_of(each): each for each in objects}
         for place, (_, reply) in list(self._replies.items()):
             if (place.resource, place.namespace) != (query.resource, query.namespace):

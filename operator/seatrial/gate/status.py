@@ -5,6 +5,7 @@ from datetime import datetime
 
 from seatrial.gate.resource import Gate
 from seatrial.gate.templates import Template
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import (
     GROWING,
     GatePhase,
@@ -65,7 +66,7 @@ def describe(
     about_spec = [] if ending else [*not_acted_on(gate, status), *gate.notices]
     # GitOps tools show the summary, and no finding.
     summary = " ".join(
-        [summary, *[it.message for it in about_spec if it.code == "StepChanged"][:1]]
+        [summary, *[it.message for it in about_spec if it.code == GateCode.STEP_CHANGED][:1]]
     )
     status.phase, status.summary = phase, summary
     status.set_findings([*findings, *about_spec])
@@ -159,7 +160,7 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
     running = (each for each in status.steps if each.is_running)
     if (busy := next(running, None)) and status.has_database and edited(gate, status):
         message = f"The edit needs room or is refused, and is taken up after the step {busy.name}."
-        yield warning("EditWaiting", "spec.database", message, "Let the step end.")
+        yield warning(GateCode.EDIT_WAITING, "spec.database", message, "Let the step end.")
     spec = gate.spec
     unused = {
         "beforeDelete": spec.before_delete,
@@ -168,14 +169,16 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
     }
     for name in filter(unused.get, unused) if spec.deletion_policy == "Retain" else ():
         message = f"spec.{name} has no effect, since deletionPolicy is Retain."
-        yield warning("TeardownUnused", f"spec.{name}", message, "Set deletionPolicy to Delete.")
+        yield warning(
+            GateCode.TEARDOWN_UNUSED, f"spec.{name}", message, "Set deletionPolicy to Delete."
+        )
     current = {each.record.identity for each in gate.companions}
     for former in status.companions:
         if former.uid and former.identity not in current:
             subject = former.subject
             message = f"{subject} has left the companions. An edit deletes nothing, so it stays."
             remedy = "Delete it once it holds nothing that you need."
-            yield warning("CompanionLeft", subject, message, remedy)
+            yield warning(GateCode.COMPANION_LEFT, subject, message, remedy)
 
 
 def _step_changed(template: Template, record: StepRecord) -> Finding:
@@ -194,7 +197,7 @@ def _step_changed(template: Template, record: StepRecord) -> Finding:
         if record.failure
         else "To run it as it is now, give the step and its object new names."
     )
-    return warning("StepChanged", template.field, message, remedy)
+    return warning(GateCode.STEP_CHANGED, template.field, message, remedy)
 
 
 def _steps(gate: Gate, status: GateStatus) -> list[StepRecord | None]:

@@ -23,8 +23,10 @@ from seatrial.ingress.pod.records import (
 )
 from seatrial.ingress.profiles import Profile
 from seatrial.model.base import Json
+from seatrial.model.codes import Code
+from seatrial.model.codes.ingress import IngressCode
 
-RESTARTED, LOST_READINESS = "ControllerRestarted", "ControllerLostReadiness"
+RESTARTED, LOST_READINESS = IngressCode.CONTROLLER_RESTARTED, IngressCode.CONTROLLER_LOST_READINESS
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class Usage:
 class Trip:
     """A replica's trouble, for which a guard stopped the run."""
 
-    code: str
+    code: Code
     replica: str
     evidence: str
     """It goes on from the replica's name."""

@@ -8,6 +8,7 @@ from seatrial.ingress.measuring.scaling import check_scalable
 from seatrial.ingress.measuring.targets import find_target
 from seatrial.ingress.profiles import Profile, profile_of
 from seatrial.kube.resources import NODES
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.problems import Blocked
 from seatrial.runtime.run import Run
@@ -44,7 +45,7 @@ def refuse_load_balancers(spec: IngressSpec, target: Target, profile: Profile) -
             else ""
         )
         raise Blocked(
-            "LoadBalancerPerRoute",
+            IngressCode.LOAD_BALANCER_PER_ROUTE,
             str(target),
             f"The controller {target.controller} can create a load balancer for each Ingress,"
             f" and this test would create {spec.steps[-1]:,}.",

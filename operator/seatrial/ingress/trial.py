@@ -4,8 +4,8 @@ from seatrial.ingress.judge import judge
 from seatrial.ingress.measure import CREATES, measure, removals_per_second
 from seatrial.ingress.measuring.scaling import restore_size
 from seatrial.ingress.metrics import samples
-from seatrial.ingress.pod.records import Stop
 from seatrial.ingress.prepare import controller_in_use, prepare
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import INGRESS_SCALE_TEST
 from seatrial.runtime.run import Trial
 
@@ -18,6 +18,10 @@ INGRESS = Trial(
     creates=CREATES,
     turn=controller_in_use,
     undo=restore_size,
-    never_retried=("NodeLost", "NodePressure", Stop.LOAD_BALANCER_PER_ROUTE),
+    never_retried=(
+        IngressCode.NODE_LOST,
+        IngressCode.NODE_PRESSURE,
+        IngressCode.LOAD_BALANCER_PER_ROUTE,
+    ),
     removals_per_second=removals_per_second,
 )

@@ -10,7 +10,7 @@ from seatrial.ingress.measuring.targets import GATEWAY_GROUP
 from seatrial.ingress.pod.orders import KUBELET, METRICS, Meter, Orders, Replica
 from seatrial.ingress.pod.prober.api import REQUEST_SECONDS
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
-from seatrial.kube.mirror import Mirror
+from seatrial.kube.informer import Informer
 from seatrial.kube.objects import dig
 from seatrial.model.base import OWNER_LABEL, ROLE_LABEL, RUNNER, Json
 from seatrial.model.ingress import IngressSpec
@@ -92,7 +92,7 @@ def first_orders(
     )
 
 
-def meters(spec: IngressSpec, facts: Facts, pod: ControllerPod, nodes: Mirror) -> Iterator[Meter]:
+def meters(spec: IngressSpec, facts: Facts, pod: ControllerPod, nodes: Informer) -> Iterator[Meter]:
     name, metrics = pod.replica.name, facts.profile.metrics
     ceiling = pod.memory_limit and pod.memory_limit * spec.guards.memory_percent // 100
     if metrics:

@@ -13,8 +13,8 @@ from seatrial.kube.errors import Conflict, NotFound, Unavailable, UnknownKind
 from seatrial.kube.login import Login
 from seatrial.kube.objects import name_of, trimmed, uid_of
 from seatrial.kube.resources import ACCESS_REVIEWS, CRDS, NAMESPACES, PODS, Resource
+from seatrial.kube.single_flight import SingleFlight
 from seatrial.kube.transport import CONNECT_SECONDS, JSON, Params, Transport, lines_of
-from seatrial.kube.underway import Underway
 from seatrial.model.base import Json
 
 MANAGER = "seatrial"
@@ -35,7 +35,7 @@ class Query:
     slim: Callable[[Json], Json] = trimmed
     """Gives what is kept of each object."""
     news_only: bool = False
-    """For a mirror that holds nothing, and only passes on what changes once it is open."""
+    """For an informer that holds nothing, and only passes on what changes once it is open."""
 
     @property
     def params(self) -> Params:
@@ -46,7 +46,7 @@ class Query:
 class Client:
     _http: Transport
     kinds: Discovery
-    _reviews: Underway[Json] = field(default_factory=Underway, compare=False)
+    _reviews: SingleFlight[Json] = field(default_factory=SingleFlight, compare=False)
 
     @property
     def user(self) -> str | None:
@@ -223,7 +223,7 @@ class Client:
     async def watch(
         self, query: Query, version: str, seconds: int
     ) -> AsyncIterator[AsyncIterator[bytes]]:
-        """One watch request, as raw lines. `kube.mirror` builds on it and resumes it."""
+        """One watch request, as raw lines. `kube.informer` builds on it and resumes it."""
         params = {
             **query.params,
             "watch": "true",

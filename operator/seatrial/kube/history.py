@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import Unavailable, error_from
-from seatrial.kube.mirror import Change, parse_event
+from seatrial.kube.informer import Change, parse_event
 
 # A watch never says that it has caught up. Its past comes at once, and this is for a lagging cache.
 _SECONDS = 3

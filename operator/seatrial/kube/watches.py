@@ -1,4 +1,4 @@
-"""Mirrors shared among everything that asks the same question as the same user."""
+"""Informers shared among everything that asks the same question as the same user."""
 
 import asyncio
 from asyncio import CancelledError
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from prometheus_client import Gauge
 
 from seatrial.kube.client import Client, Query
-from seatrial.kube.mirror import Mirror, until
+from seatrial.kube.informer import Informer, until
 from seatrial.kube.transport import shared_context
 
 WATCHES = Gauge("seatrial_watches", "Watches that are open, apart from kopf's.", ["resource"])
@@ -20,7 +20,7 @@ _Key = tuple[str | None, Query]
 
 @dataclass
 class _Shared:
-    mirror: Mirror
+    informer: Informer
     task: asyncio.Task[None]
     users: int = 0
 
@@ -30,20 +30,22 @@ class Watches:
         self._open: dict[_Key, _Shared] = {}
 
     @asynccontextmanager
-    async def open(self, client: Client, query: Query, linger: float = 0) -> AsyncIterator[Mirror]:
-        """A live mirror. Its watch lasts until `linger` seconds after the last user has left."""
+    async def open(
+        self, client: Client, query: Query, linger: float = 0
+    ) -> AsyncIterator[Informer]:
+        """A live informer. Its watch lasts until `linger` seconds after the last user has left."""
         key = (client.user, query)
         shared = self._open.get(key)
-        if shared is None or shared.mirror.failure:
-            mirror = Mirror(client, query)
+        if shared is None or shared.informer.failure:
+            informer = Informer(client, query)
             # A context of its own, or the log would put it down to the resource that came first.
-            following = asyncio.create_task(_follow(mirror), context=shared_context())
-            shared = self._open[key] = _Shared(mirror, following)
+            following = asyncio.create_task(_follow(informer), context=shared_context())
+            shared = self._open[key] = _Shared(informer, following)
 
         shared.users += 1
         try:
-            await until(lambda: shared.mirror.live, shared.mirror)
-            yield shared.mirror
+            await until(lambda: shared.informer.live, shared.informer)
+            yield shared.informer
         finally:
             if linger:
                 asyncio.get_running_loop().call_later(linger, self._leave, key, shared)
@@ -58,7 +60,10 @@ class Watches:
                 del self._open[key]
 
 
-async def _follow(mirror: Mirror) -> None:
-    # A task that ends cancelled keeps its traceback, a cycle that holds the mirror's objects.
-    with WATCHES.labels(mirror.query.resource.plural).track_inprogress(), suppress(CancelledError):
-        await mirror.follow()
+async def _follow(informer: Informer) -> None:
+    # A task that ends cancelled keeps its traceback, a cycle that holds the informer's objects.
+    with (
+        WATCHES.labels(informer.query.resource.plural).track_inprogress(),
+        suppress(CancelledError),
+    ):
+        await informer.follow()

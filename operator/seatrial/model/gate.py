@@ -6,6 +6,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from seatrial.model.base import Model, Rule
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate_spec import GateSpec, StepStage, Workload
 from seatrial.model.kind import Kind
 from seatrial.model.status import Finding, Status, Text
@@ -186,7 +187,7 @@ class StepRecord(Span):
 
     @property
     def timed_out(self) -> bool:
-        return self.failure is not None and self.failure.code == "StepTimeout"
+        return self.failure is not None and self.failure.code == GateCode.STEP_TIMEOUT
 
     @property
     def is_done(self) -> bool:

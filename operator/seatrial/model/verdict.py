@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic
 
+from seatrial.model.codes import Code
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration, format_ms
 from seatrial.model.stats import TIMED_OUT, p95_rank
 from seatrial.model.status import Finding, Severity
@@ -43,28 +45,28 @@ class Judgement(Generic[ResultsT]):
                 f"{len(over)} of {len(samples_ms)} samples took longer than"
                 f" {format_duration(limit)}; the slowest {slowest}."
             )
-            self.findings.append(error("ThresholdExceeded", subject, message, remedy))
+            self.findings.append(error(CommonCode.THRESHOLD_EXCEEDED, subject, message, remedy))
         elif len(samples_ms) < planned:
             message = f"Only {len(samples_ms)} of {planned} samples could be taken."
             self.not_checked(name, message, "Fix what the other findings name, and run it again.")
 
     def not_checked(self, name: str, message: str, remedy: str) -> None:
         self.unmeasured.append(
-            warning("ThresholdNotChecked", f"thresholds.{name}", message, remedy)
+            warning(CommonCode.THRESHOLD_NOT_CHECKED, f"thresholds.{name}", message, remedy)
         )
 
 
-def error(code: str, subject: str, message: str, remedy: str) -> Finding:
+def error(code: Code, subject: str, message: str, remedy: str) -> Finding:
     return Finding(
         code=code, severity=Severity.ERROR, subject=subject, message=message, remedy=remedy
     )
 
 
-def warning(code: str, subject: str, message: str, remedy: str) -> Finding:
+def warning(code: Code, subject: str, message: str, remedy: str) -> Finding:
     return error(code, subject, message, remedy).model_copy(update={"severity": Severity.WARNING})
 
 
-def info(code: str, subject: str, message: str, remedy: str) -> Finding:
+def info(code: Code, subject: str, message: str, remedy: str) -> Finding:
     return error(code, subject, message, remedy).model_copy(update={"severity": Severity.INFO})
 
 

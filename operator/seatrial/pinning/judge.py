@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
+from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.pinning import (
     ConfigurationResult,
     KubeletSetup,
@@ -149,7 +150,10 @@ def _summary(totals: Totals, findings: list[Finding]) -> str:
     for noun, tally in (("probe", totals.probes), ("workload", totals.workloads)):
         if judged := tally.total - tally.skipped:
             parts.append(f"{tally.passed:,} of {counted(judged, noun)} passed")
-    if any(each.code == "NotEligible" and each.severity is Severity.WARNING for each in findings):
+    if any(
+        each.code == PinningCode.NOT_ELIGIBLE and each.severity is Severity.WARNING
+        for each in findings
+    ):
         parts.append("at least one container only looks pinned (NotEligible)")
     if nodes.skipped:
         parts.append(f"{counted(nodes.skipped, 'node')} skipped")

@@ -8,7 +8,7 @@ from itertools import product
 from weakref import WeakValueDictionary
 
 from seatrial.kube.client import Query
-from seatrial.kube.mirror import Mirror, until
+from seatrial.kube.informer import Informer, until
 from seatrial.kube.objects import name_of, uid_of
 from seatrial.kube.resources import EVENTS, PODS
 from seatrial.model.base import Json
@@ -66,7 +66,7 @@ async def measure(run: Run[PinningSpec], facts: Facts) -> None:
             await each(take_turn, range(total), at_once=run.spec.parallelism)
 
 
-async def _attend(visit: Visit, node: Node, nodes: Mirror, facts: Facts) -> None:
+async def _attend(visit: Visit, node: Node, nodes: Informer, facts: Facts) -> None:
     """Whatever goes wrong with this node is noted, and stops no other."""
 
     def unfit() -> Obstacle | None:

@@ -3,6 +3,7 @@
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import PODS, RUNTIME_CLASSES
 from seatrial.model.base import AUDIT_NAMESPACE, Json
+from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.pinning import PinningSpec
 from seatrial.model.selector import matches
 from seatrial.pinning.facts import Facts, Node
@@ -25,7 +26,7 @@ async def prepare(run: Run[PinningSpec]) -> Facts:
 async def refuse(_: Run[PinningSpec]) -> Facts:
     """Stands for `prepare` in an install that has neither the audit's namespace nor its rights."""
     raise Blocked(
-        "AuditDisabled",
+        PinningCode.AUDIT_DISABLED,
         "Seatrial's install",
         "Seatrial is installed with the audit turned off.",
         "Set the chart's value audit.enabled to true, or run the operator without --no-audit.",
@@ -49,7 +50,7 @@ async def _selected_nodes(run: Run[PinningSpec]) -> list[Node]:
 
 def _no_nodes(field: str, message: str) -> Blocked:
     remedy = f"Label the nodes to audit, or change {field}."
-    return Blocked("NoMatchingNodes", field, message, remedy)
+    return Blocked(PinningCode.NO_MATCHING_NODES, field, message, remedy)
 
 
 def _excluded(spec: PinningSpec, node: Json) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.pinning import (
     ConfigurationResult,
     NodeResult,
@@ -78,7 +79,7 @@ def _rows(node: NodeResult) -> Iterator[list[object]]:
         yield [node.name, None, None, None, None, result, None]
     for each in placements:
         sandbox = [each.sandbox, each.vcpus and counted(each.vcpus, "vCPU")]
-        hidden = each.sandbox or (each.kubelet_cpus and "Unverifiable" in each.codes)
+        hidden = each.sandbox or (each.kubelet_cpus and PinningCode.UNVERIFIABLE in each.codes)
         yield [
             node.name,
             ", ".join(

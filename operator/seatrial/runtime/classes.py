@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import INGRESS_CLASSES, STORAGE_CLASSES, Resource
 from seatrial.model.base import Json
+from seatrial.model.codes.common import CommonCode
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.problems import Blocked
 
@@ -32,12 +33,12 @@ def choose_class(resource: Resource, classes: Iterable[Json], name: str | None) 
 
 async def find_class(cluster: Cluster, resource: Resource, name: str | None, *, field: str) -> Json:
     """Raises Blocked, with the classes that there are, if there is no such class."""
-    async with cluster.watch(resource) as mirror:
-        classes = list(mirror)
+    async with cluster.watch(resource) as informer:
+        classes = list(informer)
     if found := choose_class(resource, classes, name or None):
         return found
     missing = f"{resource.kind} named {name}" if name else f"default {resource.kind}"
     known = ", ".join(sorted(map(name_of, classes)))
     remedy = f"Create it, or set {field} to one of: {known}." if known else "Create it."
     subject = f"{resource.kind}/{name}" if name else field
-    raise Blocked("ClassNotFound", subject, f"The cluster has no {missing}.", remedy)
+    raise Blocked(CommonCode.CLASS_NOT_FOUND, subject, f"The cluster has no {missing}.", remedy)

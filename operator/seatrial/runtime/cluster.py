@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
 from seatrial.kube.client import Client, Query
-from seatrial.kube.mirror import Mirror
+from seatrial.kube.informer import Informer
 from seatrial.kube.resources import Resource
 from seatrial.kube.shapes import shared_slim
 from seatrial.kube.watches import Watches
@@ -27,7 +27,7 @@ class Cluster:
     turnstile: Turnstile = field(default_factory=Turnstile)
     """For resources that start together, as all do after a restart."""
 
-    def watch(self, resource: Resource) -> AbstractAsyncContextManager[Mirror]:
+    def watch(self, resource: Resource) -> AbstractAsyncContextManager[Informer]:
         """The one shared watch of a cluster-scoped kind."""
         # It outlasts a backoff, so that a resource that is held up tries again without a request.
         query = Query(resource, slim=shared_slim(resource))

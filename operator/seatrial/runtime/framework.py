@@ -15,7 +15,7 @@ from seatrial.kube.transport import CONNECT_SECONDS
 from seatrial.model.base import FINALIZER, GROUP
 from seatrial.runtime import handlers
 from seatrial.runtime.cluster import Cluster
-from seatrial.runtime.subject import Controller
+from seatrial.runtime.context import Controller
 from seatrial.runtime.tasks import backoff
 
 _LOGIN_LIFETIME = timedelta(minutes=10)

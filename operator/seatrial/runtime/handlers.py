@@ -15,13 +15,14 @@ from seatrial.kube.errors import KubeError, NotFound, UnknownKind
 from seatrial.kube.objects import is_deleting, trimmed
 from seatrial.kube.resources import CRDS, Resource
 from seatrial.model.base import GROUP, VERSION, Json
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.trial import Phase
 from seatrial.model.verdict import error
 from seatrial.runtime import logs
 from seatrial.runtime.cluster import Cluster
+from seatrial.runtime.context import Controller, ReconcileContext
 from seatrial.runtime.events import reference_to
 from seatrial.runtime.metrics import ERRORS
-from seatrial.runtime.subject import Controller, Subject
 from seatrial.runtime.tasks import background, backoff
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ STOP_SECONDS = 5
 class _Memory:
     """What we keep in kopf's per-object memo."""
 
-    subject: Subject[Any, Any]
+    context: ReconcileContext[Any, Any]
     busy: asyncio.Lock = field(default_factory=asyncio.Lock)
     finalized: bool = False
     daemon: asyncio.Task[Any] | None = None
@@ -55,14 +56,16 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
         body = trimmed(cast(Json, event["object"]))  # in place, so kopf's own copy shrinks too
         if "memory" not in memo:
             await cluster.turnstile.enter()  # and with it kopf, which goes on to add the finalizer
-            memo.memory = _Memory(Subject(cluster, controller.kind, body, controller.samples))
+            memo.memory = _Memory(
+                ReconcileContext(cluster, controller.kind, body, controller.samples)
+            )
         if status := body.get("status"):
-            status.clear()  # the subject has read it, and kopf would keep a copy for life
-        memo.memory.subject.update(body)
+            status.clear()  # the context has read it, and kopf would keep a copy for life
+        memo.memory.context.update(body)
         if event["type"] == "DELETED" and not is_deleting(body):
             memo.memory.forget()
             async with memo.memory.busy:
-                await _persist(controller.abandon, memo.memory.subject)
+                await _persist(controller.abandon, memo.memory.context)
 
     @kopf.daemon(
         *selector,
@@ -75,10 +78,10 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
         if memory.gone:
             return
         memory.daemon = asyncio.current_task()
-        with logs.about(reference_to(memory.subject.body)):
+        with logs.about(reference_to(memory.context.body)):
             async with (
                 memory.busy,
-                background(memory.subject.publish.serve()),
+                background(memory.context.status_writer.serve()),
                 background(_live(controller, memory)),
             ):
                 await stopped.wait()
@@ -86,69 +89,72 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
     @kopf.on.delete(*selector, registry=registry)
     async def finalize(*, memo: kopf.Memo, **_: Any) -> None:
         memory: _Memory = memo.memory
-        with logs.about(reference_to(memory.subject.body)):
-            async with memory.busy, background(memory.subject.publish.serve()):
+        with logs.about(reference_to(memory.context.body)):
+            async with memory.busy, background(memory.context.status_writer.serve()):
                 # kopf calls again if removing the finalizer meets a conflict.
                 if not memory.finalized:
-                    await _persist(controller.finalize, memory.subject)
+                    await _persist(controller.finalize, memory.context)
                     memory.finalized = True
 
 
 async def _live(controller: Controller, memory: _Memory) -> None:
-    subject = memory.subject
+    context = memory.context
     # kopf starts the daemon before it adds the finalizer, and nothing may be created until then.
-    while not subject.has_finalizer:
-        subject.changed.clear()
-        await subject.rest()
+    while not context.has_finalizer:
+        context.changed.clear()
+        await context.rest()
     with suppress(KubeError):  # the controller's own first status will do
-        await subject.acknowledge()
-    await subject.cluster.turnstile.enter()  # behind those that have no status yet
+        await context.acknowledge()
+    await context.cluster.turnstile.enter()  # behind those that have no status yet
 
-    async def live_or_stall(subject: Subject[Any, Any]) -> None:
+    async def live_or_stall(context: ReconcileContext[Any, Any]) -> None:
         try:
-            await controller.live(subject)
+            await controller.live(context)
         except ValidationError as problem:
             if problem.title == controller.kind.spec.__name__:
-                await _report_invalid_spec(subject, problem)
+                await _report_invalid_spec(context, problem)
             raise
 
-    await _persist(live_or_stall, subject)
-    await _persist(controller.abandon, subject)  # it went while the watch was broken
+    await _persist(live_or_stall, context)
+    await _persist(controller.abandon, context)  # it went while the watch was broken
     memory.forget()
 
 
-async def _report_invalid_spec(subject: Subject[Any, Any], problem: ValidationError) -> None:
+async def _report_invalid_spec(
+    context: ReconcileContext[Any, Any], problem: ValidationError
+) -> None:
     """It is past a bound that no schema can state, or the CRD is of another release."""
     first = problem.errors()[0]
     field_name = ".".join(["spec", *map(str, first["loc"])])
     remedy = "Correct it. If it is right, install the CRDs that came with this operator."
-    finding = error("InvalidSpec", field_name, f"{field_name}: {first['msg']}.", remedy)
-    await subject.stall(Phase.PENDING, finding, subject.generation)
+    finding = error(CommonCode.INVALID_SPEC, field_name, f"{field_name}: {first['msg']}.", remedy)
+    await context.stall(Phase.PENDING, finding, context.generation)
 
 
 async def _persist(
-    work: Callable[[Subject[Any, Any]], Awaitable[None]], subject: Subject[Any, Any]
+    work: Callable[[ReconcileContext[Any, Any]], Awaitable[None]],
+    context: ReconcileContext[Any, Any],
 ) -> None:
     """Until the work is done, or the resource is gone."""
     for failures in itertools.count(1):
         try:
-            await work(subject)
+            await work(context)
             break
         except KubeError as problem:
-            if isinstance(problem, NotFound) and await _is_gone(subject):
+            if isinstance(problem, NotFound) and await _is_gone(context):
                 break
-            log.warning("%s will be tried again: %s", subject, problem)
+            log.warning("%s will be tried again: %s", context, problem)
         except Exception:
-            log.exception("%s will be tried again", subject)
-        ERRORS.labels(subject.kind.name).inc()
+            log.exception("%s will be tried again", context)
+        ERRORS.labels(context.kind.name).inc()
         await asyncio.sleep(backoff(failures))
 
 
-async def _is_gone(subject: Subject[Any, Any]) -> bool:
-    client = subject.cluster.client
+async def _is_gone(context: ReconcileContext[Any, Any]) -> bool:
+    client = context.cluster.client
     with suppress(KubeError):
         try:
-            return not await client.version_of(Resource.of(subject.kind), subject.body)
+            return not await client.version_of(Resource.of(context.kind), context.body)
         except UnknownKind:
-            return not await client.get(CRDS, None, subject.kind.crd_name)
+            return not await client.get(CRDS, None, context.kind.crd_name)
     return False

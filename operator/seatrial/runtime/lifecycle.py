@@ -9,11 +9,13 @@ from typing import Any
 
 from seatrial.kube.errors import Denied, KubeError, NoLogin, Unavailable
 from seatrial.kube.resources import PODS
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration
 from seatrial.model.status import Finding, Severity, now
 from seatrial.model.trial import Phase, RunInfo, TrialSpec, TrialStatus
 from seatrial.model.verdict import Judgement, warning
 from seatrial.runtime import conditions, transitions
+from seatrial.runtime.context import Controller, ReconcileContext
 from seatrial.runtime.metrics import RUNS
 from seatrial.runtime.problems import Blocked, CannotMeasure, explain, missing_grant
 from seatrial.runtime.run import Run, Trial
@@ -28,14 +30,13 @@ from seatrial.runtime.schedule import (
     retry_pause,
     spec_hash,
 )
-from seatrial.runtime.subject import Controller, Subject
 from seatrial.runtime.tasks import background, backoff, first_of
 from seatrial.runtime.turns import Turns
 
 log = logging.getLogger(__name__)
 
 AnyTrial = Trial[Any, Any, Any]
-TrialSubject = Subject[TrialSpec, TrialStatus[Any]]
+TrialContext = ReconcileContext[TrialSpec, TrialStatus[Any]]
 
 
 class _Superseded(Exception):
@@ -48,75 +49,75 @@ def trial_controller(trial: AnyTrial) -> Controller:
     return Controller(trial.model, live, finalize, trial.samples, abandon=finalize)
 
 
-async def _live(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
+async def _live(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
     times_blocked = 0
     while True:
-        subject.changed.clear()
-        generation = subject.generation
+        context.changed.clear()
+        generation = context.generation
         try:
-            await _move(trial, turns, subject)
+            await _move(trial, turns, context)
             times_blocked = 0
         except (Blocked, Denied) as problem:
             if not isinstance(problem, Blocked):
-                problem = missing_grant(subject.owner.namespace, problem)
-            subject.status.results = None
-            await subject.stall(Phase.PENDING, problem.finding, generation)
+                problem = missing_grant(context.owner.namespace, problem)
+            context.status.results = None
+            await context.stall(Phase.PENDING, problem.finding, generation)
             times_blocked += 1
-            await subject.rest(backoff(times_blocked))
+            await context.rest(backoff(times_blocked))
 
 
-async def _move(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
-    spec, status, generation = subject.spec, subject.status, subject.generation
-    match next_move(spec, status, generation, subject.trigger, now()):
+async def _move(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
+    spec, status, generation = context.spec, context.status, context.generation
+    match next_move(spec, status, generation, context.trigger, now()):
         case Start() as start:
-            with turns.holding(subject.owner.uid), suppress(_Superseded):
-                await _run(trial, turns, subject, start)
+            with turns.holding(context.owner.uid), suppress(_Superseded):
+                await _run(trial, turns, context, start)
         case GiveUp():
             message = f"The run was interrupted {MAX_ATTEMPTS} times."
             remedy = "Find out why the operator restarts (its memory limit?), and run it again."
             if status.phase == Phase.PENDING and status.findings:  # what held it up each time
                 message += f" {status.findings[0].message}"
                 remedy = f"{status.findings[0].remedy} Then run it again."
-            interrupted = warning("Interrupted", "Seatrial", message, remedy)
+            interrupted = warning(CommonCode.INTERRUPTED, "Seatrial", message, remedy)
             conditions.observe(status, generation)
-            await _conclude(trial, subject, Judgement(None, "", unmeasured=[interrupted]))
+            await _conclude(trial, context, Judgement(None, "", unmeasured=[interrupted]))
         case Suspend():
             if status.run:
-                await _remove(trial, subject)
+                await _remove(trial, context)
             transitions.suspend(status, generation, spec_hash(spec))
-            await subject.publish.now()
-            await subject.rest()
+            await context.status_writer.write()
+            await context.rest()
         case Rest(seconds):
             if trial.undo:  # in case that failed when the run ended
-                await trial.undo(Run(subject))
+                await trial.undo(Run(context))
             if (
                 status.run
                 and status.run.objects_kept
                 and (spec.suspend or spec.cleanup == "Always")
             ):
-                status.set_findings(status.findings + await _clean_up(trial, subject))
+                status.set_findings(status.findings + await _clean_up(trial, context))
                 status.run.objects_kept = None
             del status.history[spec.history_limit :]
             conditions.observe(status, generation)
-            await subject.publish.now()
-            await subject.rest(seconds)
+            await context.status_writer.write()
+            await context.rest(seconds)
 
 
-async def _run(trial: AnyTrial, turns: Turns, subject: TrialSubject, start: Start) -> None:
+async def _run(trial: AnyTrial, turns: Turns, context: TrialContext, start: Start) -> None:
     try:
         if trial.model.namespaced:  # or any tenant would be told what classes there are
-            await subject.owner.confirm_grant()
+            await context.owner.confirm_grant()
         # A run is stored before it creates anything, so only an earlier one can have left objects.
-        if subject.status.run and (left := await _remove(trial, subject)):
+        if context.status.run and (left := await _remove(trial, context)):
             raise Blocked.by(_left_behind(left))
-        await _await_turn(trial, turns, subject)
-        generation, trigger, run = subject.generation, subject.trigger, Run(subject)
+        await _await_turn(trial, turns, context)
+        generation, trigger, run = context.generation, context.trigger, Run(context)
         facts = await trial.prepare(run)
-        await _check_rights(trial, subject)
+        await _check_rights(trial, context)
     except (Unavailable, NoLogin, _Superseded):
         raise  # it is tried again, and meanwhile says nothing against the last verdict
     except Exception as problem:
-        raise Blocked.by(_explained(subject, problem)) from problem
+        raise Blocked.by(_explained(context, problem)) from problem
     info = RunInfo(
         number=start.number,
         attempt=start.attempt,
@@ -125,26 +126,26 @@ async def _run(trial: AnyTrial, turns: Turns, subject: TrialSubject, start: Star
         generation=generation,
         spec_hash=spec_hash(run.spec),
     )
-    transitions.begin(subject.status, info)
-    await subject.publish.now()
+    transitions.begin(context.status, info)
+    await context.status_writer.write()
     try:
         async with background(trial.measure(run, facts)) as measuring:
-            cut_short = await _supervise(subject, run, info, measuring)
+            cut_short = await _supervise(context, run, info, measuring)
     except _Superseded:
-        await _clean_up(trial, subject)  # while it is still this run's turn
+        await _clean_up(trial, context)  # while it is still this run's turn
         raise
     except (Blocked, Denied):
         info.attempt += 1  # or it would create and remove its objects without end
-        await _clean_up(trial, subject)
+        await _clean_up(trial, context)
         raise
     try:
         # In a thread, or a large run would hold up other runs' stamps, and the Lease.
         judgement = await asyncio.to_thread(trial.judge, run.spec, facts)
     except Exception as problem:
-        judgement = Judgement(None, "", unmeasured=[_explained(subject, problem)])
+        judgement = Judgement(None, "", unmeasured=[_explained(context, problem)])
     if cut_short:
         judgement.unmeasured.insert(0, cut_short)
-    await _conclude(trial, subject, judgement, may_retry=_is_worth_retrying(trial, judgement))
+    await _conclude(trial, context, judgement, may_retry=_is_worth_retrying(trial, judgement))
 
 
 def _is_worth_retrying(trial: AnyTrial, judgement: Judgement[Any]) -> bool:
@@ -152,28 +153,28 @@ def _is_worth_retrying(trial: AnyTrial, judgement: Judgement[Any]) -> bool:
     return judgement.phase is Phase.INCONCLUSIVE and is_safe
 
 
-async def _await_turn(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
+async def _await_turn(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
     """The wait is no part of the run, and so does not count towards its timeout."""
-    if subject.changed.is_set():
+    if context.changed.is_set():
         raise _Superseded
     if trial.turn is None:
         return
-    key = await trial.turn(Run(subject))
+    key = await trial.turn(Run(context))
     if turns.is_taken(key):
-        transitions.queue(subject.status, subject.generation, spec_hash(subject.spec), key)
-        subject.publish.soon()
+        transitions.queue(context.status, context.generation, spec_hash(context.spec), key)
+        context.status_writer.write_soon()
     async with (
-        background(turns.take(key, subject.owner.uid)) as taking,
-        background(subject.changed.wait()) as edited,
+        background(turns.take(key, context.owner.uid)) as taking,
+        background(context.changed.wait()) as edited,
     ):
         await first_of(taking, edited)
-    if subject.changed.is_set():
+    if context.changed.is_set():
         raise _Superseded
 
 
-async def _check_rights(trial: AnyTrial, subject: TrialSubject) -> None:
+async def _check_rights(trial: AnyTrial, context: TrialContext) -> None:
     """Above all, a run must not create what it could not remove."""
-    owner = subject.owner
+    owner = context.owner
     needs = [(verb, resource, "") for resource in trial.creates for verb in ("create", "delete")]
     for verb, resource, part in [*needs, ("get", PODS, "log")]:
         if not await owner.runner.may(verb, resource, owner.namespace, part):
@@ -182,104 +183,104 @@ async def _check_rights(trial: AnyTrial, subject: TrialSubject) -> None:
 
 
 async def _supervise(
-    subject: TrialSubject, run: Run[Any], info: RunInfo, measuring: asyncio.Task[None]
+    context: TrialContext, run: Run[Any], info: RunInfo, measuring: asyncio.Task[None]
 ) -> Finding | None:
     """Wait for the measurement to end. Returns why it ended early, if it did."""
     while not measuring.done():
-        subject.changed.clear()
-        if subject.spec.suspend or is_superseded(info, subject.spec, subject.trigger):
+        context.changed.clear()
+        if context.spec.suspend or is_superseded(info, context.spec, context.trigger):
             raise _Superseded
-        conditions.observe(subject.status, subject.generation)
-        subject.publish.soon()
+        conditions.observe(context.status, context.generation)
+        context.status_writer.write_soon()
         if (left := run.deadline - time.monotonic()) <= 0:
-            return _timed_out(run.spec, subject.status)
-        async with background(subject.changed.wait()) as edited:
+            return _timed_out(run.spec, context.status)
+        async with background(context.changed.wait()) as edited:
             await first_of(measuring, edited, seconds=left)
     try:
         measuring.result()
     except Exception as problem:
-        return _explained(subject, problem)
+        return _explained(context, problem)
     return None
 
 
-def _explained(subject: TrialSubject, problem: Exception) -> Finding:
+def _explained(context: TrialContext, problem: Exception) -> Finding:
     """What can be put right without a new run, such as a missing grant, is raised again."""
     if isinstance(problem, Blocked | Denied):
         raise problem
     if not isinstance(problem, CannotMeasure | KubeError):
-        log.error("The run of %s failed", subject, exc_info=problem)
+        log.error("The run of %s failed", context, exc_info=problem)
     return explain(problem)
 
 
 async def _conclude(
-    trial: AnyTrial, subject: TrialSubject, judgement: Judgement[Any], *, may_retry: bool = False
+    trial: AnyTrial, context: TrialContext, judgement: Judgement[Any], *, may_retry: bool = False
 ) -> None:
     """Clean up first, so that whoever sees the verdict can count on nothing being left."""
-    if judgement.phase is Phase.PASSED or subject.spec.cleanup == "Always":
-        subject.status.summary = "Cleaning up."
-        if subject.status.progress:
-            subject.status.progress.step = "Cleaning up."
-        subject.publish.soon()
-        judgement.findings += await _clean_up(trial, subject)
-    elif subject.status.run:
-        judgement.findings += await _clean_up(trial, subject, keep_objects=True)
-        subject.status.run.objects_kept = True
-    if may_retry and (pause := retry_pause(subject.spec, subject.status)):
-        transitions.postpone(subject.status, judgement, pause)
-        await subject.publish.now()
+    if judgement.phase is Phase.PASSED or context.spec.cleanup == "Always":
+        context.status.summary = "Cleaning up."
+        if context.status.progress:
+            context.status.progress.step = "Cleaning up."
+        context.status_writer.write_soon()
+        judgement.findings += await _clean_up(trial, context)
+    elif context.status.run:
+        judgement.findings += await _clean_up(trial, context, keep_objects=True)
+        context.status.run.objects_kept = True
+    if may_retry and (pause := retry_pause(context.spec, context.status)):
+        transitions.postpone(context.status, judgement, pause)
+        await context.status_writer.write()
         return
-    transitions.finish(subject.status, judgement, subject.spec.history_limit)
-    await subject.publish.now()
+    transitions.finish(context.status, judgement, context.spec.history_limit)
+    await context.status_writer.write()
     RUNS.labels(trial.model.name, judgement.phase).inc()
 
 
 async def _remove(
-    trial: AnyTrial, subject: TrialSubject, *, keep_objects: bool = False
+    trial: AnyTrial, context: TrialContext, *, keep_objects: bool = False
 ) -> list[str]:
     """Returns the names of the objects that will not go."""
     cap = trial.removals_per_second
     kinds = () if keep_objects else trial.creates
-    sweep = partial(subject.owner.sweep, kinds, per_second=cap(subject.spec) if cap else None)
+    sweep = partial(context.owner.sweep, kinds, per_second=cap(context.spec) if cap else None)
     try:
         if trial.undo:
-            await trial.undo(Run(subject))
+            await trial.undo(Run(context))
     except (KubeError, Blocked):
         await sweep()  # the one must not hold up the other
         raise
     left = await sweep()
-    if trial.leftovers and subject.status.run and not keep_objects:
-        left += await trial.leftovers(subject)
+    if trial.leftovers and context.status.run and not keep_objects:
+        left += await trial.leftovers(context)
     return left
 
 
 async def _clean_up(
-    trial: AnyTrial, subject: TrialSubject, *, keep_objects: bool = False
+    trial: AnyTrial, context: TrialContext, *, keep_objects: bool = False
 ) -> list[Finding]:
     try:
-        left = await _remove(trial, subject, keep_objects=keep_objects)
+        left = await _remove(trial, context, keep_objects=keep_objects)
     except Blocked as problem:
         return [problem.finding.model_copy(update={"severity": Severity.WARNING})]
     except KubeError as problem:
         remedy = "The next run removes them, and so does deleting this resource."
         message = f"The run's objects could not be removed: {problem}."
-        return [warning("CleanupIncomplete", subject.owner.namespace, message, remedy)]
+        return [warning(CommonCode.CLEANUP_INCOMPLETE, context.owner.namespace, message, remedy)]
     return [_left_behind(left)] if left else []
 
 
-async def _finalize(trial: AnyTrial, turns: Turns, subject: TrialSubject) -> None:
-    if subject.status.run is None:
-        turns.release(subject.owner.uid)
+async def _finalize(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
+    if context.status.run is None:
+        turns.release(context.owner.uid)
         return
     try:
-        with turns.holding(subject.owner.uid):
-            if left := await _remove(trial, subject):
-                await subject.skip_teardown(_left_behind(left).message)
+        with turns.holding(context.owner.uid):
+            if left := await _remove(trial, context):
+                await context.skip_teardown(_left_behind(left).message)
     except Blocked as problem:
-        await subject.skip_teardown(problem.finding.message)
+        await context.skip_teardown(problem.finding.message)
     except Denied:
         # The grant or the namespace is gone. Holding the finalizer would help nobody.
-        if subject.status.phase != Phase.PASSED:
-            await subject.skip_teardown(
+        if context.status.phase != Phase.PASSED:
+            await context.skip_teardown(
                 "the runner has lost its rights, so any objects are left to the garbage collector."
             )
 
@@ -288,10 +289,10 @@ def _timed_out(spec: TrialSpec, status: TrialStatus[Any]) -> Finding:
     doing = f" It had come to: {status.progress.step}" if status.progress else ""
     message = f"The run did not finish within {format_duration(spec.timeout)}.{doing}"
     remedy = "If it was stuck there, fix that. Otherwise raise spec.timeout, or ask for less."
-    return warning("TimedOut", "spec.timeout", message, remedy)
+    return warning(CommonCode.TIMED_OUT, "spec.timeout", message, remedy)
 
 
 def _left_behind(names: list[str]) -> Finding:
     message = f"{len(names)} deleted objects have not gone away: {', '.join(names[:10])}."
     remedy = "See what holds them (a finalizer, or a node that is down) with kubectl describe."
-    return warning("CleanupIncomplete", names[0], message, remedy)
+    return warning(CommonCode.CLEANUP_INCOMPLETE, names[0], message, remedy)

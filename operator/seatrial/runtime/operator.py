@@ -19,12 +19,12 @@ from seatrial.kube.login import load_login
 from seatrial.model.base import API_VERSION
 from seatrial.runtime import health
 from seatrial.runtime.cluster import Cluster
+from seatrial.runtime.context import Controller
 from seatrial.runtime.framework import run_kopf
 from seatrial.runtime.garbage import collect_garbage_sparingly
 from seatrial.runtime.lease import Lease
 from seatrial.runtime.metrics import LEADER
 from seatrial.runtime.nesting import read_json_shallowly
-from seatrial.runtime.subject import Controller
 from seatrial.runtime.tasks import background, backoff, first_of
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 
 from seatrial.kube.client import Query
 from seatrial.kube.errors import AlreadyExists, Expired, UnknownKind
-from seatrial.kube.mirror import Mirror, within
+from seatrial.kube.informer import Informer, within
 from seatrial.kube.objects import is_deleting, label_of, name_of, owners_of, uid_of
 from seatrial.kube.resources import PODS, Resource
 from seatrial.model.base import AUDIT_NAMESPACE, OWNER_LABEL, RUNNER, Json
@@ -90,11 +90,11 @@ class Owner:
                 return existing  # ours: an earlier try succeeded, and its reply was lost
             raise
 
-    def watch(self, resource: Resource) -> AbstractAsyncContextManager[Mirror]:
+    def watch(self, resource: Resource) -> AbstractAsyncContextManager[Informer]:
         """All that Seatrial made in this namespace. Its resources share the watch: see `owns`."""
         return self.watch_query(Query(resource, self.namespace, labels=OWNER_LABEL))
 
-    def watch_query(self, query: Query) -> AbstractAsyncContextManager[Mirror]:
+    def watch_query(self, query: Query) -> AbstractAsyncContextManager[Informer]:
         return self._cluster.watches.open(self.runner, query)
 
     async def sweep(
@@ -147,10 +147,10 @@ class Owner:
     async def _sweep(self, query: Query) -> list[str]:
         resource = query.resource
         asked: set[str] = set()
-        async with self.watch_query(query) as mirror:
+        async with self.watch_query(query) as informer:
 
             def remaining() -> Iterator[Json]:
-                return filter(self._is_dependent, mirror)
+                return filter(self._is_dependent, informer)
 
             def doomed() -> list[Json]:
                 return [obj for obj in remaining() if uid_of(obj) not in asked]
@@ -163,7 +163,7 @@ class Owner:
             # More than one round, since a pod's last write can land after the pod is gone.
             while batch := doomed():
                 await each(delete, batch, at_once=_DELETES_AT_ONCE)
-                await within(_REMOVAL_SECONDS, lambda: doomed() or not any(remaining()), mirror)
+                await within(_REMOVAL_SECONDS, lambda: doomed() or not any(remaining()), informer)
             return [f"{resource.kind}/{name_of(obj)}" for obj in remaining()]
 
     def _is_dependent(self, obj: Json) -> bool:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from seatrial.kube.mirror import Mirror, within
+from seatrial.kube.informer import Informer, within
 from seatrial.kube.objects import condition_of, dig, is_deleting, name_of, uid_of
 from seatrial.model.base import ROLE_LABEL, Json
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.trial import PodOptions
 from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.run import Run
@@ -129,16 +130,18 @@ def _check_viable(pod: Json, *, gone: bool) -> None:
             remedy = (
                 "Check the operator's image setting, and that this namespace has its pull secret."
             )
-            raise CannotMeasure("ImageUnavailable", subject, message, remedy)
+            raise CannotMeasure(CommonCode.IMAGE_UNAVAILABLE, subject, message, remedy)
     if gone or is_deleting(pod):
         remedy = "Run it again when no node is being drained."
-        raise CannotMeasure("PodLost", subject, "Something else deleted the pod.", remedy)
+        raise CannotMeasure(CommonCode.POD_LOST, subject, "Something else deleted the pod.", remedy)
     if dig(pod, "status", "phase") == "Failed" and not has_started(pod):
         message = f"{dig(pod, 'status', 'reason')}: {dig(pod, 'status', 'message')}"
-        raise CannotMeasure("PodNotStarted", subject, message, "Fix what the kubelet names.")
+        raise CannotMeasure(
+            CommonCode.POD_NOT_STARTED, subject, message, "Fix what the kubelet names."
+        )
 
 
-def tracker(pods: Mirror, created: Json) -> Callable[[], Json]:
+def tracker(pods: Informer, created: Json) -> Callable[[], Json]:
     """Gives the pod's latest state, and raises CannotMeasure once it can never start."""
     seen = False
 
@@ -156,7 +159,7 @@ def tracker(pods: Mirror, created: Json) -> Callable[[], Json]:
 
 
 async def await_pod(
-    pods: Mirror,
+    pods: Informer,
     created: Json,
     condition: Callable[[Json], bool] = has_started,
     seconds: float = _START_SECONDS,
@@ -167,7 +170,7 @@ async def await_pod(
         return latest()
     message = f"The pod did not start: {why_waiting(latest()) or 'no reason is given.'}"
     remedy = "Check the pod's Events, and spec.pods."
-    raise CannotMeasure("PodNotStarted", f"Pod/{name_of(created)}", message, remedy)
+    raise CannotMeasure(CommonCode.POD_NOT_STARTED, f"Pod/{name_of(created)}", message, remedy)
 
 
 def _container_states(pod: Json) -> list[Json]:

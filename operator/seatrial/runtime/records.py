@@ -14,6 +14,7 @@ from seatrial.kube.errors import Denied, KubeError, Refused
 from seatrial.kube.objects import name_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
+from seatrial.model.codes.common import CommonCode
 from seatrial.runtime.owner import Owner
 from seatrial.runtime.pods import termination
 from seatrial.runtime.problems import CannotMeasure
@@ -60,7 +61,7 @@ async def follow_records(
             cause = "; ".join(filter(None, [ending, trouble, " | ".join(log.chatter)]))
             message = f"The pod gave no final report: {cause or 'its log keeps ending early'}"
             remedy = "Set spec.cleanup to OnSuccess to keep the pod, and read its log."
-            raise CannotMeasure("ProgramFailed", f"Pod/{name_of(pod)}", message, remedy)
+            raise CannotMeasure(CommonCode.PROGRAM_FAILED, f"Pod/{name_of(pod)}", message, remedy)
         await asyncio.sleep(
             backoff(empty_readings) if empty_readings else backoff(failed_requests) / 4
         )
@@ -100,13 +101,15 @@ async def read_records(owner: Owner, pod: Json, types: Sequence[type[T]], last: 
     except TimeoutError:
         message = f"The pod gave no report within {_REPORT_SECONDS} s of starting."
         remedy = "Check its node's load and volumes, and that `kubectl logs` reaches that node."
-        raise CannotMeasure("ProgramFailed", f"Pod/{name_of(pod)}", message, remedy) from None
+        raise CannotMeasure(
+            CommonCode.PROGRAM_FAILED, f"Pod/{name_of(pod)}", message, remedy
+        ) from None
 
 
 def _rotated(pod: Json) -> CannotMeasure:
     message = "The pod's log was rotated and then had to be read again, so records are missing."
     remedy = "Run it again. For long runs, raise the kubelet's containerLogMaxSize."
-    return CannotMeasure("ProgramFailed", f"Pod/{name_of(pod)}", message, remedy)
+    return CannotMeasure(CommonCode.PROGRAM_FAILED, f"Pod/{name_of(pod)}", message, remedy)
 
 
 def _parse(line: bytes, by_name: dict[str, type[T]]) -> T | None:

@@ -6,49 +6,50 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from seatrial.kube.resources import Resource
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration
 from seatrial.model.kind import Kind
 from seatrial.model.status import Progress
 from seatrial.model.trial import ResultsT, TrialSpec, TrialStatus
 from seatrial.model.verdict import Judgement, warning
+from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.gauges import Sampler
-from seatrial.runtime.subject import Subject
 
 SpecT = TypeVar("SpecT", bound=TrialSpec)
 FactsT = TypeVar("FactsT")
 
 
 class Run(Generic[SpecT]):
-    def __init__(self, subject: Subject[SpecT, TrialStatus[Any]]) -> None:
-        self.spec = subject.spec
+    def __init__(self, context: ReconcileContext[SpecT, TrialStatus[Any]]) -> None:
+        self.spec = context.spec
         """As it was when the run began."""
-        self.cluster = subject.cluster
-        self.owner = subject.owner
+        self.cluster = context.cluster
+        self.owner = context.owner
         self.deadline = time.monotonic() + self.spec.timeout
-        self.status = subject.status
+        self.status = context.status
         """For what must outlive a crash: change it, and `save` it before acting on it."""
-        self._subject = subject
+        self._context = context
 
     async def save(self) -> None:
-        await self._subject.publish.now()
+        await self._context.status_writer.write()
 
     def progress(self, done: int, total: int, step: str) -> None:
-        self._subject.status.progress = Progress(done=done, total=total, step=step)
-        self._subject.status.summary = step
-        self._subject.publish.soon()
+        self._context.status.progress = Progress(done=done, total=total, step=step)
+        self._context.status.summary = step
+        self._context.status_writer.write_soon()
 
     def forecast(self, seconds_needed: float) -> None:
         """Warn while the rest of the run is not expected to fit into its timeout."""
         left = self.deadline - time.monotonic()
         too_short = warning(
-            "TimeoutTooShort",
+            CommonCode.TIMEOUT_TOO_SHORT,
             "spec.timeout",
             f"The rest of the run needs about {format_duration(round(seconds_needed))},"
             f" but only {format_duration(round(max(left, 0)))} of its timeout are left.",
             "Raise spec.timeout, or ask for fewer samples.",
         )
-        self._subject.status.set_findings([too_short] if seconds_needed > left else [])
-        self._subject.publish.soon()
+        self._context.status.set_findings([too_short] if seconds_needed > left else [])
+        self._context.status_writer.write_soon()
 
 
 @dataclass(frozen=True)
@@ -75,5 +76,5 @@ class Trial(Generic[SpecT, FactsT, ResultsT]):
     these an inconclusive repeat is the verdict at once."""
     removals_per_second: Callable[[SpecT], float] | None = None
     """A cap on the cleanup, for a trial that creates objects by the thousand."""
-    leftovers: Callable[[Subject[SpecT, Any]], Awaitable[list[str]]] | None = None
+    leftovers: Callable[[ReconcileContext[SpecT, Any]], Awaitable[list[str]]] | None = None
     """Waits for what others remove once those have gone, and names what stays."""

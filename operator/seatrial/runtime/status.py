@@ -49,19 +49,19 @@ class StatusWriter:
         """Whether the last write has failed, or has had no reply yet."""
         return not self._written
 
-    async def now(self) -> None:
+    async def write(self) -> None:
         """The status is stored when this returns. A write that changes nothing is skipped."""
         async with self._lock:
             if stored := await self._store():
                 self._written_at = time.monotonic()
                 await self._announce(stored)
 
-    async def quietly(self) -> None:
+    async def write_without_event(self) -> None:
         """Like `now`, for what is no news: it posts no Event, and delays no `soon`."""
         async with self._lock:
             await self._store()
 
-    def soon(self) -> None:
+    def write_soon(self) -> None:
         """Write in about a second or less, and at most once a second."""
         self._dirty.set()
 
@@ -75,7 +75,7 @@ class StatusWriter:
                 await asyncio.sleep(self._written_at + _PROGRESS_SECONDS - time.monotonic())
                 self._dirty.clear()
                 try:
-                    await self.now()
+                    await self.write()
                 except KubeError as problem:
                     log.info("Could not write the status of %s %s/%s: %s", *self._labels, problem)
         finally:

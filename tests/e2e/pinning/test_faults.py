@@ -9,8 +9,8 @@ from seatrial.kube.objects import dig, is_ready
 from seatrial.model.base import AUDIT_NAMESPACE, OPERATOR_NAMESPACE, RUNNER
 from seatrial.pinning.trial import PINNING as TRIAL
 from seatrial.runtime.cluster import Cluster
+from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.run import Run
-from seatrial.runtime.subject import Subject
 from seatrial_lab.images.base import OPERATOR_IMAGE
 from seatrial_lab.nodes.spec import GROUP_LABEL
 from tests.support.cluster import codes
@@ -99,7 +99,9 @@ async def test_lost_replies_and_a_cut_change_nothing(cluster, audit, pinning_nod
 
     monkeypatch.setattr(Client, "create", create_twice)
     async with relayed_client(cluster.lab) as (client, relay):
-        run = Run(Subject(Cluster(client, OPERATOR_NAMESPACE, OPERATOR_IMAGE), TRIAL.model, obj))
+        run = Run(
+            ReconcileContext(Cluster(client, OPERATOR_NAMESPACE, OPERATOR_IMAGE), TRIAL.model, obj)
+        )
         facts = await TRIAL.prepare(run)
         measuring = asyncio.create_task(TRIAL.measure(run, facts))
         probe = await asyncio.to_thread(cluster.await_object_of, obj, "Pod", has_role("probe"))

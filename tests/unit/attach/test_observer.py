@@ -11,7 +11,7 @@ from seatrial.attach.measuring import observer as module
 from seatrial.attach.measuring.ledger import Ledger
 from seatrial.attach.measuring.observer import Observer
 from seatrial.attach.measuring.recorder import Recorder
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.model.attach import AttachSpec
 
 NOON = "2026-01-01T12:00:00Z"

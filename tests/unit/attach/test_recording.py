@@ -12,7 +12,7 @@ from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.claims import Provisioning
 from seatrial.attach.measuring.ledger import Ledger, attachment_name
 from seatrial.attach.measuring.recorder import Recorder, volumes_of
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.resources import VOLUME_ATTACHMENTS
 from seatrial.kube.shapes import shared_slim
 from seatrial.model.attach import AttachSpec
@@ -80,7 +80,7 @@ def replay(timeline, attach_required=True, mode="ReadWriteOnce", claims="Bound",
     start = Start(1, "pod", exact=True)
     recorder.expect(start)
     for at, (handler, obj, *kind) in sorted(timeline.items()):
-        if handler == "on_node":  # as a mirror does
+        if handler == "on_node":  # as an informer does
             nodes[obj["metadata"]["name"]] = None if kind == ["DELETED"] else obj
         target = recorder if hasattr(recorder, handler) else ledger
         getattr(target, handler)(Change(*kind or ["MODIFIED"], obj, at))

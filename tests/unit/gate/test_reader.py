@@ -18,7 +18,7 @@ from seatrial.gate.reader import Reader
 from seatrial.gate.snapshot import CaughtUp, Unanswered, Watch, by_name
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied, Unavailable
-from seatrial.kube.mirror import Mirror
+from seatrial.kube.informer import Informer
 from seatrial.kube.objects import is_deleting, version_of
 from seatrial.kube.resources import NODES, PODS
 from seatrial.model.base import OWNER_LABEL
@@ -40,8 +40,8 @@ class Rig:
         self.board, self.informers, self.opened, self.refusal = Board(), {}, Counter(), None
         self.reader = Reader(self.board, "gate")
         self.api = Mock(get=AsyncMock(return_value=None))
-        self.api.subject.cluster.watch = self._open
-        self.api.subject.cluster.watches.open = lambda _, query, __: self._open(query)
+        self.api.context.cluster.watch = self._open
+        self.api.context.cluster.watches.open = lambda _, query, __: self._open(query)
 
     @asynccontextmanager
     async def _open(self, source):
@@ -49,7 +49,7 @@ class Rig:
         if self.refusal:
             raise self.refusal
         query = source if isinstance(source, Query) else Query(source)
-        informer = self.informers[source] = Mirror(Mock(), query)
+        informer = self.informers[source] = Informer(Mock(), query)
         informer._version = "5"
         yield informer
         del self.informers[source]

@@ -8,7 +8,7 @@ from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard
 from seatrial.ingress.measuring.lookout import Lookout
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.problems import CannotMeasure
-from tests.support.ingress import facts_of, mirror_of, pod
+from tests.support.ingress import facts_of, informer_of, pod
 
 # As the control plane leaves a pod whose kubelet has fallen silent.
 SILENT = [{"type": "Ready", "status": "False"}, {"type": "ContainersReady", "status": "True"}]
@@ -17,7 +17,7 @@ SILENT = [{"type": "Ready", "status": "False"}, {"type": "ContainersReady", "sta
 def lookout_of(facts, *own):
     """Its watch shows a healthy controller."""
     search = Search(IngressSpec(), facts.target, facts.profile)
-    return Lookout(search, mirror_of(*own), mirror_of(), mirror_of(pod("a")), pod("backend"))
+    return Lookout(search, informer_of(*own), informer_of(), informer_of(pod("a")), pod("backend"))
 
 
 async def look_afresh(facts, backend, *proxies):

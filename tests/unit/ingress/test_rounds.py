@@ -13,22 +13,22 @@ from seatrial.ingress.pod.records import Ended, Loaded, StepBegan, StepEnded, Ta
 from seatrial.kube.errors import Denied, Unavailable
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.problems import CannotMeasure
-from tests.support.ingress import ROUTES, facts_of, mirror_of, pod
+from tests.support.ingress import ROUTES, facts_of, informer_of, pod
 
 
 class Bench:
     def __init__(self, monkeypatch, **spec):
         self.facts, self.orders, self.sizes = facts_of(replicas=["a"]), [], []
         self.tally = Tally(requests=1)
-        self.proxies = proxies = mirror_of(pod("a"))
+        self.proxies = proxies = informer_of(pod("a"))
         self.runner = runner = AsyncMock(**{"get.return_value": pod("backend")})
         runner.list_all.side_effect = lambda _: (list(proxies), "1")
         backend = pod("backend")
         backend["spec"]["nodeName"] = "node"
         owner = AsyncMock(runner=runner, **{"create.side_effect": lambda _, obj: obj})
-        owner.watch = lambda _: nullcontext(mirror_of(backend, pod("prober")))
+        owner.watch = lambda _: nullcontext(informer_of(backend, pod("prober")))
         owner.watch_query = lambda _: nullcontext(proxies)
-        cluster = SimpleNamespace(watch=lambda _: nullcontext(mirror_of()))
+        cluster = SimpleNamespace(watch=lambda _: nullcontext(informer_of()))
         self.run = Mock(owner=owner, cluster=cluster)
         self.run.spec = IngressSpec(steps=[1, 2], **spec)
         monkeypatch.setattr(workloads, "route_set", lambda *_: ROUTES)
@@ -49,7 +49,7 @@ class Bench:
 
     async def _resize(self, run, controller, count):
         self.sizes.append(count)
-        self.proxies._objects = mirror_of(*map(pod, "abc"[: count or 2]))._objects
+        self.proxies._objects = informer_of(*map(pod, "abc"[: count or 2]))._objects
 
     async def _records(self, *_):
         if (orders := self.orders[-1]).newcomer:

@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.pinning.measuring.holdups import Holdups
 
 

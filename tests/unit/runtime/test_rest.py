@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import pytest
 
 from seatrial.model.gate import GATED_DATABASE_CLUSTER
-from seatrial.runtime.subject import Subject
+from seatrial.runtime.context import ReconcileContext
 from tests.support.gates import gate
 
 
@@ -12,12 +12,12 @@ from tests.support.gates import gate
 async def test_a_rest_loses_no_cancellation_that_comes_with_a_change(turns):
     body = gate("shop")
     body["metadata"] |= {"uid": "0", "resourceVersion": "1"}
-    subject = Subject(Mock(), GATED_DATABASE_CLUSTER, body)
-    resting = asyncio.create_task(subject.rest(60))
+    context = ReconcileContext(Mock(), GATED_DATABASE_CLUSTER, body)
+    resting = asyncio.create_task(context.rest(60))
     for _ in range(3):
         await asyncio.sleep(0)
 
-    subject.changed.set()
+    context.changed.set()
     for _ in range(turns):
         await asyncio.sleep(0)
     was_running = resting.cancel()

@@ -17,9 +17,9 @@ from seatrial.model.status import now
 from seatrial.model.verdict import Judgement, error, warning
 from seatrial.report.saved import read
 from seatrial.runtime import lifecycle, transitions
+from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.gauges import FINISHED, VERDICT
 from seatrial.runtime.run import Trial
-from seatrial.runtime.subject import Subject
 from seatrial.runtime.turns import Turns
 from tests.support.cluster import resource
 from tests.support.conditions import violations
@@ -56,14 +56,14 @@ class World:
         measure, harmful = AsyncMock(), INGRESS.never_retried
         parts = (AsyncMock(), measure, judge, samples)
         trial = Trial(ATTACH_LATENCY_PROBE, *parts, creates=(), never_retried=harmful)
-        subject = Subject(Mock(), ATTACH_LATENCY_PROBE, self.obj)
-        subject.owner = AsyncMock(sweep=AsyncMock(return_value=[]))
-        subject.publish, subject.rest = Mock(now=AsyncMock()), AsyncMock()
-        subject.changed.clear()
-        await lifecycle._move(trial, Turns(), subject)
-        self.obj["status"] = subject.status.to_json()
+        context = ReconcileContext(Mock(), ATTACH_LATENCY_PROBE, self.obj)
+        context.owner = AsyncMock(sweep=AsyncMock(return_value=[]))
+        context.status_writer, context.rest = Mock(write=AsyncMock()), AsyncMock()
+        context.changed.clear()
+        await lifecycle._move(trial, Turns(), context)
+        self.obj["status"] = context.status.to_json()
         assert violations(self.obj) == []
-        seconds = sum(filter(None, subject.rest.call_args.args)) if subject.rest.called else 0
+        seconds = sum(filter(None, context.rest.call_args.args)) if context.rest.called else 0
         self.time += timedelta(seconds=seconds)
         return seconds
 

@@ -19,7 +19,7 @@ async def test_progress_that_is_overtaken_at_once_is_not_written():
 
     async with background(writer.serve()):
         for status.summary in ("Holding its nodes.", "Its nodes are held."):
-            writer.soon()
+            writer.write_soon()
             for _ in range(10):
                 await asyncio.sleep(0)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from seatrial.attach.facts import Start
 from seatrial.attach.judging.phases import slowest_attachment
 from seatrial.attach.judging.shares import hit_volume_limit, refused_attachment
+from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_duration, format_ms
 from seatrial.model.verdict import counted
 
@@ -112,84 +113,86 @@ def _ownership(start: Start) -> str:
 
 
 CAUSES = {
-    "SlowAttach": Cause("waited for the driver to attach a volume", PHASE_OWNERS["attach"]),
-    "AttachQueue": Cause(
+    AttachCode.SLOW_ATTACH: Cause(
+        "waited for the driver to attach a volume", PHASE_OWNERS["attach"]
+    ),
+    AttachCode.ATTACH_QUEUE: Cause(
         "waited for the attacher, before the driver was even called",
         "That is a backlog, not slow storage: check that external-attacher runs, and raise its"
         " --worker-threads, --kube-api-qps and --kube-api-burst.",
         _queue,
     ),
-    "NodeStatusTick": Cause(
+    AttachCode.NODE_STATUS_TICK: Cause(
         "waited for the kubelet's node status tick, with the volumes already attached",
         PHASE_OWNERS["kubeletReport"],
     ),
-    "SlowControllerManager": Cause(
+    AttachCode.SLOW_CONTROLLER_MANAGER: Cause(
         "waited for the controller manager to ask for an attachment or to notice it",
         "That is not storage: check the controller manager's load and its --kube-api-qps.",
         floor_ms=3000,
     ),
-    "SlowMount": Cause(
+    AttachCode.SLOW_MOUNT: Cause(
         "waited for the mount and the sandbox",
         PHASE_OWNERS["mount"],
         lambda _: "The node plugin is suspected: Kubernetes does not show where a mount ends.",
         floor_ms=3000,
     ),
-    "OwnershipChange": Cause(
+    AttachCode.OWNERSHIP_CHANGE: Cause(
         "waited for the kubelet to change the owner of every file",
         "Set fsGroupChangePolicy: OnRootMismatch in the pod's securityContext.",
         _ownership,
         floor_ms=3000,
     ),
-    "SlowContainerCreate": Cause(
+    AttachCode.SLOW_CONTAINER_CREATE: Cause(
         "waited for the runtime to create a container, with the volumes already mounted",
         "With SELinux, mount with a context (seLinuxChangePolicy, or ReadWriteOncePod)."
         " Otherwise check the node's load.",
         lambda _: "Relabelling of the volumes' files is suspected.",
         floor_ms=10_000,
     ),
-    "MultiAttach": Cause(
+    AttachCode.MULTI_ATTACH: Cause(
         "waited for another node to release a volume",
         "A move waits for the old pod to end, the old node's status tick and the detach. Give a"
         " Deployment the Recreate strategy, and keep the attach step: it is what stops two nodes"
         " from writing at once.",
         _holder,
     ),
-    "ForceDetachWait": Cause(
+    AttachCode.FORCE_DETACH_WAIT: Cause(
         "waited for a volume on a lost node",
         "Once that node is surely off, taint it node.kubernetes.io/out-of-service:NoExecute,"
         " which detaches at once. Drain nodes until their volumes are detached.",
         _holder,
         is_fault=True,
     ),
-    "NodeUnavailable": Cause(
+    AttachCode.NODE_UNAVAILABLE: Cause(
         "had a node that was gone or not Ready",
         "That is not storage: find out what became of the node.",
         is_fault=True,
     ),
-    "AttachError": Cause(
+    AttachCode.ATTACH_ERROR: Cause(
         "met an attach error", "Check the driver's controller log.", _refusal, is_fault=True
     ),
-    "AttachLimit": Cause(
+    AttachCode.ATTACH_LIMIT: Cause(
         "met a node's limit of attached volumes",
         "Spread volumes over more or larger nodes. If the driver refuses below the limit in the"
         " CSINode, lower the limit that it reports.",
         _limit,
         is_fault=True,
     ),
-    "DriverNotRegistered": Cause(
+    AttachCode.DRIVER_NOT_REGISTERED: Cause(
         "reached a node before the driver had registered there",
         "Check the driver's DaemonSet, and have new nodes carry a taint until its pod is ready.",
         _unregistered,
         is_fault=True,
     ),
-    "MountTimeout": Cause(
+    AttachCode.MOUNT_TIMEOUT: Cause(
         "had a call to the node plugin time out",
         "The kubelet gives a call 2 minutes. Look in the plugin's log for formatting or a"
         " filesystem check.",
         _mount_failure,
         is_fault=True,
     ),
-    "MountError": Cause(
+    AttachCode.MOUNT_ERROR: Cause(
         "met a mount error", "Check the node plugin's log.", _mount_failure, is_fault=True
     ),
 }

@@ -8,6 +8,7 @@ from seatrial.attach.facts import Start
 from seatrial.attach.judging.catalog import called
 from seatrial.attach.judging.phases import queue_ms, split
 from seatrial.attach.judging.shares import errors_of, polls_for_attach, refused_attachment
+from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_ms
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, info, warning
@@ -28,7 +29,7 @@ def backoff_findings(subject: str, starts: list[Start]) -> Iterator[Finding]:
             f" worst was {called(worst)}, after {_failures(worst)} failures.{_pauses(worst)}"
         )
         remedy = "Remove the failure that the other findings name: the wait outlasts the fault."
-        yield warning("BackoffSteps", subject, message, remedy)
+        yield warning(AttachCode.BACKOFF_STEPS, subject, message, remedy)
         return
     old = [start for start in starts if start.counts and polls_for_attach(start)]
     waits = [it.image_seen - it.scheduled for it in old if it.image_seen and it.scheduled]
@@ -41,7 +42,7 @@ def backoff_findings(subject: str, starts: list[Start]) -> Iterator[Finding]:
             f" {old[0].kubelet_version} polls for an attachment with a pause that doubles."
         )
         remedy = "Upgrade the kubelets to 1.24 or later, which wait without backoff."
-        yield warning("BackoffSteps", subject, message, remedy)
+        yield warning(AttachCode.BACKOFF_STEPS, subject, message, remedy)
 
 
 def slow_nodes(samples: list[Start]) -> dict[str, Finding]:
@@ -79,8 +80,10 @@ def _slow_node(node: str, times: list[float], usual: float) -> Finding:
     )
     remedy = "Check that node's load, its driver pod and its path to storage, or replace it."
     if len(times) == 1:
-        return info("SlowNode", f"Node/{node}", f"{message} So it is only suspected.", remedy)
-    return warning("SlowNode", f"Node/{node}", message, remedy)
+        return info(
+            AttachCode.SLOW_NODE, f"Node/{node}", f"{message} So it is only suspected.", remedy
+        )
+    return warning(AttachCode.SLOW_NODE, f"Node/{node}", message, remedy)
 
 
 def _failures(start: Start) -> int:

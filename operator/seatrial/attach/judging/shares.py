@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from seatrial.attach.facts import Attachment, Start
 from seatrial.attach.judging.phases import queue_ms, split
+from seatrial.model.codes.attach import AttachCode
 
 # Kubernetes' and the drivers' own words.
 _SCHEDULERS_LIMIT = "exceed max volume count"
@@ -25,7 +26,7 @@ _TIMED_OUT = re.compile("DeadlineExceeded|context deadline exceeded")
 
 class Share(NamedTuple):
     phase: str
-    cause: str | None
+    cause: AttachCode | None
     """A finding's code, if the evidence names one."""
     ms: float
     """Infinite where the start stuck."""
@@ -34,7 +35,9 @@ class Share(NamedTuple):
 def shares(start: Start) -> list[Share]:
     spent = split(start).with_stuck_ms
     return [
-        Share(phase, "NodeUnavailable" if start.node_lost and ms == math.inf else cause, ms)
+        Share(
+            phase, AttachCode.NODE_UNAVAILABLE if start.node_lost and ms == math.inf else cause, ms
+        )
         for phase, total in spent.items()
         for cause, ms in _DIVIDERS[phase](start, total)
     ]
@@ -56,34 +59,34 @@ def polls_for_attach(start: Start) -> bool:
     return bool(version and int(version[1]) < 24 and start.attachments)
 
 
-def errors_of(start: Start) -> Iterator[str]:
+def errors_of(start: Start) -> Iterator[AttachCode]:
     """The causes that an error proves, whatever it cost and whether or not the start was timed."""
     if hit_volume_limit(start):
-        yield "AttachLimit"
+        yield AttachCode.ATTACH_LIMIT
     if any(each.stranded for each in start.holders):
-        yield "ForceDetachWait"
+        yield AttachCode.FORCE_DETACH_WAIT
     if refused := refused_attachment(start):
         yield _attach_failure(refused)
     if start.mount_failure:
         yield _mount_failure(start.mount_failure.message)
 
 
-Parts = Iterator[tuple[str | None, float]]
+Parts = Iterator[tuple[AttachCode | None, float]]
 
 
 def _schedule(start: Start, ms: float) -> Parts:
-    yield "AttachLimit" if hit_volume_limit(start) else None, ms
+    yield AttachCode.ATTACH_LIMIT if hit_volume_limit(start) else None, ms
 
 
 def _detach_wait(start: Start, ms: float) -> Parts:
     if any(each.stranded for each in start.holders):
-        yield "ForceDetachWait", ms
+        yield AttachCode.FORCE_DETACH_WAIT, ms
     elif any(each.node != start.node for each in start.holders):
-        yield "MultiAttach", ms
+        yield AttachCode.MULTI_ATTACH, ms
     elif start.holders:
         yield None, ms  # its own node's detach, which has a finding of its own
     else:
-        yield "SlowControllerManager" if ms < math.inf else None, ms
+        yield AttachCode.SLOW_CONTROLLER_MANAGER if ms < math.inf else None, ms
 
 
 def _attach(start: Start, ms: float) -> Parts:
@@ -91,19 +94,19 @@ def _attach(start: Start, ms: float) -> Parts:
         yield _attach_failure(refused), ms
         return
     queued = queue_ms(start, ms) or 0
-    yield "AttachQueue", queued
+    yield AttachCode.ATTACH_QUEUE, queued
     if queued < math.inf:
-        yield "SlowAttach", ms - queued
+        yield AttachCode.SLOW_ATTACH, ms - queued
 
 
 def _node_status(start: Start, ms: float) -> Parts:
     # The controller manager looks less often the longer an attach takes, which is no overload.
     expected = 500 + split(start).phases_ms.get("attach", 0) / 10
-    yield "SlowControllerManager" if 2 * expected < ms < math.inf else None, ms
+    yield AttachCode.SLOW_CONTROLLER_MANAGER if 2 * expected < ms < math.inf else None, ms
 
 
 def _kubelet_report(_: Start, ms: float) -> Parts:
-    yield "NodeStatusTick" if ms < math.inf else None, ms
+    yield AttachCode.NODE_STATUS_TICK if ms < math.inf else None, ms
 
 
 def _mount(start: Start, ms: float) -> Parts:
@@ -111,17 +114,17 @@ def _mount(start: Start, ms: float) -> Parts:
         yield _mount_failure(start.mount_failure.message), ms
     elif start.visit and start.visit.ownership_seconds is not None:
         walk = min(start.visit.ownership_seconds * 1000, ms)
-        yield from (("OwnershipChange", walk), ("SlowMount", ms - walk))
+        yield from ((AttachCode.OWNERSHIP_CHANGE, walk), (AttachCode.SLOW_MOUNT, ms - walk))
     elif start.ownership_event:
-        yield "OwnershipChange", ms
+        yield AttachCode.OWNERSHIP_CHANGE, ms
     elif start.other_failure or (ms < math.inf and _may_hide_a_wait(start)):
         yield None, ms
     elif start.namespace and not start.exact:
         yield None, ms  # the Event that ended its mount may have come unseen
     elif start.always_changes_owner and any(each.ownable for each in start.volumes):
-        yield "OwnershipChange", ms
+        yield AttachCode.OWNERSHIP_CHANGE, ms
     else:
-        yield "SlowMount", ms
+        yield AttachCode.SLOW_MOUNT, ms
 
 
 def _may_hide_a_wait(start: Start) -> bool:
@@ -133,21 +136,21 @@ def _start(start: Start, ms: float) -> Parts:
     creating = 0.0
     if start.pulled and start.container_created and start.exact:
         creating = min(max(start.container_created - start.pulled, 0) * 1000, ms)
-    yield from (("SlowContainerCreate", creating), (None, ms - creating))
+    yield from ((AttachCode.SLOW_CONTAINER_CREATE, creating), (None, ms - creating))
 
 
-def _attach_failure(attachment: Attachment) -> str:
+def _attach_failure(attachment: Attachment) -> AttachCode:
     error = attachment.attach_error or ""
     if _UNREGISTERED.search(error):
-        return "DriverNotRegistered"
+        return AttachCode.DRIVER_NOT_REGISTERED
     full = _DRIVERS_LIMIT.search(error) and not _THROTTLED.search(error)
-    return "AttachLimit" if full else "AttachError"
+    return AttachCode.ATTACH_LIMIT if full else AttachCode.ATTACH_ERROR
 
 
-def _mount_failure(message: str) -> str:
+def _mount_failure(message: str) -> AttachCode:
     if _UNREGISTERED.search(message):
-        return "DriverNotRegistered"
-    return "MountTimeout" if _TIMED_OUT.search(message) else "MountError"
+        return AttachCode.DRIVER_NOT_REGISTERED
+    return AttachCode.MOUNT_TIMEOUT if _TIMED_OUT.search(message) else AttachCode.MOUNT_ERROR
 
 
 _DIVIDERS = {

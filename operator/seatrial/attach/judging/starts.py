@@ -11,6 +11,8 @@ from seatrial.attach.judging.catalog import CAUSES, PHASE_OWNERS, called
 from seatrial.attach.judging.phases import pod_ready_ms, split
 from seatrial.attach.judging.shares import Share, errors_of, shares
 from seatrial.model.attach import AttachSpec
+from seatrial.model.codes.attach import AttachCode
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_ms
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error, info, warning
@@ -19,7 +21,7 @@ _USUAL = 0.25
 """A delay that breaks no threshold is reported if this share of the starts had it."""
 _MIN_BLAMED_MS = 500
 _MIN_MEASURED_WALK_MS = 100
-_OF_ONE_NODE = ("SlowAttach", "SlowMount")
+_OF_ONE_NODE = (AttachCode.SLOW_ATTACH, AttachCode.SLOW_MOUNT)
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def cause_findings(
     spec: AttachSpec, subject: str, starts: list[Start], slow_nodes: set[str]
 ) -> Iterator[Finding]:
     """For the starts of one storage class, timed or not."""
-    cases: defaultdict[str, list[_Case]] = defaultdict(list)
+    cases: defaultdict[AttachCode, list[_Case]] = defaultdict(list)
     for start in starts:
         for code, case in _cases(spec, start).items():
             if not (code in _OF_ONE_NODE and start.node in slow_nodes and not start.timed_out):
@@ -72,12 +74,12 @@ def unexplained(starts: list[Start]) -> Iterator[Finding]:
         message = (
             f"The pod of {called(first)} {did} in {phase}{more}{f': {reason}' if reason else '.'}"
         )
-        yield warning("PodNotStarted", f"Pod/{first.pod}", message, PHASE_OWNERS[phase])
+        yield warning(CommonCode.POD_NOT_STARTED, f"Pod/{first.pod}", message, PHASE_OWNERS[phase])
 
 
 def remedy_for(slow: list[Start], only_phase: str | None = None) -> str:
     """That of the one thing that cost these starts the most time."""
-    spent: defaultdict[tuple[str, str | None], float] = defaultdict(float)
+    spent: defaultdict[tuple[str, AttachCode | None], float] = defaultdict(float)
     for share in (each for start in slow for each in shares(start)):
         if only_phase in (None, share.phase):
             spent[share.phase, share.cause] += share.ms
@@ -91,7 +93,7 @@ def remedy_for(slow: list[Start], only_phase: str | None = None) -> str:
     return f"The slow starts' longest wait was in {phase}{part}. {remedy}"
 
 
-def _cases(spec: AttachSpec, start: Start) -> dict[str, _Case]:
+def _cases(spec: AttachSpec, start: Start) -> dict[AttachCode, _Case]:
     cases = {code: _Case(start, None) for code in errors_of(start)}
     parts = shares(start) if start.counts or start.timed_out else []
     culprits = _culprits(spec, start, parts)
@@ -114,13 +116,13 @@ def _culprits(spec: AttachSpec, start: Start, parts: list[Share]) -> list[Share]
     return [max(among, key=lambda each: each.ms) for among in suspects if among]
 
 
-def _floor_ms(code: str, start: Start) -> float:
+def _floor_ms(code: AttachCode, start: Start) -> float:
     # A walk over the probe's own files is measured, and was asked for.
-    measured = code == "OwnershipChange" and start.visit is not None
+    measured = code == AttachCode.OWNERSHIP_CHANGE and start.visit is not None
     return _MIN_MEASURED_WALK_MS if measured else CAUSES[code].floor_ms
 
 
-def _message(code: str, cases: list[_Case], timed: int) -> str:
+def _message(code: AttachCode, cases: list[_Case], timed: int) -> str:
     cause, worst = CAUSES[code], max(cases, key=lambda each: each.ms or 0)
     samples = sum(each.start.counts for each in cases)
     who = [f"{samples} of {counted(timed, 'start')}"] if samples else []

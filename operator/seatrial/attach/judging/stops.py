@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from seatrial.attach.facts import Attachment, Facts
 from seatrial.attach.judging.phases import detach_ms, driver_detach_ms, pod_ready_ms
 from seatrial.model.attach import AttachSpec
+from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_ms
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error, info, warning
@@ -24,7 +25,7 @@ def stop_findings(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
         )
         remedy = "Check the pod's finalizers, and that node's kubelet and node plugin."
         make = warning if spec.observe else error
-        yield make("StuckTerminating", f"Pod/{first.pod}", message, remedy)
+        yield make(AttachCode.STUCK_TERMINATING, f"Pod/{first.pod}", message, remedy)
     held = [it for stop in stuck if stop.gone for it in stop.attachments if not it.released]
     if held:
         yield _never_detached(held)
@@ -41,7 +42,7 @@ def _never_detached(held: list[Attachment]) -> Finding:
     message = (
         f"{counted(len(held), 'volume')} stuck in detach. {first.volume} on {first.node}: {why}"
     )
-    return error("SlowDetach", f"PersistentVolume/{first.volume}", message, remedy)
+    return error(AttachCode.SLOW_DETACH, f"PersistentVolume/{first.volume}", message, remedy)
 
 
 def _slow_detach(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
@@ -65,7 +66,7 @@ def _slow_detach(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
         (detach_ms(stop) or 0) > limits.detach_p95 * 1000 for stop in stops
     )
     make = warning if delayed_a_start or too_slow else info
-    yield make("SlowDetach", f"CSIDriver/{worst.driver}", message, _REMEDY)
+    yield make(AttachCode.SLOW_DETACH, f"CSIDriver/{worst.driver}", message, _REMEDY)
 
 
 def _driver_ms(attachment: Attachment) -> float:

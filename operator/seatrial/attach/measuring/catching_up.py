@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 
 from seatrial.kube.client import Client
-from seatrial.kube.mirror import Change, Mirror, until, within
+from seatrial.kube.informer import Change, Informer, until, within
 from seatrial.kube.objects import uid_of
 from seatrial.model.base import Json
 
@@ -18,41 +18,43 @@ _State = tuple[str, str | None]
 """An object's UID, and its version unless it is gone."""
 
 
-async def catch_up(client: Client, mirror: Mirror, name: str | None = None) -> bool:
-    """Wait until the mirror has what the API server has now, of one object or of all.
+async def catch_up(client: Client, informer: Informer, name: str | None = None) -> bool:
+    """Wait until the informer has what the API server has now, of one object or of all.
 
     Returns whether it was behind, in which case its recent stamps are late.
     """
     was_behind = False
     while True:
-        await until(lambda: mirror.live, mirror)
+        await until(lambda: informer.live, informer)
         asked = time.monotonic()
-        was_behind |= await _await_difference(client, mirror, name, asked)
-        if mirror.unbroken_since(asked):
+        was_behind |= await _await_difference(client, informer, name, asked)
+        if informer.unbroken_since(asked):
             return was_behind
 
 
-async def _await_difference(client: Client, mirror: Mirror, name: str | None, asked: float) -> bool:
+async def _await_difference(
+    client: Client, informer: Informer, name: str | None, asked: float
+) -> bool:
     fields = None if name is None else f"metadata.name={name}"
-    query = replace(mirror.query, fields=fields, metadata_only=True, slim=_identity)
-    known = dict(map(_state, mirror if name is None else filter(None, [mirror.get(name)])))
+    query = replace(informer.query, fields=fields, metadata_only=True, slim=_identity)
+    known = dict(map(_state, informer if name is None else filter(None, [informer.get(name)])))
     arrived: set[_State] = set()
 
     def note(change: Change) -> None:
         gone = change.type == "DELETED"
         arrived.add((uid_of(change.object), None) if gone else _state(change.object))
 
-    with mirror.subscribed(note):
+    with informer.subscribed(note):
         items, _ = await client.list_all(query)
         listed = dict(map(_state, items))
         owed = {(it, listed.get(it)) for it in known | listed if listed.get(it) != known.get(it)}
 
         def settled() -> bool:
-            return owed <= arrived or not mirror.unbroken_since(asked)
+            return owed <= arrived or not informer.unbroken_since(asked)
 
-        if await within(_DELIVERY_SECONDS, settled, mirror):
+        if await within(_DELIVERY_SECONDS, settled, informer):
             return False
-        return await until(settled, mirror)
+        return await until(settled, informer)
 
 
 def _identity(obj: Json) -> Json:

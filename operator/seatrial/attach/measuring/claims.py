@@ -1,6 +1,6 @@
 """The provisioning of the probe's own claims."""
 
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, name_of
 
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"

@@ -10,7 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 
 from seatrial.attach.facts import Attachment
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
 from seatrial.model.base import Json
 

@@ -4,21 +4,21 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from seatrial.kube.mirror import within
+from seatrial.kube.informer import within
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import PERSISTENT_VOLUMES, VOLUME_ATTACHMENTS
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
-from seatrial.runtime.subject import Subject
+from seatrial.runtime.context import ReconcileContext
 
 _MAX_SECONDS = 120
 
 
-async def leftovers(subject: Subject[AttachSpec, Any]) -> list[str]:
+async def leftovers(context: ReconcileContext[AttachSpec, Any]) -> list[str]:
     """Waits for them to go, and returns the names of those that will not."""
-    owner = subject.owner
+    owner = context.owner
     try:
-        spec = subject.spec
+        spec = context.spec
     except ValidationError:  # which must not keep the resource from being deleted
         spec = AttachSpec()
     if spec.observe:
@@ -30,8 +30,8 @@ async def leftovers(subject: Subject[AttachSpec, Any]) -> list[str]:
         return bool(here and claim.get("name", "").startswith(owner.name("volume-")))
 
     async with (
-        subject.cluster.watch(PERSISTENT_VOLUMES) as volumes,
-        subject.cluster.watch(VOLUME_ATTACHMENTS) as attachments,
+        context.cluster.watch(PERSISTENT_VOLUMES) as volumes,
+        context.cluster.watch(VOLUME_ATTACHMENTS) as attachments,
     ):
         # The cluster's are searched once, since each of its changes prompts another look.
         ours = {name_of(each) for each in volumes if is_ours(each)}

@@ -11,7 +11,7 @@ from seatrial.attach.facts import Facts, Start, Stop
 from seatrial.attach.judging.phases import arrived_late, is_complete, pod_ready_ms, stamps
 from seatrial.attach.measuring.recorder import volumes_of
 from seatrial.attach.measuring.watching import STRAGGLER_SECONDS, Watched, calm_seconds
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
 from seatrial.model.attach import MAX_SAMPLES, AttachSpec
 from seatrial.model.base import Json

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from seatrial.attach.measuring.watching import Watched, calm_seconds
 from seatrial.kube.objects import dig, is_ready
 from seatrial.model.attach import AttachSpec
+from seatrial.model.codes.attach import AttachCode
+from seatrial.model.codes.common import CommonCode
 from seatrial.runtime.problems import CannotMeasure
 
 # A node counts as Ready for up to 50 s after its last heartbeat, and is looked at every 5 s.
@@ -62,12 +64,14 @@ def check_node(watched: Watched, name: str, *, to_schedule: bool = False) -> Non
     else:
         return
     message = f"The probe's node {name} {state}."
-    raise CannotMeasure("NodeUnavailable", f"Node/{name}", message, "Run it again.")
+    raise CannotMeasure(AttachCode.NODE_UNAVAILABLE, f"Node/{name}", message, "Run it again.")
 
 
 def pod_lost(name: str) -> CannotMeasure:
     remedy = "Run it again when no node is being drained."
-    return CannotMeasure("PodLost", f"Pod/{name}", "Something else deleted the pod.", remedy)
+    return CannotMeasure(
+        CommonCode.POD_LOST, f"Pod/{name}", "Something else deleted the pod.", remedy
+    )
 
 
 def _nodes_of(waits: Iterable[Wait]) -> set[str]:

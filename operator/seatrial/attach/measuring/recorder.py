@@ -8,7 +8,7 @@ from seatrial.attach.facts import Attachment, Start, Volume
 from seatrial.attach.measuring.events import note_event, pod_of
 from seatrial.attach.measuring.ledger import Ledger, Lookup
 from seatrial.attach.measuring.slim import PROVISIONER, UNUSED, WRITTEN
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import condition_of, dig, is_ready, name_of, uid_of
 from seatrial.model.base import Json
 from seatrial.model.status import now

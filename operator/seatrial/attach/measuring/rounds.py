@@ -12,6 +12,7 @@ from seatrial.attach.measuring.starting import Starter
 from seatrial.attach.measuring.stopping import Stopper
 from seatrial.attach.measuring.watching import Watched
 from seatrial.model.attach import AttachSpec
+from seatrial.model.codes.attach import AttachCode
 from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.run import Run
 
@@ -47,7 +48,7 @@ class Rounds:
                 progress.sample_took(time.monotonic() - began)
                 return
         raise CannotMeasure(
-            "TimingUnreliable",
+            AttachCode.TIMING_UNRELIABLE,
             "Seatrial",
             f"Start {progress.number} was spoilt {1 + MAX_RETAKES} times by {SPOILERS}.",
             "Check the API server's health and the operator's CPU, and run it again.",

@@ -21,6 +21,8 @@ from seatrial.kube.objects import dig, name_of, uid_of
 from seatrial.kube.resources import CLAIMS, EVENTS, PODS
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
+from seatrial.model.codes.attach import AttachCode
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration
 from seatrial.runtime.pods import tracker
 from seatrial.runtime.problems import CannotMeasure
@@ -117,7 +119,7 @@ class Starter:
                 message = f"The pod gave no report within {format_duration(seconds)} of starting."
                 remedy = "Check its volumes, and that `kubectl logs` reaches its node."
                 subject = f"Pod/{lane.start.pod}"
-                raise CannotMeasure("ProgramFailed", subject, message, remedy) from None
+                raise CannotMeasure(CommonCode.PROGRAM_FAILED, subject, message, remedy) from None
 
         await each(read, [it for it in lanes if it.start.ready], at_once=REQUESTS_AT_ONCE)
         if any(lane.start.timed_out for lane in lanes):
@@ -130,7 +132,7 @@ class Starter:
             check_node(self.watched, node, to_schedule=start.node is None)
         if dig(latest(), "status", "phase") in ("Failed", "Succeeded"):
             message, remedy = "The pod ended before it was Ready.", "Check the pod's Events."
-            raise CannotMeasure("PodNotStarted", f"Pod/{start.pod}", message, remedy)
+            raise CannotMeasure(CommonCode.POD_NOT_STARTED, f"Pod/{start.pod}", message, remedy)
         if start.created and self.watched.pods.get(start.pod) is None:
             raise pod_lost(start.pod)  # while its creation was still being retried
         # The node before has to give a volume up, but then the driver detaches it alone.
@@ -159,4 +161,4 @@ def _not_provisioned(provisioning: Provisioning, starts: list[Start]) -> CannotM
     reason = provisioning.error or start.unschedulable or "no reason is given."
     remedy = "Check the class's provisioner, and that the pod fits on some node."
     message = f"The claims were never bound: {reason}"
-    return CannotMeasure("NotProvisioned", f"Pod/{start.pod}", message, remedy)
+    return CannotMeasure(AttachCode.NOT_PROVISIONED, f"Pod/{start.pod}", message, remedy)

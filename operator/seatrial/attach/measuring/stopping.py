@@ -8,7 +8,7 @@ from seatrial.attach.measuring.lanes import REQUESTS_AT_ONCE, Lane
 from seatrial.attach.measuring.patience import Stuck, Wait, outwait, pod_lost
 from seatrial.attach.measuring.progress import Progress
 from seatrial.attach.measuring.watching import Watched
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import is_deleting, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.attach import AttachSpec

@@ -10,11 +10,12 @@ from seatrial.attach.measuring import placement
 from seatrial.attach.measuring.lanes import Lane
 from seatrial.attach.measuring.rounds import Rounds
 from seatrial.attach.measuring.watching import Watched
-from seatrial.kube.mirror import until
+from seatrial.kube.informer import until
 from seatrial.kube.objects import condition_of, dig, name_of
 from seatrial.kube.resources import CLAIMS, PERSISTENT_VOLUMES, PODS, STORAGE_CLASSES
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
+from seatrial.model.codes.attach import AttachCode
 from seatrial.model.verdict import counted
 from seatrial.runtime.pods import await_pod, has_started, why_waiting
 from seatrial.runtime.problems import CannotMeasure
@@ -57,7 +58,7 @@ class Tour:
                 return node
             refused[node] = reason
         raise CannotMeasure(
-            "NoFailoverNode",
+            AttachCode.NO_FAILOVER_NODE,
             f"Node/{lane.start.node}",
             f"No second node can take the volumes from {lane.start.node}: {_tally(refused)}.",
             "Add a node to the volumes' zone, widen spec.pods, or use the placement SameNode.",
@@ -74,7 +75,7 @@ class Tour:
         if not facts.planned:
             message = f"No node can take the probe's pods: {_tally(facts.skipped_nodes)}."
             remedy = "Check spec.pods, and that the driver runs on those nodes."
-            raise CannotMeasure("NoEligibleNode", "spec.pods", message, remedy)
+            raise CannotMeasure(AttachCode.NO_ELIGIBLE_NODE, "spec.pods", message, remedy)
 
     def _plan(self, nodes: int) -> None:
         self._visits = math.ceil(self._run.spec.iterations / max(nodes, 1))
@@ -142,9 +143,9 @@ class Tour:
 
         await until(lambda: all(bound()), claims)
         names = bound()
-        async with self._run.cluster.watch(PERSISTENT_VOLUMES) as mirror:
-            await until(lambda: all(map(mirror.get, names)), mirror)
-            reached = placement.reached_by(filter(None, map(mirror.get, names)), nodes)
+        async with self._run.cluster.watch(PERSISTENT_VOLUMES) as informer:
+            await until(lambda: all(map(informer.get, names)), informer)
+            reached = placement.reached_by(filter(None, map(informer.get, names)), nodes)
         reachable = [name_of(each) for each in nodes if name_of(each) in reached]
         return reachable, [each for each in nodes if name_of(each) not in reached]
 

@@ -10,7 +10,7 @@ from seatrial.attach.measuring.catching_up import catch_up
 from seatrial.attach.measuring.ledger import Ledger
 from seatrial.attach.measuring.recorder import Recorder
 from seatrial.kube.client import Client, Query
-from seatrial.kube.mirror import Mirror, until, within
+from seatrial.kube.informer import Informer, until, within
 from seatrial.kube.resources import (
     CSI_DRIVERS,
     CSI_NODES,
@@ -38,10 +38,10 @@ class Storage:
     """The cluster's side of every start."""
 
     client: Client
-    attachments: Mirror
-    nodes: Mirror
-    csi_nodes: Mirror
-    drivers: Mirror
+    attachments: Informer
+    nodes: Informer
+    csi_nodes: Informer
+    drivers: Informer
     ledger: Ledger
     stalls: Stalls
 
@@ -52,26 +52,26 @@ class Watched:
 
     storage: Storage
     runner: Client
-    pods: Mirror
-    claims: Mirror
-    events: Mirror
+    pods: Informer
+    claims: Informer
+    events: Informer
     recorder: Recorder
     _found_behind: float = -math.inf
     """When a watch that had not broken was last found to be behind."""
 
     @property
-    def mirrors(self) -> tuple[Mirror, ...]:
+    def informers(self) -> tuple[Informer, ...]:
         """Those that give a start its milestones."""
         return self.pods, self.claims, self.events, self.storage.attachments, self.storage.nodes
 
     def check(self) -> None:
         """Raises what has stopped a watch for good, such as a grant that was revoked."""
-        for mirror in self.mirrors:
-            if mirror.failure:
-                raise mirror.failure
+        for informer in self.informers:
+            if informer.failure:
+                raise informer.failure
 
     async def all_live(self) -> None:
-        await until(lambda: all(mirror.live for mirror in self.mirrors), *self.mirrors)
+        await until(lambda: all(informer.live for informer in self.informers), *self.informers)
 
     async def within(self, seconds: float, condition: Callable[[], bool]) -> bool:
         """Only the pods wake it, or each of a large cluster's changes would cost a look."""
@@ -92,7 +92,7 @@ class Watched:
 
     def unbroken_since(self, moment: float) -> bool:
         return self.pods_unbroken_since(moment) and all(
-            mirror.unbroken_since(moment) for mirror in self.mirrors
+            informer.unbroken_since(moment) for informer in self.informers
         )
 
     def pods_unbroken_since(self, moment: float) -> bool:
@@ -105,16 +105,18 @@ class Watched:
             self.unbroken_since(began)
             and not self.storage.stalls.overlap(stamps)
             and not any(self._follows_long_stall(stamp) for stamp in stamps)
-            and not any(mirror.delayed(stamps) for mirror in self.mirrors)
+            and not any(informer.delayed(stamps) for informer in self.informers)
         )
 
     def _follows_long_stall(self, stamp: float) -> bool:
         lost_since = self.storage.stalls.lost_since
         return lost_since(stamp - _BACKLOG_SECONDS) - lost_since(stamp) > _LONG_STALL_SECONDS
 
-    async def _catch_up(self, client: Client, mirror: Mirror, names: Iterable[str | None]) -> None:
+    async def _catch_up(
+        self, client: Client, informer: Informer, names: Iterable[str | None]
+    ) -> None:
         async def check(name: str | None) -> None:
-            if await catch_up(client, mirror, name):
+            if await catch_up(client, informer, name):
                 self._found_behind = time.monotonic()
 
         await each(check, names, at_once=_LOOKUPS_AT_ONCE)

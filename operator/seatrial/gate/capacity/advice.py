@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.capacity.storage import Storage
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
 
@@ -17,7 +18,7 @@ def immediate_binding(storage: Storage, pools: Iterable[Pool]) -> Iterator[Findi
             " is bound, and its volume may be made where there is no room."
         )
         remedy = "Use a class with volumeBindingMode: WaitForFirstConsumer."
-        yield warning("ImmediateBinding", f"StorageClass/{name}", message, remedy)
+        yield warning(GateCode.IMMEDIATE_BINDING, f"StorageClass/{name}", message, remedy)
 
 
 def low_priority(pools: Iterable[Pool]) -> Iterator[Finding]:
@@ -28,4 +29,6 @@ def low_priority(pools: Iterable[Pool]) -> Iterator[Finding]:
                 " cluster-autoscaler will remove their nodes as if they were empty."
             )
             remedy = f"Give them a priority of {_EXPENDABLE_BELOW} or more."
-            yield warning("LowPriority", f"PriorityClass/{pool.priority_class}", message, remedy)
+            yield warning(
+                GateCode.LOW_PRIORITY, f"PriorityClass/{pool.priority_class}", message, remedy
+            )

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from seatrial.gate.capacity.affinity import node_terms
 from seatrial.gate.capacity.pools import Amounts, Pool
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, labels_of, name_of
 from seatrial.model.base import Json
 from seatrial.model.quantity import parse_quantity

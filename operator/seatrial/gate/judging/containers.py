@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from seatrial.kube.objects import condition_of, dig, name_of
 from seatrial.model.base import Json
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
 
@@ -66,4 +67,4 @@ def unpullable(pods: Iterable[Json]) -> Iterator[Finding]:
     for image, pod in first.items():
         message = f"The pod {name_of(pod)} cannot pull the image {image}."
         remedy = "Correct its name or the pull secrets. The pod's Events quote the registry."
-        yield warning("ImageUnavailable", f"Pod/{name_of(pod)}", message, remedy)
+        yield warning(CommonCode.IMAGE_UNAVAILABLE, f"Pod/{name_of(pod)}", message, remedy)

@@ -10,6 +10,7 @@ from seatrial.gate.profiles.profile import Reading, exists
 from seatrial.gate.redaction import redacted
 from seatrial.gate.templates import Template
 from seatrial.model.base import Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import Health
 from seatrial.runtime.problems import Blocked
 
@@ -82,7 +83,7 @@ def _valid(template: Template, name: str, answer: Answer, obj: Json) -> Answer:
         field = f"{template.field}.{name}"
         message = f"{field} cannot be evaluated: {redacted(answer.invalid, obj)}."
         remedy = "Correct it: it is CEL over metadata, spec and status, and gives true or false."
-        raise Blocked("InvalidExpression", field, message, remedy)
+        raise Blocked(GateCode.INVALID_EXPRESSION, field, message, remedy)
     return answer
 
 

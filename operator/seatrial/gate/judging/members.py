@@ -24,6 +24,7 @@ from seatrial.kube.objects import (
     owners_of,
 )
 from seatrial.model.base import Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import Health
 from seatrial.model.gate_spec import GateSpec
 from seatrial.model.status import Finding
@@ -120,9 +121,12 @@ def troubles(template: Template, members: Sequence[Members]) -> Iterator[Finding
             continue
         words = redacted(scheduled.get("message", ""), template.body)
         if _ON_VOLUMES.search(scheduled.get("message", "")):
-            code, remedy = "VolumeNotReady", "If it lasts, check the pod's claims and their class."
+            code, remedy = (
+                GateCode.VOLUME_NOT_READY,
+                "If it lasts, check the pod's claims and their class.",
+            )
         else:
-            code = "CapacityLost"
+            code = GateCode.CAPACITY_LOST
             remedy = "Add room. Taint the database's nodes, so that no other pod can take it."
         yield warning(code, f"Pod/{name_of(pod)}", f"The pod cannot be scheduled: {words}", remedy)
 

@@ -23,6 +23,7 @@ from seatrial.gate.reconcile.scope import Report, Scope, Stage
 from seatrial.gate.snapshot import Decision, Snapshot
 from seatrial.gate.status import describe, edited, phase_of, reopen
 from seatrial.kube.errors import Unavailable
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import GatePhase, Health
 from seatrial.model.status import Finding
 from seatrial.runtime import conditions
@@ -105,7 +106,7 @@ def _run_stages(scope: Scope) -> Report | Exception | None:
 
 def _announce_unapplied_edits(scope: Scope) -> None:
     for finding in scope.status.findings:
-        if finding.code == "StepChanged" and finding not in scope.snapshot.status.findings:
+        if finding.code == GateCode.STEP_CHANGED and finding not in scope.snapshot.status.findings:
             scope.act(Warn(finding))
 
 
@@ -129,4 +130,6 @@ def _hold_up(scope: Scope, finding: Finding) -> None:
     phase = GatePhase.DELETING if gate.deleting else phase_of(gate, status)
     phase = GatePhase.DEGRADED if phase is GatePhase.READY else phase
     conditions.mark_held_up(status, phase, finding, gate.generation, scope.time)
-    status.set_findings([finding, *(it for it in scope.warnings if it.code == "SecretInGate")])
+    status.set_findings(
+        [finding, *(it for it in scope.warnings if it.code == GateCode.SECRET_IN_GATE)]
+    )

@@ -19,6 +19,8 @@ from seatrial.gate.reconcile.step_objects import (
 from seatrial.gate.status import takes_edit
 from seatrial.kube.objects import is_deleting, uid_of
 from seatrial.model.base import Json
+from seatrial.model.codes import Code
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import Health, StepRecord, StepState
 from seatrial.model.gate_spec import Step, Workload
@@ -137,7 +139,7 @@ def _await_outcome(
 ) -> Report | None:
     name, subject, reading = record.name, record.resource.subject, seen.reading
 
-    def failed(state: StepState, code: str, message: str, remedy: str) -> Failed:
+    def failed(state: StepState, code: Code, message: str, remedy: str) -> Failed:
         record.close(state, failure := error(code, subject, message, remedy))
         return Failed(failure)
 
@@ -149,21 +151,25 @@ def _await_outcome(
     # A Job deletes its pod as it gives up if that restarts in place, so the code is kept.
     record.exit_code = exit_code(pods) or record.exit_code
     if reading.health is Health.FAILED:
-        raise failed(StepState.FAILED, "StepFailed", *_failure(scope, record, reading, pods))
+        raise failed(
+            StepState.FAILED, GateCode.STEP_FAILED, *_failure(scope, record, reading, pods)
+        )
     if seen.object is None:
         message = f"The step {name} began, but {subject} is not there to tell its outcome."
         remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
-        raise failed(StepState.UNKNOWN, "OutcomeUnknown", message, remedy)
+        raise failed(StepState.UNKNOWN, GateCode.OUTCOME_UNKNOWN, message, remedy)
     stuck = why_stuck(scope, record, seen.object, pods)
     is_idle = is_job_or_pod(record.resource) and not any(map(is_at_work, pods))
     if stuck and is_idle and is_edited(scope, record):
         return _make_way(scope, record, seen.object)  # It gets nowhere, and has been corrected.
     why = f"{reading.message}. {stuck}" if stuck else f"{reading.message}."
-    why += "".join(f" {it.message}" for it in scope.warnings if it.code == "TemplateRefused")
+    why += "".join(
+        f" {it.message}" for it in scope.warnings if it.code == GateCode.TEMPLATE_REFUSED
+    )
     if step and scope.deadline_passed(deadline_after(record.started_at, step.timeout)):
         message = f"The step {name} did not finish within {format_duration(step.timeout)}: {why}"
         remedy = f"{subject} is left as it is. To go on waiting for it, {RERUN_HINT}."
-        raise failed(StepState.FAILED, "StepTimeout", message, remedy)
+        raise failed(StepState.FAILED, GateCode.STEP_TIMEOUT, message, remedy)
     way_out = "" if step else " The step has left the spec: delete its object to go on now."
     return Report(f"Step {name}: waiting for {subject}: {why}{way_out}", list(unpullable(pods)))
 

@@ -19,6 +19,7 @@ from seatrial.gate.reconcile.preflight import admit_again, admit_database, own_c
 from seatrial.gate.reconcile.scope import Report, Scope, deadline_after
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import GROWING, MAX_AHEAD, CapacityStatus, GatePhase, Span
 from seatrial.model.status import Finding
@@ -125,7 +126,7 @@ class _Wait:
             return report
         message = f"No room was found within {format_duration(timeout)}. {report.summary}"
         remedy = f"Nothing is reserved now. Add room and {RERUN_HINT}, or edit the spec."
-        stage.failure = error("CapacityTimeout", "spec.capacity.timeout", message, remedy)
+        stage.failure = error(GateCode.CAPACITY_TIMEOUT, "spec.capacity.timeout", message, remedy)
         scope.waits_for_room = False
         scope.actions.clear()
         raise Failed(stage.failure)
@@ -158,7 +159,7 @@ class _Wait:
         scope, capacity = self._scope, self._capacity
         if missing := self._storage.missing(self._pools):
             capacity.obstacle, remedy = missing, "Create it, or correct the template."
-            finding = warning("StorageMissing", "spec.database", sentence(missing), remedy)
+            finding = warning(GateCode.STORAGE_MISSING, "spec.database", sentence(missing), remedy)
             return [finding], Rivalry()
         shortage, rivalry = quota.claim(scope, self._charged, self._replaced)
         if not shortage and self._demand.over_quota:
@@ -173,14 +174,18 @@ class _Wait:
         if not shortage or rivalry.ahead:
             return [], rivalry
         remedy = "Raise the quota, or free some of it."
-        return [warning("QuotaExceeded", "spec.database", sentence(shortage), remedy)], rivalry
+        return [
+            warning(GateCode.QUOTA_EXCEEDED, "spec.database", sentence(shortage), remedy)
+        ], rivalry
 
     def _find_unreachable_volume(self) -> list[Finding]:
         """This obstacle leaves the placeholders in place, since a new node may remove it."""
         for astray in filter(None, map(self._storage.astray, self._pools)):
             self._capacity.obstacle = astray
             remedy = "Use a class that is WaitForFirstConsumer, or set its allowedTopologies."
-            return [warning("VolumeOutOfReach", "spec.database", sentence(astray), remedy)]
+            return [
+                warning(GateCode.VOLUME_OUT_OF_REACH, "spec.database", sentence(astray), remedy)
+            ]
         return []
 
     def _place(self, survey: Survey) -> None:

@@ -11,6 +11,7 @@ from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.kube.objects import created_at, is_deleting, name_of, uid_of
 from seatrial.kube.resources import CLAIMS
 from seatrial.model.base import Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, warning
 
@@ -70,7 +71,7 @@ def name_left(scope: Scope) -> list[Finding]:
         return []
     message = f"The teardown leaves {counted(len(left), 'claim')}: {', '.join(left)}"
     remedy = "Delete them once their data is not needed."
-    finding = warning("ClaimsLeft", str(gate.database), message, remedy)
+    finding = warning(GateCode.CLAIMS_LEFT, str(gate.database), message, remedy)
     scope.act(Warn(finding))
     return [finding]
 

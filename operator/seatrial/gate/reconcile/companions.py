@@ -6,6 +6,7 @@ from seatrial.gate.reconcile.takeover import require_takeover
 from seatrial.gate.templates import Template, digest_of
 from seatrial.kube.objects import is_deleting, uid_of
 from seatrial.model.base import Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import CompanionRecord
 from seatrial.model.gate_spec import MAX_COMPANIONS
 from seatrial.model.verdict import warning
@@ -50,7 +51,7 @@ def repair(scope: Scope) -> None:
         if put(scope, template, obj) and record.uid != uid:
             message = f"{template} was deleted, and has been created again from the spec."
             remedy = "Check whether it held data."
-            scope.act(Warn(warning("CompanionRecreated", str(template), message, remedy)))
+            scope.act(Warn(warning(GateCode.COMPANION_RECREATED, str(template), message, remedy)))
 
 
 def _content(template: Template, obj: Json) -> str:

@@ -13,6 +13,7 @@ from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.gate.status import edited
 from seatrial.kube.objects import uid_of
 from seatrial.model.base import Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import DatabaseRecord, GatePhase
 from seatrial.model.gate_spec import StepStage
 from seatrial.runtime.problems import Blocked
@@ -32,7 +33,7 @@ def recover(scope: Scope) -> None:
     if record.uid and is_renamed:  # The API server refuses such an edit once it knows of the UID.
         message = f"spec.database names {template}, but the gate had created {record.subject}."
         remedy = f"Put back its name, its kind and {record.api_version}."
-        raise Blocked("DatabaseRenamed", template.field, message, remedy)
+        raise Blocked(GateCode.DATABASE_RENAMED, template.field, message, remedy)
 
 
 def _note_creation(scope: Scope, record: DatabaseRecord, existing: Json | None) -> None:

@@ -33,6 +33,8 @@ from seatrial.gate.templates import Template
 from seatrial.kube.objects import is_deleting, owners_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
+from seatrial.model.codes import Code
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import GatePhase, Health, StepState
 from seatrial.model.gate_spec import StepStage
@@ -129,7 +131,7 @@ def await_ready(scope: Scope) -> Report | None:
     findings = list(troubles(gate.database, database.members))
     if reading.health is Health.FAILED:
         message = f"{gate.database} has failed: {reading.message}."
-        findings.insert(0, _unhealthy(scope, "DatabaseFailed", message))
+        findings.insert(0, _unhealthy(scope, GateCode.DATABASE_FAILED, message))
     state = "was stopped on purpose" if reading.stopped else "is not ready"
     summary = f"{gate.database} {state}: {reading.message}.{why_stuck(database.members)}"
     deadline = deadline_after(stage.started_at, scope.spec.database.timeout)
@@ -140,7 +142,7 @@ def await_ready(scope: Scope) -> Report | None:
     evidence = "".join(f" {each.message}" for each in findings[-1:])
     message = f"After {format_duration(scope.spec.database.timeout)}, {summary}{evidence}"
     remedy = f"The database is left as it is. Edit its template, or repair it and {RERUN_HINT}."
-    stage.failure = error("DatabaseTimeout", "spec.database.timeout", message, remedy)
+    stage.failure = error(GateCode.DATABASE_TIMEOUT, "spec.database.timeout", message, remedy)
     raise Failed(stage.failure)
 
 
@@ -164,7 +166,7 @@ def _failed_job(scope: Scope) -> Finding | None:
         return None
     message = f"{name} calls itself ready, but lacks its data: Job/{job} has failed with {reason}."
     remedy = "Correct the cause, and delete the gate, the database and its claims."
-    return error("DatabaseFailed", str(name), message, remedy)
+    return error(GateCode.DATABASE_FAILED, str(name), message, remedy)
 
 
 def report_health(scope: Scope) -> Report:
@@ -182,12 +184,12 @@ def report_health(scope: Scope) -> Report:
     if reading.stopped:
         message = f"{name} was stopped on purpose: {reading.message}."
         remedy = "Start it again to use it. The gate notices when it is ready."
-        return Report(message, [error("DatabaseDegraded", str(name), message, remedy)])
+        return Report(message, [error(GateCode.DATABASE_DEGRADED, str(name), message, remedy)])
     if record.health is Health.UPDATING or record.handed_over_at:
         state = "being reconciled again" if reading.retried else "being updated"
         return Report(f"{name} is {state}: {reading.message}.{stuck}", findings)
     message = f"{name} is no longer ready: {reading.message}.{stuck}"
-    finding = _unhealthy(scope, "DatabaseDegraded", message)
+    finding = _unhealthy(scope, GateCode.DATABASE_DEGRADED, message)
     if reading.updating and record.pod_revisions:
         finding.remedy += f" If its last edit needs no new pods, {RERUN_HINT}."
     return Report(message, [finding, *findings])
@@ -202,7 +204,7 @@ def loss_of(scope: Scope) -> Finding:
             "Set spec.database.adopt to take it over. Deleting the gate leaves this database"
             " and the steps' objects in place."
         )
-        return error("DatabaseReplaced", name, message, remedy)
+        return error(GateCode.DATABASE_REPLACED, name, message, remedy)
     message = (
         f"{name} was deleted, and the gate does not create it again. Any claims that it left"
         " still hold its data."
@@ -211,10 +213,10 @@ def loss_of(scope: Scope) -> Finding:
         "To keep the data, apply the database's own manifest and set spec.database.adopt. For"
         " a new database, delete the gate and those claims, and apply the gate again."
     )
-    return error("DatabaseDeleted", name, message, remedy)
+    return error(GateCode.DATABASE_DELETED, name, message, remedy)
 
 
-def _unhealthy(scope: Scope, code: str, message: str) -> Finding:
+def _unhealthy(scope: Scope, code: Code, message: str) -> Finding:
     name = scope.gate.database
     remedy = f"See kubectl describe {name}. The gate notices when it recovers."
     return error(code, str(name), message, remedy)

@@ -15,6 +15,7 @@ from seatrial.gate.reconcile.takeover import is_governed
 from seatrial.gate.templates import Template
 from seatrial.kube.objects import dig, label_of, uid_of
 from seatrial.model.base import GROUP, OWNER_LABEL, Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import StepRecord, StepState
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.verdict import error
@@ -83,11 +84,13 @@ def _record(scope: Scope, name: str, state: object) -> StepRecord:
     if state == StepState.FAILED:
         message = f'Step "{name}" failed on this database before the gate was created again.'
         remedy = f"Edit the step, or {RERUN_HINT}, to run it again."
-        record.close(StepState.FAILED, error("StepFailed", str(template), message, remedy))
+        record.close(StepState.FAILED, error(GateCode.STEP_FAILED, str(template), message, remedy))
     elif state != StepState.RUNNING or not record.resource.uid:
         message = f'Step "{name}" began on this database, and nothing tells how it ended.'
         remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
-        record.close(StepState.UNKNOWN, error("OutcomeUnknown", str(template), message, remedy))
+        record.close(
+            StepState.UNKNOWN, error(GateCode.OUTCOME_UNKNOWN, str(template), message, remedy)
+        )
     return record
 
 

@@ -10,6 +10,7 @@ from seatrial.gate.reconcile.scope import Scope
 from seatrial.kube.errors import Denied, Refused
 from seatrial.kube.objects import is_deleting, owners_of, uid_of, version_of
 from seatrial.kube.resources import CLAIMS, LEASES, NAMESPACES
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import ObjectRecord
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.verdict import warning
@@ -34,7 +35,7 @@ def keep_witness(scope: Scope) -> None:
             )
             remedy = "Set deletionPolicy to Retain before such a deletion."
             subject = f"Lease/{place.name}"
-            scope.warnings.append(warning("OrphaningUnguarded", subject, message, remedy))
+            scope.warnings.append(warning(GateCode.ORPHANING_UNGUARDED, subject, message, remedy))
 
 
 def is_orphaned(scope: Scope) -> bool:
@@ -64,7 +65,9 @@ def keep_namespace_references(scope: Scope) -> None:
                 subject = record.subject
                 message = f"{subject} would outlive the namespace, as the runner may not patch it."
                 remedy = f"Run: seatrial grant {scope.gate.namespace} {scope.grant}"
-                scope.warnings.append(warning("OutlivesNamespace", subject, message, remedy))
+                scope.warnings.append(
+                    warning(GateCode.OUTLIVES_NAMESPACE, subject, message, remedy)
+                )
 
 
 def disown(scope: Scope) -> bool:

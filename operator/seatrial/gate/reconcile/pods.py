@@ -16,6 +16,7 @@ from seatrial.kube.errors import Denied, Refused
 from seatrial.kube.objects import is_deleting, name_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import RESERVATION_NAMESPACE, Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.verdict import counted, warning
 
 
@@ -101,7 +102,7 @@ def reserve(scope: Scope, seats: Sequence[Seat], *, replacing: bool) -> bool:
             f"{counted(len(unheld), 'node')} could not be held for the database while its pods"
             f" come: {', '.join(unheld[:10])}."
         )
-        scope.act(Warn(warning("NodesNotHeld", "spec.capacity", message, "None.")))
+        scope.act(Warn(warning(GateCode.NODES_NOT_HELD, "spec.capacity", message, "None.")))
     return True
 
 

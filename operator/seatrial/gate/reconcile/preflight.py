@@ -18,6 +18,7 @@ from seatrial.gate.templates import Template
 from seatrial.kube.errors import Denied
 from seatrial.kube.objects import is_deleting, name_of, version_of
 from seatrial.model.base import Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import GatePhase
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.status import Severity
@@ -37,11 +38,13 @@ def check_spec(scope: Scope) -> None:
         if place.namespace != gate.namespace and template in lasting:
             message = f"{template} {place.remoteness}, and a database stays with its gate."
             remedy = "Move the gate there, or create that object by a step."
-            raise Blocked("OutsideNamespace", template.field, message, remedy)
+            raise Blocked(GateCode.OUTSIDE_NAMESPACE, template.field, message, remedy)
     if missing := left_unsaid(scope.spec):
         kind = gate.database.body["kind"]
         message = f"Seatrial has no profile that tells the pods and health of a {kind}."
-        raise Blocked("NoProfile", str(gate.database), message, f"Set {' and '.join(missing)}.")
+        raise Blocked(
+            GateCode.NO_PROFILE, str(gate.database), message, f"Set {' and '.join(missing)}."
+        )
 
 
 def dry_run(scope: Scope) -> None:
@@ -61,7 +64,7 @@ def dry_run(scope: Scope) -> None:
         pools = taking_up(demand.pools, own_claims(scope))
         if why := quota_shortage(scope.quotas, [*pools, *demand.objects]) or demand.over_quota:
             message, remedy = f"No nodes are made: {why}.", "Raise the quota, or free some of it."
-            raise Blocked("QuotaExceeded", "spec.database", message, remedy)
+            raise Blocked(GateCode.QUOTA_EXCEEDED, "spec.database", message, remedy)
 
 
 def admit_database(scope: Scope, epoch: Hashable = None) -> Demand:
@@ -98,7 +101,7 @@ def admit_step(scope: Scope, template: Template, epoch: Hashable = None) -> bool
             message = f"{template} {place.remoteness}, and the runner may not create it."
             command = f"seatrial grant {scope.gate.namespace} {scope.grant}"
             remedy = f"Take it out of the gate, or run: {command}"
-            raise Blocked("OutsideNamespace", template.field, message, remedy) from None
+            raise Blocked(GateCode.OUTSIDE_NAMESPACE, template.field, message, remedy) from None
     may_go = ask(AdmitStep(place, template, epoch))
     ask(Rights(STEP_VERBS, place.resource, place.namespace))
     return may_go
@@ -121,7 +124,9 @@ def adopts_old_claims(scope: Scope) -> bool:
     names = ", ".join(sorted(map(name_of, old))[:10])
     if any(map(is_deleting, old)):
         message = f"The claims of an earlier {gate.database} are still being deleted: {names}."
-        raise Blocked("ClaimsExist", str(gate.database), message, "Wait until they are gone.")
+        raise Blocked(
+            GateCode.CLAIMS_EXIST, str(gate.database), message, "Wait until they are gone."
+        )
     if old and not (database.adopt or database.reuse_claims):
         message = (
             f"A new {gate.database} would start on the data in {counted(len(old), 'claim')} of its"
@@ -131,7 +136,7 @@ def adopts_old_claims(scope: Scope) -> bool:
             "Delete them for an empty database. To keep the data set spec.database.adopt, which"
             " skips bootstrap, or reuseClaims, which runs it."
         )
-        raise Blocked("ClaimsExist", str(gate.database), message, remedy)
+        raise Blocked(GateCode.CLAIMS_EXIST, str(gate.database), message, remedy)
     return bool(old) and not database.reuse_claims
 
 
@@ -153,7 +158,9 @@ def _is_established(scope: Scope) -> bool:
     if status.stages or status.steps or status.database:
         return True
     # One that is held up has begun nothing. Its findings tell whether it was let past this check.
-    if severities := {each.severity for each in status.findings if each.code == "SecretInGate"}:
+    if severities := {
+        each.severity for each in status.findings if each.code == GateCode.SECRET_IN_GATE
+    }:
         was_let_past = Severity.ERROR not in severities
     else:  # Only a release from before this check has held it up without such a finding.
         was_let_past = status.observed_generation == gate.generation and status.holds("Stalled")
@@ -169,4 +176,6 @@ def _require_distinct(templates: Sequence[Template], home: str) -> None:
         other = first.setdefault((record.namespace or home, *record.identity), each)
         if other is not each:
             message = f"{other.field} and {each.field} both create {each}."
-            raise Blocked("DuplicateObject", each.field, message, "Give one of them another name.")
+            raise Blocked(
+                GateCode.DUPLICATE_OBJECT, each.field, message, "Give one of them another name."
+            )

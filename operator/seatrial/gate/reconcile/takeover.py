@@ -7,6 +7,7 @@ from seatrial.gate.reconcile.scope import Scope
 from seatrial.gate.templates import Template
 from seatrial.kube.objects import dig, is_deleting, label_of, labels_of, owners_of, uid_of
 from seatrial.model.base import OWNER_LABEL, Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.runtime.problems import Blocked
 
 _APPLIER_MARKS = (
@@ -28,7 +29,7 @@ def require_takeover(scope: Scope, template: Template, existing: Json) -> None:
     record = status.database if is_database else status.companion(template.record)
     if is_deleting(existing):
         message = f"An earlier {template} is still being deleted."
-        raise Blocked("AlreadyExists", str(template), message, "Wait until it is gone.")
+        raise Blocked(GateCode.ALREADY_EXISTS, str(template), message, "Wait until it is gone.")
     if gate.owns(existing) or gate.owns(existing, record):
         return
     if not scope.spec.database.adopt:
@@ -36,11 +37,11 @@ def require_takeover(scope: Scope, template: Template, existing: Json) -> None:
     if is_governed(scope, existing):
         message = f"{template} belongs to another gate, and cannot be adopted."
         remedy = "Delete that gate under deletionPolicy: Retain."
-        raise Blocked("AlreadyExists", str(template), message, remedy)
+        raise Blocked(GateCode.ALREADY_EXISTS, str(template), message, remedy)
     if not is_database and not _goes_with_database(scope, template, existing):
         message = f"{template} exists, and nothing shows that it belongs with {gate.database}."
         remedy = f"Use another name. To hand it over, give it the label {OWNER_LABEL}={gate.uid}."
-        raise Blocked("AlreadyExists", str(template), message, remedy)
+        raise Blocked(GateCode.ALREADY_EXISTS, str(template), message, remedy)
 
 
 def is_governed(scope: Scope, existing: Json) -> bool:

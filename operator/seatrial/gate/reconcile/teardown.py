@@ -12,6 +12,7 @@ from seatrial.gate.reconcile.step_objects import is_job_or_pod
 from seatrial.kube.errors import Refused
 from seatrial.kube.objects import is_deleting
 from seatrial.kube.resources import CLAIMS, CRDS, NAMESPACES, Resource
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase, Health, ObjectRecord
 from seatrial.model.gate_spec import StepStage
@@ -221,7 +222,7 @@ def _is_absent_database(scope: Scope, record: ObjectRecord) -> bool:
 def _skipped(scope: Scope, what: str) -> Finding:
     scope.act(SkipTeardown(what))
     remedy = "Delete what you do not need."
-    return warning("TeardownSkipped", str(scope.gate.database), what, remedy)
+    return warning(GateCode.TEARDOWN_SKIPPED, str(scope.gate.database), what, remedy)
 
 
 def _lost_with_namespace(scope: Scope) -> str:

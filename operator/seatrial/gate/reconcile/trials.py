@@ -7,6 +7,7 @@ from seatrial.kube.client import Query
 from seatrial.kube.objects import condition_of, dig, is_deleting
 from seatrial.kube.resources import Resource
 from seatrial.model.base import RERUN_ANNOTATION, Json
+from seatrial.model.codes.gate import GateCode
 from seatrial.model.duration import format_duration
 from seatrial.model.gate import GatePhase
 from seatrial.model.gate_spec import Requirement
@@ -49,7 +50,7 @@ def obstacle(required: Requirement, trial: Json | None, at: float | None) -> Fin
     subject = f"{required.kind}/{required.name}"
     subject += f" in {required.namespace}" if required.namespace else ""
     if trial is None or is_deleting(trial):
-        return info("TrialPending", subject, f"{subject} does not exist.", "Apply it.")
+        return info(GateCode.TRIAL_PENDING, subject, f"{subject} does not exist.", "Apply it.")
     status, ready = trial.get("status") or {}, condition_of(trial, "Ready")
     asked = as_trigger(dig(trial, "metadata", "annotations", RERUN_ANNOTATION))
     current = status.get("observedGeneration") == trial["metadata"]["generation"]
@@ -61,13 +62,15 @@ def obstacle(required: Requirement, trial: Json | None, at: float | None) -> Fin
         return None
     if busy or ready.get("status") not in ("True", "False"):
         state = "is suspended" if dig(trial, "spec", "suspend") else "has no verdict yet"
-        return info("TrialPending", subject, f"{subject} {state}.", "Let it run.")
+        return info(GateCode.TRIAL_PENDING, subject, f"{subject} {state}.", "Let it run.")
     remedy = f"Set its annotation {RERUN_ANNOTATION} to a new value."
     if ready["status"] == "True":
         age = format_duration(required.max_age or 0)
-        return error("TrialTooOld", subject, f"{subject} passed more than {age} ago.", remedy)
+        return error(
+            GateCode.TRIAL_TOO_OLD, subject, f"{subject} passed more than {age} ago.", remedy
+        )
     message = f"{subject} has not passed: {ready.get('message') or ready.get('reason')}"
-    return error("TrialFailed", subject, message, f"Deal with its findings. {remedy}")
+    return error(GateCode.TRIAL_FAILED, subject, message, f"Deal with its findings. {remedy}")
 
 
 def _is_too_old(required: Requirement, status: Json, at: float) -> bool:

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Facts, Step
 from seatrial.ingress.pod.records import Stop
+from seatrial.model.codes import Code
+from seatrial.model.codes.common import CommonCode
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import format_ms
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.ingress_results import IngressResults
@@ -43,6 +46,11 @@ _COULD_NOT_MEASURE = {
 }
 
 
+def code_of(stop: Stop) -> Code:
+    """The finding code for a reason that the prober gave for stopping."""
+    return IngressCode.__members__.get(stop.name) or CommonCode[stop.name]
+
+
 def stop_findings(spec: IngressSpec, facts: Facts, judgement: Judgement[IngressResults]) -> None:
     subject, good = str(facts.target), judgement.figures.get("largestPassingStep")
     where = _where(spec, facts) + (f" The last good step was {good:,.0f}." if good else "")
@@ -58,10 +66,12 @@ def stop_findings(spec: IngressSpec, facts: Facts, judgement: Judgement[IngressR
             evidence = (
                 f"{counted(len(rejected), 'route')} rejected, first {rejected[0]}. {evidence}"
             )
-        judgement.unmeasured.append(warning(stop, subject, evidence, _COULD_NOT_MEASURE[stop]))
+        judgement.unmeasured.append(
+            warning(code_of(stop), subject, evidence, _COULD_NOT_MEASURE[stop])
+        )
     elif not facts.disturbed:
         remedy = CONTROLLER_FELL_SHORT[stop]
-        judgement.findings.append(error(stop, subject, f"{evidence} {where}", remedy))
+        judgement.findings.append(error(code_of(stop), subject, f"{evidence} {where}", remedy))
 
 
 def _where(spec: IngressSpec, facts: Facts) -> str:
@@ -79,12 +89,12 @@ def symptoms(facts: Facts, steps: list[Step]) -> Iterator[Finding]:
             f" {format_ms(cold.unserved_while_ready_ms)} before it served every route."
         )
         remedy = "Delay its readiness probe as results.capacity recommends."
-        yield error("ReadyBeforeServing", f"Pod/{cold.replica}", message, remedy)
+        yield error(IngressCode.READY_BEFORE_SERVING, f"Pod/{cold.replica}", message, remedy)
     if delayed := [each for each in facts.failed_writes if each.delayed]:
         last = delayed[-1].evidence
         message = f"{counted(len(delayed), 'write')} had to be made again. The last: {last}"
         remedy = "Check the API server's health, or lower spec.writesPerSecond."
-        yield warning("WritesDelayed", "API server", message, remedy)
+        yield warning(IngressCode.WRITES_DELAYED, "API server", message, remedy)
     yield from _reload_symptoms(facts, steps)
 
 
@@ -94,7 +104,7 @@ def _reload_symptoms(facts: Facts, steps: list[Step]) -> Iterator[Finding]:
     if first := next((name for name, each in reloads if each.failed), None):
         failed, good = sum(e.failed for _, e in reloads), sum(e.good for _, e in reloads)
         message = f"{failed:,} of {failed + good:,} reloads failed, the first on {first}."
-        yield warning("ReloadFailed", str(facts.target), message, f"{look} {first}")
+        yield warning(IngressCode.RELOAD_FAILED, str(facts.target), message, f"{look} {first}")
     if not steps or not (step := steps[-1]).unserved:
         return
     for name in step.unserved.by_replica:
@@ -104,5 +114,5 @@ def _reload_symptoms(facts: Facts, steps: list[Step]) -> Iterator[Finding]:
                 f" yet left {counted(step.unserved.by_replica[name], 'route')} unserved."
             )
             remedy = "Do not take its log or metrics for proof that routes are served."
-            yield warning("ReloadedButNotServed", f"Pod/{name}", message, remedy)
+            yield warning(IngressCode.RELOADED_BUT_NOT_SERVED, f"Pod/{name}", message, remedy)
             return

@@ -6,7 +6,7 @@ from seatrial.ingress.facts import Facts, Reloads, Step
 from seatrial.ingress.judging.causes import MORE_ROOM_FOR_THE_PROBER
 from seatrial.ingress.judging.results import usage_of
 from seatrial.ingress.pod.orders import KUBELET, LOGS, METRICS
-from seatrial.ingress.pod.records import Stop
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, info, warning
@@ -32,7 +32,7 @@ def overload(step: Step) -> Finding | None:
         f"At {place_of(step)} the prober could not keep its schedule for {skipped:,} of"
         f" {step.traffic.requests + skipped:,} requests, so it may miss failures."
     )
-    return warning(Stop.PROBER_OVERLOADED, "spec.traffic", message, MORE_ROOM_FOR_THE_PROBER)
+    return warning(IngressCode.PROBER_OVERLOADED, "spec.traffic", message, MORE_ROOM_FOR_THE_PROBER)
 
 
 def blind_spots(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[Finding]:
@@ -40,31 +40,36 @@ def blind_spots(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[
     if names := sorted(facts.unprobed):
         message = f"These replicas were not running at the start: {', '.join(names)}."
         remedy = "Run it again while the controller's size is steady, to cover them too."
-        yield warning("ReplicaNotProbed", f"Pod/{names[0]}", message, remedy)
+        yield warning(IngressCode.REPLICA_NOT_PROBED, f"Pod/{names[0]}", message, remedy)
     if finished and spec.traffic.held_connections and not held_seconds(finished):
         message = "No WebSocket was seen to last through a change."
         remedy = (
             "If the controller needs an annotation for them, add it to spec.routes.annotations."
         )
-        yield warning("WebSocketsNotHeld", subject, message, remedy)
+        yield warning(IngressCode.WEB_SOCKETS_NOT_HELD, subject, message, remedy)
     if address := facts.controller.address:
         message = (
             f"Only {address.name} was asked. Replicas, reloads, memory and restarts were neither"
             " seen nor guarded."
         )
-        yield info("ProbedByAddress", subject, message, "Use spec.controller.selector if you can.")
+        yield info(
+            IngressCode.PROBED_BY_ADDRESS,
+            subject,
+            message,
+            "Use spec.controller.selector if you can.",
+        )
         return
     remedy = "Go by propagation, which is measured from outside for any controller."
     if facts.profile.in_place:
         message = f"{facts.profile.title} does not reload: it applies changes in place."
-        yield info("NoReloads", subject, message, remedy)
+        yield info(IngressCode.NO_RELOADS, subject, message, remedy)
     elif reason := next(filter(None, (why_no_reloads(facts, step) for step in finished)), None):
         yield (warning if facts.reload_source else info)(
-            "ReloadsNotObserved", subject, reason, remedy
+            IngressCode.RELOADS_NOT_OBSERVED, subject, reason, remedy
         )
     if reason := next(filter(None, (why_no_usage(facts, step) for step in finished)), None):
         message = f"{reason} So memory was not guarded either."
-        yield warning("UsageNotObserved", subject, message, USAGE_REMEDY)
+        yield warning(IngressCode.USAGE_NOT_OBSERVED, subject, message, USAGE_REMEDY)
 
 
 def held_seconds(steps: list[Step]) -> float:

@@ -13,6 +13,8 @@ from seatrial.ingress.judging.coverage import (
 )
 from seatrial.ingress.judging.results import errors_of, of_kind, propagation_ms, reload_ms, usage_of
 from seatrial.ingress.pod.records import Tally
+from seatrial.model.codes.common import CommonCode
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import format_duration, format_ms
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.ingress_results import IngressResults
@@ -95,7 +97,7 @@ def _check_dropped(limit: int | None, traffic: Tally, verdict: Verdict) -> None:
         _exceeded(verdict, "droppedConnections", f"{message}. The limit is {limit:,}.", remedy)
     else:
         verdict.findings.append(
-            warning("ConnectionsDropped", "spec.traffic", f"{message}.", remedy)
+            warning(IngressCode.CONNECTIONS_DROPPED, "spec.traffic", f"{message}.", remedy)
         )
 
 
@@ -161,4 +163,6 @@ def _listed(counts: Counter[str]) -> str:
 
 
 def _exceeded(verdict: Verdict, name: str, message: str, remedy: str) -> None:
-    verdict.findings.append(error("ThresholdExceeded", f"thresholds.{name}", message, remedy))
+    verdict.findings.append(
+        error(CommonCode.THRESHOLD_EXCEEDED, f"thresholds.{name}", message, remedy)
+    )

@@ -4,6 +4,7 @@ import re
 
 from seatrial.ingress.facts import Controller, Target
 from seatrial.model.base import Json
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.problems import Blocked
 
@@ -30,7 +31,7 @@ def refuse_certificate_orders(spec: IngressSpec, target: Target, controller: Con
         ordering &= {name.strip().lower() for name in chosen.split(",")}
     if ordering and target.kind == "IngressClass":
         raise Blocked(
-            "CertificatePerRoute",
+            IngressCode.CERTIFICATE_PER_ROUTE,
             str(target),
             f"The entry point {min(ordering)} has a certificate resolver, which would order a"
             f" certificate for each of {spec.steps[-1]:,} hosts.",

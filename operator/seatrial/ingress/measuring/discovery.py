@@ -12,6 +12,7 @@ from seatrial.kube.client import Query
 from seatrial.kube.objects import dig, is_deleting, is_ready, label_of, name_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import MAX_REPLICAS, IngressSpec
 from seatrial.model.quantity import parse_quantity
 from seatrial.model.selector import as_text, matches
@@ -97,7 +98,7 @@ async def find_controller(owner: Owner, search: Search) -> Controller:
     )
     if not selectors or not namespaces:
         message = f"Seatrial does not know where the controller {target.controller} runs."
-        raise Blocked("ControllerNotFound", str(target), message, remedy)
+        raise Blocked(IngressCode.CONTROLLER_NOT_FOUND, str(target), message, remedy)
     unread = []
     for namespace in namespaces:
         if not await _may_read(owner, namespace):
@@ -111,7 +112,7 @@ async def find_controller(owner: Owner, search: Search) -> Controller:
         raise missing_grant(owner.namespace, evidence, controller_flag(spec, unread[0]))
     tried = " or ".join(map(json.dumps, selectors))
     message = f"No pod of {search.profile.title} in {namespaces[0]} matches {tried}."
-    raise Blocked("ControllerNotFound", str(target), message, remedy)
+    raise Blocked(IngressCode.CONTROLLER_NOT_FOUND, str(target), message, remedy)
 
 
 def controller_flag(spec: IngressSpec, namespace: str) -> str:
@@ -143,7 +144,7 @@ def pods_query(namespace: str, selector: Json) -> Query:
         return Query(PODS, namespace, labels=as_text(selector))
     except ValueError as problem:
         subject, remedy = "spec.controller.selector", "Correct the selector."
-        raise Blocked("ControllerNotFound", subject, f"{problem}.", remedy) from problem
+        raise Blocked(IngressCode.CONTROLLER_NOT_FOUND, subject, f"{problem}.", remedy) from problem
 
 
 def serving(pods: Iterable[Json], selector: Json) -> list[Json]:
@@ -168,11 +169,13 @@ def replicas(pods: list[Json], search: Search) -> list[ControllerPod]:
     if unready := [pod for pod in started or pods if not is_reachable(pod)]:
         name = name_of(unready[0])
         message = f"The controller's pod {name} is not Ready, so it is not safe to add load."
-        raise Blocked("ControllerNotReady", f"Pod/{name}", message, "Repair the controller.")
+        raise Blocked(
+            IngressCode.CONTROLLER_NOT_READY, f"Pod/{name}", message, "Repair the controller."
+        )
     if len(started) > MAX_REPLICAS:
         message = f"The controller has {len(started)} replicas, and {MAX_REPLICAS} can be probed."
         remedy = "Set spec.controller.address, or test a smaller install under a class of its own."
-        raise Blocked("TooManyReplicas", "spec.controller", message, remedy)
+        raise Blocked(IngressCode.TOO_MANY_REPLICAS, "spec.controller", message, remedy)
     return [_replica(pod, search) for pod in sorted(started, key=name_of)]
 
 

@@ -6,12 +6,14 @@ from dataclasses import replace
 
 from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Controller, Trip
 from seatrial.ingress.measuring.discovery import restarts_of, serving
-from seatrial.ingress.pod.records import Reading, Stop, memory_of
+from seatrial.ingress.pod.records import Reading, memory_of
 from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import KubeError
 from seatrial.kube.objects import condition_of, dig, is_deleting, is_ready, name_of, uid_of
 from seatrial.kube.resources import EVENTS
 from seatrial.model.base import Json
+from seatrial.model.codes.common import CommonCode
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.quantity import format_mebibytes
 from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
@@ -49,7 +51,7 @@ class ReplicaGuard:
             elif not scaling:
                 message = f"The controller's pod {name} was deleted or relabelled during the run."
                 remedy = "Run it again when the controller is not being rolled out or drained."
-                raise CannotMeasure("ControllerChanged", f"Pod/{name}", message, remedy)
+                raise CannotMeasure(IngressCode.CONTROLLER_CHANGED, f"Pod/{name}", message, remedy)
         later = serving(present.values(), self._controller.selector)
         self.later.update(map(name_of, later))
         self._joined.update(uid_of(pod) for pod in later if is_ready(pod))
@@ -75,7 +77,9 @@ def inspect_memory(controller: Controller, reading: Reading, percent: int) -> Tr
         limit = pod.memory_limit
         if pod.replica.name == reading.replica and limit and used * 100 > limit * percent:
             evidence = f"used {format_mebibytes(used)} of its limit of {format_mebibytes(limit)}"
-            return Trip(Stop.NEAR_MEMORY_LIMIT, reading.replica, evidence, short_of_memory=True)
+            return Trip(
+                IngressCode.NEAR_MEMORY_LIMIT, reading.replica, evidence, short_of_memory=True
+            )
     return None
 
 
@@ -87,7 +91,7 @@ def pressure_on(names: set[str], nodes: Iterable[Json]) -> Finding | None:
                 remedy = (
                     "Give the controller requests that cover its use, or make room on that node."
                 )
-                return warning("NodePressure", f"Node/{name_of(node)}", message, remedy)
+                return warning(IngressCode.NODE_PRESSURE, f"Node/{name_of(node)}", message, remedy)
     return None
 
 
@@ -96,7 +100,7 @@ def inspect_backend(pod: Json) -> None:
     if trip := _went_down(pod, 0):
         message = f"The test's own backend {trip.evidence}, which is no fault of the controller."
         remedy = "Check the node that it ran on, and run it again."
-        raise CannotMeasure("PodLost", f"Pod/{name_of(pod)}", message, remedy)
+        raise CannotMeasure(CommonCode.POD_LOST, f"Pod/{name_of(pod)}", message, remedy)
 
 
 async def with_cause(client: Client, namespace: str, trip: Trip) -> Trip:
@@ -131,7 +135,7 @@ def inspect_node(pod: Json) -> None:
 def node_lost(pod: str, node: str) -> NodeTrouble:
     message = f"The node {node} went away during the run, with the pod {pod}."
     remedy = "Find out why, and whether it ran out of memory, before you run it again."
-    return NodeTrouble("NodeLost", f"Node/{node}", message, remedy)
+    return NodeTrouble(IngressCode.NODE_LOST, f"Node/{node}", message, remedy)
 
 
 def _went_down(pod: Json, restarts_before: int) -> Trip | None:

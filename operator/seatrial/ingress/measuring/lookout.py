@@ -7,12 +7,13 @@ from seatrial.ingress.facts import Controller, Trip
 from seatrial.ingress.measuring import guards
 from seatrial.ingress.measuring.discovery import Search, is_reachable, replicas, serving
 from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard
-from seatrial.ingress.pod.records import Stop
 from seatrial.kube.client import Client
-from seatrial.kube.mirror import Mirror, until, within
+from seatrial.kube.informer import Informer, until, within
 from seatrial.kube.objects import dig, is_deleting, name_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
+from seatrial.model.codes.common import CommonCode
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import format_duration
 from seatrial.runtime.pods import tracker, why_waiting
 from seatrial.runtime.problems import CannotMeasure
@@ -21,10 +22,10 @@ from seatrial.runtime.problems import CannotMeasure
 @dataclass(frozen=True)
 class Lookout:
     search: Search
-    pods: Mirror
+    pods: Informer
     """Seatrial's own."""
-    nodes: Mirror
-    proxies: Mirror | None
+    nodes: Informer
+    proxies: Informer | None
     """None for a controller that is asked by address."""
     backend: Json
 
@@ -37,7 +38,7 @@ class Lookout:
             guards.inspect_node(latest_prober())  # whose log would only fall silent
             return self._inspect(guard, self.proxies or [])
 
-        return await until(tripped, *self._mirrors)
+        return await until(tripped, *self._informers)
 
     async def look_afresh(self, guard: ReplicaGuard, runner: Client) -> Trip | None:
         """The same once more, without the watches: one that is broken or silent shows no change."""
@@ -45,7 +46,7 @@ class Lookout:
         backend = await runner.get(PODS, self.pods.query.namespace, name)
         if backend is None or is_deleting(backend):
             message, remedy = "Something else deleted the backend.", "Run it again."
-            raise CannotMeasure("PodLost", f"Pod/{name}", message, remedy)
+            raise CannotMeasure(CommonCode.POD_LOST, f"Pod/{name}", message, remedy)
         guards.inspect_backend(backend)
         pods = (await runner.list_all(self.proxies.query))[0] if self.proxies else []
         return self._inspect(guard, pods)
@@ -61,7 +62,7 @@ class Lookout:
             trip = self._inspect(guard, self.proxies or [], scaling=True)
             return trip or (len(present()) == count and all(map(is_reachable, present())))
 
-        outcome = await within(patience, settled, *self._mirrors)
+        outcome = await within(patience, settled, *self._informers)
         if isinstance(outcome, Trip):
             return outcome
         if outcome:
@@ -72,10 +73,10 @@ class Lookout:
             f" {sum(map(is_reachable, present()))} Ready replicas, and not {count}. {why}"
         )
         remedy = "Make room for them, and pause whatever else sets the controller's size."
-        raise CannotMeasure(Stop.REPLICA_NOT_READY, "spec.replicas", message.strip(), remedy)
+        raise CannotMeasure(IngressCode.REPLICA_NOT_READY, "spec.replicas", message.strip(), remedy)
 
     @property
-    def _mirrors(self) -> list[Mirror]:
+    def _informers(self) -> list[Informer]:
         return [self.pods, self.nodes, *([self.proxies] if self.proxies else [])]
 
     def _inspect(
@@ -86,5 +87,7 @@ class Lookout:
         trip = guard.inspect(proxies, scaling=scaling)
         pressure = self.search.spec.guards.node_pressure and guards.pressure_on(in_use, self.nodes)
         if pressure and not trip:
-            raise NodeTrouble(pressure.code, pressure.subject, pressure.message, pressure.remedy)
+            raise NodeTrouble(
+                IngressCode.NODE_PRESSURE, pressure.subject, pressure.message, pressure.remedy
+            )
         return trip

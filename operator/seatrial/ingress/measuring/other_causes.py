@@ -14,13 +14,15 @@ from seatrial.kube.objects import name_of
 from seatrial.kube.resources import INGRESSES, SERVICES
 from seatrial.kube.transport import Params
 from seatrial.model.base import Json
+from seatrial.model.codes.common import CommonCode
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.problems import Blocked, CannotMeasure
 from seatrial.runtime.run import Run
 
 _KUBELET_SECONDS = 10
 _PAUSE_SECONDS = 0.5
-_GONE = ("ClassNotFound", "GatewayNotFound", "ListenerNotFound")
+_GONE = (CommonCode.CLASS_NOT_FOUND, IngressCode.GATEWAY_NOT_FOUND, IngressCode.LISTENER_NOT_FOUND)
 
 
 async def rule_out_other_causes(
@@ -60,7 +62,7 @@ async def _confirm_routes(runner: Client, routes: RouteSet, names: list[str]) ->
             subject = f"{resource.kind}/{routes.object_name(name)}"
             remedy = "Keep whatever deleted it away from this namespace, and run it again."
             raise CannotMeasure(
-                Stop.ROUTE_LOST, subject, f"Something else deleted {subject}.", remedy
+                IngressCode.ROUTE_LOST, subject, f"Something else deleted {subject}.", remedy
             )
 
 
@@ -72,7 +74,9 @@ async def _confirm_target(run: Run[IngressSpec], facts: Facts) -> None:
             raise
         message = f"{facts.target} was changed or deleted during the run. {problem}"
         remedy = "Run it again when the controller is not being reconfigured."
-        raise CannotMeasure("ControllerChanged", str(facts.target), message, remedy) from problem
+        raise CannotMeasure(
+            IngressCode.CONTROLLER_CHANGED, str(facts.target), message, remedy
+        ) from problem
 
 
 async def confirm_alive(

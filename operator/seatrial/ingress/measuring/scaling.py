@@ -13,6 +13,7 @@ from seatrial.kube.errors import Denied
 from seatrial.kube.objects import dig, name_of, uid_of
 from seatrial.kube.resources import Resource
 from seatrial.model.base import Json
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec, IngressStatus, ScaledController
 from seatrial.runtime.owner import Owner
 from seatrial.runtime.problems import Blocked, CannotMeasure, missing_grant
@@ -32,13 +33,15 @@ async def check_scalable(owner: Owner, controller: Controller) -> Json:
     scale = await owner.runner.get(_SCALES, namespace, name) if name and not others else None
     if scale is None:
         message = "The controller's pods are not those of one Deployment."
-        raise Blocked("CannotScale", "spec.replicas", message, f"{remedy}.")
+        raise Blocked(IngressCode.CANNOT_SCALE, "spec.replicas", message, f"{remedy}.")
     for autoscaler in (await owner.runner.list_all(Query(_AUTOSCALERS, namespace)))[0]:
         target = autoscaler["spec"]["scaleTargetRef"]
         if (target["kind"], target["name"]) == ("Deployment", name):
             subject = f"HorizontalPodAutoscaler/{name_of(autoscaler)}"
             message = f"{subject} decides the size of the Deployment {name}."
-            raise Blocked("CannotScale", subject, message, f"{remedy}, or the autoscaler.")
+            raise Blocked(
+                IngressCode.CANNOT_SCALE, subject, message, f"{remedy}, or the autoscaler."
+            )
     return scale
 
 
@@ -47,7 +50,7 @@ async def resize(run: Run[IngressSpec], controller: Controller, replicas: int | 
     status, scale = _status(run), await check_scalable(run.owner, controller)
     if (note := status.scaled) and _size(scale) != note.set_to[-1]:
         raise CannotMeasure(
-            "ControllerChanged",
+            IngressCode.CONTROLLER_CHANGED,
             f"Deployment/{note.namespace}/{note.name}",
             f"Something else scaled the Deployment {note.namespace}/{note.name} from"
             f" {note.set_to[-1]} to {_size(scale)} during the run.",
@@ -81,7 +84,7 @@ async def restore_size(run: Run[IngressSpec]) -> None:
             await runner.patch(_SCALES, scale, {"spec": {"replicas": note.original_replicas}})
     except Denied as problem:
         raise Blocked(
-            "ControllerNotRestored",
+            IngressCode.CONTROLLER_NOT_RESTORED,
             f"Deployment/{note.namespace}/{note.name}",
             f"The runner may no longer scale the Deployment {note.namespace}/{note.name} back to"
             f" {note.original_replicas}. To do that yourself, run: kubectl scale deployment"

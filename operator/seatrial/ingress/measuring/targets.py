@@ -9,6 +9,7 @@ from seatrial.kube.errors import Denied, UnknownKind
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import INGRESS_CLASSES, Resource
 from seatrial.model.base import Json
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import GatewayReference, IngressSpec, Routes
 from seatrial.runtime.classes import find_class
 from seatrial.runtime.problems import Blocked, missing_grant
@@ -43,7 +44,7 @@ async def _find_gateway(run: Run[IngressSpec], reference: GatewayReference) -> T
     if gateway is None:
         message = f"The namespace {namespace} has no Gateway named {name}."
         remedy = "Correct spec.gatewayRef, or install the Gateway API and create the Gateway."
-        raise Blocked("GatewayNotFound", subject, message, remedy)
+        raise Blocked(IngressCode.GATEWAY_NOT_FOUND, subject, message, remedy)
     spec = gateway["spec"]
     listener = choose_listener(
         subject,
@@ -103,7 +104,7 @@ def choose_listener(
         return max(admitting, key=lambda each: len(each.get("hostname", "")))
     if fitting:
         raise Blocked(
-            "ListenerNotFound",
+            IngressCode.LISTENER_NOT_FOUND,
             subject,
             f"Its listener {fitting[0]['name']} takes no HTTPRoutes from the test's namespace.",
             "Widen its allowedRoutes, or create the test in the Gateway's namespace.",
@@ -114,7 +115,7 @@ def choose_listener(
         for each in listeners
     )
     raise Blocked(
-        "ListenerNotFound",
+        IngressCode.LISTENER_NOT_FOUND,
         subject,
         f"It has no {protocol} listener{named} for hosts below {routes.domain}, only {known}.",
         "Set spec.routes.tls, spec.routes.domain and spec.gatewayRef.sectionName to fit one.",

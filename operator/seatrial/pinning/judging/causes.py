@@ -1,5 +1,6 @@
 """The words for what an audit finds."""
 
+from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.cpusets import describe_cpus
 from seatrial.model.status import Finding
 from seatrial.model.verdict import error, warning
@@ -46,35 +47,35 @@ _BLAME_RUNTIME = (
 )
 _BLAME_KUBELET = "Read the CPU manager's lines in the kubelet's log, and recreate the pod."
 _FAULTS = {
-    Mismatch.NOTHING_ASSIGNED: ("NotPinned", _BLAME_KUBELET),
-    Mismatch.WRONG_NUMBER_ASSIGNED: ("WrongCpus", _BLAME_KUBELET),
+    Mismatch.NOTHING_ASSIGNED: (PinningCode.NOT_PINNED, _BLAME_KUBELET),
+    Mismatch.WRONG_NUMBER_ASSIGNED: (PinningCode.WRONG_CPUS, _BLAME_KUBELET),
     Mismatch.RESERVED_ASSIGNED: (
-        "OnReservedCpus",
+        PinningCode.ON_RESERVED_CPUS,
         "Reserve whole cores in reservedSystemCPUs, and recreate the pod.",
     ),
-    Mismatch.WIDER: ("NotPinned", _BLAME_RUNTIME),
-    Mismatch.ELSEWHERE: ("WrongCpus", _BLAME_RUNTIME),
-    Mismatch.ON_RESERVED: ("OnReservedCpus", _BLAME_RUNTIME),
-    Mismatch.ON_CPUS_OF_OTHERS: ("ExclusiveCpusShared", _BLAME_RUNTIME),
-    Mismatch.NARROWER_THAN_POOL: ("SharedPoolNarrowed", _BLAME_RUNTIME),
+    Mismatch.WIDER: (PinningCode.NOT_PINNED, _BLAME_RUNTIME),
+    Mismatch.ELSEWHERE: (PinningCode.WRONG_CPUS, _BLAME_RUNTIME),
+    Mismatch.ON_RESERVED: (PinningCode.ON_RESERVED_CPUS, _BLAME_RUNTIME),
+    Mismatch.ON_CPUS_OF_OTHERS: (PinningCode.EXCLUSIVE_CPUS_SHARED, _BLAME_RUNTIME),
+    Mismatch.NARROWER_THAN_POOL: (PinningCode.SHARED_POOL_NARROWED, _BLAME_RUNTIME),
     Mismatch.SPLIT_CORE: (
-        "SplitCore",
+        PinningCode.SPLIT_CORE,
         "Ask for whole cores, reserve whole cores, and set the policy option full-pcpus-only.",
     ),
     Mismatch.SPANS_NUMA_NODES: (
-        "SpansNumaNodes",
+        PinningCode.SPANS_NUMA_NODES,
         "Ask for no more than a NUMA node has, and set topologyManagerPolicy to single-numa-node.",
     ),
     Mismatch.VCPU_COLLISION: (
-        "VcpuCollision",
+        PinningCode.VCPU_COLLISION,
         "Give the pod as many exclusive CPUs as it has vCPUs, or turn vCPU pinning off.",
     ),
     Mismatch.TOO_FEW_VCPUS: (
-        "TooFewVcpus",
+        PinningCode.TOO_FEW_VCPUS,
         "Check how the runtime sizes its machine: a pinned container has no CPU quota to go by.",
     ),
     Mismatch.HELPER_ESCAPES: (
-        "SandboxHelperEscapes",
+        PinningCode.SANDBOX_HELPER_ESCAPES,
         "Keep the helpers in the pod's cgroup. In Kata, set sandbox_cgroup_only to true.",
     ),
 }
@@ -125,7 +126,7 @@ def policy_not_static(node: Node, policy: str) -> Finding:
         " spec.thresholds.ignore"
     )
     return error(
-        "PolicyNotStatic",
+        PinningCode.POLICY_NOT_STATIC,
         _subject(node),
         f"The CPU manager policy of {node.name} is {policy}, so its kubelet promises no pod"
         " exclusive CPUs.",
@@ -136,7 +137,7 @@ def policy_not_static(node: Node, policy: str) -> Finding:
 def unexpected_config(node: Node, differences: list[Departure]) -> Finding:
     parts = (f"{each.setting} is {each.actual}, not {each.expected}" for each in differences)
     return error(
-        "UnexpectedConfig",
+        PinningCode.UNEXPECTED_CONFIG,
         _subject(node),
         f"On {node.name}, {'; '.join(parts)}.",
         "Correct the kubelet's configuration and restart it, or correct spec.expect.",
@@ -145,7 +146,7 @@ def unexpected_config(node: Node, differences: list[Departure]) -> Finding:
 
 def unknown_options(names: list[str]) -> Finding:
     return warning(
-        "UnknownOption",
+        PinningCode.UNKNOWN_OPTION,
         "spec.expect.options",
         f"Seatrial knows no policy option named {some(names)}, and saw none on any kubelet.",
         f"Check the spelling. The known options are {', '.join(KNOWN_OPTIONS)}.",
@@ -162,7 +163,7 @@ def settings_unknown(unknown: list[Departure]) -> Obstacle:
 
 def changed_probe(node: Node, probe: Probe) -> Finding:
     return warning(
-        "NotEligible",
+        PinningCode.NOT_ELIGIBLE,
         _subject(node),
         f"On {node.name}, admission changed {called(probe)}: {probe.ineligible}.",
         "Exempt the namespace seatrial-audit from the webhook or policy that changes its pods.",
@@ -171,7 +172,7 @@ def changed_probe(node: Node, probe: Probe) -> Finding:
 
 def not_eligible(node: Node, subject: Subject, reason: str) -> Finding:
     return warning(
-        "NotEligible",
+        PinningCode.NOT_ELIGIBLE,
         _subject(node),
         f"Although it looks pinned, {subject.name} has the shared pool,"
         f" {describe_cpus(subject.promised)}: {reason}.",
@@ -183,14 +184,14 @@ def not_eligible(node: Node, subject: Subject, reason: str) -> Finding:
 def unverifiable(node: Node, obstacle: Obstacle, who: str | None = None) -> Finding:
     what = f"On {node.name}, {who}" if who else f"The node {node.name}"
     message = f"{what} could not be checked. {obstacle.message.rstrip('. ')}."
-    return warning("Unverifiable", _subject(node), message, obstacle.remedy)
+    return warning(PinningCode.UNVERIFIABLE, _subject(node), message, obstacle.remedy)
 
 
 def no_matching_workloads(namespaces: list[str], *, by_selector: bool) -> Finding:
     what = "that matches the selector " if by_selector else ""
     where = f"in {some(namespaces)} " if namespaces else ""
     return warning(
-        "NoMatchingWorkloads",
+        PinningCode.NO_MATCHING_WORKLOADS,
         "spec.workloads",
         f"No pod {where}{what}runs on the nodes that were looked at.",
         "Correct spec.workloads, or select the nodes on which those pods run.",
@@ -199,7 +200,7 @@ def no_matching_workloads(namespaces: list[str], *, by_selector: bool) -> Findin
 
 def nothing_checked() -> Finding:
     return warning(
-        "Unverifiable",
+        PinningCode.UNVERIFIABLE,
         "spec",
         "Nothing was checked: no node with the static CPU policy had a probe or a selected pod.",
         "Select nodes that have that policy, and pods that run on them.",
@@ -208,7 +209,7 @@ def nothing_checked() -> Finding:
 
 def nothing_in_snapshot(node: Node) -> Finding:
     return warning(
-        "Unverifiable",
+        PinningCode.UNVERIFIABLE,
         _subject(node),
         "Nothing was checked: the snapshot has no running container under the static CPU policy.",
         "Take it as root, in the host's PID namespace, on a node with that policy and with pods.",

@@ -1,6 +1,6 @@
 """What keeps a pod from starting."""
 
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from seatrial.kube.objects import condition_of, dig, uid_of
 from seatrial.model.base import Json
 from seatrial.pinning.facts import Obstacle

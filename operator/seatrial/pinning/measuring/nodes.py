@@ -3,7 +3,7 @@
 from contextlib import AbstractAsyncContextManager
 
 from seatrial.kube.client import Query
-from seatrial.kube.mirror import Mirror
+from seatrial.kube.informer import Informer
 from seatrial.kube.objects import condition_of, dig, is_ready, label_of
 from seatrial.kube.resources import NODES
 from seatrial.model.base import Json
@@ -20,7 +20,7 @@ def selector_of(spec: PinningSpec) -> str:
     return ",".join(as_text({"matchLabels": each}) for each in selectors if each)
 
 
-def watch_nodes(run: Run[PinningSpec]) -> AbstractAsyncContextManager[Mirror]:
+def watch_nodes(run: Run[PinningSpec]) -> AbstractAsyncContextManager[Informer]:
     """Not the shared watch of all Nodes, since those that pin CPUs are often few among many."""
     query = Query(NODES, labels=selector_of(run.spec) or None, slim=_slim)
     # It outlasts a backoff, so that an audit that waits for a node tries again without a request.

@@ -8,10 +8,11 @@ from typing import TypeVar, get_args
 
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied, Refused, Unavailable
-from seatrial.kube.mirror import Mirror, within
+from seatrial.kube.informer import Informer, within
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.pinning import PinningSpec
 from seatrial.pinning import workloads
 from seatrial.pinning.facts import Obstacle
@@ -36,8 +37,8 @@ class Visit:
     node: str
     number: int
     """Tells this node's pods from those of the run's other nodes."""
-    pods: Mirror
-    events: Mirror
+    pods: Informer
+    events: Informer
     holdups: Holdups
     report: Callable[[str], None]
     """Tells the user what is happening."""
@@ -53,7 +54,9 @@ class Visit:
             raise
         except Refused as problem:
             subject, remedy = f"Pod/{name_of(manifest)}", explain(problem).remedy
-            raise CannotMeasure("RequestRefused", subject, str(problem), remedy) from problem
+            raise CannotMeasure(
+                CommonCode.REQUEST_REFUSED, subject, str(problem), remedy
+            ) from problem
         return self._created[-1]
 
     async def started(self, pod: Json) -> Json:
@@ -66,15 +69,15 @@ class Visit:
         def started_or_freed() -> bool:
             return has_started(latest()) or self.holdups.of(latest()) is None
 
-        mirrors, deadline = (self.pods, self.events), time.monotonic() + _START_SECONDS
+        informers, deadline = (self.pods, self.events), time.monotonic() + _START_SECONDS
         while (left := deadline - time.monotonic()) > 0:
-            await within(left, started_or_held, *mirrors)
+            await within(left, started_or_held, *informers)
             if has_started(now := latest()):
                 self._version = max(self._version, int(now["metadata"]["resourceVersion"]))
                 return now
             if self.holdups.of(now):
                 since = time.monotonic()
-                freed = await within(_RETRY_SECONDS, started_or_freed, *mirrors)
+                freed = await within(_RETRY_SECONDS, started_or_freed, *informers)
                 # While the watch is broken, the pod may have started unseen.
                 if not freed and self.pods.unbroken_since(since):
                     break
@@ -83,7 +86,9 @@ class Visit:
                 why_waiting(latest()) or "no reason is given", "Check the pod's Events."
             )
             message = f"The pod {name_of(pod)} did not start: {cause.message}"
-            raise CannotMeasure("PodNotStarted", f"Pod/{name_of(pod)}", message, cause.remedy)
+            raise CannotMeasure(
+                CommonCode.POD_NOT_STARTED, f"Pod/{name_of(pod)}", message, cause.remedy
+            )
         raise Unavailable(f"the watch of pods broke, and {name_of(pod)} was not seen to start")
 
     async def list_pods(self) -> list[Json]:
@@ -120,7 +125,9 @@ class Visit:
         except ValueError as problem:
             message = f"The agent failed: {problem}."
             remedy = "Check that file, and that no security module confines the agent."
-            raise CannotMeasure("ProgramFailed", f"Pod/{name_of(pod)}", message, remedy) from None
+            raise CannotMeasure(
+                CommonCode.PROGRAM_FAILED, f"Pod/{name_of(pod)}", message, remedy
+            ) from None
 
     async def guest_view(self, probe: Json) -> str | None:
         """No verdict rests on it, so a probe that says nothing is no obstacle."""

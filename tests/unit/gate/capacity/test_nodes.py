@@ -3,7 +3,7 @@ import pytest
 from seatrial.gate.capacity.affinity import confined
 from seatrial.gate.capacity.nodes import admits, has_changed, objection
 from seatrial.gate.capacity.pools import Pool
-from seatrial.kube.mirror import Change
+from seatrial.kube.informer import Change
 from tests.support.snapshots import among
 
 STARTUP = "startup-taint.cluster-autoscaler.kubernetes.io/disks"

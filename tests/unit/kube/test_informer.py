@@ -3,7 +3,7 @@ from unittest.mock import Mock
 import pytest
 
 from seatrial.kube.client import Query
-from seatrial.kube.mirror import Change, Mirror
+from seatrial.kube.informer import Change, Informer
 from seatrial.kube.objects import labels_of
 from seatrial.kube.resources import NODES
 
@@ -24,37 +24,37 @@ def node(*labels):
     ],
 )
 def test_a_buckets_subscriber_hears_once_of_each_change_in_it(before, kind, after, heard):
-    mirror, ours, everything = Mirror(Mock(), Query(NODES)), Mock(), Mock()
+    informer, ours, everything = Informer(Mock(), Query(NODES)), Mock(), Mock()
     if before:
-        mirror._apply(Change("ADDED", before, 0))
-    with mirror.subscribed(ours, (labels_of, "ours")), mirror.subscribed(everything):
-        mirror._apply(Change(kind, after, 0))
-    mirror._apply(Change("MODIFIED", node("ours"), 0))
+        informer._apply(Change("ADDED", before, 0))
+    with informer.subscribed(ours, (labels_of, "ours")), informer.subscribed(everything):
+        informer._apply(Change(kind, after, 0))
+    informer._apply(Change("MODIFIED", node("ours"), 0))
     assert (ours.call_count, everything.call_count) == (heard, 1)
-    assert not mirror._subscribers
+    assert not informer._subscribers
 
 
 def test_a_subscriber_sees_the_change_applied_even_after_another_has_failed():
-    mirror, bucket, seen = Mirror(Mock(), Query(NODES)), (labels_of, "ours"), []
+    informer, bucket, seen = Informer(Mock(), Query(NODES)), (labels_of, "ours"), []
     with (
-        mirror.subscribed(Mock(side_effect=ValueError), bucket),
-        mirror.subscribed(lambda _: seen.extend(mirror.index(labels_of)["ours"]), bucket),
+        informer.subscribed(Mock(side_effect=ValueError), bucket),
+        informer.subscribed(lambda _: seen.extend(informer.index(labels_of)["ours"]), bucket),
     ):
-        mirror._apply(Change("ADDED", node("ours"), 0))
+        informer._apply(Change("ADDED", node("ours"), 0))
     assert seen == [node("ours")]
 
 
 def test_gates_that_keep_asking_do_not_keep_a_watch_from_catching_up(monkeypatch):
     clock = Mock(monotonic=Mock())
-    monkeypatch.setattr("seatrial.kube.mirror.time", clock)
-    mirror, renewals = Mirror(Mock(), Mock()), []
-    mirror._unbroken_since = mirror._opened_at = 0
+    monkeypatch.setattr("seatrial.kube.informer.time", clock)
+    informer, renewals = Informer(Mock(), Mock()), []
+    informer._unbroken_since = informer._opened_at = 0
     for tenths in range(1, 21):
         clock.monotonic.return_value = moment = tenths / 10
-        mirror._term = Mock()
-        assert not mirror.vouches_for(moment)
-        if mirror._term is None:
+        informer._term = Mock()
+        assert not informer.vouches_for(moment)
+        if informer._term is None:
             renewals.append(moment)
-            mirror._opened_at = moment
+            informer._opened_at = moment
     assert renewals == [0.5, 1, 1.5, 2]
-    assert mirror.vouches_for(1.5)
+    assert informer.vouches_for(1.5)

@@ -1,6 +1,6 @@
 """A local copy of some objects, kept current by a watch that resumes itself.
 
-Each change is stamped with the monotonic clock as it arrives, before any queue. The mirror also
+Each change is stamped with the monotonic clock as it arrives, before any queue. The informer also
 knows when it was blind, because a stamp taken after a gap says nothing about when things happened.
 """
 
@@ -47,14 +47,14 @@ class Change:
     at: float
     """When it arrived, by `time.monotonic`."""
     before: Json | None = None
-    """What the mirror held under that name until then."""
+    """What the informer held under that name until then."""
 
 
-class Mirror:
+class Informer:
     def __init__(self, client: Client, query: Query) -> None:
         self.query = query
         self.failure: BaseException | None = None
-        """What stopped the mirror for good, such as a missing right."""
+        """What stopped the informer for good, such as a missing right."""
         self.on_failure: set[Callable[[], None]] = set()
         """Called back then. Whoever adds one discards it."""
         self.synced = False
@@ -133,7 +133,7 @@ class Mirror:
 
     @contextmanager
     def waking(self, event: asyncio.Event) -> Iterator[None]:
-        """Set `event` on each change, and when the mirror goes live or fails."""
+        """Set `event` on each change, and when the informer goes live or fails."""
         self._waiters.append(event)
         try:
             yield
@@ -251,7 +251,7 @@ class Mirror:
         for callback in [it for each in (None, *buckets) for it in self._subscribers.get(each, ())]:
             try:
                 callback(change)
-            except Exception:  # other resources share this mirror, and must not suffer
+            except Exception:  # other resources share this informer, and must not suffer
                 log.exception("A subscriber to %s failed", self.query.resource.plural)
         self._wake()
 
@@ -272,26 +272,28 @@ def _key(obj: Json) -> tuple[str | None, str]:
     return obj["metadata"].get("namespace"), name_of(obj)
 
 
-async def until(condition: Callable[[], T | None], *mirrors: Mirror) -> T:
-    """The first true value of `condition`, which is tried whenever one of the mirrors changes."""
+async def until(condition: Callable[[], T | None], *informers: Informer) -> T:
+    """The first true value of `condition`, which is tried whenever one of the informers changes."""
     changed = asyncio.Event()
     with ExitStack() as stack:
-        for mirror in mirrors:
-            stack.enter_context(mirror.waking(changed))
+        for informer in informers:
+            stack.enter_context(informer.waking(changed))
         while True:
-            for mirror in mirrors:
-                if mirror.failure:
-                    raise mirror.failure
+            for informer in informers:
+                if informer.failure:
+                    raise informer.failure
             if value := condition():
                 return value
             await changed.wait()
             changed.clear()
 
 
-async def within(seconds: float, condition: Callable[[], T | None], *mirrors: Mirror) -> T | None:
+async def within(
+    seconds: float, condition: Callable[[], T | None], *informers: Informer
+) -> T | None:
     """Like `until`, but None after `seconds`."""
     try:
         async with asyncio.timeout(seconds):
-            return await until(condition, *mirrors)
+            return await until(condition, *informers)
     except TimeoutError:
         return None

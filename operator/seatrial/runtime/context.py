@@ -20,7 +20,7 @@ from seatrial.runtime.owner import Owner
 from seatrial.runtime.status import StatusWriter
 
 
-class Subject(Generic[SpecT, StatusT]):
+class ReconcileContext(Generic[SpecT, StatusT]):
     def __init__(
         self,
         cluster: Cluster,
@@ -34,7 +34,7 @@ class Subject(Generic[SpecT, StatusT]):
         self.owner = Owner(cluster, body, kind.short_name)
         self.status = kind.status.model_validate(body.get("status") or {})
         """Read from the cluster once. From then on this copy is the truth."""
-        self.publish = StatusWriter(cluster.client, kind, body, self.status, samples)
+        self.status_writer = StatusWriter(cluster.client, kind, body, self.status, samples)
         self.changed = asyncio.Event()
         """Set when the spec or the rerun annotation changes. The controller clears it."""
         self._waiters: list[asyncio.Event] = []
@@ -71,7 +71,7 @@ class Subject(Generic[SpecT, StatusT]):
             body["spec"] = spec  # the controller holds parts of this copy, so keep no second one
         self.body = body
         if before != (self.generation, self.trigger, self.has_finalizer, self.is_orphaning):
-            self.publish.version = body["metadata"]["resourceVersion"]
+            self.status_writer.version = body["metadata"]["resourceVersion"]
             for event in (self.changed, *self._waiters):
                 event.set()
 
@@ -103,12 +103,12 @@ class Subject(Generic[SpecT, StatusT]):
             conditions.mark(
                 self.status, working, Phase.PENDING, self.status.summary, finished=False
             )
-            await self.publish.quietly()
+            await self.status_writer.write_without_event()
 
     async def stall(self, phase: str, finding: Finding, generation: int) -> None:
         """Publish that nothing happens until this finding is dealt with."""
         conditions.mark_held_up(self.status, phase, finding, generation)
-        await self.publish.now()
+        await self.status_writer.write()
 
     async def skip_teardown(self, what_is_left: str) -> None:
         """Say what a deletion leaves behind, in a namespace that will still be there."""
@@ -124,13 +124,13 @@ class Controller:
     """What the operator does for one kind."""
 
     kind: Kind[Any, Any]
-    live: Callable[[Subject[Any, Any]], Awaitable[None]]
+    live: Callable[[ReconcileContext[Any, Any]], Awaitable[None]]
     """Runs for the resource's life, and is cancelled at its end. If it raises, it is restarted."""
-    finalize: Callable[[Subject[Any, Any]], Awaitable[None]]
+    finalize: Callable[[ReconcileContext[Any, Any]], Awaitable[None]]
     """Runs after `live` has stopped, until it succeeds. Then the resource is released."""
     samples: Sampler
     """What Prometheus is shown of a status."""
-    abandon: Callable[[Subject[Any, Any]], Awaitable[None]] = lambda _: asyncio.sleep(0)
+    abandon: Callable[[ReconcileContext[Any, Any]], Awaitable[None]] = lambda _: asyncio.sleep(0)
     """Runs in place of `finalize` if the resource has gone without its finalizer."""
     sweep: Callable[[Cluster], Awaitable[None]] = lambda _: asyncio.sleep(0)
     """Runs when the operator starts, for resources that went that way while it was down."""

@@ -10,7 +10,7 @@ from seatrial.kube.transport import shared_context
 T = TypeVar("T")
 
 
-class Underway(Generic[T]):
+class SingleFlight(Generic[T]):
     """No answer is kept, so none is older than one request."""
 
     def __init__(self) -> None:

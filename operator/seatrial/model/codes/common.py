@@ -1,0 +1,131 @@
+"""The finding codes that all kinds share."""
+
+from seatrial.model.codes import Code
+
+
+class CommonCode(Code):
+    """The first four also come from a gate, and each of them holds it up. A gate also gives
+    `ImageUnavailable` and `InternalError`, and the rest come only from trials. A trial that meets
+    `RequestRefused` or `InternalError` before its run has started is held up too.
+    """
+
+    MISSING_GRANT = "MissingGrant"
+    """The namespace's runner lacks a right, or Seatrial's own roles are incomplete.
+
+    Effect: Held up.
+    Remedy: Run the [`seatrial grant`](security.md#grants) command that it gives, or apply the
+    install again.
+    """
+
+    INVALID_SPEC = "InvalidSpec"
+    """The CRDs are of another release than the operator, a gate is [too large or too
+    deep](security.md#limits), or a probe's `observe.selector` has an invalid key.
+
+    Effect: Held up.
+    Remedy: Correct the field that it names, and install the operator's own CRDs.
+    """
+
+    REQUEST_REFUSED = "RequestRefused"
+    """A quota or an admission policy refused a request. A scale test counts the rejected routes.
+
+    Effect: Inconclusive.
+    Remedy: Change the spec, or the quota or policy that it quotes.
+    """
+
+    API_UNAVAILABLE = "ApiUnavailable"
+    """A request still failed after 90 s of retries. Or the API server's trouble spoilt a scale
+    test's cold start, six of its timed changes in a row, or its wait for a route. An outage of the
+    API server itself leaves a `Ready` gate as it is.
+
+    Effect: Inconclusive.
+    Remedy: Check the API server, its webhooks, and that a scale test's prober may reach it.
+    """
+
+    CLASS_NOT_FOUND = "ClassNotFound"
+    """No storage, ingress, gateway or runtime class has that name, or none is the default.
+
+    Effect: Held up.
+    Remedy: Create it, or name one of those that it lists.
+    """
+
+    THRESHOLD_EXCEEDED = "ThresholdExceeded"
+    """A figure is over its limit in `thresholds`.
+
+    Effect: Failed.
+    Remedy: Follow its remedy. In a probe, that is for the one cause that cost the slow starts the
+    most time.
+    """
+
+    THRESHOLD_NOT_CHECKED = "ThresholdNotChecked"
+    """There were too few samples, or none of that kind.
+
+    Effect: Inconclusive.
+    Remedy: Fix what the other findings name, or remove a threshold that does not apply.
+    """
+
+    TIMEOUT_TOO_SHORT = "TimeoutTooShort"
+    """The run is not expected to finish within `timeout`.
+
+    Effect: Warning, during the run.
+    Remedy: Raise `timeout` and rerun, or ask for less.
+    """
+
+    TIMED_OUT = "TimedOut"
+    """`timeout` ran out. It says how far the run had come.
+
+    Effect: Inconclusive.
+    Remedy: Fix what it was stuck on, raise `timeout`, or ask for less.
+    """
+
+    IMAGE_UNAVAILABLE = "ImageUnavailable"
+    """Seatrial's image cannot be pulled. For a gate, it names an image of the database or of a
+    step.
+
+    Effect: Inconclusive; a Warning for a gate.
+    Remedy: Check the operator's image, and `pods.imagePullSecrets`. In a gate, correct the image's
+    name or its pull secrets.
+    """
+
+    POD_NOT_STARTED = "PodNotStarted"
+    """One of its pods did not start. In a probe also: a start timed out with nothing to be said
+    against storage, or after an earlier phase had used up most of its time.
+
+    Effect: Inconclusive; a Warning for an observed pod.
+    Remedy: Check the pod's Events, `pods`, and [the phase](attach-latency-probe.md#phases) that it
+    names.
+    """
+
+    POD_LOST = "PodLost"
+    """Something else deleted one of its pods, or a scale test's backend went down.
+
+    Effect: Inconclusive.
+    Remedy: Run it again when no node is being drained.
+    """
+
+    PROGRAM_FAILED = "ProgramFailed"
+    """One of its pods gave no final report, or its log was rotated.
+
+    Effect: Inconclusive.
+    Remedy: Keep the pod with `cleanup: OnSuccess`, and check that `kubectl logs` reaches it.
+    """
+
+    INTERRUPTED = "Interrupted"
+    """Restarts of the operator, or lost rights, cut the run short three times.
+
+    Effect: Inconclusive.
+    Remedy: Check the operator's memory limit, or the right that it names.
+    """
+
+    INTERNAL_ERROR = "InternalError"
+    """The operator met a bug. The details are only in its log.
+
+    Effect: Inconclusive; a gate is held up.
+    Remedy: Report it, with that log.
+    """
+
+    CLEANUP_INCOMPLETE = "CleanupIncomplete"
+    """Objects could not be deleted, or had not gone 2 minutes later.
+
+    Effect: Warning; the next run is held up.
+    Remedy: See with `kubectl describe` what holds them: a finalizer, or a node that is down.
+    """
