@@ -362,6 +362,56 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  resources:
+                    description: Requests and limits for every pod of a run. Seatrial chooses any that
+                      you leave out, within the namespace's LimitRanges. The probes of a CpuPinningAudit
+                      ignore cpu, because their CPU counts are what it tests.
+                    properties:
+                      limits:
+                        description: The limits of each pod's container.
+                        properties:
+                          cpu:
+                            description: CPU, such as 250m.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          ephemeral-storage:
+                            description: Local disk space, such as 1Gi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            description: Memory, such as 128Mi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        description: The requests of each pod's container.
+                        properties:
+                          cpu:
+                            description: CPU, such as 250m.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          ephemeral-storage:
+                            description: Local disk space, such as 1Gi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            description: Memory, such as 128Mi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
                   tolerations:
                     description: Taints that they tolerate.
                     items:
@@ -1928,6 +1978,56 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  resources:
+                    description: Requests and limits for every pod of a run. Seatrial chooses any that
+                      you leave out, within the namespace's LimitRanges. The probes of a CpuPinningAudit
+                      ignore cpu, because their CPU counts are what it tests.
+                    properties:
+                      limits:
+                        description: The limits of each pod's container.
+                        properties:
+                          cpu:
+                            description: CPU, such as 250m.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          ephemeral-storage:
+                            description: Local disk space, such as 1Gi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            description: Memory, such as 128Mi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        description: The requests of each pod's container.
+                        properties:
+                          cpu:
+                            description: CPU, such as 250m.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          ephemeral-storage:
+                            description: Local disk space, such as 1Gi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            description: Memory, such as 128Mi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
                   tolerations:
                     description: Taints that they tolerate.
                     items:
@@ -4417,6 +4517,56 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  resources:
+                    description: Requests and limits for every pod of a run. Seatrial chooses any that
+                      you leave out, within the namespace's LimitRanges. The probes of a CpuPinningAudit
+                      ignore cpu, because their CPU counts are what it tests.
+                    properties:
+                      limits:
+                        description: The limits of each pod's container.
+                        properties:
+                          cpu:
+                            description: CPU, such as 250m.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          ephemeral-storage:
+                            description: Local disk space, such as 1Gi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            description: Memory, such as 128Mi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                      requests:
+                        description: The requests of each pod's container.
+                        properties:
+                          cpu:
+                            description: CPU, such as 250m.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          ephemeral-storage:
+                            description: Local disk space, such as 1Gi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                          memory:
+                            description: Memory, such as 128Mi.
+                            maxLength: 32
+                            minimum: 1
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            x-kubernetes-int-or-string: true
+                        type: object
+                    type: object
                   tolerations:
                     description: Taints that they tolerate.
                     items:
@@ -4746,6 +4896,11 @@ spec:
                   - remedy
                   type: object
                 type: array
+              heartbeatAt:
+                description: The operator updates this every 5 s while it supervises a prober pod. The
+                  prober stops its writes and its traffic if this has not changed for 30 s.
+                format: date-time
+                type: string
               history:
                 description: Finished runs, newest first.
                 items:
@@ -6155,6 +6310,12 @@ rules:
 - apiGroups:
   - ''
   resources:
+  - limitranges
+  verbs:
+  - list
+- apiGroups:
+  - ''
+  resources:
   - events
   verbs:
   - list
@@ -6216,6 +6377,12 @@ rules:
 - apiGroups:
   - ''
   resources:
+  - limitranges
+  verbs:
+  - list
+- apiGroups:
+  - ''
+  resources:
   - persistentvolumeclaims
   verbs:
   - get
@@ -6262,6 +6429,12 @@ rules:
   - create
   - patch
   - delete
+- apiGroups:
+  - seatrial.dev
+  resources:
+  - ingressscaletests
+  verbs:
+  - watch
 - apiGroups:
   - ''
   resources:

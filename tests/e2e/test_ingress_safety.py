@@ -260,3 +260,23 @@ def test_a_runner_that_is_made_anew_starts_the_run_again(cluster, bench, namespa
     assert "its token is void" in cluster.stalled(obj, "MissingGrant")["summary"]
     cluster.api.wait(obj, lambda it: dig(it, "status", "run", "attempt") == 2)
     bench.await_step(obj, "At 3 routes")
+
+
+@pytest.mark.parametrize("cause", ["deleted", "no heartbeat"])
+def test_the_prober_stops_by_itself_while_the_operator_is_down(cluster, bench, cause):
+    obj = bench.start(TRAEFIK, steps=[5000], writesPerSecond=5)
+    cluster.await_object_of(obj, "Ingress", lambda route: name_of(route).endswith("-load-3"))
+    prober = cluster.await_object_of(obj, "Pod", lambda pod: "prober" in name_of(pod))
+
+    (operator := operator_process(cluster)).suspend()
+    try:
+        if cause == "deleted":
+            cluster.api.delete(obj)
+        cluster.api.wait(prober, lambda pod: pod["status"]["phase"] == "Succeeded", 60)
+        log = cluster.lab.run("kubectl", "logs", "-n", bench.namespace, name_of(prober)).stdout
+    finally:
+        operator.resume()
+
+    assert cause in log.splitlines()[-1]
+    cluster.delete(obj)
+    assert bench.leftovers(obj) == []

@@ -5,7 +5,7 @@ import re
 from contextlib import asynccontextmanager, closing
 
 from seatrial.ingress.facts import Controller, ControllerPod, Facts, Target
-from seatrial.ingress.pod.orders import Replica
+from seatrial.ingress.pod.orders import Replica, ScaleTestReference
 from seatrial.ingress.pod.routes import BACKEND_PORT, RouteSet, token
 from seatrial.ingress.profiles import profile_of
 from seatrial.kube.client import Query
@@ -14,6 +14,7 @@ from seatrial.kube.resources import PODS
 
 NGINX, TRAEFIK = "k8s.io/ingress-nginx", "traefik.io/ingress-controller"
 ROUTES = RouteSet("nginx", "seatrial.test", "0a1b", "key", "team", "ist-edge-", {}, {}, {})
+SCALE_TEST = ScaleTestReference("seatrial.dev/v1alpha1", "team", "edge", "uid-edge")
 NOT_FOUND = b"HTTP/1.1 404 Not Found\r\n\r\n"
 
 
@@ -63,6 +64,12 @@ class Watches:
     def __init__(self):
         self.opened = 0
         self._events = asyncio.Queue()
+        self.scale_test_events = asyncio.Queue()
+        self.send_scale_test()
+
+    def send_scale_test(self, kind="MODIFIED", metadata=None, **fields):
+        obj = {"metadata": {"uid": SCALE_TEST.uid, **(metadata or {})}, **fields}
+        self.scale_test_events.put_nowait({"type": kind, "object": obj})
 
     def send_event(self, kind, obj):
         self._events.put_nowait({"type": kind, "object": obj})
@@ -80,6 +87,9 @@ class Watches:
             while event := await queue.get():
                 yield event
 
+        if path == SCALE_TEST.collection:
+            yield events(self.scale_test_events)
+            return
         self.opened += 1
         self._events = asyncio.Queue()
         yield events(self._events)

@@ -167,6 +167,56 @@ spec:
                       - name
                     maxItems: 16
                     description: Secrets with which to pull Seatrial's image.
+                  resources:
+                    type: object
+                    properties:
+                      requests:
+                        type: object
+                        properties:
+                          cpu:
+                            x-kubernetes-int-or-string: true
+                            minimum: 1
+                            maxLength: 32
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            description: CPU, such as 250m.
+                          memory:
+                            x-kubernetes-int-or-string: true
+                            minimum: 1
+                            maxLength: 32
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            description: Memory, such as 128Mi.
+                          ephemeral-storage:
+                            x-kubernetes-int-or-string: true
+                            minimum: 1
+                            maxLength: 32
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            description: Local disk space, such as 1Gi.
+                        description: The requests of each pod's container.
+                      limits:
+                        type: object
+                        properties:
+                          cpu:
+                            x-kubernetes-int-or-string: true
+                            minimum: 1
+                            maxLength: 32
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            description: CPU, such as 250m.
+                          memory:
+                            x-kubernetes-int-or-string: true
+                            minimum: 1
+                            maxLength: 32
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            description: Memory, such as 128Mi.
+                          ephemeral-storage:
+                            x-kubernetes-int-or-string: true
+                            minimum: 1
+                            maxLength: 32
+                            pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
+                            description: Local disk space, such as 1Gi.
+                        description: The limits of each pod's container.
+                    description: Requests and limits for every pod of a run. Seatrial chooses any that
+                      you leave out, within the namespace's LimitRanges. The probes of a CpuPinningAudit
+                      ignore cpu, because their CPU counts are what it tests.
                 description: Settings of the pods that a run creates.
               ingressClassName:
                 type: string
@@ -1746,6 +1796,11 @@ spec:
                 - originalReplicas
                 description: Present from before the controller is first scaled until it has its size
                   back.
+              heartbeatAt:
+                type: string
+                format: date-time
+                description: The operator updates this every 5 s while it supervises a prober pod. The
+                  prober stops its writes and its traffic if this has not changed for 30 s.
             description: What was found.
             default:
               observedGeneration: -1

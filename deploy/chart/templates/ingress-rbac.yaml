@@ -19,6 +19,10 @@
 - apiGroups: [gateway.networking.k8s.io]
   resources: [httproutes]
   verbs: [get, list, watch, create, patch, delete]
+# The prober stops when its test is deleted or suspended, or has no heartbeat from the operator.
+- apiGroups: [seatrial.dev]
+  resources: [ingressscaletests]
+  verbs: [watch]
 {{- end -}}
 
 # seatrial grant --read-controller

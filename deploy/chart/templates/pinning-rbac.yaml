@@ -20,6 +20,9 @@ rules:
     resources: [pods/log]
     verbs: [get]
   - apiGroups: [""]
+    resources: [limitranges] # to choose requests and limits that they admit
+    verbs: [list]
+  - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
 ---

@@ -23,6 +23,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+  - apiGroups: [""]
+    resources: [limitranges] # to choose requests and limits that they admit
+    verbs: [list]
   {{- include "seatrial.attach.runnerRules" . | nindent 2 }}
   {{- include "seatrial.ingress.runnerRules" . | nindent 2 }}
   {{- include "seatrial.gate.runnerRules" . | nindent 2 }}

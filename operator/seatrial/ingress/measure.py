@@ -67,7 +67,7 @@ async def _first_round(run: Run[IngressSpec], facts: Facts) -> AsyncIterator[Rou
         backend = await await_pod(pods, backend, _is_listening)
         search = Search(run.spec, facts.target, facts.profile)
         lookout = Lookout(search, pods, nodes, proxies, backend)
-        orders = workloads.first_orders(run.spec, controller, routes, backend)
+        orders = workloads.first_orders(run, controller, routes, backend)
         yield Round(run, facts, lookout, controller, orders)
 
 

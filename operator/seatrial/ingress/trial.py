@@ -16,7 +16,7 @@ INGRESS = Trial(
     judge,
     samples,
     creates=CREATES,
-    turn=controller_in_use,
+    lock_name=controller_in_use,
     undo=restore_size,
     never_retried=(
         IngressCode.NODE_LOST,

@@ -7,12 +7,12 @@ from yarl import URL
 
 from seatrial.ingress.facts import Controller, ControllerPod, Facts
 from seatrial.ingress.measuring.targets import GATEWAY_GROUP
-from seatrial.ingress.pod.orders import KUBELET, METRICS, Meter, Orders, Replica
+from seatrial.ingress.pod.orders import KUBELET, METRICS, Meter, Orders, Replica, ScaleTestReference
 from seatrial.ingress.pod.prober.api import REQUEST_SECONDS
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
 from seatrial.kube.informer import Informer
 from seatrial.kube.objects import dig
-from seatrial.model.base import OWNER_LABEL, ROLE_LABEL, RUNNER, Json
+from seatrial.model.base import API_VERSION, OWNER_LABEL, ROLE_LABEL, RUNNER, Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.pods import trial_pod
 from seatrial.runtime.pruning import without_claims
@@ -65,17 +65,21 @@ def services(spec: IngressSpec, routes: RouteSet) -> Iterator[Json]:
 
 
 def backend_pod(run: Run[IngressSpec], routes: RouteSet) -> Json:
-    pod = trial_pod(run, "backend", "backend", "seatrial.ingress.pod.backend", [routes.key])
+    pod = trial_pod(
+        run, "backend", "backend", "seatrial.ingress.pod.backend", [routes.key], _RESOURCES
+    )
     # A readiness probe that flaps would drop the endpoint, and the controller would get the blame.
     listening = {"tcpSocket": {"port": BACKEND_PORT}, "periodSeconds": 1, "failureThreshold": 120}
-    pod["spec"]["containers"][0].update(resources=_RESOURCES, startupProbe=listening)
+    pod["spec"]["containers"][0]["startupProbe"] = listening
     return pod
 
 
 def first_orders(
-    spec: IngressSpec, controller: Controller, routes: RouteSet, backend: Json
+    run: Run[IngressSpec], controller: Controller, routes: RouteSet, backend: Json
 ) -> Orders:
+    spec, owner = run.spec, run.owner
     return Orders(
+        test=ScaleTestReference(API_VERSION, owner.namespace, owner.reference["name"], owner.uid),
         routes=routes,
         replicas=controller.replicas,
         backend=Replica("backend", backend["status"]["podIP"], BACKEND_PORT),
@@ -120,8 +124,7 @@ def meters(spec: IngressSpec, facts: Facts, pod: ControllerPod, nodes: Informer)
 
 def prober_pod(run: Run[IngressSpec], orders: Orders) -> Json:
     name, arguments = f"prober-{orders.round}", [orders.to_argument()]
-    pod = trial_pod(run, name, "prober", "seatrial.ingress.pod.prober", arguments)
-    pod["spec"]["containers"][0]["resources"] = _RESOURCES
+    pod = trial_pod(run, name, "prober", "seatrial.ingress.pod.prober", arguments, _RESOURCES)
     pod["spec"].update(
         serviceAccountName=RUNNER,
         automountServiceAccountToken=True,

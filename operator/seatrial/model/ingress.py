@@ -1,5 +1,6 @@
 """IngressScaleTest."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -242,6 +243,9 @@ class ScaledController(Model):
 class IngressStatus(TrialStatus[IngressResults]):
     scaled: ScaledController | None = None
     """Present from before the controller is first scaled until it has its size back."""
+    heartbeat_at: datetime | None = None
+    """The operator updates this every 5 s while it supervises a prober pod. The prober stops its
+    writes and its traffic if this has not changed for 30 s."""
 
 
 INGRESS_SCALE_TEST = Kind(

@@ -8,7 +8,14 @@ from pydantic import Field
 
 from seatrial.model.base import Model
 from seatrial.model.duration import Duration, at_least
-from seatrial.model.fields import Annotations, Labels, LocalReference, ObjectName, Toleration
+from seatrial.model.fields import (
+    Annotations,
+    Labels,
+    LocalReference,
+    ObjectName,
+    Quantity,
+    Toleration,
+)
 from seatrial.model.status import Status, Text
 
 ResultsT = TypeVar("ResultsT", bound=Model)
@@ -25,6 +32,22 @@ class Phase(StrEnum):
     INCONCLUSIVE = "Inconclusive"
 
 
+class ResourceAmounts(Model):
+    cpu: Quantity | None = None
+    """CPU, such as 250m."""
+    memory: Quantity | None = None
+    """Memory, such as 128Mi."""
+    ephemeral_storage: Quantity | None = Field(default=None, alias="ephemeral-storage")
+    """Local disk space, such as 1Gi."""
+
+
+class PodResources(Model):
+    requests: ResourceAmounts | None = None
+    """The requests of each pod's container."""
+    limits: ResourceAmounts | None = None
+    """The limits of each pod's container."""
+
+
 class PodOptions(Model):
     node_selector: Labels | None = None
     """Labels that their nodes must have."""
@@ -38,6 +61,10 @@ class PodOptions(Model):
     """Their PriorityClass."""
     image_pull_secrets: Annotated[list[LocalReference], Field(max_length=16)] | None = None
     """Secrets with which to pull Seatrial's image."""
+    resources: PodResources | None = None
+    """Requests and limits for every pod of a run. Seatrial chooses any that you leave out, within
+    the namespace's LimitRanges. The probes of a CpuPinningAudit ignore cpu, because their CPU
+    counts are what it tests."""
 
 
 class TrialSpec(Model):

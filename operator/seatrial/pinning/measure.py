@@ -31,7 +31,7 @@ _ABOUT_PODS = "involvedObject.kind=Pod"
 _NOTHING_TO_INSPECT = (Verdict.PASSED, Verdict.SKIPPED)
 
 # Audits take turns on a node, or one's probes would take the other's room and move its pool.
-# `runtime.turns` gives a run one turn from start to end, but an audit has many, each for a visit.
+# `runtime.locks` gives a run one lock from start to end, but an audit has many, each for a visit.
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 

@@ -23,7 +23,9 @@ def agent_pod(run: Run[PinningSpec], suffix: str, node: str, site: Site | None) 
     """Without a site it mounts nothing, and reports the site."""
     root = site.kubelet_root if site else run.spec.kubelet_root
     arguments = ["snapshot" if site else "survey", *([root] if root else [])]
-    pod = _placed(trial_pod(run, suffix, "agent", agent.__name__, arguments), node)
+    # A CPU limit would imply a request, and the probes may need every CPU that is free.
+    resources = {"requests": {"memory": "32Mi"}, "limits": {"memory": _MEMORY}}
+    pod = _placed(trial_pod(run, suffix, "agent", agent.__name__, arguments, resources), node)
     spec, paths = pod["spec"], host_paths(site) if site else {}
     spec["hostPID"] = True
     # Only root may read the state file.
@@ -34,8 +36,6 @@ def agent_pod(run: Run[PinningSpec], suffix: str, node: str, site: Site | None) 
             {"name": name, "mountPath": agent.MOUNTS + source["path"], "readOnly": True}
             for name, source in paths.items()
         ],
-        # A CPU limit would imply a request, and the probes may need every CPU that is free.
-        resources={"requests": {"memory": "32Mi"}, "limits": {"memory": _MEMORY}},
     )
     return pod
 
@@ -61,10 +61,15 @@ def host_paths(site: Site) -> dict[str, Json]:
 def probe_pod(
     run: Run[PinningSpec], suffix: str, node: str, runtime_class: str, cpus: int | None
 ) -> Json:
-    pod = _placed(trial_pod(run, suffix, PROBE_CONTAINER, probe.__name__), node)
-    amounts = {"cpu": str(cpus), "memory": _MEMORY}
-    resources = {"requests": amounts, "limits": amounts} if cpus else {}
-    pod["spec"]["containers"][0]["resources"] = resources
+    memory = {"memory": _MEMORY}
+    defaults = {"requests": memory, "limits": memory} if cpus else {}
+    pod = trial_pod(run, suffix, PROBE_CONTAINER, probe.__name__, (), defaults, keep_cpu=True)
+    pod = _placed(pod, node)
+    if cpus:  # the kubelet gives exclusive CPUs only to a pod whose requests equal its limits
+        resources = pod["spec"]["containers"][0]["resources"]
+        amounts = {"cpu": str(cpus), "memory": resources["limits"]["memory"]}
+        resources["requests"] |= amounts
+        resources["limits"] |= amounts
     if runtime_class:
         pod["spec"]["runtimeClassName"] = runtime_class
     return pod

@@ -7,8 +7,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied, KubeError, NoLogin, Unavailable
-from seatrial.kube.resources import PODS
+from seatrial.kube.resources import LIMIT_RANGES, PODS
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration
 from seatrial.model.status import Finding, Severity, now
@@ -16,6 +17,7 @@ from seatrial.model.trial import Phase, RunInfo, TrialSpec, TrialStatus
 from seatrial.model.verdict import Judgement, warning
 from seatrial.runtime import conditions, transitions
 from seatrial.runtime.context import Controller, ReconcileContext
+from seatrial.runtime.locks import MAX_WAIT_SECONDS, LockRequest, RunLocks
 from seatrial.runtime.metrics import RUNS
 from seatrial.runtime.problems import Blocked, CannotMeasure, explain, missing_grant
 from seatrial.runtime.run import Run, Trial
@@ -31,7 +33,6 @@ from seatrial.runtime.schedule import (
     spec_hash,
 )
 from seatrial.runtime.tasks import background, backoff, first_of
-from seatrial.runtime.turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -44,18 +45,18 @@ class _Superseded(Exception):
 
 
 def trial_controller(trial: AnyTrial) -> Controller:
-    turns = Turns()
-    live, finalize = partial(_live, trial, turns), partial(_finalize, trial, turns)
+    locks = RunLocks()
+    live, finalize = partial(_live, trial, locks), partial(_finalize, trial, locks)
     return Controller(trial.model, live, finalize, trial.samples, abandon=finalize)
 
 
-async def _live(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
+async def _live(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
     times_blocked = 0
     while True:
         context.changed.clear()
         generation = context.generation
         try:
-            await _move(trial, turns, context)
+            await _move(trial, locks, context)
             times_blocked = 0
         except (Blocked, Denied) as problem:
             if not isinstance(problem, Blocked):
@@ -66,12 +67,12 @@ async def _live(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
             await context.rest(backoff(times_blocked))
 
 
-async def _move(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
+async def _move(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
     spec, status, generation = context.spec, context.status, context.generation
     match next_move(spec, status, generation, context.trigger, now()):
         case Start() as start:
-            with turns.holding(context.owner.uid), suppress(_Superseded):
-                await _run(trial, turns, context, start)
+            with locks.releasing(context.owner.uid), suppress(_Superseded):
+                await _run(trial, locks, context, start)
         case GiveUp():
             message = f"The run was interrupted {MAX_ATTEMPTS} times."
             remedy = "Find out why the operator restarts (its memory limit?), and run it again."
@@ -103,17 +104,20 @@ async def _move(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
             await context.rest(seconds)
 
 
-async def _run(trial: AnyTrial, turns: Turns, context: TrialContext, start: Start) -> None:
+async def _run(trial: AnyTrial, locks: RunLocks, context: TrialContext, start: Start) -> None:
     try:
         if trial.model.namespaced:  # or any tenant would be told what classes there are
             await context.owner.confirm_grant()
         # A run is stored before it creates anything, so only an earlier one can have left objects.
         if context.status.run and (left := await _remove(trial, context)):
             raise Blocked.by(_left_behind(left))
-        await _await_turn(trial, turns, context)
+        lock = await _acquire_lock(trial, locks, context)
         generation, trigger, run = context.generation, context.trigger, Run(context)
         facts = await trial.prepare(run)
         await _check_rights(trial, context)
+        run.limit_ranges, _ = await run.owner.runner.list_all(
+            Query(LIMIT_RANGES, run.owner.namespace)
+        )
     except (Unavailable, NoLogin, _Superseded):
         raise  # it is tried again, and meanwhile says nothing against the last verdict
     except Exception as problem:
@@ -130,9 +134,9 @@ async def _run(trial: AnyTrial, turns: Turns, context: TrialContext, start: Star
     await context.status_writer.write()
     try:
         async with background(trial.measure(run, facts)) as measuring:
-            cut_short = await _supervise(context, run, info, measuring)
+            cut_short = await _supervise(context, run, info, measuring, lock)
     except _Superseded:
-        await _clean_up(trial, context)  # while it is still this run's turn
+        await _clean_up(trial, context)  # while this run still holds its lock
         raise
     except (Blocked, Denied):
         info.attempt += 1  # or it would create and remove its objects without end
@@ -153,23 +157,28 @@ def _is_worth_retrying(trial: AnyTrial, judgement: Judgement[Any]) -> bool:
     return judgement.phase is Phase.INCONCLUSIVE and is_safe
 
 
-async def _await_turn(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
+async def _acquire_lock(
+    trial: AnyTrial, locks: RunLocks, context: TrialContext
+) -> LockRequest | None:
     """The wait is no part of the run, and so does not count towards its timeout."""
     if context.changed.is_set():
         raise _Superseded
-    if trial.turn is None:
-        return
-    key = await trial.turn(Run(context))
-    if turns.is_taken(key):
+    if trial.lock_name is None:
+        return None
+    key = await trial.lock_name(Run(context))
+    lock = locks.request(key, context.owner.uid, context.owner.namespace)
+    if not lock.granted.is_set():
+        log.debug("Waiting for the lock on %s, which another run holds", key)
         transitions.queue(context.status, context.generation, spec_hash(context.spec), key)
         context.status_writer.write_soon()
     async with (
-        background(turns.take(key, context.owner.uid)) as taking,
+        background(lock.granted.wait()) as granted,
         background(context.changed.wait()) as edited,
     ):
-        await first_of(taking, edited)
+        await first_of(granted, edited)
     if context.changed.is_set():
         raise _Superseded
+    return lock
 
 
 async def _check_rights(trial: AnyTrial, context: TrialContext) -> None:
@@ -183,9 +192,14 @@ async def _check_rights(trial: AnyTrial, context: TrialContext) -> None:
 
 
 async def _supervise(
-    context: TrialContext, run: Run[Any], info: RunInfo, measuring: asyncio.Task[None]
+    context: TrialContext,
+    run: Run[Any],
+    info: RunInfo,
+    measuring: asyncio.Task[None],
+    lock: LockRequest | None,
 ) -> Finding | None:
     """Wait for the measurement to end. Returns why it ended early, if it did."""
+    preempted = lock.preempted if lock else asyncio.Event()
     while not measuring.done():
         context.changed.clear()
         if context.spec.suspend or is_superseded(info, context.spec, context.trigger):
@@ -194,8 +208,13 @@ async def _supervise(
         context.status_writer.write_soon()
         if (left := run.deadline - time.monotonic()) <= 0:
             return _timed_out(run.spec, context.status)
-        async with background(context.changed.wait()) as edited:
-            await first_of(measuring, edited, seconds=left)
+        if lock and preempted.is_set():
+            return _preempted(lock)
+        async with (
+            background(context.changed.wait()) as edited,
+            background(preempted.wait()) as preemption,
+        ):
+            await first_of(measuring, edited, preemption, seconds=left)
     try:
         measuring.result()
     except Exception as problem:
@@ -267,12 +286,12 @@ async def _clean_up(
     return [_left_behind(left)] if left else []
 
 
-async def _finalize(trial: AnyTrial, turns: Turns, context: TrialContext) -> None:
+async def _finalize(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
     if context.status.run is None:
-        turns.release(context.owner.uid)
+        locks.release(context.owner.uid)
         return
     try:
-        with turns.holding(context.owner.uid):
+        with locks.releasing(context.owner.uid):
             if left := await _remove(trial, context):
                 await context.skip_teardown(_left_behind(left).message)
     except Blocked as problem:
@@ -289,6 +308,13 @@ def _timed_out(spec: TrialSpec, status: TrialStatus[Any]) -> Finding:
     doing = f" It had come to: {status.progress.step}" if status.progress else ""
     message = f"The run did not finish within {format_duration(spec.timeout)}.{doing}"
     remedy = "If it was stuck there, fix that. Otherwise raise spec.timeout, or ask for less."
+    return warning(CommonCode.TIMED_OUT, "spec.timeout", message, remedy)
+
+
+def _preempted(lock: LockRequest) -> Finding:
+    limit = format_duration(MAX_WAIT_SECONDS)
+    message = f"The run was stopped because another namespace had waited {limit} for {lock.name}."
+    remedy = f"Run it when no other namespace tests {lock.name}, or make it fit into {limit}."
     return warning(CommonCode.TIMED_OUT, "spec.timeout", message, remedy)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any
 
 from seatrial.kube.informer import Informer, within
@@ -9,6 +10,7 @@ from seatrial.kube.objects import condition_of, dig, is_deleting, name_of, uid_o
 from seatrial.model.base import ROLE_LABEL, Json
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.trial import PodOptions
+from seatrial.runtime.pod_resources import SMALL, fit_resources
 from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.run import Run
 
@@ -39,16 +41,14 @@ def program_pod(
 ) -> Json:
     """A small pod, within the `restricted` Pod Security level, for the caller to add to."""
     settings = options.to_json() if options else {}
+    settings.pop("resources", None)  # they belong to the container, and `trial_pod` sets them
     container = {
         "name": role,
         "image": image,
         "imagePullPolicy": "IfNotPresent",
         # The kubelet would expand $(NAME) in an argument; $$ stands for $.
         "command": ["python", "-m", program, *(each.replace("$", "$$") for each in arguments)],
-        "resources": {
-            "requests": {"cpu": "10m", "memory": "32Mi"},
-            "limits": {"cpu": "500m", "memory": "64Mi"},
-        },
+        "resources": deepcopy(SMALL),
         "securityContext": {
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,
@@ -80,11 +80,27 @@ def program_pod(
 
 
 def trial_pod(
-    run: Run[Any], suffix: str, role: str, program: str, arguments: Sequence[str] = ()
+    run: Run[Any],
+    suffix: str,
+    role: str,
+    program: str,
+    arguments: Sequence[str] = (),
+    default_resources: Json = SMALL,
+    *,
+    keep_cpu: bool = False,
 ) -> Json:
-    """A `program_pod` that follows spec.pods, and stops by itself should the operator vanish."""
+    """A `program_pod` that follows spec.pods, and stops by itself should the operator vanish.
+
+    With `keep_cpu`, spec.pods.resources does not change the pod's CPU.
+    """
     name = run.owner.name(suffix)
     pod = program_pod(name, role, run.cluster.image, program, arguments, run.spec.pods)
+    options = run.spec.pods
+    from_spec = options.resources.to_json() if options and options.resources else {}
+    if keep_cpu:
+        from_spec = {field: {**amounts, "cpu": None} for field, amounts in from_spec.items()}
+    resources = fit_resources(default_resources, from_spec, run.limit_ranges)
+    pod["spec"]["containers"][0]["resources"] = resources
     pod["spec"]["activeDeadlineSeconds"] = math.ceil(run.spec.timeout) + 60
     return with_pull_secrets(pod, run.cluster.pull_secrets)
 

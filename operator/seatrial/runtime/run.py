@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from seatrial.kube.resources import Resource
+from seatrial.model.base import Json
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration
 from seatrial.model.kind import Kind
@@ -28,10 +29,15 @@ class Run(Generic[SpecT]):
         self.deadline = time.monotonic() + self.spec.timeout
         self.status = context.status
         """For what must outlive a crash: change it, and `save` it before acting on it."""
+        self.limit_ranges: list[Json] = []
+        """The LimitRanges of the namespace in which the run creates its pods."""
         self._context = context
 
     async def save(self) -> None:
         await self._context.status_writer.write()
+
+    def save_soon(self) -> None:
+        self._context.status_writer.write_soon()
 
     def progress(self, done: int, total: int, step: str) -> None:
         self._context.status.progress = Progress(done=done, total=total, step=step)
@@ -65,8 +71,8 @@ class Trial(Generic[SpecT, FactsT, ResultsT]):
     """What Prometheus is shown of a status."""
     creates: tuple[Resource, ...]
     """The kinds that a run creates, in the order in which they are removed."""
-    turn: Callable[[Run[SpecT]], Awaitable[str]] | None = None
-    """Names what a run needs to itself. Runs that give the same name take turns, each from
+    lock_name: Callable[[Run[SpecT]], Awaitable[str]] | None = None
+    """Names what a run must not share with another run. The run holds the lock of that name from
     `prepare` to the end of its cleanup. It may raise Blocked."""
     undo: Callable[[Run[SpecT]], Awaitable[None]] | None = None
     """Takes back what a run did to others' objects, going by the status alone. It is called after

@@ -12,7 +12,7 @@ from seatrial.ingress.pod.records import Tally
 from seatrial.ingress.pod.routes import BACKEND_PORT
 from seatrial.runtime.stalls import Stalls
 from seatrial.runtime.tasks import background
-from tests.support.ingress import ROUTES, good_answer, listening
+from tests.support.ingress import ROUTES, SCALE_TEST, good_answer, listening
 
 GOOD = good_answer("steady").replace(b"OK\r\n", b"OK\r\nContent-Length: 32\r\n")
 
@@ -28,7 +28,7 @@ async def tally_once(replica, enough, monkeypatch, on_news=lambda tally: None):
         if enough(tally):
             done.set()
 
-    orders = Orders(ROUTES, [replica], replica, [1], 1, 1, 1, held_connections=2)
+    orders = Orders(SCALE_TEST, ROUTES, [replica], replica, [1], 1, 1, 1, held_connections=2)
     connections = held.HeldConnections(orders, Stalls(), add)
     with connections.changing():
         async with background(connections.run()), asyncio.timeout(30):

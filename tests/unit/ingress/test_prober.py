@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ from aiohttp.test_utils import RawTestServer
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.pod.orders import Meter, Newcomer, Orders, Replica
 from seatrial.ingress.pod.prober import __main__ as program
-from seatrial.ingress.pod.prober import api, changes, study, watch, writer
+from seatrial.ingress.pod.prober import api, changes, study, supervision, watch, writer
 from seatrial.ingress.pod.prober.__main__ import ending_of
 from seatrial.ingress.pod.prober.meters import Meters
 from seatrial.ingress.pod.prober.serving import Checker
@@ -26,7 +27,15 @@ from seatrial.ingress.pod.records import Ended, Stop
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT
 from seatrial.kube.errors import Denied, NoLogin, Refused, UnknownKind
 from seatrial.runtime.stalls import detecting_stalls
-from tests.support.ingress import NOT_FOUND, ROUTES, Watches, facts_of, good_answer, proxy
+from tests.support.ingress import (
+    NOT_FOUND,
+    ROUTES,
+    SCALE_TEST,
+    Watches,
+    facts_of,
+    good_answer,
+    proxy,
+)
 
 
 class Routes:
@@ -88,7 +97,9 @@ async def probe(routes, second, *, steps=(3,), samples=1, patience=30, backend=a
         proxy(backend) as direct,
         detecting_stalls() as stalls,
     ):
-        orders = Orders(ROUTES, [a, b], direct, list(steps), samples, 20, patience, **more)
+        orders = Orders(
+            SCALE_TEST, ROUTES, [a, b], direct, list(steps), samples, 20, patience, **more
+        )
         report = partial(add_record, facts, facts.controller)
         report(await ending_of(program.probe(orders, routes.api, routes, stalls, report)))
     return facts
@@ -276,6 +287,60 @@ async def test_a_lost_right_or_kind_rejects_no_route(routes, problem, stop):
     assert (facts.ended.stop, facts.steps[0].rejected) == (stop, [])
 
 
+@pytest.mark.parametrize(
+    ("event", "reason"),
+    [
+        ({"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z"}}, "deleted"),
+        ({"kind": "DELETED"}, "deleted"),
+        ({"metadata": {"uid": "a later test of the same name"}}, "deleted"),
+        ({"spec": {"suspend": True}}, "suspended"),
+    ],
+)
+@pytest.mark.parametrize("already", [True, False])
+async def test_a_deleted_or_suspended_test_gets_no_more_routes(routes, event, reason, already):
+    async def create(route, service=None):
+        if route == "load-5":
+            routes.api.send_scale_test(**event)
+        await asyncio.sleep(0.001)
+        return await Routes.create(routes, route)
+
+    routes.create = create
+    if already:
+        routes.api.scale_test_events.get_nowait()
+        routes.api.send_scale_test(**event)
+
+    facts = await probe(routes, routes.served(), steps=[1000])
+
+    assert (facts.ended.stop, reason in facts.ended.evidence) == (Stop.INTERRUPTED, True)
+    assert len(routes.written) in ([0] if already else range(3, 20))
+
+
+async def test_the_prober_goes_on_only_while_the_heartbeat_changes(routes, monkeypatch):
+    monkeypatch.setattr(supervision, "_HEARTBEAT_TIMEOUT_SECONDS", 0.5)
+    probing = asyncio.create_task(probe(routes, routes.served(), samples=1000))
+
+    for beat in range(100):
+        routes.api.send_scale_test(status={"heartbeatAt": min(beat, 20)})
+        if (await asyncio.wait([probing], timeout=0.05))[0]:
+            break
+
+    ended = (await probing).ended
+    assert (ended.stop, "no heartbeat" in ended.evidence) == (Stop.INTERRUPTED, True)
+    assert 20 <= beat < 99
+
+
+async def test_a_prober_that_may_not_watch_its_test_writes_nothing(routes, monkeypatch):
+    def refuse(*_):
+        raise Denied("cannot watch ingressscaletests")
+
+    monkeypatch.setattr(supervision, "_HEARTBEAT_TIMEOUT_SECONDS", 0.05)
+    routes.api.watch = refuse
+
+    facts = await probe(routes, routes.served())
+
+    assert (facts.ended.stop, routes.written) == (Stop.MISSING_GRANT, {})
+
+
 async def test_traffic_that_keeps_failing_stops_the_run(routes, monkeypatch):
     monkeypatch.setattr("seatrial.ingress.pod.prober.traffic._GUARD_SECONDS", 1)
     answer = routes.served(lambda route: route != "steady" or "load-0" not in routes.written)
@@ -318,6 +383,7 @@ async def test_its_own_stall_is_reported_and_not_measured(routes):
 
 def test_orders_survive_the_command_line():
     orders = Orders(
+        SCALE_TEST,
         ROUTES,
         [Replica("a", "::1", 80)],
         Replica("b", "::2", 81),
@@ -348,7 +414,9 @@ async def test_the_old_replicas_are_guarded_during_a_cold_start(routes, monkeypa
     monkeypatch.setattr(Meters, "run", reading := AsyncMock())
     answer, records = routes.served() if stop else anything, []
     async with proxy(answer) as old, proxy(anything) as direct, detecting_stalls() as stalls:
-        orders = Orders(ROUTES, [old], direct, [1], 1, 20, 30, newcomer=Newcomer("edge", "a=b"))
+        orders = Orders(
+            SCALE_TEST, ROUTES, [old], direct, [1], 1, 20, 30, newcomer=Newcomer("edge", "a=b")
+        )
         ended = await ending_of(program.probe(orders, routes.api, routes, stalls, records.append))
 
     assert (ended.stop, reading.await_count) == (stop, 1)
@@ -364,7 +432,7 @@ async def test_a_route_that_was_late_is_timed_without_the_rest_of_the_scan():
         return NOT_FOUND if late else good_answer(route)
 
     async with proxy(answer) as replica:
-        checker = Checker(Orders(ROUTES, [replica], replica, [300], 1, 20, 30))
+        checker = Checker(Orders(SCALE_TEST, ROUTES, [replica], replica, [300], 1, 20, 30))
         done = await checker.await_all(names, [replica], time.monotonic())
 
     assert checker.last_miss < asked["load-0"] <= done < asked["load-298"]
@@ -380,6 +448,9 @@ async def test_a_third_of_writes_failing_changes_no_figure_of_the_controller(rou
     async def handle(request):
         if "watch" in request.query:
             await (response := web.StreamResponse()).prepare(request)
+            if request.path == SCALE_TEST.collection:
+                event = {"type": "ADDED", "object": {"metadata": {"uid": SCALE_TEST.uid}}}
+                await response.write(json.dumps(event).encode() + b"\n")
             await over.wait()
             return response
         body = await request.json() if request.can_read_body else {}
@@ -409,7 +480,7 @@ async def test_a_third_of_writes_failing_changes_no_figure_of_the_controller(rou
         detecting_stalls() as stalls,
     ):
         client, report = api.Api(http, str, None), partial(add_record, facts, facts.controller)
-        orders = Orders(ROUTES, [replica], replica, [9], 5, 20, 30)
+        orders = Orders(SCALE_TEST, ROUTES, [replica], replica, [9], 5, 20, 30)
         writing = writer.Writer(client, ROUTES, 1000, report)
         ended = await ending_of(program.probe(orders, client, writing, stalls, report))
         over.set()

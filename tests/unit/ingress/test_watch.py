@@ -18,7 +18,7 @@ from seatrial.ingress.pod.prober.cold_start import time_cold_start
 from seatrial.ingress.pod.prober.watch import Watch
 from seatrial.ingress.pod.records import ColdStart, Stop, Watching
 from seatrial.runtime.tasks import background
-from tests.support.ingress import ROUTES, Watches, good_answer, pod, proxy
+from tests.support.ingress import ROUTES, SCALE_TEST, Watches, good_answer, pod, proxy
 
 EVENT = json.dumps({"type": "ADDED", "object": {}}) + "\n"
 
@@ -88,7 +88,7 @@ async def test_only_an_undisturbed_cold_start_gives_figures(mishap, stop):
         return good_answer(route)
 
     async with proxy(answer) as replica:
-        orders = Orders(ROUTES, [replace(replica, name="old")], replica, [1], 1, 20, 30)
+        orders = Orders(SCALE_TEST, ROUTES, [replace(replica, name="old")], replica, [1], 1, 20, 30)
         ended = await ending_of(time_cold_start(orders, Newcomer("edge", "a=b"), api, report))
 
     assert (ended.stop, records) == (stop, [Watching] if stop else [Watching, ColdStart])

@@ -19,8 +19,8 @@ from seatrial.report.saved import read
 from seatrial.runtime import lifecycle, transitions
 from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.gauges import FINISHED, VERDICT
+from seatrial.runtime.locks import RunLocks
 from seatrial.runtime.run import Trial
-from seatrial.runtime.turns import Turns
 from tests.support.cluster import resource
 from tests.support.conditions import violations
 
@@ -58,9 +58,10 @@ class World:
         trial = Trial(ATTACH_LATENCY_PROBE, *parts, creates=(), never_retried=harmful)
         context = ReconcileContext(Mock(), ATTACH_LATENCY_PROBE, self.obj)
         context.owner = AsyncMock(sweep=AsyncMock(return_value=[]))
+        context.owner.runner.list_all.return_value = ([], "1")
         context.status_writer, context.rest = Mock(write=AsyncMock()), AsyncMock()
         context.changed.clear()
-        await lifecycle._move(trial, Turns(), context)
+        await lifecycle._move(trial, RunLocks(), context)
         self.obj["status"] = context.status.to_json()
         assert violations(self.obj) == []
         seconds = sum(filter(None, context.rest.call_args.args)) if context.rest.called else 0

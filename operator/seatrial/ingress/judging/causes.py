@@ -43,6 +43,7 @@ _COULD_NOT_MEASURE = {
     Stop.REQUEST_REFUSED: "Change the spec, or the quota or policy that the message names.",
     Stop.API_UNAVAILABLE: "Check the API server, the admission webhooks for routes, and that the"
     " prober may reach the API server.",
+    Stop.INTERRUPTED: "Check that the operator and the API server are healthy, and run it again.",
 }
 
 

@@ -21,7 +21,8 @@ from seatrial.kube.errors import KubeError
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
-from seatrial.model.ingress import IngressSpec
+from seatrial.model.ingress import IngressSpec, IngressStatus
+from seatrial.model.status import now
 from seatrial.runtime.pods import await_pod, termination
 from seatrial.runtime.problems import CannotMeasure, missing_grant
 from seatrial.runtime.records import follow_records
@@ -29,6 +30,7 @@ from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import background, first_of
 
 _STRAGGLER_SECONDS = 1  # the controller's log and its pods' status can trail the prober's log
+_HEARTBEAT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Round:
     async def _probe(self, guard: ReplicaGuard, activity: str) -> None:
         async with (
             self._following_reloads(),
+            background(_send_heartbeats(self.run)),
             self._prober() as prober,
             background(self.lookout.await_trip(guard, prober)) as guarding,
             background(self._follow(prober, activity)) as following,
@@ -133,3 +136,15 @@ class Round:
                     facts.note_trip(trip)
                     return
         await asyncio.sleep(_STRAGGLER_SECONDS)
+
+
+async def _send_heartbeats(run: Run[IngressSpec]) -> None:
+    """Tell the prober, until cancelled, that the guards are active. It stops without this."""
+    assert isinstance(run.status, IngressStatus)
+    try:
+        while True:
+            run.status.heartbeat_at = now()
+            run.save_soon()
+            await asyncio.sleep(_HEARTBEAT_SECONDS)
+    finally:
+        run.status.heartbeat_at = None

@@ -39,9 +39,28 @@ class Newcomer:
 
 
 @dataclass(frozen=True)
+class ScaleTestReference:
+    """The IngressScaleTest that a prober works for."""
+
+    api_version: str
+    namespace: str
+    name: str
+    uid: str
+
+    @property
+    def collection(self) -> str:
+        return f"/apis/{self.api_version}/namespaces/{self.namespace}/ingressscaletests"
+
+    @property
+    def selectors(self) -> dict[str, str]:
+        return {"fieldSelector": f"metadata.name={self.name}"}
+
+
+@dataclass(frozen=True)
 class Orders:
     """For one round. The first fills the steps, and later ones find those routes in place."""
 
+    test: ScaleTestReference
     routes: RouteSet
     replicas: list[Replica]
     backend: Replica
@@ -69,6 +88,7 @@ class Orders:
     def from_argument(cls, text: str) -> "Orders":
         fields = json.loads(text)
         fields.update(
+            test=ScaleTestReference(**fields["test"]),
             routes=RouteSet(**fields["routes"]),
             replicas=[Replica(**each) for each in fields["replicas"]],
             backend=Replica(**fields["backend"]),

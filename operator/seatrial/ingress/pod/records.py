@@ -169,6 +169,7 @@ class Stop(StrEnum):
     MISSING_GRANT = "MissingGrant"
     REQUEST_REFUSED = "RequestRefused"
     API_UNAVAILABLE = "ApiUnavailable"
+    INTERRUPTED = "Interrupted"
 
 
 @dataclass(frozen=True)

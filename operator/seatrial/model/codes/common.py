@@ -71,7 +71,8 @@ class CommonCode(Code):
     """
 
     TIMED_OUT = "TimedOut"
-    """`timeout` ran out. It says how far the run had come.
+    """`timeout` ran out. It says how far the run had come. A scale test also gets this once it
+    has kept a test of another namespace waiting for an hour.
 
     Effect: Inconclusive.
     Remedy: Fix what it was stuck on, raise `timeout`, or ask for less.
@@ -110,7 +111,8 @@ class CommonCode(Code):
     """
 
     INTERRUPTED = "Interrupted"
-    """Restarts of the operator, or lost rights, cut the run short three times.
+    """Restarts of the operator, or lost rights, cut the run short three times. Or a scale
+    test's prober stopped because the operator's heartbeat did not reach it.
 
     Effect: Inconclusive.
     Remedy: Check the operator's memory limit, or the right that it names.

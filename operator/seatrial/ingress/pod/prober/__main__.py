@@ -12,6 +12,7 @@ from seatrial.ingress.pod.prober.meters import Meters
 from seatrial.ingress.pod.prober.oversight import Oversight
 from seatrial.ingress.pod.prober.rig import Rig
 from seatrial.ingress.pod.prober.study import study
+from seatrial.ingress.pod.prober.supervision import SupervisionCheck
 from seatrial.ingress.pod.prober.traffic import SteadyTraffic
 from seatrial.ingress.pod.prober.watch import watch_steady_route
 from seatrial.ingress.pod.prober.writer import Writer
@@ -48,7 +49,7 @@ async def probe(
 ) -> None:
     meters, watch = Meters(orders.meters, api, report), watch_steady_route(api, orders.routes)
     traffic = SteadyTraffic(orders, stalls, report)
-    oversight = Oversight(orders, meters, watch, traffic)
+    oversight = Oversight(orders, meters, watch, traffic, SupervisionCheck(api, orders.test))
     if where := orders.newcomer:
         await oversight.run_under_traffic(partial(time_cold_start, orders, where, api, report))
     else:

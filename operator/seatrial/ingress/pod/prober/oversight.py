@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from seatrial.ingress.pod.orders import Orders
 from seatrial.ingress.pod.prober.asking import SERVED, ask
 from seatrial.ingress.pod.prober.meters import Meters
+from seatrial.ingress.pod.prober.supervision import SupervisionCheck
 from seatrial.ingress.pod.prober.traffic import SteadyTraffic
 from seatrial.ingress.pod.prober.watch import Watch
 from seatrial.ingress.pod.records import Stop, Stopped
@@ -21,13 +22,16 @@ class Oversight:
     meters: Meters
     watch: Watch
     traffic: SteadyTraffic
+    supervision: SupervisionCheck
 
     async def run(self, work: Work) -> None:
         """For work that starts the traffic itself. Raises Stopped or KubeError, even in a group."""
         backend_answered = await self._backend_answers()  # a NetworkPolicy may forbid it
         try:
             async with asyncio.TaskGroup() as tasks:
-                beside = [tasks.create_task(each.run()) for each in (self.meters, self.watch)]
+                monitors = (self.supervision, self.meters, self.watch)
+                beside = [tasks.create_task(each.run()) for each in monitors]
+                await self.supervision.confirmed.wait()
                 await work()
                 for task in beside:
                     task.cancel()

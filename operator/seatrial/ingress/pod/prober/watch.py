@@ -25,6 +25,8 @@ class Watch:
     ) -> None:
         """`see` gets the type and the object of each event."""
         self._api, self._path, self._selectors, self._see = api, path, selectors, see
+        self.error: KubeError | None = None
+        """Why the watch is disconnected, if its last request failed."""
         self._broken_until = -math.inf
         self._open = asyncio.Event()
 
@@ -39,10 +41,12 @@ class Watch:
         """Until cancelled, or until `see` raises."""
         while True:
             due = time.monotonic() + _SECONDS - 1
-            with suppress(KubeError):
+            try:
                 await self._follow()
                 if time.monotonic() >= due:  # a server that shuts down ends it early
                     continue
+            except KubeError as problem:
+                self.error = problem
             self._broken_until = math.inf
             self._open.clear()
             await asyncio.sleep(_PAUSE_SECONDS)
@@ -50,6 +54,7 @@ class Watch:
     async def _follow(self) -> None:
         async with self._api.watch(self._path, self._selectors, _SECONDS) as events:
             self._broken_until = min(self._broken_until, time.monotonic())
+            self.error = None
             self._open.set()
             async for event in events:
                 if event["type"] != "ERROR":  # after which the server ends the watch
