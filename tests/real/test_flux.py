@@ -181,7 +181,7 @@ def test_an_edit_in_days_keeps_the_database_even_under_force(cluster, flux, name
     [(False, "Delete", [GATE, "ConfigMap"]), (True, "Retain", ["ConfigMap"]), (True, "Delete", [])],
 )
 def test_what_a_refused_edit_leaves(cluster, flux, namespace, force, policy, survivors):
-    """The table in docs/gitops.md."""
+    """The warning about `force: true` in docs/gitops.md."""
     gate = podless_gate(namespace, deletionPolicy=policy)
     annotations = {f"kustomize.toolkit.fluxcd.io/{each}": "disabled" for each in ("prune", "force")}
     gate["metadata"]["annotations"] = annotations

@@ -43,8 +43,7 @@ def test_the_reference_leads_to_every_field_once(kind, part):
 
 
 @each_kind
-def test_a_resources_page_has_the_four_parts(kind):
+def test_a_resources_page_starts_with_tasks_and_has_the_four_parts(kind):
     name = re.sub("(?<=.)([A-Z])", r"-\1", kind.name).lower()
     headings = re.findall("^## (.*)", (CHECKOUT / f"docs/{name}.md").read_text(), re.MULTILINE)
-    how = "How it works" if kind.short_name == "gdc" else "How it measures"
-    assert headings == ["Example", how, "Reading the result", "Limits"]
+    assert headings == ["Tasks", "Reading the result", "How it works", "Limits"]

@@ -47,7 +47,7 @@ def test_every_alert_is_listed_with_its_severity():
 def test_every_panel_is_listed():
     _, _, *listed = rows(PAGE.partition("## Dashboard")[2].partition("\n## ")[0])
 
-    assert [row[1] for row in listed] == list(PANELS)
+    assert [panel for row in listed for panel in row[1].split(", ")] == list(PANELS)
 
 
 def test_queries_name_only_metrics_that_exist():
