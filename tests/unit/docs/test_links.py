@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from seatrial_lab.lab import CHECKOUT
 from tests.support.docs import PAGES, inline, parse, title, tokens_of
 
 
@@ -53,6 +54,21 @@ def test_every_page_of_the_manual_is_linked_from_another():
     }
     manual = [page for page in PAGES if title(page).startswith("docs/")]
     assert [title(page) for page in manual if page not in linked] == []
+
+
+def test_pages_that_the_source_and_the_chart_name_exist():
+    named = {
+        mention
+        for folder in ("benchmarks", "deploy", "examples", "hack", "lab", "operator")
+        for file in (CHECKOUT / folder).rglob("*")
+        if file.suffix in (".py", ".yaml", ".json", ".txt", ".tpl")
+        for mention in re.findall(r"\bdocs/[\w-]+\.md(?:#[\w-]+)?", file.read_text())
+    }
+    existing = {title(page) for page in PAGES} | {
+        f"{title(page)}#{anchor}" for page in PAGES for anchor in anchors(tokens_of(page))
+    }
+    assert named
+    assert named - existing == set()
 
 
 def test_headings_become_githubs_anchors():
