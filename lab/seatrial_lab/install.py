@@ -17,7 +17,7 @@ from seatrial_lab.images.base import (
 )
 from seatrial_lab.lab import Lab
 from seatrial_lab.nodes.fleet import standing_nodes
-from seatrial_lab.nodes.images import offer_images, refresh_images
+from seatrial_lab.nodes.images import offer_images, refresh_images, unpacked_layers
 from seatrial_lab.processes import recall, remember, spawn
 from seatrial_lab.waiting import wait_for
 
@@ -28,6 +28,7 @@ def build_images(lab: Lab) -> None:
     builders = [sandbox_image, operator_image]
     builders += [each for fixture in fixtures_of(lab) for each in fixture.images]
     offer_images(lab, [build(lab) for build in builders])
+    unpacked_layers(lab)  # Build it now, so that no starting node has to.
     if lab.settings.vm:
         offer_images(lab, [sandbox_image(lab), bare_operator_image(lab)], emulated=True)
 

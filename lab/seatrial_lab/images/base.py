@@ -10,6 +10,7 @@ from pathlib import Path
 
 import seatrial
 from seatrial_lab import tools
+from seatrial_lab.cache import cached
 from seatrial_lab.images.oci import Image, cached_layer, layer_without, pack
 from seatrial_lab.lab import CHECKOUT, Lab
 from seatrial_lab.packages import unpack_conda, unpack_debian
@@ -110,10 +111,21 @@ def python_layers() -> list[Path]:
 
 
 def package_layer(lab: Lab, package: Path) -> Path:
-    """A thin layer with a Python package of the checkout, as it is now."""
-    return pack(
-        {f"{_SITE_PACKAGES}/{package.name}": package}, lab.folder / "layers", ["*/__pycache__"]
-    )
+    """A thin layer with a Python package of the checkout, as it is now.
+
+    It has bytecode, as the Dockerfile's image does, since pods would compile it at every start.
+    """
+    copy, place = lab.folder / "packages" / package.name, f"{_SITE_PACKAGES}/{package.name}"
+    for stale in copy.rglob("*.py"):  # Their bytecode stays, and spares most of the next compiling.
+        stale.unlink()
+    shutil.copytree(package, copy, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+    subprocess.run([image_python(), "-I", "-m", "compileall", "-q", f"-d{place}", copy], check=True)
+    return pack({place: copy}, lab.folder / "layers")
+
+
+def image_python() -> Path:
+    """The images' version of Python, to run on the host."""
+    return cached("python", PYTHON, lambda prefix: unpack_conda(PYTHON, prefix)) / "bin/python"
 
 
 def sandbox_image(_: Lab) -> Image:

@@ -10,10 +10,10 @@ from pathlib import Path
 from seatrial_lab import tools
 from seatrial_lab.cache import cached
 from seatrial_lab.errors import LabError
-from seatrial_lab.images.base import PYTHON, conda_layer, cxx_layer, system_layer
+from seatrial_lab.images.base import PYTHON, conda_layer, cxx_layer, image_python, system_layer
 from seatrial_lab.images.oci import Image, write_archive
 from seatrial_lab.lab import CHECKOUT
-from seatrial_lab.packages import unpack_conda, unpack_debian
+from seatrial_lab.packages import unpack_debian
 
 _REQUIREMENTS = CHECKOUT / "requirements/image.txt"
 
@@ -49,8 +49,7 @@ def _wheels() -> Path:
     """What the build would get from the package index."""
 
     def download(folder: Path) -> None:
-        python = cached("python", PYTHON, lambda prefix: unpack_conda(PYTHON, prefix))
-        pip = [sys.executable, "-m", "pip", f"--python={python}/bin/python", "download", "-qq"]
+        pip = [sys.executable, "-m", "pip", f"--python={image_python()}", "download", "-qq"]
         for wanted in (f"--requirement={_REQUIREMENTS}", "hatchling"):
             subprocess.run([*pip, f"--dest={folder}", wanted], check=True)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from seatrial_lab import cgroups
 from seatrial_lab.lab import Lab
 from seatrial_lab.nodes import config, network
-from seatrial_lab.nodes.images import import_images, import_loaded
+from seatrial_lab.nodes.images import import_images, import_loaded, share_unpacked_layers
 from seatrial_lab.nodes.spec import PRIVATE_FOLDERS, NodeSpec
 from seatrial_lab.processes import last_lines, module, spawn
 from seatrial_lab.waiting import wait_for
@@ -42,6 +42,8 @@ def boot(lab: Lab, node: NodeSpec) -> None:
         log = lab.log(f"{node.name}/{name}")
         daemons[spawn(command, log).pid] = log
 
+    if not node.emulated:
+        share_unpacked_layers(lab, node.name)
     start("containerd", config.containerd(node, folder))
     wait_for("containerd", (folder / "run/containerd/containerd.sock").exists)
     import_images(lab, node.name, emulated=node.emulated)

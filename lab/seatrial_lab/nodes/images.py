@@ -8,15 +8,26 @@ import tempfile
 from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
 from seatrial_lab import tools
+from seatrial_lab.cache import cached, home
 from seatrial_lab.errors import LabError
 from seatrial_lab.images.oci import Image, names_in, write_archive
 from seatrial_lab.lab import Lab
+from seatrial_lab.processes import spawn
+from seatrial_lab.waiting import wait_for
 
 _SOCKET = "run/containerd/containerd.sock"
+_ONLY_TO_UNPACK = """\
+version = 2
+root = "{root}"
+state = "{scratch}/state"
+grpc = {{address = "{scratch}/containerd.sock"}}
+disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]
+"""
 
 
 def offer_images(lab: Lab, images: list[Image], *, emulated: bool = False) -> None:
@@ -24,13 +35,47 @@ def offer_images(lab: Lab, images: list[Image], *, emulated: bool = False) -> No
     _offer(lab, emulated).write_text(json.dumps([asdict(each) for each in images], default=str))
 
 
+def unpacked_layers(lab: Lab) -> Path:
+    """A cached containerd root, in which the cached layers of the offered images are unpacked.
+
+    Unpacking them takes a node over ten seconds of CPU time, so nodes share this one copy.
+    """
+    images = [
+        Image(f"lab.invalid/layers:{number}", layers)
+        for number, layers in enumerate(sorted(set(map(_cached_layers, _offered(lab)))))
+    ]
+
+    def unpack(root: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            settings = folder / "containerd.toml"
+            settings.write_text(_ONLY_TO_UNPACK.format(root=root, scratch=folder))
+            command = ["unshare", "--mount", tools.debian() / "usr/bin/containerd", "-c", settings]
+            with spawn(command, lab.log("unpacking")) as containerd:
+                try:
+                    wait_for("containerd", (folder / "containerd.sock").exists)
+                    _import_at(folder, "the cache", lambda it: write_archive(images, it, set()))
+                finally:
+                    containerd.terminate()
+
+    return cached("unpacked-layers", [[it.name for it in each.layers] for each in images], unpack)
+
+
+def share_unpacked_layers(lab: Lab, node: str) -> None:
+    """Give a node's containerd, before it starts, links to the layers of `unpacked_layers`."""
+    source, target = unpacked_layers(lab), lab.folder / "nodes" / node / "var/lib/containerd"
+    for pattern in ("*/*.db", "*.overlayfs/snapshots/*", "*/blobs/sha256/*"):
+        for path in source.glob(pattern):
+            copy = target / path.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            # containerd writes to its databases, and never to a finished snapshot or blob.
+            shutil.copy(path, copy) if path.suffix == ".db" else copy.symlink_to(path)
+    _layer_record(lab, node).write_text("\n".join(it.name for it in source.glob("*/blobs/*/*")))
+
+
 def import_images(lab: Lab, node: str, *, emulated: bool = False) -> None:
     """Send the offered images to the node's containerd, less the layers that it has."""
-    offered = json.loads(_offer(lab, emulated).read_text())
-    images = [
-        Image(each["name"], list(map(Path, each["layers"])), each["config"]) for each in offered
-    ]
-    record = lab.folder / "nodes" / node / "layers.txt"
+    images, record = _offered(lab, emulated), _layer_record(lab, node)
     known = set(record.read_text().split()) if record.exists() else set()
     _import(lab, node, lambda pipe: write_archive(images, pipe, known))
     record.write_text("\n".join(known))
@@ -75,6 +120,23 @@ def _offer(lab: Lab, emulated: bool) -> Path:
     return lab.folder / ("emulated-images.json" if emulated else "images.json")
 
 
+def _offered(lab: Lab, emulated: bool = False) -> list[Image]:
+    return [
+        Image(each["name"], list(map(Path, each["layers"])), each["config"])
+        for each in json.loads(_offer(lab, emulated).read_text())
+    ]
+
+
+def _cached_layers(image: Image) -> tuple[Path, ...]:
+    """The image's lowest layers, up to the first one that is made from the checkout."""
+    return tuple(takewhile(lambda each: each.is_relative_to(home() / "cache"), image.layers))
+
+
+def _layer_record(lab: Lab, node: str) -> Path:
+    """A file that lists the layers which the node already has."""
+    return lab.folder / "nodes" / node / "layers.txt"
+
+
 def _on_running_nodes(
     lab: Lab, action: Callable[[str], None], but: Container[str] = ()
 ) -> list[str]:
@@ -102,9 +164,13 @@ def _import_file(lab: Lab, node: str, archive: Path) -> None:
 
 
 def _import(lab: Lab, node: str, write: Callable[[IO[bytes]], object]) -> None:
+    _import_at((lab.folder / "nodes" / node / _SOCKET).parent, node, write)
+
+
+def _import_at(socket_folder: Path, who: str, write: Callable[[IO[bytes]], object]) -> None:
     with subprocess.Popen(
         _ctr("images", "import", "-"),
-        cwd=(lab.folder / "nodes" / node / _SOCKET).parent,
+        cwd=socket_folder,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -114,7 +180,7 @@ def _import(lab: Lab, node: str, write: Callable[[IO[bytes]], object]) -> None:
             write(process.stdin)
         complaint = process.communicate()[1].decode(errors="replace").strip()
     if process.returncode:
-        raise LabError(f"{node} could not import the images: {complaint}")
+        raise LabError(f"{who} could not import the images: {complaint}")
 
 
 def _ctr(*arguments: str) -> list[str]:
