@@ -251,15 +251,15 @@ async def test_a_leader_that_is_cut_off_gives_up_before_its_standby_takes_over(
     assert (lease["holderIdentity"], lease["leaseTransitions"]) == ("standby", 1)
 
 
-async def test_a_watch_vouches_for_a_moment_only_once_it_has_been_renewed(cluster, namespace):
+async def test_a_watch_is_current_as_of_a_moment_only_once_it_has_been_renewed(cluster, namespace):
     async with (
         relayed_client(cluster.lab) as (client, _),
         Watches().open(client, maps_in(namespace)) as informer,
     ):
         moment = time.monotonic()
 
-        assert not informer.vouches_for(moment)
-        while not informer.vouches_for(moment):
+        assert not informer.is_current_as_of(moment)
+        while not informer.is_current_as_of(moment):
             await within(0.1, lambda: None, informer)
 
         assert time.monotonic() - moment < 60, "the server would have ended it later"

@@ -30,7 +30,7 @@ async def measure(run: Run[AttachSpec], facts: Facts) -> None:
 
 async def _probe(run: Run[AttachSpec], facts: Facts, storage: Storage) -> None:
     run.forecast(run.spec.iterations * run.spec.spread)
-    pods = Query(PODS, run.owner.namespace, OWNER_LABEL, slim=slim.own_pod)
+    pods = Query(PODS, run.owner.namespace, OWNER_LABEL, transform=slim.own_pod)
     claims = Query(CLAIMS, run.owner.namespace, OWNER_LABEL)
     async with watching(run, storage, pods, claims) as watched:
         with watched.pods.subscribed(watched.recorder.on_pod), suppress(Stuck):

@@ -52,22 +52,22 @@ _slim_event = partial(
     },
 )
 
-RESERVED_PODS = Query(PODS, RESERVATION_NAMESPACE, OWNER_LABEL, slim=_slim_own_pod)
+RESERVED_PODS = Query(PODS, RESERVATION_NAMESPACE, OWNER_LABEL, transform=_slim_own_pod)
 """The only query that is watched as that namespace's runner."""
 
 
 def own_pods(namespace: str) -> Query:
     """Placeholders, and any holder that a stored status from before reservations stands for."""
     roles = f"{ROLE_LABEL} in ({PLACEHOLDER},{HOLDER})"
-    return Query(PODS, namespace, roles, slim=_slim_own_pod)
+    return Query(PODS, namespace, roles, transform=_slim_own_pod)
 
 
 def pods(namespace: str, selector: str | None = None) -> Query:
-    return Query(PODS, namespace, selector, slim=_slim_pod)
+    return Query(PODS, namespace, selector, transform=_slim_pod)
 
 
 def claims(namespace: str) -> Query:
-    return Query(CLAIMS, namespace, slim=_slim_claim)
+    return Query(CLAIMS, namespace, transform=_slim_claim)
 
 
 def quotas(namespace: str) -> Query:
@@ -76,18 +76,18 @@ def quotas(namespace: str) -> Query:
 
 def pod_events(namespace: str, source: str) -> Query:
     return Query(
-        EVENTS, namespace, fields=f"source={source},involvedObject.kind=Pod", slim=_slim_event
+        EVENTS, namespace, fields=f"source={source},involvedObject.kind=Pod", transform=_slim_event
     )
 
 
 def failed_creations(namespace: str) -> Query:
     """The Events in which a controller says why it cannot create a pod."""
-    return Query(EVENTS, namespace, fields="reason=FailedCreate", slim=_slim_event)
+    return Query(EVENTS, namespace, fields="reason=FailedCreate", transform=_slim_event)
 
 
 def job_events(namespace: str, name: str) -> Query:
     fields = f"involvedObject.kind=Job,involvedObject.name={name}"
-    return Query(EVENTS, namespace, fields=fields, slim=_slim_event)
+    return Query(EVENTS, namespace, fields=fields, transform=_slim_event)
 
 
 def by_gate(obj: Json) -> list[str | None]:

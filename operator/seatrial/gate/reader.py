@@ -197,7 +197,7 @@ class Reader:
             if not (selected and watch.index and watch.key in watch.index(reply)):
                 continue
             if is_later(version_of(reply), informer.version):
-                found[place.name] = query.slim({**reply, "metadata": {**reply["metadata"]}})
+                found[place.name] = query.transform({**reply, "metadata": {**reply["metadata"]}})
             else:
                 del self._replies[place]
         return [_marked_if_in(each, self._deleted) for each in found.values()]
@@ -208,7 +208,7 @@ class Reader:
         with suppress(TimeoutError):
             async with asyncio.timeout(_CATCH_UP_SECONDS):
                 # A list, so that each informer is asked, which makes it renew its watch.
-                while not all([each.vouches_for(moment) for each in informers]):  # noqa: ASYNC110, C419
+                while not all([each.is_current_as_of(moment) for each in informers]):  # noqa: ASYNC110, C419
                     await asyncio.sleep(_ASK_AGAIN_SECONDS)
                 return
         raise Unavailable("a watch is broken")

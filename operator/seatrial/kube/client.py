@@ -32,9 +32,9 @@ class Query:
     labels: str | None = None
     fields: str | None = None
     metadata_only: bool = False
-    slim: Callable[[Json], Json] = trimmed
+    transform: Callable[[Json], Json] = trimmed
     """Gives what is kept of each object."""
-    news_only: bool = False
+    changes_only: bool = False
     """For an informer that holds nothing, and only passes on what changes once it is open."""
 
     @property
@@ -89,7 +89,7 @@ class Client:
         """The objects, read in pages, and the resource version to watch from."""
         items: list[Json] = []
         async for page in self.pages(query):
-            items.extend(map(query.slim, page["items"] or []))
+            items.extend(map(query.transform, page["items"] or []))
         return items, page["metadata"]["resourceVersion"]
 
     async def list_cached(self, query: Query, not_older_than: str) -> list[Json]:
@@ -100,7 +100,7 @@ class Client:
         freshness = {"resourceVersion": not_older_than, "resourceVersionMatch": "NotOlderThan"}
         path = query.resource.path(query.namespace)
         reply = await self._http.call("GET", path, {**query.params, **freshness})
-        return [query.slim(item) for item in reply["items"] or []]
+        return [query.transform(item) for item in reply["items"] or []]
 
     async def pages(self, query: Query) -> AsyncIterator[Json]:
         """Raises Expired if the caller takes minutes over them."""

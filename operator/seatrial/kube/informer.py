@@ -97,7 +97,7 @@ class Informer:
     def unbroken_since(self, moment: float) -> bool:
         return self._unbroken_since <= moment
 
-    def vouches_for(self, moment: float) -> bool:
+    def is_current_as_of(self, moment: float) -> bool:
         """Whether it has all that happened until then. If not, ask again shortly.
 
         A connection may have gone silent unnoticed, so only a later watch counts, and an earlier
@@ -181,7 +181,7 @@ class Informer:
         """Read everything, and report the difference, including what was deleted meanwhile."""
         # A name that nothing has gives the current version for the price of one lookup.
         query = (
-            replace(self.query, fields="metadata.name=-") if self.query.news_only else self.query
+            replace(self.query, fields="metadata.name=-") if self.query.changes_only else self.query
         )
         asked = time.monotonic()
         items, self._version = await self._client.list_all(query)
@@ -232,7 +232,7 @@ class Informer:
             raise problem if isinstance(problem, Refused) else Expired(str(problem))
         self._version = obj["metadata"]["resourceVersion"]
         if event["type"] != "BOOKMARK":
-            self._apply(Change(event["type"], self.query.slim(obj), at))
+            self._apply(Change(event["type"], self.query.transform(obj), at))
 
     def _apply(self, change: Change) -> None:
         change = replace(change, before=self._objects.get(_key(change.object)))
@@ -241,7 +241,7 @@ class Informer:
                 index.remove(change.before)
         if change.type == "DELETED":
             self._objects.pop(_key(change.object), None)
-        elif not self.query.news_only:
+        elif not self.query.changes_only:
             self._objects[_key(change.object)] = change.object
             for index in self._indexes.values():
                 index.add(change.object)

@@ -43,12 +43,12 @@ def _pruned_value(value: Json | list[Json], shape: Shape) -> Json | list[Json]:
     return [pruned(it, shape) for it in value] if isinstance(value, list) else pruned(value, shape)
 
 
-_SLIMS = {
+_TRANSFORMS = {
     VOLUME_ATTACHMENTS: partial(pruned, shape=_ATTACHMENT),
     PERSISTENT_VOLUMES: partial(pruned, shape=_VOLUME),
 }
 
 
-def shared_slim(resource: Resource) -> Callable[[Json], Json]:
+def shared_transform(resource: Resource) -> Callable[[Json], Json]:
     """What a cluster-wide watch keeps. It is the same for all, or they could not share it."""
-    return _SLIMS.get(resource, trimmed)
+    return _TRANSFORMS.get(resource, trimmed)

@@ -38,7 +38,7 @@ _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 async def measure(run: Run[PinningSpec], facts: Facts) -> None:
     total, done, began = len(facts.nodes), 0, time.monotonic()
     # A large audit leaves tens of thousands of Events behind, so none is listed or kept.
-    pod_events = Query(EVENTS, run.owner.namespace, fields=_ABOUT_PODS, news_only=True)
+    pod_events = Query(EVENTS, run.owner.namespace, fields=_ABOUT_PODS, changes_only=True)
     holdups = Holdups()
     async with (
         watch_nodes(run) as nodes,

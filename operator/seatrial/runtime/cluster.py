@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from seatrial.kube.client import Client, Query
 from seatrial.kube.informer import Informer
 from seatrial.kube.resources import Resource
-from seatrial.kube.shapes import shared_slim
+from seatrial.kube.shapes import shared_transform
 from seatrial.kube.watches import Watches
 from seatrial.runtime.pace import Turnstile
 from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
@@ -30,5 +30,5 @@ class Cluster:
     def watch(self, resource: Resource) -> AbstractAsyncContextManager[Informer]:
         """The one shared watch of a cluster-scoped kind."""
         # It outlasts a backoff, so that a resource that is held up tries again without a request.
-        query = Query(resource, slim=shared_slim(resource))
+        query = Query(resource, transform=shared_transform(resource))
         return self.watches.open(self.client, query, linger=2 * MAX_BACKOFF_SECONDS)

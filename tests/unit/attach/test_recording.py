@@ -14,7 +14,7 @@ from seatrial.attach.measuring.ledger import Ledger, attachment_name
 from seatrial.attach.measuring.recorder import Recorder, volumes_of
 from seatrial.kube.informer import Change
 from seatrial.kube.resources import VOLUME_ATTACHMENTS
-from seatrial.kube.shapes import shared_slim
+from seatrial.kube.shapes import shared_transform
 from seatrial.model.attach import AttachSpec
 
 
@@ -41,7 +41,9 @@ def attachment(volume, node="node", uid=None, gone=False, picked_up=False, **sta
         "finalizers": ["attacher"] if picked_up else None,
     }
     spec = {"attacher": "driver", "nodeName": node, "source": {"persistentVolumeName": volume}}
-    obj = shared_slim(VOLUME_ATTACHMENTS)({"metadata": metadata, "spec": spec, "status": status})
+    obj = shared_transform(VOLUME_ATTACHMENTS)(
+        {"metadata": metadata, "spec": spec, "status": status}
+    )
     return "on_attachment", obj, "DELETED" if gone else "MODIFIED"
 
 

@@ -63,5 +63,5 @@ def all_that_is_read(obj):
 )
 def test_what_is_kept_of_a_pod_says_as_much_as_all_of_it(whole):
     expected = all_that_is_read(whole)
-    assert all_that_is_read(queries.pods("shop").slim(whole)) == expected
+    assert all_that_is_read(queries.pods("shop").transform(whole)) == expected
     assert expected != all_that_is_read(member())

@@ -231,7 +231,7 @@ async def test_an_informer_that_fails_wakes_the_gate_and_is_replaced(rig):
     [(1, True), (60, False), (-60, False), (-math.inf, False)],
     ids=["renewed since", "perhaps silent", "catching up", "broken"],
 )
-async def test_only_a_later_watch_vouches_for_a_moment(rig, monkeypatch, open_for, caught_up):
+async def test_only_a_later_watch_is_current_as_of_a_moment(rig, monkeypatch, open_for, caught_up):
     monkeypatch.setattr("seatrial.gate.reader._CATCH_UP_SECONDS", 0)
     await rig.reconcile(ONE)
     informer = rig.informers[LABELLED]

@@ -52,9 +52,9 @@ def test_gates_that_keep_asking_do_not_keep_a_watch_from_catching_up(monkeypatch
     for tenths in range(1, 21):
         clock.monotonic.return_value = moment = tenths / 10
         informer._term = Mock()
-        assert not informer.vouches_for(moment)
+        assert not informer.is_current_as_of(moment)
         if informer._term is None:
             renewals.append(moment)
             informer._opened_at = moment
     assert renewals == [0.5, 1, 1.5, 2]
-    assert informer.vouches_for(1.5)
+    assert informer.is_current_as_of(1.5)

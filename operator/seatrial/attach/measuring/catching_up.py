@@ -36,7 +36,7 @@ async def _await_difference(
     client: Client, informer: Informer, name: str | None, asked: float
 ) -> bool:
     fields = None if name is None else f"metadata.name={name}"
-    query = replace(informer.query, fields=fields, metadata_only=True, slim=_identity)
+    query = replace(informer.query, fields=fields, metadata_only=True, transform=_identity)
     known = dict(map(_state, informer if name is None else filter(None, [informer.get(name)])))
     arrived: set[_State] = set()
 

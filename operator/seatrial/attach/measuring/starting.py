@@ -47,7 +47,7 @@ class Starter:
         claims = [workloads.claim(run.spec, name, self.facts.storage_class) for name in names]
         provisioning, began = Provisioning(names), time.monotonic()
         failed = Query(
-            EVENTS, run.owner.namespace, fields="reason=ProvisioningFailed", news_only=True
+            EVENTS, run.owner.namespace, fields="reason=ProvisioningFailed", changes_only=True
         )
         async with run.owner.watch_query(failed) as failures:
             with (

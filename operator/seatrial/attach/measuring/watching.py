@@ -152,7 +152,9 @@ async def watching(
     run: Run[AttachSpec], storage: Storage, pod_query: Query, claim_query: Query
 ) -> AsyncIterator[Watched]:
     """The caller hands the pods' changes to the recorder."""
-    of_pods = Query(EVENTS, pod_query.namespace, fields="involvedObject.kind=Pod", news_only=True)
+    of_pods = Query(
+        EVENTS, pod_query.namespace, fields="involvedObject.kind=Pod", changes_only=True
+    )
     async with (
         run.owner.watch_query(claim_query) as claims,
         run.owner.watch_query(of_pods) as events,

@@ -26,8 +26,8 @@ async def observe(run: Run[AttachSpec], facts: Facts, storage: Storage, asked: O
     async with AsyncExitStack() as stack:
         everywhere: dict[str, Watched] = {}
         for namespace in observed_namespaces(run, asked):
-            pods = Query(PODS, namespace, observed_selector(asked), slim=slim.pod)
-            claims = Query(CLAIMS, namespace, slim=slim.claim)
+            pods = Query(PODS, namespace, observed_selector(asked), transform=slim.pod)
+            claims = Query(CLAIMS, namespace, transform=slim.claim)
             with _needing_a_grant(run, namespace):
                 watches = watching(run, storage, pods, claims)
                 everywhere[namespace] = await stack.enter_async_context(watches)

@@ -22,7 +22,7 @@ def selector_of(spec: PinningSpec) -> str:
 
 def watch_nodes(run: Run[PinningSpec]) -> AbstractAsyncContextManager[Informer]:
     """Not the shared watch of all Nodes, since those that pin CPUs are often few among many."""
-    query = Query(NODES, labels=selector_of(run.spec) or None, slim=_slim)
+    query = Query(NODES, labels=selector_of(run.spec) or None, transform=_slim)
     # It outlasts a backoff, so that an audit that waits for a node tries again without a request.
     return run.cluster.watches.open(run.cluster.client, query, linger=2 * MAX_BACKOFF_SECONDS)
 

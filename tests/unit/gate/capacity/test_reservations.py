@@ -66,7 +66,7 @@ def test_no_pod_is_made_that_would_keep_the_databases_own_out(given, roles):
 
 @pytest.mark.parametrize("replacing", [False, True])
 def test_the_pods_store_their_seats_in_what_an_informer_keeps(replacing):
-    reservations = map(RESERVED_PODS.slim, pods(nodes="aba", replacing=replacing)[::2])
+    reservations = map(RESERVED_PODS.transform, pods(nodes="aba", replacing=replacing)[::2])
     assert list(map(Hold.of, reservations)) == [
         Hold(node, "data", ordinal, replacing) for node, ordinal in (("a", 0), ("b", 0), ("a", 1))
     ]
@@ -94,5 +94,5 @@ def test_a_forecast_has_the_size_that_its_reservation_was_created_with(sidecars)
     sidecar = {"name": "proxy", "resources": {"requests": {"cpu": "100m"}}}
     reservation["spec"]["containers"][:0] = [sidecar] * sidecars
     karpenters = node("a", labels={"karpenter.sh/nodepool": "default"})
-    forecast = forecast_for(gate_of(), RESERVED_PODS.slim(reservation), POOL, karpenters)
+    forecast = forecast_for(gate_of(), RESERVED_PODS.transform(reservation), POOL, karpenters)
     assert size_of(forecast).requests == amounts(cpu="2250m")
