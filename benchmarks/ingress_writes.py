@@ -20,7 +20,7 @@ from seatrial.ingress.pod.routes import RouteSet
 from seatrial.ingress.workloads import NO_DNS_RECORD
 from seatrial.kube.objects import uid_of
 from seatrial.model.base import RUNNER, Json
-from seatrial.runtime.tasks import each
+from seatrial.runtime.tasks import gather_limited
 from seatrial_lab.api import named
 from seatrial_lab.fixtures import recorder
 from seatrial_lab.lab import CONTROL_ADDRESS, Lab
@@ -59,7 +59,7 @@ def bare_rate(lab: Lab, count: int) -> float:
                     await reply.read()
 
             began = time.monotonic()
-            await each(post, bodies, at_once=BARE_AT_ONCE)
+            await gather_limited(post, bodies, at_once=BARE_AT_ONCE)
             return len(bodies) / (time.monotonic() - began)
 
     try:

@@ -19,7 +19,7 @@ from seatrial.pinning.facts import Container, Facts, Look, Node, Pod
 from seatrial.pinning.judge import judge
 from seatrial.pinning.judging.outcome import judge_node
 from seatrial.pinning.pod.snapshot import Assignment, Cpu, Kubelet, Snapshot, Threads, Topology
-from seatrial.runtime.garbage import collect_garbage_sparingly
+from seatrial.runtime.gc_tuning import tune_garbage_collector
 from seatrial_lab.errors import LabError
 
 PODS, PINNED, CPUS = 110, 20, 128
@@ -81,7 +81,7 @@ def _fresh_process() -> ProcessPoolExecutor:
 @cache
 def _audit_of_this_process() -> _Audit:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # virtual cores differ in speed
-    collect_garbage_sparingly()
+    tune_garbage_collector()
     return _Audit()
 
 

@@ -8,7 +8,7 @@ from seatrial.kube.client import Client, connect
 from seatrial.kube.login import load_login
 from seatrial.kube.objects import condition_of, dig, name_of
 from seatrial.model.base import Json
-from seatrial.runtime.tasks import each
+from seatrial.runtime.tasks import gather_limited
 from seatrial_lab.api import Api
 from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab
@@ -34,7 +34,7 @@ def create_all(lab: Lab, objects: Iterable[Json]) -> None:
             async def create_and_forget(obj: Json) -> None:
                 await create(client, obj)
 
-            await each(create_and_forget, objects, at_once=16)
+            await gather_limited(create_and_forget, objects, at_once=16)
 
     asyncio.run(work())
 

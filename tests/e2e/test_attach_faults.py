@@ -44,7 +44,7 @@ async def judged(cluster, probe, meanwhile=None):
         if meanwhile:
             await meanwhile(relay)
         await measuring
-        await run.owner.sweep(ATTACH.creates)
+        await run.owner.delete_dependents(ATTACH.creates)
         return ATTACH.judge(run.spec, facts)
 
 

@@ -196,7 +196,7 @@ async def test_nothing_foreign_is_taken_over_or_deleted(cluster, namespace):
         cluster.api.create(config_map("replaced", namespace))
 
         await client.delete(MAPS, earlier)
-        assert await owner.sweep([MAPS]) == []
+        assert await owner.delete_dependents([MAPS]) == []
 
     left = cluster.api.items("ConfigMap", namespace, labelSelector="test")
     assert list(map(name_of, left)) == ["foreign", "independent", "replaced"]
@@ -210,13 +210,13 @@ async def test_a_sweep_watches_only_for_what_outlasts_its_deletion(cluster, name
         watching, watch = asyncio.Event(), owner.watch_query
         monkeypatch.setattr(owner, "watch_query", lambda query: watching.set() or watch(query))
         await owner.create(MAPS, config_map("prompt", namespace))
-        assert await owner.sweep([MAPS]) == []
+        assert await owner.delete_dependents([MAPS]) == []
         assert not watching.is_set()
 
         monkeypatch.setattr(client_module, "_PAGE_SIZE", 1)
         await owner.create(MAPS, config_map("database", namespace), dependent=False)
         await owner.create(MAPS, held)  # on the second page
-        async with background(owner.sweep([MAPS])) as sweeping:
+        async with background(owner.delete_dependents([MAPS])) as sweeping:
             async with asyncio.timeout(60):
                 await watching.wait()
             assert not sweeping.done()

@@ -240,7 +240,7 @@ class World:
         async with background(context.status_writer.serve()):
             if not deleted.is_set():
                 await context.acknowledge()
-                async with background(GATE.live(context)) as living:
+                async with background(GATE.reconcile(context)) as living:
                     living.add_done_callback(self._note_end)
                     await deleted.wait()
             await GATE.finalize(context)

@@ -11,7 +11,7 @@ from seatrial.model.quantity import parse_quantity
 from seatrial.model.selector import as_text
 from seatrial.model.verdict import counted
 from seatrial.runtime.classes import find_class
-from seatrial.runtime.problems import Blocked, missing_grant
+from seatrial.runtime.errors import Blocked, missing_grant
 from seatrial.runtime.run import Run
 
 _MIN_BYTES = 2**20

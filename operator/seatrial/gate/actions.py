@@ -12,7 +12,7 @@ from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.status import Finding
 from seatrial.runtime.events import post_event, reference_to
 from seatrial.runtime.pods import with_pull_secrets
-from seatrial.runtime.pruning import claims_removal
+from seatrial.runtime.pruning import tracking_removal_patch
 
 _PATCH_MANAGER = "seatrial-gate"
 """Not the manager that applies templates, since an apply would then remove what was patched."""
@@ -80,7 +80,7 @@ class Apply(Write):
                 raise Conflict("it has been deleted")
             stored = await api.apply(self.place, existing, self.template.body)
             # An adopted object has the marks of whatever applied it, which an apply leaves.
-            if removal := claims_removal(stored["metadata"]):
+            if removal := tracking_removal_patch(stored["metadata"]):
                 return await api.runner.patch(self.place.resource, stored, {"metadata": removal})
             return stored
 

@@ -69,7 +69,7 @@ class Api:
 
     def stamped(self, body: Json) -> Json:
         """With no owner reference, which foreground deletion would follow past Retain."""
-        return self.context.owner.stamped(body, dependent=False)
+        return self.context.owner.with_ownership(body, dependent=False)
 
     async def apply(
         self, place: Place, existing: Json, body: Json, *, dry_run: bool = False

@@ -22,7 +22,7 @@ from seatrial.model.base import Json
 from seatrial.model.gate import GateStatus
 from seatrial.model.gate_spec import GateSpec
 from seatrial.runtime.context import ReconcileContext
-from seatrial.runtime.tasks import backoff, each
+from seatrial.runtime.tasks import backoff, gather_limited
 
 GateContext = ReconcileContext[GateSpec, GateStatus]
 
@@ -90,7 +90,7 @@ class _Loop:
     async def _decide(self) -> Decision:
         self.reader.refresh()
         while True:
-            await self.context.cluster.turnstile.enter()
+            await self.context.cluster.loop_throttle.wait()
             if self.context.changed.is_set():
                 self._read_spec()
             gate, status = self.api.gate, self.context.status
@@ -129,7 +129,7 @@ class _Loop:
         if not actions:
             return
         # A request that is abandoned as the gate is deleted could land after the teardown's look.
-        task = asyncio.create_task(each(self._run, actions, at_once=_AT_ONCE))
+        task = asyncio.create_task(gather_limited(self._run, actions, at_once=_AT_ONCE))
         try:
             await asyncio.shield(task)
         finally:
@@ -161,7 +161,7 @@ class _Loop:
             self.look_again_at = time.time() + backoff(self.hold_ups)
         if not decision.actions:
             end = min(decision.requeue_at, reader.retry_at, self.look_again_at)
-            with self.context.waking(reader.changed), suppress(TimeoutError):
+            with self.context.notifying(reader.changed), suppress(TimeoutError):
                 async with asyncio.timeout(None if end == math.inf else end - time.time()):
                     await reader.changed.wait()
         if time.time() >= self.look_again_at:

@@ -22,8 +22,8 @@ from seatrial.kube.resources import PODS, SERVICE_ACCOUNTS, Resource
 from seatrial.model.base import RUNNER, Json
 from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate_spec import MAX_PODS
+from seatrial.runtime.errors import Blocked
 from seatrial.runtime.pods import IDLE, program_pod
-from seatrial.runtime.problems import Blocked
 
 STEP_VERBS = ("get", "list", "watch", "delete")
 
@@ -268,7 +268,9 @@ async def _try_placeholder(api: Api, builder: Builder, pool: Pool) -> tuple[Json
     source = "spec.capacity.pools" if stated else gate.database.field
     template = Template(source, gate.database.body)
     # The CRD leaves a stated pool's rules unchecked, so they are tried as written, not rewritten.
-    pod = api.context.owner.stamped(builder.pod(replace(pool, placement={}) if stated else pool))
+    pod = api.context.owner.with_ownership(
+        builder.pod(replace(pool, placement={}) if stated else pool)
+    )
     pod["spec"] |= pool.placement if stated else {}
     try:
         return pod, await _try_pod(api, template, f"a placeholder for the pool {pool.name}", pod)

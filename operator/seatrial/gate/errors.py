@@ -22,7 +22,7 @@ from seatrial.model.gate import GatePhase, ObjectRecord
 from seatrial.model.quantity import parse_quantity
 from seatrial.model.status import Finding
 from seatrial.model.verdict import error
-from seatrial.runtime.problems import Blocked, missing_grant
+from seatrial.runtime.errors import Blocked, missing_grant
 
 _QUANTITY_PATH = re.compile(r"\.resources\.(requests|limits)\.|\.sizeLimit$")
 

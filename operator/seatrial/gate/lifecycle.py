@@ -20,8 +20,8 @@ from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase
 from seatrial.model.status import Severity
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.context import Controller
-from seatrial.runtime.problems import explain
-from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS, background, each, first_of
+from seatrial.runtime.errors import explain
+from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS, background, first_of, gather_limited
 
 _GATES = Resource.of(GATED_DATABASE_CLUSTER)
 _AT_ONCE = 8
@@ -76,7 +76,7 @@ async def _delete(context: GateContext) -> None:
             return None
         if await _needs_no_spec(context):
             return await context.skip_teardown("its spec is invalid, so nothing of it is deleted.")
-        await context.rest(MAX_BACKOFF_SECONDS)
+        await context.wait_for_change(MAX_BACKOFF_SECONDS)
 
 
 async def _needs_no_spec(context: GateContext) -> bool:
@@ -111,7 +111,7 @@ async def _delete_reserved(cluster: Cluster, pods: list[Json]) -> None:
     # Reservations go first: it is a holder's deletion that has the scheduler retry waiting pods.
     for bound in (False, True):
         batch = [pod for pod in pods if ("nodeName" in pod["spec"]) is bound]
-        await each(lambda pod: client.delete(PODS, pod), batch, at_once=_AT_ONCE)
+        await gather_limited(lambda pod: client.delete(PODS, pod), batch, at_once=_AT_ONCE)
 
 
 GATE = Controller(GATED_DATABASE_CLUSTER, _live, _finalize, samples, _release, _sweep)

@@ -19,7 +19,7 @@ from seatrial.model.gate import GATED_DATABASE_CLUSTER, Health
 from seatrial.model.gate_spec import GateSpec
 from seatrial.model.quantity import format_quantity
 from seatrial.model.status import Finding
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 _STATES = {
     Health.READY: Health.READY,

@@ -21,8 +21,8 @@ from seatrial.model.base import Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.selector import as_text
 from seatrial.model.verdict import counted
+from seatrial.runtime.errors import Blocked, CannotMeasure
 from seatrial.runtime.pods import await_pod
-from seatrial.runtime.problems import Blocked, CannotMeasure
 from seatrial.runtime.run import Run
 
 # Pods go first, since the prober would go on creating routes.
@@ -118,4 +118,4 @@ async def _relieve(run: Run[IngressSpec], facts: Facts) -> None:
     report(run, facts, "Removing the routes, which may be doing harm.")
     with suppress(KubeError, Blocked):  # the trial's undo tries again, and reports it
         await restore_size(run)
-    await run.owner.sweep(CREATES, per_second=removals_per_second(run.spec))
+    await run.owner.delete_dependents(CREATES, per_second=removals_per_second(run.spec))

@@ -10,7 +10,7 @@ from seatrial.ingress.profiles import Profile, profile_of
 from seatrial.kube.resources import NODES
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 from seatrial.runtime.run import Run
 
 

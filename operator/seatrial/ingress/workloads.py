@@ -15,7 +15,7 @@ from seatrial.kube.objects import dig
 from seatrial.model.base import API_VERSION, OWNER_LABEL, ROLE_LABEL, RUNNER, Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.pods import trial_pod
-from seatrial.runtime.pruning import without_claims
+from seatrial.runtime.pruning import without_tracking
 from seatrial.runtime.run import Run
 
 # ExternalDNS passes over whatever names another controller. It reads one prefix, by its version.
@@ -48,8 +48,8 @@ def route_set(run: Run[IngressSpec], facts: Facts) -> RouteSet:
         key=secrets.token_hex(16),
         namespace=run.owner.namespace,
         name_prefix=run.owner.name(""),
-        metadata=run.owner.stamped({"metadata": {}})["metadata"],
-        annotations={**without_claims(shape.annotations), **NO_DNS_RECORD},
+        metadata=run.owner.with_ownership({"metadata": {}})["metadata"],
+        annotations={**without_tracking(shape.annotations), **NO_DNS_RECORD},
         backend_labels={OWNER_LABEL: run.owner.uid, ROLE_LABEL: "backend"},
         backends=shape.backends,
         paths=shape.paths,

@@ -22,9 +22,9 @@ from seatrial.pinning.measuring.entitlement import is_selected, read_pod
 from seatrial.pinning.measuring.holdups import Holdups
 from seatrial.pinning.measuring.nodes import watch_nodes, why_unfit
 from seatrial.pinning.measuring.visit import Visit
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.run import Run
-from seatrial.runtime.tasks import background, each, first_of
+from seatrial.runtime.tasks import background, first_of, gather_limited
 
 _MAX_LOOKS = 6
 _ABOUT_PODS = "involvedObject.kind=Pod"
@@ -63,7 +63,7 @@ async def measure(run: Run[PinningSpec], facts: Facts) -> None:
                 run.forecast((time.monotonic() - began) / done * (total - done))
 
         with events.subscribed(holdups.note):
-            await each(take_turn, range(total), at_once=run.spec.parallelism)
+            await gather_limited(take_turn, range(total), at_once=run.spec.parallelism)
 
 
 async def _attend(visit: Visit, node: Node, nodes: Informer, facts: Facts) -> None:
@@ -136,7 +136,7 @@ async def _start_probes(visit: Visit, node: Node, cpus_per_core: int) -> None:
             probe.uid, probe.guest_cpus = uid_of(pod), await visit.guest_view(pod)
             probe.ineligible = workloads.why_ineligible(pod, probe.cpus) if probe.cpus else None
 
-    await each(await_start, created, at_once=len(created))
+    await gather_limited(await_start, created, at_once=len(created))
 
 
 @contextmanager

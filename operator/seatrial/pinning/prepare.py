@@ -9,7 +9,7 @@ from seatrial.model.selector import matches
 from seatrial.pinning.facts import Facts, Node
 from seatrial.pinning.measuring.nodes import selector_of, watch_nodes
 from seatrial.runtime.classes import find_class
-from seatrial.runtime.problems import Blocked, missing_grant
+from seatrial.runtime.errors import Blocked, missing_grant
 from seatrial.runtime.run import Run
 
 

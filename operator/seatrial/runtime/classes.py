@@ -7,7 +7,7 @@ from seatrial.kube.resources import INGRESS_CLASSES, STORAGE_CLASSES, Resource
 from seatrial.model.base import Json
 from seatrial.model.codes.common import CommonCode
 from seatrial.runtime.cluster import Cluster
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 _DEFAULT_MARKS = {
     INGRESS_CLASSES: ["ingressclass.kubernetes.io/is-default-class"],

@@ -9,7 +9,7 @@ from seatrial.kube.informer import Informer
 from seatrial.kube.resources import Resource
 from seatrial.kube.shapes import shared_transform
 from seatrial.kube.watches import Watches
-from seatrial.runtime.pace import Turnstile
+from seatrial.runtime.rate_limits import LoopThrottle
 from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
 
 
@@ -24,7 +24,7 @@ class Cluster:
     pull_secrets: Sequence[str] = ()
     """The names of the Secrets that pull it, in whichever namespace a pod runs."""
     watches: Watches = field(default_factory=Watches)
-    turnstile: Turnstile = field(default_factory=Turnstile)
+    loop_throttle: LoopThrottle = field(default_factory=LoopThrottle)
     """For resources that start together, as all do after a restart."""
 
     def watch(self, resource: Resource) -> AbstractAsyncContextManager[Informer]:

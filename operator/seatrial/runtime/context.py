@@ -76,7 +76,7 @@ class ReconcileContext(Generic[SpecT, StatusT]):
                 event.set()
 
     @contextmanager
-    def waking(self, event: asyncio.Event) -> Iterator[None]:
+    def notifying(self, event: asyncio.Event) -> Iterator[None]:
         """Set `event` along with `changed`, or at once if that is set."""
         if self.changed.is_set():
             event.set()
@@ -86,7 +86,7 @@ class ReconcileContext(Generic[SpecT, StatusT]):
         finally:
             self._waiters.remove(event)
 
-    async def rest(self, seconds: float | None = None) -> None:
+    async def wait_for_change(self, seconds: float | None = None) -> None:
         """Until `changed` is set, or for that long."""
         # Not wait_for: in Python 3.11 it loses a cancellation that comes with the change, as on
         # a deletion.
@@ -124,13 +124,15 @@ class Controller:
     """What the operator does for one kind."""
 
     kind: Kind[Any, Any]
-    live: Callable[[ReconcileContext[Any, Any]], Awaitable[None]]
+    reconcile: Callable[[ReconcileContext[Any, Any]], Awaitable[None]]
     """Runs for the resource's life, and is cancelled at its end. If it raises, it is restarted."""
     finalize: Callable[[ReconcileContext[Any, Any]], Awaitable[None]]
     """Runs after `live` has stopped, until it succeeds. Then the resource is released."""
     samples: Sampler
     """What Prometheus is shown of a status."""
-    abandon: Callable[[ReconcileContext[Any, Any]], Awaitable[None]] = lambda _: asyncio.sleep(0)
+    finalize_removed: Callable[[ReconcileContext[Any, Any]], Awaitable[None]] = lambda _: (
+        asyncio.sleep(0)
+    )
     """Runs in place of `finalize` if the resource has gone without its finalizer."""
-    sweep: Callable[[Cluster], Awaitable[None]] = lambda _: asyncio.sleep(0)
+    delete_orphans: Callable[[Cluster], Awaitable[None]] = lambda _: asyncio.sleep(0)
     """Runs when the operator starts, for resources that went that way while it was down."""

@@ -55,7 +55,9 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
     async def wake(*, event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
         body = trimmed(cast(Json, event["object"]))  # in place, so kopf's own copy shrinks too
         if "memory" not in memo:
-            await cluster.turnstile.enter()  # and with it kopf, which goes on to add the finalizer
+            await (
+                cluster.loop_throttle.wait()
+            )  # and with it kopf, which goes on to add the finalizer
             memo.memory = _Memory(
                 ReconcileContext(cluster, controller.kind, body, controller.samples)
             )
@@ -65,7 +67,7 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
         if event["type"] == "DELETED" and not is_deleting(body):
             memo.memory.forget()
             async with memo.memory.busy:
-                await _persist(controller.abandon, memo.memory.context)
+                await _persist(controller.finalize_removed, memo.memory.context)
 
     @kopf.daemon(
         *selector,
@@ -102,21 +104,21 @@ async def _live(controller: Controller, memory: _Memory) -> None:
     # kopf starts the daemon before it adds the finalizer, and nothing may be created until then.
     while not context.has_finalizer:
         context.changed.clear()
-        await context.rest()
+        await context.wait_for_change()
     with suppress(KubeError):  # the controller's own first status will do
         await context.acknowledge()
-    await context.cluster.turnstile.enter()  # behind those that have no status yet
+    await context.cluster.loop_throttle.wait()  # behind those that have no status yet
 
     async def live_or_stall(context: ReconcileContext[Any, Any]) -> None:
         try:
-            await controller.live(context)
+            await controller.reconcile(context)
         except ValidationError as problem:
             if problem.title == controller.kind.spec.__name__:
                 await _report_invalid_spec(context, problem)
             raise
 
     await _persist(live_or_stall, context)
-    await _persist(controller.abandon, context)  # it went while the watch was broken
+    await _persist(controller.finalize_removed, context)  # it went while the watch was broken
     memory.forget()
 
 

@@ -17,18 +17,18 @@ from seatrial.model.trial import Phase, RunInfo, TrialSpec, TrialStatus
 from seatrial.model.verdict import Judgement, warning
 from seatrial.runtime import conditions, transitions
 from seatrial.runtime.context import Controller, ReconcileContext
+from seatrial.runtime.errors import Blocked, CannotMeasure, explain, missing_grant
 from seatrial.runtime.locks import MAX_WAIT_SECONDS, LockRequest, RunLocks
 from seatrial.runtime.metrics import RUNS
-from seatrial.runtime.problems import Blocked, CannotMeasure, explain, missing_grant
 from seatrial.runtime.run import Run, Trial
 from seatrial.runtime.schedule import (
     MAX_ATTEMPTS,
     GiveUp,
-    Rest,
     Start,
     Suspend,
+    Wait,
     is_superseded,
-    next_move,
+    next_action,
     retry_pause,
     spec_hash,
 )
@@ -47,7 +47,7 @@ class _Superseded(Exception):
 def trial_controller(trial: AnyTrial) -> Controller:
     locks = RunLocks()
     live, finalize = partial(_live, trial, locks), partial(_finalize, trial, locks)
-    return Controller(trial.model, live, finalize, trial.samples, abandon=finalize)
+    return Controller(trial.model, live, finalize, trial.samples, finalize_removed=finalize)
 
 
 async def _live(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
@@ -64,12 +64,12 @@ async def _live(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None
             context.status.results = None
             await context.stall(Phase.PENDING, problem.finding, generation)
             times_blocked += 1
-            await context.rest(backoff(times_blocked))
+            await context.wait_for_change(backoff(times_blocked))
 
 
 async def _move(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
     spec, status, generation = context.spec, context.status, context.generation
-    match next_move(spec, status, generation, context.trigger, now()):
+    match next_action(spec, status, generation, context.trigger, now()):
         case Start() as start:
             with locks.releasing(context.owner.uid), suppress(_Superseded):
                 await _run(trial, locks, context, start)
@@ -87,8 +87,8 @@ async def _move(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None
                 await _remove(trial, context)
             transitions.suspend(status, generation, spec_hash(spec))
             await context.status_writer.write()
-            await context.rest()
-        case Rest(seconds):
+            await context.wait_for_change()
+        case Wait(seconds):
             if trial.undo:  # in case that failed when the run ended
                 await trial.undo(Run(context))
             if (
@@ -101,7 +101,7 @@ async def _move(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None
             del status.history[spec.history_limit :]
             conditions.observe(status, generation)
             await context.status_writer.write()
-            await context.rest(seconds)
+            await context.wait_for_change(seconds)
 
 
 async def _run(trial: AnyTrial, locks: RunLocks, context: TrialContext, start: Start) -> None:
@@ -259,7 +259,9 @@ async def _remove(
     """Returns the names of the objects that will not go."""
     cap = trial.removals_per_second
     kinds = () if keep_objects else trial.creates
-    sweep = partial(context.owner.sweep, kinds, per_second=cap(context.spec) if cap else None)
+    sweep = partial(
+        context.owner.delete_dependents, kinds, per_second=cap(context.spec) if cap else None
+    )
     try:
         if trial.undo:
             await trial.undo(Run(context))

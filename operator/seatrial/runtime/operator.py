@@ -20,11 +20,11 @@ from seatrial.model.base import API_VERSION
 from seatrial.runtime import health
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.context import Controller
+from seatrial.runtime.deep_json import limit_json_depth
 from seatrial.runtime.framework import run_kopf
-from seatrial.runtime.garbage import collect_garbage_sparingly
+from seatrial.runtime.gc_tuning import tune_garbage_collector
 from seatrial.runtime.lease import Lease
 from seatrial.runtime.metrics import LEADER
-from seatrial.runtime.nesting import read_json_shallowly
 from seatrial.runtime.tasks import background, backoff, first_of
 
 log = logging.getLogger(__name__)
@@ -46,8 +46,8 @@ class Options:
 async def operate(controllers: Sequence[Controller], options: Options) -> None:
     # asyncio gives every TLS connection 256 KiB to read into, and every watch is a connection.
     sslproto.SSLProtocol.max_size = _TLS_BUFFER_BYTES
-    read_json_shallowly()
-    collect_garbage_sparingly()
+    limit_json_depth()
+    tune_garbage_collector()
     login = await load_login(options.kubeconfig, options.context)
     # The Lease has a connection pool of its own, so that no amount of work delays a renewal.
     async with connect(login) as lease_client:
@@ -82,7 +82,7 @@ async def _sweep(controllers: Sequence[Controller], cluster: Cluster) -> None:
     for controller in controllers:
         for failures in itertools.count(1):
             try:
-                await controller.sweep(cluster)
+                await controller.delete_orphans(cluster)
                 break
             except Exception as problem:
                 log.warning(

@@ -12,9 +12,9 @@ from seatrial.kube.objects import is_deleting, label_of, name_of, owners_of, uid
 from seatrial.kube.resources import PODS, Resource
 from seatrial.model.base import AUDIT_NAMESPACE, OWNER_LABEL, RUNNER, Json
 from seatrial.runtime.cluster import Cluster
-from seatrial.runtime.pace import Pace
-from seatrial.runtime.pruning import MARKS, sparing, without_claims
-from seatrial.runtime.tasks import each
+from seatrial.runtime.pruning import LABELS_AND_ANNOTATIONS, with_prune_protection, without_tracking
+from seatrial.runtime.rate_limits import RateLimiter
+from seatrial.runtime.tasks import gather_limited
 
 _DELETES_AT_ONCE = 8
 _REMOVAL_SECONDS = 120
@@ -53,28 +53,34 @@ class Owner:
     def owns(self, obj: Json) -> bool:
         return label_of(obj, OWNER_LABEL) == self.uid
 
-    def stamped(self, obj: Json, *, dependent: bool = True) -> Json:
+    def with_ownership(self, obj: Json, *, dependent: bool = True) -> Json:
         """A copy with the owner's label and, if it is to die with its owner, a reference.
 
         No GitOps tool prunes it as a stray.
         """
         metadata = {**obj["metadata"]}
-        if not all(isinstance(metadata.get(field), dict | None) for field in MARKS):
+        if not all(
+            isinstance(metadata.get(field), dict | None) for field in LABELS_AND_ANNOTATIONS
+        ):
             return obj  # the API server refuses it, and names the field
-        metadata |= {field: without_claims(metadata.get(field)) for field in MARKS}
+        metadata |= {
+            field: without_tracking(metadata.get(field)) for field in LABELS_AND_ANNOTATIONS
+        }
         metadata["labels"][OWNER_LABEL] = self.uid
         if dependent:
             metadata["ownerReferences"] = [self.reference]
         else:
             # A pasted one names an owner that is not here, and the garbage collector would act.
             metadata.pop("ownerReferences", None)
-            metadata["annotations"] = sparing(metadata["annotations"])
+            metadata["annotations"] = with_prune_protection(metadata["annotations"])
         return {**obj, "metadata": metadata}
 
     async def create(self, resource: Resource, obj: Json, *, dependent: bool = True) -> Json:
         """POST, so that nothing is taken over. Raises AlreadyExists for a stranger's object."""
         self._swept.clear()  # all kinds, since a pod may create others
-        task = asyncio.create_task(self._create(resource, self.stamped(obj, dependent=dependent)))
+        task = asyncio.create_task(
+            self._create(resource, self.with_ownership(obj, dependent=dependent))
+        )
         self._creating.add(task)
         task.add_done_callback(self._creating.discard)
         # A request that is abandoned halfway could land after the sweep has looked.
@@ -97,7 +103,7 @@ class Owner:
     def watch_query(self, query: Query) -> AbstractAsyncContextManager[Informer]:
         return self._cluster.watches.open(self.runner, query)
 
-    async def sweep(
+    async def delete_dependents(
         self, resources: Iterable[Resource], *, per_second: float | None = None
     ) -> list[str]:
         """Delete its dependents, kind by kind. Returns the names of those that will not go."""
@@ -108,7 +114,7 @@ class Owner:
         for resource in unswept:
             query = Query(resource, self.namespace, f"{OWNER_LABEL}={self.uid}", metadata_only=True)
             with suppress(UnknownKind):  # a kind with no CRD has no objects
-                found = await self._thin_out(query, Pace(per_second) if per_second else None)
+                found = await self._thin_out(query, RateLimiter(per_second) if per_second else None)
                 # Most are gone with the reply, and a watch would cost a connection. What is made
                 # by the thousand comes from a pod, whose last write may land after the first look.
                 if (found or per_second) and await self._has_dependents(query):
@@ -117,13 +123,13 @@ class Owner:
             self._swept.update(unswept)
         return left
 
-    async def _thin_out(self, query: Query, pace: Pace | None) -> bool:
+    async def _thin_out(self, query: Query, pace: RateLimiter | None) -> bool:
         """Whether there were any. Page by page, so that memory does not grow with their number."""
 
         async def delete(obj: Json) -> None:
             if not is_deleting(obj):
                 if pace:
-                    await pace.turn()
+                    await pace.wait()
                 await self.runner.delete(query.resource, obj)
 
         found = False
@@ -132,7 +138,7 @@ class Owner:
                 async for page in self.runner.pages(query):
                     dependents = list(filter(self._is_dependent, page["items"] or []))
                     found = found or bool(dependents)
-                    await each(delete, dependents, at_once=_DELETES_AT_ONCE)
+                    await gather_limited(delete, dependents, at_once=_DELETES_AT_ONCE)
                 return found
 
     async def _has_dependents(self, query: Query) -> bool:
@@ -162,7 +168,7 @@ class Owner:
 
             # More than one round, since a pod's last write can land after the pod is gone.
             while batch := doomed():
-                await each(delete, batch, at_once=_DELETES_AT_ONCE)
+                await gather_limited(delete, batch, at_once=_DELETES_AT_ONCE)
                 await within(_REMOVAL_SECONDS, lambda: doomed() or not any(remaining()), informer)
             return [f"{resource.kind}/{name_of(obj)}" for obj in remaining()]
 

@@ -10,8 +10,8 @@ from seatrial.kube.objects import condition_of, dig, is_deleting, name_of, uid_o
 from seatrial.model.base import ROLE_LABEL, Json
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.trial import PodOptions
+from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.pod_resources import SMALL, fit_resources
-from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.run import Run
 
 IDLE = "seatrial.inpod"

@@ -24,21 +24,23 @@ _ARGO_OPTIONS = {
 # These two go by a list of what they applied, which has a database that the gate then adopts.
 _KEEP = {"helm.sh/resource-policy": "keep", "kustomize.toolkit.fluxcd.io/prune": "disabled"}
 
-MARKS = ("labels", "annotations")
+LABELS_AND_ANNOTATIONS = ("labels", "annotations")
 
 
-def without_claims(marks: Json | None) -> Json:
+def without_tracking(marks: Json | None) -> Json:
     """Those labels, or those annotations, by which no tool claims an object."""
     return {key: value for key, value in (marks or {}).items() if key not in _CLAIMS}
 
 
-def claims_removal(metadata: Json) -> Json:
+def tracking_removal_patch(metadata: Json) -> Json:
     """A merge patch of this metadata that removes its claims. Empty if it has none."""
-    found = {field: _CLAIMS.intersection(metadata.get(field) or {}) for field in MARKS}
+    found = {
+        field: _CLAIMS.intersection(metadata.get(field) or {}) for field in LABELS_AND_ANNOTATIONS
+    }
     return {field: dict.fromkeys(keys) for field, keys in found.items() if keys}
 
 
-def sparing(annotations: Json) -> Json:
+def with_prune_protection(annotations: Json) -> Json:
     """With what tells each tool to spare an object that no owner reference accounts for."""
     options = {key: _with(annotations.get(key), ours) for key, ours in _ARGO_OPTIONS.items()}
     return annotations | options | _KEEP

@@ -15,9 +15,9 @@ from seatrial.kube.objects import name_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.codes.common import CommonCode
+from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.owner import Owner
 from seatrial.runtime.pods import termination
-from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.tasks import backoff
 
 T = TypeVar("T")

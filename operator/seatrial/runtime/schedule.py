@@ -26,7 +26,7 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Rest:
+class Wait:
     """The last verdict stands."""
 
     seconds: float | None = None
@@ -65,13 +65,13 @@ def retry_pause(spec: TrialSpec, status: AnyStatus) -> float | None:
     return min(RETRY_SECONDS[retries], spec.interval)
 
 
-def next_move(
+def next_action(
     spec: TrialSpec, status: AnyStatus, generation: int, trigger: str | None, now: datetime
-) -> Start | Rest | Suspend | GiveUp:
+) -> Start | Wait | Suspend | GiveUp:
     run = status.run
     if spec.suspend:
         stands = run and status.holds("Finished") and run.spec_hash == spec_hash(spec)
-        return Rest() if stands else Suspend()
+        return Wait() if stands else Suspend()
     if run is None:
         return Start(1)
     if is_superseded(run, spec, trigger):
@@ -80,7 +80,7 @@ def next_move(
         left = (run.retry_at - now).total_seconds()
         # Any edit may be the cure, so it ends the pause. So does having been held up.
         waits = left > 0 and run.generation == generation and status.awaits_retry
-        return Rest(left) if waits else Start(run.number)
+        return Wait(left) if waits else Start(run.number)
     if run.finished_at is None:
         # A run that is still Running was cut short by a crash, and could not count that itself.
         attempt = run.attempt + (status.phase == Phase.RUNNING)
@@ -90,6 +90,6 @@ def next_move(
     if edited or status.phase == Phase.PENDING:
         return Start(run.number + 1)
     if spec.interval is None:
-        return Rest()
+        return Wait()
     left = spec.interval - (now - run.finished_at).total_seconds()
-    return Rest(left) if left > 0 else Start(run.number + 1)
+    return Wait(left) if left > 0 else Start(run.number + 1)

@@ -28,7 +28,9 @@ async def first_of(*tasks: asyncio.Task[Any], seconds: float | None = None) -> N
     await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
 
-async def each(work: Callable[[T], Awaitable[R]], items: Iterable[T], *, at_once: int) -> list[R]:
+async def gather_limited(
+    work: Callable[[T], Awaitable[R]], items: Iterable[T], *, at_once: int
+) -> list[R]:
     """Results in order. The first failure stops the rest and is raised as it is, not in a group."""
     pending = enumerate(items)
     results: dict[int, R] = {}

@@ -13,7 +13,7 @@ from seatrial.kube.resources import Resource
 from seatrial.model.base import OPERATOR_NAMESPACE, RERUN_ANNOTATION
 from seatrial.model.gate import GATED_DATABASE_CLUSTER
 from seatrial.model.gate_spec import MAX_COMPANIONS, MAX_STEPS, StepStage
-from seatrial.runtime.nesting import ShallowDecoder
+from seatrial.runtime.deep_json import DepthLimitedDecoder
 from seatrial_lab.api import named
 from seatrial_lab.install import start_operator_process
 from seatrial_lab.processes import recall
@@ -60,7 +60,9 @@ def without_the_labs_operator(lab):
 def operator(lab):
     """Nothing starts it again, and it exits if it is too busy to renew its Lease."""
     with lab.network(), without_the_labs_operator(lab), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json, "_default_decoder", ShallowDecoder())  # the tests read its gates too
+        patch.setattr(
+            json, "_default_decoder", DepthLimitedDecoder()
+        )  # the tests read its gates too
         process = start_operator_process(lab, "capped")
         rlimits.prlimit(process.pid, rlimits.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
         rlimits.prlimit(process.pid, rlimits.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))

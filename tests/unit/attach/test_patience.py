@@ -7,7 +7,7 @@ import pytest
 from seatrial.attach.measuring import patience
 from seatrial.attach.measuring.patience import Wait, outwait
 from seatrial.model.attach import AttachSpec
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 
 IMPATIENT = {"sampleTimeout": "20s"}
 NEVER = 10_000

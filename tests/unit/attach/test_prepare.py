@@ -7,7 +7,7 @@ import pytest
 
 from seatrial.attach import prepare as module
 from seatrial.model.attach import AttachSpec
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 
 @pytest.fixture

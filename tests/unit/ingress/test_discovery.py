@@ -12,7 +12,7 @@ from seatrial.ingress.prepare import refuse_load_balancers
 from seatrial.ingress.profiles import profile_of
 from seatrial.kube.errors import Denied
 from seatrial.model.ingress import IngressSpec, Routes
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 from tests.support.ingress import NGINX, TRAEFIK, pod
 
 USUAL = ["ingress-nginx", "kube-system"]

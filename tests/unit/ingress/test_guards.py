@@ -4,7 +4,7 @@ import pytest
 
 from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Trip
 from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard, with_cause
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 from tests.support.ingress import facts_of, pod
 
 KILLED = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}

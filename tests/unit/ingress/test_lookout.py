@@ -7,7 +7,7 @@ from seatrial.ingress.measuring.discovery import Search
 from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard
 from seatrial.ingress.measuring.lookout import Lookout
 from seatrial.model.ingress import IngressSpec
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 from tests.support.ingress import facts_of, informer_of, pod
 
 # As the control plane leaves a pod whose kubelet has fallen silent.

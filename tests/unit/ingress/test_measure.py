@@ -8,7 +8,7 @@ from seatrial.ingress import measure
 from seatrial.ingress.pod.records import Ended, Stop
 from seatrial.kube.errors import Unavailable
 from seatrial.model.ingress import IngressSpec
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 from tests.support.ingress import facts_of
 
 
@@ -27,7 +27,7 @@ async def test_harmful_routes_go_even_if_the_size_cannot_be_restored(run, proble
 
     await measure._relieve(run, facts_of())
 
-    run.owner.sweep.assert_awaited_once()
+    run.owner.delete_dependents.assert_awaited_once()
 
 
 @pytest.mark.parametrize(("stop", "sweeps"), [(Stop.TRAFFIC_FAILING, 1), (None, 0)])
@@ -42,4 +42,4 @@ async def test_harmful_routes_go_even_if_the_run_is_cut_short(run, monkeypatch, 
     with pytest.raises(Unavailable):
         await measure.measure(run, facts_of())
 
-    assert run.owner.sweep.await_count == sweeps
+    assert run.owner.delete_dependents.await_count == sweeps

@@ -9,7 +9,7 @@ from seatrial.ingress.measuring.guards import NodeTrouble
 from seatrial.ingress.measuring.other_causes import confirm_alive, rule_out_other_causes
 from seatrial.ingress.pod.records import Ended, NotServed, Sample, Stop, Tally
 from seatrial.kube.errors import Denied, Throttled, Unavailable
-from seatrial.runtime.problems import Blocked, CannotMeasure, missing_grant
+from seatrial.runtime.errors import Blocked, CannotMeasure, missing_grant
 from tests.support.ingress import ROUTES, facts_of
 
 BACKEND = {"metadata": {"name": "backend"}, "spec": {"nodeName": "node"}}

@@ -12,7 +12,7 @@ from seatrial.ingress.measuring import rounds
 from seatrial.ingress.pod.records import Ended, Loaded, StepBegan, StepEnded, Tally, Watching
 from seatrial.kube.errors import Denied, Unavailable
 from seatrial.model.ingress import IngressSpec
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 from tests.support.ingress import ROUTES, facts_of, informer_of, pod
 
 

@@ -8,7 +8,7 @@ import pytest
 from seatrial.ingress.measuring.scaling import resize, restore_size
 from seatrial.kube.errors import Denied
 from seatrial.model.ingress import IngressStatus, ScaledController
-from seatrial.runtime.problems import Blocked, CannotMeasure
+from seatrial.runtime.errors import Blocked, CannotMeasure
 from seatrial.runtime.tasks import background
 
 

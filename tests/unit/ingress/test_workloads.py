@@ -17,7 +17,7 @@ from tests.support.ingress import TRAEFIK, facts_of
 )
 def test_external_dns_passes_over_a_route_under_either_default_prefix(prefix):
     run = SimpleNamespace(spec=IngressSpec(), owner=Mock())
-    run.owner.name.return_value, run.owner.stamped.return_value = "edge-", {"metadata": {}}
+    run.owner.name.return_value, run.owner.with_ownership.return_value = "edge-", {"metadata": {}}
 
     manifest = workloads.route_set(run, facts_of()).manifest("load-0")
 

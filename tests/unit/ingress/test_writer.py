@@ -18,7 +18,7 @@ from seatrial.ingress.pod.prober.writer import Writer
 from seatrial.ingress.pod.records import WriteFailed
 from seatrial.ingress.pod.routes import RUN_LABEL
 from seatrial.kube.errors import AlreadyExists, Denied, NoLogin
-from seatrial.runtime.pace import Pace
+from seatrial.runtime.rate_limits import RateLimiter
 from tests.support.ingress import ROUTES
 
 TAKEN = {"message": "already exists", "reason": "AlreadyExists"}
@@ -157,17 +157,17 @@ async def test_a_strangers_route_is_not_taken_over():
 
 
 async def test_a_hold_also_stops_those_who_are_waiting_and_they_leave_one_by_one():
-    pace = Pace(50)
+    pace = RateLimiter(50)
 
     async def turn():
-        await pace.turn()
+        await pace.wait()
         return time.monotonic()
 
     tasks = [asyncio.create_task(turn()) for _ in range(20)]
     await asyncio.sleep(0)
     waiting = [each for each in tasks if not each.done()]
     held = time.monotonic()
-    pace.hold(0.5)
+    pace.pause(0.5)
     turns = sorted(await asyncio.gather(*waiting))
 
     assert turns[0] - held > 0.49

@@ -13,7 +13,7 @@ import yaml
 from seatrial.cli.rights import Grant, grant_objects
 from seatrial.kube.objects import dig, label_of, name_of
 from seatrial.model.base import INTERNAL_NAMESPACES, RESERVATION_NAMESPACE, RUNNER
-from seatrial.runtime.problems import missing_grant
+from seatrial.runtime.errors import missing_grant
 from seatrial_lab import tools
 from seatrial_lab.lab import CHECKOUT
 from tests.support.chart import CHART, helm_template, of_kind, operator_pod, parsed, rendered

@@ -10,7 +10,7 @@ import pytest
 from seatrial.kube.errors import Unavailable
 from seatrial.pinning.measuring import visit
 from seatrial.pinning.measuring.holdups import Holdups
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 
 METADATA = {"name": "probe", "uid": "u", "resourceVersion": "7"}
 NO_ROOM = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "full"}

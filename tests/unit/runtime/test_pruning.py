@@ -8,7 +8,7 @@ from seatrial.ingress.workloads import route_set
 from seatrial.model.base import OWNER_LABEL
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.owner import Owner
-from seatrial.runtime.pruning import claims_removal, sparing
+from seatrial.runtime.pruning import tracking_removal_patch, with_prune_protection
 from tests.support.cluster import resource
 from tests.support.gitops import INSTANCE, LAST_APPLIED, argo_cd_would, tracked
 from tests.support.ingress import facts_of
@@ -25,7 +25,7 @@ def owner():
 
 
 def test_an_owners_own_marks_are_not_handed_on(owner):
-    metadata = owner.stamped({"metadata": {"name": "pod"}})["metadata"]
+    metadata = owner.with_ownership({"metadata": {"name": "pod"}})["metadata"]
     assert (metadata["labels"], metadata["annotations"]) == ({OWNER_LABEL: "1"}, {})
 
 
@@ -33,19 +33,19 @@ def test_an_owners_own_marks_are_not_handed_on(owner):
 def test_a_pasted_manifest_is_no_stray(owner, dependent):
     before = copy.deepcopy(PASTED)
 
-    made = owner.stamped(PASTED, dependent=dependent)
+    made = owner.with_ownership(PASTED, dependent=dependent)
 
     assert argo_cd_would(PASTED) == {"prune", "delete", "be OutOfSync"}
     assert argo_cd_would(made) == set()
     assert made["metadata"]["labels"] == {INSTANCE: "shop", OWNER_LABEL: "1"}
-    assert claims_removal(made["metadata"]) == {}
+    assert tracking_removal_patch(made["metadata"]) == {}
     assert before == PASTED
 
 
 def test_a_pasted_owner_reference_cannot_take_a_database_with_it(owner):
     pasted = {"metadata": {"name": "db", "ownerReferences": [{"uid": "gone"}]}}
 
-    assert "ownerReferences" not in owner.stamped(pasted, dependent=False)["metadata"]
+    assert "ownerReferences" not in owner.with_ownership(pasted, dependent=False)["metadata"]
 
 
 def test_a_route_with_the_annotations_of_a_real_one_is_no_stray(owner):
@@ -67,4 +67,4 @@ def test_a_route_with_the_annotations_of_a_real_one_is_no_stray(owner):
     ],
 )
 def test_a_templates_other_options_for_argo_cd_stay(key, written, stored):
-    assert sparing({key: written})[key] == stored
+    assert with_prune_protection({key: written})[key] == stored

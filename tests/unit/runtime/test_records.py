@@ -6,7 +6,7 @@ import pytest
 
 from seatrial.kube.errors import Unavailable
 from seatrial.runtime import records
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 
 POD = {"metadata": {"name": "program", "uid": "u"}}
 ENDED = {**POD, "status": {"containerStatuses": [{"state": {"terminated": {"exitCode": 0}}}]}}

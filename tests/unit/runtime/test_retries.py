@@ -57,14 +57,18 @@ class World:
         parts = (AsyncMock(), measure, judge, samples)
         trial = Trial(ATTACH_LATENCY_PROBE, *parts, creates=(), never_retried=harmful)
         context = ReconcileContext(Mock(), ATTACH_LATENCY_PROBE, self.obj)
-        context.owner = AsyncMock(sweep=AsyncMock(return_value=[]))
+        context.owner = AsyncMock(delete_dependents=AsyncMock(return_value=[]))
         context.owner.runner.list_all.return_value = ([], "1")
-        context.status_writer, context.rest = Mock(write=AsyncMock()), AsyncMock()
+        context.status_writer, context.wait_for_change = Mock(write=AsyncMock()), AsyncMock()
         context.changed.clear()
         await lifecycle._move(trial, RunLocks(), context)
         self.obj["status"] = context.status.to_json()
         assert violations(self.obj) == []
-        seconds = sum(filter(None, context.rest.call_args.args)) if context.rest.called else 0
+        seconds = (
+            sum(filter(None, context.wait_for_change.call_args.args))
+            if context.wait_for_change.called
+            else 0
+        )
         self.time += timedelta(seconds=seconds)
         return seconds
 

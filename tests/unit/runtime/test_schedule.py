@@ -7,7 +7,7 @@ from seatrial.model.status import now
 from seatrial.model.trial import RunInfo
 from seatrial.model.verdict import Judgement, error, warning
 from seatrial.runtime import transitions
-from seatrial.runtime.schedule import GiveUp, Rest, Start, Suspend, next_move, spec_hash
+from seatrial.runtime.schedule import GiveUp, Start, Suspend, Wait, next_action, spec_hash
 from tests.support.conditions import violations
 
 JUDGEMENTS = {
@@ -49,13 +49,13 @@ def truths(status):
     ("status", "spec", "generation", "trigger", "move"),
     [
         pytest.param(AttachStatus(), {}, 1, None, Start(1), id="new"),
-        pytest.param(after("Passed"), {}, 1, "a", Rest(), id="nothing changed"),
+        pytest.param(after("Passed"), {}, 1, "a", Wait(), id="nothing changed"),
         pytest.param(
             after("Passed"),
             {"volumes": 1, "spread": "10000ms"},
             2,
             "a",
-            Rest(),
+            Wait(),
             id="defaults written out",
         ),
         pytest.param(
@@ -74,7 +74,7 @@ def truths(status):
             {"timeout": "2h", "historyLimit": 1},
             2,
             "a",
-            Rest(),
+            Wait(),
             id="housekeeping changed",
         ),
         pytest.param(
@@ -85,9 +85,9 @@ def truths(status):
             Start(2),
             id="inconclusive, then edited",
         ),
-        pytest.param(after("Inconclusive"), {}, 1, "a", Rest(), id="inconclusive, left alone"),
+        pytest.param(after("Inconclusive"), {}, 1, "a", Wait(), id="inconclusive, left alone"),
         pytest.param(after("Passed"), {}, 1, "b", Start(2), id="rerun"),
-        pytest.param(after("Passed"), {}, 1, None, Rest(), id="annotation removed"),
+        pytest.param(after("Passed"), {}, 1, None, Wait(), id="annotation removed"),
         pytest.param(after("Running"), {}, 1, "a", Start(1, 2), id="interrupted"),
         pytest.param(after("Running", 3), {}, 1, "a", GiveUp(), id="interrupted thrice"),
         pytest.param(after("Suspended", 4), {}, 1, "a", GiveUp(), id="held up in mid-run thrice"),
@@ -100,7 +100,7 @@ def truths(status):
             {"suspend": True, "interval": "1s"},
             2,
             "b",
-            Rest(),
+            Wait(),
             id="suspended with a verdict",
         ),
         pytest.param(
@@ -114,14 +114,14 @@ def truths(status):
     ],
 )
 def test_next_move(status, spec, generation, trigger, move):
-    assert next_move(AttachSpec(**spec), status, generation, trigger, now()) == move
+    assert next_action(AttachSpec(**spec), status, generation, trigger, now()) == move
 
 
-@pytest.mark.parametrize(("seconds", "move"), [(0, Rest(60)), (59, Rest(1)), (60, Start(2))])
+@pytest.mark.parametrize(("seconds", "move"), [(0, Wait(60)), (59, Wait(1)), (60, Start(2))])
 def test_the_interval_counts_from_the_end_of_a_run(seconds, move):
     status = after("Failed")
     later = status.run.finished_at + timedelta(seconds=seconds)
-    assert next_move(AttachSpec(interval="1m"), status, 1, "a", later) == move
+    assert next_action(AttachSpec(interval="1m"), status, 1, "a", later) == move
 
 
 @pytest.mark.parametrize(

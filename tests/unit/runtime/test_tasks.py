@@ -4,7 +4,7 @@ import time
 import pytest
 
 from seatrial.runtime.stalls import detecting_stalls
-from seatrial.runtime.tasks import each
+from seatrial.runtime.tasks import gather_limited
 
 
 async def test_each_keeps_the_order_and_the_bound():
@@ -19,7 +19,7 @@ async def test_each_keeps_the_order_and_the_bound():
         running -= 1
         return number * 2
 
-    assert await each(double, range(10), at_once=3) == list(range(0, 20, 2))
+    assert await gather_limited(double, range(10), at_once=3) == list(range(0, 20, 2))
     assert most == 3
 
 
@@ -30,7 +30,7 @@ async def test_each_raises_the_first_failure_and_stops_the_rest():
         await asyncio.Event().wait()
 
     with pytest.raises(KeyError):
-        await each(work, range(100), at_once=2)
+        await gather_limited(work, range(100), at_once=2)
 
 
 async def test_only_a_stamp_taken_as_a_stall_ends_counts_as_delayed():

@@ -9,7 +9,7 @@ from seatrial.kube.objects import dig, is_ready
 from seatrial.model.attach import AttachSpec
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.codes.common import CommonCode
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 
 # A node counts as Ready for up to 50 s after its last heartbeat, and is looked at every 5 s.
 _NODE_GRACE_SECONDS = 60

@@ -13,7 +13,7 @@ from seatrial.attach.measuring.stopping import Stopper
 from seatrial.attach.measuring.watching import Watched
 from seatrial.model.attach import AttachSpec
 from seatrial.model.codes.attach import AttachCode
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.run import Run
 
 _PROMPT_SECONDS = 0.5

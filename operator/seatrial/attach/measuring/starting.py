@@ -24,11 +24,11 @@ from seatrial.model.base import Json
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration
+from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.pods import tracker
-from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.records import follow_records
 from seatrial.runtime.run import Run
-from seatrial.runtime.tasks import each
+from seatrial.runtime.tasks import gather_limited
 
 _MIN_REPORT_SECONDS = 120
 
@@ -54,7 +54,7 @@ class Starter:
                 watched.claims.subscribed(provisioning.on_claim),
                 failures.subscribed(provisioning.on_event),
             ):
-                await each(
+                await gather_limited(
                     lambda it: run.owner.create(CLAIMS, it), claims, at_once=REQUESTS_AT_ONCE
                 )
                 await self.create(lanes, [node] * len(lanes), number=0)
@@ -78,7 +78,7 @@ class Starter:
         async def create(lane: Lane) -> None:
             lane.pod = await run.owner.create(PODS, lane.pod)
 
-        await each(create, lanes, at_once=REQUESTS_AT_ONCE)
+        await gather_limited(create, lanes, at_once=REQUESTS_AT_ONCE)
 
     async def await_ready(
         self, lanes: list[Lane], provisioning: Provisioning | None = None
@@ -121,7 +121,7 @@ class Starter:
                 subject = f"Pod/{lane.start.pod}"
                 raise CannotMeasure(CommonCode.PROGRAM_FAILED, subject, message, remedy) from None
 
-        await each(read, [it for it in lanes if it.start.ready], at_once=REQUESTS_AT_ONCE)
+        await gather_limited(read, [it for it in lanes if it.start.ready], at_once=REQUESTS_AT_ONCE)
         if any(lane.start.timed_out for lane in lanes):
             raise Stuck
 

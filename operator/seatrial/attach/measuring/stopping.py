@@ -14,7 +14,7 @@ from seatrial.kube.resources import PODS
 from seatrial.model.attach import AttachSpec
 from seatrial.runtime.pods import termination
 from seatrial.runtime.run import Run
-from seatrial.runtime.tasks import each
+from seatrial.runtime.tasks import gather_limited
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class Stopper:
 
         with self.watched.pods.subscribed(on_pod):
             runner = self.run.owner.runner
-            await each(lambda lane: runner.delete(PODS, lane.pod), lanes, at_once=REQUESTS_AT_ONCE)
+            await gather_limited(
+                lambda lane: runner.delete(PODS, lane.pod), lanes, at_once=REQUESTS_AT_ONCE
+            )
             await self._await_all(list(stops.values()), lambda stop: stop.gone is not None)
         return list(stops.values())
 

@@ -17,8 +17,8 @@ from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.verdict import counted
+from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.pods import await_pod, has_started, why_waiting
-from seatrial.runtime.problems import CannotMeasure
 from seatrial.runtime.run import Run
 
 _OUT_OF_REACH = "outside the volumes' topology"
@@ -98,7 +98,7 @@ class Tour:
         for node in reachable:
             await self._visit(node, lanes)
         if others:
-            await self._run.owner.sweep([PODS, CLAIMS])
+            await self._run.owner.delete_dependents([PODS, CLAIMS])
         return others
 
     async def _visit(self, node: str, lanes: list[Lane]) -> None:

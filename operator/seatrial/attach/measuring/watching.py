@@ -21,7 +21,7 @@ from seatrial.kube.resources import (
 from seatrial.model.attach import AttachSpec
 from seatrial.runtime.run import Run
 from seatrial.runtime.stalls import Stalls, detecting_stalls
-from seatrial.runtime.tasks import each
+from seatrial.runtime.tasks import gather_limited
 
 STRAGGLER_SECONDS = 2
 """How long after Ready a milestone, above all an Event, may still arrive."""
@@ -119,7 +119,7 @@ class Watched:
             if await catch_up(client, informer, name):
                 self._found_behind = time.monotonic()
 
-        await each(check, names, at_once=_LOOKUPS_AT_ONCE)
+        await gather_limited(check, names, at_once=_LOOKUPS_AT_ONCE)
 
 
 def calm_seconds(spec: AttachSpec) -> float:

@@ -17,7 +17,7 @@ from seatrial.kube.resources import INGRESS_CLASSES, NAMESPACES, PODS
 from seatrial.model.base import Json
 from seatrial.model.ingress import INGRESS_SCALE_TEST, IngressSpec, Routes
 from seatrial.model.selector import as_text, matches
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 PodFinder = Callable[[Json], list[Json]]
 """The cluster's pods for a label selector."""

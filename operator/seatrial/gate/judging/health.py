@@ -12,7 +12,7 @@ from seatrial.gate.templates import Template
 from seatrial.model.base import Json
 from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import Health
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 Evaluate = Callable[[str, Json], Answer]
 """Gives the value of a CEL expression over an object."""

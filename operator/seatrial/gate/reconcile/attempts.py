@@ -26,7 +26,7 @@ from seatrial.model.gate import Health, StepRecord, StepState
 from seatrial.model.gate_spec import Step, Workload
 from seatrial.model.status import Severity
 from seatrial.model.verdict import error
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 
 def resume(scope: Scope, record: StepRecord, step: Step | None) -> Report | None:

@@ -16,7 +16,7 @@ from seatrial.model.base import Json
 from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import DatabaseRecord, GatePhase
 from seatrial.model.gate_spec import StepStage
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 
 def recover(scope: Scope) -> None:

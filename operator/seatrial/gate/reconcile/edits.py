@@ -22,7 +22,7 @@ from seatrial.gate.templates import digest_of
 from seatrial.kube.objects import name_of, uid_of
 from seatrial.model.gate import GROWING
 from seatrial.model.gate_spec import StepStage
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 
 def apply_beside_step(scope: Scope) -> Report | None:

@@ -23,7 +23,7 @@ from seatrial.model.gate import GatePhase
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.status import Severity
 from seatrial.model.verdict import counted
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 
 def check_spec(scope: Scope) -> None:

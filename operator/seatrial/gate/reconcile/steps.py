@@ -14,7 +14,7 @@ from seatrial.gate.reconcile.preflight import admit_step
 from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.model.gate import GatePhase, Health, StepRecord, StepState
 from seatrial.model.gate_spec import MAX_STEPS, Step, StepStage
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 
 def provision(scope: Scope) -> Report | None:

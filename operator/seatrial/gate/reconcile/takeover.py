@@ -8,7 +8,7 @@ from seatrial.gate.templates import Template
 from seatrial.kube.objects import dig, is_deleting, label_of, labels_of, owners_of, uid_of
 from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.codes.gate import GateCode
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 _APPLIER_MARKS = (
     OWNER_LABEL,

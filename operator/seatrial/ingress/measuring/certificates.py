@@ -6,7 +6,7 @@ from seatrial.ingress.facts import Controller, Target
 from seatrial.model.base import Json
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 
 _ENTRY_POINTS = "traefik.ingress.kubernetes.io/router.entrypoints"
 _RESOLVER = re.compile(r"entrypoints\.([^.\s]+)\.http\.tls\.certresolver[= ]\S")

@@ -16,8 +16,8 @@ from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import MAX_REPLICAS, IngressSpec
 from seatrial.model.quantity import parse_quantity
 from seatrial.model.selector import as_text, matches
+from seatrial.runtime.errors import Blocked, missing_grant
 from seatrial.runtime.owner import Owner
-from seatrial.runtime.problems import Blocked, missing_grant
 
 _RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 _INSTANCE = "app.kubernetes.io/instance"

@@ -17,7 +17,7 @@ from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.quantity import format_mebibytes
 from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
-from seatrial.runtime.problems import CannotMeasure
+from seatrial.runtime.errors import CannotMeasure
 
 # A pod's status.reason, from a kubelet that shuts down or about one that has fallen silent.
 _NODE_GONE = ("Terminated", "NodeShutdown", "NodeLost")

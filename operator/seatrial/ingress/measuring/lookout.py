@@ -15,8 +15,8 @@ from seatrial.model.base import Json
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import format_duration
+from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.pods import tracker, why_waiting
-from seatrial.runtime.problems import CannotMeasure
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from seatrial.model.base import Json
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
-from seatrial.runtime.problems import Blocked, CannotMeasure
+from seatrial.runtime.errors import Blocked, CannotMeasure
 from seatrial.runtime.run import Run
 
 _KUBELET_SECONDS = 10

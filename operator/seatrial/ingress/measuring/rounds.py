@@ -23,8 +23,8 @@ from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.ingress import IngressSpec, IngressStatus
 from seatrial.model.status import now
+from seatrial.runtime.errors import CannotMeasure, missing_grant
 from seatrial.runtime.pods import await_pod, termination
-from seatrial.runtime.problems import CannotMeasure, missing_grant
 from seatrial.runtime.records import follow_records
 from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import background, first_of

@@ -15,8 +15,8 @@ from seatrial.kube.resources import Resource
 from seatrial.model.base import Json
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec, IngressStatus, ScaledController
+from seatrial.runtime.errors import Blocked, CannotMeasure, missing_grant
 from seatrial.runtime.owner import Owner
-from seatrial.runtime.problems import Blocked, CannotMeasure, missing_grant
 from seatrial.runtime.run import Run
 
 _SCALES = Resource("apps/v1", "Deployment", "deployments", subresource="scale")

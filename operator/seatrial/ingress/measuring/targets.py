@@ -12,7 +12,7 @@ from seatrial.model.base import Json
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import GatewayReference, IngressSpec, Routes
 from seatrial.runtime.classes import find_class
-from seatrial.runtime.problems import Blocked, missing_grant
+from seatrial.runtime.errors import Blocked, missing_grant
 from seatrial.runtime.run import Run
 
 GATEWAY_GROUP = "gateway.networking.k8s.io"

@@ -19,8 +19,8 @@ from seatrial.pinning.facts import Obstacle
 from seatrial.pinning.measuring.holdups import Holdups
 from seatrial.pinning.pod.probe import GuestView
 from seatrial.pinning.pod.snapshot import End, Record, Site, Snapshot, site_from, snapshot_from
+from seatrial.runtime.errors import CannotMeasure, explain
 from seatrial.runtime.pods import has_started, tracker, why_waiting
-from seatrial.runtime.problems import CannotMeasure, explain
 from seatrial.runtime.records import read_records
 from seatrial.runtime.run import Run
 

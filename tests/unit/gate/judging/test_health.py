@@ -2,7 +2,7 @@ import pytest
 
 from seatrial.gate.judging.health import evaluator_for, read_health
 from seatrial.gate.templates import Template
-from seatrial.runtime.problems import Blocked
+from seatrial.runtime.errors import Blocked
 from tests.support.gates import manifest
 
 

@@ -7,7 +7,7 @@ from seatrial.ingress.pod.prober.serving import servable
 from seatrial.ingress.pod.records import Loaded, Loading, Rejected, Written, ms
 from seatrial.ingress.pod.routes import load_route
 from seatrial.kube.errors import Denied, NotFound, Refused
-from seatrial.runtime.tasks import each
+from seatrial.runtime.tasks import gather_limited
 
 # Few at the usual pace: a slow admission webhook then slows us, and has room for other writers.
 _MIN_WRITES_AT_ONCE, _MAX_WRITES_AT_ONCE = 4, 16
@@ -41,7 +41,7 @@ async def load(rig: Rig, created: int, size: int) -> None:
     at_once = min(max(orders.writes_per_second // 25, _MIN_WRITES_AT_ONCE), _MAX_WRITES_AT_ONCE)
     began = time.monotonic()
     try:
-        await each(create, range(created, size), at_once=at_once)
+        await gather_limited(create, range(created, size), at_once=at_once)
     finally:
         rig.report(Loading(created))
     if rejections:

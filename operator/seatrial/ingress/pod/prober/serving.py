@@ -11,8 +11,8 @@ from seatrial.ingress.pod.orders import Orders, Replica, checks_per_second
 from seatrial.ingress.pod.prober.asking import OWN_FAULT, SERVED, UPDATED, ask, is_http
 from seatrial.ingress.pod.records import NotServed
 from seatrial.ingress.pod.routes import STEADY, load_route
-from seatrial.runtime.pace import Pace
-from seatrial.runtime.tasks import each
+from seatrial.runtime.rate_limits import RateLimiter
+from seatrial.runtime.tasks import gather_limited
 
 _POLL_SECONDS = 0.01
 _POLL_SHARE = 0.005  # of the time waited so far, so that a long wait is not a flood
@@ -49,12 +49,12 @@ class Poll:
 class Checker:
     def __init__(self, orders: Orders) -> None:
         self._orders = orders
-        self._pace = Pace(checks_per_second(orders.writes_per_second))
+        self._pace = RateLimiter(checks_per_second(orders.writes_per_second))
         self.last_miss = -math.inf
         """When a request was last sent that found a route unserved."""
 
     async def ask(self, replica: Replica, route: str) -> str:
-        await self._pace.turn()
+        await self._pace.wait()
         return await ask(self._orders.routes, replica, route)
 
     async def absent_answer(self, replica: Replica) -> str:
@@ -74,7 +74,7 @@ class Checker:
         while len(good) < (_BALANCED_CONFIRMATIONS if self._orders.balanced else _CONFIRMATIONS):
             if good:
                 await asyncio.sleep(_CONFIRM_SECONDS)
-            await self._pace.turn()
+            await self._pace.wait()
             asked = time.monotonic()
             answer = await ask(self._orders.routes, replica, route)
             if answer == new:
@@ -144,7 +144,7 @@ class Checker:
                 self.last_miss = max(self.last_miss, asked)
                 missing.append(Unserved(replica.name, route, answer))
 
-        await each(check, wanted, at_once=_CHECKS_AT_ONCE)
+        await gather_limited(check, wanted, at_once=_CHECKS_AT_ONCE)
 
 
 def servable(orders: Orders, size: int) -> list[str]:

@@ -11,7 +11,7 @@ from seatrial.ingress.pod.prober.api import Api, retried
 from seatrial.ingress.pod.records import WriteFailed
 from seatrial.ingress.pod.routes import RUN_LABEL, UPDATED_PORT, Manifest, RouteSet
 from seatrial.kube.errors import AlreadyExists, Conflict, NotFound, Unavailable
-from seatrial.runtime.pace import Pace
+from seatrial.runtime.rate_limits import RateLimiter
 
 # How the API server words a webhook that gave no answer, and one that answered with an error.
 _WEBHOOK_FAILURES = ("failed calling webhook", "admission webhook")
@@ -33,7 +33,7 @@ class Writer:
         self, api: Api, routes: RouteSet, per_second: int, report: Callable[[WriteFailed], None]
     ) -> None:
         self._api, self._routes, self._report = api, routes, report
-        self._pace = Pace(per_second)
+        self._pace = RateLimiter(per_second)
         self._under_way: set[asyncio.Task[Manifest]] = set()
 
     async def create(self, route: str, service: str = "backend") -> Write:
@@ -104,7 +104,7 @@ class Writer:
         return await retried(partial(self._send, method, path, body, tries))
 
     async def _send(self, method: str, path: str, body: object, tries: list[float]) -> Manifest:
-        await self._pace.turn()
+        await self._pace.wait()
         tries.append(time.monotonic())
         task = asyncio.create_task(self._api.send(method, path, body))
         self._under_way.add(task)
@@ -112,7 +112,7 @@ class Writer:
         try:
             return await asyncio.shield(task)
         except Unavailable as problem:
-            self._pace.hold(max(problem.retry_after, _PAUSE_SECONDS))
+            self._pace.pause(max(problem.retry_after, _PAUSE_SECONDS))
             if method != "GET":
                 delayed = not any(words in str(problem) for words in _WEBHOOK_FAILURES)
                 self._report(WriteFailed(str(problem)[:300], delayed))

@@ -13,7 +13,7 @@ async def test_a_rest_loses_no_cancellation_that_comes_with_a_change(turns):
     body = gate("shop")
     body["metadata"] |= {"uid": "0", "resourceVersion": "1"}
     context = ReconcileContext(Mock(), GATED_DATABASE_CLUSTER, body)
-    resting = asyncio.create_task(context.rest(60))
+    resting = asyncio.create_task(context.wait_for_change(60))
     for _ in range(3):
         await asyncio.sleep(0)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from seatrial.model.gate_spec import GateSpec, is_deeper
-from seatrial.runtime.nesting import ShallowDecoder
+from seatrial.runtime.deep_json import DepthLimitedDecoder
 from tests.support.gates import podless_gate
 
 TRICKY = st.text('[]{}"\\a')
@@ -25,13 +25,13 @@ def gate_text(filler):
 def test_what_is_not_deep_is_read_as_it_is(value):
     text = gate_text(json.dumps(value))
 
-    assert ShallowDecoder().decode(text) == json.loads(text)
+    assert DepthLimitedDecoder().decode(text) == json.loads(text)
 
 
 @pytest.mark.parametrize("depth", [101, 700, 9000])
 @pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"}":', "}")])
 def test_a_gate_that_is_too_deep_keeps_its_other_fields_and_is_refused(depth, opening, closing):
-    spec = ShallowDecoder().decode(gate_text(opening * depth + "1" + closing * depth))["spec"]
+    spec = DepthLimitedDecoder().decode(gate_text(opening * depth + "1" + closing * depth))["spec"]
 
     assert spec["ttl"] == "1h"
     with pytest.raises(ValidationError, match="more than 100 levels"):
@@ -40,7 +40,7 @@ def test_a_gate_that_is_too_deep_keeps_its_other_fields_and_is_refused(depth, op
 
 @pytest.mark.parametrize("level", ['{"a":', '{"{}":', '{"b":{},"a":', '{"}}]]":'])
 def test_no_text_or_empty_object_hides_a_gates_depth(level):
-    value = ShallowDecoder().decode(gate_text(level * 400 + "{}" + "}" * 400))
+    value = DepthLimitedDecoder().decode(gate_text(level * 400 + "{}" + "}" * 400))
 
     assert not is_deeper(value, 121)
 
@@ -48,9 +48,9 @@ def test_no_text_or_empty_object_hides_a_gates_depth(level):
 def test_any_other_object_is_read_too():
     text = '{"deep":' + "[" * 9000 + "]" * 9000 + ',"kind":"Pod"}'
 
-    assert ShallowDecoder().decode(text)["kind"] == "Pod"
+    assert DepthLimitedDecoder().decode(text)["kind"] == "Pod"
 
 
 def test_text_that_is_cut_short_is_still_an_error():
     with pytest.raises(json.JSONDecodeError):
-        ShallowDecoder().decode(gate_text("[" * 500))
+        DepthLimitedDecoder().decode(gate_text("[" * 500))

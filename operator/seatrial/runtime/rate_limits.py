@@ -6,12 +6,12 @@ import time
 _TIMER_SECONDS = 0.001  # the loop would round a shorter wait up to this
 
 
-class Pace:
+class RateLimiter:
     def __init__(self, per_second: float) -> None:
         self._spacing = 1 / per_second
         self._next = self._held_until = 0.0
 
-    async def turn(self) -> None:
+    async def wait(self) -> None:
         """Turns that nobody took are not made up for, so there is never a burst."""
         while True:
             now = time.monotonic()
@@ -22,12 +22,12 @@ class Pace:
             if self._held_until <= due:
                 return
 
-    def hold(self, seconds: float) -> None:
+    def pause(self, seconds: float) -> None:
         """Nobody gets a turn for that long, not even those who are already waiting."""
         self._held_until = max(self._held_until, time.monotonic() + seconds)
 
 
-class Turnstile:
+class LoopThrottle:
     """Lets tasks through in order, one to a turn of the event loop.
 
     A turn runs all that is ready. With a thousand resources in it, each of the several turns that
@@ -37,6 +37,6 @@ class Turnstile:
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
 
-    async def enter(self) -> None:
+    async def wait(self) -> None:
         async with self._lock:
             await asyncio.sleep(0)

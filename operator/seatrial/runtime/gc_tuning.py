@@ -8,7 +8,7 @@ import gc
 _THRESHOLDS = (3000, 4, 4)
 
 
-def collect_garbage_sparingly() -> None:
+def tune_garbage_collector() -> None:
     """Call it after the imports: what they made lasts, yet each full collection would walk it."""
     gc.collect()
     gc.freeze()

@@ -17,7 +17,7 @@ _KEPT_LEVELS = MAX_DEPTH + 20
 _UP_TO_A_BRACKET = re.compile(r'(?:[^][{}"]++|"(?:[^"\\]++|\\.)*+")*+([][{}])')
 
 
-class ShallowDecoder(json.JSONDecoder):
+class DepthLimitedDecoder(json.JSONDecoder):
     """Reads whatever is too deep as null."""
 
     def decode(self, s: str, *_: Any) -> Any:
@@ -30,9 +30,9 @@ class ShallowDecoder(json.JSONDecoder):
         return super().decode(_cut(s))
 
 
-def read_json_shallowly() -> None:
+def limit_json_depth() -> None:
     """For the whole process, since kopf calls `json.loads` and has no setting for it."""
-    json._default_decoder = ShallowDecoder()  # type: ignore[attr-defined]
+    json._default_decoder = DepthLimitedDecoder()  # type: ignore[attr-defined]
 
 
 def _most_levels(text: str) -> int:

@@ -1,12 +1,12 @@
 import asyncio
 from collections import Counter
 
-from seatrial.runtime.pace import Turnstile
+from seatrial.runtime.rate_limits import LoopThrottle
 from seatrial.runtime.tasks import background
 
 
 async def test_a_turnstile_keeps_the_order_and_lets_one_through_in_a_turn():
-    turnstile, turn, passed = Turnstile(), 0, {}
+    loop_throttle, turn, passed = LoopThrottle(), 0, {}
 
     async def count_turns():
         nonlocal turn
@@ -15,7 +15,7 @@ async def test_a_turnstile_keeps_the_order_and_lets_one_through_in_a_turn():
             await asyncio.sleep(0)
 
     async def enter(number):
-        await turnstile.enter()
+        await loop_throttle.wait()
         passed[number] = turn
 
     async with background(count_turns()):
