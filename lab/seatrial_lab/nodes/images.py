@@ -50,7 +50,12 @@ def unpacked_layers(lab: Lab) -> Path:
             folder = Path(scratch)
             settings = folder / "containerd.toml"
             settings.write_text(_ONLY_TO_UNPACK.format(root=root, scratch=folder))
-            command = ["unshare", "--mount", tools.debian() / "usr/bin/containerd", "-c", settings]
+            command = [
+                "unshare",
+                "--mount",
+                f"{tools.debian()}/usr/bin/containerd",
+                f"-c={settings}",
+            ]
             with spawn(command, lab.log("unpacking")) as containerd:
                 try:
                     wait_for("containerd", (folder / "containerd.sock").exists)
