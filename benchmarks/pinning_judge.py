@@ -15,7 +15,7 @@ from benchmarks.harness.operators import memory_mb
 from benchmarks.harness.table import Row, Scale, tenfold_in_turns, under
 from seatrial.model.pinning import PinningSpec, PinningStatus
 from seatrial.model.status import now
-from seatrial.pinning.facts import Container, Facts, Look, Node, Pod
+from seatrial.pinning.facts import Container, Facts, Node, Observation, Pod
 from seatrial.pinning.judge import judge
 from seatrial.pinning.judging.outcome import judge_node
 from seatrial.pinning.pod.snapshot import Assignment, Cpu, Kubelet, Snapshot, Threads, Topology
@@ -43,8 +43,12 @@ def constructed(number: int, *, faulty: bool) -> Node:
         threads.append(Threads(uid, f"f{container[1:]}", "pause", ALL, 1, ALL))
     topology = Topology(tuple(Cpu(n, n // 2, n // 64, n // 64) for n in range(CPUS)))
     kubelet = Kubelet("static", POOL, "0-1", 1)
-    look = Look(tuple(pods), Snapshot(2, topology, kubelet, tuple(assignments), tuple(threads)))
-    return Node(f"node-{number}", "v1.34.3", "containerd://2.1", looks=[look] * (1 + faulty))
+    observation = Observation(
+        tuple(pods), Snapshot(2, topology, kubelet, tuple(assignments), tuple(threads))
+    )
+    return Node(
+        f"node-{number}", "v1.34.3", "containerd://2.1", observations=[observation] * (1 + faulty)
+    )
 
 
 class Cost(NamedTuple):
@@ -89,7 +93,7 @@ def _judge_next_node(*, faulty: bool) -> None:
     audit = _audit_of_this_process()
     audit.nodes.append(node := constructed(len(audit.nodes), faulty=faulty))
     began = time.process_time()
-    node.conclude(judge_node(SPEC, node, audit.nodes))
+    node.finish(judge_node(SPEC, node, audit.nodes))
     audit.seconds += time.process_time() - began
 
 

@@ -15,7 +15,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.harness.table import Row, Scale, ratio
-from seatrial.pinning.pod.reading import take_snapshot
+from seatrial.pinning.pod.collect import take_snapshot
 from seatrial.pinning.pod.saved import to_document
 from seatrial_lab.errors import LabError
 

@@ -287,7 +287,8 @@ spec:
                   enabled:
                     type: boolean
                     default: true
-                    description: False starts none, so that only running workloads are judged.
+                    description: Whether to start probe pods. If false, only the workloads that already
+                      run are checked.
                   runtimeClassNames:
                     type: array
                     items:
@@ -309,22 +310,25 @@ spec:
                       minimum: 1
                     minItems: 1
                     maxItems: 8
-                    description: One pinned pod per entry and runtime, with that many CPUs. The default
-                      is one pod of one whole core, however many CPUs that is on each node.
+                    description: The sizes of the pinned probes. For each entry and each runtime, one
+                      pod asks for that many exclusive CPUs. The default is one pod that asks for one
+                      whole core, however many CPUs that is on each node.
                   shared:
                     type: boolean
                     default: true
-                    description: Add a BestEffort pod per runtime, which must run on the shared pool and
-                      nowhere else.
+                    description: 'Also start one BestEffort pod per runtime, to check that it runs on
+                      exactly the shared pool: the CPUs that no container has exclusively.'
                 default: {}
-                description: The pods that are started on each node. Those of one node are alive together.
+                description: The test pods that the audit starts on each node. All probes of one node
+                  run at the same time.
               workloads:
                 type: object
                 properties:
                   enabled:
                     type: boolean
                     default: true
-                    description: False judges only the probes, and lists no pods outside seatrial-audit.
+                    description: Whether to check the pods that already run. If false, only the probes
+                      are checked, and the audit lists no pods outside the namespace seatrial-audit.
                   namespaces:
                     type: array
                     items:
@@ -333,7 +337,7 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     minItems: 1
                     maxItems: 256
-                    description: Judge only the pods of these namespaces. The default is all.
+                    description: Check only the pods in these namespaces. The default is all namespaces.
                   selector:
                     type: object
                     properties:
@@ -381,9 +385,9 @@ spec:
                             fieldPath: .values
                         maxItems: 32
                         description: Requirements that must all hold.
-                    description: Judge only the pods with these labels.
+                    description: Check only the pods that match this label selector.
                 default: {}
-                description: The running pods that are judged. They are only looked at.
+                description: Which of the pods that already run are checked. The audit never changes them.
               expect:
                 type: object
                 properties:
@@ -392,7 +396,7 @@ spec:
                     - static
                     - none
                     type: string
-                    description: The kubelet's cpuManagerPolicy.
+                    description: The cpuManagerPolicy that the kubelet should have.
                   reservedCpus:
                     type: string
                     maxLength: 256
@@ -401,19 +405,21 @@ spec:
                     - rule: '!self.matches(''^[0-9]{1,4}(-[0-9]{1,4})?(,[0-9]{1,4}(-[0-9]{1,4})?)*$'')
                         || self.split('','').all(span, !span.contains(''-'') || int(span.split(''-'')[0])
                         <= int(span.split(''-'')[1]))'
-                      message: each range must rise, as in 0-3,8
-                    description: The CPUs that the kubelet gives to no pod alone, as a list such as 0-1,8.
+                      message: each range must be ascending, as in 0-3,8
+                    description: The CPUs that the kubelet should reserve, and so never assign exclusively,
+                      as a list such as 0-1,8.
                   options:
                     type: object
                     maxProperties: 16
-                    description: Entries of the kubelet's cpuManagerPolicyOptions. Those left out may
-                      be on or off.
+                    description: Entries that the kubelet's cpuManagerPolicyOptions should have. Options
+                      that are not listed here may be on or off.
                     additionalProperties:
                       enum:
                       - 'true'
                       - 'false'
                       type: string
-                description: What these nodes are meant to have. A node that differs gets UnexpectedConfig.
+                description: The kubelet settings that the selected nodes should have. A node that differs
+                  gets the finding UnexpectedConfig.
               kubeletRoot:
                 type: string
                 maxLength: 256
@@ -421,7 +427,8 @@ spec:
                 x-kubernetes-validations:
                 - rule: '!self.matches(''/[.][.](/|$)'')'
                   message: must not contain ..
-                description: The kubelets' root folder. The default is each one's --root-dir, or /var/lib/kubelet.
+                description: The kubelet's root directory on the nodes. The default is each kubelet's
+                  --root-dir, or /var/lib/kubelet.
               reconcilePeriod:
                 type: string
                 maxLength: 32
@@ -432,19 +439,23 @@ spec:
                     || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
-                description: A mismatch counts only if it outlasts this. The default, and the least, is
-                  each kubelet's cpuManagerReconcilePeriod; 10s is assumed where that cannot be read.
+                description: How long the kubelet may need to correct a container's CPUs. The audit looks
+                  again after twice this time, and reports a mismatch only if it is still there. The default,
+                  and the minimum, is each kubelet's cpuManagerReconcilePeriod; 10s is assumed where that
+                  cannot be read.
               thresholds:
                 type: object
                 properties:
                   wholeCores:
                     type: boolean
                     default: false
-                    description: Make SplitCore an Error.
+                    description: Fail if a container's exclusive CPUs cover only part of a physical core.
+                      This makes the finding SplitCore an Error.
                   singleNumaNode:
                     type: boolean
                     default: false
-                    description: Make SpansNumaNodes an Error.
+                    description: Fail if a container's exclusive CPUs are on more than one NUMA node.
+                      This makes the finding SpansNumaNodes an Error.
                   ignore:
                     type: array
                     items:
@@ -467,7 +478,7 @@ spec:
                     default: []
                     description: Codes of findings that are reported as Info, and do not fail the audit.
                 default: {}
-                description: What must hold for a pass.
+                description: Which findings fail the audit.
             x-kubernetes-validations:
             - rule: '!has(self.probes) || self.probes.enabled || !has(self.workloads) || self.workloads.enabled
                 || has(self.expect)'
@@ -640,67 +651,70 @@ spec:
                         properties:
                           total:
                             type: integer
-                            description: All of them.
+                            description: How many there are in all.
                           passed:
                             type: integer
-                            description: Those that were seen to be right, or whose faults are ignored.
+                            description: How many were checked and had no errors, other than those in
+                              spec.thresholds.ignore.
                           failed:
                             type: integer
-                            description: Those that were seen to be wrong.
+                            description: How many had a finding of severity Error.
                           inconclusive:
                             type: integer
-                            description: Those that could not be checked, wholly or in part.
+                            description: How many could not be checked, wholly or in part.
                           skipped:
                             type: integer
-                            description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                              is ignored.
+                            description: How many had nothing to check, such as nodes without the static
+                              policy when PolicyNotStatic is ignored.
                         description: The nodes that were selected.
                       probes:
                         type: object
                         properties:
                           total:
                             type: integer
-                            description: All of them.
+                            description: How many there are in all.
                           passed:
                             type: integer
-                            description: Those that were seen to be right, or whose faults are ignored.
+                            description: How many were checked and had no errors, other than those in
+                              spec.thresholds.ignore.
                           failed:
                             type: integer
-                            description: Those that were seen to be wrong.
+                            description: How many had a finding of severity Error.
                           inconclusive:
                             type: integer
-                            description: Those that could not be checked, wholly or in part.
+                            description: How many could not be checked, wholly or in part.
                           skipped:
                             type: integer
-                            description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                              is ignored.
-                        description: The probes on them.
+                            description: How many had nothing to check, such as nodes without the static
+                              policy when PolicyNotStatic is ignored.
+                        description: The probe pods on those nodes.
                       workloads:
                         type: object
                         properties:
                           total:
                             type: integer
-                            description: All of them.
+                            description: How many there are in all.
                           passed:
                             type: integer
-                            description: Those that were seen to be right, or whose faults are ignored.
+                            description: How many were checked and had no errors, other than those in
+                              spec.thresholds.ignore.
                           failed:
                             type: integer
-                            description: Those that were seen to be wrong.
+                            description: How many had a finding of severity Error.
                           inconclusive:
                             type: integer
-                            description: Those that could not be checked, wholly or in part.
+                            description: How many could not be checked, wholly or in part.
                           skipped:
                             type: integer
-                            description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                              is ignored.
-                        description: The running containers on them that were selected. A sandbox counts
-                          as one.
+                            description: How many had nothing to check, such as nodes without the static
+                              policy when PolicyNotStatic is ignored.
+                        description: The selected running containers on those nodes. A pod in a sandbox,
+                          such as a Kata virtual machine, counts as one.
                     required:
                     - nodes
                     - probes
                     - workloads
-                    description: Exact counts, whatever the lists leave out.
+                    description: Exact counts, which include the entries that the lists leave out.
                   runtimeClasses:
                     type: array
                     items:
@@ -716,48 +730,51 @@ spec:
                           - Passed
                           - Skipped
                           type: string
-                          description: The worst of its probes and workloads. One that is probed passes
-                            only if no node that may have the static policy was missed.
+                          description: The worst verdict of the runtime's probes and workloads. A probed
+                            runtime is Inconclusive at best if a node that may have the static policy
+                            could not be probed.
                         probes:
                           type: object
                           properties:
                             total:
                               type: integer
-                              description: All of them.
+                              description: How many there are in all.
                             passed:
                               type: integer
-                              description: Those that were seen to be right, or whose faults are ignored.
+                              description: How many were checked and had no errors, other than those in
+                                spec.thresholds.ignore.
                             failed:
                               type: integer
-                              description: Those that were seen to be wrong.
+                              description: How many had a finding of severity Error.
                             inconclusive:
                               type: integer
-                              description: Those that could not be checked, wholly or in part.
+                              description: How many could not be checked, wholly or in part.
                             skipped:
                               type: integer
-                              description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                                is ignored.
-                          description: Its probes, on all nodes.
+                              description: How many had nothing to check, such as nodes without the static
+                                policy when PolicyNotStatic is ignored.
+                          description: The verdicts of the runtime's probes, on all nodes.
                         workloads:
                           type: object
                           properties:
                             total:
                               type: integer
-                              description: All of them.
+                              description: How many there are in all.
                             passed:
                               type: integer
-                              description: Those that were seen to be right, or whose faults are ignored.
+                              description: How many were checked and had no errors, other than those in
+                                spec.thresholds.ignore.
                             failed:
                               type: integer
-                              description: Those that were seen to be wrong.
+                              description: How many had a finding of severity Error.
                             inconclusive:
                               type: integer
-                              description: Those that could not be checked, wholly or in part.
+                              description: How many could not be checked, wholly or in part.
                             skipped:
                               type: integer
-                              description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                                is ignored.
-                          description: Its workloads, on all nodes.
+                              description: How many had nothing to check, such as nodes without the static
+                                policy when PolicyNotStatic is ignored.
+                          description: The verdicts of the runtime's workloads, on all nodes.
                       required:
                       - verdict
                       - probes
@@ -779,20 +796,21 @@ spec:
                           description: The name and version of the container runtime.
                         policy:
                           type: string
-                          description: The CPU manager's policy.
+                          description: The kubelet's cpuManagerPolicy.
                         reservedCpus:
                           type: string
-                          description: The CPUs that it gives to no pod alone. Absent if that could not
-                            be learnt.
+                          description: The CPUs that the kubelet reserves, and so never assigns exclusively.
+                            Absent if they could not be determined.
                         options:
                           type: array
                           items:
                             type: string
-                          description: Its policy options that are on. Absent if the kubelet's configuration
-                            could not be read.
+                          description: The cpuManagerPolicyOptions that are on. Absent if the kubelet's
+                            configuration could not be read.
                         topologyPolicy:
                           type: string
-                          description: The topology manager's policy, on the same terms.
+                          description: The kubelet's topologyManagerPolicy. Absent if its configuration
+                            could not be read.
                         verdict:
                           enum:
                           - Failed
@@ -800,26 +818,27 @@ spec:
                           - Passed
                           - Skipped
                           type: string
-                          description: The worst verdict of its nodes.
+                          description: The worst verdict of the nodes that have these versions and settings.
                         nodes:
                           type: object
                           properties:
                             total:
                               type: integer
-                              description: All of them.
+                              description: How many there are in all.
                             passed:
                               type: integer
-                              description: Those that were seen to be right, or whose faults are ignored.
+                              description: How many were checked and had no errors, other than those in
+                                spec.thresholds.ignore.
                             failed:
                               type: integer
-                              description: Those that were seen to be wrong.
+                              description: How many had a finding of severity Error.
                             inconclusive:
                               type: integer
-                              description: Those that could not be checked, wholly or in part.
+                              description: How many could not be checked, wholly or in part.
                             skipped:
                               type: integer
-                              description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                                is ignored.
+                              description: How many had nothing to check, such as nodes without the static
+                                policy when PolicyNotStatic is ignored.
                           description: The nodes that have these versions and settings.
                       required:
                       - verdict
@@ -841,20 +860,21 @@ spec:
                           description: The name and version of the container runtime.
                         policy:
                           type: string
-                          description: The CPU manager's policy.
+                          description: The kubelet's cpuManagerPolicy.
                         reservedCpus:
                           type: string
-                          description: The CPUs that it gives to no pod alone. Absent if that could not
-                            be learnt.
+                          description: The CPUs that the kubelet reserves, and so never assigns exclusively.
+                            Absent if they could not be determined.
                         options:
                           type: array
                           items:
                             type: string
-                          description: Its policy options that are on. Absent if the kubelet's configuration
-                            could not be read.
+                          description: The cpuManagerPolicyOptions that are on. Absent if the kubelet's
+                            configuration could not be read.
                         topologyPolicy:
                           type: string
-                          description: The topology manager's policy, on the same terms.
+                          description: The kubelet's topologyManagerPolicy. Absent if its configuration
+                            could not be read.
                         name:
                           type: string
                           description: The node's name.
@@ -868,11 +888,11 @@ spec:
                           description: The worst verdict of the node itself, its probes and its workloads.
                         onlineCpus:
                           type: string
-                          description: The CPUs that its kernel has online.
+                          description: The CPUs that are online on the node.
                         sharedPool:
                           type: string
-                          description: The CPUs of containers that have none of their own, while the probes
-                            ran.
+                          description: The CPUs shared by all containers without exclusive CPUs, at the
+                            time when the probes ran.
                         topology:
                           type: array
                           items:
@@ -886,12 +906,14 @@ spec:
                                 description: The NUMA node's number.
                               cores:
                                 type: string
-                                description: 'The CPUs of each core, with spaces between cores: 0,6 1,7.'
+                                description: The CPUs of each core, with spaces between cores. For example,
+                                  0,6 1,7 is two cores with two CPUs each.
                             required:
                             - socket
                             - numaNode
                             - cores
-                          description: Its cores, by socket and NUMA node. Only under the static policy.
+                          description: The node's cores, by socket and NUMA node. Listed only for nodes
+                            with the static policy.
                         codes:
                           type: array
                           items:
@@ -907,7 +929,7 @@ spec:
                                 description: The pod's name.
                               runtimeClassName:
                                 type: string
-                                description: Its RuntimeClass. Absent for the default runtime.
+                                description: The pod's RuntimeClass. Absent for the default runtime.
                               verdict:
                                 enum:
                                 - Failed
@@ -918,12 +940,12 @@ spec:
                                 description: Passed, Failed or Inconclusive.
                               exclusiveCpus:
                                 type: string
-                                description: The CPUs that the kubelet gave to it alone, as a list such
-                                  as 2-3,8.
+                                description: The CPUs that the kubelet assigned to it exclusively, as
+                                  a list such as 2-3,8.
                               kubeletCpus:
                                 type: string
-                                description: 'The CPUs on which the kubelet means it to run: its own,
-                                  or the shared pool.'
+                                description: 'The CPUs on which it should run, according to the kubelet:
+                                  its exclusive CPUs, or else the shared pool.'
                               kernelCpus:
                                 type: string
                                 description: The CPUs on which the kernel lets any of its threads run.
@@ -932,11 +954,11 @@ spec:
                                 description: How many threads were checked.
                               sandbox:
                                 type: string
-                                description: The hypervisor or sandbox kernel by whose threads on the
-                                  host it was judged.
+                                description: The hypervisor or sandbox kernel that it runs in, such as
+                                  QEMU or gVisor. The audit checked that program's threads on the host.
                               vcpus:
                                 type: integer
-                                description: How many vCPU threads that has.
+                                description: How many vCPU threads the hypervisor has.
                               codes:
                                 type: array
                                 items:
@@ -944,16 +966,17 @@ spec:
                                 description: The codes of its findings.
                               requestedCpus:
                                 type: integer
-                                description: How many exclusive CPUs it asked for. Absent for a probe
-                                  of the shared pool.
+                                description: How many exclusive CPUs the probe asked for. Absent for a
+                                  BestEffort probe.
                               guestCpus:
                                 type: string
-                                description: The CPUs that it saw from inside as it started. A sandbox
-                                  numbers these from 0 whatever the host does, so they are never judged.
+                                description: The CPUs that the probe saw from inside its container when
+                                  it started. They do not affect the verdict, because a sandbox numbers
+                                  its CPUs from 0 wherever it runs on the host.
                             required:
                             - pod
                             - verdict
-                          description: Its probes.
+                          description: The result of each probe on the node.
                         workloads:
                           type: array
                           items:
@@ -964,7 +987,7 @@ spec:
                                 description: The pod's name.
                               runtimeClassName:
                                 type: string
-                                description: Its RuntimeClass. Absent for the default runtime.
+                                description: The pod's RuntimeClass. Absent for the default runtime.
                               verdict:
                                 enum:
                                 - Failed
@@ -975,12 +998,12 @@ spec:
                                 description: Passed, Failed or Inconclusive.
                               exclusiveCpus:
                                 type: string
-                                description: The CPUs that the kubelet gave to it alone, as a list such
-                                  as 2-3,8.
+                                description: The CPUs that the kubelet assigned to it exclusively, as
+                                  a list such as 2-3,8.
                               kubeletCpus:
                                 type: string
-                                description: 'The CPUs on which the kubelet means it to run: its own,
-                                  or the shared pool.'
+                                description: 'The CPUs on which it should run, according to the kubelet:
+                                  its exclusive CPUs, or else the shared pool.'
                               kernelCpus:
                                 type: string
                                 description: The CPUs on which the kernel lets any of its threads run.
@@ -989,11 +1012,11 @@ spec:
                                 description: How many threads were checked.
                               sandbox:
                                 type: string
-                                description: The hypervisor or sandbox kernel by whose threads on the
-                                  host it was judged.
+                                description: The hypervisor or sandbox kernel that it runs in, such as
+                                  QEMU or gVisor. The audit checked that program's threads on the host.
                               vcpus:
                                 type: integer
-                                description: How many vCPU threads that has.
+                                description: How many vCPU threads the hypervisor has.
                               codes:
                                 type: array
                                 items:
@@ -1004,20 +1027,23 @@ spec:
                                 description: The pod's namespace.
                               container:
                                 type: string
-                                description: The container. Absent where a sandbox holds the whole pod.
+                                description: The container's name. Absent if the whole pod runs in one
+                                  sandbox.
                             required:
                             - pod
                             - verdict
                             - namespace
-                          description: Its workloads that have findings, CPUs of their own or a sandbox,
+                          description: The node's workloads that have findings, exclusive CPUs or a sandbox,
                             worst first.
                         omittedWorkloads:
                           type: integer
-                          description: How many of those were left out of workloads.
+                          description: How many such workloads were left out of the list to keep the status
+                            small.
                       required:
                       - name
                       - verdict
-                    description: The nodes, worst first, as far as they fit into a small status.
+                    description: The result of each node, worst first. Nodes are left out once the status
+                      reaches its size limit.
                   omittedNodes:
                     type: integer
                     description: How many nodes were left out of nodes.

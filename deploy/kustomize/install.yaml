@@ -173,8 +173,8 @@ spec:
                 type: string
               allowRetain:
                 default: false
-                description: Accept a class that retains volumes, although each run then leaves its disks
-                  behind.
+                description: Accept a StorageClass whose reclaimPolicy is Retain. Each run then leaves
+                  its disks behind, and you must delete them.
                 type: boolean
               cleanup:
                 default: Always
@@ -186,24 +186,25 @@ spec:
                 type: string
               concurrency:
                 default: 1
-                description: Pods that start together, each with its own volumes.
+                description: How many pods start at the same time. Each has its own volumes.
                 maximum: 100
                 minimum: 1
                 type: integer
               files:
-                description: Fill each volume with this many empty files, to measure a change of their
-                  ownership.
+                description: Fill each volume with this many empty files, to measure how long the kubelet
+                  takes to change their ownership for fsGroup.
                 maximum: 5000000
                 minimum: 1
                 type: integer
               fsGroup:
-                description: The pods' fsGroup. Without it they use 65532, and only the warm-up changes
-                  ownership.
+                description: The fsGroup in the pods' securityContext. If it is not set, the pods use
+                  65532, and the kubelet changes the volumes' ownership only during the warm-up.
                 maximum: 2147483647
                 minimum: 0
                 type: integer
               fsGroupChangePolicy:
-                description: As in a pod. The default is Always if fsGroup is set.
+                description: The fsGroupChangePolicy in the pods' securityContext. The default is Always
+                  if fsGroup is set, and otherwise OnRootMismatch.
                 enum:
                 - Always
                 - OnRootMismatch
@@ -228,17 +229,19 @@ spec:
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               iterations:
                 default: 10
-                description: Timed starts, after one warm-up that provisions the volumes and pulls the
-                  image. EveryNode shares them evenly among the nodes, rounding up.
+                description: How many starts to time. An untimed warm-up start comes first, to provision
+                  the volumes and pull the image. With the placement EveryNode, the iterations are divided
+                  evenly among the nodes, rounding up.
                 maximum: 1000
                 minimum: 1
                 type: integer
               observe:
-                description: Create nothing, and time the starts of real workloads.
+                description: Time the starts of real workloads instead. The probe then creates no pods
+                  or volumes.
                 properties:
                   namespaces:
-                    description: Where. The default is the probe's own; any other needs seatrial grant
-                      --observe.
+                    description: The namespaces whose pods are timed. The default is the probe's own.
+                      Any other namespace must be granted with seatrial grant --observe.
                     items:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -247,7 +250,7 @@ spec:
                     minItems: 1
                     type: array
                   selector:
-                    description: Which pods to time. The default is every pod with a claim.
+                    description: Which pods to time. The default is every pod with a PersistentVolumeClaim.
                     properties:
                       matchExpressions:
                         description: Requirements that must all hold.
@@ -296,8 +299,8 @@ spec:
                     type: object
                   window:
                     default: 10m
-                    description: How long each run looks for new pods. It then waits for those that are
-                      still starting.
+                    description: How long each run watches for new pods. After that, it waits for the
+                      pods that are still starting.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -310,8 +313,9 @@ spec:
                 type: object
               placement:
                 default: SameNode
-                description: SameNode waits for a full detach between starts. Failover starts on another
-                  node as soon as the pod is gone. EveryNode visits each eligible node.
+                description: Where each pod starts. SameNode reuses one node, and waits for the volumes
+                  to detach between starts. Failover starts each pod on another node as soon as the previous
+                  pod is gone. EveryNode starts pods on each eligible node in turn.
                 enum:
                 - SameNode
                 - Failover
@@ -451,8 +455,8 @@ spec:
                 type: object
               sampleTimeout:
                 default: 10m
-                description: How long one start or detach may take before it counts as never ending. A
-                  threshold that is longer takes its place.
+                description: How long one start or detach may take before it times out and counts as infinitely
+                  slow. If a threshold is longer than this, that threshold is used instead.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -471,16 +475,17 @@ spec:
                 x-kubernetes-int-or-string: true
               spread:
                 default: 10s
-                description: The longest random pause before each start and stop, so that samples do not
-                  lock onto the kubelet's status tick. Set it to that tick.
+                description: The longest random pause before each start and stop. Without a pause, every
+                  sample would begin at the same point between two of the kubelet's node status updates.
+                  Set it to the kubelet's nodeStatusUpdateFrequency.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
                 - message: must be a duration such as 500ms, 90s, 1h30m or 3d
                   rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
               storageClassName:
-                description: The class of the volumes. The default is the cluster's default class. With
-                  observe, only pods with a claim of this class are timed.
+                description: The StorageClass of the volumes. The default is the cluster's default class.
+                  With observe, only pods with a claim of this class are timed.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -490,7 +495,7 @@ spec:
                 type: boolean
               thresholds:
                 default: {}
-                description: What must hold for a pass.
+                description: The limits that the results must meet for the probe to pass.
                 properties:
                   attachP95:
                     description: The limit for the 95th percentile of the attach phase.
@@ -542,14 +547,15 @@ spec:
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               volumeMode:
                 default: Filesystem
-                description: Whether each volume is mounted, or given to the pod as a device.
+                description: Whether each volume is mounted as a filesystem, or given to the pod as a
+                  block device.
                 enum:
                 - Filesystem
                 - Block
                 type: string
               volumes:
                 default: 1
-                description: Volumes per pod.
+                description: How many volumes each pod has.
                 maximum: 64
                 minimum: 1
                 type: integer
@@ -565,11 +571,11 @@ spec:
               message: a block volume has no files, fsGroup or fsGroupChangePolicy
               rule: self.volumeMode != 'Block' || !(has(self.files) || has(self.fsGroup) || has(self.fsGroupChangePolicy))
             - fieldPath: .observe
-              message: creates nothing, so it takes no placement, concurrency, files or fsGroup
+              message: creates no pods, so it cannot be used with placement, concurrency, files or fsGroup
               rule: '!has(self.observe) || self.placement == ''SameNode'' && self.concurrency == 1 &&
                 !(has(self.files) || has(self.fsGroup) || has(self.fsGroupChangePolicy))'
             - fieldPath: .observe
-              message: times starts, so it takes no thresholds.detachP95
+              message: times only starts, so it cannot be used with thresholds.detachP95
               rule: '!has(self.observe) || !has(self.thresholds.detachP95)'
             - fieldPath: .observe.window
               message: must be shorter than spec.timeout
@@ -731,15 +737,15 @@ spec:
                   on.
                 properties:
                   abandoned:
-                    description: Observed pods that ended or were deleted before they were Ready, within
-                      the thresholds.
+                    description: How many observed pods ended or were deleted before they were Ready,
+                      without having exceeded thresholds.podReadyP95.
                     type: integer
                   apiRequests:
-                    description: Requests that the measurement made, watches included; not cleanup or
-                      status updates.
+                    description: How many API requests the measurement made. This includes watches, but
+                      not cleanup or status updates.
                     type: integer
                   attachQueue:
-                    description: The part of the attach phase before the attacher called the driver.
+                    description: The part of the attach phase before external-attacher called the driver.
                     properties:
                       count:
                         description: Samples taken, including those that timed out.
@@ -770,18 +776,20 @@ spec:
                     - count
                     type: object
                   classes:
-                    description: Observed starts by storage class, slowest first; 20 at most.
+                    description: The results of observed starts for each StorageClass, slowest first.
+                      At most 20 are listed.
                     items:
                       properties:
                         name:
-                          description: The storage class. For pods that use several, their names joined
-                            by +.
+                          description: The name of the StorageClass. For pods that use several classes,
+                            their names joined by +.
                           type: string
                         phases:
-                          description: Its phases.
+                          description: The time in each phase, for pods with this class.
                           properties:
                             attach:
-                              description: Until the driver has attached the last volume.
+                              description: From the creation of the VolumeAttachment until the driver
+                                has attached the last volume.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -812,8 +820,8 @@ spec:
                               - count
                               type: object
                             detachWait:
-                              description: Until the attachment is asked for, which waits for any other
-                                node to release the volume.
+                              description: From scheduling until the VolumeAttachment is created. This
+                                includes waiting for another node to release the volume.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -844,8 +852,9 @@ spec:
                               - count
                               type: object
                             kubeletReport:
-                              description: Until the kubelet reports the volumes in use, which it does
-                                only on its status tick.
+                              description: From that listing until the kubelet adds the volumes to the
+                                Node's status.volumesInUse. The kubelet does so only in its periodic status
+                                update, every 10 s by default.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -876,8 +885,9 @@ spec:
                               - count
                               type: object
                             mount:
-                              description: 'Until the first image event: staging, mounting and the sandbox.
-                                Good to about 0.5 s.'
+                              description: From the previous phase until the pod's first Pulling or Pulled
+                                Event. This covers staging, mounting and creating the pod sandbox, and
+                                is accurate to about 0.5 s.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -908,8 +918,8 @@ spec:
                               - count
                               type: object
                             nodeStatus:
-                              description: Until the controller manager lists the volumes in the node's
-                                status.
+                              description: From the attach until the controller manager lists the volumes
+                                in the Node's status.volumesAttached.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -940,7 +950,7 @@ spec:
                               - count
                               type: object
                             schedule:
-                              description: Until the pod has a node.
+                              description: From pod creation until the scheduler has assigned a node.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -971,7 +981,7 @@ spec:
                               - count
                               type: object
                             start:
-                              description: Until the pod is Ready.
+                              description: From the first Pulling or Pulled Event until the pod is Ready.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -1038,8 +1048,8 @@ spec:
                       type: object
                     type: array
                   containersStarted:
-                    description: From pod creation until all containers run, which leaves out readiness
-                      probes.
+                    description: From pod creation until all containers are running. Unlike podReady,
+                      this leaves out readiness probes.
                     properties:
                       count:
                         description: Samples taken, including those that timed out.
@@ -1101,15 +1111,15 @@ spec:
                     - count
                     type: object
                   discarded:
-                    description: Observed starts that are left out for those reasons, or that were slow
-                      and ended untimed.
+                    description: How many observed starts were left out, because a watch disconnected,
+                      the operator stalled, or a slow pod ended before it was seen to be Ready.
                     type: integer
                   driver:
-                    description: The class's provisioner.
+                    description: The provisioner of the StorageClass.
                     type: string
                   driverDetach:
-                    description: The part of a detach that is the driver's, for each volume; the rest
-                      is mostly the tick.
+                    description: How long the driver took to detach each volume. The rest of detach is
+                      mostly the wait for the kubelet's next node status update.
                     properties:
                       count:
                         description: Samples taken, including those that timed out.
@@ -1140,7 +1150,7 @@ spec:
                     - count
                     type: object
                   firstMount:
-                    description: The warm-up's mount phase, which includes formatting.
+                    description: The mount phase of the warm-up, which includes formatting the volumes.
                     properties:
                       count:
                         description: Samples taken, including those that timed out.
@@ -1171,21 +1181,23 @@ spec:
                     - count
                     type: object
                   iterations:
-                    description: The timed starts in order; the slowest 100 if there were more.
+                    description: The timed starts, in order. If there were more than 100, only the slowest
+                      100 are listed.
                     items:
                       description: One timed start. Its phases, with unattributedMs, add up to podReadyMs.
                       properties:
                         detachMs:
-                          description: From the pod before it stopping to that pod's volumes being detached.
+                          description: From the previous pod stopping until that pod's volumes were detached.
                           type: number
                         fromNode:
                           description: With Failover, the node that had the volumes before.
                           type: string
                         node:
-                          description: The node that the pod was given.
+                          description: The node that the pod was scheduled on.
                           type: string
                         number:
-                          description: Counts from 1. Pods that start together share it.
+                          description: The iteration's number, from 1. Pods that start at the same time
+                            have the same number.
                           type: integer
                         phasesMs:
                           additionalProperties:
@@ -1193,25 +1205,26 @@ spec:
                           description: The time in each phase, named as in results.phases.
                           type: object
                         pod:
-                          description: The pod's name; for an observed one, after its namespace.
+                          description: The pod's name, or namespace/name for an observed pod.
                           type: string
                         podReadyMs:
                           description: From pod creation to Ready. Absent if the start timed out.
                           type: number
                         recoveryMs:
-                          description: From the pod that it replaces no longer being Ready to this one
-                            being Ready.
+                          description: From the moment when the previous pod of this name stopped being
+                            Ready until this pod was Ready.
                           type: number
                         reusedAttachment:
-                          description: True if a volume was still attached. Its mount may then include
-                            a wait for the tick.
+                          description: True if a volume was still attached to the node when the pod was
+                            created. The mount phase may then include a wait for the kubelet's next node
+                            status update.
                           type: boolean
                         stuckIn:
                           description: The phase in which the start timed out.
                           type: string
                         unattributedMs:
-                          description: Time that belongs to no single phase, because a milestone was never
-                            seen.
+                          description: Time that could not be assigned to one phase, because the end of
+                            a phase was never seen.
                           type: number
                       required:
                       - number
@@ -1221,7 +1234,8 @@ spec:
                     description: The version of the API server.
                     type: string
                   nodes:
-                    description: The nodes on which pods started, slowest first; 50 at most.
+                    description: The results for each node on which pods started, slowest first. At most
+                      50 are listed.
                     items:
                       properties:
                         attach:
@@ -1256,7 +1270,7 @@ spec:
                           - count
                           type: object
                         kubeletVersion:
-                          description: The version of its kubelet.
+                          description: The version of the node's kubelet.
                           type: string
                         mount:
                           description: The mount phase on this node.
@@ -1337,8 +1351,8 @@ spec:
                     description: How many faster nodes were left out of nodes.
                     type: integer
                   ownershipChange:
-                    description: The part of the mount phase in which the kubelet changed the owner of
-                      spec.files.
+                    description: The part of the mount phase in which the kubelet changed the ownership
+                      of the files that spec.files asks for.
                     properties:
                       count:
                         description: Samples taken, including those that timed out.
@@ -1369,11 +1383,12 @@ spec:
                     - count
                     type: object
                   phases:
-                    description: podReady, split at watched milestones. A phase that does not apply is
-                      absent.
+                    description: podReady, split into consecutive phases. A phase that does not apply
+                      is absent.
                     properties:
                       attach:
-                        description: Until the driver has attached the last volume.
+                        description: From the creation of the VolumeAttachment until the driver has attached
+                          the last volume.
                         properties:
                           count:
                             description: Samples taken, including those that timed out.
@@ -1404,8 +1419,8 @@ spec:
                         - count
                         type: object
                       detachWait:
-                        description: Until the attachment is asked for, which waits for any other node
-                          to release the volume.
+                        description: From scheduling until the VolumeAttachment is created. This includes
+                          waiting for another node to release the volume.
                         properties:
                           count:
                             description: Samples taken, including those that timed out.
@@ -1436,8 +1451,9 @@ spec:
                         - count
                         type: object
                       kubeletReport:
-                        description: Until the kubelet reports the volumes in use, which it does only
-                          on its status tick.
+                        description: From that listing until the kubelet adds the volumes to the Node's
+                          status.volumesInUse. The kubelet does so only in its periodic status update,
+                          every 10 s by default.
                         properties:
                           count:
                             description: Samples taken, including those that timed out.
@@ -1468,8 +1484,9 @@ spec:
                         - count
                         type: object
                       mount:
-                        description: 'Until the first image event: staging, mounting and the sandbox.
-                          Good to about 0.5 s.'
+                        description: From the previous phase until the pod's first Pulling or Pulled Event.
+                          This covers staging, mounting and creating the pod sandbox, and is accurate
+                          to about 0.5 s.
                         properties:
                           count:
                             description: Samples taken, including those that timed out.
@@ -1500,7 +1517,8 @@ spec:
                         - count
                         type: object
                       nodeStatus:
-                        description: Until the controller manager lists the volumes in the node's status.
+                        description: From the attach until the controller manager lists the volumes in
+                          the Node's status.volumesAttached.
                         properties:
                           count:
                             description: Samples taken, including those that timed out.
@@ -1531,7 +1549,7 @@ spec:
                         - count
                         type: object
                       schedule:
-                        description: Until the pod has a node.
+                        description: From pod creation until the scheduler has assigned a node.
                         properties:
                           count:
                             description: Samples taken, including those that timed out.
@@ -1562,7 +1580,7 @@ spec:
                         - count
                         type: object
                       start:
-                        description: Until the pod is Ready.
+                        description: From the first Pulling or Pulled Event until the pod is Ready.
                         properties:
                           count:
                             description: Samples taken, including those that timed out.
@@ -1625,7 +1643,8 @@ spec:
                     - count
                     type: object
                   provision:
-                    description: From each claim being ready to provision until it is bound.
+                    description: From the creation of each claim until it is Bound. With WaitForFirstConsumer,
+                      it starts when the scheduler has selected a node.
                     properties:
                       count:
                         description: Samples taken, including those that timed out.
@@ -1656,8 +1675,8 @@ spec:
                     - count
                     type: object
                   recovery:
-                    description: From an observed pod no longer being Ready to one of the same name being
-                      Ready.
+                    description: From the moment when an observed pod stops being Ready until a new pod
+                      of the same name is Ready.
                     properties:
                       count:
                         description: Samples taken, including those that timed out.
@@ -1688,17 +1707,18 @@ spec:
                     - count
                     type: object
                   retaken:
-                    description: Samples that were taken again because a watch broke or the operator stalled
-                      meanwhile.
+                    description: How many samples were taken again, because a watch disconnected or the
+                      operator stalled while they were timed.
                     type: integer
                   storageClassName:
-                    description: The class that was measured. Absent if every class was observed.
+                    description: The StorageClass that was measured. Absent if pods of every class were
+                      observed.
                     type: string
                   volumeBindingMode:
-                    description: The class's binding mode.
+                    description: The volumeBindingMode of the StorageClass.
                     type: string
                   volumes:
-                    description: Volumes per pod. Absent for observed pods.
+                    description: How many volumes each pod had. Absent for observed pods.
                     type: integer
                 required:
                 - kubernetesVersion
@@ -1862,7 +1882,8 @@ spec:
                     type: object
                 type: object
               expect:
-                description: What these nodes are meant to have. A node that differs gets UnexpectedConfig.
+                description: The kubelet settings that the selected nodes should have. A node that differs
+                  gets the finding UnexpectedConfig.
                 properties:
                   options:
                     additionalProperties:
@@ -1870,23 +1891,24 @@ spec:
                       - 'true'
                       - 'false'
                       type: string
-                    description: Entries of the kubelet's cpuManagerPolicyOptions. Those left out may
-                      be on or off.
+                    description: Entries that the kubelet's cpuManagerPolicyOptions should have. Options
+                      that are not listed here may be on or off.
                     maxProperties: 16
                     type: object
                   policy:
-                    description: The kubelet's cpuManagerPolicy.
+                    description: The cpuManagerPolicy that the kubelet should have.
                     enum:
                     - static
                     - none
                     type: string
                   reservedCpus:
-                    description: The CPUs that the kubelet gives to no pod alone, as a list such as 0-1,8.
+                    description: The CPUs that the kubelet should reserve, and so never assign exclusively,
+                      as a list such as 0-1,8.
                     maxLength: 256
                     pattern: ^[0-9]{1,4}(-[0-9]{1,4})?(,[0-9]{1,4}(-[0-9]{1,4})?)*$
                     type: string
                     x-kubernetes-validations:
-                    - message: each range must rise, as in 0-3,8
+                    - message: each range must be ascending, as in 0-3,8
                       rule: '!self.matches(''^[0-9]{1,4}(-[0-9]{1,4})?(,[0-9]{1,4}(-[0-9]{1,4})?)*$'')
                         || self.split('','').all(span, !span.contains(''-'') || int(span.split(''-'')[0])
                         <= int(span.split(''-'')[1]))'
@@ -1910,7 +1932,8 @@ spec:
                     || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               kubeletRoot:
-                description: The kubelets' root folder. The default is each one's --root-dir, or /var/lib/kubelet.
+                description: The kubelet's root directory on the nodes. The default is each kubelet's
+                  --root-dir, or /var/lib/kubelet.
                 maxLength: 256
                 pattern: ^(/[^/]+)+/?$
                 type: string
@@ -2067,11 +2090,13 @@ spec:
                 type: object
               probes:
                 default: {}
-                description: The pods that are started on each node. Those of one node are alive together.
+                description: The test pods that the audit starts on each node. All probes of one node
+                  run at the same time.
                 properties:
                   cpus:
-                    description: One pinned pod per entry and runtime, with that many CPUs. The default
-                      is one pod of one whole core, however many CPUs that is on each node.
+                    description: The sizes of the pinned probes. For each entry and each runtime, one
+                      pod asks for that many exclusive CPUs. The default is one pod that asks for one
+                      whole core, however many CPUs that is on each node.
                     items:
                       maximum: 512
                       minimum: 1
@@ -2081,7 +2106,8 @@ spec:
                     type: array
                   enabled:
                     default: true
-                    description: False starts none, so that only running workloads are judged.
+                    description: Whether to start probe pods. If false, only the workloads that already
+                      run are checked.
                     type: boolean
                   runtimeClassNames:
                     default:
@@ -2098,13 +2124,15 @@ spec:
                     x-kubernetes-list-type: set
                   shared:
                     default: true
-                    description: Add a BestEffort pod per runtime, which must run on the shared pool and
-                      nowhere else.
+                    description: 'Also start one BestEffort pod per runtime, to check that it runs on
+                      exactly the shared pool: the CPUs that no container has exclusively.'
                     type: boolean
                 type: object
               reconcilePeriod:
-                description: A mismatch counts only if it outlasts this. The default, and the least, is
-                  each kubelet's cpuManagerReconcilePeriod; 10s is assumed where that cannot be read.
+                description: How long the kubelet may need to correct a container's CPUs. The audit looks
+                  again after twice this time, and reports a mismatch only if it is still there. The default,
+                  and the minimum, is each kubelet's cpuManagerReconcilePeriod; 10s is assumed where that
+                  cannot be read.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -2120,7 +2148,7 @@ spec:
                 type: boolean
               thresholds:
                 default: {}
-                description: What must hold for a pass.
+                description: Which findings fail the audit.
                 properties:
                   ignore:
                     default: []
@@ -2145,11 +2173,13 @@ spec:
                     type: array
                   singleNumaNode:
                     default: false
-                    description: Make SpansNumaNodes an Error.
+                    description: Fail if a container's exclusive CPUs are on more than one NUMA node.
+                      This makes the finding SpansNumaNodes an Error.
                     type: boolean
                   wholeCores:
                     default: false
-                    description: Make SplitCore an Error.
+                    description: Fail if a container's exclusive CPUs cover only part of a physical core.
+                      This makes the finding SplitCore an Error.
                     type: boolean
                 type: object
               timeout:
@@ -2166,14 +2196,15 @@ spec:
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               workloads:
                 default: {}
-                description: The running pods that are judged. They are only looked at.
+                description: Which of the pods that already run are checked. The audit never changes them.
                 properties:
                   enabled:
                     default: true
-                    description: False judges only the probes, and lists no pods outside seatrial-audit.
+                    description: Whether to check the pods that already run. If false, only the probes
+                      are checked, and the audit lists no pods outside the namespace seatrial-audit.
                     type: boolean
                   namespaces:
-                    description: Judge only the pods of these namespaces. The default is all.
+                    description: Check only the pods in these namespaces. The default is all namespaces.
                     items:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -2182,7 +2213,7 @@ spec:
                     minItems: 1
                     type: array
                   selector:
-                    description: Judge only the pods with these labels.
+                    description: Check only the pods that match this label selector.
                     properties:
                       matchExpressions:
                         description: Requirements that must all hold.
@@ -2402,40 +2433,42 @@ spec:
                           description: The nodes that have these versions and settings.
                           properties:
                             failed:
-                              description: Those that were seen to be wrong.
+                              description: How many had a finding of severity Error.
                               type: integer
                             inconclusive:
-                              description: Those that could not be checked, wholly or in part.
+                              description: How many could not be checked, wholly or in part.
                               type: integer
                             passed:
-                              description: Those that were seen to be right, or whose faults are ignored.
+                              description: How many were checked and had no errors, other than those in
+                                spec.thresholds.ignore.
                               type: integer
                             skipped:
-                              description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                                is ignored.
+                              description: How many had nothing to check, such as nodes without the static
+                                policy when PolicyNotStatic is ignored.
                               type: integer
                             total:
-                              description: All of them.
+                              description: How many there are in all.
                               type: integer
                           type: object
                         options:
-                          description: Its policy options that are on. Absent if the kubelet's configuration
-                            could not be read.
+                          description: The cpuManagerPolicyOptions that are on. Absent if the kubelet's
+                            configuration could not be read.
                           items:
                             type: string
                           type: array
                         policy:
-                          description: The CPU manager's policy.
+                          description: The kubelet's cpuManagerPolicy.
                           type: string
                         reservedCpus:
-                          description: The CPUs that it gives to no pod alone. Absent if that could not
-                            be learnt.
+                          description: The CPUs that the kubelet reserves, and so never assigns exclusively.
+                            Absent if they could not be determined.
                           type: string
                         topologyPolicy:
-                          description: The topology manager's policy, on the same terms.
+                          description: The kubelet's topologyManagerPolicy. Absent if its configuration
+                            could not be read.
                           type: string
                         verdict:
-                          description: The worst verdict of its nodes.
+                          description: The worst verdict of the nodes that have these versions and settings.
                           enum:
                           - Failed
                           - Inconclusive
@@ -2451,7 +2484,8 @@ spec:
                     description: The version of the API server.
                     type: string
                   nodes:
-                    description: The nodes, worst first, as far as they fit into a small status.
+                    description: The result of each node, worst first. Nodes are left out once the status
+                      reaches its size limit.
                     items:
                       properties:
                         codes:
@@ -2469,22 +2503,23 @@ spec:
                           description: The node's name.
                           type: string
                         omittedWorkloads:
-                          description: How many of those were left out of workloads.
+                          description: How many such workloads were left out of the list to keep the status
+                            small.
                           type: integer
                         onlineCpus:
-                          description: The CPUs that its kernel has online.
+                          description: The CPUs that are online on the node.
                           type: string
                         options:
-                          description: Its policy options that are on. Absent if the kubelet's configuration
-                            could not be read.
+                          description: The cpuManagerPolicyOptions that are on. Absent if the kubelet's
+                            configuration could not be read.
                           items:
                             type: string
                           type: array
                         policy:
-                          description: The CPU manager's policy.
+                          description: The kubelet's cpuManagerPolicy.
                           type: string
                         probes:
-                          description: Its probes.
+                          description: The result of each probe on the node.
                           items:
                             properties:
                               codes:
@@ -2493,39 +2528,40 @@ spec:
                                   type: string
                                 type: array
                               exclusiveCpus:
-                                description: The CPUs that the kubelet gave to it alone, as a list such
-                                  as 2-3,8.
+                                description: The CPUs that the kubelet assigned to it exclusively, as
+                                  a list such as 2-3,8.
                                 type: string
                               guestCpus:
-                                description: The CPUs that it saw from inside as it started. A sandbox
-                                  numbers these from 0 whatever the host does, so they are never judged.
+                                description: The CPUs that the probe saw from inside its container when
+                                  it started. They do not affect the verdict, because a sandbox numbers
+                                  its CPUs from 0 wherever it runs on the host.
                                 type: string
                               kernelCpus:
                                 description: The CPUs on which the kernel lets any of its threads run.
                                 type: string
                               kubeletCpus:
-                                description: 'The CPUs on which the kubelet means it to run: its own,
-                                  or the shared pool.'
+                                description: 'The CPUs on which it should run, according to the kubelet:
+                                  its exclusive CPUs, or else the shared pool.'
                                 type: string
                               pod:
                                 description: The pod's name.
                                 type: string
                               requestedCpus:
-                                description: How many exclusive CPUs it asked for. Absent for a probe
-                                  of the shared pool.
+                                description: How many exclusive CPUs the probe asked for. Absent for a
+                                  BestEffort probe.
                                 type: integer
                               runtimeClassName:
-                                description: Its RuntimeClass. Absent for the default runtime.
+                                description: The pod's RuntimeClass. Absent for the default runtime.
                                 type: string
                               sandbox:
-                                description: The hypervisor or sandbox kernel by whose threads on the
-                                  host it was judged.
+                                description: The hypervisor or sandbox kernel that it runs in, such as
+                                  QEMU or gVisor. The audit checked that program's threads on the host.
                                 type: string
                               threads:
                                 description: How many threads were checked.
                                 type: integer
                               vcpus:
-                                description: How many vCPU threads that has.
+                                description: How many vCPU threads the hypervisor has.
                                 type: integer
                               verdict:
                                 description: Passed, Failed or Inconclusive.
@@ -2541,19 +2577,21 @@ spec:
                             type: object
                           type: array
                         reservedCpus:
-                          description: The CPUs that it gives to no pod alone. Absent if that could not
-                            be learnt.
+                          description: The CPUs that the kubelet reserves, and so never assigns exclusively.
+                            Absent if they could not be determined.
                           type: string
                         sharedPool:
-                          description: The CPUs of containers that have none of their own, while the probes
-                            ran.
+                          description: The CPUs shared by all containers without exclusive CPUs, at the
+                            time when the probes ran.
                           type: string
                         topology:
-                          description: Its cores, by socket and NUMA node. Only under the static policy.
+                          description: The node's cores, by socket and NUMA node. Listed only for nodes
+                            with the static policy.
                           items:
                             properties:
                               cores:
-                                description: 'The CPUs of each core, with spaces between cores: 0,6 1,7.'
+                                description: The CPUs of each core, with spaces between cores. For example,
+                                  0,6 1,7 is two cores with two CPUs each.
                                 type: string
                               numaNode:
                                 description: The NUMA node's number.
@@ -2568,7 +2606,8 @@ spec:
                             type: object
                           type: array
                         topologyPolicy:
-                          description: The topology manager's policy, on the same terms.
+                          description: The kubelet's topologyManagerPolicy. Absent if its configuration
+                            could not be read.
                           type: string
                         verdict:
                           description: The worst verdict of the node itself, its probes and its workloads.
@@ -2579,7 +2618,7 @@ spec:
                           - Skipped
                           type: string
                         workloads:
-                          description: Its workloads that have findings, CPUs of their own or a sandbox,
+                          description: The node's workloads that have findings, exclusive CPUs or a sandbox,
                             worst first.
                           items:
                             properties:
@@ -2589,18 +2628,19 @@ spec:
                                   type: string
                                 type: array
                               container:
-                                description: The container. Absent where a sandbox holds the whole pod.
+                                description: The container's name. Absent if the whole pod runs in one
+                                  sandbox.
                                 type: string
                               exclusiveCpus:
-                                description: The CPUs that the kubelet gave to it alone, as a list such
-                                  as 2-3,8.
+                                description: The CPUs that the kubelet assigned to it exclusively, as
+                                  a list such as 2-3,8.
                                 type: string
                               kernelCpus:
                                 description: The CPUs on which the kernel lets any of its threads run.
                                 type: string
                               kubeletCpus:
-                                description: 'The CPUs on which the kubelet means it to run: its own,
-                                  or the shared pool.'
+                                description: 'The CPUs on which it should run, according to the kubelet:
+                                  its exclusive CPUs, or else the shared pool.'
                                 type: string
                               namespace:
                                 description: The pod's namespace.
@@ -2609,17 +2649,17 @@ spec:
                                 description: The pod's name.
                                 type: string
                               runtimeClassName:
-                                description: Its RuntimeClass. Absent for the default runtime.
+                                description: The pod's RuntimeClass. Absent for the default runtime.
                                 type: string
                               sandbox:
-                                description: The hypervisor or sandbox kernel by whose threads on the
-                                  host it was judged.
+                                description: The hypervisor or sandbox kernel that it runs in, such as
+                                  QEMU or gVisor. The audit checked that program's threads on the host.
                                 type: string
                               threads:
                                 description: How many threads were checked.
                                 type: integer
                               vcpus:
-                                description: How many vCPU threads that has.
+                                description: How many vCPU threads the hypervisor has.
                                 type: integer
                               verdict:
                                 description: Passed, Failed or Inconclusive.
@@ -2657,28 +2697,30 @@ spec:
                           description: The RuntimeClass. Absent for the default runtime.
                           type: string
                         probes:
-                          description: Its probes, on all nodes.
+                          description: The verdicts of the runtime's probes, on all nodes.
                           properties:
                             failed:
-                              description: Those that were seen to be wrong.
+                              description: How many had a finding of severity Error.
                               type: integer
                             inconclusive:
-                              description: Those that could not be checked, wholly or in part.
+                              description: How many could not be checked, wholly or in part.
                               type: integer
                             passed:
-                              description: Those that were seen to be right, or whose faults are ignored.
+                              description: How many were checked and had no errors, other than those in
+                                spec.thresholds.ignore.
                               type: integer
                             skipped:
-                              description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                                is ignored.
+                              description: How many had nothing to check, such as nodes without the static
+                                policy when PolicyNotStatic is ignored.
                               type: integer
                             total:
-                              description: All of them.
+                              description: How many there are in all.
                               type: integer
                           type: object
                         verdict:
-                          description: The worst of its probes and workloads. One that is probed passes
-                            only if no node that may have the static policy was missed.
+                          description: The worst verdict of the runtime's probes and workloads. A probed
+                            runtime is Inconclusive at best if a node that may have the static policy
+                            could not be probed.
                           enum:
                           - Failed
                           - Inconclusive
@@ -2686,23 +2728,24 @@ spec:
                           - Skipped
                           type: string
                         workloads:
-                          description: Its workloads, on all nodes.
+                          description: The verdicts of the runtime's workloads, on all nodes.
                           properties:
                             failed:
-                              description: Those that were seen to be wrong.
+                              description: How many had a finding of severity Error.
                               type: integer
                             inconclusive:
-                              description: Those that could not be checked, wholly or in part.
+                              description: How many could not be checked, wholly or in part.
                               type: integer
                             passed:
-                              description: Those that were seen to be right, or whose faults are ignored.
+                              description: How many were checked and had no errors, other than those in
+                                spec.thresholds.ignore.
                               type: integer
                             skipped:
-                              description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                                is ignored.
+                              description: How many had nothing to check, such as nodes without the static
+                                policy when PolicyNotStatic is ignored.
                               type: integer
                             total:
-                              description: All of them.
+                              description: How many there are in all.
                               type: integer
                           type: object
                       required:
@@ -2712,67 +2755,70 @@ spec:
                       type: object
                     type: array
                   totals:
-                    description: Exact counts, whatever the lists leave out.
+                    description: Exact counts, which include the entries that the lists leave out.
                     properties:
                       nodes:
                         description: The nodes that were selected.
                         properties:
                           failed:
-                            description: Those that were seen to be wrong.
+                            description: How many had a finding of severity Error.
                             type: integer
                           inconclusive:
-                            description: Those that could not be checked, wholly or in part.
+                            description: How many could not be checked, wholly or in part.
                             type: integer
                           passed:
-                            description: Those that were seen to be right, or whose faults are ignored.
+                            description: How many were checked and had no errors, other than those in
+                              spec.thresholds.ignore.
                             type: integer
                           skipped:
-                            description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                              is ignored.
+                            description: How many had nothing to check, such as nodes without the static
+                              policy when PolicyNotStatic is ignored.
                             type: integer
                           total:
-                            description: All of them.
+                            description: How many there are in all.
                             type: integer
                         type: object
                       probes:
-                        description: The probes on them.
+                        description: The probe pods on those nodes.
                         properties:
                           failed:
-                            description: Those that were seen to be wrong.
+                            description: How many had a finding of severity Error.
                             type: integer
                           inconclusive:
-                            description: Those that could not be checked, wholly or in part.
+                            description: How many could not be checked, wholly or in part.
                             type: integer
                           passed:
-                            description: Those that were seen to be right, or whose faults are ignored.
+                            description: How many were checked and had no errors, other than those in
+                              spec.thresholds.ignore.
                             type: integer
                           skipped:
-                            description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                              is ignored.
+                            description: How many had nothing to check, such as nodes without the static
+                              policy when PolicyNotStatic is ignored.
                             type: integer
                           total:
-                            description: All of them.
+                            description: How many there are in all.
                             type: integer
                         type: object
                       workloads:
-                        description: The running containers on them that were selected. A sandbox counts
-                          as one.
+                        description: The selected running containers on those nodes. A pod in a sandbox,
+                          such as a Kata virtual machine, counts as one.
                         properties:
                           failed:
-                            description: Those that were seen to be wrong.
+                            description: How many had a finding of severity Error.
                             type: integer
                           inconclusive:
-                            description: Those that could not be checked, wholly or in part.
+                            description: How many could not be checked, wholly or in part.
                             type: integer
                           passed:
-                            description: Those that were seen to be right, or whose faults are ignored.
+                            description: How many were checked and had no errors, other than those in
+                              spec.thresholds.ignore.
                             type: integer
                           skipped:
-                            description: Those that have nothing to check, such as nodes whose PolicyNotStatic
-                              is ignored.
+                            description: How many had nothing to check, such as nodes without the static
+                              policy when PolicyNotStatic is ignored.
                             type: integer
                           total:
-                            description: All of them.
+                            description: How many there are in all.
                             type: integer
                         type: object
                     required:

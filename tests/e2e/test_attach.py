@@ -251,8 +251,11 @@ def test_what_the_driver_will_not_release_is_reported_by_name(cluster, storage):
         ({"volumes": 64, "concurrency": 8}, "volumes times concurrency must be at most 500"),
         ({"iterations": 1000, "concurrency": 11}, "iterations times concurrency must be at most"),
         ({"volumeMode": "Block", "files": 5}, "a block volume has no files"),
-        ({"observe": {}, "placement": "Failover"}, "creates nothing"),
-        ({"observe": {}, "thresholds": {"detachP95": "1s"}}, "takes no thresholds.detachP95"),
+        ({"observe": {}, "placement": "Failover"}, "creates no pods"),
+        (
+            {"observe": {}, "thresholds": {"detachP95": "1s"}},
+            "cannot be used with thresholds.detachP95",
+        ),
         ({"observe": {"window": "2h"}}, "spec.observe.window: Invalid value"),
     ],
     ids=lambda value: json.dumps(value) if isinstance(value, dict) else "",

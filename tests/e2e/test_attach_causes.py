@@ -41,10 +41,10 @@ def test_with_the_real_tick_a_fast_driver_is_cleared_and_a_slow_one_is_blamed():
         fast, slow, healthy = map(cluster.verdict, (fast, slow, healthy))
 
     assert complaints(fast) == ["ThresholdExceeded", "NodeStatusTick"]
-    assert "status tick, not storage" in finding(fast, "ThresholdExceeded")["remedy"]
+    assert "status update. Storage is not the cause" in finding(fast, "ThresholdExceeded")["remedy"]
     assert "SlowAttach" not in codes(fast)
     assert complaints(slow) == ["ThresholdExceeded", "SlowAttach"]
-    assert "storage driver's time" in finding(slow, "ThresholdExceeded")["remedy"]
+    assert "time goes to the storage driver" in finding(slow, "ThresholdExceeded")["remedy"]
     assert "NodeStatusTick" not in codes(slow)
     assert (healthy["phase"], complaints(healthy)) == ("Passed", [])
     assert "NodeStatusTick" in codes(healthy, "Info")

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from seatrial.attach.measuring import patience
+from seatrial.attach.measuring import timeouts
 from seatrial.attach.trial import ATTACH
 from seatrial.kube.client import Client
 from seatrial.kube.errors import Expired, Throttled, Unavailable
@@ -118,7 +118,7 @@ async def test_a_watch_that_hangs_and_recovers_adds_nothing_to_a_start(
 
 
 async def test_a_detach_behind_a_silent_watch_does_not_time_out(cluster, storage, monkeypatch):
-    monkeypatch.setattr(patience, "_NODE_GRACE_SECONDS", 0)  # which would outlast the silence
+    monkeypatch.setattr(timeouts, "_NODE_GRACE_SECONDS", 0)  # which would outlast the silence
     hung = hang_once(monkeypatch, VOLUME_ATTACHMENTS, is_deleting, 16, Unavailable("no answer"))
     quick = {"sampleTimeout": "12s", "thresholds": {"podReadyP95": "12s"}}
 

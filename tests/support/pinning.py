@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from seatrial.model.cpusets import format_cpus, parse_cpus, union
 from seatrial.model.pinning import PinningSpec
-from seatrial.pinning.facts import Container, Facts, Look, Node, Pod, Probe
+from seatrial.pinning.facts import Container, Facts, Node, Observation, Pod, Probe
 from seatrial.pinning.judge import judge
 from seatrial.pinning.pod.snapshot import (
     Assignment,
@@ -53,7 +53,7 @@ class Running:
     """By default the same as its mask. None if it cannot be read."""
     threads: list = field(default_factory=list)
     """Further ones, from `thread` and `vcpus`."""
-    owed: tuple | None = None
+    expected_cpu_counts: tuple | None = None
     traits: dict = field(default_factory=dict)
     runtime: str = ""
 
@@ -81,7 +81,7 @@ def vcpus(*masks, cpuset, sandbox="QEMU", cgroup_id="sandbox"):
     return [thread("qemu-system-x86", cpuset, **common), *named]
 
 
-def look(*running, topology=None, assignments=(), pods=None, **kubelet):
+def observation(*running, topology=None, assignments=(), pods=None, **kubelet):
     """`pods` has further fields by pod. The rest are the kubelet's, by default a healthy one's."""
     topology = topology or machine()
     given = [Assignment(it.pod, it.container, it.given) for it in running if it.given]
@@ -112,26 +112,36 @@ def look(*running, topology=None, assignments=(), pods=None, **kubelet):
         )
         for pod, its in members.items()
     )
-    return Look(listed, Snapshot(2, topology, state, tuple(given), tuple(threads)))
+    return Observation(listed, Snapshot(2, topology, state, tuple(given), tuple(threads)))
 
 
 def _container(it):
     owed = (len(parse_cpus(it.given)),) if it.given else ()
-    return Container(it.container, it.name, owed if it.owed is None else it.owed, **it.traits)
+    return Container(
+        it.container,
+        it.name,
+        owed if it.expected_cpu_counts is None else it.expected_cpu_counts,
+        **it.traits,
+    )
 
 
-def node(*looks, name="a", **fields):
+def node(*observations, name="a", **fields):
     probes = [
-        Probe(pod.name, pod.runtime_class, next(iter(pod.containers[0].owed), None), pod.uid)
-        for pod in (looks[0].pods if looks else ())
+        Probe(
+            pod.name,
+            pod.runtime_class,
+            next(iter(pod.containers[0].expected_cpu_counts), None),
+            pod.uid,
+        )
+        for pod in (observations[0].pods if observations else ())
         if is_probe(pod.name)
     ]
-    return Node(name, **{"probes": probes, "looks": list(looks), **fields})
+    return Node(name, **{"probes": probes, "observations": list(observations), **fields})
 
 
 def lasting(*running, **rest):
     """A node that looks the same twice."""
-    return node(look(*running, **rest), look(*running, **rest))
+    return node(observation(*running, **rest), observation(*running, **rest))
 
 
 def judged(*nodes, **spec):

@@ -221,19 +221,19 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                description: The class of the volumes. The default is the cluster's default class. With
-                  observe, only pods with a claim of this class are timed.
+                description: The StorageClass of the volumes. The default is the cluster's default class.
+                  With observe, only pods with a claim of this class are timed.
               allowRetain:
                 type: boolean
                 default: false
-                description: Accept a class that retains volumes, although each run then leaves its disks
-                  behind.
+                description: Accept a StorageClass whose reclaimPolicy is Retain. Each run then leaves
+                  its disks behind, and you must delete them.
               volumes:
                 type: integer
                 maximum: 64
                 minimum: 1
                 default: 1
-                description: Volumes per pod.
+                description: How many volumes each pod has.
               size:
                 x-kubernetes-int-or-string: true
                 minimum: 1
@@ -255,14 +255,16 @@ spec:
                 - Block
                 type: string
                 default: Filesystem
-                description: Whether each volume is mounted, or given to the pod as a device.
+                description: Whether each volume is mounted as a filesystem, or given to the pod as a
+                  block device.
               iterations:
                 type: integer
                 maximum: 1000
                 minimum: 1
                 default: 10
-                description: Timed starts, after one warm-up that provisions the volumes and pulls the
-                  image. EveryNode shares them evenly among the nodes, rounding up.
+                description: How many starts to time. An untimed warm-up start comes first, to provision
+                  the volumes and pull the image. With the placement EveryNode, the iterations are divided
+                  evenly among the nodes, rounding up.
               placement:
                 enum:
                 - SameNode
@@ -270,32 +272,34 @@ spec:
                 - EveryNode
                 type: string
                 default: SameNode
-                description: SameNode waits for a full detach between starts. Failover starts on another
-                  node as soon as the pod is gone. EveryNode visits each eligible node.
+                description: Where each pod starts. SameNode reuses one node, and waits for the volumes
+                  to detach between starts. Failover starts each pod on another node as soon as the previous
+                  pod is gone. EveryNode starts pods on each eligible node in turn.
               concurrency:
                 type: integer
                 maximum: 100
                 minimum: 1
                 default: 1
-                description: Pods that start together, each with its own volumes.
+                description: How many pods start at the same time. Each has its own volumes.
               files:
                 type: integer
                 maximum: 5000000
                 minimum: 1
-                description: Fill each volume with this many empty files, to measure a change of their
-                  ownership.
+                description: Fill each volume with this many empty files, to measure how long the kubelet
+                  takes to change their ownership for fsGroup.
               fsGroup:
                 type: integer
                 maximum: 2147483647
                 minimum: 0
-                description: The pods' fsGroup. Without it they use 65532, and only the warm-up changes
-                  ownership.
+                description: The fsGroup in the pods' securityContext. If it is not set, the pods use
+                  65532, and the kubelet changes the volumes' ownership only during the warm-up.
               fsGroupChangePolicy:
                 enum:
                 - Always
                 - OnRootMismatch
                 type: string
-                description: As in a pod. The default is Always if fsGroup is set.
+                description: The fsGroupChangePolicy in the pods' securityContext. The default is Always
+                  if fsGroup is set, and otherwise OnRootMismatch.
               observe:
                 type: object
                 properties:
@@ -310,8 +314,8 @@ spec:
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                       message: must be at least 1s
                     default: 10m
-                    description: How long each run looks for new pods. It then waits for those that are
-                      still starting.
+                    description: How long each run watches for new pods. After that, it waits for the
+                      pods that are still starting.
                   selector:
                     type: object
                     properties:
@@ -359,7 +363,7 @@ spec:
                             fieldPath: .values
                         maxItems: 32
                         description: Requirements that must all hold.
-                    description: Which pods to time. The default is every pod with a claim.
+                    description: Which pods to time. The default is every pod with a PersistentVolumeClaim.
                   namespaces:
                     type: array
                     items:
@@ -368,9 +372,10 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     minItems: 1
                     maxItems: 50
-                    description: Where. The default is the probe's own; any other needs seatrial grant
-                      --observe.
-                description: Create nothing, and time the starts of real workloads.
+                    description: The namespaces whose pods are timed. The default is the probe's own.
+                      Any other namespace must be granted with seatrial grant --observe.
+                description: Time the starts of real workloads instead. The probe then creates no pods
+                  or volumes.
               sampleTimeout:
                 type: string
                 maxLength: 32
@@ -382,8 +387,8 @@ spec:
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
                 default: 10m
-                description: How long one start or detach may take before it counts as never ending. A
-                  threshold that is longer takes its place.
+                description: How long one start or detach may take before it times out and counts as infinitely
+                  slow. If a threshold is longer than this, that threshold is used instead.
               spread:
                 type: string
                 maxLength: 32
@@ -391,8 +396,9 @@ spec:
                 - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                   message: must be a duration such as 500ms, 90s, 1h30m or 3d
                 default: 10s
-                description: The longest random pause before each start and stop, so that samples do not
-                  lock onto the kubelet's status tick. Set it to that tick.
+                description: The longest random pause before each start and stop. Without a pause, every
+                  sample would begin at the same point between two of the kubelet's node status updates.
+                  Set it to the kubelet's nodeStatusUpdateFrequency.
               thresholds:
                 type: object
                 properties:
@@ -432,7 +438,7 @@ spec:
                     description: The limit for the 95th percentile from a pod stopping to its volumes
                       being detached.
                 default: {}
-                description: What must hold for a pass.
+                description: The limits that the results must meet for the probe to pass.
             x-kubernetes-validations:
             - rule: '!has(self.concurrency) || self.volumes * self.concurrency <= 500'
               message: volumes times concurrency must be at most 500
@@ -445,10 +451,10 @@ spec:
               fieldPath: .volumeMode
             - rule: '!has(self.observe) || self.placement == ''SameNode'' && self.concurrency == 1 &&
                 !(has(self.files) || has(self.fsGroup) || has(self.fsGroupChangePolicy))'
-              message: creates nothing, so it takes no placement, concurrency, files or fsGroup
+              message: creates no pods, so it cannot be used with placement, concurrency, files or fsGroup
               fieldPath: .observe
             - rule: '!has(self.observe) || !has(self.thresholds.detachP95)'
-              message: times starts, so it takes no thresholds.detachP95
+              message: times only starts, so it cannot be used with thresholds.detachP95
               fieldPath: .observe
             - rule: '!has(self.observe) || (self.observe.window.contains(''d'') ? duration(self.observe.window.replace(''d'',
                 ''h'')) + (timestamp(int(double(self.observe.window.split(''d'')[0]) * 82800.0 + 0.5))
@@ -618,16 +624,17 @@ spec:
                     description: The version of the API server.
                   storageClassName:
                     type: string
-                    description: The class that was measured. Absent if every class was observed.
+                    description: The StorageClass that was measured. Absent if pods of every class were
+                      observed.
                   driver:
                     type: string
-                    description: The class's provisioner.
+                    description: The provisioner of the StorageClass.
                   volumeBindingMode:
                     type: string
-                    description: The class's binding mode.
+                    description: The volumeBindingMode of the StorageClass.
                   volumes:
                     type: integer
-                    description: Volumes per pod. Absent for observed pods.
+                    description: How many volumes each pod had. Absent for observed pods.
                   podReady:
                     type: object
                     properties:
@@ -689,8 +696,8 @@ spec:
                         description: The sample standard deviation. It needs two samples.
                     required:
                     - count
-                    description: From pod creation until all containers run, which leaves out readiness
-                      probes.
+                    description: From pod creation until all containers are running. Unlike podReady,
+                      this leaves out readiness probes.
                   phases:
                     type: object
                     properties:
@@ -724,7 +731,7 @@ spec:
                             description: The sample standard deviation. It needs two samples.
                         required:
                         - count
-                        description: Until the pod has a node.
+                        description: From pod creation until the scheduler has assigned a node.
                       detachWait:
                         type: object
                         properties:
@@ -755,8 +762,8 @@ spec:
                             description: The sample standard deviation. It needs two samples.
                         required:
                         - count
-                        description: Until the attachment is asked for, which waits for any other node
-                          to release the volume.
+                        description: From scheduling until the VolumeAttachment is created. This includes
+                          waiting for another node to release the volume.
                       attach:
                         type: object
                         properties:
@@ -787,7 +794,8 @@ spec:
                             description: The sample standard deviation. It needs two samples.
                         required:
                         - count
-                        description: Until the driver has attached the last volume.
+                        description: From the creation of the VolumeAttachment until the driver has attached
+                          the last volume.
                       nodeStatus:
                         type: object
                         properties:
@@ -818,7 +826,8 @@ spec:
                             description: The sample standard deviation. It needs two samples.
                         required:
                         - count
-                        description: Until the controller manager lists the volumes in the node's status.
+                        description: From the attach until the controller manager lists the volumes in
+                          the Node's status.volumesAttached.
                       kubeletReport:
                         type: object
                         properties:
@@ -849,8 +858,9 @@ spec:
                             description: The sample standard deviation. It needs two samples.
                         required:
                         - count
-                        description: Until the kubelet reports the volumes in use, which it does only
-                          on its status tick.
+                        description: From that listing until the kubelet adds the volumes to the Node's
+                          status.volumesInUse. The kubelet does so only in its periodic status update,
+                          every 10 s by default.
                       mount:
                         type: object
                         properties:
@@ -881,8 +891,9 @@ spec:
                             description: The sample standard deviation. It needs two samples.
                         required:
                         - count
-                        description: 'Until the first image event: staging, mounting and the sandbox.
-                          Good to about 0.5 s.'
+                        description: From the previous phase until the pod's first Pulling or Pulled Event.
+                          This covers staging, mounting and creating the pod sandbox, and is accurate
+                          to about 0.5 s.
                       start:
                         type: object
                         properties:
@@ -913,9 +924,9 @@ spec:
                             description: The sample standard deviation. It needs two samples.
                         required:
                         - count
-                        description: Until the pod is Ready.
-                    description: podReady, split at watched milestones. A phase that does not apply is
-                      absent.
+                        description: From the first Pulling or Pulled Event until the pod is Ready.
+                    description: podReady, split into consecutive phases. A phase that does not apply
+                      is absent.
                   attachQueue:
                     type: object
                     properties:
@@ -946,7 +957,7 @@ spec:
                         description: The sample standard deviation. It needs two samples.
                     required:
                     - count
-                    description: The part of the attach phase before the attacher called the driver.
+                    description: The part of the attach phase before external-attacher called the driver.
                   ownershipChange:
                     type: object
                     properties:
@@ -977,8 +988,8 @@ spec:
                         description: The sample standard deviation. It needs two samples.
                     required:
                     - count
-                    description: The part of the mount phase in which the kubelet changed the owner of
-                      spec.files.
+                    description: The part of the mount phase in which the kubelet changed the ownership
+                      of the files that spec.files asks for.
                   firstMount:
                     type: object
                     properties:
@@ -1009,7 +1020,7 @@ spec:
                         description: The sample standard deviation. It needs two samples.
                     required:
                     - count
-                    description: The warm-up's mount phase, which includes formatting.
+                    description: The mount phase of the warm-up, which includes formatting the volumes.
                   provision:
                     type: object
                     properties:
@@ -1040,7 +1051,8 @@ spec:
                         description: The sample standard deviation. It needs two samples.
                     required:
                     - count
-                    description: From each claim being ready to provision until it is bound.
+                    description: From the creation of each claim until it is Bound. With WaitForFirstConsumer,
+                      it starts when the scheduler has selected a node.
                   detach:
                     type: object
                     properties:
@@ -1102,8 +1114,8 @@ spec:
                         description: The sample standard deviation. It needs two samples.
                     required:
                     - count
-                    description: The part of a detach that is the driver's, for each volume; the rest
-                      is mostly the tick.
+                    description: How long the driver took to detach each volume. The rest of detach is
+                      mostly the wait for the kubelet's next node status update.
                   recovery:
                     type: object
                     properties:
@@ -1134,24 +1146,24 @@ spec:
                         description: The sample standard deviation. It needs two samples.
                     required:
                     - count
-                    description: From an observed pod no longer being Ready to one of the same name being
-                      Ready.
+                    description: From the moment when an observed pod stops being Ready until a new pod
+                      of the same name is Ready.
                   retaken:
                     type: integer
-                    description: Samples that were taken again because a watch broke or the operator stalled
-                      meanwhile.
+                    description: How many samples were taken again, because a watch disconnected or the
+                      operator stalled while they were timed.
                   discarded:
                     type: integer
-                    description: Observed starts that are left out for those reasons, or that were slow
-                      and ended untimed.
+                    description: How many observed starts were left out, because a watch disconnected,
+                      the operator stalled, or a slow pod ended before it was seen to be Ready.
                   abandoned:
                     type: integer
-                    description: Observed pods that ended or were deleted before they were Ready, within
-                      the thresholds.
+                    description: How many observed pods ended or were deleted before they were Ready,
+                      without having exceeded thresholds.podReadyP95.
                   apiRequests:
                     type: integer
-                    description: Requests that the measurement made, watches included; not cleanup or
-                      status updates.
+                    description: How many API requests the measurement made. This includes watches, but
+                      not cleanup or status updates.
                   iterations:
                     type: array
                     items:
@@ -1159,13 +1171,14 @@ spec:
                       properties:
                         number:
                           type: integer
-                          description: Counts from 1. Pods that start together share it.
+                          description: The iteration's number, from 1. Pods that start at the same time
+                            have the same number.
                         pod:
                           type: string
-                          description: The pod's name; for an observed one, after its namespace.
+                          description: The pod's name, or namespace/name for an observed pod.
                         node:
                           type: string
-                          description: The node that the pod was given.
+                          description: The node that the pod was scheduled on.
                         fromNode:
                           type: string
                           description: With Failover, the node that had the volumes before.
@@ -1179,26 +1192,28 @@ spec:
                             type: number
                         unattributedMs:
                           type: number
-                          description: Time that belongs to no single phase, because a milestone was never
-                            seen.
+                          description: Time that could not be assigned to one phase, because the end of
+                            a phase was never seen.
                         stuckIn:
                           type: string
                           description: The phase in which the start timed out.
                         reusedAttachment:
                           type: boolean
-                          description: True if a volume was still attached. Its mount may then include
-                            a wait for the tick.
+                          description: True if a volume was still attached to the node when the pod was
+                            created. The mount phase may then include a wait for the kubelet's next node
+                            status update.
                         detachMs:
                           type: number
-                          description: From the pod before it stopping to that pod's volumes being detached.
+                          description: From the previous pod stopping until that pod's volumes were detached.
                         recoveryMs:
                           type: number
-                          description: From the pod that it replaces no longer being Ready to this one
-                            being Ready.
+                          description: From the moment when the previous pod of this name stopped being
+                            Ready until this pod was Ready.
                       required:
                       - number
                       description: One timed start. Its phases, with unattributedMs, add up to podReadyMs.
-                    description: The timed starts in order; the slowest 100 if there were more.
+                    description: The timed starts, in order. If there were more than 100, only the slowest
+                      100 are listed.
                   omittedIterations:
                     type: integer
                     description: How many faster starts were left out of iterations.
@@ -1212,7 +1227,7 @@ spec:
                           description: The node's name.
                         kubeletVersion:
                           type: string
-                          description: The version of its kubelet.
+                          description: The version of the node's kubelet.
                         podReady:
                           type: object
                           properties:
@@ -1308,7 +1323,8 @@ spec:
                           description: The mount phase on this node.
                       required:
                       - name
-                    description: The nodes on which pods started, slowest first; 50 at most.
+                    description: The results for each node on which pods started, slowest first. At most
+                      50 are listed.
                   omittedNodes:
                     type: integer
                     description: How many faster nodes were left out of nodes.
@@ -1319,8 +1335,8 @@ spec:
                       properties:
                         name:
                           type: string
-                          description: The storage class. For pods that use several, their names joined
-                            by +.
+                          description: The name of the StorageClass. For pods that use several classes,
+                            their names joined by +.
                         podReady:
                           type: object
                           properties:
@@ -1385,7 +1401,7 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Until the pod has a node.
+                              description: From pod creation until the scheduler has assigned a node.
                             detachWait:
                               type: object
                               properties:
@@ -1416,8 +1432,8 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Until the attachment is asked for, which waits for any other
-                                node to release the volume.
+                              description: From scheduling until the VolumeAttachment is created. This
+                                includes waiting for another node to release the volume.
                             attach:
                               type: object
                               properties:
@@ -1448,7 +1464,8 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Until the driver has attached the last volume.
+                              description: From the creation of the VolumeAttachment until the driver
+                                has attached the last volume.
                             nodeStatus:
                               type: object
                               properties:
@@ -1479,8 +1496,8 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Until the controller manager lists the volumes in the node's
-                                status.
+                              description: From the attach until the controller manager lists the volumes
+                                in the Node's status.volumesAttached.
                             kubeletReport:
                               type: object
                               properties:
@@ -1511,8 +1528,9 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Until the kubelet reports the volumes in use, which it does
-                                only on its status tick.
+                              description: From that listing until the kubelet adds the volumes to the
+                                Node's status.volumesInUse. The kubelet does so only in its periodic status
+                                update, every 10 s by default.
                             mount:
                               type: object
                               properties:
@@ -1543,8 +1561,9 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: 'Until the first image event: staging, mounting and the sandbox.
-                                Good to about 0.5 s.'
+                              description: From the previous phase until the pod's first Pulling or Pulled
+                                Event. This covers staging, mounting and creating the pod sandbox, and
+                                is accurate to about 0.5 s.
                             start:
                               type: object
                               properties:
@@ -1575,11 +1594,12 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Until the pod is Ready.
-                          description: Its phases.
+                              description: From the first Pulling or Pulled Event until the pod is Ready.
+                          description: The time in each phase, for pods with this class.
                       required:
                       - name
-                    description: Observed starts by storage class, slowest first; 20 at most.
+                    description: The results of observed starts for each StorageClass, slowest first.
+                      At most 20 are listed.
                   omittedClasses:
                     type: integer
                     description: How many faster classes were left out of classes.

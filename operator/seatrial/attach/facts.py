@@ -1,106 +1,120 @@
-"""What a run gathers. Times are seconds on one monotonic clock."""
+"""The records that an AttachLatencyProbe fills in while it measures, and that its judge reads.
+
+A timestamp is the `time.monotonic()` at which a change arrived on a watch, or None if that change
+was never seen.
+"""
 
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from seatrial.attach.pod.records import Visit
+from seatrial.attach.pod.records import VolumeReport
 from seatrial.model.stats import TIMED_OUT
 
 
 @dataclass(slots=True)
 class Attachment:
-    """The life of one VolumeAttachment, with what its node's status said of it."""
+    """The history of one VolumeAttachment, including when its Node's status listed it."""
 
     volume: str
     node: str
     driver: str
     requested: float
+    """When the VolumeAttachment was created."""
     picked_up: float | None = None
-    """The attacher put its finalizer on it, which it does just before it calls the driver."""
+    """When external-attacher added its finalizer, which it does just before it calls the driver."""
     attached: float | None = None
     listed: float | None = None
-    """It appeared in the node's volumesAttached."""
+    """When the volume appeared in the Node's status.volumesAttached."""
     in_use: float | None = None
-    """It appeared in the node's volumesInUse."""
-    release_asked: float | None = None
-    released: float | None = None
-    ahead: int = 0
-    """How many of the driver's attachments were waiting for the attacher when it was created."""
+    """When the volume appeared in the Node's status.volumesInUse."""
+    detach_requested: float | None = None
+    """When the VolumeAttachment got its deletionTimestamp."""
+    detached: float | None = None
+    """When the VolumeAttachment was gone."""
+    queued_ahead: int = 0
+    """How many of the driver's attachments were waiting for the attacher when this was created."""
     attach_errors: int = 0
     attach_error: str | None = None
     detach_error: str | None = None
-    neighbours: int = 0
-    """The driver's attached volumes on that node, at the latest attach error."""
-    slots: int | None = None
-    """How many volumes the driver says that the node can take."""
-    stranded: bool = False
-    """Its node was gone or not Ready, and had not given up the volume."""
-    exact: bool = True
-    """The stamps of its release can be trusted."""
+    attached_on_node: int = 0
+    """How many of the driver's volumes were attached to the node, at the latest attach error."""
+    node_limit: int | None = None
+    """How many of the driver's volumes the node can take, according to its CSINode."""
+    on_lost_node: bool = False
+    """True if the node was gone or not Ready while it still listed the volume as in use."""
+    timing_reliable: bool = True
+    """True if the timestamps of the detach can be trusted."""
 
 
 @dataclass(slots=True)
 class Volume:
-    """One claim of one pod."""
+    """One PersistentVolumeClaim, as one pod uses it."""
 
     claim: str
     name: str | None = None
+    """The name of the PersistentVolume, once the claim is Bound."""
     storage_class: str | None = None
     size: str | None = None
     unused: bool = False
-    """No container mounts it, so the kubelet does not wait for it."""
+    """True if no container mounts the volume, so that the kubelet does not wait for it."""
     read_only: bool = False
-    attaches: bool = False
-    """The start had to wait for an attachment, whether or not one was seen."""
+    needs_attach: bool = False
+    """True if the pod had to wait for an attachment, whether or not one was seen."""
     reused: bool = False
-    """It was still attached to the node when the pod was created."""
-    ownable: bool = False
-    """Its driver lets the kubelet change the ownership of its files."""
+    """True if the volume was still attached to the node when the pod was created."""
+    supports_fs_group: bool = False
+    """True if the driver lets the kubelet change the ownership of the volume's files."""
     attachment: Attachment | None = None
-    holders: list[Attachment] = field(default_factory=list)
-    """Earlier attachments that had to go first."""
+    blockers: list[Attachment] = field(default_factory=list)
+    """Earlier attachments of the volume that had to be detached before this pod could have it."""
 
 
 @dataclass(slots=True)
 class MountFailure:
+    """A pod's failed mounts: when the first was seen, the latest message, and how many there
+    were."""
+
     first: float
     message: str
     count: int
 
 
 @dataclass(frozen=True, slots=True)
-class Split:
-    """The time of one start, by phase."""
+class PhaseTimes:
+    """The duration of one start, split into phases."""
 
     phases_ms: dict[str, float]
     unattributed_ms: float = 0
     stuck_in: str | None = None
+    """The phase that the pod was in when it timed out. None if it became Ready."""
     stuck_ms: float = TIMED_OUT
-    """How long it had been in that phase when it was given up, if that is known."""
+    """How long the pod had been in `stuck_in` when it timed out. Infinite if that is unknown."""
 
     @property
-    def cut_off(self) -> bool:
-        """An earlier phase used up its time, so the last one cannot be said to have stuck."""
+    def ran_out_of_time(self) -> bool:
+        """True if an earlier phase took longer than `stuck_in` had, so that one is to blame."""
         return self.stuck_ms < max(self.phases_ms.values(), default=0)
 
     @property
     def with_stuck_ms(self) -> dict[str, float]:
-        if self.stuck_in is None or self.cut_off:
+        """`phases_ms`, with the phase in which the pod was stuck counted as infinitely slow."""
+        if self.stuck_in is None or self.ran_out_of_time:
             return self.phases_ms
         return {**self.phases_ms, self.stuck_in: TIMED_OUT}
 
 
 @dataclass(slots=True)
 class Start:
-    """One pod, from its creation until it is Ready."""
+    """The start of one pod, from its creation until it is Ready or times out."""
 
     number: int
-    """0 is never timed: a warm-up, or an observed pod that is older than the window."""
+    """The iteration, from 1. A warm-up, or an observed pod older than the window, has 0 and is
+    never a sample."""
     pod: str
     namespace: str = ""
-    """Only an observed pod has one."""
-    lane: int = 0
-    """Pods of one lane use the same volumes, one after the other."""
+    """Set only for an observed pod. Empty for the probe's own pods."""
+    volume_set: int = 0
+    """Which of the probe's sets of volumes the pod used. Pods use a set one after the other."""
     node: str | None = None
     kubelet_version: str | None = None
     node_age: float | None = None
@@ -109,38 +123,44 @@ class Start:
     created: float | None = None
     scheduled: float | None = None
     image_seen: float | None = None
+    """When the first Pulling or Pulled Event arrived, which is taken as the end of the mount."""
     pulled: float | None = None
     container_created: float | None = None
     running: float | None = None
     ready: float | None = None
-    given_up: float | None = None
-    """When it timed out, or was deleted before it was Ready."""
+    gave_up_at: float | None = None
+    """When the pod timed out, or was deleted before it was Ready."""
     down_since: float | None = None
-    """When the pod that it replaces stopped being Ready."""
+    """When the previous pod of the same name stopped being Ready."""
 
     watch_lag: float = 0
-    """How much later than the others one of its pod's changes arrived, to within a second."""
+    """How much longer the slowest of the pod's changes took to arrive than the fastest. It is
+    accurate to a second."""
     mounted: bool = False
-    """It is known to have got past its volumes, though not when."""
+    """True if the pod's volumes are known to be mounted, even if the time of that is unknown."""
     timed_out: bool = False
     node_lost: bool = False
-    """Its node was gone or not Ready when it was given up."""
-    exact: bool = False
-    """No broken watch or stall can have skewed its stamps."""
-    counts: bool = False
-    """It is one of the run's samples."""
+    """True if the pod's node was gone or not Ready when Seatrial gave up on the pod."""
+    timing_reliable: bool = False
+    """True if no disconnected watch or stalled event loop can have delayed the timestamps."""
+    is_sample: bool = False
+    """True if this start counts towards the results and the thresholds."""
 
     unschedulable: str | None = None
-    complaint: str | None = None
-    """The latest reason for waiting on its node."""
+    waiting_reason: str | None = None
+    """The kubelet's latest explanation of why the pod has not started."""
     mount_failure: MountFailure | None = None
     other_failure: bool = False
-    """Its network or sandbox failed, or a volume that is no claim: each looks like a slow mount."""
+    """True if the pod's network, its sandbox, or a volume such as a Secret failed. Each of those
+    would otherwise look like a slow mount."""
     always_changes_owner: bool = False
+    """True if the pod's fsGroup settings make the kubelet change every file's owner at each
+    mount."""
     ownership_event: str | None = None
-    visit: Visit | None = None
-    parts: Split | None = field(default=None, init=False)
-    """A cache for `phases.split`."""
+    report: VolumeReport | None = None
+    """What the probe's own pod found on its volumes."""
+    cached_phase_times: PhaseTimes | None = field(default=None, init=False)
+    """A cache for `phases.phase_times`."""
 
     @property
     def is_warm_up(self) -> bool:
@@ -151,8 +171,8 @@ class Start:
         return [each.attachment for each in self.volumes if each.attachment]
 
     @property
-    def holders(self) -> list[Attachment]:
-        return [holder for each in self.volumes for holder in each.holders]
+    def blockers(self) -> list[Attachment]:
+        return [blocker for each in self.volumes for blocker in each.blockers]
 
     @property
     def storage_class(self) -> str:
@@ -161,28 +181,31 @@ class Start:
 
 @dataclass(slots=True)
 class Stop:
-    """One pod, from its deletion until its volumes are free."""
+    """The stop of one pod, from its deletion until its volumes are detached."""
 
     number: int
-    """That of the start that follows it."""
+    """The number of the start that follows this stop."""
     pod: str
     node: str | None
-    lane: int = 0
+    volume_set: int = 0
     attachments: list[Attachment] = field(default_factory=list)
     stopped: float | None = None
-    """Its container ended. Detaching may begin then, before the pod is gone."""
+    """When the container ended. Detaching may begin then, before the Pod object is gone."""
     gone: float | None = None
     timed_out: bool = False
-    counts: bool = False
+    is_sample: bool = False
 
 
 @dataclass
 class Facts:
+    """Everything that one run has measured so far."""
+
     kubernetes_version: str
     storage_class: str | None = None
     driver: str | None = None
     binding_mode: str | None = None
     planned: int = 0
+    """How many samples the run means to take."""
     starts: list[Start] = field(default_factory=list)
     stops: list[Stop] = field(default_factory=list)
     provision_ms: list[float] = field(default_factory=list)
@@ -191,27 +214,31 @@ class Facts:
     """For each observed start that could not be timed, the longest that it can have taken."""
     abandoned: int = 0
     namespaces: list[str] = field(default_factory=list)
-    """Those that were observed."""
+    """The namespaces that were observed."""
     admitted: int = 0
-    """Observed pods that were created in the window, whatever became of them."""
+    """How many observed pods were created during the window, whether or not they became samples."""
     unwatched_since: datetime | None = None
-    """For an observer that repeats: from when until this run nothing was timed."""
+    """For an observing probe that repeats: when the previous run stopped watching."""
     missed: int = 0
-    """Pods that were seen to have been created between two windows."""
+    """How many pods are known to have been created between two windows, and so were not timed."""
     relisted: list[str] = field(default_factory=list)
-    """Observed namespaces in which pods may have come and gone unseen."""
+    """Observed namespaces whose pod watch had to list again, and so may have missed pods."""
     skipped_nodes: dict[str, str] = field(default_factory=dict)
+    """For each node that the placement EveryNode could not use, the reason."""
     retains: bool = False
-    """The class keeps the volumes of the run."""
+    """True if the StorageClass has reclaimPolicy Retain, so that the run's volumes stay behind."""
     api_requests: int = 0
 
     @property
     def samples(self) -> list[Start]:
-        return [each for each in self.starts if each.counts]
+        return [each for each in self.starts if each.is_sample]
 
     @property
     def timed_detachments(self) -> list[Attachment]:
-        """Those of the probe's own pods, or those that an observed start had to wait for."""
-        stopped = [each for stop in self.stops if stop.counts for each in stop.attachments]
-        observed = (start for start in self.samples if start.exact and start.namespace)
-        return stopped + [each for start in observed for each in start.holders if each.exact]
+        """The reliably timed detaches: of the probe's own pods, or that an observed pod waited
+        for."""
+        stopped = [each for stop in self.stops if stop.is_sample for each in stop.attachments]
+        observed = (start for start in self.samples if start.timing_reliable and start.namespace)
+        return stopped + [
+            each for start in observed for each in start.blockers if each.timing_reliable
+        ]

@@ -1,12 +1,12 @@
-"""From the facts of a probe to its verdict."""
+"""Turns the facts of an AttachLatencyProbe run into results, findings and a summary. No I/O."""
 
 from collections.abc import Iterator
 
 from seatrial.attach.facts import Facts, Start
-from seatrial.attach.judging.catalog import PHASE_OWNERS, called
-from seatrial.attach.judging.data import data_findings
+from seatrial.attach.judging.catalog import PHASE_REMEDIES, describe_start
+from seatrial.attach.judging.integrity import integrity_findings
 from seatrial.attach.judging.patterns import backoff_findings, slow_nodes
-from seatrial.attach.judging.phases import detach_ms, pod_ready_ms, split
+from seatrial.attach.judging.phases import detach_ms, phase_times, pod_ready_ms
 from seatrial.attach.judging.results import grouped, results_of
 from seatrial.attach.judging.starts import cause_findings, remedy_for, unexplained
 from seatrial.attach.judging.stops import stop_findings
@@ -24,43 +24,48 @@ _MAX_NAMED = 5
 
 def judge(spec: AttachSpec, facts: Facts) -> Verdict:
     results = results_of(spec, facts)
-    judgement = Judgement(results, _summary(results) + _unfinished(facts), headline(results))
-    data_findings(spec, facts, judgement)
+    judgement = Judgement(
+        results, _summary(results) + _unfinished_summary(facts), headline(results)
+    )
+    integrity_findings(spec, facts, judgement)
     by_class = grouped(facts.starts, lambda it: facts.storage_class or it.storage_class)
     for name, starts in by_class.items():
         judgement.findings += _class_findings(spec, name, starts)
-    # A stranger's pod may be stuck for its own reasons. One of ours leaves the run unfinished.
+    # An observed pod may be stuck for reasons of its own, which is only worth a warning. If one of
+    # the probe's own pods is stuck, the run is incomplete and cannot pass.
     (judgement.findings if spec.observe else judgement.unmeasured).extend(unexplained(facts.starts))
-    judgement.findings += [*stop_findings(spec, facts), *_notes(facts)]
-    judgement.unmeasured += _blind_spots(facts)
+    judgement.findings += [*stop_findings(spec, facts), *_run_findings(facts)]
+    judgement.unmeasured += _missed_start_findings(facts)
     _check_thresholds(spec, facts, judgement)
-    judgement.summary = _failures(spec, judgement.findings) + judgement.summary
+    judgement.summary = _failure_summary(spec, judgement.findings) + judgement.summary
     return judgement
 
 
 def _class_findings(spec: AttachSpec, name: str, starts: list[Start]) -> Iterator[Finding]:
     subject = f"StorageClass/{name}"
-    slow = slow_nodes([start for start in starts if start.counts])
-    # A node that is only suspected does not clear the driver.
+    slow = slow_nodes([start for start in starts if start.is_sample])
+    # Blame a node in place of the driver only if several samples show that the node is slow.
     proven = {node for node, found in slow.items() if found.severity is Severity.WARNING}
     yield from cause_findings(spec, subject, starts, proven)
     yield from backoff_findings(subject, starts)
     yield from slow.values()
     if _needs_no_attach(starts):
-        message = f"Volumes of the class {name} are not attached, so those phases do not apply."
+        message = (
+            f"Volumes of the class {name} need no attachment, so the attach phases do not apply."
+        )
         yield info(AttachCode.NO_ATTACH_REQUIRED, subject, message, "Nothing to do.")
 
 
 def _needs_no_attach(starts: list[Start]) -> bool:
-    seen = (start for start in starts if start.ready and start.exact)
+    seen = (start for start in starts if start.ready and start.timing_reliable)
     volumes = [volume for start in seen for volume in start.volumes if not volume.unused]
-    return bool(volumes) and not any(each.attaches or each.reused for each in volumes)
+    return bool(volumes) and not any(each.needs_attach or each.reused for each in volumes)
 
 
-def _notes(facts: Facts) -> Iterator[Finding]:
+def _run_findings(facts: Facts) -> Iterator[Finding]:
     if skipped := facts.skipped_nodes:
         reasons = "; ".join(f"{node} is {reason}" for node, reason in list(skipped.items())[:10])
-        message = f"{counted(len(skipped), 'eligible node')} could not be visited: {reasons}."
+        message = f"{counted(len(skipped), 'eligible node')} could not be probed: {reasons}."
         remedy = "Narrow spec.pods.nodeSelector, or use a class that binds on WaitForFirstConsumer."
         yield warning(AttachCode.NODES_SKIPPED, "spec.placement", message, remedy)
     kept = sorted({it.name for start in facts.starts for it in start.volumes if it.name})
@@ -72,32 +77,37 @@ def _notes(facts: Facts) -> Iterator[Finding]:
         )
     if facts.missed:
         message = (
-            f"No window was open for at least {counted(facts.missed, 'pod')}, created since the"
-            " last run or while this one waited for its last pods."
+            f"Seatrial did not time at least {counted(facts.missed, 'pod')} created outside a"
+            " window: between two runs, or while this run waited for its last pods."
         )
         remedy = "Lengthen spec.observe.window, and shorten spec.interval."
         yield info(AttachCode.STARTS_MISSED, "spec.observe.window", message, remedy)
 
 
-def _blind_spots(facts: Facts) -> Iterator[Finding]:
+def _missed_start_findings(facts: Facts) -> Iterator[Finding]:
     if facts.relisted:
         message = (
-            f"The watch of pods in {_some_of(facts.relisted)} could not resume where it broke, so"
-            " starts may have come and gone unseen."
+            f"The watch of pods in {_describe_namespaces(facts.relisted)} disconnected and could"
+            " not resume, so Seatrial may have missed some starts."
         )
         yield warning(AttachCode.STARTS_MISSED, "API server", message, "Run it again.")
 
 
 def _thresholds(spec: AttachSpec, facts: Facts) -> Iterator[tuple[str, float, list[float], str]]:
-    """Those that are set: each one's name, limit, samples and remedy."""
+    """Yield the name, limit, samples and remedy of each threshold that the spec sets."""
     limits, samples = spec.thresholds, facts.samples
     slow = [start for start in samples if pod_ready_ms(start) > limits.pod_ready_p95 * 1000]
     yield "podReadyP95", limits.pod_ready_p95, [*map(pod_ready_ms, samples)], remedy_for(slow)
     if limit := limits.attach_p95:
         yield "attachP95", limit, [*_attach_ms(samples, limit)], remedy_for(samples, "attach")
     if limit := limits.detach_p95:
-        detaches = (detach_ms(stop) for stop in facts.stops if stop.counts)
-        yield "detachP95", limit, [ms for ms in detaches if ms is not None], PHASE_OWNERS["detach"]
+        detaches = (detach_ms(stop) for stop in facts.stops if stop.is_sample)
+        yield (
+            "detachP95",
+            limit,
+            [ms for ms in detaches if ms is not None],
+            PHASE_REMEDIES["detach"],
+        )
 
 
 def _check_thresholds(spec: AttachSpec, facts: Facts, judgement: Verdict) -> None:
@@ -107,7 +117,7 @@ def _check_thresholds(spec: AttachSpec, facts: Facts, judgement: Verdict) -> Non
             judgement.not_checked(name, message, "Remove the threshold.")
         elif facts.namespaces and not facts.admitted and not facts.relisted:
             remedy = "Restart a workload during the window, lengthen it, or widen spec.observe."
-            judgement.not_checked(name, _empty_window(spec, facts.namespaces), remedy)
+            judgement.not_checked(name, _empty_window_message(spec, facts.namespaces), remedy)
         elif spec.observe:
             _check_observed(name, limit, values, facts.discarded_ms, remedy, judgement)
         else:
@@ -115,16 +125,16 @@ def _check_thresholds(spec: AttachSpec, facts: Facts, judgement: Verdict) -> Non
             judgement.check_p95(name, values, planned=planned, limit=limit, remedy=remedy)
 
 
-def _empty_window(spec: AttachSpec, namespaces: list[str]) -> str:
+def _empty_window_message(spec: AttachSpec, namespaces: list[str]) -> str:
     pod = "pod that matches the selector" if spec.observe and spec.observe.selector else "pod"
     of_class = f" of the class {spec.storage_class_name}" if spec.storage_class_name else ""
     return (
         f"No {pod} was created with a claim{of_class} during the window, in"
-        f" {_some_of(namespaces)}. Pods that were already running do not count."
+        f" {_describe_namespaces(namespaces)}. Pods that were already running do not count."
     )
 
 
-def _some_of(namespaces: list[str]) -> str:
+def _describe_namespaces(namespaces: list[str]) -> str:
     names = ", ".join(namespaces[:_MAX_NAMED])
     if others := namespaces[_MAX_NAMED:]:
         names += f" or {counted(len(others), 'other')}"
@@ -132,9 +142,12 @@ def _some_of(namespaces: list[str]) -> str:
 
 
 def _attach_ms(samples: list[Start], limit: float) -> Iterator[float]:
-    """An attach that never ended is known to be too slow only once it has outlasted the limit."""
+    """Yield the attach phase of each sample.
+
+    An attach that never ended counts as too slow only if it had already lasted longer than `limit`.
+    """
     for start in samples:
-        parts = split(start)
+        parts = phase_times(start)
         if "attach" in parts.phases_ms:
             yield parts.phases_ms["attach"]
         elif parts.stuck_in == "attach" and parts.stuck_ms > limit * 1000 and not start.node_lost:
@@ -149,7 +162,11 @@ def _check_observed(
     remedy: str,
     judgement: Verdict,
 ) -> None:
-    """A real start cannot be taken again, so the verdict must hold whatever a spoilt one took."""
+    """Check a threshold against observed starts, of which some could not be timed.
+
+    A real start cannot be repeated. The threshold therefore passes only if it would also pass with
+    every untimed start as slow as it can have been.
+    """
     total = len(values) + len(discarded_ms)
     allowed = total - p95_rank(total)
     over = sum(each > limit * 1000 for each in values)
@@ -159,8 +176,9 @@ def _check_observed(
         judgement.check_p95(name, values, planned=total, limit=limit, remedy=remedy)
     elif over + untimed > allowed:
         message = (
-            f"{untimed} of {counted(total, 'start')} could not be timed, and may have been"
-            " too slow: a watch broke, the operator stalled, or the pod ended before it was Ready."
+            f"{untimed} of {counted(total, 'start')} could not be timed, and may have been too"
+            " slow: a watch disconnected, the operator stalled, or the pod ended before it was"
+            " Ready."
         )
         remedy = "Check the API server's health, or leave short Jobs out with the selector."
         judgement.not_checked(name, message, remedy)
@@ -169,8 +187,8 @@ def _check_observed(
         judgement.not_checked(name, message, "Widen spec.observe, or lengthen its window.")
 
 
-def _failures(spec: AttachSpec, findings: list[Finding]) -> str:
-    """It leads the summary, which is all that `kubectl get` shows."""
+def _failure_summary(spec: AttachSpec, findings: list[Finding]) -> str:
+    """Name what failed. This opens the summary, because `kubectl get` shows no findings."""
     limits = spec.thresholds.to_json()
 
     def named(finding: Finding) -> str:
@@ -195,23 +213,26 @@ def _summary(results: AttachResults) -> str:
         name: each["p50Ms"] for name, each in results.phases.to_json().items() if "p50Ms" in each
     }
     total = f"Ready in {format_ms(ready.p50_ms)} (p95 {format_ms(ready.p95_ms)}) over {basis}"
-    if max(medians.values(), default=0) <= ready.p50_ms / 10:  # the time is unattributed
+    # Name no phase if most of the time could not be assigned to one.
+    if max(medians.values(), default=0) <= ready.p50_ms / 10:
         return f"{total}."
     longest = max(medians, key=medians.__getitem__)
-    # In this sentence a start is a sample, so the phase of that name is described.
+    # The summary already uses "start" for a sample, so describe the phase of that name instead.
     phase = "the last, from image pull to Ready," if longest == "start" else longest
     return f"{total}; the longest phase is {phase} at {format_ms(medians[longest])}."
 
 
-def _unfinished(facts: Facts) -> str:
-    """Where a run that was cut short stood."""
+def _unfinished_summary(facts: Facts) -> str:
+    """If the run was cut short while a pod was starting, say which phase the pod was in."""
     for start in facts.starts:
         if start.created and not (start.ready or start.timed_out or start.namespace):
-            return f" The pod of {called(start)} was in the phase {split(start).stuck_in}."
+            phase = phase_times(start).stuck_in
+            return f" The pod of {describe_start(start)} was in the phase {phase}."
     return ""
 
 
 def headline(results: AttachResults) -> dict[str, float]:
+    """The few figures that are kept in the status's history and exported as gauges."""
     figures = {
         "podReadyP50Ms": results.pod_ready and results.pod_ready.p50_ms,
         "podReadyP95Ms": results.pod_ready and results.pod_ready.p95_ms,

@@ -1,12 +1,12 @@
-"""A run's measurement: the probe's own pods, or other people's."""
+"""Runs an AttachLatencyProbe's measurement: on its own pods, or on observed workloads."""
 
 from contextlib import suppress
 
 from seatrial.attach.facts import Facts
 from seatrial.attach.measuring import slim
-from seatrial.attach.measuring.patience import Stuck
-from seatrial.attach.measuring.tours import Tour
-from seatrial.attach.measuring.watching import Storage, watching, watching_storage
+from seatrial.attach.measuring.placement_strategy import PlacementStrategy
+from seatrial.attach.measuring.timeouts import SampleTimedOut
+from seatrial.attach.measuring.watching import StorageWatches, watching, watching_storage
 from seatrial.attach.measuring.window import observe
 from seatrial.kube.client import Query
 from seatrial.kube.resources import CLAIMS, PODS
@@ -28,10 +28,10 @@ async def measure(run: Run[AttachSpec], facts: Facts) -> None:
                 await _probe(run, facts, storage)
 
 
-async def _probe(run: Run[AttachSpec], facts: Facts, storage: Storage) -> None:
+async def _probe(run: Run[AttachSpec], facts: Facts, storage: StorageWatches) -> None:
     run.forecast(run.spec.iterations * run.spec.spread)
     pods = Query(PODS, run.owner.namespace, OWNER_LABEL, transform=slim.own_pod)
     claims = Query(CLAIMS, run.owner.namespace, OWNER_LABEL)
-    async with watching(run, storage, pods, claims) as watched:
-        with watched.pods.subscribed(watched.recorder.on_pod), suppress(Stuck):
-            await Tour(run, facts, watched).go()
+    async with watching(run, storage, pods, claims) as watches:
+        with watches.pods.subscribed(watches.recorder.on_pod), suppress(SampleTimedOut):
+            await PlacementStrategy(run, facts, watches).execute()

@@ -1,4 +1,7 @@
-"""For Prometheus: a probe's status, and histograms of each sample as it is taken."""
+"""The Prometheus metrics of AttachLatencyProbe.
+
+Gauges are computed from the stored status. Histograms are updated as each sample is taken.
+"""
 
 from collections.abc import Iterator
 
@@ -7,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from seatrial.attach.facts import Start, Stop
 from seatrial.attach.judge import headline
-from seatrial.attach.judging.phases import detach_ms, pod_ready_ms, recovery_ms, split
+from seatrial.attach.judging.phases import detach_ms, phase_times, pod_ready_ms, recovery_ms
 from seatrial.model.attach import ATTACH_LATENCY_PROBE, AttachSpec, AttachStatus
 from seatrial.runtime.gauges import Sample, gauge, last_run_samples, seconds
 from seatrial.runtime.metrics import Series, series_of
@@ -30,7 +33,7 @@ _HEADLINE = {
 }
 PHASE_MEDIAN = gauge("seatrial_attach_phase_p50_seconds", "The median of each phase.", "phase")
 
-# The series of the histograms outlive a run, and end with the probe or the process.
+# A histogram's series last across runs, until the probe is deleted or the operator restarts.
 _LABELS = ["namespace", "name", "storage_class"]
 _BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 7.5, 10, 15, 20, 30, 60, 120, 300, 600)
 
@@ -46,7 +49,7 @@ PHASE = _histogram("phase", "The phases of a start.", "phase")
 DETACH = _histogram("detach", "From a pod stopping to its volumes being detached.")
 RECOVERY = _histogram("recovery", "From a pod not being Ready to its replacement being Ready.")
 TIMEOUTS = Counter(
-    "seatrial_attach_timeouts", "Starts that timed out, by where.", [*_LABELS, "phase"]
+    "seatrial_attach_timeouts", "Starts that timed out, by phase.", [*_LABELS, "phase"]
 )
 
 
@@ -58,7 +61,7 @@ def samples(status: AttachStatus) -> Iterator[Sample]:
 
 
 def record_start(run: Run[AttachSpec], start: Start) -> None:
-    series, parts = _series(run), split(start)
+    series, parts = _series(run), phase_times(start)
     storage_class = series.bounded(start.storage_class)
     for phase, ms in parts.phases_ms.items():
         series.of(PHASE, storage_class, phase).observe(ms / 1000)

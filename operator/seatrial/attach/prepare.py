@@ -1,4 +1,7 @@
-"""What must be in place before a probe starts."""
+"""Checks that an AttachLatencyProbe can run, and looks up its StorageClass. Creates nothing.
+
+A check that fails raises Blocked, which puts the reason and the remedy in the probe's status.
+"""
 
 from seatrial.attach.facts import Facts
 from seatrial.kube.objects import name_of
@@ -15,7 +18,8 @@ from seatrial.runtime.errors import Blocked, missing_grant
 from seatrial.runtime.run import Run
 
 _MIN_BYTES = 2**20
-_MIN_BYTES_PER_FILE = 1024  # a sixteenth of ext4's default, so that denser file systems get a try
+# ext4 needs 16 KiB per file by default. Refuse only far less, since other filesystems are denser.
+_MIN_BYTES_PER_FILE = 1024
 
 
 async def prepare(run: Run[AttachSpec]) -> Facts:
@@ -24,7 +28,7 @@ async def prepare(run: Run[AttachSpec]) -> Facts:
         await _check_observable(run, spec.observe)
         facts = await _facts(run, await _find_class(run) if spec.storage_class_name else None)
         if spec.interval is not None and (last := run.status.run):
-            # What an interrupted run had seen is lost.
+            # An interrupted run has lost what it saw, so its whole duration counts as unwatched.
             facts.unwatched_since = last.finished_at or last.started_at
         return facts
     _check_size(spec)
@@ -41,7 +45,7 @@ def observed_namespaces(run: Run[AttachSpec], observe: Observe) -> list[str]:
 
 
 def observed_selector(observe: Observe) -> str:
-    """Seatrial's own pods are no real workloads."""
+    """The label selector for observed pods. It leaves out the pods that Seatrial creates."""
     asked = as_text(observe.selector.to_json()) if observe.selector else ""
     return ",".join(filter(None, [asked, f"!{ROLE_LABEL}"]))
 
@@ -84,7 +88,8 @@ def _check_size(spec: AttachSpec) -> None:
             AttachCode.VOLUME_TOO_SMALL,
             "spec.size",
             f"A size of {spec.size} is less than 1Mi.",
-            "Set spec.size to one such as 100Mi or 1Gi. The suffix m means thousandths of a byte.",
+            "Set spec.size to a value such as 100Mi or 1Gi. The suffix m means thousandths of a"
+            " byte.",
         )
     if spec.files and spec.files * _MIN_BYTES_PER_FILE > size:
         raise Blocked(
@@ -96,13 +101,15 @@ def _check_size(spec: AttachSpec) -> None:
 
 
 def _check_disposable(spec: AttachSpec, storage_class: Json) -> None:
+    """Refuse a StorageClass whose volumes cannot be created and deleted freely."""
     name = name_of(storage_class)
     if storage_class["provisioner"] == "kubernetes.io/no-provisioner":
         raise Blocked(
             AttachCode.CLASS_CANNOT_PROVISION,
             f"StorageClass/{name}",
-            f"The class {name} has no provisioner, so a probe would use up prepared volumes.",
-            "Set spec.storageClassName to a class that provisions.",
+            f"The class {name} has no provisioner, so a probe would use up PersistentVolumes that"
+            " were created by hand.",
+            "Set spec.storageClassName to a class that provisions volumes dynamically.",
         )
     if storage_class.get("reclaimPolicy") == "Retain" and not spec.allow_retain:
         raise Blocked(

@@ -1,4 +1,4 @@
-"""The trial's parts, put together."""
+"""Bundles the steps of AttachLatencyProbe into the `Trial` that the operator's runtime runs."""
 
 from seatrial.attach.judge import judge
 from seatrial.attach.measure import measure

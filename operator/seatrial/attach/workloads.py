@@ -1,17 +1,18 @@
-"""The objects that a probe creates."""
+"""Builds the manifests of the claims and pods that an AttachLatencyProbe creates."""
 
-from seatrial.attach.pod import visitor
+from seatrial.attach.pod import volume_check
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
 from seatrial.runtime.pods import IDLE, on_node, trial_pod
 from seatrial.runtime.run import Run
 
 _IMAGE_GROUP = 65532
-_DISK_GROUP = 6  # of block devices, on the common distributions
+# The group that owns block devices on the common Linux distributions.
+_DISK_GROUP = 6
 
 
-def claim_names(run: Run[AttachSpec], lane: int) -> list[str]:
-    return [run.owner.name(f"volume-{lane}-{index}") for index in range(run.spec.volumes)]
+def claim_names(run: Run[AttachSpec], volume_set: int) -> list[str]:
+    return [run.owner.name(f"volume-{volume_set}-{index}") for index in range(run.spec.volumes)]
 
 
 def claim(spec: AttachSpec, name: str, storage_class: str | None) -> Json:
@@ -26,16 +27,17 @@ def claim(spec: AttachSpec, name: str, storage_class: str | None) -> Json:
     }
 
 
-def visitor_pod(
-    run: Run[AttachSpec], serial: int, lane: int, node: str | None, *, fill: int = 0
+def timed_pod(
+    run: Run[AttachSpec], serial: int, volume_set: int, node: str | None, *, fill: int = 0
 ) -> Json:
-    """The pod that is timed. Its note on the volumes is its own name."""
+    """The pod whose start is timed. It writes its own name on each volume, for the next pod to
+    read."""
     suffix = f"start-{serial}"
-    claims = {f"volume-{index}": name for index, name in enumerate(claim_names(run, lane))}
+    claims = {f"volume-{index}": name for index, name in enumerate(claim_names(run, volume_set))}
     is_block = run.spec.volume_mode == "Block"
     paths = {volume: f"/{'dev' if is_block else 'mnt'}/{volume}" for volume in claims}
     arguments = [run.owner.name(suffix), str(fill), *paths.values()]
-    pod = trial_pod(run, suffix, "visitor", visitor.__name__, arguments)
+    pod = trial_pod(run, suffix, "visitor", volume_check.__name__, arguments)
     spec = pod["spec"]
     spec["volumes"] = [
         {"name": volume, "persistentVolumeClaim": {"claimName": name}}
@@ -44,7 +46,7 @@ def visitor_pod(
     uses, where = ("volumeDevices", "devicePath") if is_block else ("volumeMounts", "mountPath")
     spec["containers"][0][uses] = [{"name": name, where: path} for name, path in paths.items()]
     spec["securityContext"] |= (
-        {"supplementalGroups": [_DISK_GROUP]} if is_block else _owner(run.spec)
+        {"supplementalGroups": [_DISK_GROUP]} if is_block else _fs_group_settings(run.spec)
     )
     if node:
         spec["affinity"] = on_node(node)
@@ -52,14 +54,19 @@ def visitor_pod(
 
 
 def holder_pod(run: Run[AttachSpec], serial: int, node: str) -> Json:
-    """Pulls the image to a node, and keeps an autoscaler from removing it between two starts."""
+    """An idle pod that pulls the image to a node, and keeps an autoscaler from removing that node
+    between two starts."""
     pod = trial_pod(run, f"holder-{serial}", "holder", IDLE)
     pod["spec"]["affinity"] = on_node(node)
     return pod
 
 
-def _owner(spec: AttachSpec) -> Json:
-    """A fresh disk belongs to root. Unless the spec asks, only the warm-up pays to change that."""
+def _fs_group_settings(spec: AttachSpec) -> Json:
+    """The fsGroup and its change policy for the pod's securityContext.
+
+    A new disk belongs to root, so the pod always needs an fsGroup to write. Unless the spec sets
+    one, OnRootMismatch keeps the change of ownership out of every start but the warm-up.
+    """
     if spec.fs_group is None:
         group, policy = _IMAGE_GROUP, "OnRootMismatch"
     else:

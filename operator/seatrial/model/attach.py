@@ -1,4 +1,4 @@
-"""AttachLatencyProbe."""
+"""The spec and status of AttachLatencyProbe, which times the start of pods with volumes."""
 
 from typing import Annotated, Literal
 
@@ -30,11 +30,13 @@ class AttachThresholds(Model):
 
 class Observe(Model):
     window: Annotated[Duration, at_least("1s")] = 600
-    """How long each run looks for new pods. It then waits for those that are still starting."""
+    """How long each run watches for new pods. After that, it waits for the pods that are still
+    starting."""
     selector: LabelSelector | None = None
-    """Which pods to time. The default is every pod with a claim."""
+    """Which pods to time. The default is every pod with a PersistentVolumeClaim."""
     namespaces: Annotated[list[DnsLabel], Field(min_length=1, max_length=50)] | None = None
-    """Where. The default is the probe's own; any other needs seatrial grant --observe."""
+    """The namespaces whose pods are timed. The default is the probe's own. Any other namespace must
+    be granted with seatrial grant --observe."""
 
 
 class AttachSpec(TrialSpec):
@@ -58,12 +60,12 @@ class AttachSpec(TrialSpec):
         Rule(
             "!has(self.observe) || self.placement == 'SameNode' && self.concurrency == 1"
             " && !(has(self.files) || has(self.fsGroup) || has(self.fsGroupChangePolicy))",
-            "creates nothing, so it takes no placement, concurrency, files or fsGroup",
+            "creates no pods, so it cannot be used with placement, concurrency, files or fsGroup",
             ".observe",
         ),
         Rule(
             "!has(self.observe) || !has(self.thresholds.detachP95)",
-            "times starts, so it takes no thresholds.detachP95",
+            "times only starts, so it cannot be used with thresholds.detachP95",
             ".observe",
         ),
         Rule(
@@ -74,75 +76,89 @@ class AttachSpec(TrialSpec):
     )
 
     storage_class_name: ObjectName | None = None
-    """The class of the volumes. The default is the cluster's default class. With observe, only
-    pods with a claim of this class are timed."""
+    """The StorageClass of the volumes. The default is the cluster's default class. With observe,
+    only pods with a claim of this class are timed."""
     allow_retain: bool = False
-    """Accept a class that retains volumes, although each run then leaves its disks behind."""
+    """Accept a StorageClass whose reclaimPolicy is Retain. Each run then leaves its disks behind,
+    and you must delete them."""
     volumes: int = Field(default=1, ge=1, le=64)
-    """Volumes per pod."""
+    """How many volumes each pod has."""
     size: Quantity = "1Gi"
     """The size of each volume."""
     access_mode: Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"] = "ReadWriteOnce"
     """The access mode of each volume."""
     volume_mode: Literal["Filesystem", "Block"] = "Filesystem"
-    """Whether each volume is mounted, or given to the pod as a device."""
+    """Whether each volume is mounted as a filesystem, or given to the pod as a block device."""
     iterations: int = Field(default=10, ge=1, le=1000)
-    """Timed starts, after one warm-up that provisions the volumes and pulls the image. EveryNode
-    shares them evenly among the nodes, rounding up."""
+    """How many starts to time. An untimed warm-up start comes first, to provision the volumes and
+    pull the image. With the placement EveryNode, the iterations are divided evenly among the nodes,
+    rounding up."""
     placement: Literal["SameNode", "Failover", "EveryNode"] = "SameNode"
-    """SameNode waits for a full detach between starts. Failover starts on another node as soon as
-    the pod is gone. EveryNode visits each eligible node."""
+    """Where each pod starts. SameNode reuses one node, and waits for the volumes to detach between
+    starts. Failover starts each pod on another node as soon as the previous pod is gone. EveryNode
+    starts pods on each eligible node in turn."""
     concurrency: int = Field(default=1, ge=1, le=100)
-    """Pods that start together, each with its own volumes."""
+    """How many pods start at the same time. Each has its own volumes."""
     files: Annotated[int, Field(ge=1, le=5_000_000)] | None = None
-    """Fill each volume with this many empty files, to measure a change of their ownership."""
+    """Fill each volume with this many empty files, to measure how long the kubelet takes to change
+    their ownership for fsGroup."""
     fs_group: Annotated[int, Field(ge=0, le=2**31 - 1)] | None = None
-    """The pods' fsGroup. Without it they use 65532, and only the warm-up changes ownership."""
+    """The fsGroup in the pods' securityContext. If it is not set, the pods use 65532, and the
+    kubelet changes the volumes' ownership only during the warm-up."""
     fs_group_change_policy: Literal["Always", "OnRootMismatch"] | None = None
-    """As in a pod. The default is Always if fsGroup is set."""
+    """The fsGroupChangePolicy in the pods' securityContext. The default is Always if fsGroup is
+    set, and otherwise OnRootMismatch."""
     observe: Observe | None = None
-    """Create nothing, and time the starts of real workloads."""
+    """Time the starts of real workloads instead. The probe then creates no pods or volumes."""
     sample_timeout: Annotated[Duration, at_least("1s")] = 600
-    """How long one start or detach may take before it counts as never ending. A threshold that is
-    longer takes its place."""
+    """How long one start or detach may take before it times out and counts as infinitely slow. If a
+    threshold is longer than this, that threshold is used instead."""
     spread: Duration = 10
-    """The longest random pause before each start and stop, so that samples do not lock onto the
-    kubelet's status tick. Set it to that tick."""
+    """The longest random pause before each start and stop. Without a pause, every sample would
+    begin at the same point between two of the kubelet's node status updates. Set it to the
+    kubelet's nodeStatusUpdateFrequency."""
     thresholds: AttachThresholds = Field(default_factory=AttachThresholds)
-    """What must hold for a pass."""
+    """The limits that the results must meet for the probe to pass."""
 
     @property
-    def patience(self) -> float:
-        """Never less than a threshold, or a sample that timed out might have been fast enough."""
+    def effective_sample_timeout(self) -> float:
+        """sampleTimeout, raised to the longest threshold.
+
+        Otherwise a sample could time out, and fail a threshold that it might still have met.
+        """
         return max(self.sample_timeout, self.thresholds.longest)
 
 
 class Phases(Model):
     schedule: Distribution | None = None
-    """Until the pod has a node."""
+    """From pod creation until the scheduler has assigned a node."""
     detach_wait: Distribution | None = None
-    """Until the attachment is asked for, which waits for any other node to release the volume."""
+    """From scheduling until the VolumeAttachment is created. This includes waiting for another node
+    to release the volume."""
     attach: Distribution | None = None
-    """Until the driver has attached the last volume."""
+    """From the creation of the VolumeAttachment until the driver has attached the last volume."""
     node_status: Distribution | None = None
-    """Until the controller manager lists the volumes in the node's status."""
+    """From the attach until the controller manager lists the volumes in the Node's
+    status.volumesAttached."""
     kubelet_report: Distribution | None = None
-    """Until the kubelet reports the volumes in use, which it does only on its status tick."""
+    """From that listing until the kubelet adds the volumes to the Node's status.volumesInUse. The
+    kubelet does so only in its periodic status update, every 10 s by default."""
     mount: Distribution | None = None
-    """Until the first image event: staging, mounting and the sandbox. Good to about 0.5 s."""
+    """From the previous phase until the pod's first Pulling or Pulled Event. This covers staging,
+    mounting and creating the pod sandbox, and is accurate to about 0.5 s."""
     start: Distribution | None = None
-    """Until the pod is Ready."""
+    """From the first Pulling or Pulled Event until the pod is Ready."""
 
 
 class Iteration(Model):
     """One timed start. Its phases, with unattributedMs, add up to podReadyMs."""
 
     number: int
-    """Counts from 1. Pods that start together share it."""
+    """The iteration's number, from 1. Pods that start at the same time have the same number."""
     pod: str | None = None
-    """The pod's name; for an observed one, after its namespace."""
+    """The pod's name, or namespace/name for an observed pod."""
     node: str | None = None
-    """The node that the pod was given."""
+    """The node that the pod was scheduled on."""
     from_node: str | None = None
     """With Failover, the node that had the volumes before."""
     pod_ready_ms: float | None = None
@@ -150,22 +166,24 @@ class Iteration(Model):
     phases_ms: dict[str, float] = Field(default_factory=dict)
     """The time in each phase, named as in results.phases."""
     unattributed_ms: float | None = None
-    """Time that belongs to no single phase, because a milestone was never seen."""
+    """Time that could not be assigned to one phase, because the end of a phase was never seen."""
     stuck_in: str | None = None
     """The phase in which the start timed out."""
     reused_attachment: bool | None = None
-    """True if a volume was still attached. Its mount may then include a wait for the tick."""
+    """True if a volume was still attached to the node when the pod was created. The mount phase may
+    then include a wait for the kubelet's next node status update."""
     detach_ms: float | None = None
-    """From the pod before it stopping to that pod's volumes being detached."""
+    """From the previous pod stopping until that pod's volumes were detached."""
     recovery_ms: float | None = None
-    """From the pod that it replaces no longer being Ready to this one being Ready."""
+    """From the moment when the previous pod of this name stopped being Ready until this pod was
+    Ready."""
 
 
 class NodeResult(Model):
     name: str
     """The node's name."""
     kubelet_version: str | None = None
-    """The version of its kubelet."""
+    """The version of the node's kubelet."""
     pod_ready: Distribution | None = None
     """From pod creation to Ready, on this node."""
     attach: Distribution | None = None
@@ -176,62 +194,72 @@ class NodeResult(Model):
 
 class ClassResult(Model):
     name: str
-    """The storage class. For pods that use several, their names joined by +."""
+    """The name of the StorageClass. For pods that use several classes, their names joined by +."""
     pod_ready: Distribution | None = None
     """From pod creation to Ready, with this class."""
     phases: Phases = Field(default_factory=Phases)
-    """Its phases."""
+    """The time in each phase, for pods with this class."""
 
 
 class AttachResults(Model):
     kubernetes_version: str
     """The version of the API server."""
     storage_class_name: str | None = None
-    """The class that was measured. Absent if every class was observed."""
+    """The StorageClass that was measured. Absent if pods of every class were observed."""
     driver: str | None = None
-    """The class's provisioner."""
+    """The provisioner of the StorageClass."""
     volume_binding_mode: str | None = None
-    """The class's binding mode."""
+    """The volumeBindingMode of the StorageClass."""
     volumes: int | None = None
-    """Volumes per pod. Absent for observed pods."""
+    """How many volumes each pod had. Absent for observed pods."""
     pod_ready: Distribution | None = None
     """From pod creation to Ready."""
     containers_started: Distribution | None = None
-    """From pod creation until all containers run, which leaves out readiness probes."""
+    """From pod creation until all containers are running. Unlike podReady, this leaves out
+    readiness probes."""
     phases: Phases = Field(default_factory=Phases)
-    """podReady, split at watched milestones. A phase that does not apply is absent."""
+    """podReady, split into consecutive phases. A phase that does not apply is absent."""
     attach_queue: Distribution | None = None
-    """The part of the attach phase before the attacher called the driver."""
+    """The part of the attach phase before external-attacher called the driver."""
     ownership_change: Distribution | None = None
-    """The part of the mount phase in which the kubelet changed the owner of spec.files."""
+    """The part of the mount phase in which the kubelet changed the ownership of the files that
+    spec.files asks for."""
     first_mount: Distribution | None = None
-    """The warm-up's mount phase, which includes formatting."""
+    """The mount phase of the warm-up, which includes formatting the volumes."""
     provision: Distribution | None = None
-    """From each claim being ready to provision until it is bound."""
+    """From the creation of each claim until it is Bound. With WaitForFirstConsumer, it starts when
+    the scheduler has selected a node."""
     detach: Distribution | None = None
     """From a pod stopping to its volumes being detached."""
     driver_detach: Distribution | None = None
-    """The part of a detach that is the driver's, for each volume; the rest is mostly the tick."""
+    """How long the driver took to detach each volume. The rest of detach is mostly the wait for the
+    kubelet's next node status update."""
     recovery: Distribution | None = None
-    """From an observed pod no longer being Ready to one of the same name being Ready."""
+    """From the moment when an observed pod stops being Ready until a new pod of the same name is
+    Ready."""
     retaken: int = 0
-    """Samples that were taken again because a watch broke or the operator stalled meanwhile."""
+    """How many samples were taken again, because a watch disconnected or the operator stalled while
+    they were timed."""
     discarded: int | None = None
-    """Observed starts that are left out for those reasons, or that were slow and ended untimed."""
+    """How many observed starts were left out, because a watch disconnected, the operator stalled,
+    or a slow pod ended before it was seen to be Ready."""
     abandoned: int | None = None
-    """Observed pods that ended or were deleted before they were Ready, within the thresholds."""
+    """How many observed pods ended or were deleted before they were Ready, without having exceeded
+    thresholds.podReadyP95."""
     api_requests: int = 0
-    """Requests that the measurement made, watches included; not cleanup or status updates."""
+    """How many API requests the measurement made. This includes watches, but not cleanup or status
+    updates."""
     iterations: list[Iteration] = Field(default_factory=list)
-    """The timed starts in order; the slowest 100 if there were more."""
+    """The timed starts, in order. If there were more than 100, only the slowest 100 are listed."""
     omitted_iterations: int | None = None
     """How many faster starts were left out of iterations."""
     nodes: list[NodeResult] = Field(default_factory=list)
-    """The nodes on which pods started, slowest first; 50 at most."""
+    """The results for each node on which pods started, slowest first. At most 50 are listed."""
     omitted_nodes: int | None = None
     """How many faster nodes were left out of nodes."""
     classes: list[ClassResult] = Field(default_factory=list)
-    """Observed starts by storage class, slowest first; 20 at most."""
+    """The results of observed starts for each StorageClass, slowest first. At most 20 are
+    listed."""
     omitted_classes: int | None = None
     """How many faster classes were left out of classes."""
 

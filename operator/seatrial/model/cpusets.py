@@ -10,7 +10,8 @@ Cpus = frozenset[int]
 _RANGE = re.compile("([0-9]{1,4})(?:-([0-9]{1,4}))?")  # Linux has at most 8,192 CPUs
 
 
-@lru_cache(maxsize=256)  # most threads of a node have the same list
+# Most threads of a node have the same list, so the cache saves nearly all parsing.
+@lru_cache(maxsize=256)
 def parse_cpus(text: str) -> Cpus:
     cpus: set[int] = set()
     for part in text.split(",") if text.strip() else ():
@@ -32,11 +33,14 @@ def format_cpus(cpus: Cpus) -> str:
 
 
 def describe_cpus(cpus: Cpus) -> str:
-    """For a sentence: `CPU 2`, `CPUs 2-3`."""
+    """Format the set for use in a sentence: `CPU 2`, `CPUs 2-3`, `no CPU`."""
     return f"CPU{'' if len(cpus) == 1 else 's'} {format_cpus(cpus)}" if cpus else "no CPU"
 
 
 def union(sets: Iterable[Cpus]) -> Cpus:
-    """No copy if one set is all there is: a large one takes kilobytes, for each container."""
+    """The union of the sets. If they are all equal, one of them is returned and not a copy.
+
+    A large set takes kilobytes, which would add up over a node's containers.
+    """
     distinct = set(filter(None, sets))
     return distinct.pop() if len(distinct) == 1 else Cpus().union(*distinct)

@@ -1,4 +1,4 @@
-"""CpuPinningAudit."""
+"""The spec and status of CpuPinningAudit, which checks that pods run on their assigned CPUs."""
 
 from enum import StrEnum
 from typing import Annotated, Literal
@@ -41,7 +41,7 @@ _CpuList = Annotated[
     Rule(
         f"!self.matches('{_CPU_LIST}') || self.split(',').all(span,"
         " !span.contains('-') || int(span.split('-')[0]) <= int(span.split('-')[1]))",
-        "each range must rise, as in 0-3,8",
+        "each range must be ascending, as in 0-3,8",
     ),
 ]
 _Folder = Annotated[
@@ -53,7 +53,7 @@ _Folder = Annotated[
 
 class Probes(Model):
     enabled: bool = True
-    """False starts none, so that only running workloads are judged."""
+    """Whether to start probe pods. If false, only the workloads that already run are checked."""
     runtime_class_names: list[_RuntimeName] = Field(
         default=[DEFAULT_RUNTIME],
         min_length=1,
@@ -62,35 +62,42 @@ class Probes(Model):
     )
     """The RuntimeClasses to probe. The empty string stands for the default runtime."""
     cpus: Annotated[list[_CpuCount], Field(min_length=1, max_length=8)] | None = None
-    """One pinned pod per entry and runtime, with that many CPUs. The default is one pod of one
-    whole core, however many CPUs that is on each node."""
+    """The sizes of the pinned probes. For each entry and each runtime, one pod asks for that many
+    exclusive CPUs. The default is one pod that asks for one whole core, however many CPUs that is
+    on each node."""
     shared: bool = True
-    """Add a BestEffort pod per runtime, which must run on the shared pool and nowhere else."""
+    """Also start one BestEffort pod per runtime, to check that it runs on exactly the shared pool:
+    the CPUs that no container has exclusively."""
 
 
 class Workloads(Model):
     enabled: bool = True
-    """False judges only the probes, and lists no pods outside seatrial-audit."""
+    """Whether to check the pods that already run. If false, only the probes are checked, and the
+    audit lists no pods outside the namespace seatrial-audit."""
     namespaces: Annotated[list[DnsLabel], Field(min_length=1, max_length=256)] | None = None
-    """Judge only the pods of these namespaces. The default is all."""
+    """Check only the pods in these namespaces. The default is all namespaces."""
     selector: LabelSelector | None = None
-    """Judge only the pods with these labels."""
+    """Check only the pods that match this label selector."""
 
 
 class Expectation(Model):
     policy: Literal["static", "none"] | None = None
-    """The kubelet's cpuManagerPolicy."""
+    """The cpuManagerPolicy that the kubelet should have."""
     reserved_cpus: _CpuList | None = None
-    """The CPUs that the kubelet gives to no pod alone, as a list such as 0-1,8."""
+    """The CPUs that the kubelet should reserve, and so never assign exclusively, as a list such as
+    0-1,8."""
     options: Annotated[dict[str, Literal["true", "false"]], Field(max_length=16)] | None = None
-    """Entries of the kubelet's cpuManagerPolicyOptions. Those left out may be on or off."""
+    """Entries that the kubelet's cpuManagerPolicyOptions should have. Options that are not listed
+    here may be on or off."""
 
 
 class PinningThresholds(Model):
     whole_cores: bool = False
-    """Make SplitCore an Error."""
+    """Fail if a container's exclusive CPUs cover only part of a physical core. This makes the
+    finding SplitCore an Error."""
     single_numa_node: bool = False
-    """Make SpansNumaNodes an Error."""
+    """Fail if a container's exclusive CPUs are on more than one NUMA node. This makes the finding
+    SpansNumaNodes an Error."""
     ignore: list[Ignorable] = Field(default_factory=list, max_length=32)
     """Codes of findings that are reported as Info, and do not fail the audit."""
 
@@ -112,22 +119,26 @@ class PinningSpec(TrialSpec):
     parallelism: int = Field(default=20, ge=1, le=100)
     """How many nodes are audited at a time."""
     probes: Probes = Field(default_factory=Probes)
-    """The pods that are started on each node. Those of one node are alive together."""
+    """The test pods that the audit starts on each node. All probes of one node run at the same
+    time."""
     workloads: Workloads = Field(default_factory=Workloads)
-    """The running pods that are judged. They are only looked at."""
+    """Which of the pods that already run are checked. The audit never changes them."""
     expect: Expectation | None = None
-    """What these nodes are meant to have. A node that differs gets UnexpectedConfig."""
+    """The kubelet settings that the selected nodes should have. A node that differs gets the
+    finding UnexpectedConfig."""
     kubelet_root: _Folder | None = None
-    """The kubelets' root folder. The default is each one's --root-dir, or /var/lib/kubelet."""
+    """The kubelet's root directory on the nodes. The default is each kubelet's --root-dir, or
+    /var/lib/kubelet."""
     reconcile_period: Annotated[Duration, at_least("1s")] | None = None
-    """A mismatch counts only if it outlasts this. The default, and the least, is each kubelet's
-    cpuManagerReconcilePeriod; 10s is assumed where that cannot be read."""
+    """How long the kubelet may need to correct a container's CPUs. The audit looks again after
+    twice this time, and reports a mismatch only if it is still there. The default, and the minimum,
+    is each kubelet's cpuManagerReconcilePeriod; 10s is assumed where that cannot be read."""
     thresholds: PinningThresholds = Field(default_factory=PinningThresholds)
-    """What must hold for a pass."""
+    """Which findings fail the audit."""
 
 
 class Verdict(StrEnum):
-    # Worst first.
+    # The order matters: results are sorted by it, worst first.
     FAILED = "Failed"
     INCONCLUSIVE = "Inconclusive"
     PASSED = "Passed"
@@ -136,62 +147,66 @@ class Verdict(StrEnum):
 
 class Tally(Model):
     total: int = 0
-    """All of them."""
+    """How many there are in all."""
     passed: int = 0
-    """Those that were seen to be right, or whose faults are ignored."""
+    """How many were checked and had no errors, other than those in spec.thresholds.ignore."""
     failed: int = 0
-    """Those that were seen to be wrong."""
+    """How many had a finding of severity Error."""
     inconclusive: int = 0
-    """Those that could not be checked, wholly or in part."""
+    """How many could not be checked, wholly or in part."""
     skipped: int = 0
-    """Those that have nothing to check, such as nodes whose PolicyNotStatic is ignored."""
+    """How many had nothing to check, such as nodes without the static policy when PolicyNotStatic
+    is ignored."""
 
 
 class Totals(Model):
     nodes: Tally
     """The nodes that were selected."""
     probes: Tally
-    """The probes on them."""
+    """The probe pods on those nodes."""
     workloads: Tally
-    """The running containers on them that were selected. A sandbox counts as one."""
+    """The selected running containers on those nodes. A pod in a sandbox, such as a Kata virtual
+    machine, counts as one."""
 
 
 class Placement(Model):
     pod: str
     """The pod's name."""
     runtime_class_name: str | None = None
-    """Its RuntimeClass. Absent for the default runtime."""
+    """The pod's RuntimeClass. Absent for the default runtime."""
     verdict: Verdict
     """Passed, Failed or Inconclusive."""
     exclusive_cpus: str | None = None
-    """The CPUs that the kubelet gave to it alone, as a list such as 2-3,8."""
+    """The CPUs that the kubelet assigned to it exclusively, as a list such as 2-3,8."""
     kubelet_cpus: str | None = None
-    """The CPUs on which the kubelet means it to run: its own, or the shared pool."""
+    """The CPUs on which it should run, according to the kubelet: its exclusive CPUs, or else the
+    shared pool."""
     kernel_cpus: str | None = None
     """The CPUs on which the kernel lets any of its threads run."""
     threads: int | None = None
     """How many threads were checked."""
     sandbox: Text | None = None
-    """The hypervisor or sandbox kernel by whose threads on the host it was judged."""
+    """The hypervisor or sandbox kernel that it runs in, such as QEMU or gVisor. The audit checked
+    that program's threads on the host."""
     vcpus: int | None = None
-    """How many vCPU threads that has."""
+    """How many vCPU threads the hypervisor has."""
     codes: list[str] = Field(default_factory=list)
     """The codes of its findings."""
 
 
 class ProbeResult(Placement):
     requested_cpus: int | None = None
-    """How many exclusive CPUs it asked for. Absent for a probe of the shared pool."""
+    """How many exclusive CPUs the probe asked for. Absent for a BestEffort probe."""
     guest_cpus: Text | None = None
-    """The CPUs that it saw from inside as it started. A sandbox numbers these from 0 whatever the
-    host does, so they are never judged."""
+    """The CPUs that the probe saw from inside its container when it started. They do not affect the
+    verdict, because a sandbox numbers its CPUs from 0 wherever it runs on the host."""
 
 
 class WorkloadResult(Placement):
     namespace: str
     """The pod's namespace."""
     container: str | None = None
-    """The container. Absent where a sandbox holds the whole pod."""
+    """The container's name. Absent if the whole pod runs in one sandbox."""
 
 
 class CpuGroup(Model):
@@ -200,7 +215,8 @@ class CpuGroup(Model):
     numa_node: int
     """The NUMA node's number."""
     cores: str
-    """The CPUs of each core, with spaces between cores: 0,6 1,7."""
+    """The CPUs of each core, with spaces between cores. For example, 0,6 1,7 is two cores with two
+    CPUs each."""
 
 
 class KubeletSetup(Model):
@@ -209,13 +225,15 @@ class KubeletSetup(Model):
     container_runtime: Text | None = None
     """The name and version of the container runtime."""
     policy: Text | None = None
-    """The CPU manager's policy."""
+    """The kubelet's cpuManagerPolicy."""
     reserved_cpus: str | None = None
-    """The CPUs that it gives to no pod alone. Absent if that could not be learnt."""
+    """The CPUs that the kubelet reserves, and so never assigns exclusively. Absent if they could
+    not be determined."""
     options: list[Text] | None = None
-    """Its policy options that are on. Absent if the kubelet's configuration could not be read."""
+    """The cpuManagerPolicyOptions that are on. Absent if the kubelet's configuration could not be
+    read."""
     topology_policy: Text | None = None
-    """The topology manager's policy, on the same terms."""
+    """The kubelet's topologyManagerPolicy. Absent if its configuration could not be read."""
 
 
 class NodeResult(KubeletSetup):
@@ -224,36 +242,36 @@ class NodeResult(KubeletSetup):
     verdict: Verdict
     """The worst verdict of the node itself, its probes and its workloads."""
     online_cpus: str | None = None
-    """The CPUs that its kernel has online."""
+    """The CPUs that are online on the node."""
     shared_pool: str | None = None
-    """The CPUs of containers that have none of their own, while the probes ran."""
+    """The CPUs shared by all containers without exclusive CPUs, at the time when the probes ran."""
     topology: list[CpuGroup] = Field(default_factory=list)
-    """Its cores, by socket and NUMA node. Only under the static policy."""
+    """The node's cores, by socket and NUMA node. Listed only for nodes with the static policy."""
     codes: list[str] = Field(default_factory=list)
     """The codes of the findings about the node itself."""
     probes: list[ProbeResult] = Field(default_factory=list)
-    """Its probes."""
+    """The result of each probe on the node."""
     workloads: list[WorkloadResult] = Field(default_factory=list)
-    """Its workloads that have findings, CPUs of their own or a sandbox, worst first."""
+    """The node's workloads that have findings, exclusive CPUs or a sandbox, worst first."""
     omitted_workloads: int | None = None
-    """How many of those were left out of workloads."""
+    """How many such workloads were left out of the list to keep the status small."""
 
 
 class RuntimeClassResult(Model):
     name: str | None = None
     """The RuntimeClass. Absent for the default runtime."""
     verdict: Verdict
-    """The worst of its probes and workloads. One that is probed passes only if no node that may
-    have the static policy was missed."""
+    """The worst verdict of the runtime's probes and workloads. A probed runtime is Inconclusive at
+    best if a node that may have the static policy could not be probed."""
     probes: Tally
-    """Its probes, on all nodes."""
+    """The verdicts of the runtime's probes, on all nodes."""
     workloads: Tally
-    """Its workloads, on all nodes."""
+    """The verdicts of the runtime's workloads, on all nodes."""
 
 
 class ConfigurationResult(KubeletSetup):
     verdict: Verdict
-    """The worst verdict of its nodes."""
+    """The worst verdict of the nodes that have these versions and settings."""
     nodes: Tally
     """The nodes that have these versions and settings."""
 
@@ -262,7 +280,7 @@ class PinningResults(Model):
     kubernetes_version: str | None = None
     """The version of the API server."""
     totals: Totals
-    """Exact counts, whatever the lists leave out."""
+    """Exact counts, which include the entries that the lists leave out."""
     runtime_classes: list[RuntimeClassResult] = Field(default_factory=list)
     """A verdict for each runtime, worst first."""
     omitted_runtime_classes: int | None = None
@@ -272,7 +290,8 @@ class PinningResults(Model):
     omitted_configurations: int | None = None
     """How many were left out of configurations."""
     nodes: list[NodeResult] = Field(default_factory=list)
-    """The nodes, worst first, as far as they fit into a small status."""
+    """The result of each node, worst first. Nodes are left out once the status reaches its size
+    limit."""
     omitted_nodes: int | None = None
     """How many nodes were left out of nodes."""
 

@@ -1,4 +1,4 @@
-"""What a run gathers."""
+"""The records that a CpuPinningAudit fills in while it measures, and that its judge reads."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ PROBE_CONTAINER = "probe"
 
 @dataclass(frozen=True)
 class Obstacle:
-    """Why something could not be checked."""
+    """Why a node, probe or container could not be checked, and what the user can do about it."""
 
     message: str
     remedy: str
@@ -20,67 +20,74 @@ class Obstacle:
 
 @dataclass(frozen=True)
 class Container:
-    """One that is running, and what it asked for."""
+    """A running container, and how many exclusive CPUs the static policy should give it."""
 
     name: str
     id: str
-    owed: tuple[int, ...] = ()
-    """How many CPUs of its own it is due, if any. During a resize, either of two numbers."""
+    expected_cpu_counts: tuple[int, ...] = ()
+    """How many exclusive CPUs it should have. Empty for none; during a resize, any of these."""
     ineligible: str | None = None
-    """Why it is due none although it looks pinned."""
+    """Why it gets no exclusive CPUs although its resources look as if it should."""
     ephemeral: bool = False
     runtime_placed: bool = False
-    """Its pod has asked the runtime for other CPUs than the kubelet's."""
+    """True if its pod's annotations ask the runtime for other CPUs than the kubelet assigned."""
     obstacle: Obstacle | None = None
 
 
 @dataclass(frozen=True)
 class Pod:
     uid: str
-    """As the kubelet has it."""
+    """The UID that the kubelet uses. For a static pod, that differs from the API object's."""
     namespace: str
     name: str
     containers: tuple[Container, ...]
     runtime_class: str = ""
     init_containers: frozenset[str] = frozenset()
-    """Those that run to completion, and whose CPUs the later ones may be given again."""
+    """The init containers other than sidecars. The kubelet may reuse their CPUs for later ones."""
     selected: bool = True
-    """The others matter only as neighbours."""
+    """False if the spec leaves the pod out. It is then only checked for using others' CPUs."""
 
 
 @dataclass(frozen=True)
-class Look:
+class Observation:
+    """The state of one node at one time: its pods from the API server, and an agent's snapshot."""
+
     pods: tuple[Pod, ...]
-    """Listed before the snapshot, which therefore has the assignments of all their containers."""
+    """Listed before the snapshot was taken, so that it has all their containers' assignments."""
     snapshot: Snapshot
 
 
 @dataclass
 class Probe:
+    """An idle test pod that the audit starts, to see on which CPUs a runtime puts it."""
+
     pod: str
     runtime_class: str
     cpus: int | None
-    """How many exclusive CPUs it asks for. None probes the shared pool."""
+    """How many exclusive CPUs it asks for. None for a BestEffort probe of the shared pool."""
     uid: str | None = None
-    """Known once it runs."""
+    """Set once the pod is running."""
     ineligible: str | None = None
-    """How admission changed the pod, so that the kubelet owes it no exclusive CPUs."""
+    """How admission changed the pod, if it no longer qualifies for the CPUs that it asked for."""
     guest_cpus: str | None = None
     obstacle: Obstacle | None = None
 
 
 @dataclass(frozen=True)
 class NodeOutcome:
+    """The verdict and findings of one node, which are much smaller than its snapshots."""
+
     result: NodeResult
-    """Less its workloads and its topology."""
-    whole_result: str | None
-    """As JSON. None for most of a large cluster, since a status has room for only a few nodes."""
+    """The node's result, without its workloads and its topology."""
+    full_result_json: str | None
+    """The complete result. None for most nodes of a large cluster, since the status has room for
+    only a few."""
     findings: list[Finding]
     unmeasured: list[Finding]
     workloads: Counter[tuple[str, Verdict]]
-    """By RuntimeClass and verdict."""
+    """How many workloads there are, by RuntimeClass and verdict."""
     namespaces: frozenset[str] | None
-    """Those in which a running workload was selected. None if the node was not looked at."""
+    """The namespaces that have a selected, running pod here. None if the node was not observed."""
 
 
 @dataclass
@@ -89,26 +96,26 @@ class Node:
     kubelet_version: str | None = None
     container_runtime: str | None = None
     baseline: Snapshot | None = None
-    """Taken before any probe, to learn the policy and the size of a core."""
+    """A snapshot from before the probes, which gives the CPU policy and the size of a core."""
     probes: list[Probe] = field(default_factory=list)
-    looks: list[Look] = field(default_factory=list)
-    """Each by a fresh agent, more than a reconcile period apart, while any probes run."""
-    one_look_only: bool = False
-    """The look is from a file, so no second one can be had."""
+    observations: list[Observation] = field(default_factory=list)
+    """Taken while the probes run, each by a new agent and more than a reconcile period apart."""
+    from_saved_snapshot: bool = False
+    """True if the only observation comes from a file, so that no second one can be taken."""
     obstacle: Obstacle | None = None
     outcome: NodeOutcome | None = None
-    """Takes the place of the snapshots once the node is done, as those of a cluster are large."""
+    """Replaces the snapshots once the node is judged, since a cluster's snapshots are large."""
 
     @property
     def snapshot(self) -> Snapshot | None:
-        return self.looks[0].snapshot if self.looks else self.baseline
+        return self.observations[0].snapshot if self.observations else self.baseline
 
     @property
     def kubelet(self) -> Kubelet | None:
         return self.snapshot.kubelet if self.snapshot else None
 
-    def conclude(self, outcome: NodeOutcome) -> None:
-        self.outcome, self.baseline, self.looks = outcome, None, []
+    def finish(self, outcome: NodeOutcome) -> None:
+        self.outcome, self.baseline, self.observations = outcome, None, []
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""From the facts of an audit to its results and findings."""
+"""Combines the outcomes of a CpuPinningAudit's nodes into results, findings and a summary."""
 
 import json
 from collections import Counter, defaultdict
@@ -22,51 +22,61 @@ from seatrial.model.pinning import (
 from seatrial.model.status import Finding, Severity
 from seatrial.model.verdict import Judgement, counted
 from seatrial.pinning.facts import Facts, NodeOutcome
-from seatrial.pinning.judging import causes
+from seatrial.pinning.judging import messages
 from seatrial.pinning.judging.expectations import KNOWN_OPTIONS
-from seatrial.pinning.judging.outcome import BYTES_OF_NODES, fitting, judge_node, rank, worst
+from seatrial.pinning.judging.outcome import MAX_NODES_BYTES, judge_node, rank, take_fitting, worst
 
 Listed = TypeVar("Listed", RuntimeClassResult, ConfigurationResult)
 
-_BYTES_OF_OTHER_LISTS = 6 * 1024
+_MAX_OTHER_LIST_BYTES = 6 * 1024
 
 
 def judge(spec: PinningSpec, facts: Facts) -> Judgement[PinningResults]:
     outcomes = [node.outcome or judge_node(spec, node) for node in facts.nodes]
-    findings = _varied(each for outcome in outcomes for each in outcome.findings)
-    unmeasured = _varied(each for outcome in outcomes for each in outcome.unmeasured)
+    findings = _interleaved_by_code(each for outcome in outcomes for each in outcome.findings)
+    unmeasured = _interleaved_by_code(each for outcome in outcomes for each in outcome.unmeasured)
     results = _results(spec, facts, outcomes)
     totals = results.totals
     if unknown := _unknown_options(spec, outcomes):
-        findings.insert(0, causes.unknown_options(unknown))
+        findings.insert(0, messages.unknown_options(unknown))
     if unmatched := _unmatched(spec.workloads, outcomes):
         (findings if totals.probes.total else unmeasured).append(unmatched)
     elif totals.nodes.skipped == totals.nodes.total:
-        saved = next((node for node in facts.nodes if node.one_look_only), None)
-        unmeasured.append(causes.nothing_in_snapshot(saved) if saved else causes.nothing_checked())
+        saved = next((node for node in facts.nodes if node.from_saved_snapshot), None)
+        unmeasured.append(
+            messages.nothing_in_snapshot(saved) if saved else messages.nothing_checked()
+        )
     return Judgement(results, _summary(totals, findings), headline(results), findings, unmeasured)
 
 
 def _unknown_options(spec: PinningSpec, outcomes: list[NodeOutcome]) -> list[str]:
-    """One that a kubelet has on is real, though newer than Seatrial."""
+    """The options in spec.expect that are probably misspelt.
+
+    An option that is on in some kubelet is real, even if it is newer than Seatrial's list.
+    """
     real = set(KNOWN_OPTIONS).union(*(each.result.options or () for each in outcomes))
     expected = (spec.expect and spec.expect.options) or {}
     return [name for name in expected if name not in real]
 
 
 def _unmatched(wanted: Workloads, outcomes: list[NodeOutcome]) -> Finding | None:
+    """A finding if spec.workloads names a namespace or a selector that matched no running pod."""
     seen = [each.namespaces for each in outcomes if each.namespaces is not None]
     if not wanted.enabled or not seen:
         return None
     matched, by_selector = frozenset().union(*seen), wanted.selector is not None
     empty = [each for each in wanted.namespaces or () if each not in matched]
     if empty or (by_selector and not matched):
-        return causes.no_matching_workloads(empty, by_selector=by_selector)
+        return messages.no_matching_workloads(empty, by_selector=by_selector)
     return None
 
 
-def _varied(findings: Iterable[Finding]) -> list[Finding]:
-    """One of each code in turn, so that a fault of every node does not crowd out a rare one."""
+def _interleaved_by_code(findings: Iterable[Finding]) -> list[Finding]:
+    """Order the findings so that the codes take turns.
+
+    The status keeps only the first findings, and a fault of every node must not push out a rare
+    one.
+    """
     by_code = defaultdict(list)
     for finding in findings:
         by_code[finding.code].append(finding)
@@ -91,7 +101,8 @@ def _results(spec: PinningSpec, facts: Facts, outcomes: list[NodeOutcome]) -> Pi
         ),
     )
     probed = spec.probes.runtime_class_names if spec.probes.enabled else []
-    # A node without the static policy says nothing about a runtime. One that was not seen might.
+    # A runtime cannot pass if a node that has the static policy, or may have it, was not probed.
+    # Nodes with another policy don't matter.
     missed = any(node.policy in (None, "static") and not node.probes for node in nodes)
     runtimes = [
         _runtime(name, probes[name], workloads[name], probed=name in probed, missed=missed)
@@ -100,9 +111,9 @@ def _results(spec: PinningSpec, facts: Facts, outcomes: list[NodeOutcome]) -> Pi
     results.runtime_classes, results.omitted_runtime_classes = _worst_first(runtimes)
     results.configurations, results.omitted_configurations = _worst_first(_configurations(nodes))
     ranked = sorted(outcomes, key=lambda each: rank(each.result.verdict))
-    texts = (each.whole_result for each in ranked if each.whole_result)
-    whole = (NodeResult.model_validate(json.loads(each)) for each in texts)
-    results.nodes = fitting(whole, BYTES_OF_NODES)
+    texts = (each.full_result_json for each in ranked if each.full_result_json)
+    full_results = (NodeResult.model_validate(json.loads(each)) for each in texts)
+    results.nodes = take_fitting(full_results, MAX_NODES_BYTES)
     results.omitted_nodes = len(nodes) - len(results.nodes) or None
     return results
 
@@ -130,8 +141,10 @@ def _configurations(nodes: list[NodeResult]) -> list[ConfigurationResult]:
 
 
 def _worst_first(results: Sequence[Listed]) -> tuple[list[Listed], int | None]:
-    """As many as fit, and how many do not."""
-    shown = fitting(sorted(results, key=lambda each: rank(each.verdict)), _BYTES_OF_OTHER_LISTS)
+    """The worst results that fit in the status, and how many were left out."""
+    shown = take_fitting(
+        sorted(results, key=lambda each: rank(each.verdict)), _MAX_OTHER_LIST_BYTES
+    )
     return shown, len(results) - len(shown) or None
 
 
@@ -165,6 +178,7 @@ def _summary(totals: Totals, findings: list[Finding]) -> str:
 
 
 def headline(results: PinningResults) -> dict[str, float]:
+    """The few figures that are kept in the status's history and exported as gauges."""
     nodes, workloads = results.totals.nodes, results.totals.workloads
     return {
         "nodesPassed": nodes.passed,

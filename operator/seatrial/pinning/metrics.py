@@ -1,4 +1,7 @@
-"""An audit's status, for Prometheus. No series names a node or a pod, of which there are many."""
+"""The Prometheus gauges of CpuPinningAudit, which are computed from its stored status.
+
+No series is labelled with a node or a pod, because a cluster has too many of them.
+"""
 
 from collections.abc import Iterator
 
@@ -7,13 +10,13 @@ from seatrial.pinning.judge import headline
 from seatrial.runtime.gauges import Sample, gauge, last_run_samples
 
 _HEADLINE = {
-    "nodesPassed": gauge("seatrial_pinning_nodes_passed", "Nodes that were seen to be right."),
-    "nodesFailed": gauge("seatrial_pinning_nodes_failed", "Nodes that were seen to be wrong."),
+    "nodesPassed": gauge("seatrial_pinning_nodes_passed", "Nodes that passed the audit."),
+    "nodesFailed": gauge("seatrial_pinning_nodes_failed", "Nodes that failed the audit."),
     "nodesInconclusive": gauge(
         "seatrial_pinning_nodes_inconclusive", "Nodes that could not be checked in full."
     ),
     "workloadsFailed": gauge(
-        "seatrial_pinning_workloads_failed", "Running containers that were seen to be wrong."
+        "seatrial_pinning_workloads_failed", "Running containers that failed the audit."
     ),
 }
 RUNTIME_VERDICT = gauge(

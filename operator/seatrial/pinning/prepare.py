@@ -1,4 +1,7 @@
-"""What must be in place before an audit starts."""
+"""Checks that a CpuPinningAudit can run, and selects its nodes. Creates nothing.
+
+A check that fails raises Blocked, which puts the reason and the remedy in the audit's status.
+"""
 
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import PODS, RUNTIME_CLASSES
@@ -24,7 +27,7 @@ async def prepare(run: Run[PinningSpec]) -> Facts:
 
 
 async def refuse(_: Run[PinningSpec]) -> Facts:
-    """Stands for `prepare` in an install that has neither the audit's namespace nor its rights."""
+    """Replaces `prepare` when Seatrial is installed without the audit's namespace and RBAC."""
     raise Blocked(
         PinningCode.AUDIT_DISABLED,
         "Seatrial's install",

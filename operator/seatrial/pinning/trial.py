@@ -1,4 +1,4 @@
-"""The trial's parts, put together."""
+"""Bundles the steps of CpuPinningAudit into the `Trial` that the operator's runtime runs."""
 
 from dataclasses import replace
 
@@ -12,5 +12,6 @@ from seatrial.runtime.run import Trial
 
 PINNING = Trial(CPU_PINNING_AUDIT, prepare, measure, judge, samples, creates=(PODS,))
 
-# With nothing to create there is nothing to clean up, which would take the missing rights.
+# Used when the audit is turned off. `creates` is empty so that the runtime attempts no cleanup, for
+# which it would lack the permissions.
 DISABLED_PINNING = replace(PINNING, prepare=refuse, creates=())

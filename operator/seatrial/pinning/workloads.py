@@ -1,4 +1,8 @@
-"""The pods that an audit creates."""
+"""Builds the manifests of the pods that a CpuPinningAudit creates on each node.
+
+An agent reads the node's CPU assignments and threads. A probe is an idle pod whose CPUs are
+checked.
+"""
 
 from pathlib import PurePosixPath
 
@@ -7,26 +11,30 @@ from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec
 from seatrial.pinning.facts import PROBE_CONTAINER
 from seatrial.pinning.pod import agent, podresources, probe
-from seatrial.pinning.pod.kubelet import STATE_FILE
-from seatrial.pinning.pod.snapshot import Site
+from seatrial.pinning.pod.snapshot import NodePaths
+from seatrial.pinning.pod.state_file import STATE_FILE
 from seatrial.runtime.pods import on_node, trial_pod
 from seatrial.runtime.run import Run
 
 _PRIORITY_CLASS = "seatrial-audit"
 _MEMORY = "64Mi"
-# Without capabilities, a process can enter /proc/PID/root only of one with its own user and group.
-# Other pods run as root too, but not with this group, so their mounted Secrets stay out of reach.
+# The agent runs as root in the host's PID namespace, so it gets a group that no other pod has.
+# Without capabilities, a process can enter /proc/PID/root only if that process has the same user
+# and group. This keeps other pods' mounted Secrets out of the agent's reach.
 _AGENT_GROUP = 64917
 
 
-def agent_pod(run: Run[PinningSpec], suffix: str, node: str, site: Site | None) -> Json:
-    """Without a site it mounts nothing, and reports the site."""
-    root = site.kubelet_root if site else run.spec.kubelet_root
-    arguments = ["snapshot" if site else "survey", *([root] if root else [])]
+def agent_pod(run: Run[PinningSpec], suffix: str, node: str, node_paths: NodePaths | None) -> Json:
+    """An agent that mounts `node_paths` and takes a snapshot.
+
+    Without `node_paths`, it mounts nothing and only reports what those paths are.
+    """
+    root = node_paths.kubelet_root if node_paths else run.spec.kubelet_root
+    arguments = ["snapshot" if node_paths else "discover", *([root] if root else [])]
     # A CPU limit would imply a request, and the probes may need every CPU that is free.
     resources = {"requests": {"memory": "32Mi"}, "limits": {"memory": _MEMORY}}
-    pod = _placed(trial_pod(run, suffix, "agent", agent.__name__, arguments, resources), node)
-    spec, paths = pod["spec"], host_paths(site) if site else {}
+    pod = _schedule_on(trial_pod(run, suffix, "agent", agent.__name__, arguments, resources), node)
+    spec, paths = pod["spec"], host_paths(node_paths) if node_paths else {}
     spec["hostPID"] = True
     # Only root may read the state file.
     spec["securityContext"].update(runAsNonRoot=False, runAsUser=0, runAsGroup=_AGENT_GROUP)
@@ -40,15 +48,19 @@ def agent_pod(run: Run[PinningSpec], suffix: str, node: str, site: Site | None) 
     return pod
 
 
-def host_paths(site: Site) -> dict[str, Json]:
-    """Never the kubelet's root, which holds every pod's Secrets. No type here creates a path."""
-    root = PurePosixPath(site.kubelet_root)
+def host_paths(node_paths: NodePaths) -> dict[str, Json]:
+    """The agent's hostPath volumes, by name.
+
+    A path that contains or lies in the kubelet's pods directory is left out, because that holds
+    every pod's Secrets. The types File and Directory never create a missing path on the node.
+    """
+    root = PurePosixPath(node_paths.kubelet_root)
     wanted = {
         "state": (str(root / STATE_FILE), "File"),
         "pod-resources": (str(root / podresources.FOLDER), "Directory"),
-        "cpusets": (site.cpusets, "Directory"),
-        "config": (site.config_file, "File"),
-        "config-dir": (site.config_folder, "Directory"),
+        "cpusets": (node_paths.cpusets, "Directory"),
+        "config": (node_paths.config_file, "File"),
+        "config-dir": (node_paths.config_folder, "Directory"),
     }
     pods = root / "pods"
     return {
@@ -64,7 +76,7 @@ def probe_pod(
     memory = {"memory": _MEMORY}
     defaults = {"requests": memory, "limits": memory} if cpus else {}
     pod = trial_pod(run, suffix, PROBE_CONTAINER, probe.__name__, (), defaults, keep_cpu=True)
-    pod = _placed(pod, node)
+    pod = _schedule_on(pod, node)
     if cpus:  # the kubelet gives exclusive CPUs only to a pod whose requests equal its limits
         resources = pod["spec"]["containers"][0]["resources"]
         amounts = {"cpu": str(cpus), "memory": resources["limits"]["memory"]}
@@ -76,7 +88,7 @@ def probe_pod(
 
 
 def why_ineligible(admitted: Json, cpus: int) -> str | None:
-    """What was done to a pinned probe, such that the kubelet no longer owes it those CPUs."""
+    """How admission changed a pinned probe, if it no longer qualifies for `cpus` exclusive CPUs."""
     if (qos := dig(admitted, "status", "qosClass")) != "Guaranteed":
         return f"its QoS class is {qos}, not Guaranteed"
     if dig(admitted, "spec", "resources"):
@@ -86,13 +98,14 @@ def why_ineligible(admitted: Json, cpus: int) -> str | None:
     return None if request == str(cpus) else f"its CPU request is {request}, not {cpus}"
 
 
-def _placed(pod: Json, node: str) -> Json:
+def _schedule_on(pod: Json, node: str) -> Json:
     spec = pod["spec"]
     spec["affinity"] = on_node(node)
     spec.setdefault("tolerations", [{"operator": "Exists"}])
     spec.setdefault("priorityClassName", _PRIORITY_CLASS)
-    spec["preemptionPolicy"] = "Never"  # admission then refuses any class that would preempt
-    # It has no state to save. With no grace the API server does not wait for the kubelet, so a
-    # lost node holds up no deletion, whether Seatrial's or the garbage collector's.
+    # With this, admission refuses the pod if its PriorityClass would preempt other pods.
+    spec["preemptionPolicy"] = "Never"
+    # The pod has no state to save. With no grace period, the API server deletes it without waiting
+    # for the kubelet, so a lost node blocks neither Seatrial's cleanup nor the garbage collector.
     spec["terminationGracePeriodSeconds"] = 0
     return pod

@@ -55,7 +55,7 @@ def test_running_workloads_are_judged_untouched(cluster, audit, pinning_node):
     assert status["summary"].endswith("2 of 3 workloads passed.")
     message = finding(status, "ExclusiveCpusShared")["message"]
     assert f"gave default/{name_of(intruder)}/main the shared pool" in message
-    assert f"to default/{name_of(pinned)}/main alone" in message
+    assert f"exclusively to default/{name_of(pinned)}/main" in message
     runtimes = {it.get("name"): it["verdict"] for it in status["results"]["runtimeClasses"]}
     assert runtimes == {None: "Passed", "unpinned": "Failed"}
     assert [each for each in cluster.requests() if name_of(pinned) in json.dumps(each)] == []

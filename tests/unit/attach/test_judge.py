@@ -6,7 +6,7 @@ import pytest
 
 from seatrial.attach.facts import Attachment, Facts, MountFailure, Start, Stop, Volume
 from seatrial.attach.judge import judge
-from seatrial.attach.pod.records import Visit
+from seatrial.attach.pod.records import VolumeReport
 from seatrial.model.attach import AttachSpec, AttachStatus
 from seatrial.report.attach import view
 
@@ -16,7 +16,14 @@ UNCHECKED = "ThresholdNotChecked"
 
 def volume(storage_class="fast", **marks):
     attachment = Attachment("pv", "node", "driver", T0, **marks)
-    return Volume("claim", "pv", storage_class, attaches=True, ownable=True, attachment=attachment)
+    return Volume(
+        "claim",
+        "pv",
+        storage_class,
+        needs_attach=True,
+        supports_fs_group=True,
+        attachment=attachment,
+    )
 
 
 def start(number, tick=1.0, attach=0.25, mount=0.0, storage_class="fast", **changes):
@@ -33,29 +40,31 @@ def start(number, tick=1.0, attach=0.25, mount=0.0, storage_class="fast", **chan
         scheduled=T0,
         image_seen=mounted,
         ready=mounted,
-        exact=True,
-        counts=bool(number),
-        visit=Visit([f"pod-{number - 1}"]),
+        timing_reliable=True,
+        is_sample=bool(number),
+        report=VolumeReport([f"pod-{number - 1}"]),
     )
     return replace(healthy, **changes)
 
 
 def observed(number, *arguments, **changes):
-    return start(number, *arguments, **{"namespace": "shop", "visit": None, **changes})
+    return start(number, *arguments, **{"namespace": "shop", "report": None, **changes})
 
 
 def stuck(number, waiting, **changes):
-    never = dict.fromkeys(["image_seen", "ready", "visit"])
+    never = dict.fromkeys(["image_seen", "ready", "report"])
     return start(number, **{**never, "volumes": [waiting], "timed_out": True, **changes})
 
 
 def stop(number, driver=0.5, **changes):
-    released = Attachment("pv", "node", "driver", T0, release_asked=151.5, released=151.5 + driver)
-    return replace(Stop(number, "pod", "node", 0, [released], 150, 151, counts=True), **changes)
+    released = Attachment(
+        "pv", "node", "driver", T0, detach_requested=151.5, detached=151.5 + driver
+    )
+    return replace(Stop(number, "pod", "node", 0, [released], 150, 151, is_sample=True), **changes)
 
 
 def judged(starts, stops=None, planned=2, **spec):
-    stops = [stop(each.number) for each in starts if each.counts] if stops is None else stops
+    stops = [stop(each.number) for each in starts if each.is_sample] if stops is None else stops
     facts = Facts("v1.34.0", "fast", "driver", planned=planned, starts=starts, stops=stops)
     return judge(AttachSpec(**spec), facts)
 
@@ -109,10 +118,10 @@ def test_the_original_incident_is_put_down_to_the_kubelet_and_not_to_storage():
     }
     assert (missed.phase, codes(missed)) == ("Failed", ["NodeStatusTick", "ThresholdExceeded!"])
     assert missed.findings[0].message == (
-        "9 of 10 starts waited for the kubelet's node status tick, with the volumes already"
+        "9 of 10 starts waited for the kubelet's next node status update, with the volumes already"
         " attached, for a median of 7.50 s. The worst was start 3 on node, with 15.50 s."
     )
-    assert "status tick, not storage" in missed.findings[1].remedy
+    assert "status update. Storage is not the cause" in missed.findings[1].remedy
     assert "longest wait was in kubeletReport, 97% of their time" in missed.findings[1].remedy
 
 
@@ -125,7 +134,7 @@ VERDICTS = {
     "nothing": ([], {}, [UNCHECKED]),
     "healthy": (TWO, {}, []),
     "cut short": ([start(1)], {}, [UNCHECKED]),
-    "retaken": ([start(1, 99, exact=False, counts=False), start(2), start(3)], {}, []),
+    "retaken": ([start(1, 99, timing_reliable=False, is_sample=False), start(2), start(3)], {}, []),
     "attach over its limit": (TWO, {"attachP95": "200ms"}, [EXCEEDED]),
     "detach over its limit": (TWO, {"detachP95": "1s"}, [EXCEEDED]),
     "a slow driver within the limit": ([start(1, attach=5), start(2)], {}, ["SlowAttach?"]),
@@ -133,21 +142,24 @@ VERDICTS = {
     "a slow mount": ([start(1, mount=25), start(2)], {}, ["SlowMount", EXCEEDED]),
     "no attach": (NOT_ATTACHED, {}, ["NoAttachRequired?"]),
     "no attach to check": (NOT_ATTACHED, {"attachP95": "1s"}, ["NoAttachRequired?", UNCHECKED]),
-    "lost": ([start(1), start(2, visit=Visit([None]))], {}, ["DataLost!"]),
-    "stale": ([start(1), start(2, visit=Visit(["older"]))], {}, ["DataLost!"]),
+    "lost": ([start(1), start(2, report=VolumeReport([None]))], {}, ["DataLost!"]),
+    "stale": ([start(1), start(2, report=VolumeReport(["older"]))], {}, ["DataLost!"]),
     "a file lost": (
-        [start(1, visit=Visit([None], files=9)), start(2, visit=Visit(["pod-1"], files=8))],
+        [
+            start(1, report=VolumeReport([None], files=9)),
+            start(2, report=VolumeReport(["pod-1"], files=8)),
+        ],
         {},
         ["DataLost!"],
     ),
-    "two lanes": ([start(1), start(7, lane=1)], {}, []),
+    "two lanes": ([start(1), start(7, volume_set=1)], {}, []),
     "unwritable": (
-        [start(n, visit=Visit([None], "denied")) for n in (1, 2)],
+        [start(n, report=VolumeReport([None], "denied")) for n in (1, 2)],
         {},
         ["DataNotChecked"],
     ),
     "corrupted": (
-        [start(1), start(2, visit=Visit([None], "read-only"))],
+        [start(1), start(2, report=VolumeReport([None], "read-only"))],
         {},
         ["DataLost!", "VolumeUnwritable!"],
     ),
@@ -194,7 +206,7 @@ def test_stops(last, thresholds, expected):
 
 
 def test_a_timeout_behind_a_broken_watch_counts_and_has_no_phases():
-    results = judged([stuck(1, MOUNTING, exact=False)]).results
+    results = judged([stuck(1, MOUNTING, timing_reliable=False)]).results
 
     (only,) = results.iterations
     assert (results.pod_ready.timed_out, only.stuck_in, only.phases_ms) == (1, "mount", {})
@@ -206,12 +218,14 @@ def test_the_summary_names_no_phase_when_the_time_is_in_none():
 
 
 def test_a_volume_that_was_too_small_for_its_files_is_no_pass():
-    starts = [start(0, visit=Visit([None], "No space left on device")), *TWO]
+    starts = [start(0, report=VolumeReport([None], "No space left on device")), *TWO]
     assert codes(judged(starts, files=10)) == ["FilesNotCreated"]
 
 
 def test_a_measured_change_of_ownership_is_not_held_against_the_mount():
-    starts = [start(n, mount=9, visit=Visit([f"pod-{n - 1}"], None, 50, 8.5)) for n in (1, 2)]
+    starts = [
+        start(n, mount=9, report=VolumeReport([f"pod-{n - 1}"], None, 50, 8.5)) for n in (1, 2)
+    ]
     assert codes(judged(starts)) == ["OwnershipChange?"]
 
 
@@ -265,7 +279,7 @@ def test_observed_classes_are_judged_apart():
 
 
 def test_a_strangers_pod_that_was_stuck_before_the_window_is_reported_and_fails_nothing():
-    old = stuck(0, volume(attach_error="no"), namespace="shop", exact=False)
+    old = stuck(0, volume(attach_error="no"), namespace="shop", timing_reliable=False)
 
     judgement = watched([old, observed(1)])
 
@@ -292,14 +306,14 @@ def test_the_largest_run_keeps_exact_totals_its_slowest_starts_and_a_small_statu
 def late_to_a_node(number, attaching, **changes):
     """It waits 590 s for an autoscaler, and is given up after `attaching` more."""
     waiting = volume(picked_up=T0)
-    return stuck(number, waiting, created=T0 - 590, given_up=T0 + attaching, **changes)
+    return stuck(number, waiting, created=T0 - 590, gave_up_at=T0 + attaching, **changes)
 
 
 def test_a_warm_up_that_used_up_its_time_waiting_for_a_node_does_not_fail_the_driver():
     judgement = judged([late_to_a_node(0, attaching=10)])
 
     assert (judgement.phase, codes(judgement)) == ("Inconclusive", ["PodNotStarted", UNCHECKED])
-    assert "used up its time in schedule" in judgement.unmeasured[0].message
+    assert "spent most of its time in schedule" in judgement.unmeasured[0].message
 
 
 @pytest.mark.parametrize(("attaching", "exceeded"), [(1, False), (10, True)])
@@ -313,8 +327,8 @@ def test_an_attach_that_was_cut_off_breaks_only_a_limit_that_it_outlasted(attach
 
 
 def test_a_wait_for_a_lost_node_is_reported_even_if_it_could_not_be_timed():
-    held = replace(volume(), holders=[Attachment("pv", "lost", "driver", 0, stranded=True)])
-    spoilt = observed(1, volumes=[held], exact=False, counts=False)
+    held = replace(volume(), blockers=[Attachment("pv", "lost", "driver", 0, on_lost_node=True)])
+    spoilt = observed(1, volumes=[held], timing_reliable=False, is_sample=False)
 
     assert codes(watched([spoilt], [math.inf])) == ["ForceDetachWait", UNCHECKED]
 
@@ -357,7 +371,7 @@ def test_the_report_counts_retakes_if_there_were_any():
     [("", "warm-up, retakes"), ("shop", "from before the window, discarded")],
 )
 def test_a_finding_says_what_its_untimed_starts_were(namespace, kinds):
-    starts = [start(n, counts=False, namespace=namespace, visit=None) for n in (0, 1, 1)]
+    starts = [start(n, is_sample=False, namespace=namespace, report=None) for n in (0, 1, 1)]
     for each in starts:
         each.attachments[0].attach_error, each.attachments[0].attach_errors = "no", 1
 

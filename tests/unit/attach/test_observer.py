@@ -8,7 +8,7 @@ import pytest
 from seatrial.attach.facts import Facts
 from seatrial.attach.judge import judge
 from seatrial.attach.measuring import observer as module
-from seatrial.attach.measuring.ledger import Ledger
+from seatrial.attach.measuring.attachments import AttachmentTracker
 from seatrial.attach.measuring.observer import Observer
 from seatrial.attach.measuring.recorder import Recorder
 from seatrial.kube.informer import Change
@@ -41,8 +41,8 @@ class Scene:
         bound = {"volumeName": "pv", "storageClassName": "fast"}
         self.claims = {"data": {"spec": bound, "status": {"phase": "Bound"}}}
         self.nodes = {"node": {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}}
-        ledger = Ledger(self.nodes.get, {}.get, 600)
-        self.recorder = Recorder(ledger, self.claims.get, {}.get, self.nodes.get)
+        attachment_tracker = AttachmentTracker(self.nodes.get, {}.get, 600)
+        self.recorder = Recorder(attachment_tracker, self.claims.get, {}.get, self.nodes.get)
         self.pods = Pods()
         self.observer = Observer(SimpleNamespace(spec=self.spec), self.facts)
 
@@ -51,7 +51,7 @@ class Scene:
 
     pods_unbroken_since = unbroken_since
 
-    def on_time(self, began, _):
+    def timestamps_reliable(self, began, _):
         return self.unbroken_since(began)
 
     def see(self, kind, obj, after=0):
@@ -165,7 +165,7 @@ def test_a_pod_on_a_lost_node_fails_the_threshold_and_not_the_driver(monkeypatch
 
     lost, exceeded = scene.verdict().findings
     assert (lost.code, exceeded.code) == ("NodeUnavailable", "ThresholdExceeded")
-    assert "not storage" in exceeded.remedy
+    assert "Storage is not the cause" in exceeded.remedy
 
 
 @pytest.mark.parametrize(("live", "discarded"), [(True, None), (False, 1)])
@@ -194,4 +194,4 @@ def test_pods_that_came_between_windows_are_counted(monkeypatch, last_run, misse
     verdict = scene.verdict()
     (found,) = (each for each in verdict.findings if each.code == "StartsMissed")
     assert (verdict.phase, found.severity) == ("Passed", "Info")
-    assert f"at least {missed}," in found.message
+    assert f"at least {missed} created" in found.message

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from seatrial.attach.facts import Facts, Start
-from seatrial.attach.measuring.progress import trouble_of
-from seatrial.attach.measuring.rounds import Rounds
+from seatrial.attach.measuring.progress import why_not_ready
+from seatrial.attach.measuring.sampler import Sampler
 from seatrial.model.attach import AttachSpec
 
 
@@ -15,18 +15,18 @@ async def test_progress_names_each_retake(monkeypatch):
     run = SimpleNamespace(
         spec=AttachSpec(), progress=lambda *it: steps.append(it[-1]), forecast=lambda _: None
     )
-    rounds = Rounds(run, Facts("v1.34.0", planned=2), None)
+    sampler = Sampler(run, Facts("v1.34.0", planned=2), None)
 
     async def move(starts, _):
-        rounds._progress.report(None)
-        rounds._progress.report(None)  # which says nothing new
+        sampler._progress.report(None)
+        sampler._progress.report(None)  # which says nothing new
         starts.clear()
         if next(spoilt):
             starts.add(0)
 
-    monkeypatch.setattr(rounds, "_move", move)
-    await rounds.take_sample()
-    await rounds.take_sample()
+    monkeypatch.setattr(sampler, "_run_round", move)
+    await sampler.take_sample()
+    await sampler.take_sample()
 
     assert steps == [
         "Start 1 of 2.",
@@ -51,4 +51,4 @@ HINT = "waiting up to {} for a node, in case an autoscaler adds one. "
 )
 def test_a_pod_that_a_new_node_could_help_says_how_long_it_waits(reason, pinned, spec, hint):
     start = Start(0, "pod", unschedulable=reason)
-    assert trouble_of(start, AttachSpec(**spec), pinned=pinned) == hint + reason
+    assert why_not_ready(start, AttachSpec(**spec), pinned=pinned) == hint + reason

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from seatrial.attach.facts import Facts, Start
 from seatrial.attach.judge import judge
-from seatrial.attach.judging.phases import is_complete, split
-from seatrial.attach.judging.shares import shares
+from seatrial.attach.judging.attribution import delays_of
+from seatrial.attach.judging.phases import is_complete, phase_times
 from seatrial.attach.measuring import slim
-from seatrial.attach.measuring.claims import Provisioning
-from seatrial.attach.measuring.ledger import Ledger, attachment_name
+from seatrial.attach.measuring.attachments import AttachmentTracker, attachment_name
+from seatrial.attach.measuring.provisioning import Provisioning
 from seatrial.attach.measuring.recorder import Recorder, volumes_of
 from seatrial.kube.informer import Change
 from seatrial.kube.resources import VOLUME_ATTACHMENTS
@@ -75,16 +75,16 @@ def replay(timeline, attach_required=True, mode="ReadWriteOnce", claims="Bound",
         return slim.claim({"metadata": metadata, "spec": spec, "status": status})
 
     nodes, csi_nodes = {"node": node()[1]}, {"node": {"spec": {"drivers": [{"name": "driver"}]}}}
-    ledger = Ledger(nodes.get, csi_nodes.get, keep_seconds=600)
-    ledger.open([each[1] for each in existing], 50)
+    attachment_tracker = AttachmentTracker(nodes.get, csi_nodes.get, keep_seconds=600)
+    attachment_tracker.open([each[1] for each in existing], 50)
     spec = None if attach_required is None else {"attachRequired": attach_required}
-    recorder = Recorder(ledger, claim, {"driver": {"spec": spec}}.get, nodes.get)
-    start = Start(1, "pod", exact=True)
+    recorder = Recorder(attachment_tracker, claim, {"driver": {"spec": spec}}.get, nodes.get)
+    start = Start(1, "pod", timing_reliable=True)
     recorder.expect(start)
     for at, (handler, obj, *kind) in sorted(timeline.items()):
         if handler == "on_node":  # as an informer does
             nodes[obj["metadata"]["name"]] = None if kind == ["DELETED"] else obj
-        target = recorder if hasattr(recorder, handler) else ledger
+        target = recorder if hasattr(recorder, handler) else attachment_tracker
         getattr(target, handler)(Change(*kind or ["MODIFIED"], obj, at))
     recorder.close("1")
     return start
@@ -115,12 +115,12 @@ SECONDS = {
 
 
 def seconds(timeline, **options):
-    parts = split(replay(timeline, **options))
+    parts = phase_times(replay(timeline, **options))
     return {phase: value / 1000 for phase, value in parts.phases_ms.items()}
 
 
 def causes(timeline, phase, **options):
-    parts = shares(replay(timeline, **options))
+    parts = delays_of(replay(timeline, **options))
     return {each.cause: each.ms / 1000 for each in parts if each.phase == phase and each.ms}
 
 
@@ -173,7 +173,7 @@ def test_a_second_attachment_of_the_same_name_is_not_taken_for_the_first():
 
 
 def test_time_around_a_missing_milestone_is_given_to_neither_phase():
-    parts = split(replay(without(121)))
+    parts = phase_times(replay(without(121)))
     assert parts.unattributed_ms == 13_000
     assert parts.phases_ms.keys().isdisjoint({"mount", "start"})
 
@@ -192,7 +192,7 @@ def test_time_around_a_missing_milestone_is_given_to_neither_phase():
 )
 def test_a_start_that_never_ends_says_where_it_stuck(last, phase):
     start = replay({at: event for at, event in TIMELINE.items() if at <= last})
-    assert split(start).stuck_in == phase
+    assert phase_times(start).stuck_in == phase
 
 
 def test_a_pod_that_cannot_pull_its_image_is_not_stuck_in_mount_for_want_of_an_event():
@@ -201,7 +201,7 @@ def test_a_pod_that_cannot_pull_its_image_is_not_stuck_in_mount_for_want_of_an_e
 
     start = replay(without(121) | {128: ("on_pod", slim.pod(waiting))})
 
-    assert split(start).stuck_in == "start"
+    assert phase_times(start).stuck_in == "start"
 
 
 @given(st.permutations(list(TIMELINE.values())), st.sets(st.integers(0, 10), max_size=4))
@@ -209,12 +209,12 @@ def test_phases_and_their_shares_add_up_in_any_order_and_with_any_events_lost(ev
     kept = [it for index, it in enumerate(events) if index not in lost or it[0] == "on_pod"]
     start = replay({100 + index * 1.7: event for index, event in enumerate(kept)})
 
-    parts = split(start)
+    parts = phase_times(start)
 
     total = (start.ready - start.created) * 1000
     assert sum(parts.phases_ms.values()) + parts.unattributed_ms == pytest.approx(total)
-    assert sum(each.ms for each in shares(start)) + parts.unattributed_ms == pytest.approx(total)
-    assert min(each.ms for each in shares(start)) >= 0
+    assert sum(each.ms for each in delays_of(start)) + parts.unattributed_ms == pytest.approx(total)
+    assert min(each.ms for each in delays_of(start)) >= 0
 
 
 HELD = {90: attachment("b", "old", attached=True), 102.5: attachment("b", "old", gone=True)}
@@ -297,37 +297,37 @@ def test_an_attachment_from_before_the_run_holds_a_start_up_like_any_other(old_n
 
 
 def test_nodes_on_which_nothing_is_attaching_are_not_read(monkeypatch):
-    ledger = Ledger({}.get, {}.get, keep_seconds=10)
-    ledger.open([attachment("a", attached=True)[1]], 1)
-    ledger.on_attachment(Change("ADDED", attachment("b", attached=True)[1], 2))
-    ledger.on_node(Change("MODIFIED", node("ab", "ab")[1], 3))
+    attachment_tracker = AttachmentTracker({}.get, {}.get, keep_seconds=10)
+    attachment_tracker.open([attachment("a", attached=True)[1]], 1)
+    attachment_tracker.on_attachment(Change("ADDED", attachment("b", attached=True)[1], 2))
+    attachment_tracker.on_node(Change("MODIFIED", node("ab", "ab")[1], 3))
 
-    monkeypatch.delattr("seatrial.attach.measuring.ledger.attachment_name")
+    monkeypatch.delattr("seatrial.attach.measuring.attachments.attachment_name")
     for name in ("node", "other"):
-        ledger.on_node(Change("MODIFIED", node("ab", "ab", name)[1], 4))
+        attachment_tracker.on_node(Change("MODIFIED", node("ab", "ab", name)[1], 4))
 
-    assert [(each.listed, each.in_use) for each in ledger.of("b")] == [(3, 3)]
+    assert [(each.listed, each.in_use) for each in attachment_tracker.of("b")] == [(3, 3)]
 
 
 def test_a_refusal_counts_the_volumes_that_the_node_had_before_the_run():
     timeline = TIMELINE | {99: node(listed="xy"), 104.5: attachment("b", attachError={"code": 8})}
-    assert [each.neighbours for each in replay(timeline).attachments] == [0, 3]
+    assert [each.attached_on_node for each in replay(timeline).attachments] == [0, 3]
 
 
 @pytest.mark.parametrize("order", ["abc", "acb", "cab"])
 def test_a_refusal_counts_the_attaches_that_took_the_last_slots_whichever_ends_first(order):
-    ledger = Ledger({}.get, {}.get, keep_seconds=10)
+    attachment_tracker = AttachmentTracker({}.get, {}.get, keep_seconds=10)
 
     for at, volume in enumerate(order, 1):
         status = {"attachError": {"code": 8}} if volume == "c" else {"attached": True}
-        ledger.on_attachment(Change("MODIFIED", attachment(volume, **status)[1], at))
+        attachment_tracker.on_attachment(Change("MODIFIED", attachment(volume, **status)[1], at))
 
-    assert [each.neighbours for each in ledger.of("c")] == [2]
+    assert [each.attached_on_node for each in attachment_tracker.of("c")] == [2]
 
 
 def test_a_claim_that_names_a_strangers_volume_learns_nothing_of_it():
     start = replay({100: pod("node")} | HELD | refused("hush"), claims="Pending")
-    assert (start.holders, start.attachments) == ([], [])
+    assert (start.blockers, start.attachments) == ([], [])
 
 
 def test_the_kubelet_does_not_wait_for_a_claim_that_no_container_mounts():
@@ -339,13 +339,16 @@ def test_the_kubelet_does_not_wait_for_a_claim_that_no_container_mounts():
 
 def test_a_driver_without_a_csidriver_attaches():
     waiting = {100: pod(), 101: pod("node")}
-    assert split(replay(waiting, attach_required=None)).stuck_in == "detachWait"
+    assert phase_times(replay(waiting, attach_required=None)).stuck_in == "detachWait"
 
 
 def test_a_claim_that_is_mounted_read_only_keeps_its_owner():
     _, reader = pod()
     reader["spec"]["volumes"][0]["persistentVolumeClaim"]["readOnly"] = True
-    assert [each.ownable for each in replay({100: ("on_pod", reader)}).volumes] == [False, True]
+    assert [each.supports_fs_group for each in replay({100: ("on_pod", reader)}).volumes] == [
+        False,
+        True,
+    ]
 
 
 def test_a_start_on_a_lost_node_is_not_held_against_the_driver():
@@ -359,7 +362,7 @@ def test_a_sandbox_shows_that_the_volumes_are_mounted():
 
     start = replay(without(121) | {128: ("on_pod", slim.pod(pulling))})
 
-    assert split(start).stuck_in == "start"
+    assert phase_times(start).stuck_in == "start"
 
 
 @pytest.mark.parametrize(
@@ -413,21 +416,23 @@ MESSAGES = st.none() | st.lists(WORDS | st.text()).map(" ".join)
 def test_no_wording_of_events_and_errors_changes_the_total_or_breaks_the_judge(events, error):
     noise = {116 + n: event(why, text, count=count) for n, (why, text, count) in enumerate(events)}
     start = replay(TIMELINE | noise | refused(error))
-    start.counts = True
+    start.is_sample = True
 
     judgement = judge(AttachSpec(), Facts("v1.34.0", "fast", planned=1, starts=[start]))
 
-    total = sum(each.ms for each in shares(start)) + split(start).unattributed_ms
+    total = sum(each.ms for each in delays_of(start)) + phase_times(start).unattributed_ms
     assert total == pytest.approx(28_000)
     assert (judgement.phase, judgement.results.pod_ready.max_ms) == ("Failed", 28_000)
 
 
 def test_the_ledger_forgets_what_has_long_gone():
-    ledger = Ledger({}.get, {}.get, keep_seconds=10)
+    attachment_tracker = AttachmentTracker({}.get, {}.get, keep_seconds=10)
     for second in range(1, 101):
-        ledger.on_attachment(Change("DELETED", attachment(f"v{second}")[1], second))
+        attachment_tracker.on_attachment(Change("DELETED", attachment(f"v{second}")[1], second))
 
-    assert [second for second in range(1, 101) if ledger.of(f"v{second}")] == list(range(90, 101))
+    assert [second for second in range(1, 101) if attachment_tracker.of(f"v{second}")] == list(
+        range(90, 101)
+    )
 
 
 def test_attachments_are_named_as_kubernetes_names_them():

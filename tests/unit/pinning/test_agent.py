@@ -10,10 +10,10 @@ import grpc
 import pytest
 
 from seatrial.pinning.pod.agent import report
-from seatrial.pinning.pod.kubelet import read_state
+from seatrial.pinning.pod.collect import discover_paths, take_snapshot
 from seatrial.pinning.pod.podresources import allocatable_cpus
-from seatrial.pinning.pod.reading import survey, take_snapshot
-from seatrial.pinning.pod.snapshot import Assignment, Settings, Site, snapshot_from
+from seatrial.pinning.pod.snapshot import Assignment, NodePaths, Settings, snapshot_from
+from seatrial.pinning.pod.state_file import read_state
 from seatrial.pinning.workloads import host_paths
 from tests.support.pinning import CGROUP, ID, POD, STATE, STATE_FILE, add_kubelet, write
 
@@ -79,7 +79,7 @@ def test_a_moved_root_is_followed_and_a_file_left_behind_is_not_believed(root):
     add_kubelet(root, "--root-dir", "/data/kubelet/", "--v=2")
     write(root / "data/kubelet/cpu_manager_state", json.dumps({**STATE, "defaultCpuSet": "0"}))
 
-    assert survey(root).kubelet_root == "/data/kubelet"
+    assert discover_paths(root).kubelet_root == "/data/kubelet"
     assert kubelet_of(root).shared_pool == "0"
     assert take_snapshot(root, root, "/var/lib/kubelet").kubelet.shared_pool == "0-1"
 
@@ -88,12 +88,14 @@ def test_a_moved_root_is_followed_and_a_file_left_behind_is_not_believed(root):
 def test_only_the_hosts_own_kubelet_says_what_is_mounted(root, how):
     add_kubelet(root, "--config=/etc/real.yaml")
     add_kubelet(root, "--root-dir=/etc", "--config=/etc/other.yaml", pid=6, **how)
-    assert survey(root) == Site("/var/lib/kubelet", "/etc/real.yaml", None, "/sys/fs/cgroup")
+    assert discover_paths(root) == NodePaths(
+        "/var/lib/kubelet", "/etc/real.yaml", None, "/sys/fs/cgroup"
+    )
 
 
 @pytest.mark.parametrize("folder", ["/", "/var/lib", "/var/lib/kubelet", "/var/lib/kubelet/pods/x"])
 def test_no_folder_with_the_secrets_of_pods_is_ever_mounted(folder):
-    paths = host_paths(Site("/var/lib/kubelet", None, folder, "/sys/fs/cgroup"))
+    paths = host_paths(NodePaths("/var/lib/kubelet", None, folder, "/sys/fs/cgroup"))
     assert set(paths) == {"state", "pod-resources", "cpusets"}
 
 

@@ -9,17 +9,17 @@ from hypothesis import strategies as st
 from seatrial.model.cpusets import format_cpus, parse_cpus
 from seatrial.model.pinning import PinningSpec
 from seatrial.pinning.facts import Node, Obstacle, Probe
-from seatrial.pinning.judging.cases import settling_seconds
+from seatrial.pinning.judging.confirmation import settling_seconds
 from seatrial.pinning.pod.snapshot import Assignment
 from tests.support.pinning import (
     Running,
     codes_by_pod,
     judged,
     lasting,
-    look,
     machine,
     message_of,
     node,
+    observation,
     settings,
     thread,
     vcpus,
@@ -57,7 +57,7 @@ def sandbox(name, given, threads):
         "a probe with a narrow mask": (Running("probe", "2-3", "2", "2-3"), ["WrongCpus"]),
         "an intruder": (Running("a", None, "0-11"), ["ExclusiveCpusShared"]),
         "a narrow pool": (Running("a", None, "0"), ["SharedPoolNarrowed"]),
-        "given too few": (Running("a", "2-3", owed=(4,)), ["WrongCpus"]),
+        "given too few": (Running("a", "2-3", expected_cpu_counts=(4,)), ["WrongCpus"]),
         "too few vCPUs": (sandbox("a", "2-3", vcpus("2-3", cpuset="2-3")), ["TooFewVcpus"]),
         "gVisor in the pause container's cgroup": (
             sandbox("a", "2-3", [thread("exe", "2-3,8", 9, cpuset="2-3,8", **GVISOR)]),
@@ -102,62 +102,66 @@ def test_an_ephemeral_container_does_not_excuse_the_sandbox_that_it_is_in():
 
 def test_a_sidecar_may_not_use_the_cpus_of_its_own_pods_application():
     judgement = judged(lasting(Running("a", "2-3"), Running("a/mesh", None, "0-11")))
-    assert "promised CPUs 2-3 to app/a/main alone" in message_of(judgement, "ExclusiveCpusShared")
+    assert "assigned CPUs 2-3 exclusively to app/a/main" in message_of(
+        judgement, "ExclusiveCpusShared"
+    )
 
 
 @cases(
     {
-        "pause is not confined": look(Running("a", "2-3"), Running("b")),
-        "an application narrows its threads": look(
+        "pause is not confined": observation(Running("a", "2-3"), Running("b")),
+        "an application narrows its threads": observation(
             Running("a", "2-3", "2", "2-3", [thread("x", "3")]), Running("b", None, "0", "0-1,4-11")
         ),
-        "its cpuset cannot be read, but its threads have all its CPUs": look(
+        "its cpuset cannot be read, but its threads have all its CPUs": observation(
             Running("a", "2-3", "2", None, [thread("x", "3")])
         ),
-        "it divides its CPUs among cgroups": look(
+        "it divides its CPUs among cgroups": observation(
             Running("a", "2-3", "2", threads=[thread("x", "3", cpuset="3")])
         ),
-        "a mask has CPUs that are offline": look(Running("a", None, "0-63")),
-        "it reuses the CPUs of its init container": look(
+        "a mask has CPUs that are offline": observation(Running("a", None, "0-63")),
+        "it reuses the CPUs of its init container": observation(
             Running("a", "2-3"), assignments=[Assignment("a", "setup", "2-5")], **INIT
         ),
-        "its init container still runs": look(
+        "its init container still runs": observation(
             Running("a/setup", "2-3"), assignments=[Assignment("a", "main", "2-3")], **INIT
         ),
-        "a resize is under way": look(Running("a", "2-5", owed=(2, 4))),
-        "containers share their pod's own set": look(
-            Running("a/x", "2-3", owed=()),
-            Running("a/y", "2-3", owed=()),
+        "a resize is under way": observation(Running("a", "2-5", expected_cpu_counts=(2, 4))),
+        "containers share their pod's own set": observation(
+            Running("a/x", "2-3", expected_cpu_counts=()),
+            Running("a/y", "2-3", expected_cpu_counts=()),
             assignments=[Assignment("a", None, "2-3")],
         ),
-        "a management pod is on strictly reserved CPUs": look(
+        "a management pod is on strictly reserved CPUs": observation(
             Running("a", None, "0-1", traits={"runtime_placed": True}), shared_pool="2-11"
         ),
-        "a probe has a sidecar that narrows itself": look(
+        "a probe has a sidecar that narrows itself": observation(
             Running("probe", "2-3"), Running("probe/mesh", None, "0", "0-1,4-11")
         ),
-        "a pod that is not selected is wrong": look(
+        "a pod that is not selected is wrong": observation(
             Running("a", "2-3"), Running("b", None, "0"), pods={"b": {"selected": False}}
         ),
-        "vCPUs are pinned one to a CPU": look(
+        "vCPUs are pinned one to a CPU": observation(
             sandbox("probe", "2-3", vcpus("2", "3", cpuset="2-3"))
         ),
-        "beside a sandbox, the pause program has another name": look(
+        "beside a sandbox, the pause program has another name": observation(
             sandbox(
                 "a", "2-3", [*vcpus("2", "3", cpuset="2-3"), thread("pod", "0-11", cgroup_id="x")]
             )
         ),
-        "more vCPUs than CPUs float": look(sandbox("a", "2-3", vcpus(*["2-3"] * 3, cpuset="2-3"))),
-        "two vCPUs float on one CPU": look(
+        "more vCPUs than CPUs float": observation(
+            sandbox("a", "2-3", vcpus(*["2-3"] * 3, cpuset="2-3"))
+        ),
+        "two vCPUs float on one CPU": observation(
             sandbox("a", "2", vcpus("2", "2", cpuset="2")), topology=machine(per_core=1)
         ),
-        "a sandbox with a sidecar has the pool too": look(
+        "a sandbox with a sidecar has the pool too": observation(
             sandbox("a", "2-3", vcpus("0-11", "0-11", cpuset="0-11")), Running("a/mesh", None, None)
         ),
-        "KubeVirt keeps a CPU for its emulator": look(
+        "KubeVirt keeps a CPU for its emulator": observation(
             Running("a", "2-3", "3", threads=vcpus("2", cpuset="2", cgroup_id=None))
         ),
-        "gVisor is confined": look(
+        "gVisor is confined": observation(
             sandbox("probe", "2-3", [thread("exe", "2-3", cpuset="2-3", **GVISOR)])
         ),
     }
@@ -170,15 +174,20 @@ def test_what_only_looks_like_a_fault_passes_at_the_first_look(case):
 @cases(
     {
         "the kubelet repairs it": [
-            look(NEIGHBOUR, Running("a", None, "0-11")),
-            look(NEIGHBOUR, Running("a")),
+            observation(NEIGHBOUR, Running("a", None, "0-11")),
+            observation(NEIGHBOUR, Running("a")),
         ],
         "it is only behind a newer change": [
-            look(NEIGHBOUR, Running("a", None, "0-11")),
-            look(NEIGHBOUR, Running("new", "2-3"), Running("a", None, "0-3,6-11"), written_ns=2),
+            observation(NEIGHBOUR, Running("a", None, "0-11")),
+            observation(
+                NEIGHBOUR, Running("new", "2-3"), Running("a", None, "0-3,6-11"), written_ns=2
+            ),
         ],
-        "it had ended": [look(NEIGHBOUR, Running("a", None, None)), look(NEIGHBOUR)],
-        "a later pod is in doubt": [look(NEIGHBOUR), look(NEIGHBOUR, Running("new", None, None))],
+        "it had ended": [observation(NEIGHBOUR, Running("a", None, None)), observation(NEIGHBOUR)],
+        "a later pod is in doubt": [
+            observation(NEIGHBOUR),
+            observation(NEIGHBOUR, Running("new", None, None)),
+        ],
     }
 )
 def test_what_does_not_last_passes(case):
@@ -192,7 +201,7 @@ def test_what_does_not_last_passes(case):
 def test_a_container_is_not_blamed_while_the_kubelet_is_still_moving_others(behind, code):
     def moved(count):
         shared = (Running(f"p{n}") if n < count else Running(f"p{n}", None, behind) for n in (0, 1))
-        return look(NEIGHBOUR, *shared, pods={"p0": {"selected": False}})
+        return observation(NEIGHBOUR, *shared, pods={"p0": {"selected": False}})
 
     assert judged(node(moved(0), moved(1))).phase == "Inconclusive"
     assert judged(node(moved(0), moved(1), moved(2))).phase == "Passed"
@@ -200,24 +209,26 @@ def test_a_container_is_not_blamed_while_the_kubelet_is_still_moving_others(behi
 
 
 def test_a_fault_that_has_lasted_still_counts_when_its_pod_ends():
-    looks = [look(Running("a", "2-3", "2-5"), Running(name, "4-5")) for name in "bc"]
-    assert codes_by_pod(judged(node(*looks, look()))) == {"a": ["NotPinned"]}
+    observations = [observation(Running("a", "2-3", "2-5"), Running(name, "4-5")) for name in "bc"]
+    assert codes_by_pod(judged(node(*observations, observation()))) == {"a": ["NotPinned"]}
 
 
 def test_an_intrusion_is_confirmed_although_other_pods_come_and_go():
-    looks = [look(NEIGHBOUR, Running("a", None, "0-11"), written_ns=n) for n in (1, 2)]
-    assert codes_by_pod(judged(node(*looks))) == {"a": ["ExclusiveCpusShared"]}
+    observations = [
+        observation(NEIGHBOUR, Running("a", None, "0-11"), written_ns=n) for n in (1, 2)
+    ]
+    assert codes_by_pod(judged(node(*observations))) == {"a": ["ExclusiveCpusShared"]}
 
 
 @cases(
     {
-        "seen once": (node(look(Running("a", "2-3", "2-5"))), "NotPinned is suspected"),
+        "seen once": (node(observation(Running("a", "2-3", "2-5"))), "NotPinned is suspected"),
         "seen only the last time": (
-            node(look(Running("a", "2-3", None)), look(Running("a", "2-3", "2-5"))),
+            node(observation(Running("a", "2-3", None)), observation(Running("a", "2-3", "2-5"))),
             "NotPinned is suspected",
         ),
         "the pool went and came back": (
-            node(*(look(Running("a", None, "0-1"), written_ns=n) for n in (1, 2))),
+            node(*(observation(Running("a", None, "0-1"), written_ns=n) for n in (1, 2))),
             "SharedPoolNarrowed is suspected",
         ),
         "the state file was stale": (
@@ -225,19 +236,33 @@ def test_an_intrusion_is_confirmed_although_other_pods_come_and_go():
             "suspected",
         ),
         "it never moves, but its victims change": (
-            node(*(look(Running(name, "2-3"), Running("a", None, "0-11")) for name in "bc")),
+            node(*(observation(Running(name, "2-3"), Running("a", None, "0-11")) for name in "bc")),
             "ExclusiveCpusShared is suspected",
         ),
-        "the second agent failed": (node(look(Running("a", "2-3", "2")), obstacle=FULL), "is full"),
-        "narrow threads with no cpuset": (lasting(Running("a", "2-3", "2", None)), "own choice"),
-        "the same in the pool": (lasting(Running("a", None, "0", None)), "own choice"),
+        "the second agent failed": (
+            node(observation(Running("a", "2-3", "2")), obstacle=FULL),
+            "is full",
+        ),
+        "narrow threads with no cpuset": (
+            lasting(Running("a", "2-3", "2", None)),
+            "whether the application chose that",
+        ),
+        "the same in the pool": (
+            lasting(Running("a", None, "0", None)),
+            "whether the application chose that",
+        ),
         "the cpuset is unread the second time": (
-            node(look(Running("a", "2-3", "2")), look(Running("a", "2-3", "2", None))),
-            "own choice",
+            node(
+                observation(Running("a", "2-3", "2")), observation(Running("a", "2-3", "2", None))
+            ),
+            "whether the application chose that",
         ),
         "which is no sign that the kubelet has moved it": (
-            node(look(Running("a", None, "0", "0-1")), look(Running("a", None, "0", None))),
-            "own choice",
+            node(
+                observation(Running("a", None, "0", "0-1")),
+                observation(Running("a", None, "0", None)),
+            ),
+            "whether the application chose that",
         ),
         "an unknown sandbox": (lasting(Running("a", "2-3", None)), "not visible on the host"),
         "an unknown hypervisor on the right CPUs": (
@@ -250,14 +275,20 @@ def test_an_intrusion_is_confirmed_although_other_pods_come_and_go():
         ),
         "the reserved CPUs are unknown": (lasting(NEIGHBOUR, reserved_cpus=None), "reserved CPUs"),
         "a probe is not placed": (
-            node(look(), probes=[Probe("probe", "", 2, obstacle=FULL)]),
+            node(observation(), probes=[Probe("probe", "", 2, obstacle=FULL)]),
             "It is full",
         ),
-        "a probe ends": (node(look(Running("probe", "2-3", "2")), look()), "ended too soon"),
-        "cut short before a look": (Node("a", baseline=look().snapshot), "run ended first"),
-        "never reached": (Node("a"), "run ended first"),
+        "a probe ends": (
+            node(observation(Running("probe", "2-3", "2")), observation()),
+            "pod ended before the check",
+        ),
+        "cut short before a look": (
+            Node("a", baseline=observation().snapshot),
+            "run ended before the check",
+        ),
+        "never reached": (Node("a"), "run ended before the check"),
         "no agent": (Node("a", obstacle=FULL), "It is full"),
-        "nothing is selected": (node(look()), "Nothing was checked"),
+        "nothing is selected": (node(observation()), "Nothing was checked"),
     }
 )
 def test_what_was_not_seen_for_sure_is_unverifiable(case):
@@ -348,7 +379,7 @@ STRICT = {"options": {"strict-cpu-reservation": "true"}}
     ],
 )
 def test_a_node_is_held_against_what_is_expected(expect, kubelet, phase, words):
-    judgement = judged(node(look(**kubelet)), expect=expect)
+    judgement = judged(node(observation(**kubelet)), expect=expect)
 
     assert judgement.phase == phase
     code = "UnexpectedConfig" if phase == "Failed" else "Unverifiable"
@@ -358,7 +389,7 @@ def test_a_node_is_held_against_what_is_expected(expect, kubelet, phase, words):
 def test_a_probe_that_admission_changed_is_not_blamed_on_the_node():
     probe = Probe("probe", "", 2, "probe", ineligible="its QoS class is Burstable")
 
-    judgement = judged(node(look(Running("probe")), probes=[probe]))
+    judgement = judged(node(observation(Running("probe")), probes=[probe]))
 
     assert (judgement.phase, codes_by_pod(judgement)) == (
         "Inconclusive",
@@ -367,7 +398,7 @@ def test_a_probe_that_admission_changed_is_not_blamed_on_the_node():
 
 
 def test_an_ignored_fault_does_not_hide_one_that_is_yet_to_be_confirmed():
-    moving = node(*(look(Running("a", "2-3", "2-5"), Running(name, "4-5")) for name in "bc"))
+    moving = node(*(observation(Running("a", "2-3", "2-5"), Running(name, "4-5")) for name in "bc"))
 
     judgement = judged(moving, thresholds={"ignore": ["NotPinned"]})
 
@@ -379,7 +410,7 @@ def test_an_ignored_fault_does_not_hide_one_that_is_yet_to_be_confirmed():
     [(None, None, 20), ("0s", None, 20), ("3s", None, 6), ("1m", 5, 120), (None, 30, 60)],
 )
 def test_the_wait_between_looks_follows_the_kubelets_own_period(own, asked, seconds):
-    kubelet = replace(look().snapshot.kubelet, settings=own and settings(period=own))
+    kubelet = replace(observation().snapshot.kubelet, settings=own and settings(period=own))
     assert settling_seconds(PinningSpec(reconcile_period=asked), kubelet) == seconds
 
 
@@ -390,7 +421,7 @@ kernels = st.fixed_dictionaries({name: st.just(cpus) | masks for name, cpus in H
 
 
 def probes_on(kernel):
-    return look(*(Running(name, PROMISES[name], mask) for name, mask in kernel.items()))
+    return observation(*(Running(name, PROMISES[name], mask) for name, mask in kernel.items()))
 
 
 @given(kernels)
@@ -419,7 +450,7 @@ def test_a_workload_passes_exactly_if_every_thread_stays_inside_its_set(its):
 @given(st.permutations(range(2, 12)))
 def test_it_does_not_matter_which_cpus_the_kubelet_chose(order):
     two, three = (format_cpus(frozenset(part)) for part in (order[:2], order[2:5]))
-    healthy = look(Running("probe-a", two), Running("b", three), Running("probe-c"))
+    healthy = observation(Running("probe-a", two), Running("b", three), Running("probe-c"))
     assert judged(node(healthy)).phase == "Passed"
 
 
@@ -431,10 +462,10 @@ def test_a_kubelet_that_is_one_change_behind_never_fails(history):
         taken = (n for n, used in enumerate(history[step]) if used)
         return [Running(f"p{step}-{n}", f"{2 * n + 2}-{2 * n + 3}") for n in taken]
 
-    looks = [
-        look(*pinned(n), Running("a", None, pool), written_ns=n)
+    observations = [
+        observation(*pinned(n), Running("a", None, pool), written_ns=n)
         for n in range(1, len(history))
-        for pool in [look(*pinned(n - 1)).snapshot.kubelet.shared_pool]
+        for pool in [observation(*pinned(n - 1)).snapshot.kubelet.shared_pool]
     ]
 
-    assert judged(node(*looks)).phase != "Failed"
+    assert judged(node(*observations)).phase != "Failed"

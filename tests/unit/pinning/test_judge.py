@@ -16,11 +16,20 @@ from seatrial.pinning.judging.outcome import judge_node
 from seatrial.report.text import render
 from seatrial.runtime import transitions
 from tests.support.conditions import MAX_STATUS_BYTES
-from tests.support.pinning import Running, judged, lasting, look, machine, node, settings, vcpus
+from tests.support.pinning import (
+    Running,
+    judged,
+    lasting,
+    machine,
+    node,
+    observation,
+    settings,
+    vcpus,
+)
 
-GOOD = node(look(Running("probe", "2-3"), Running("probe-shared"), Running("web")))
+GOOD = node(observation(Running("probe", "2-3"), Running("probe-shared"), Running("web")))
 WIDE = lasting(Running("probe", "2-3", "0-3"))
-PLAIN = node(look(Running("web"), policy="none"), name="plain")
+PLAIN = node(observation(Running("web"), policy="none"), name="plain")
 DOWN = Node("down", obstacle=Obstacle("It is down.", "Wait."))
 
 
@@ -78,7 +87,7 @@ def test_a_runtime_is_not_blamed_for_one_that_intrudes_on_it():
 
 
 def test_each_version_and_configuration_has_its_verdict():
-    strict = node(look(Running("probe", "2-3"), settings=settings("full-pcpus-only")))
+    strict = node(observation(Running("probe", "2-3"), settings=settings("full-pcpus-only")))
     old, new = {"kubelet_version": "v1.33"}, {"kubelet_version": "v1.34"}
     nodes = [replace(GOOD, **old)] * 2 + [replace(it, **new) for it in (GOOD, WIDE, strict)]
 
@@ -116,10 +125,10 @@ def test_details_are_spared_only_for_nodes_that_the_status_would_leave_out(seed)
     expected = judged(*nodes)
 
     for each in sorted(nodes, key=lambda it: nodes.index(it) + dice.uniform(0, 10)):
-        each.conclude(judge_node(PinningSpec(), each, nodes))
+        each.finish(judge_node(PinningSpec(), each, nodes))
 
     assert judged(*nodes) == expected
-    assert sum(each.outcome.whole_result is None for each in nodes) > 20
+    assert sum(each.outcome.full_result_json is None for each in nodes) > 20
 
 
 def test_the_report_has_a_row_for_each_pod_of_note_and_each_node_without_any():
@@ -145,7 +154,7 @@ def test_the_cpu_map_says_who_is_on_which_core():
 
 def test_a_guests_view_is_shown_beside_the_hosts_and_never_judged():
     kata = Running("probe", "2-3", None, threads=vcpus("2", "3", cpuset="2-3"), runtime="kata")
-    (sandboxed := node(look(kata))).probes[0].guest_cpus = "0-1"
+    (sandboxed := node(observation(kata))).probes[0].guest_cpus = "0-1"
 
     rows = report(judged(sandboxed, probes={"runtimeClassNames": ["kata"]}))
 
@@ -162,19 +171,19 @@ def test_a_guests_view_is_shown_beside_the_hosts_and_never_judged():
     ],
 )
 def test_a_misspelt_option_is_pointed_out(options, codes):
-    newer = node(look(Running("web"), settings=settings("brand-new")))
+    newer = node(observation(Running("web"), settings=settings("brand-new")))
     assert [each.code for each in judged(newer, expect={"options": options}).findings] == codes
 
 
 @pytest.mark.parametrize(("ignore", "named"), [([], True), (["NotEligible"], False)])
 def test_the_summary_names_a_container_that_only_looks_pinned(ignore, named):
-    hopeful = node(look(Running("web", traits={"ineligible": "why"})))
+    hopeful = node(observation(Running("web", traits={"ineligible": "why"})))
     assert ("NotEligible" in judged(hopeful, thresholds={"ignore": ignore}).summary) is named
 
 
 @pytest.mark.parametrize("policy", ["static", "none"])
 def test_the_findings_of_a_saved_snapshot_speak_of_no_spec(policy):
-    judgement = judged(node(look(policy=policy), one_look_only=True))
+    judgement = judged(node(observation(policy=policy), from_saved_snapshot=True))
 
     (only,) = judgement.findings + judgement.unmeasured
     assert "spec" not in f"{only.subject} {only.message} {only.remedy}"

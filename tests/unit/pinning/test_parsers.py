@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatrial.model.cpusets import format_cpus
-from seatrial.pinning.pod.cgroups import Cpusets, Place, hierarchy_of, locate
-from seatrial.pinning.pod.kubelet import read_state
+from seatrial.pinning.pod.cgroups import CgroupOwner, Cpusets, hierarchy_of, locate
 from seatrial.pinning.pod.snapshot import Assignment
+from seatrial.pinning.pod.state_file import read_state
 from seatrial.pinning.pod.threads import read_threads
 from tests.support.pinning import CGROUP, ID, POD, STATE, add_thread, json_values
 
@@ -42,7 +42,7 @@ def cgroup_paths(draw):
         names = ["..", "..", *names[shared:]]
     leaf = draw(st.sampled_from(SYSTEMD if systemd else CGROUPFS)).format(id=container)
     child = draw(st.sampled_from(["", "/container", "/container/cgroup-child", "/init.scope"]))
-    return "/" + "/".join(names) + leaf + child, Place(uid, container)
+    return "/" + "/".join(names) + leaf + child, CgroupOwner(uid, container)
 
 
 @given(cgroup_paths(), st.sampled_from(list(FILES)))
@@ -55,7 +55,7 @@ def test_every_driver_runtime_and_cgroup_version_leads_to_the_container(known, f
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\n/\0"), max_size=20))
 def test_what_a_container_calls_its_own_cgroups_does_not_hide_it(name):
     for child in (name, f"crio-conmon-{ID}{name}"):
-        assert locate(f"{CGROUP.strip()}/{child}") == Place(POD, ID)
+        assert locate(f"{CGROUP.strip()}/{child}") == CgroupOwner(POD, ID)
 
 
 @given(st.text(st.sampled_from("0:/,.\n-_pod"), max_size=40))

@@ -84,7 +84,7 @@ REPORTS = {
         {"vm": ["WrongCpus"]},
     ),
     "kubernetes 91668: a restarted container has lost its CPUs": (
-        lasting(Running("restarted", None, owed=(2,))),
+        lasting(Running("restarted", None, expected_cpu_counts=(2,))),
         "Failed",
         {"restarted": ["NotPinned"]},
     ),

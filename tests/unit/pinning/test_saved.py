@@ -14,7 +14,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from seatrial.pinning.facts import Look, Node
+from seatrial.pinning.facts import Node, Observation
 from seatrial.pinning.measuring.offline import pods_in
 from seatrial.pinning.pod.saved import from_document, to_document
 from tests.support.pinning import OTHER_POD, codes_by_pod, json_values, judged
@@ -24,7 +24,9 @@ LATEST = STORED[-1].read_text()
 
 
 def judgement_of(snapshot):
-    return judged(Node("a", looks=[Look(pods_in(snapshot), snapshot)], one_look_only=True))
+    return judged(
+        Node("a", observations=[Observation(pods_in(snapshot), snapshot)], from_saved_snapshot=True)
+    )
 
 
 def paths_in(value, path=()):

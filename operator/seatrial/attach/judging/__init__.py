@@ -1,1 +1,1 @@
-"""The parts of `judge`: pure functions from facts to results and findings."""
+"""The pure functions with which `attach.judge` turns facts into results and findings."""

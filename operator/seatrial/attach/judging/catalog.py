@@ -1,94 +1,103 @@
-"""What each cause means, how its evidence reads, and what to do about it."""
+"""The text of the findings about slow pod starts: a description, evidence and remedy per cause."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from seatrial.attach.facts import Start
+from seatrial.attach.judging.attribution import failed_attachment, hit_volume_limit
 from seatrial.attach.judging.phases import slowest_attachment
-from seatrial.attach.judging.shares import hit_volume_limit, refused_attachment
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_duration, format_ms
 from seatrial.model.verdict import counted
 
-PHASE_OWNERS = {
-    "schedule": "That is the scheduler's time, and any provisioning: check for full nodes and the"
-    " volumes' zones.",
-    "detachWait": "That is the wait for an earlier detach, or for the controller manager: check"
-    " the volumes' VolumeAttachments.",
-    "attach": "That is the storage driver's time: check its controller and external-attacher.",
-    "nodeStatus": "That is the controller manager noticing the attachment, not storage: check its"
-    " load and API rate limit.",
-    "kubeletReport": "That is the wait for the kubelet's status tick, not storage: a shorter"
-    " nodeStatusUpdateFrequency shortens it, for more writes to the API server.",
-    "mount": "That is staging, mounting and the sandbox: check the driver's node plugin and CNI.",
-    "start": "That is image pulls, the container runtime and the pod's own readiness, not storage.",
-    "detach": "That is the kubelet's status tick and then the driver: check both.",
+PHASE_REMEDIES = {
+    "schedule": "That time goes to the scheduler and to provisioning: check for full nodes, and"
+    " check the volumes' zones.",
+    "detachWait": "That time goes to an earlier detach, or to the controller manager: check the"
+    " volumes' VolumeAttachments.",
+    "attach": "That time goes to the storage driver: check its controller and external-attacher.",
+    "nodeStatus": "The controller manager took that long to notice the attachment. Storage is not"
+    " the cause: check the controller manager's load and API rate limit.",
+    "kubeletReport": "The kubelet mounts a volume only after its next node status update. Storage"
+    " is not the cause: lower the kubelet's nodeStatusUpdateFrequency, at the cost of more writes"
+    " to the API server.",
+    "mount": "That time goes to staging, mounting and the pod sandbox: check the driver's node"
+    " plugin and the CNI.",
+    "start": "That time goes to image pulls, the container runtime and the pod's own readiness."
+    " Storage is not the cause.",
+    "detach": "A detach waits for the kubelet's next node status update, and then for the driver:"
+    " check both.",
 }
+"""For each phase, what to tell the user when it is slow and no more specific cause is known."""
 
 
 @dataclass(frozen=True)
 class Cause:
+    """How to report one cause of slow starts, and from which delay on."""
+
     what: str
-    """Completes "3 of 10 starts …"."""
+    """Completes the sentence "3 of 10 starts …"."""
     remedy: str
     evidence: Callable[[Start], str] = lambda _: ""
-    """More about the worst of them."""
+    """Returns a sentence of detail about the worst affected start."""
     floor_ms: float = 2000
-    """Less than this is normal, unless it broke a threshold."""
+    """A shorter delay is normal, and is reported only if it made the start exceed a threshold."""
     is_fault: bool = False
-    """Once is worth a warning."""
+    """True if even one occurrence deserves a warning."""
 
 
-def _queue(start: Start) -> str:
+def _queue_evidence(start: Start) -> str:
     slowest = slowest_attachment(start)
     assert slowest is not None
-    return f"The attacher had {counted(slowest.ahead, 'other attachment')} to see to."
+    return f"The attacher had {counted(slowest.queued_ahead, 'other attachment')} in its queue."
 
 
-def _holder(start: Start) -> str:
-    holder = max(start.holders, key=lambda each: (each.stranded, each.node != start.node))
-    said = f"{holder.volume} was attached to {holder.node}"
-    if holder.stranded:
+def _blocker_evidence(start: Start) -> str:
+    blocker = max(start.blockers, key=lambda each: (each.on_lost_node, each.node != start.node))
+    text = f"{blocker.volume} was attached to {blocker.node}"
+    if blocker.on_lost_node:
         return (
-            f"{said}, which was not Ready and still listed it in use. Kubernetes then forces the"
+            f"{text}, which was not Ready and still listed it in use. Kubernetes then forces the"
             " detach 6 minutes after the old pod is gone."
         )
-    if holder.detach_error:
-        return f"{said}, and its detach failed: {holder.detach_error}"
-    if holder.release_asked is None:
-        return f"{said}, where it is still in use."
-    if holder.released is None:
-        return f"{said}, and the driver has not detached it."
-    took = format_ms((holder.released - holder.release_asked) * 1000)
-    return f"{said}; the driver's detach took {took}."
+    if blocker.detach_error:
+        return f"{text}, and its detach failed: {blocker.detach_error}"
+    if blocker.detach_requested is None:
+        return f"{text}, where it is still in use."
+    if blocker.detached is None:
+        return f"{text}, and the driver has not detached it."
+    took = format_ms((blocker.detached - blocker.detach_requested) * 1000)
+    return f"{text}; the driver's detach took {took}."
 
 
-def _refusal(start: Start) -> str:
-    refused = refused_attachment(start)
-    assert refused is not None
-    offered = "no limit" if refused.slots is None else f"a limit of {refused.slots}"
+def _attach_error_evidence(start: Start) -> str:
+    failed = failed_attachment(start)
+    assert failed is not None
+    offered = "no limit" if failed.node_limit is None else f"a limit of {failed.node_limit}"
     return (
-        f"{refused.node} had {counted(refused.neighbours, 'volume')} of the driver, and its CSINode"
-        f" gives {offered}. After {counted(refused.attach_errors, 'error')} the last was:"
-        f" {refused.attach_error}"
+        f"{failed.node} had {counted(failed.attached_on_node, 'volume')} of the driver, and its"
+        f" CSINode gives {offered}. After {counted(failed.attach_errors, 'error')} the last was:"
+        f" {failed.attach_error}"
     )
 
 
-def _limit(start: Start) -> str:
+def _limit_evidence(start: Start) -> str:
     return (
-        f"The scheduler said: {start.unschedulable}" if hit_volume_limit(start) else _refusal(start)
+        f"The scheduler said: {start.unschedulable}"
+        if hit_volume_limit(start)
+        else _attach_error_evidence(start)
     )
 
 
-def _unregistered(start: Start) -> str:
-    refused = refused_attachment(start)
-    said = start.mount_failure.message if start.mount_failure else refused and refused.attach_error
+def _unregistered_evidence(start: Start) -> str:
+    failed = failed_attachment(start)
+    text = start.mount_failure.message if start.mount_failure else failed and failed.attach_error
     if start.node_age is None:
-        return str(said)
-    return f"{start.node} was {format_duration(max(start.node_age, 0))} old: {said}"
+        return str(text)
+    return f"{start.node} was {format_duration(max(start.node_age, 0))} old: {text}"
 
 
-def _mount_failure(start: Start) -> str:
+def _mount_evidence(start: Start) -> str:
     failure = start.mount_failure
     assert failure is not None
     step = (
@@ -103,9 +112,11 @@ def _mount_failure(start: Start) -> str:
     )
 
 
-def _ownership(start: Start) -> str:
-    if start.visit and start.visit.ownership_seconds is not None:
-        return f"The change times of its {counted(start.visit.files, 'file')} show it."
+def _ownership_evidence(start: Start) -> str:
+    if start.report and start.report.ownership_seconds is not None:
+        return (
+            f"This was measured from the change times of its {counted(start.report.files, 'file')}."
+        )
     return start.ownership_event or (
         "This is suspected, not proven: the time came after the attach, and the pod sets fsGroup"
         " without fsGroupChangePolicy OnRootMismatch."
@@ -114,33 +125,33 @@ def _ownership(start: Start) -> str:
 
 CAUSES = {
     AttachCode.SLOW_ATTACH: Cause(
-        "waited for the driver to attach a volume", PHASE_OWNERS["attach"]
+        "waited for the driver to attach a volume", PHASE_REMEDIES["attach"]
     ),
     AttachCode.ATTACH_QUEUE: Cause(
         "waited for the attacher, before the driver was even called",
         "That is a backlog, not slow storage: check that external-attacher runs, and raise its"
         " --worker-threads, --kube-api-qps and --kube-api-burst.",
-        _queue,
+        _queue_evidence,
     ),
     AttachCode.NODE_STATUS_TICK: Cause(
-        "waited for the kubelet's node status tick, with the volumes already attached",
-        PHASE_OWNERS["kubeletReport"],
+        "waited for the kubelet's next node status update, with the volumes already attached",
+        PHASE_REMEDIES["kubeletReport"],
     ),
     AttachCode.SLOW_CONTROLLER_MANAGER: Cause(
         "waited for the controller manager to ask for an attachment or to notice it",
-        "That is not storage: check the controller manager's load and its --kube-api-qps.",
+        "Storage is not the cause: check the controller manager's load and its --kube-api-qps.",
         floor_ms=3000,
     ),
     AttachCode.SLOW_MOUNT: Cause(
         "waited for the mount and the sandbox",
-        PHASE_OWNERS["mount"],
+        PHASE_REMEDIES["mount"],
         lambda _: "The node plugin is suspected: Kubernetes does not show where a mount ends.",
         floor_ms=3000,
     ),
     AttachCode.OWNERSHIP_CHANGE: Cause(
         "waited for the kubelet to change the owner of every file",
         "Set fsGroupChangePolicy: OnRootMismatch in the pod's securityContext.",
-        _ownership,
+        _ownership_evidence,
         floor_ms=3000,
     ),
     AttachCode.SLOW_CONTAINER_CREATE: Cause(
@@ -152,53 +163,58 @@ CAUSES = {
     ),
     AttachCode.MULTI_ATTACH: Cause(
         "waited for another node to release a volume",
-        "A move waits for the old pod to end, the old node's status tick and the detach. Give a"
-        " Deployment the Recreate strategy, and keep the attach step: it is what stops two nodes"
-        " from writing at once.",
-        _holder,
+        "A volume moves only after the old pod has ended, the old node has updated its status and"
+        " the driver has detached it. Give a Deployment the Recreate strategy. Do not turn"
+        " attachment off: it is what stops two nodes from writing at once.",
+        _blocker_evidence,
     ),
     AttachCode.FORCE_DETACH_WAIT: Cause(
         "waited for a volume on a lost node",
-        "Once that node is surely off, taint it node.kubernetes.io/out-of-service:NoExecute,"
-        " which detaches at once. Drain nodes until their volumes are detached.",
-        _holder,
+        "Once you are sure that the node is powered off, taint it"
+        " node.kubernetes.io/out-of-service:NoExecute, which detaches its volumes at once. Before"
+        " you shut a node down, drain it and wait for its volumes to detach.",
+        _blocker_evidence,
         is_fault=True,
     ),
     AttachCode.NODE_UNAVAILABLE: Cause(
         "had a node that was gone or not Ready",
-        "That is not storage: find out what became of the node.",
+        "Storage is not the cause: find out what happened to the node.",
         is_fault=True,
     ),
     AttachCode.ATTACH_ERROR: Cause(
-        "met an attach error", "Check the driver's controller log.", _refusal, is_fault=True
+        "met an attach error",
+        "Check the driver's controller log.",
+        _attach_error_evidence,
+        is_fault=True,
     ),
     AttachCode.ATTACH_LIMIT: Cause(
         "met a node's limit of attached volumes",
         "Spread volumes over more or larger nodes. If the driver refuses below the limit in the"
         " CSINode, lower the limit that it reports.",
-        _limit,
+        _limit_evidence,
         is_fault=True,
     ),
     AttachCode.DRIVER_NOT_REGISTERED: Cause(
         "reached a node before the driver had registered there",
         "Check the driver's DaemonSet, and have new nodes carry a taint until its pod is ready.",
-        _unregistered,
+        _unregistered_evidence,
         is_fault=True,
     ),
     AttachCode.MOUNT_TIMEOUT: Cause(
         "had a call to the node plugin time out",
         "The kubelet gives a call 2 minutes. Look in the plugin's log for formatting or a"
         " filesystem check.",
-        _mount_failure,
+        _mount_evidence,
         is_fault=True,
     ),
     AttachCode.MOUNT_ERROR: Cause(
-        "met a mount error", "Check the node plugin's log.", _mount_failure, is_fault=True
+        "met a mount error", "Check the node plugin's log.", _mount_evidence, is_fault=True
     ),
 }
 
 
-def called(start: Start) -> str:
+def describe_start(start: Start) -> str:
+    """Name a start in a message: `start 3 on node-a`, `the warm-up`, or `shop/db-0 on node-a`."""
     if start.namespace:
         name = f"{start.namespace}/{start.pod}"
     else:

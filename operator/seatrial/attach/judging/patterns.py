@@ -1,37 +1,49 @@
-"""Causes that show only across starts: backoff, and a node that is slower than the others."""
+"""Finds the causes of slow pod starts that show only when starts are compared.
+
+These are retries with exponential backoff, and a node that is slower than the others.
+"""
 
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 
 from seatrial.attach.facts import Start
-from seatrial.attach.judging.catalog import called
-from seatrial.attach.judging.phases import queue_ms, split
-from seatrial.attach.judging.shares import errors_of, polls_for_attach, refused_attachment
+from seatrial.attach.judging.attribution import error_codes, failed_attachment, polls_for_attach
+from seatrial.attach.judging.catalog import describe_start
+from seatrial.attach.judging.phases import phase_times, queue_ms
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_ms
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, info, warning
 
 _STEPS = [2**power for power in range(8)]
-_STEP_TOLERANCE_SECONDS = 0.6  # the retries come half a second before each power of two
+# The kubelet's retries come half a second before each power of two.
+_STEP_TOLERANCE_SECONDS = 0.6
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 122
 _SLOW_NODE_FACTOR, _SLOW_NODE_MARGIN_MS = 2, 2000
 _MAX_SLOW_NODES = 10
 
 
 def backoff_findings(subject: str, starts: list[Start]) -> Iterator[Finding]:
-    """A few waits can look like steps by chance, so it takes retries or a kubelet that polls."""
-    if retried := [start for start in starts if _failures(start) > 1]:
-        worst = max(retried, key=_failures)
+    """Report starts that waited in exponential backoff.
+
+    A few waits can fall on powers of two by chance. So the finding needs either repeated failures,
+    or a kubelet that is old enough to poll for attachments.
+    """
+    if retried := [start for start in starts if _failure_count(start) > 1]:
+        worst = max(retried, key=_failure_count)
         message = (
             f"{counted(len(retried), 'start')} retried with a pause that doubles each time; the"
-            f" worst was {called(worst)}, after {_failures(worst)} failures.{_pauses(worst)}"
+            f" worst was {describe_start(worst)}, after {_failure_count(worst)}"
+            f" failures.{_describe_pauses(worst)}"
         )
-        remedy = "Remove the failure that the other findings name: the wait outlasts the fault."
+        remedy = (
+            "Fix the failure that the other findings name. Backoff keeps a pod waiting even after"
+            " a failure has cleared."
+        )
         yield warning(AttachCode.BACKOFF_STEPS, subject, message, remedy)
         return
-    old = [start for start in starts if start.counts and polls_for_attach(start)]
+    old = [start for start in starts if start.is_sample and polls_for_attach(start)]
     waits = [it.image_seen - it.scheduled for it in old if it.image_seen and it.scheduled]
     steps = [s for wait in waits for s in _STEPS if abs(wait - s) <= _STEP_TOLERANCE_SECONDS]
     long_steps = sorted({step for step in steps if step >= 4})
@@ -46,11 +58,15 @@ def backoff_findings(subject: str, starts: list[Start]) -> Iterator[Finding]:
 
 
 def slow_nodes(samples: list[Start]) -> dict[str, Finding]:
-    """By attach and mount alone: the tick is chance, and the rest is not the node's storage."""
+    """Return a finding for each node that is much slower than the typical one.
+
+    Only the attach and mount phases are compared. The wait for the kubelet's status update is
+    random, and the other phases do not depend on the node's storage.
+    """
     by_node: defaultdict[str, list[float]] = defaultdict(list)
     for start in samples:
-        phases = split(start).phases_ms
-        if start.node and "mount" in phases and _is_plain(start):
+        phases = phase_times(start).phases_ms
+        if start.node and "mount" in phases and _has_no_other_cause(start):
             attach = phases.get("attach", 0)
             by_node[start.node].append(attach - (queue_ms(start, attach) or 0) + phases["mount"])
     if len(by_node) < 2:
@@ -62,13 +78,13 @@ def slow_nodes(samples: list[Start]) -> dict[str, Finding]:
     return {node: _slow_node(node, by_node[node], usual) for node in slow[:_MAX_SLOW_NODES]}
 
 
-def _is_plain(start: Start) -> bool:
-    """Nothing but its node can explain a slow attach or mount."""
+def _has_no_other_cause(start: Start) -> bool:
+    """True if nothing but the node could explain a slow attach or mount of this start."""
     return not (
         start.always_changes_owner
         or start.ownership_event
         or start.other_failure
-        or any(errors_of(start))
+        or any(error_codes(start))
         or any(each.reused for each in start.volumes)
     )
 
@@ -81,26 +97,33 @@ def _slow_node(node: str, times: list[float], usual: float) -> Finding:
     remedy = "Check that node's load, its driver pod and its path to storage, or replace it."
     if len(times) == 1:
         return info(
-            AttachCode.SLOW_NODE, f"Node/{node}", f"{message} So it is only suspected.", remedy
+            AttachCode.SLOW_NODE,
+            f"Node/{node}",
+            f"{message} With one sample, this is only suspected.",
+            remedy,
         )
     return warning(AttachCode.SLOW_NODE, f"Node/{node}", message, remedy)
 
 
-def _failures(start: Start) -> int:
-    refused = refused_attachment(start)
+def _failure_count(start: Start) -> int:
+    failed = failed_attachment(start)
     mounts = start.mount_failure.count if start.mount_failure else 0
-    return max(mounts, refused.attach_errors if refused else 0)
+    return max(mounts, failed.attach_errors if failed else 0)
 
 
-def _pauses(start: Start) -> str:
-    """The kubelet's pauses are fixed. An attacher's are set by its flags, and so unknown."""
+def _describe_pauses(start: Start) -> str:
+    """Say how much of the wait after a failed mount was the kubelet's backoff.
+
+    The kubelet's pauses are fixed. Those after a failed attach depend on the attacher's flags,
+    which are unknown, so nothing is said about them.
+    """
     failure = start.mount_failure
-    if failure is None or start.image_seen is None or not start.exact:
+    if failure is None or start.image_seen is None or not start.timing_reliable:
         return ""
     doubled = (_FIRST_PAUSE_SECONDS * 2 ** min(n, 8) for n in range(failure.count))
     waited = max(start.image_seen - failure.first, 0)
     paused = min(sum(min(each, _LONGEST_PAUSE_SECONDS) for each in doubled), waited)
     return (
         f" About {format_ms(paused * 1000)} of the {format_ms(waited * 1000)} after the first"
-        " were pauses."
+        " failure were pauses."
     )

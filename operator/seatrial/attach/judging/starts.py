@@ -1,4 +1,8 @@
-"""Findings about where starts spent their time, and where they stuck."""
+"""Builds the findings that say why pods started slowly, or never started.
+
+`attribution` gives the cause of each delay in one start. This module collects the starts that each
+cause affected, and decides whether to report it and with which severity.
+"""
 
 import math
 import statistics
@@ -7,9 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from seatrial.attach.facts import Start
-from seatrial.attach.judging.catalog import CAUSES, PHASE_OWNERS, called
-from seatrial.attach.judging.phases import pod_ready_ms, split
-from seatrial.attach.judging.shares import Share, errors_of, shares
+from seatrial.attach.judging.attribution import Delay, delays_of, error_codes
+from seatrial.attach.judging.catalog import CAUSES, PHASE_REMEDIES, describe_start
+from seatrial.attach.judging.phases import phase_times, pod_ready_ms
 from seatrial.model.attach import AttachSpec
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.codes.common import CommonCode
@@ -17,40 +21,45 @@ from seatrial.model.duration import format_ms
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error, info, warning
 
-_USUAL = 0.25
-"""A delay that breaks no threshold is reported if this share of the starts had it."""
+_MIN_FRACTION_REPORTED = 0.25
+"""A delay that exceeds no threshold is reported only if this fraction of the starts had it."""
 _MIN_BLAMED_MS = 500
-_MIN_MEASURED_WALK_MS = 100
-_OF_ONE_NODE = (AttachCode.SLOW_ATTACH, AttachCode.SLOW_MOUNT)
+_MIN_MEASURED_CHOWN_MS = 100
+_NODE_SPECIFIC_CAUSES = (AttachCode.SLOW_ATTACH, AttachCode.SLOW_MOUNT)
 
 
 @dataclass(frozen=True)
-class _Case:
+class _Occurrence:
+    """One start that a cause affected."""
+
     start: Start
     ms: float | None
+    """The delay. None if an error proves the cause, but its delay was not measured."""
     blamed: bool = False
-    """It is why the start broke a threshold."""
+    """True if this cause is the main reason why the start exceeded a threshold."""
 
 
 def cause_findings(
     spec: AttachSpec, subject: str, starts: list[Start], slow_nodes: set[str]
 ) -> Iterator[Finding]:
-    """For the starts of one storage class, timed or not."""
-    cases: defaultdict[AttachCode, list[_Case]] = defaultdict(list)
+    """Yield one finding per cause, for the timed and untimed starts of one StorageClass."""
+    occurrences: defaultdict[AttachCode, list[_Occurrence]] = defaultdict(list)
     for start in starts:
-        for code, case in _cases(spec, start).items():
-            if not (code in _OF_ONE_NODE and start.node in slow_nodes and not start.timed_out):
-                cases[code].append(case)
-    timed = sum(start.counts for start in starts)
+        for code, occurrence in _occurrences(spec, start).items():
+            if not (
+                code in _NODE_SPECIFIC_CAUSES and start.node in slow_nodes and not start.timed_out
+            ):
+                occurrences[code].append(occurrence)
+    timed = sum(start.is_sample for start in starts)
     for code, cause in CAUSES.items():
-        if not (found := cases[code]):
+        if not (found := occurrences[code]):
             continue
         if any(each.ms == math.inf for each in found):
-            # Among other people's pods, the thresholds alone decide.
+            # When real workloads are observed, only a threshold may fail the probe.
             make = warning if spec.observe else error
         elif cause.is_fault or any(each.blamed for each in found):
             make = warning
-        elif len(found) >= timed * _USUAL:
+        elif len(found) >= timed * _MIN_FRACTION_REPORTED:
             make = info
         else:
             continue
@@ -58,86 +67,90 @@ def cause_findings(
 
 
 def unexplained(starts: list[Start]) -> Iterator[Finding]:
-    """Starts that timed out without sticking for a known cause, one finding for each phase."""
+    """Report the starts that timed out for no known cause, with one finding per phase."""
     by_phase: defaultdict[str, list[Start]] = defaultdict(list)
     for start in (each for each in starts if each.timed_out):
-        parts = split(start)
-        if parts.cut_off:
+        parts = phase_times(start)
+        if parts.ran_out_of_time:
             by_phase[max(parts.phases_ms, key=parts.phases_ms.__getitem__)].append(start)
-        for share in shares(start):
-            if share.ms == math.inf and share.cause is None:
-                by_phase[share.phase].append(start)
+        for delay in delays_of(start):
+            if delay.ms == math.inf and delay.cause is None:
+                by_phase[delay.phase].append(start)
     for phase, (first, *others) in by_phase.items():
-        reason = first.unschedulable if phase == "schedule" else first.complaint
-        more = f", as did {counted(len(others), 'other')}" if others else ""
-        did = "used up its time" if split(first).cut_off else "stuck"
-        message = (
-            f"The pod of {called(first)} {did} in {phase}{more}{f': {reason}' if reason else '.'}"
+        reason = first.unschedulable if phase == "schedule" else first.waiting_reason
+        more = f", like {counted(len(others), 'other')}" if others else ""
+        ending = f": {reason}" if reason else "."
+        did = "spent most of its time" if phase_times(first).ran_out_of_time else "was stuck"
+        message = f"The pod of {describe_start(first)} {did} in {phase}{more}{ending}"
+        yield warning(
+            CommonCode.POD_NOT_STARTED, f"Pod/{first.pod}", message, PHASE_REMEDIES[phase]
         )
-        yield warning(CommonCode.POD_NOT_STARTED, f"Pod/{first.pod}", message, PHASE_OWNERS[phase])
 
 
 def remedy_for(slow: list[Start], only_phase: str | None = None) -> str:
-    """That of the one thing that cost these starts the most time."""
+    """The remedy for whichever cause cost these starts the most time."""
     spent: defaultdict[tuple[str, AttachCode | None], float] = defaultdict(float)
-    for share in (each for start in slow for each in shares(start)):
-        if only_phase in (None, share.phase):
-            spent[share.phase, share.cause] += share.ms
+    for delay in (each for start in slow for each in delays_of(start)):
+        if only_phase in (None, delay.phase):
+            spent[delay.phase, delay.cause] += delay.ms
     if not spent:
         return "See the other findings."
     phase, code = max(spent, key=spent.__getitem__)
-    remedy = CAUSES[code].remedy if code else PHASE_OWNERS[phase]
+    remedy = CAUSES[code].remedy if code else PHASE_REMEDIES[phase]
     total = sum(spent.values())
     is_part = only_phase is None and 0 < total < math.inf
     part = f", {spent[phase, code] / total:.0%} of their time" if is_part else ""
     return f"The slow starts' longest wait was in {phase}{part}. {remedy}"
 
 
-def _cases(spec: AttachSpec, start: Start) -> dict[AttachCode, _Case]:
-    cases = {code: _Case(start, None) for code in errors_of(start)}
-    parts = shares(start) if start.counts or start.timed_out else []
-    culprits = _culprits(spec, start, parts)
-    for share in parts:
-        if share.cause is None or (not start.counts and share.ms < math.inf):
+def _occurrences(spec: AttachSpec, start: Start) -> dict[AttachCode, _Occurrence]:
+    """The causes that are worth reporting for one start, by finding code."""
+    occurrences = {code: _Occurrence(start, None) for code in error_codes(start)}
+    parts = delays_of(start) if start.is_sample or start.timed_out else []
+    breakers = _threshold_breakers(spec, start, parts)
+    for delay in parts:
+        if delay.cause is None or (not start.is_sample and delay.ms < math.inf):
             continue
-        blamed = any(share is each for each in culprits) and share.ms >= _MIN_BLAMED_MS
-        if blamed or share.cause in cases or share.ms >= _floor_ms(share.cause, start):
-            cases[share.cause] = _Case(start, share.ms, blamed)
-    return cases
+        blamed = any(delay is each for each in breakers) and delay.ms >= _MIN_BLAMED_MS
+        if blamed or delay.cause in occurrences or delay.ms >= _floor_ms(delay.cause, start):
+            occurrences[delay.cause] = _Occurrence(start, delay.ms, blamed)
+    return occurrences
 
 
-def _culprits(spec: AttachSpec, start: Start, parts: list[Share]) -> list[Share]:
-    """The largest share of whatever took longer than its threshold."""
-    limits, suspects = spec.thresholds, []
+def _threshold_breakers(spec: AttachSpec, start: Start, parts: list[Delay]) -> list[Delay]:
+    """For each threshold that the start exceeded, the longest delay that counts towards it."""
+    limits, candidates = spec.thresholds, []
     if pod_ready_ms(start) > limits.pod_ready_p95 * 1000:
-        suspects.append(parts)
-    if split(start).phases_ms.get("attach", 0) > (limits.attach_p95 or math.inf) * 1000:
-        suspects.append([each for each in parts if each.phase == "attach"])
-    return [max(among, key=lambda each: each.ms) for among in suspects if among]
+        candidates.append(parts)
+    if phase_times(start).phases_ms.get("attach", 0) > (limits.attach_p95 or math.inf) * 1000:
+        candidates.append([each for each in parts if each.phase == "attach"])
+    return [max(among, key=lambda each: each.ms) for among in candidates if among]
 
 
 def _floor_ms(code: AttachCode, start: Start) -> float:
-    # A walk over the probe's own files is measured, and was asked for.
-    measured = code == AttachCode.OWNERSHIP_CHANGE and start.visit is not None
-    return _MIN_MEASURED_WALK_MS if measured else CAUSES[code].floor_ms
+    # With spec.files, the user asked for the change of ownership to be measured, so even a short
+    # one is reported.
+    measured = code == AttachCode.OWNERSHIP_CHANGE and start.report is not None
+    return _MIN_MEASURED_CHOWN_MS if measured else CAUSES[code].floor_ms
 
 
-def _message(code: AttachCode, cases: list[_Case], timed: int) -> str:
-    cause, worst = CAUSES[code], max(cases, key=lambda each: each.ms or 0)
-    samples = sum(each.start.counts for each in cases)
+def _message(code: AttachCode, occurrences: list[_Occurrence], timed: int) -> str:
+    cause, worst = CAUSES[code], max(occurrences, key=lambda each: each.ms or 0)
+    samples = sum(each.start.is_sample for each in occurrences)
     who = [f"{samples} of {counted(timed, 'start')}"] if samples else []
-    if untimed := [each.start for each in cases if not each.start.counts]:
+    if untimed := [each.start for each in occurrences if not each.start.is_sample]:
         kinds = ", ".join(dict.fromkeys(map(_why_untimed, untimed)))
         who.append(f"{counted(len(untimed), 'untimed start')} ({kinds})")
-    times = [each.ms for each in cases if each.ms is not None and each.ms < math.inf]
+    times = [each.ms for each in occurrences if each.ms is not None and each.ms < math.inf]
     usual = f", for a median of {format_ms(statistics.median(times))}" if len(times) > 1 else ""
     if worst.ms == math.inf:
-        cost = f", which stuck in {split(worst.start).stuck_in}"
+        cost = f", which was stuck in {phase_times(worst.start).stuck_in}"
     else:
         cost = "" if worst.ms is None else f", with {format_ms(worst.ms)}"
+    which = "The worst" if len(occurrences) > 1 else "That"
     return (
         f"{' and '.join(who)} {cause.what}{usual}."
-        f" {'The worst' if len(cases) > 1 else 'That'} was {called(worst.start)}{cost}."
+        f" {which} was {describe_start(worst.start)}{cost}."
         f" {cause.evidence(worst.start)}"
     ).strip()
 

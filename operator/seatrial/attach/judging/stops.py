@@ -1,4 +1,4 @@
-"""Findings about pods that were slow to go, and volumes that were slow to follow."""
+"""Builds the findings about pods that stay Terminating, and volumes that detach slowly or never."""
 
 import statistics
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error, info, warning
 
 _SLOW_MS = 2000
-_REMEDY = "That is the storage driver's time: check its controller and external-attacher."
+_REMEDY = "That time goes to the storage driver: check its controller and external-attacher."
 
 
 def stop_findings(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
@@ -26,7 +26,7 @@ def stop_findings(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
         remedy = "Check the pod's finalizers, and that node's kubelet and node plugin."
         make = warning if spec.observe else error
         yield make(AttachCode.STUCK_TERMINATING, f"Pod/{first.pod}", message, remedy)
-    held = [it for stop in stuck if stop.gone for it in stop.attachments if not it.released]
+    held = [it for stop in stuck if stop.gone for it in stop.attachments if not it.detached]
     if held:
         yield _never_detached(held)
     else:
@@ -35,8 +35,8 @@ def stop_findings(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
 
 def _never_detached(held: list[Attachment]) -> Finding:
     first = max(held, key=lambda each: each.detach_error is not None)
-    if first.release_asked is None:
-        why, remedy = "the node never gave it up.", "Check that node's kubelet and node plugin."
+    if first.detach_requested is None:
+        why, remedy = "the node never released it.", "Check that node's kubelet and node plugin."
     else:
         why, remedy = first.detach_error or "the driver gave no error.", _REMEDY
     message = (
@@ -46,7 +46,7 @@ def _never_detached(held: list[Attachment]) -> Finding:
 
 
 def _slow_detach(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
-    limits, stops = spec.thresholds, [stop for stop in facts.stops if stop.counts]
+    limits, stops = spec.thresholds, [stop for stop in facts.stops if stop.is_sample]
     seen = facts.timed_detachments
     slow = [each for each in seen if _driver_ms(each) >= _SLOW_MS]
     if not slow:
@@ -58,9 +58,9 @@ def _slow_detach(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
         f" {format_ms(max(times))}. {worst.detach_error or ''}"
     ).strip()
     delayed_a_start = any(
-        pod_ready_ms(start) > limits.pod_ready_p95 * 1000 and _driver_ms(holder) >= _SLOW_MS
+        pod_ready_ms(start) > limits.pod_ready_p95 * 1000 and _driver_ms(blocker) >= _SLOW_MS
         for start in facts.samples
-        for holder in start.holders
+        for blocker in start.blockers
     )
     too_slow = limits.detach_p95 is not None and any(
         (detach_ms(stop) or 0) > limits.detach_p95 * 1000 for stop in stops

@@ -1,1 +1,1 @@
-"""The parts of `prepare` and `measure`."""
+"""The parts of `attach.measure`: they start and stop pods, watch them, and record timestamps."""

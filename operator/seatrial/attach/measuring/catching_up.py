@@ -1,7 +1,8 @@
-"""Making sure that a watch is not silent, before anything is concluded from its silence.
+"""Checks that an informer is up to date, by comparing its cache with a list from the API server.
 
-A dead connection is noticed only when its watch should have ended, up to 100 s later. Until then a
-pod that is long Ready looks stuck.
+A dead connection is noticed only when its watch should have ended, up to 100 s later. Until then, a
+pod that has long been Ready still looks stuck. So the probe runs this check before it reports a
+timeout.
 """
 
 import time
@@ -15,13 +16,13 @@ from seatrial.model.base import Json
 _DELIVERY_SECONDS = 2
 
 _State = tuple[str, str | None]
-"""An object's UID, and its version unless it is gone."""
+"""An object's UID and resourceVersion. The version is None if the object has been deleted."""
 
 
 async def catch_up(client: Client, informer: Informer, name: str | None = None) -> bool:
-    """Wait until the informer has what the API server has now, of one object or of all.
+    """Wait until the informer has the API server's current state of one object, or of all.
 
-    Returns whether it was behind, in which case its recent stamps are late.
+    Returns True if the informer was behind, in which case its recent timestamps are late.
     """
     was_behind = False
     while True:
@@ -35,22 +36,26 @@ async def catch_up(client: Client, informer: Informer, name: str | None = None) 
 async def _await_difference(
     client: Client, informer: Informer, name: str | None, asked: float
 ) -> bool:
+    """List the objects, and wait until each change that the cache lacks arrives on the watch.
+
+    Returns True if that took longer than a healthy watch needs.
+    """
     fields = None if name is None else f"metadata.name={name}"
     query = replace(informer.query, fields=fields, metadata_only=True, transform=_identity)
     known = dict(map(_state, informer if name is None else filter(None, [informer.get(name)])))
     arrived: set[_State] = set()
 
-    def note(change: Change) -> None:
+    def record_arrival(change: Change) -> None:
         gone = change.type == "DELETED"
         arrived.add((uid_of(change.object), None) if gone else _state(change.object))
 
-    with informer.subscribed(note):
+    with informer.subscribed(record_arrival):
         items, _ = await client.list_all(query)
         listed = dict(map(_state, items))
-        owed = {(it, listed.get(it)) for it in known | listed if listed.get(it) != known.get(it)}
+        missing = {(it, listed.get(it)) for it in known | listed if listed.get(it) != known.get(it)}
 
         def settled() -> bool:
-            return owed <= arrived or not informer.unbroken_since(asked)
+            return missing <= arrived or not informer.unbroken_since(asked)
 
         if await within(_DELIVERY_SECONDS, settled, informer):
             return False

@@ -1,4 +1,8 @@
-"""What outlives a probe's claims: their volumes and attachments, which only the driver removes."""
+"""Checks, after a probe's claims are deleted, that their volumes and attachments go too.
+
+Only the storage driver removes PersistentVolumes and VolumeAttachments, so Seatrial can only wait
+for them and report those that stay.
+"""
 
 from typing import Any
 
@@ -15,11 +19,12 @@ _MAX_SECONDS = 120
 
 
 async def leftovers(context: ReconcileContext[AttachSpec, Any]) -> list[str]:
-    """Waits for them to go, and returns the names of those that will not."""
+    """Wait for the probe's volumes and attachments to be deleted. Returns those that remain."""
     owner = context.owner
     try:
         spec = context.spec
-    except ValidationError:  # which must not keep the resource from being deleted
+    # An invalid spec must not block the deletion of the probe.
+    except ValidationError:
         spec = AttachSpec()
     if spec.observe:
         return []
@@ -33,7 +38,8 @@ async def leftovers(context: ReconcileContext[AttachSpec, Any]) -> list[str]:
         context.cluster.watch(PERSISTENT_VOLUMES) as volumes,
         context.cluster.watch(VOLUME_ATTACHMENTS) as attachments,
     ):
-        # The cluster's are searched once, since each of its changes prompts another look.
+        # Search the cluster's objects only once, because `remaining` runs at every change to any of
+        # them.
         ours = {name_of(each) for each in volumes if is_ours(each)}
         attached = [
             name_of(each)
@@ -49,6 +55,6 @@ async def leftovers(context: ReconcileContext[AttachSpec, Any]) -> list[str]:
                 if each["spec"].get("persistentVolumeReclaimPolicy") != "Retain"
             ]
 
-        seconds = min(spec.patience, _MAX_SECONDS)
+        seconds = min(spec.effective_sample_timeout, _MAX_SECONDS)
         await within(seconds, lambda: not remaining(), volumes, attachments)
         return remaining()

@@ -1,4 +1,9 @@
-"""Which of other people's pods become samples."""
+"""Follows the pods of real workloads for `spec.observe`, and decides which starts are samples.
+
+A start is a sample if its pod was created during the window, and was either timed reliably or timed
+out. A real start cannot be repeated, so one with unreliable timestamps is discarded, along with the
+longest time that it can have taken.
+"""
 
 import math
 import time
@@ -8,9 +13,13 @@ from datetime import datetime
 
 from seatrial.attach import metrics
 from seatrial.attach.facts import Facts, Start, Stop
-from seatrial.attach.judging.phases import arrived_late, is_complete, pod_ready_ms, stamps
+from seatrial.attach.judging.phases import arrived_late, is_complete, pod_ready_ms, timestamps
 from seatrial.attach.measuring.recorder import volumes_of
-from seatrial.attach.measuring.watching import STRAGGLER_SECONDS, Watched, calm_seconds
+from seatrial.attach.measuring.watching import (
+    LATE_EVENT_SECONDS,
+    NamespaceWatches,
+    stable_watch_seconds,
+)
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
 from seatrial.model.attach import MAX_SAMPLES, AttachSpec
@@ -22,124 +31,141 @@ _MAX_REMEMBERED = 10_000
 
 @dataclass(slots=True)
 class _Pending:
+    """A pod that is still starting."""
+
     start: Start
-    watched: Watched
+    watches: NamespaceWatches
     late: bool
-    """It was under way when it was first seen."""
+    """True if the pod had already begun to start when it was first seen."""
 
 
 @dataclass(slots=True)
-class _Leaving:
+class _Terminating:
     """A pod that is being deleted."""
 
     name: str
     stop: Stop
-    watched: Watched
+    watches: NamespaceWatches
     due: float
-    """When it should long have gone."""
+    """When the pod counts as stuck, if it still exists."""
 
 
 class Observer:
     def __init__(self, run: Run[AttachSpec], facts: Facts) -> None:
         self.admitting = True
+        """True while the window is open, so that new pods are timed."""
         self._run, self._facts = run, facts
         self._began = time.monotonic()
         self._pending: dict[str, _Pending] = {}
         self._ready: set[str] = set()
         self._down_since: dict[tuple[str, str], float] = {}
-        """When a pod of that namespace and name stopped being Ready."""
-        self._leaving: dict[str, _Leaving] = {}
+        """By namespace and name, when a pod stopped being Ready."""
+        self._terminating: dict[str, _Terminating] = {}
 
     @property
     def busy(self) -> bool:
+        """True while a pod that was created during the window is still starting."""
         return any(each.start.number for each in self._pending.values())
 
     @property
     def full(self) -> bool:
         return self._facts.admitted >= MAX_SAMPLES
 
-    def adopt(self, watched: Watched) -> None:
-        """Pods from before the window are never timed, but one that is stuck is reported."""
+    def adopt(self, watches: NamespaceWatches) -> None:
+        """Take in the pods that exist when the window opens.
+
+        They are never timed, but one that is stuck is reported.
+        """
         at, unwatched_since = time.monotonic(), self._facts.unwatched_since
-        for pod in (each for each in watched.pods if "spec" in each):  # those with claims
-            if unwatched_since and self._may_be_wanted(watched, pod):
+        # Only pods with claims keep their spec in the informer's cache.
+        for pod in (each for each in watches.pods if "spec" in each):
+            if unwatched_since and self._may_match_class(watches, pod):
                 created = datetime.fromisoformat(pod["metadata"]["creationTimestamp"])
                 self._facts.missed += created >= unwatched_since
             if dig(pod, "status", "phase") == "Pending" and not is_deleting(pod):
-                self._admit(watched, Change("ADDED", pod, at), number=0)
-            self.on_pod(watched, Change("MODIFIED", pod, at))
+                self._admit(watches, Change("ADDED", pod, at), number=0)
+            self.on_pod(watches, Change("MODIFIED", pod, at))
 
-    def on_pod(self, watched: Watched, change: Change) -> None:
+    def on_pod(self, watches: NamespaceWatches, change: Change) -> None:
         pod, uid = change.object, uid_of(change.object)
         if not volumes_of(pod):
             return
-        wanted = self._may_be_wanted(watched, pod)
-        # A watch also adds an old pod whose labels have come to match, as after a switchover.
-        if change.type == "ADDED" and wanted and not (is_ready(pod) and watched.pods.live):
+        wanted = self._may_match_class(watches, pod)
+        # A watch also reports ADDED for an old pod whose labels have come to match the selector, as
+        # after a database's switchover. Such a pod is already Ready, and is no new start.
+        if change.type == "ADDED" and wanted and not (is_ready(pod) and watches.pods.live):
             if self.admitting and not self.full:
                 self._facts.admitted += 1
-                self._admit(watched, change, self._facts.admitted)
+                self._admit(watches, change, self._facts.admitted)
             else:
                 self._facts.missed += 1
-        watched.recorder.on_pod(change)
-        self._note_readiness(change)
-        self._note_deletion(watched, change, wanted=wanted)
+        watches.recorder.on_pod(change)
+        self._record_readiness(change)
+        self._record_deletion(watches, change, wanted=wanted)
         ended = dig(pod, "status", "phase") in ("Succeeded", "Failed") or is_deleting(pod)
         pending = self._pending.get(uid)
         if pending and not pending.start.ready and (ended or change.type == "DELETED"):
             self._close(uid)
             self._abandon(pending, change)
 
-    def overdue(self, now: float) -> dict[Watched, list[str]]:
-        """The pods that `settle` would give up on. They may have moved on, and not been seen to."""
+    def overdue(self, now: float) -> dict[NamespaceWatches, list[str]]:
+        """The names of the pods that `settle` would time out now.
+
+        The caller first checks that its watch has not missed a change to them.
+        """
         names = defaultdict(list)
         for pending in self._pending.values():
-            if self._has_had_its_time(pending, now):
-                names[pending.watched].append(pending.start.pod)
-        for leaving in self._leaving.values():
-            if now >= leaving.due:
-                names[leaving.watched].append(leaving.name)
+            if self._deadline_passed(pending, now):
+                names[pending.watches].append(pending.start.pod)
+        for terminating in self._terminating.values():
+            if now >= terminating.due:
+                names[terminating.watches].append(terminating.name)
         return names
 
     def settle(self, now: float) -> None:
-        """Close the starts that had ended by then, or had had their time."""
+        """Finish the starts that are Ready or have timed out, and record pods stuck in
+        Terminating."""
         for uid, pending in list(self._pending.items()):
             ready = pending.start.ready
-            if (ready and now >= ready + STRAGGLER_SECONDS) or self._has_had_its_time(pending, now):
+            if (ready and now >= ready + LATE_EVENT_SECONDS) or self._deadline_passed(pending, now):
                 self._close(uid)
-                self._judge_stamps(pending, now)
-        for leaving in self._leaving.values():
-            if now >= leaving.due:
-                leaving.due, leaving.stop.timed_out = math.inf, True
+                self._classify(pending, now)
+        for terminating in self._terminating.values():
+            if now >= terminating.due:
+                terminating.due, terminating.stop.timed_out = math.inf, True
                 if len(self._facts.stops) < _MAX_REMEMBERED:
-                    self._facts.stops.append(leaving.stop)
+                    self._facts.stops.append(terminating.stop)
 
-    def _has_had_its_time(self, pending: _Pending, now: float) -> bool:
-        start, calm = pending.start, calm_seconds(self._run.spec)
+    def _deadline_passed(self, pending: _Pending, now: float) -> bool:
+        start, stable = pending.start, stable_watch_seconds(self._run.spec)
         return (
             start.ready is None
-            and now >= (start.created or now) + self._patience(start)
-            and pending.watched.unbroken_since(max(now - calm, self._began))
+            and now >= (start.created or now) + self._timeout_for(start)
+            and pending.watches.unbroken_since(max(now - stable, self._began))
         )
 
-    def _patience(self, start: Start) -> float:
-        """No run waits for a pod from before its window, so that one has only the window."""
+    def _timeout_for(self, start: Start) -> float:
+        """How long the pod may take to start.
+
+        The run does not wait for a pod from before the window, so such a pod must time out within
+        the window if it is to be reported.
+        """
         spec = self._run.spec
         if start.number or spec.observe is None:
-            return spec.patience
-        return min(spec.patience, max(spec.observe.window, spec.thresholds.longest))
+            return spec.effective_sample_timeout
+        return min(spec.effective_sample_timeout, max(spec.observe.window, spec.thresholds.longest))
 
-    def _admit(self, watched: Watched, change: Change, number: int) -> None:
+    def _admit(self, watches: NamespaceWatches, change: Change, number: int) -> None:
         pod = change.object
         start = Start(number, name_of(pod), pod["metadata"]["namespace"])
         down_since = self._down_since.get((start.namespace, start.pod))
-        if down_since and watched.on_time(self._before(down_since), [down_since]):
+        if down_since and watches.timestamps_reliable(self._with_margin(down_since), [down_since]):
             start.down_since = down_since
         late = not number or dig(pod, "status", "startTime") is not None
-        self._pending[uid_of(pod)] = _Pending(start, watched, late)
-        watched.recorder.expect(start)
+        self._pending[uid_of(pod)] = _Pending(start, watches, late)
+        watches.recorder.expect(start)
 
-    def _note_readiness(self, change: Change) -> None:
+    def _record_readiness(self, change: Change) -> None:
         pod, uid = change.object, uid_of(change.object)
         key = pod["metadata"]["namespace"], name_of(pod)
         if is_ready(pod) and change.type != "DELETED":
@@ -148,34 +174,38 @@ class Observer:
         elif uid in self._ready:
             self._ready.remove(uid)
             self._down_since[key] = change.at
-            if len(self._down_since) > _MAX_REMEMBERED:  # most names never come back
+            # Most pod names are never used again, so forget the oldest.
+            if len(self._down_since) > _MAX_REMEMBERED:
                 del self._down_since[next(iter(self._down_since))]
 
-    def _note_deletion(self, watched: Watched, change: Change, *, wanted: bool) -> None:
+    def _record_deletion(self, watches: NamespaceWatches, change: Change, *, wanted: bool) -> None:
         pod, uid = change.object, uid_of(change.object)
         if change.type == "DELETED":
-            self._leaving.pop(uid, None)
-        elif wanted and is_deleting(pod) and uid not in self._leaving:
+            self._terminating.pop(uid, None)
+        elif wanted and is_deleting(pod) and uid not in self._terminating:
             grace = pod["metadata"].get("deletionGracePeriodSeconds", 0)
             name = f"{pod['metadata']['namespace']}/{name_of(pod)}"
             stop = Stop(0, name, dig(pod, "spec", "nodeName"))
-            due = change.at + grace + self._run.spec.patience
-            self._leaving[uid] = _Leaving(name_of(pod), stop, watched, due)
+            due = change.at + grace + self._run.spec.effective_sample_timeout
+            self._terminating[uid] = _Terminating(name_of(pod), stop, watches, due)
 
     def _close(self, uid: str) -> None:
-        self._pending.pop(uid).watched.recorder.close(uid)
+        self._pending.pop(uid).watches.recorder.close(uid)
 
     def _abandon(self, pending: _Pending, end: Change) -> None:
-        """A pod that was given up after it had broken the thresholds is one that timed out."""
+        """Handle a pod that ended or was deleted before it was Ready.
+
+        If it had already exceeded every threshold, it counts as timed out.
+        """
         start, limits = pending.start, self._run.spec.thresholds
         began = start.created or end.at
         # A short Job can succeed without ever being seen Ready, however long its volumes took.
         succeeded = dig(end.object, "status", "phase") == "Succeeded"
         waited = ((succeeded and start.running) or end.at) - began
-        unbroken = pending.watched.unbroken_since(began) and not arrived_late(start)
+        unbroken = pending.watches.unbroken_since(began) and not arrived_late(start)
         if waited > limits.longest and not succeeded and unbroken:
-            self._judge_stamps(pending, end.at)
-        elif start.number and self._is_wanted(start):
+            self._classify(pending, end.at)
+        elif start.number and self._matches_class(start):
             if not self._was_seen_promptly(pending):
                 self._discard(start, math.inf)
             elif waited > limits.pod_ready_p95:
@@ -184,51 +214,65 @@ class Observer:
                 self._facts.abandoned += 1
 
     def _discard(self, start: Start, at_most_ms: float) -> None:
-        """It is no sample, but it may have been too slow, and its errors are still true."""
+        """Keep a start that is no sample: it may have been too slow, and its errors still count."""
         self._facts.discarded_ms.append(at_most_ms)
         self._facts.starts.append(start)
 
-    def _judge_stamps(self, pending: _Pending, at: float) -> None:
-        start, watched = pending.start, pending.watched
-        if not self._is_wanted(start) or (start.ready and not start.number):
+    def _classify(self, pending: _Pending, at: float) -> None:
+        """Make a finished start a sample, or discard it if its timestamps are unreliable."""
+        start, watches = pending.start, pending.watches
+        if not self._matches_class(start) or (start.ready and not start.number):
             return
-        began = self._before(start.created or 0)
+        began = self._with_margin(start.created or 0)
         start.timed_out = start.ready is None
-        start.given_up = at if start.timed_out else None
+        start.gave_up_at = at if start.timed_out else None
         seen = not pending.late and (start.timed_out or is_complete(start))
-        start.exact = seen and watched.on_time(began, stamps(start))
-        for holder in start.holders:  # its release may have begun long before the pod was created
-            asked = holder.release_asked or at
-            holder.exact = asked > self._began and watched.on_time(self._before(asked), [asked])
-        if start.exact or start.timed_out:
-            start.counts = bool(start.number)
+        start.timing_reliable = seen and watches.timestamps_reliable(began, timestamps(start))
+        # An earlier attachment may have begun to detach long before this pod was created.
+        for blocker in start.blockers:
+            asked = blocker.detach_requested or at
+            blocker.timing_reliable = asked > self._began and watches.timestamps_reliable(
+                self._with_margin(asked), [asked]
+            )
+        if start.timing_reliable or start.timed_out:
+            start.is_sample = bool(start.number)
             self._facts.starts.append(start)
-            if start.counts:
+            if start.is_sample:
                 metrics.record_start(self._run, start)
         elif not self._was_seen_promptly(pending):
             self._discard(start, math.inf)
         else:
-            lost = watched.storage.stalls.lost_since(began)
+            lost = watches.storage.stalls.lost_since(began)
             self._discard(start, pod_ready_ms(start) + lost * 1000)
 
     def _was_seen_promptly(self, pending: _Pending) -> bool:
-        """Otherwise its pod's changes came in a burst, and it may have taken any time at all."""
-        start, began = pending.start, self._before(pending.start.created or 0)
-        unbroken = pending.watched.pods_unbroken_since(began)
+        """True if the pod's changes arrived as they happened.
+
+        If they arrived late and all at once, the start may have taken any length of time.
+        """
+        start, began = pending.start, self._with_margin(pending.start.created or 0)
+        unbroken = pending.watches.pods_unbroken_since(began)
         return unbroken and not pending.late and not arrived_late(start)
 
-    def _before(self, moment: float) -> float:
-        """What arrives just after a watch has resumed may have happened while it was broken."""
-        return max(moment - STRAGGLER_SECONDS, self._began)
+    def _with_margin(self, moment: float) -> float:
+        """A little before `moment`: the time since which the watches must have been connected.
 
-    def _may_be_wanted(self, watched: Watched, pod: Json) -> bool:
-        """A claim may come after its pod, and get its class later still."""
+        A change that arrives just after a watch has resumed may have happened while it was
+        disconnected.
+        """
+        return max(moment - LATE_EVENT_SECONDS, self._began)
+
+    def _may_match_class(self, watches: NamespaceWatches, pod: Json) -> bool:
+        """Whether one of the pod's claims has spec.storageClassName, or may still get it.
+
+        A claim may be created after its pod, and be given its class later still.
+        """
         wanted = self._run.spec.storage_class_name
-        claims = (watched.claims.get(each.claim) for each in volumes_of(pod))
+        claims = (watches.claims.get(each.claim) for each in volumes_of(pod))
         return wanted is None or any(
             dig(claim, "spec", "storageClassName") in (None, wanted) for claim in claims
         )
 
-    def _is_wanted(self, start: Start) -> bool:
+    def _matches_class(self, start: Start) -> bool:
         wanted = self._run.spec.storage_class_name
         return wanted is None or any(each.storage_class == wanted for each in start.volumes)

@@ -1,4 +1,4 @@
-"""What a probe says while it runs."""
+"""Writes the progress message in a running probe's status, such as `Start 3 of 10`."""
 
 from seatrial.attach.facts import Facts, Start
 from seatrial.model.attach import AttachSpec
@@ -6,14 +6,14 @@ from seatrial.model.duration import format_duration
 from seatrial.runtime.run import Run
 
 MAX_RETAKES = 5
-"""Of one sample."""
-SPOILERS = "a broken watch or a stalled operator"
+"""How often one sample is taken again if its timestamps are unreliable."""
+RETAKE_REASONS = "a broken watch or a stalled operator"
 
 
 class Progress:
     def __init__(self, run: Run[AttachSpec], facts: Facts) -> None:
         self.number = 0
-        """Of the latest sample."""
+        """The number of the sample that is being taken."""
         self.retake = 0
         self._run, self._facts = run, facts
         self._seconds_spent = 0.0
@@ -22,7 +22,7 @@ class Progress:
     def report(self, trouble: str | None, *, warming: bool = False) -> None:
         which = "Warming up" if warming else f"Start {self.number} of {self._total}"
         if self.retake and not warming:
-            which += f", retake {self.retake} of at most {MAX_RETAKES} after {SPOILERS}"
+            which += f", retake {self.retake} of at most {MAX_RETAKES} after {RETAKE_REASONS}"
         done = self.number if warming else self.number - 1
         latest = done, self._total, f"{which}: {trouble}" if trouble else f"{which}."
         if latest != self._reported:
@@ -30,6 +30,8 @@ class Progress:
             self._run.progress(*latest)
 
     def sample_took(self, seconds: float) -> None:
+        """Estimate the remaining time from the samples so far, to warn if spec.timeout is too
+        short."""
         self._seconds_spent += seconds
         self._run.forecast(self._seconds_spent / self.number * (self._total - self.number))
 
@@ -38,13 +40,15 @@ class Progress:
         return self._facts.planned // self._run.spec.concurrency
 
 
-def trouble_of(start: Start, spec: AttachSpec, *, pinned: bool) -> str | None:
+def why_not_ready(start: Start, spec: AttachSpec, *, pinned: bool) -> str | None:
+    """What the scheduler, the driver or the kubelet says is delaying the pod, if anything."""
     if start.node is None:
         reason = start.unschedulable
-        # A new node helps neither a pod that is tied to another, nor one whose claims are unbound.
+        # Don't mention an autoscaler if a new node would not help: when the pod is pinned to a
+        # node, or its claims are unbound.
         if reason is None or pinned or "PersistentVolumeClaim" in reason:
             return reason
-        longest = format_duration(min(spec.patience, spec.timeout))
+        longest = format_duration(min(spec.effective_sample_timeout, spec.timeout))
         return f"waiting up to {longest} for a node, in case an autoscaler adds one. {reason}"
     errors = (it.attach_error for it in start.attachments if not it.attached)
-    return next(filter(None, errors), start.complaint)
+    return next(filter(None, errors), start.waiting_reason)

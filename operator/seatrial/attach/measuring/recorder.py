@@ -1,12 +1,15 @@
-"""Turning one namespace's pods, claims and Events into the milestones of starts."""
+"""Fills in the record of each pod's start from the changes to pods and Events in one namespace.
+
+It also links each of a pod's claims to its PersistentVolume and VolumeAttachments.
+"""
 
 from collections import deque
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from seatrial.attach.facts import Attachment, Start, Volume
-from seatrial.attach.measuring.events import note_event, pod_of
-from seatrial.attach.measuring.ledger import Ledger, Lookup
+from seatrial.attach.measuring.attachments import AttachmentTracker, Lookup
+from seatrial.attach.measuring.events import pod_of, record_event
 from seatrial.attach.measuring.slim import PROVISIONER, UNUSED, WRITTEN
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import condition_of, dig, is_ready, name_of, uid_of
@@ -19,15 +22,16 @@ _BEFORE_ANY_CONTAINER = (None, "ContainerCreating", "PodInitializing")
 
 
 @dataclass(slots=True)
-class _Delivery:
-    """How evenly a pod's changes arrived. A connection can hang and recover without breaking."""
+class _WatchLag:
+    """Detects that a pod's changes arrived late. A watch can hang and recover without an error."""
 
     state: tuple[object, ...] | None = None
     offsets: list[float] = field(default_factory=list)
-    """From the API server's time of each write to its arrival. Only their differences count."""
+    """For each write, its arrival time minus the API server's time for it. These are two different
+    clocks, so only the differences between offsets mean anything."""
 
-    def note(self, pod: Json, at: float) -> None:
-        # Not every change has a time of its own, but these have.
+    def record(self, pod: Json, at: float) -> None:
+        # Measure only changes to these fields, because they are sure to update the write time.
         state = dig(pod, "status", "startTime"), dig(pod, "status", "phase"), is_ready(pod)
         if state != self.state and (written := pod["metadata"].get(WRITTEN)):
             self.offsets.append(at - datetime.fromisoformat(written).timestamp())
@@ -35,37 +39,41 @@ class _Delivery:
 
     @property
     def lag(self) -> float:
-        # A slow webhook makes a creation look late, so that one can only be the quickest.
+        # A slow admission webhook makes the creation look late, so its offset can be the minimum
+        # but never the maximum.
         return max(self.offsets[1:]) - min(self.offsets) if len(self.offsets) > 1 else 0
 
 
 class Recorder:
-    def __init__(self, ledger: Ledger, claim: Lookup, driver: Lookup, node: Lookup) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, attachment_tracker: AttachmentTracker, claim: Lookup, driver: Lookup, node: Lookup
+    ) -> None:
+        self._attachment_tracker = attachment_tracker
         self._claim, self._driver, self._node = claim, driver, node
         self._expected: dict[str, Start] = {}
         self._open: dict[str, Start] = {}
-        """By UID, since a pod may have the name of an earlier one."""
-        self._deliveries: dict[str, _Delivery] = {}
-        self._strays: deque[Change] = deque(maxlen=200)
-        """Events of unknown pods: one can overtake its pod."""
+        """The starts that are being recorded, by UID, since a pod may reuse an earlier one's
+        name."""
+        self._watch_lags: dict[str, _WatchLag] = {}
+        self._early_events: deque[Change] = deque(maxlen=200)
+        """Recent Events of unknown pods. An Event can arrive before its pod does."""
 
     def expect(self, start: Start) -> None:
-        """Record the next pod of that name."""
+        """Record the next pod that is named `start.pod` into `start`."""
         self._expected[start.pod] = start
 
     def close(self, uid: str) -> None:
-        """Fix the record as it stands, whatever becomes of the pod and its volumes."""
+        """Stop recording a pod, and copy its attachments so that later changes don't alter them."""
         if (start := self._open.pop(uid, None)) is None:
             return
-        start.watch_lag = self._deliveries.pop(uid).lag
+        start.watch_lag = self._watch_lags.pop(uid).lag
         if start.node and not start.ready:
             node = self._node(start.node)
             start.node_lost = node is None or not is_ready(node)
-        self.join(start)
+        self.refresh_volumes(start)
         for volume in start.volumes:
             volume.attachment = volume.attachment and replace(volume.attachment)
-            volume.holders = [replace(each) for each in volume.holders]
+            volume.blockers = [replace(each) for each in volume.blockers]
 
     def on_pod(self, change: Change) -> None:
         pod, at, uid = change.object, change.at, uid_of(change.object)
@@ -73,7 +81,7 @@ class Recorder:
             self._begin(self._expected.pop(name_of(pod)), pod, at)
         if (start := self._open.get(uid)) is None or start.ready:
             return
-        self._deliveries[uid].note(pod, at)
+        self._watch_lags[uid].record(pod, at)
         if start.node is None and (node := dig(pod, "spec", "nodeName")):
             start.node, start.scheduled = node, at
             self._describe_node(start, self._node(node))
@@ -83,29 +91,31 @@ class Recorder:
         start.mounted |= _is_past_its_volumes(pod)
         if is_ready(pod):
             start.ready = at
-            self.join(start)  # its claims may go with it at any moment
+            # Read the claims now, since they may be deleted with the pod at any moment.
+            self.refresh_volumes(start)
         if condition_of(pod, "PodScheduled").get("status") == "False":
             start.unschedulable = why_waiting(pod)
         else:
-            start.complaint = why_waiting(pod) or start.complaint
+            start.waiting_reason = why_waiting(pod) or start.waiting_reason
 
     def on_event(self, change: Change) -> None:
         if change.type == "DELETED":
             return
         if start := self._open.get(pod_of(change.object) or ""):
-            self._note_event(start, change)
+            self._record_event(start, change)
         else:
-            self._strays.append(change)
+            self._early_events.append(change)
 
-    def join(self, start: Start) -> None:
-        """Bring the start's volumes up to date."""
+    def refresh_volumes(self, start: Start) -> None:
+        """Update the start's volumes from the current claims and attachments."""
         for volume in start.volumes:
             if claim := self._claim(volume.claim):
-                self._join(start, volume, claim)
+                self._refresh_volume(start, volume, claim)
 
-    def _join(self, start: Start, volume: Volume, claim: Json) -> None:
+    def _refresh_volume(self, start: Start, volume: Volume, claim: Json) -> None:
         assert start.created is not None
-        # Anyone can write the name of a stranger's volume into a claim. It then stays unbound.
+        # Trust volumeName only once the claim is Bound. Anyone can put the name of another tenant's
+        # volume in a claim, but that claim then stays unbound.
         if dig(claim, "status", "phase") == "Bound":
             volume.name = dig(claim, "spec", "volumeName")
         volume.storage_class = dig(claim, "spec", "storageClassName")
@@ -116,29 +126,37 @@ class Recorder:
         driver = self._driver_of(claim, start.node)
         policy = driver.get("fsGroupPolicy")
         has_files = dig(claim, "spec", "volumeMode") != "Block" and not volume.read_only
-        volume.ownable = has_files and policy != "None" and (policy == "File" or not shared)
-        known = self._ledger.of(volume.name)
-        own = next((each for each in known if _serves(each, start)), None)
+        volume.supports_fs_group = (
+            has_files and policy != "None" and (policy == "File" or not shared)
+        )
+        known = self._attachment_tracker.of(volume.name)
+        own = next((each for each in known if _is_own_attachment(each, start)), None)
         volume.reused = bool(own and own.attached and own.attached < start.created)
         volume.attachment = None if volume.reused else own
-        # A shared volume waits only for its own earlier attachment to the same node.
-        volume.holders = [
+        # A volume that several nodes may share waits only for its earlier attachment to the same
+        # node.
+        volume.blockers = [
             each
             for each in known
             if each is not own
-            and _precedes(each, own, start)
+            and _blocks(each, own, start)
             and (each.node == start.node or not shared)
         ]
-        volume.attaches = bool(known or driver.get("attachRequired")) and not volume.reused
+        volume.needs_attach = bool(known or driver.get("attachRequired")) and not volume.reused
 
     def _driver_of(self, claim: Json, node: str | None) -> Json:
-        """Its CSIDriver's spec. A driver need not have one, and its volumes are then attached."""
+        """The spec of the claim's CSIDriver.
+
+        A CSI driver need not have that object, and its volumes then require attachment.
+        """
         name = dig(claim, "metadata", "annotations", PROVISIONER) or ""
         spec: Json | None = dig(self._driver(name), "spec")
-        return spec or {"attachRequired": self._ledger.registration(name, node) is not None}
+        return spec or {
+            "attachRequired": self._attachment_tracker.registration(name, node) is not None
+        }
 
     def _begin(self, start: Start, pod: Json, at: float) -> None:
-        self._open[uid_of(pod)], self._deliveries[uid_of(pod)] = start, _Delivery()
+        self._open[uid_of(pod)], self._watch_lags[uid_of(pod)] = start, _WatchLag()
         start.created = at
         start.volumes = volumes_of(pod)
         security = dig(pod, "spec", "securityContext") or {}
@@ -146,23 +164,23 @@ class Recorder:
             security.get("fsGroup") is not None
             and security.get("fsGroupChangePolicy") != "OnRootMismatch"
         )
-        for stray in self._strays:
-            if pod_of(stray.object) == uid_of(pod):
-                self._note_event(start, stray)
+        for early in self._early_events:
+            if pod_of(early.object) == uid_of(pod):
+                self._record_event(start, early)
 
     def _describe_node(self, start: Start, node: Json | None) -> None:
         start.kubelet_version = dig(node, "status", "nodeInfo", "kubeletVersion")
-        if born := dig(node, "metadata", "creationTimestamp"):
-            start.node_age = (now() - datetime.fromisoformat(born)).total_seconds()
+        if created := dig(node, "metadata", "creationTimestamp"):
+            start.node_age = (now() - datetime.fromisoformat(created)).total_seconds()
 
-    def _note_event(self, start: Start, change: Change) -> None:
+    def _record_event(self, start: Start, change: Change) -> None:
         if any(each.name is None for each in start.volumes):
-            self.join(start)
-        note_event(start, change.object, change.at)
+            self.refresh_volumes(start)
+        record_event(start, change.object, change.at)
 
 
 def volumes_of(pod: Json) -> list[Volume]:
-    """One for each claim, which a pod may name twice."""
+    """One Volume for each of the pod's claims, even if the pod lists a claim twice."""
     volumes: dict[str, Volume] = {}
     for each in dig(pod, "spec", "volumes") or []:
         source = each.get("persistentVolumeClaim") or {}
@@ -184,13 +202,15 @@ def _is_past_its_volumes(pod: Json) -> bool:
     )
 
 
-def _serves(attachment: Attachment, start: Start) -> bool:
-    leaving = attachment.release_asked
+def _is_own_attachment(attachment: Attachment, start: Start) -> bool:
+    """Whether this is the attachment that the pod uses, and not one that is being detached."""
+    leaving = attachment.detach_requested
     in_time = leaving is None or (start.ready is not None and leaving > start.ready)
     return attachment.node == start.node and in_time
 
 
-def _precedes(attachment: Attachment, own: Attachment | None, start: Start) -> bool:
+def _blocks(attachment: Attachment, own: Attachment | None, start: Start) -> bool:
+    """Whether the attachment is an earlier one that still existed when the pod was scheduled."""
     if start.scheduled is None or (own and own.requested < attachment.requested):
         return False
-    return attachment.released is None or attachment.released > start.scheduled
+    return attachment.detached is None or attachment.detached > start.scheduled

@@ -1,4 +1,7 @@
-"""What is kept of pods and claims. A whole pod takes some 40 kB of memory."""
+"""Strips pods and claims down to the fields that the probe reads, before informers cache them.
+
+A whole pod takes about 40 kB of memory, and an observed namespace may have thousands.
+"""
 
 from seatrial.kube.objects import trimmed
 from seatrial.kube.shapes import IDENTITY, pruned
@@ -6,9 +9,9 @@ from seatrial.model.base import Json
 
 PROVISIONER = "volume.kubernetes.io/storage-provisioner"
 WRITTEN = "written"
-"""Added to a pod's metadata: the API server's time of the latest write to it."""
+"""A key that is added to a pod's metadata: the API server's time of the latest write to the pod."""
 UNUSED = "unused"
-"""Added to a pod's volume that no container mounts."""
+"""A key that is added to each of a pod's volumes that no container mounts."""
 
 _STATE = {"state": {"running": {}, "waiting": {"reason": ..., "message": ...}}}
 _POD = {
@@ -35,7 +38,8 @@ _CLAIM = {
 
 
 def pod(obj: Json) -> Json:
-    if not any(map(_is_claim, obj["spec"].get("volumes") or [])):  # so it is never timed
+    # A pod without claims is never timed.
+    if not any(map(_is_claim, obj["spec"].get("volumes") or [])):
         return {"metadata": pruned(obj["metadata"], IDENTITY)}
     slim = pruned(obj, _POD)
     spec, status, used = slim["spec"], slim["status"], _used_volumes(obj["spec"])

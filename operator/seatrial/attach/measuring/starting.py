@@ -1,4 +1,4 @@
-"""Starting a pod in each lane, and seeing it to Ready."""
+"""Creates one of the probe's pods for each volume set, and waits until those pods are Ready."""
 
 import asyncio
 import time
@@ -8,14 +8,20 @@ from dataclasses import dataclass
 
 from seatrial.attach import workloads
 from seatrial.attach.facts import Facts, Start
-from seatrial.attach.judging.phases import is_complete, stamps
-from seatrial.attach.judging.shares import errors_of, hit_volume_limit
-from seatrial.attach.measuring.claims import Provisioning
-from seatrial.attach.measuring.lanes import REQUESTS_AT_ONCE, Lane
-from seatrial.attach.measuring.patience import Stuck, Wait, check_node, outwait, pod_lost
-from seatrial.attach.measuring.progress import Progress, trouble_of
-from seatrial.attach.measuring.watching import STRAGGLER_SECONDS, Watched
-from seatrial.attach.pod.records import Visit
+from seatrial.attach.judging.attribution import error_codes, hit_volume_limit
+from seatrial.attach.judging.phases import is_complete, timestamps
+from seatrial.attach.measuring.progress import Progress, why_not_ready
+from seatrial.attach.measuring.provisioning import Provisioning
+from seatrial.attach.measuring.timeouts import (
+    PendingWait,
+    SampleTimedOut,
+    check_node,
+    pod_lost,
+    wait_or_time_out,
+)
+from seatrial.attach.measuring.volume_sets import REQUESTS_AT_ONCE, VolumeSet
+from seatrial.attach.measuring.watching import LATE_EVENT_SECONDS, NamespaceWatches
+from seatrial.attach.pod.records import VolumeReport
 from seatrial.kube.client import Query
 from seatrial.kube.objects import dig, name_of, uid_of
 from seatrial.kube.resources import CLAIMS, EVENTS, PODS
@@ -37,13 +43,18 @@ _MIN_REPORT_SECONDS = 120
 class Starter:
     run: Run[AttachSpec]
     facts: Facts
-    watched: Watched
+    watches: NamespaceWatches
     progress: Progress
 
-    async def warm_up(self, lanes: list[Lane], node: str | None) -> None:
-        """Provision the lanes' volumes. Their first pods pull the image, and fill them."""
-        run, watched = self.run, self.watched
-        names = [name for lane in lanes for name in workloads.claim_names(run, lane.index)]
+    async def warm_up(self, volume_sets: list[VolumeSet], node: str | None) -> None:
+        """Create the claims, and an untimed pod per set that pulls the image and fills the
+        volumes."""
+        run, watches = self.run, self.watches
+        names = [
+            name
+            for volume_set in volume_sets
+            for name in workloads.claim_names(run, volume_set.index)
+        ]
         claims = [workloads.claim(run.spec, name, self.facts.storage_class) for name in names]
         provisioning, began = Provisioning(names), time.monotonic()
         failed = Query(
@@ -51,109 +62,133 @@ class Starter:
         )
         async with run.owner.watch_query(failed) as failures:
             with (
-                watched.claims.subscribed(provisioning.on_claim),
+                watches.claims.subscribed(provisioning.on_claim),
                 failures.subscribed(provisioning.on_event),
             ):
                 await gather_limited(
                     lambda it: run.owner.create(CLAIMS, it), claims, at_once=REQUESTS_AT_ONCE
                 )
-                await self.create(lanes, [node] * len(lanes), number=0)
-                await self.await_ready(lanes, provisioning)
-        if watched.claims.unbroken_since(began):
+                await self.create(volume_sets, [node] * len(volume_sets), number=0)
+                await self.await_ready(volume_sets, provisioning)
+        if watches.claims.unbroken_since(began):
             self.facts.provision_ms += provisioning.took_ms.values()
 
-    async def create(self, lanes: list[Lane], nodes: Sequence[str | None], number: int) -> None:
-        """A start counts from its pod's arrival, so a request that is retried adds nothing."""
+    async def create(
+        self, volume_sets: list[VolumeSet], nodes: Sequence[str | None], number: int
+    ) -> None:
+        """Create a pod for each volume set.
+
+        A start is timed from when the watch delivers the pod, so a retried request adds no time to
+        it.
+        """
         run = self.run
         fill = 0 if number else run.spec.files or 0
-        await self.watched.all_live()
-        for lane, node in zip(lanes, nodes, strict=True):
+        await self.watches.all_live()
+        for volume_set, node in zip(volume_sets, nodes, strict=True):
             serial = len(self.facts.starts)
-            lane.pod = workloads.visitor_pod(run, serial, lane.index, node, fill=fill)
-            lane.start = Start(number, name_of(lane.pod), lane=lane.index)
-            lane.pinned_to, lane.asked = node, time.monotonic()
-            self.facts.starts.append(lane.start)
-            self.watched.recorder.expect(lane.start)
+            volume_set.pod = workloads.timed_pod(run, serial, volume_set.index, node, fill=fill)
+            volume_set.start = Start(number, name_of(volume_set.pod), volume_set=volume_set.index)
+            volume_set.pinned_to, volume_set.asked = node, time.monotonic()
+            self.facts.starts.append(volume_set.start)
+            self.watches.recorder.expect(volume_set.start)
 
-        async def create(lane: Lane) -> None:
-            lane.pod = await run.owner.create(PODS, lane.pod)
+        async def create(volume_set: VolumeSet) -> None:
+            volume_set.pod = await run.owner.create(PODS, volume_set.pod)
 
-        await gather_limited(create, lanes, at_once=REQUESTS_AT_ONCE)
+        await gather_limited(create, volume_sets, at_once=REQUESTS_AT_ONCE)
 
     async def await_ready(
-        self, lanes: list[Lane], provisioning: Provisioning | None = None
+        self, volume_sets: list[VolumeSet], provisioning: Provisioning | None = None
     ) -> None:
-        """Returns with the lanes' starts closed, whether they are Ready or timed out."""
-        watched, starts = self.watched, [lane.start for lane in lanes]
-        trackers = [(lane, tracker(watched.pods, lane.pod)) for lane in lanes]
+        """Wait until every pod is Ready or has timed out, and finish the records of their
+        starts."""
+        watches, starts = self.watches, [volume_set.start for volume_set in volume_sets]
+        trackers = [
+            (volume_set, tracker(watches.pods, volume_set.pod)) for volume_set in volume_sets
+        ]
 
-        def waits() -> list[Wait]:
-            waiting = [(lane, latest) for lane, latest in trackers if not lane.start.ready]
+        def waits() -> list[PendingWait]:
+            waiting = [
+                (volume_set, latest)
+                for volume_set, latest in trackers
+                if not volume_set.start.ready
+            ]
             if waiting:
                 self._report(waiting[0][0], provisioning)
-            return [self._wait_of(lane, latest) for lane, latest in waiting]
+            return [self._wait_of(volume_set, latest) for volume_set, latest in waiting]
 
-        def stamped() -> bool:
+        def has_all_timestamps() -> bool:
             for start in starts:
-                watched.recorder.join(start)
-            return all(None not in stamps(start) for start in starts)
+                watches.recorder.refresh_volumes(start)
+            return all(None not in timestamps(start) for start in starts)
 
-        if await outwait(self.run.spec, watched, waits):
-            await watched.within(STRAGGLER_SECONDS, stamped)
+        if await wait_or_time_out(self.run.spec, watches, waits):
+            await watches.within(LATE_EVENT_SECONDS, has_all_timestamps)
         elif provisioning and not provisioning.done and not any(map(hit_volume_limit, starts)):
             raise _not_provisioned(provisioning, starts)
-        await watched.storage.stalls.settled()
-        for lane in lanes:
-            self._close(lane)
+        await watches.storage.stalls.settled()
+        for volume_set in volume_sets:
+            self._close(volume_set)
 
-    async def read_visits(self, lanes: list[Lane]) -> None:
-        """Raises Stuck afterwards if any lane has no pod to report."""
-        seconds = max(self.run.spec.patience, _MIN_REPORT_SECONDS)
+    async def read_reports(self, volume_sets: list[VolumeSet]) -> None:
+        """Read each Ready pod's report from its log. Then raise SampleTimedOut if any pod timed
+        out."""
+        seconds = max(self.run.spec.effective_sample_timeout, _MIN_REPORT_SECONDS)
 
-        async def read(lane: Lane) -> None:
-            records = follow_records(self.run.owner, lane.pod, (), Visit)
+        async def read(volume_set: VolumeSet) -> None:
+            records = follow_records(self.run.owner, volume_set.pod, (), VolumeReport)
             try:
                 async with asyncio.timeout(seconds), aclosing(records):
-                    lane.start.visit = await anext(records)
+                    volume_set.start.report = await anext(records)
             except TimeoutError:
                 message = f"The pod gave no report within {format_duration(seconds)} of starting."
                 remedy = "Check its volumes, and that `kubectl logs` reaches its node."
-                subject = f"Pod/{lane.start.pod}"
+                subject = f"Pod/{volume_set.start.pod}"
                 raise CannotMeasure(CommonCode.PROGRAM_FAILED, subject, message, remedy) from None
 
-        await gather_limited(read, [it for it in lanes if it.start.ready], at_once=REQUESTS_AT_ONCE)
-        if any(lane.start.timed_out for lane in lanes):
-            raise Stuck
+        await gather_limited(
+            read, [it for it in volume_sets if it.start.ready], at_once=REQUESTS_AT_ONCE
+        )
+        if any(volume_set.start.timed_out for volume_set in volume_sets):
+            raise SampleTimedOut
 
-    def _wait_of(self, lane: Lane, latest: Callable[[], Json]) -> Wait:
-        """Raises CannotMeasure if the pod can never be Ready."""
-        start = lane.start
-        if node := start.node or lane.pinned_to:
-            check_node(self.watched, node, to_schedule=start.node is None)
+    def _wait_of(self, volume_set: VolumeSet, latest: Callable[[], Json]) -> PendingWait:
+        """Describe what the pod is waiting for. Raises CannotMeasure if it can never be Ready."""
+        start = volume_set.start
+        if node := start.node or volume_set.pinned_to:
+            check_node(self.watches, node, to_schedule=start.node is None)
         if dig(latest(), "status", "phase") in ("Failed", "Succeeded"):
             message, remedy = "The pod ended before it was Ready.", "Check the pod's Events."
             raise CannotMeasure(CommonCode.POD_NOT_STARTED, f"Pod/{start.pod}", message, remedy)
-        if start.created and self.watched.pods.get(start.pod) is None:
-            raise pod_lost(start.pod)  # while its creation was still being retried
-        # The node before has to give a volume up, but then the driver detaches it alone.
-        holding = [it.node for it in lane.releasing if it.release_asked is None]
-        return Wait((*filter(None, [start.node]), *holding), explained=any(errors_of(start)))
+        if start.created and self.watches.pods.get(start.pod) is None:
+            # The pod was deleted while the request to create it was still being retried.
+            raise pod_lost(start.pod)
+        # The previous node is needed until it has released the volume. After that, the driver
+        # detaches it without the node.
+        holding = [it.node for it in volume_set.previous_attachments if it.detach_requested is None]
+        return PendingWait(
+            (*filter(None, [start.node]), *holding), explained=any(error_codes(start))
+        )
 
-    def _report(self, lane: Lane, provisioning: Provisioning | None) -> None:
-        self.watched.recorder.join(lane.start)
+    def _report(self, volume_set: VolumeSet, provisioning: Provisioning | None) -> None:
+        self.watches.recorder.refresh_volumes(volume_set.start)
         unprovisioned = provisioning.error if provisioning and not provisioning.done else None
-        pinned = lane.pinned_to is not None
-        trouble = unprovisioned or trouble_of(lane.start, self.run.spec, pinned=pinned)
+        pinned = volume_set.pinned_to is not None
+        trouble = unprovisioned or why_not_ready(volume_set.start, self.run.spec, pinned=pinned)
         self.progress.report(trouble, warming=provisioning is not None)
 
-    def _close(self, lane: Lane) -> None:
-        self.watched.recorder.close(uid_of(lane.pod))
-        start = lane.start
+    def _close(self, volume_set: VolumeSet) -> None:
+        self.watches.recorder.close(uid_of(volume_set.pod))
+        start = volume_set.start
         start.timed_out = start.ready is None
-        start.given_up = time.monotonic() if start.timed_out else None
-        start.always_changes_owner = False  # a probe does not suspect: its pods see for sure
+        start.gave_up_at = time.monotonic() if start.timed_out else None
+        # The probe's own pods measure a change of ownership, so there is no need to guess one from
+        # their fsGroup settings.
+        start.always_changes_owner = False
         seen = start.timed_out or is_complete(start)
-        start.exact = seen and self.watched.on_time(lane.asked, stamps(start))
+        start.timing_reliable = seen and self.watches.timestamps_reliable(
+            volume_set.asked, timestamps(start)
+        )
 
 
 def _not_provisioned(provisioning: Provisioning, starts: list[Start]) -> CannotMeasure:

@@ -1,4 +1,8 @@
-"""The watches of a run, and whether what they stamped can be trusted."""
+"""Opens the watches that an AttachLatencyProbe needs, and says whether their timing is reliable.
+
+The probe times a change by when it arrives on a watch. That time is wrong if the watch was
+disconnected or behind, or if the operator's event loop was stalled.
+"""
 
 import math
 import time
@@ -6,8 +10,8 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from seatrial.attach.measuring.attachments import AttachmentTracker
 from seatrial.attach.measuring.catching_up import catch_up
-from seatrial.attach.measuring.ledger import Ledger
 from seatrial.attach.measuring.recorder import Recorder
 from seatrial.kube.client import Client, Query
 from seatrial.kube.informer import Informer, until, within
@@ -23,49 +27,51 @@ from seatrial.runtime.run import Run
 from seatrial.runtime.stalls import Stalls, detecting_stalls
 from seatrial.runtime.tasks import gather_limited
 
-STRAGGLER_SECONDS = 2
-"""How long after Ready a milestone, above all an Event, may still arrive."""
+LATE_EVENT_SECONDS = 2
+"""How long after a pod is Ready its other milestones, above all its Events, may still arrive."""
 
-_LOOK_SECONDS = 0.1
-_MAX_CALM_SECONDS = 120  # the kubelet's longest pause between two tries of a mount
+_CHECK_SECONDS = 0.1
+# This is the kubelet's longest pause between two attempts to mount.
+_MAX_STABLE_SECONDS = 120
 _LOOKUPS_AT_ONCE = 8
-# After a long stall the backlog takes a while to read, and all of it is late.
+# After a long stall, the queued changes take a while to read, and all of them are late.
 _BACKLOG_SECONDS, _LONG_STALL_SECONDS = 1, 0.5
 
 
 @dataclass(frozen=True)
-class Storage:
-    """The cluster's side of every start."""
+class StorageWatches:
+    """The watches of cluster-scoped objects, which all observed namespaces share."""
 
     client: Client
     attachments: Informer
     nodes: Informer
     csi_nodes: Informer
     drivers: Informer
-    ledger: Ledger
+    attachment_tracker: AttachmentTracker
     stalls: Stalls
 
 
 @dataclass(eq=False)
-class Watched:
-    """One namespace."""
+class NamespaceWatches:
+    """The watches of one namespace's pods, claims and Events."""
 
-    storage: Storage
+    storage: StorageWatches
     runner: Client
+    """The client that acts as the ServiceAccount seatrial-runner."""
     pods: Informer
     claims: Informer
     events: Informer
     recorder: Recorder
     _found_behind: float = -math.inf
-    """When a watch that had not broken was last found to be behind."""
+    """When a watch was last found to be behind although it was connected."""
 
     @property
     def informers(self) -> tuple[Informer, ...]:
-        """Those that give a start its milestones."""
+        """The informers from which a start's milestones come."""
         return self.pods, self.claims, self.events, self.storage.attachments, self.storage.nodes
 
     def check(self) -> None:
-        """Raises what has stopped a watch for good, such as a grant that was revoked."""
+        """Raise the error that has ended a watch for good, such as a revoked permission."""
         for informer in self.informers:
             if informer.failure:
                 raise informer.failure
@@ -74,16 +80,20 @@ class Watched:
         await until(lambda: all(informer.live for informer in self.informers), *self.informers)
 
     async def within(self, seconds: float, condition: Callable[[], bool]) -> bool:
-        """Only the pods wake it, or each of a large cluster's changes would cost a look."""
+        """Wait up to `seconds` for the condition, and return whether it came true.
+
+        It is checked at each change to a pod, and ten times a second. Checking at every change to a
+        Node or VolumeAttachment would cost too much in a large cluster.
+        """
         deadline = time.monotonic() + seconds
-        while not await within(_LOOK_SECONDS, condition, self.pods):
+        while not await within(_CHECK_SECONDS, condition, self.pods):
             self.check()
             if time.monotonic() >= deadline:
                 return False
         return True
 
     async def catch_up_with_pods(self, names: Iterable[str | None] = (None,)) -> None:
-        """By default with all of them."""
+        """Wait until the informer has the current state of the named pods, by default of all."""
         await self._catch_up(self.runner, self.pods, names)
 
     async def catch_up_with_storage(self, nodes: Iterable[str]) -> None:
@@ -98,14 +108,14 @@ class Watched:
     def pods_unbroken_since(self, moment: float) -> bool:
         return self._found_behind < moment and self.pods.unbroken_since(moment)
 
-    def on_time(self, began: float, moments: Iterable[float | None]) -> bool:
-        """Whether these stamps, of changes since `began`, say when things happened."""
-        stamps = [it for it in moments if it is not None and it >= began]
+    def timestamps_reliable(self, began: float, moments: Iterable[float | None]) -> bool:
+        """Whether the timestamps since `began` show when the changes really happened."""
+        timestamps = [it for it in moments if it is not None and it >= began]
         return (
             self.unbroken_since(began)
-            and not self.storage.stalls.overlap(stamps)
-            and not any(self._follows_long_stall(stamp) for stamp in stamps)
-            and not any(informer.delayed(stamps) for informer in self.informers)
+            and not self.storage.stalls.overlap(timestamps)
+            and not any(self._follows_long_stall(stamp) for stamp in timestamps)
+            and not any(informer.delayed(timestamps) for informer in self.informers)
         )
 
     def _follows_long_stall(self, stamp: float) -> bool:
@@ -122,16 +132,16 @@ class Watched:
         await gather_limited(check, names, at_once=_LOOKUPS_AT_ONCE)
 
 
-def calm_seconds(spec: AttachSpec) -> float:
-    """How long the watches must have held before a timeout stands.
+def stable_watch_seconds(spec: AttachSpec) -> float:
+    """How long the watches must have been connected before a pod may time out.
 
-    What broke them may have been an API server that was down, and nothing starts without one.
+    A disconnect may mean that the API server was down, and no pod can start while it is.
     """
-    return min(spec.patience, _MAX_CALM_SECONDS)
+    return min(spec.effective_sample_timeout, _MAX_STABLE_SECONDS)
 
 
 @asynccontextmanager
-async def watching_storage(run: Run[AttachSpec]) -> AsyncIterator[Storage]:
+async def watching_storage(run: Run[AttachSpec]) -> AsyncIterator[StorageWatches]:
     async with (
         run.cluster.watch(VOLUME_ATTACHMENTS) as attachments,
         run.cluster.watch(NODES) as nodes,
@@ -139,27 +149,40 @@ async def watching_storage(run: Run[AttachSpec]) -> AsyncIterator[Storage]:
         run.cluster.watch(CSI_DRIVERS) as drivers,
         detecting_stalls() as stalls,
     ):
-        ledger = Ledger(nodes.get, csi_nodes.get, keep_seconds=run.spec.patience + 60)
-        ledger.open(attachments, time.monotonic())
-        with nodes.subscribed(ledger.on_node), attachments.subscribed(ledger.on_attachment):
-            yield Storage(
-                run.cluster.client, attachments, nodes, csi_nodes, drivers, ledger, stalls
+        attachment_tracker = AttachmentTracker(
+            nodes.get, csi_nodes.get, keep_seconds=run.spec.effective_sample_timeout + 60
+        )
+        attachment_tracker.open(attachments, time.monotonic())
+        with (
+            nodes.subscribed(attachment_tracker.on_node),
+            attachments.subscribed(attachment_tracker.on_attachment),
+        ):
+            yield StorageWatches(
+                run.cluster.client,
+                attachments,
+                nodes,
+                csi_nodes,
+                drivers,
+                attachment_tracker,
+                stalls,
             )
 
 
 @asynccontextmanager
 async def watching(
-    run: Run[AttachSpec], storage: Storage, pod_query: Query, claim_query: Query
-) -> AsyncIterator[Watched]:
-    """The caller hands the pods' changes to the recorder."""
-    of_pods = Query(
+    run: Run[AttachSpec], storage: StorageWatches, pod_query: Query, claim_query: Query
+) -> AsyncIterator[NamespaceWatches]:
+    """Open the watches of one namespace. The caller must pass pod changes to the recorder."""
+    pod_events = Query(
         EVENTS, pod_query.namespace, fields="involvedObject.kind=Pod", changes_only=True
     )
     async with (
         run.owner.watch_query(claim_query) as claims,
-        run.owner.watch_query(of_pods) as events,
+        run.owner.watch_query(pod_events) as events,
         run.owner.watch_query(pod_query) as pods,
     ):
-        recorder = Recorder(storage.ledger, claims.get, storage.drivers.get, storage.nodes.get)
+        recorder = Recorder(
+            storage.attachment_tracker, claims.get, storage.drivers.get, storage.nodes.get
+        )
         with events.subscribed(recorder.on_event):
-            yield Watched(storage, run.owner.runner, pods, claims, events, recorder)
+            yield NamespaceWatches(storage, run.owner.runner, pods, claims, events, recorder)

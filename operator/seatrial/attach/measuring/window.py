@@ -1,4 +1,8 @@
-"""One window of timing other people's pods. Nothing is created."""
+"""Runs one window of `spec.observe`, which times the pods of real workloads and creates nothing.
+
+It opens the watches of each namespace, feeds them to an `Observer` for the length of the window,
+and then waits for the pods that are still starting.
+"""
 
 import asyncio
 import time
@@ -9,7 +13,7 @@ from functools import partial
 from seatrial.attach.facts import Facts
 from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.observer import Observer
-from seatrial.attach.measuring.watching import Storage, Watched, watching
+from seatrial.attach.measuring.watching import NamespaceWatches, StorageWatches, watching
 from seatrial.attach.prepare import missing_observer_grant, observed_namespaces, observed_selector
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied
@@ -18,25 +22,27 @@ from seatrial.model.attach import AttachSpec, Observe
 from seatrial.model.verdict import counted
 from seatrial.runtime.run import Run
 
-_SETTLE_SECONDS = 0.5
+_TICK_SECONDS = 0.5
 
 
-async def observe(run: Run[AttachSpec], facts: Facts, storage: Storage, asked: Observe) -> None:
+async def observe(
+    run: Run[AttachSpec], facts: Facts, storage: StorageWatches, asked: Observe
+) -> None:
     run.forecast(asked.window)
     async with AsyncExitStack() as stack:
-        everywhere: dict[str, Watched] = {}
+        by_namespace: dict[str, NamespaceWatches] = {}
         for namespace in observed_namespaces(run, asked):
             pods = Query(PODS, namespace, observed_selector(asked), transform=slim.pod)
             claims = Query(CLAIMS, namespace, transform=slim.claim)
-            with _needing_a_grant(run, namespace):
-                watches = watching(run, storage, pods, claims)
-                everywhere[namespace] = await stack.enter_async_context(watches)
-        facts.namespaces = list(everywhere)
+            with _denied_as_missing_grant(run, namespace):
+                opening = watching(run, storage, pods, claims)
+                by_namespace[namespace] = await stack.enter_async_context(opening)
+        facts.namespaces = list(by_namespace)
         observer = Observer(run, facts)
-        for watched in everywhere.values():
-            observer.adopt(watched)
-            stack.enter_context(watched.pods.subscribed(partial(observer.on_pod, watched)))
-        await _Window(run, facts, observer, everywhere, asked.window).keep_watch()
+        for watches in by_namespace.values():
+            observer.adopt(watches)
+            stack.enter_context(watches.pods.subscribed(partial(observer.on_pod, watches)))
+        await _Window(run, facts, observer, by_namespace, asked.window).run_until_done()
 
 
 class _Window:
@@ -45,38 +51,40 @@ class _Window:
         run: Run[AttachSpec],
         facts: Facts,
         observer: Observer,
-        everywhere: dict[str, Watched],
+        by_namespace: dict[str, NamespaceWatches],
         seconds: float,
     ) -> None:
         self._run, self._facts, self._observer = run, facts, observer
-        self._everywhere, self._seconds = everywhere, seconds
+        self._by_namespace, self._seconds = by_namespace, seconds
         self._began = time.monotonic()
         self._reported: str | None = None
 
-    async def keep_watch(self) -> None:
-        observer, everywhere = self._observer, self._everywhere
-        listings = {name: watched.pods.listings for name, watched in everywhere.items()}
+    async def run_until_done(self) -> None:
+        observer, by_namespace = self._observer, self._by_namespace
+        listings = {name: watches.pods.listings for name, watches in by_namespace.items()}
         while time.monotonic() - self._began < self._seconds and not observer.full:
-            await self._settle("Observing")
-        for name, watched in everywhere.items():  # a pod of the window may not have arrived yet
-            with _needing_a_grant(self._run, name):
-                await watched.catch_up_with_pods()
-            if watched.pods.listings != listings[name]:
+            await self._tick("Observing")
+        # A pod that was created during the window may not have arrived on the watch yet.
+        for name, watches in by_namespace.items():
+            with _denied_as_missing_grant(self._run, name):
+                await watches.catch_up_with_pods()
+            if watches.pods.listings != listings[name]:
                 self._facts.relisted.append(name)
         observer.admitting = False
-        while observer.busy:  # the starts that outlast the window are the slow ones
-            await self._settle("Waiting for the last pods")
+        # Wait for the starts that outlast the window: leaving them out would hide the slowest.
+        while observer.busy:
+            await self._tick("Waiting for the last pods")
 
-    async def _settle(self, doing: str) -> None:
+    async def _tick(self, doing: str) -> None:
         self._report(f"{doing}: {counted(len(self._facts.starts), 'start')} so far.")
-        await asyncio.sleep(_SETTLE_SECONDS)
+        await asyncio.sleep(_TICK_SECONDS)
         now = time.monotonic()
         overdue = self._observer.overdue(now)
-        for name, watched in self._everywhere.items():
-            with _needing_a_grant(self._run, name):
-                watched.check()
-                if watched in overdue:
-                    await watched.catch_up_with_pods(overdue[watched])
+        for name, watches in self._by_namespace.items():
+            with _denied_as_missing_grant(self._run, name):
+                watches.check()
+                if watches in overdue:
+                    await watches.catch_up_with_pods(overdue[watches])
         self._observer.settle(now)
 
     def _report(self, step: str) -> None:
@@ -87,7 +95,8 @@ class _Window:
 
 
 @contextmanager
-def _needing_a_grant(run: Run[AttachSpec], namespace: str) -> Iterator[None]:
+def _denied_as_missing_grant(run: Run[AttachSpec], namespace: str) -> Iterator[None]:
+    """Turn a denied request into a status that gives the `seatrial grant` command to run."""
     try:
         yield
     except Denied as problem:

@@ -1,1 +1,4 @@
-"""What runs in pods. It starts often and with little memory, so it imports little."""
+"""The program that runs in an AttachLatencyProbe's pods.
+
+It starts often and has little memory, so it needs only the standard library.
+"""

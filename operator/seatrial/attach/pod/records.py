@@ -1,15 +1,15 @@
-"""What a probe's pod reports."""
+"""The record that an AttachLatencyProbe's pod prints to its log, for the operator to read."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Visit:
+class VolumeReport:
     found: list[str | None]
-    """The note on each volume, or None where there was none."""
+    """For each volume, the marker that the previous pod wrote there, or None if there was none."""
     unwritable: str | None = None
-    """Why a new note, or the files, could not be written."""
+    """The error, if this pod could not write its own marker or the files of spec.files."""
     files: int = 0
-    """The files on the volume that has the fewest."""
+    """The number of files on the volume that has the fewest."""
     ownership_seconds: float | None = None
     """How long the kubelet took to change the files' owner, if it did so for this pod."""

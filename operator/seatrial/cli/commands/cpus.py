@@ -42,7 +42,7 @@ def snapshot(
     ] = None,
 ) -> None:
     """Print, as JSON, the CPUs, the kubelet's assignments and the mask of every pod's threads."""
-    from seatrial.pinning.pod.reading import take_snapshot
+    from seatrial.pinning.pod.collect import take_snapshot
     from seatrial.pinning.pod.saved import to_document
 
     try:
@@ -83,16 +83,18 @@ def judge(
     Exits with 0 for Passed, 1 for Failed, and 2 for Inconclusive or an error.
     """
     from seatrial.model.pinning import PinningStatus
-    from seatrial.pinning.facts import Facts, Look, Node
+    from seatrial.pinning.facts import Facts, Node, Observation
     from seatrial.pinning.judge import judge as judge_facts
     from seatrial.pinning.measuring.offline import pods_in
     from seatrial.runtime.conditions import State, mark
 
     spec = _spec(whole_cores=whole_cores, single_numa_node=single_numa_node, ignore=ignore or [])
     taken = _snapshot_in(file, reserved_cpus)
-    look = Look(_pods_in(pods, taken) if pods else pods_in(taken), taken)
+    observation = Observation(_pods_in(pods, taken) if pods else pods_in(taken), taken)
     name = "stdin" if file == "-" else Path(file).stem
-    judgement = judge_facts(spec, Facts(None, [Node(name, looks=[look], one_look_only=True)]))
+    judgement = judge_facts(
+        spec, Facts(None, [Node(name, observations=[observation], from_saved_snapshot=True)])
+    )
     status = PinningStatus(
         phase=judgement.phase, summary=judgement.summary, results=judgement.results
     )
@@ -144,7 +146,7 @@ def _with_reserved(taken: "Snapshot", listed: str) -> "Snapshot":
 
 def _pods_in(file: str, taken: "Snapshot") -> "tuple[Pod, ...]":
     from seatrial.cli.documents import objects_in
-    from seatrial.pinning.measuring.entitlement import read_pod
+    from seatrial.pinning.measuring.pod_requests import read_pod
 
     listed = objects_in(file)
     try:

@@ -4,41 +4,46 @@ from seatrial.model.codes import Code
 
 
 class AttachCode(Code):
-    """The first codes name the causes of slow starts. Each part of each start goes to one cause at
-    most. A *cause* is an Error if one of the probe's own starts timed out on it. It is a Warning
-    if an observed start did, or if it was the largest part of a sample that broke a threshold. It
-    is Info if a quarter of the starts spent the time in the table on it.
+    """The codes up to `SlowContainerCreate` name the causes of slow starts. Seatrial attributes
+    each part of a start's time to one cause at most. A *cause* is an Error if it made one of the
+    probe's own starts time out. It is a Warning if it made an observed start time out, or if it was
+    the longest delay in a sample that exceeded a threshold. It is Info if it delayed a quarter of
+    the starts by the time in the table or more.
 
-    A *fault* is a cause that is at least a Warning, even if it happened once and in a start that
-    was not timed: a warm-up, a retake, an unfinished start, or an observed pod that was discarded
-    or predates the window.
+    A *fault* is a cause that is always at least a Warning, even if it happened only once, and even
+    in a start that was not timed: a warm-up, a retake, an unfinished start, or an observed pod that
+    was discarded or is older than the window.
     """
 
     MULTI_ATTACH = "MultiAttach"
-    """In `detachWait`: another node still had the volume. This is usual in a move.
+    """A pod waited in the phase `detachWait` because its volume was still attached to another node.
+    This is normal when a pod moves.
 
     Effect: Cause, from 2 s.
-    Remedy: Give a Deployment the `Recreate` strategy. Keep the attach step, which stops two nodes
-    from writing at once.
+    Remedy: Give a Deployment the `Recreate` strategy. Do not turn attachment off: it stops two
+    nodes from writing at once.
     """
 
     FORCE_DETACH_WAIT = "ForceDetachWait"
-    """That node was not Ready, and still listed the volume in use. Kubernetes forces the detach
-    after 6 minutes.
+    """A pod waited for a volume that a node which was not Ready still listed as in use. Kubernetes
+    forces such a detach after 6 minutes.
 
     Effect: Fault.
-    Remedy: Once the node is surely off, taint it `node.kubernetes.io/out-of-service:NoExecute`.
+    Remedy: Once you are sure that the node is powered off, taint it
+    `node.kubernetes.io/out-of-service:NoExecute`.
     """
 
     SLOW_CONTROLLER_MANAGER = "SlowControllerManager"
-    """In `detachWait` or `nodeStatus`: nothing else was in the way.
+    """The controller manager was slow to request an attachment (phase `detachWait`) or to notice
+    that it was done (phase `nodeStatus`).
 
     Effect: Cause, from 3 s.
     Remedy: Check the controller manager's load and `--kube-api-qps`.
     """
 
     ATTACH_QUEUE = "AttachQueue"
-    """In `attach`: the time until the attacher set its finalizer. It counts the attachments ahead.
+    """An attachment waited in external-attacher's queue before the driver was called. The finding
+    says how many attachments were ahead of it.
 
     Effect: Cause, from 2 s.
     Remedy: Check that external-attacher runs, and raise its `--worker-threads` and
@@ -46,72 +51,79 @@ class AttachCode(Code):
     """
 
     SLOW_ATTACH = "SlowAttach"
-    """In `attach`: the time after that.
+    """The storage driver was slow to attach a volume, after external-attacher had called it.
 
     Effect: Cause, from 2 s.
     Remedy: Check the driver's controller.
     """
 
     ATTACH_ERROR = "AttachError"
-    """It quotes the driver, and sets the node's volumes beside its limit.
+    """The driver failed to attach a volume. The finding quotes the error, and gives the node's
+    number of volumes and its limit.
 
     Effect: Fault.
     Remedy: Read the log of the driver's controller.
     """
 
     ATTACH_LIMIT = "AttachLimit"
-    """The scheduler or the driver said that the node was full.
+    """The scheduler or the driver said that a node had reached its limit of attached volumes.
 
     Effect: Fault.
-    Remedy: Use more or larger nodes. If the driver refuses below the limit in its CSINode, lower
-    that.
+    Remedy: Use more or larger nodes. If the driver refuses below the limit in the CSINode, lower
+    the limit that it reports.
     """
 
     DRIVER_NOT_REGISTERED = "DriverNotRegistered"
-    """A pod reached a node before its driver. It gives the node's age.
+    """A pod reached a node before the CSI driver had registered there. The finding gives the node's
+    age.
 
     Effect: Fault.
     Remedy: Check the driver's DaemonSet, and taint new nodes until its pod is ready.
     """
 
     NODE_STATUS_TICK = "NodeStatusTick"
-    """In `kubeletReport`: the volumes were attached, and the kubelet had yet to report.
+    """The volumes were attached, but the kubelet waited for its next node status update before
+    mounting them (phase `kubeletReport`).
 
     Effect: Cause, from 2 s.
     Remedy: Shorten `nodeStatusUpdateFrequency`, at the price of more writes to the API server.
     """
 
     MOUNT_TIMEOUT = "MountTimeout"
-    """A call to the node plugin ran out of its 2 minutes. It names the step and the volume's size.
+    """A call to the driver's node plugin exceeded the kubelet's limit of 2 minutes. The finding
+    says whether staging or mounting timed out, and gives the volume's size.
 
     Effect: Fault.
     Remedy: Look in the plugin's log for formatting or a filesystem check.
     """
 
     MOUNT_ERROR = "MountError"
-    """Staging or mounting failed. It counts the failures and quotes the error.
+    """Staging or mounting a volume failed. The finding counts the failures and quotes the error.
 
     Effect: Fault.
     Remedy: Read the node plugin's log.
     """
 
     OWNERSHIP_CHANGE = "OwnershipChange"
-    """In `mount`: shown by the files' change times or the kubelet's Event. Suspected if an
-    observed pod only sets `fsGroup`.
+    """A pod waited in the phase `mount` while the kubelet changed the owner of every file for
+    `fsGroup`. The evidence is the files' change times or the kubelet's Event. For an observed pod
+    that only sets `fsGroup`, this cause is suspected.
 
     Effect: Cause, from 3 s; 0.1 s with `files`.
     Remedy: Set `fsGroupChangePolicy: OnRootMismatch`.
     """
 
     SLOW_MOUNT = "SlowMount"
-    """What is left of `mount`. The node plugin is suspected.
+    """The phase `mount` was slow, and no other finding explains it. The driver's node plugin is
+    suspected.
 
     Effect: Cause, from 3 s.
-    Remedy: Check it, and the CNI.
+    Remedy: Check the driver's node plugin, and the CNI.
     """
 
     SLOW_CONTAINER_CREATE = "SlowContainerCreate"
-    """In `start`: the time from `Pulled` to `Created`. SELinux relabelling is suspected.
+    """The runtime was slow to create a container, between the Events `Pulled` and `Created`.
+    SELinux relabelling of the volumes is suspected.
 
     Effect: Cause, from 10 s.
     Remedy: Mount with a context (`seLinuxChangePolicy`, or `ReadWriteOncePod`), or check the
@@ -126,31 +138,32 @@ class AttachCode(Code):
     """
 
     CLASS_RETAINS_VOLUMES = "ClassRetainsVolumes"
-    """Each run would leave its disks behind.
+    """The StorageClass has `reclaimPolicy: Retain`, so each run would leave its disks behind.
 
     Effect: Held up.
     Remedy: Use a class with `reclaimPolicy: Delete`, or set `allowRetain`.
     """
 
     CLASS_CANNOT_PROVISION = "ClassCannotProvision"
-    """The class has no provisioner, so a probe would use up prepared volumes.
+    """The StorageClass has no provisioner, so a probe would use up PersistentVolumes that were
+    created by hand.
 
     Effect: Held up.
     Remedy: Use another class.
     """
 
     DATA_LOST = "DataLost"
-    """A pod did not find the note or the files of the last one.
+    """A pod did not find the marker or the files that the previous pod had written to the volume.
 
     Effect: Failed.
-    Remedy: Keep data off this class until that is explained.
+    Remedy: Keep data off this class until the driver's maintainers have explained it.
     """
 
     VOLUME_UNWRITABLE = "VolumeUnwritable"
-    """A pod could not write where the last one could.
+    """A pod could not write to a volume that the previous pod had written to.
 
     Effect: Failed.
-    Remedy: The same.
+    Remedy: Keep data off this class until the driver's maintainers have explained it.
     """
 
     STUCK_TERMINATING = "StuckTerminating"
@@ -161,35 +174,35 @@ class AttachCode(Code):
     """
 
     SLOW_DETACH = "SlowDetach"
-    """The driver's part of a detach took 2 s or more.
+    """The driver took 2 s or more to detach a volume, or a volume was never detached.
 
     Effect: Failed if it never ended; a Warning if it broke a threshold; else Info.
-    Remedy: Check the driver's controller, or the node if that never gave the volume up.
+    Remedy: Check the driver's controller. If the node never released the volume, check the node.
     """
 
     NOT_PROVISIONED = "NotProvisioned"
-    """The claims were never bound. It quotes the provisioner or the scheduler.
+    """The probe's claims were never bound. The finding quotes the provisioner or the scheduler.
 
     Effect: Inconclusive.
     Remedy: Check the provisioner, and that the pod fits on some node.
     """
 
     FILES_NOT_CREATED = "FilesNotCreated"
-    """The volumes could not take `files`.
+    """The probe could not create as many files on the volumes as `files` asks for.
 
     Effect: Inconclusive.
     Remedy: Raise `size`, which sets the number of inodes.
     """
 
     NO_FAILOVER_NODE = "NoFailoverNode"
-    """No second node can take the volumes. It says why.
+    """The placement `Failover` found no second node that can use the volumes. The finding says why.
 
     Effect: Inconclusive.
-    Remedy: Add a node to their zone, or widen `pods`.
+    Remedy: Add a node to the volumes' zone, or widen `pods`.
     """
 
     NO_ELIGIBLE_NODE = "NoEligibleNode"
-    """`EveryNode` found no node to visit. It says why.
+    """The placement `EveryNode` found no node that can run the probe's pods. The finding says why.
 
     Effect: Inconclusive.
     Remedy: Check `pods`, and that the driver runs on those nodes.
@@ -204,31 +217,33 @@ class AttachCode(Code):
     """
 
     STARTS_MISSED = "StartsMissed"
-    """The watch of pods could not resume after a break, so starts may have come and gone unseen.
-    As Info, it counts the pods that were created between two windows.
+    """The watch of pods disconnected and could not resume, so Seatrial may have missed some starts.
+    As Info, the finding counts the pods that were created between two windows.
 
     Effect: Inconclusive, or Info.
     Remedy: Run it again. To narrow the gaps, lengthen `window` and shorten `interval`.
     """
 
     TIMING_UNRELIABLE = "TimingUnreliable"
-    """One sample was spoilt six times in a row.
+    """One sample could not be timed in six attempts, because a watch disconnected or the operator
+    stalled each time.
 
     Effect: Inconclusive.
     Remedy: Check the API server's health and the operator's CPU.
     """
 
     BACKOFF_STEPS = "BackoffSteps"
-    """An attach or a mount failed twice or more in one start. Or, suspected, the waits cluster at
-    powers of two on a kubelet older than 1.24.
+    """A pod waited in exponential backoff, because an attach or a mount failed twice or more.
+    Backoff is also suspected if waits cluster at powers of two on a kubelet older than 1.24.
 
     Effect: Warning.
     Remedy: Remove the failure that the other findings name, or upgrade the kubelets.
     """
 
     SLOW_NODE = "SlowNode"
-    """Its attach and mount took twice as long as a typical node's and 2 s more, apart from faults
-    and the attacher's queue. As a Warning it replaces `SlowAttach` and `SlowMount` there.
+    """On one node, attach and mount took over twice as long as on a typical node, and over 2 s
+    longer. Errors and the attacher's queue are not counted. As a Warning, this finding replaces
+    `SlowAttach` and `SlowMount` for that node.
 
     Effect: Warning; Info on one start.
     Remedy: Check that node's load, its driver pod and its path to storage.
@@ -243,22 +258,22 @@ class AttachCode(Code):
     """
 
     NODES_SKIPPED = "NodesSkipped"
-    """`EveryNode` could not visit these nodes. It says why.
+    """The placement `EveryNode` could not run pods on some eligible nodes. The finding says why.
 
     Effect: Warning.
     Remedy: Narrow `pods.nodeSelector`, or use a `WaitForFirstConsumer` class.
     """
 
     NO_ATTACH_REQUIRED = "NoAttachRequired"
-    """The driver does not attach, so those phases are absent.
+    """The driver's volumes need no attachment, so the results have no attach phases.
 
     Effect: Info.
     Remedy: None.
     """
 
     VOLUMES_RETAINED = "VolumesRetained"
-    """It names the volumes that `allowRetain` has left.
+    """The run left its volumes behind, as `allowRetain` permits. The finding names them.
 
     Effect: Info.
-    Remedy: Delete them, and the disks behind them.
+    Remedy: Delete those PersistentVolumes, and the disks behind them.
     """

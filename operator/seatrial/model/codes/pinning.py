@@ -4,15 +4,14 @@ from seatrial.model.codes import Code
 
 
 class PinningCode(Code):
-    """A finding about a pod shows the expected and the actual CPUs. Workloads of one node with the
-    same fault share one finding. `thresholds.ignore` turns any code up to `NotEligible` into Info,
-    and the codes after it cannot be ignored. What would end another trial, such as
-    `PodNotStarted`, makes only that node or probe `Unverifiable`.
-    """
+    """A finding about a pod shows the expected and the actual CPUs. Workloads on one node that have
+    the same fault share one finding. `thresholds.ignore` can turn the codes up to `NotEligible`
+    into Info, but not the later ones. A problem that would end another trial, such as
+    `PodNotStarted`, only makes that node or probe `Unverifiable`."""
 
     NOT_PINNED = "NotPinned"
-    """A pinned container may run on its CPUs and on others too, or it is eligible and the kubelet
-    gave it none.
+    """A pinned container can run on other CPUs as well as its own, or the kubelet assigned no
+    exclusive CPUs to a container that qualifies for them.
 
     Effect: Failed.
     Remedy: Check that the runtime applies the cpuset, and that no NRI plugin or tuning daemon
@@ -20,77 +19,81 @@ class PinningCode(Code):
     """
 
     WRONG_CPUS = "WrongCpus"
-    """It runs elsewhere, cannot use all of its CPUs, or was given another number of them. Or a
-    shared container may run on CPUs that the kubelet gives to nobody.
+    """A pinned container runs on CPUs that it was not assigned, cannot use all of its own, or was
+    assigned the wrong number. Or an unpinned container can run on CPUs that the kubelet gives to no
+    pod.
 
     Effect: Failed.
     Remedy: As for `NotPinned`.
     """
 
     ON_RESERVED_CPUS = "OnReservedCpus"
-    """A pinned container was given reserved CPUs, or may run on them. For a shared container, only
-    under `strict-cpu-reservation`.
+    """A pinned container was assigned reserved CPUs, or can run on them. An unpinned container is
+    reported only under the policy option `strict-cpu-reservation`.
 
     Effect: Failed.
-    Remedy: If it was given them, reserve whole cores in `reservedSystemCPUs` and recreate the pod.
-    Otherwise check the runtime.
+    Remedy: If the kubelet assigned them, reserve whole cores in `reservedSystemCPUs` and recreate
+    the pod. Otherwise check the runtime.
     """
 
     EXCLUSIVE_CPUS_SHARED = "ExclusiveCpusShared"
-    """A container may run on CPUs promised to another, or two pinned ones have strayed to the same
-    CPUs.
+    """A container can run on another container's exclusive CPUs, or two pinned containers run on
+    the same wrong CPUs.
 
     Effect: Failed; a Warning for an ephemeral container.
-    Remedy: Check the intruder's runtime. End an ephemeral container, which the kubelet never
-    moves.
+    Remedy: Check the runtime of the container that is on the wrong CPUs. If it is an ephemeral
+    container, end it: the kubelet never moves those.
     """
 
     SHARED_POOL_NARROWED = "SharedPoolNarrowed"
-    """A shared container cannot use the whole pool.
+    """An unpinned container cannot use all CPUs of the shared pool.
 
     Effect: Failed.
     Remedy: Check the runtime, as for `NotPinned`.
     """
 
     SPLIT_CORE = "SplitCore"
-    """A pinned container has part of a core. That is taken as intended under
-    `distribute-cpus-across-cores`.
+    """A container's exclusive CPUs cover only part of a physical core. This is not reported under
+    the policy option `distribute-cpus-across-cores`, which intends it.
 
     Effect: Warning; Failed under `wholeCores` or `full-pcpus-only`.
     Remedy: Ask for whole cores, reserve whole cores, and set `full-pcpus-only`.
     """
 
     SPANS_NUMA_NODES = "SpansNumaNodes"
-    """Its CPUs are on several NUMA nodes. That is taken as intended under
-    `distribute-cpus-across-numa`, and within a socket under `align-by-socket`.
+    """A container's exclusive CPUs are on several NUMA nodes. This is not reported where a policy
+    option intends it: `distribute-cpus-across-numa`, or `align-by-socket` within one socket.
 
     Effect: Warning; Failed under `singleNumaNode` or the topology policy `single-numa-node`.
     Remedy: Ask for no more than a NUMA node has, and set that topology policy.
     """
 
     VCPU_COLLISION = "VcpuCollision"
-    """Two vCPUs, of one pod or of two, are pinned to the same CPU. It is checked under any policy.
+    """Two vCPUs, of the same pod or of different pods, are pinned to the same CPU. This is checked
+    under any CPU manager policy.
 
     Effect: Failed.
     Remedy: Give the pod as many exclusive CPUs as it has vCPUs, or turn vCPU pinning off.
     """
 
     TOO_FEW_VCPUS = "TooFewVcpus"
-    """A sandbox has fewer vCPUs than exclusive CPUs.
+    """A pod's virtual machine has fewer vCPUs than the pod has exclusive CPUs.
 
     Effect: Failed.
-    Remedy: Check how the runtime sizes its machine: a pinned container has no CPU quota to go by.
+    Remedy: Check how the runtime chooses the number of vCPUs. It cannot use the CPU quota, because
+    a pinned container has none.
     """
 
     SANDBOX_HELPER_ESCAPES = "SandboxHelperEscapes"
-    """A hypervisor's other threads or helpers may run outside the pod's CPUs.
+    """A hypervisor's helper threads or processes can run outside the pod's CPUs.
 
     Effect: Failed.
     Remedy: In Kata, set `sandbox_cgroup_only` to true.
     """
 
     POLICY_NOT_STATIC = "PolicyNotStatic"
-    """The kubelet promises no pod exclusive CPUs. It is not reported under `expect.policy: none`.
+    """The kubelet's CPU manager policy is not `static`, so it assigns no exclusive CPUs. This is
+    not reported under `expect.policy: none`.
 
     Effect: Failed.
     Remedy: Set `cpuManagerPolicy: static`. On a mixed cluster, use `excludeNodes` or ignore this
@@ -98,16 +101,16 @@ class PinningCode(Code):
     """
 
     UNEXPECTED_CONFIG = "UnexpectedConfig"
-    """The node differs from `expect`.
+    """The kubelet's settings differ from `expect`.
 
     Effect: Failed.
     Remedy: Correct the kubelet's configuration and restart it, or correct `expect`.
     """
 
     NOT_ELIGIBLE = "NotEligible"
-    """A container [looks pinned](cpu-pinning-audit.md#what-is-judged) and is not. It says why: the
-    container and resource that spoil its QoS class, a fractional request, pod-level resources, or
-    a resize that is not in force.
+    """A container [looks pinned](cpu-pinning-audit.md#what-is-judged) and is not. The finding
+    says why: its pod is not Guaranteed (and because of which container and resource), its request
+    is fractional, its pod has pod-level resources, or a resize has not been applied.
 
     Effect: Warning. Inconclusive, even if ignored, for a probe that admission changed.
     Remedy: Ask for whole CPUs, with limits equal to requests in every container. For a probe,
@@ -122,7 +125,7 @@ class PinningCode(Code):
     """
 
     NO_MATCHING_NODES = "NoMatchingNodes"
-    """No node has the labels, or all are excluded.
+    """No node matches `nodeSelector`, or `excludeNodes` leaves out all that do.
 
     Effect: Held up.
     Remedy: Label the nodes, or change `nodeSelector` or `excludeNodes`.
@@ -134,7 +137,7 @@ class PinningCode(Code):
     confirmed; or there was nothing to check. Other nodes go on.
 
     Effect: Inconclusive.
-    Remedy: Follow its remedy, which is for that reason.
+    Remedy: Follow the remedy in the finding, which depends on the reason.
     """
 
     NO_MATCHING_WORKLOADS = "NoMatchingWorkloads"
@@ -146,8 +149,8 @@ class PinningCode(Code):
     """
 
     UNKNOWN_OPTION = "UnknownOption"
-    """A name in `expect.options` is unknown to Seatrial and on in no kubelet. It is still
-    compared.
+    """`expect.options` names an option that Seatrial does not know and that no kubelet has on. The
+    option is still compared.
 
     Effect: Warning.
     Remedy: Check its spelling.

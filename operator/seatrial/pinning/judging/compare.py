@@ -1,131 +1,183 @@
-"""A subject's CPUs, as the kubelet has them and as the kernel does."""
+"""Compares the CPUs that the kubelet assigned to a target with those that the kernel allows it.
+
+A target is a container, or a whole pod in a sandbox. The kernel restricts it in two ways, and both
+are checked: by its cgroup's cpuset, and by each thread's affinity mask.
+"""
 
 from collections.abc import Container, Iterator
 
 from seatrial.model.cpusets import Cpus, describe_cpus, union
 from seatrial.model.verdict import counted
-from seatrial.pinning.judging.faults import Fault, Mismatch, lasting
-from seatrial.pinning.judging.subjects import Scene, Subject
-from seatrial.pinning.judging.wording import some, threads_among
+from seatrial.pinning.judging.faults import Fault, Mismatch, assignment_evidence
+from seatrial.pinning.judging.targets import NodeView, Target
+from seatrial.pinning.judging.wording import short_list, threads_among
 from seatrial.pinning.pod.snapshot import Assignment
 
 
-def compare(scene: Scene, subject: Subject, *, is_probe: bool) -> Iterator[Fault]:
-    grant = list(_of_grant(scene, subject))
-    yield from grant
-    if any(each.mismatch is Mismatch.NOTHING_ASSIGNED for each in grant):
+def compare(view: NodeView, target: Target, *, is_probe: bool) -> Iterator[Fault]:
+    assignment_faults = list(_check_assignment(view, target))
+    yield from assignment_faults
+    if any(each.mismatch is Mismatch.NOTHING_ASSIGNED for each in assignment_faults):
         return
-    masks = [subject.mask(each) for each in subject.workers]
-    reach = _reach(subject)
-    yield from _intrusion(scene, subject, reach)
-    if subject.ephemeral or subject.runtime_placed:
-        return  # the kubelet's set is not meant to hold, or is never brought up to date
-    # An application may narrow its own threads, so only its cgroup shows what was withheld from
-    # it. A probe narrows nothing, though its hypervisor may give each vCPU one CPU.
-    whole = [] if subject.cpuset is None else [subject.cpuset]
+    masks = [target.mask(each) for each in target.workers]
+    usable = _usable_cpus(target)
+    yield from _check_overlap(view, target, usable)
+    if target.ephemeral or target.runtime_placed:
+        # The kubelet never updates an ephemeral container's CPUs, and a runtime-placed container is
+        # meant to differ from the kubelet's assignment.
+        return
+    # Collect the sets that must include every CPU that the kubelet assigned. An application may
+    # narrow its own threads' masks, so for a workload only the cgroup's cpuset counts. A probe
+    # never does, so its masks count too. In a sandbox they count together, because the hypervisor
+    # may pin each vCPU to one CPU.
+    must_cover = [] if target.cpuset is None else [target.cpuset]
     if is_probe:
-        whole += [union(masks)] if subject.sandbox else masks
-    short = [each for each in whole if not subject.promised <= each]
-    if not whole and (unused := subject.promised - reach):
+        must_cover += [union(masks)] if target.sandbox else masks
+    too_narrow = [each for each in must_cover if not target.kubelet_cpus <= each]
+    if not must_cover and (unused := target.kubelet_cpus - usable):
         evidence = frozenset(("unused", cpu) for cpu in unused)
-        may_lag = not subject.exclusive
-        yield Fault(Mismatch.CPUSET_UNREAD, subject.promised, reach, "", evidence, may_lag)
+        may_lag = not target.is_exclusive
+        yield Fault(Mismatch.CPUSET_UNREAD, target.kubelet_cpus, usable, "", evidence, may_lag)
     # A sandbox keeps the CPUs of init containers that have ended.
-    spare = union(scene.given_to(subject.pod).values()) if subject.whole_pod else Cpus()
-    beyond = reach - subject.promised - spare
-    check = _of_exclusive if subject.exclusive else _of_shared
-    yield from check(scene, subject, reach, beyond, short)
+    spare = union(view.assigned_to(target.pod).values()) if target.whole_pod else Cpus()
+    extra = usable - target.kubelet_cpus - spare
+    check = _check_exclusive if target.is_exclusive else _check_shared
+    yield from check(view, target, usable, extra, too_narrow)
 
 
-def trespass(scene: Scene, subject: Subject, pod_uids: Container[str]) -> Iterator[Fault]:
-    """Only whether it may run on the exclusive CPUs of those pods."""
-    reach = _reach(subject)
-    if rivals := [each for each in scene.rivals(subject, reach) if each.pod_uid in pod_uids]:
-        yield _on_cpus_of(rivals, scene, subject, reach)
+def check_intrusion(view: NodeView, target: Target, pod_uids: Container[str]) -> Iterator[Fault]:
+    """For a target that is not selected, check only whether it can use those pods' exclusive
+    CPUs."""
+    usable = _usable_cpus(target)
+    if conflicts := [each for each in view.conflicts(target, usable) if each.pod_uid in pod_uids]:
+        yield _overlap_fault(conflicts, view, target, usable)
 
 
-def _reach(subject: Subject) -> Cpus:
-    return union([*map(subject.mask, subject.workers), subject.cpuset or Cpus()])
+def _usable_cpus(target: Target) -> Cpus:
+    """Every CPU that the target's cgroup or any of its worker threads allows."""
+    return union([*map(target.mask, target.workers), target.cpuset or Cpus()])
 
 
-def _of_grant(scene: Scene, subject: Subject) -> Iterator[Fault]:
-    """The kubelet's own mistakes."""
+def _check_assignment(view: NodeView, target: Target) -> Iterator[Fault]:
+    """Find mistakes in the kubelet's assignment itself, whatever the kernel does."""
 
     def fault(mismatch: Mismatch, detail: str) -> Fault:
-        return Fault(mismatch, subject.promised, subject.allowed, detail, lasting(subject.own))
+        return Fault(
+            mismatch,
+            target.kubelet_cpus,
+            target.kernel_cpus,
+            detail,
+            assignment_evidence(target.exclusive_cpus),
+        )
 
-    given = scene.given_to(subject.pod)
-    for container in filter(lambda each: each.owed, subject.containers):
-        owed, got = counted(container.owed[0], "CPU"), len(given.get(container.name, ()))
+    given = view.assigned_to(target.pod)
+    for container in filter(lambda each: each.expected_cpu_counts, target.containers):
+        expected, got = (
+            counted(container.expected_cpu_counts[0], "CPU"),
+            len(given.get(container.name, ())),
+        )
         if not got:
-            yield fault(Mismatch.NOTHING_ASSIGNED, f"It is owed {owed} of its own.")
-        elif got not in container.owed:
-            yield fault(Mismatch.WRONG_NUMBER_ASSIGNED, f"It asked for {owed}.")
-    if reserved := subject.own & scene.reserved:
+            yield fault(Mismatch.NOTHING_ASSIGNED, f"It should have {expected} of its own.")
+        elif got not in container.expected_cpu_counts:
+            yield fault(Mismatch.WRONG_NUMBER_ASSIGNED, f"It asked for {expected}.")
+    if reserved := target.exclusive_cpus & view.reserved:
         yield fault(Mismatch.RESERVED_ASSIGNED, f"The kubelet reserves {describe_cpus(reserved)}.")
 
 
-def _of_exclusive(
-    scene: Scene, subject: Subject, reach: Cpus, beyond: Cpus, short: list[Cpus]
+def _check_exclusive(
+    view: NodeView, target: Target, usable: Cpus, extra: Cpus, too_narrow: list[Cpus]
 ) -> Iterator[Fault]:
+    """Check a target that should run only on its exclusive CPUs.
+
+    `extra` holds the CPUs that it can use but should not. `too_narrow` holds its cpusets and masks
+    that lack an assigned CPU.
+    """
+
     def fault(mismatch: Mismatch, actual: Cpus, detail: str) -> Fault:
-        return Fault(mismatch, subject.promised, actual, detail, lasting(subject.own))
+        return Fault(
+            mismatch,
+            target.kubelet_cpus,
+            actual,
+            detail,
+            assignment_evidence(target.exclusive_cpus),
+        )
 
-    strays = [each for each in subject.workers if subject.mask(each) & beyond]
-    who = threads_among(strays, subject.workers) if strays else "its cgroup"
-    astray = [each for each in strays if subject.mask(each).isdisjoint(subject.promised)]
-    if beyond and not short and not astray and subject.promised <= reach:
-        yield fault(Mismatch.WIDER, reach, f"Not confined to its own CPUs: {who}.")
-    elif beyond:
-        yield fault(Mismatch.ELSEWHERE, reach, f"On CPUs that it was not given: {who}.")
-    elif short:
-        yield fault(Mismatch.ELSEWHERE, short[0], _cannot_use(subject.promised - short[0]))
-    if reserved := beyond & scene.reserved:
-        yield fault(Mismatch.ON_RESERVED, reach, f"The kubelet reserves {describe_cpus(reserved)}.")
+    strays = [each for each in target.workers if target.mask(each) & extra]
+    who = threads_among(strays, target.workers) if strays else "its cgroup"
+    fully_outside = [each for each in strays if target.mask(each).isdisjoint(target.kubelet_cpus)]
+    if extra and not too_narrow and not fully_outside and target.kubelet_cpus <= usable:
+        yield fault(Mismatch.WIDER, usable, f"Not confined to its own CPUs: {who}.")
+    elif extra:
+        yield fault(Mismatch.ELSEWHERE, usable, f"On CPUs that it was not given: {who}.")
+    elif too_narrow:
+        yield fault(
+            Mismatch.ELSEWHERE, too_narrow[0], _cannot_use(target.kubelet_cpus - too_narrow[0])
+        )
+    if reserved := extra & view.reserved:
+        yield fault(
+            Mismatch.ON_RESERVED, usable, f"The kubelet reserves {describe_cpus(reserved)}."
+        )
 
 
-def _of_shared(
-    scene: Scene, subject: Subject, reach: Cpus, beyond: Cpus, short: list[Cpus]
+def _check_shared(
+    view: NodeView, target: Target, usable: Cpus, extra: Cpus, too_narrow: list[Cpus]
 ) -> Iterator[Fault]:
-    def fault(mismatch: Mismatch, detail: str) -> Fault:
-        return Fault(mismatch, subject.promised, reach, detail, lasting(subject.own))
+    """Check a target that should run on the shared pool. The arguments are as for
+    `_check_exclusive`."""
 
-    if short:
-        lost = subject.promised - short[0]
+    def fault(mismatch: Mismatch, detail: str) -> Fault:
+        return Fault(
+            mismatch,
+            target.kubelet_cpus,
+            usable,
+            detail,
+            assignment_evidence(target.exclusive_cpus),
+        )
+
+    if too_narrow:
+        lost = target.kubelet_cpus - too_narrow[0]
         detail, evidence = _cannot_use(lost), frozenset(("lost", cpu) for cpu in lost)
-        yield Fault(Mismatch.NARROWER_THAN_POOL, subject.promised, short[0], detail, evidence, True)
-    if reserved := beyond & scene.reserved:
+        yield Fault(
+            Mismatch.NARROWER_THAN_POOL, target.kubelet_cpus, too_narrow[0], detail, evidence, True
+        )
+    if reserved := extra & view.reserved:
         detail = f"The kubelet keeps every pod off {describe_cpus(reserved)}."
         yield fault(Mismatch.ON_RESERVED, detail)
-    if rest := beyond.difference(scene.reserved, *scene.assignments.values()):
+    if rest := extra.difference(view.reserved, *view.assignments.values()):
         yield fault(Mismatch.ELSEWHERE, f"The kubelet gives {describe_cpus(rest)} to no pod.")
 
 
-def _intrusion(scene: Scene, subject: Subject, reach: Cpus) -> Iterator[Fault]:
-    if rivals := scene.rivals(subject, reach):
-        yield _on_cpus_of(rivals, scene, subject, reach)
-    elif subject.exclusive and (beyond := reach - subject.own):
-        yield from _crowding(scene, subject, reach, beyond)
+def _check_overlap(view: NodeView, target: Target, usable: Cpus) -> Iterator[Fault]:
+    """Check whether the target can run on CPUs that another pinned container should have alone."""
+    if conflicts := view.conflicts(target, usable):
+        yield _overlap_fault(conflicts, view, target, usable)
+    elif target.is_exclusive and (extra := usable - target.exclusive_cpus):
+        yield from _check_shared_strays(view, target, usable, extra)
 
 
-def _on_cpus_of(rivals: list[Assignment], scene: Scene, subject: Subject, reach: Cpus) -> Fault:
-    taken = reach & union(scene.assignments[each] for each in rivals)
-    holders = some([scene.holder(each) for each in rivals])
-    detail = f"The kubelet promised {describe_cpus(taken)} to {holders} alone."
-    # A container keeps its CPUs for life, so a promise that two looks show held in between.
-    evidence, may_lag = frozenset(rivals), not subject.exclusive
-    return Fault(Mismatch.ON_CPUS_OF_OTHERS, subject.promised, reach, detail, evidence, may_lag)
+def _overlap_fault(
+    conflicts: list[Assignment], view: NodeView, target: Target, usable: Cpus
+) -> Fault:
+    taken = usable & union(view.assignments[each] for each in conflicts)
+    owners = short_list([view.owner_name(each) for each in conflicts])
+    detail = f"The kubelet assigned {describe_cpus(taken)} exclusively to {owners}."
+    # A container keeps its exclusive CPUs for life. If two observations show the same assignment,
+    # it also held in between.
+    evidence, may_lag = frozenset(conflicts), not target.is_exclusive
+    return Fault(Mismatch.ON_CPUS_OF_OTHERS, target.kubelet_cpus, usable, detail, evidence, may_lag)
 
 
-def _crowding(scene: Scene, subject: Subject, reach: Cpus, beyond: Cpus) -> Iterator[Fault]:
-    """Pinned containers that have all strayed to the same CPUs."""
-    pinned = (each for each in scene.subjects.values() if each.exclusive and each is not subject)
-    others = [each for each in pinned if each.allowed & beyond]
-    if others and not subject.runtime_placed:
-        common = describe_cpus(beyond & union(each.allowed for each in others))
-        detail = f"It shares {common} with the pinned {some([each.name for each in others])}."
-        evidence = lasting(subject.own)
-        yield Fault(Mismatch.ON_CPUS_OF_OTHERS, subject.promised, reach, detail, evidence)
+def _check_shared_strays(
+    view: NodeView, target: Target, usable: Cpus, extra: Cpus
+) -> Iterator[Fault]:
+    """Find other pinned containers that run on the same wrong CPUs as this one."""
+    pinned = (each for each in view.targets.values() if each.is_exclusive and each is not target)
+    others = [each for each in pinned if each.kernel_cpus & extra]
+    if others and not target.runtime_placed:
+        common = describe_cpus(extra & union(each.kernel_cpus for each in others))
+        detail = f"It shares {common} with the pinned {short_list([each.name for each in others])}."
+        evidence = assignment_evidence(target.exclusive_cpus)
+        yield Fault(Mismatch.ON_CPUS_OF_OTHERS, target.kubelet_cpus, usable, detail, evidence)
 
 
 def _cannot_use(cpus: Cpus) -> str:

@@ -1,4 +1,4 @@
-"""A kubelet's settings against those in spec.expect."""
+"""Compares a kubelet's CPU manager settings with those in a CpuPinningAudit's `spec.expect`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,41 +18,47 @@ KNOWN_OPTIONS = (
 
 
 @dataclass(frozen=True)
-class Departure:
+class SettingComparison:
     setting: str
     expected: str
     actual: str | None
-    """None if it could not be read."""
+    """None if the kubelet's setting could not be read."""
 
 
-def departures(expect: Expectation | None, kubelet: Kubelet) -> list[Departure]:
+def differing_settings(expect: Expectation | None, kubelet: Kubelet) -> list[SettingComparison]:
+    """The expected settings that the kubelet does not have, or that could not be read."""
     return [each for each in _compared(expect, kubelet) if each.actual != each.expected]
 
 
-def _compared(expect: Expectation | None, kubelet: Kubelet) -> Iterator[Departure]:
+def _compared(expect: Expectation | None, kubelet: Kubelet) -> Iterator[SettingComparison]:
     if expect is None:
         return
     if expect.policy:
-        yield Departure("policy", expect.policy, kubelet.policy)
+        yield SettingComparison("policy", expect.policy, kubelet.policy)
     if expect.reserved_cpus:
         actual = kubelet.reserved_cpus
         if actual is not None or not kubelet.is_static:
-            actual = _tidy(actual or "") or "none"
-        yield Departure("reservedCpus", _tidy(expect.reserved_cpus), actual)
+            actual = _normalized(actual or "") or "none"
+        yield SettingComparison("reservedCpus", _normalized(expect.reserved_cpus), actual)
     for name, value in (expect.options or {}).items():
         is_on = _is_on(name, kubelet)
-        yield Departure(f"option {name}", value, None if is_on is None else str(is_on).lower())
+        yield SettingComparison(
+            f"option {name}", value, None if is_on is None else str(is_on).lower()
+        )
 
 
 def _is_on(option: str, kubelet: Kubelet) -> bool | None:
+    """Whether the policy option is on, or None if that is unknown."""
     if kubelet.settings:
         return option in kubelet.settings.options
     if not kubelet.is_static:
         return False
-    if option == "strict-cpu-reservation" and kubelet.reserved_cpus:  # it shows in the pool
+    # This option shows without the configuration: it removes the reserved CPUs from the shared
+    # pool.
+    if option == "strict-cpu-reservation" and kubelet.reserved_cpus:
         return parse_cpus(kubelet.reserved_cpus).isdisjoint(parse_cpus(kubelet.shared_pool))
     return None
 
 
-def _tidy(cpus: str) -> str:
+def _normalized(cpus: str) -> str:
     return format_cpus(parse_cpus(cpus))

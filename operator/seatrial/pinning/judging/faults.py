@@ -1,4 +1,4 @@
-"""What can be wrong with one subject in one look."""
+"""The kinds of fault that one observation of a node can show for a container or sandboxed pod."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -8,19 +8,24 @@ from seatrial.model.cpusets import Cpus
 
 
 class Mismatch(Enum):
+    # The kubelet's assignment is itself wrong.
     NOTHING_ASSIGNED = auto()
     WRONG_NUMBER_ASSIGNED = auto()
     RESERVED_ASSIGNED = auto()
+    # The kernel allows other CPUs than the kubelet assigned.
     WIDER = auto()
     ELSEWHERE = auto()
     ON_RESERVED = auto()
     ON_CPUS_OF_OTHERS = auto()
     NARROWER_THAN_POOL = auto()
+    # The exclusive CPUs are badly aligned with the hardware.
     SPLIT_CORE = auto()
     SPANS_NUMA_NODES = auto()
+    # A virtual machine's threads are wrong.
     VCPU_COLLISION = auto()
     TOO_FEW_VCPUS = auto()
     HELPER_ESCAPES = auto()
+    # Something could not be checked.
     UNSEEN = auto()
     CPUSET_UNREAD = auto()
     VCPUS_UNNAMED = auto()
@@ -33,11 +38,13 @@ class Fault:
     actual: Cpus
     detail: str
     evidence: frozenset[Hashable]
-    """It has lasted if a fault of the next look shares any of this. With none, it needs no more."""
+    """Identifies the fault across observations: it is confirmed if a fault in the next one shares
+    any element. A fault with no evidence needs no confirmation."""
     may_lag: bool = False
-    """A healthy kubelet shows it too, from a change of the shared pool until it has reconciled."""
+    """True if a healthy kubelet also causes this briefly, between a change of the shared pool and
+    its next reconcile."""
 
 
-def lasting(promise: Cpus) -> frozenset[Hashable]:
-    """The evidence of a fault that only a new promise would excuse."""
-    return frozenset([promise])
+def assignment_evidence(exclusive_cpus: Cpus) -> frozenset[Hashable]:
+    """Evidence that matches in every observation in which the target has these exclusive CPUs."""
+    return frozenset([exclusive_cpus])

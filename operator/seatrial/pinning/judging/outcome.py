@@ -1,4 +1,4 @@
-"""From the looks at one node to its result and findings."""
+"""Builds one node's entry in a CpuPinningAudit's results, and its findings, within size limits."""
 
 import json
 from collections import Counter, defaultdict
@@ -18,18 +18,25 @@ from seatrial.model.pinning import (
 )
 from seatrial.model.status import Finding
 from seatrial.pinning.facts import Node, NodeOutcome, Probe
-from seatrial.pinning.judging.cases import Case, examine
-from seatrial.pinning.judging.rulings import Ruling, rule_on_node, rule_on_probe, rule_on_workload
-from seatrial.pinning.judging.subjects import Subject
-from seatrial.pinning.judging.wording import count_of, some
+from seatrial.pinning.judging.assessments import (
+    Assessment,
+    assess_node,
+    assess_probe,
+    assess_workload,
+)
+from seatrial.pinning.judging.confirmation import FaultHistory, track_faults
+from seatrial.pinning.judging.targets import Target
+from seatrial.pinning.judging.wording import count_of, short_list
 from seatrial.pinning.pod.snapshot import Kubelet, Topology
 
 M = TypeVar("M", bound=Model)
 
-BYTES_OF_NODES = 56 * 1024
-"""What the findings, the history and the other lists, each at its largest, leave of 256 KiB."""
+MAX_NODES_BYTES = 56 * 1024
+"""The room for `results.nodes`: what is left of a 256 KiB status when the findings, the history and
+the other lists are at their largest."""
 _MAX_WORKLOADS = 48
-_BYTES_OF_WORKLOADS = 16 * 1024  # so that the worst node always fits into the status
+# This limit ensures that at least the worst node fits in the status.
+_MAX_WORKLOADS_BYTES = 16 * 1024
 _RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
@@ -41,8 +48,8 @@ def rank(verdict: Verdict) -> int:
     return _RANKS[verdict]
 
 
-def fitting(results: Iterable[M], room: int) -> list[M]:
-    """The first ones, as far as their JSON fits into that many bytes."""
+def take_fitting(results: Iterable[M], room: int) -> list[M]:
+    """The leading results whose JSON fits in `room` bytes."""
     kept = []
     for each in results:
         if (room := room - len(json.dumps(each.to_json()))) < 0:
@@ -51,115 +58,139 @@ def fitting(results: Iterable[M], room: int) -> list[M]:
     return kept
 
 
-def judge_node(spec: PinningSpec, node: Node, among: Iterable[Node] = ()) -> NodeOutcome:
-    """`among` is the whole audit, whose status may be full before it gets to this node."""
-    cases = examine(spec, node)
-    by_pod = {case.subject.pod.uid: case for case in cases}
+def judge_node(spec: PinningSpec, node: Node, all_nodes: Iterable[Node] = ()) -> NodeOutcome:
+    """Judge one node.
+
+    `all_nodes` are the audit's nodes, in order. If earlier ones already fill the status, this
+    node's full result is not kept.
+    """
+    histories = track_faults(spec, node)
+    by_pod = {history.target.pod.uid: history for history in histories}
     probe_uids = {probe.uid for probe in node.probes}
-    own = rule_on_node(spec, node, cases)
+    own = assess_node(spec, node, histories)
     probes = [
-        (probe, case, rule_on_probe(spec, node, probe, case))
+        (probe, history, assess_probe(spec, node, probe, history))
         for probe in node.probes
-        for case in [by_pod.get(probe.uid or "")]
+        for history in [by_pod.get(probe.uid or "")]
     ]
     workloads = [
-        (case.subject, rule_on_workload(spec, node, case))
-        for case in cases
-        if case.subject.pod.uid not in probe_uids
+        (history.target, assess_workload(spec, node, history))
+        for history in histories
+        if history.target.pod.uid not in probe_uids
     ]
-    singles = [own, *(ruling for _, _, ruling in probes)]
-    notable = [(it, ruling) for it, ruling in workloads if ruling.codes or it.own or it.sandbox]
-    notable.sort(key=lambda it: (rank(it[1].verdict), not it[0].pod.selected, not it[0].own))
+    node_and_probes = [own, *(assessment for _, _, assessment in probes)]
+    notable = [
+        (it, assessment)
+        for it, assessment in workloads
+        if assessment.codes or it.exclusive_cpus or it.sandbox
+    ]
+    notable.sort(
+        key=lambda it: (rank(it[1].verdict), not it[0].pod.selected, not it[0].exclusive_cpus)
+    )
     counts: Counter[tuple[str, Verdict]] = Counter()
-    for it, ruling in workloads:
-        # An intruder that is not selected adds to no total, but its runtime gets its verdict.
-        counts[it.pod.runtime_class, ruling.verdict] += int(it.pod.selected)
+    for it, assessment in workloads:
+        # An unselected pod is here because it uses another's exclusive CPUs. It adds 0 to the
+        # totals, but the key still gives its runtime that verdict.
+        counts[it.pod.runtime_class, assessment.verdict] += int(it.pod.selected)
     result = NodeResult(
         name=node.name,
-        verdict=worst(each.verdict for each in [*singles, *(ruling for _, ruling in workloads)]),
+        verdict=worst(
+            each.verdict
+            for each in [*node_and_probes, *(assessment for _, assessment in workloads)]
+        ),
         codes=own.codes,
         probes=[_probe_result(*each) for each in probes],
         **_setup(node),
     )
     return NodeOutcome(
         result,
-        None if _is_crowded_out(node, result.verdict, among) else _whole(result, node, notable),
-        [each for ruling in singles for each in ruling.findings]
-        + _one_per_kind((it, each) for it, ruling in notable for each in ruling.findings),
-        [each for ruling in singles for each in ruling.unmeasured]
-        + _one_per_kind((it, each) for it, ruling in notable for each in ruling.unmeasured),
+        None
+        if _status_is_full_before(node, result.verdict, all_nodes)
+        else _full_result_json(result, node, notable),
+        [each for assessment in node_and_probes for each in assessment.findings]
+        + _merge_alike((it, each) for it, assessment in notable for each in assessment.findings),
+        [each for assessment in node_and_probes for each in assessment.unmeasured]
+        + _merge_alike((it, each) for it, assessment in notable for each in assessment.unmeasured),
         counts,
         _selected_namespaces(node),
     )
 
 
-def _is_crowded_out(node: Node, verdict: Verdict, among: Iterable[Node]) -> bool:
-    earlier = (each.outcome for each in takewhile(lambda other: other is not node, among))
+def _status_is_full_before(node: Node, verdict: Verdict, all_nodes: Iterable[Node]) -> bool:
+    """True if the nodes that will be listed before this one already fill the status."""
+    earlier = (each.outcome for each in takewhile(lambda other: other is not node, all_nodes))
     ahead = (each for each in earlier if each and rank(each.result.verdict) <= rank(verdict))
-    taken = accumulate(len(each.whole_result or "") for each in ahead)
-    return any(each > BYTES_OF_NODES for each in taken)
+    taken = accumulate(len(each.full_result_json or "") for each in ahead)
+    return any(each > MAX_NODES_BYTES for each in taken)
 
 
-def _whole(result: NodeResult, node: Node, notable: list[tuple[Subject, Ruling]]) -> str:
-    listed = fitting(starmap(_workload_result, notable[:_MAX_WORKLOADS]), _BYTES_OF_WORKLOADS)
-    whole = result.model_copy()
-    whole.workloads, whole.omitted_workloads = listed, len(notable) - len(listed) or None
+def _full_result_json(
+    result: NodeResult, node: Node, notable: list[tuple[Target, Assessment]]
+) -> str:
+    listed = take_fitting(starmap(_workload_result, notable[:_MAX_WORKLOADS]), _MAX_WORKLOADS_BYTES)
+    full = result.model_copy()
+    full.workloads, full.omitted_workloads = listed, len(notable) - len(listed) or None
     if node.snapshot and node.kubelet and node.kubelet.is_static:
-        whole.topology = _cpu_groups(node.snapshot.topology)
-    return json.dumps(whole.to_json())
+        full.topology = _cpu_groups(node.snapshot.topology)
+    return json.dumps(full.to_json())
 
 
 def _selected_namespaces(node: Node) -> frozenset[str] | None:
-    if not node.looks:
+    if not node.observations:
         return None
     probes = {probe.uid for probe in node.probes}
-    running = (pod for pod in node.looks[0].pods if pod.containers and pod.uid not in probes)
+    running = (pod for pod in node.observations[0].pods if pod.containers and pod.uid not in probes)
     return frozenset(pod.namespace for pod in running if pod.selected)
 
 
-def _one_per_kind(found: Iterable[tuple[Subject, Finding]]) -> list[Finding]:
-    """A fault of the runtime shows in every container, and is worth one finding per node."""
+def _merge_alike(found: Iterable[tuple[Target, Finding]]) -> list[Finding]:
+    """Merge findings of the same code, severity and remedy into one that names the other targets.
+
+    A fault of the runtime shows in every container, and one finding per node is enough.
+    """
     alike = defaultdict(list)
-    for subject, finding in found:
-        alike[finding.code, finding.severity, finding.remedy].append((subject.name, finding))
+    for target, finding in found:
+        alike[finding.code, finding.severity, finding.remedy].append((target.name, finding))
     merged = []
     for (_, first), *rest in alike.values():
-        also = f" Likewise {some([name for name, _ in rest])}." if rest else ""
+        also = f" Likewise {short_list([name for name, _ in rest])}." if rest else ""
         merged.append(Finding(**{**dict(first), "message": first.message + also}))
     return merged
 
 
-def _placement(subject: Subject | None, ruling: Ruling) -> dict[str, Any]:
-    fields: dict[str, Any] = {"verdict": ruling.verdict, "codes": ruling.codes}
-    if subject:
+def _placement(target: Target | None, assessment: Assessment) -> dict[str, Any]:
+    fields: dict[str, Any] = {"verdict": assessment.verdict, "codes": assessment.codes}
+    if target:
         fields.update(
-            exclusive_cpus=format_cpus(subject.own) or None,
-            kubelet_cpus=format_cpus(subject.promised),
-            kernel_cpus=format_cpus(subject.allowed) or None,
-            threads=count_of(subject.threads) or None,
-            sandbox=subject.sandbox,
-            vcpus=count_of(subject.vcpus) or None,
+            exclusive_cpus=format_cpus(target.exclusive_cpus) or None,
+            kubelet_cpus=format_cpus(target.kubelet_cpus),
+            kernel_cpus=format_cpus(target.kernel_cpus) or None,
+            threads=count_of(target.threads) or None,
+            sandbox=target.sandbox,
+            vcpus=count_of(target.vcpus) or None,
         )
     return fields
 
 
-def _probe_result(probe: Probe, case: Case | None, ruling: Ruling) -> ProbeResult:
+def _probe_result(
+    probe: Probe, history: FaultHistory | None, assessment: Assessment
+) -> ProbeResult:
     return ProbeResult(
         pod=probe.pod,
         runtime_class_name=probe.runtime_class or None,
         requested_cpus=probe.cpus,
         guest_cpus=probe.guest_cpus,
-        **_placement(case.subject if case else None, ruling),
+        **_placement(history.target if history else None, assessment),
     )
 
 
-def _workload_result(subject: Subject, ruling: Ruling) -> WorkloadResult:
+def _workload_result(target: Target, assessment: Assessment) -> WorkloadResult:
     return WorkloadResult(
-        namespace=subject.pod.namespace,
-        pod=subject.pod.name,
-        container=None if subject.whole_pod else subject.containers[0].name,
-        runtime_class_name=subject.pod.runtime_class or None,
-        **_placement(subject, ruling),
+        namespace=target.pod.namespace,
+        pod=target.pod.name,
+        container=None if target.whole_pod else target.containers[0].name,
+        runtime_class_name=target.pod.runtime_class or None,
+        **_placement(target, assessment),
     )
 
 

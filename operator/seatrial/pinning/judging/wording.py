@@ -1,4 +1,4 @@
-"""Short phrases for lists that may be long."""
+"""Formats lists of names and threads for a finding's message, which must stay short."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,15 @@ from seatrial.pinning.pod.snapshot import Threads
 _NAMED = 3
 
 
-def some(names: Sequence[str]) -> str:
+def short_list(names: Sequence[str]) -> str:
+    """The first few names and a count of the rest: `a, b, c and 4 more`."""
     rest = len(names) - _NAMED
     return ", ".join(names[:_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def threads_among(part: Sequence[Threads], whole: Sequence[Threads]) -> str:
-    """`1 of 300 threads (worker)`."""
-    names = some(list(dict.fromkeys(each.name for each in part)))
+    """Describe some of a container's threads: `1 of 300 threads (worker)`."""
+    names = short_list(list(dict.fromkeys(each.name for each in part)))
     return f"{count_of(part):,} of {counted(count_of(whole), 'thread')} ({names})"
 
 

@@ -1,1 +1,1 @@
-"""Gathering the facts: the parts of `prepare` and `measure`, and of `seatrial cpus judge`."""
+"""The parts with which a CpuPinningAudit, or `seatrial cpus judge`, gathers its facts."""

@@ -1,4 +1,4 @@
-"""The Nodes that an audit selects."""
+"""Watches the Nodes that a CpuPinningAudit selects, and says when one cannot be audited."""
 
 from contextlib import AbstractAsyncContextManager
 
@@ -15,19 +15,24 @@ from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
 
 
 def selector_of(spec: PinningSpec) -> str:
-    """Raises ValueError for a key that no label can have."""
+    """The label selector for the audit's nodes. Raises ValueError if a label key is invalid."""
     selectors = (spec.node_selector, spec.pods and spec.pods.node_selector)
     return ",".join(as_text({"matchLabels": each}) for each in selectors if each)
 
 
 def watch_nodes(run: Run[PinningSpec]) -> AbstractAsyncContextManager[Informer]:
-    """Not the shared watch of all Nodes, since those that pin CPUs are often few among many."""
+    """Watch only the selected Nodes.
+
+    The operator's shared watch of all Nodes is not used, because often only a few of a cluster's
+    nodes pin CPUs.
+    """
     query = Query(NODES, labels=selector_of(run.spec) or None, transform=_slim)
-    # It outlasts a backoff, so that an audit that waits for a node tries again without a request.
+    # Keep the watch open for longer than the runtime's backoff. An audit that is waiting for a
+    # matching node can then retry without a new request.
     return run.cluster.watches.open(run.cluster.client, query, linger=2 * MAX_BACKOFF_SECONDS)
 
 
-def why_unfit(node: Json | None) -> Obstacle | None:
+def why_not_auditable(node: Json | None) -> Obstacle | None:
     if node is None:
         return Obstacle("It has left the cluster, or is no longer selected.", "Run it again.")
     if (system := label_of(node, "kubernetes.io/os")) != "linux":

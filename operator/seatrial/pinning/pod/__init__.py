@@ -1,1 +1,4 @@
-"""What runs on a node. It starts often and with little memory, so it never imports pydantic."""
+"""The programs that a CpuPinningAudit runs on nodes: the agent and the probe.
+
+They start often and have little memory, so they never import pydantic or the API client.
+"""

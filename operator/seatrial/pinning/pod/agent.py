@@ -1,23 +1,24 @@
-"""The program in an agent's pod: print one report on the node, and exit.
+"""The program in a CpuPinningAudit's agent pod. It prints one report about its node, and exits.
 
-Its arguments are `survey` or `snapshot`, and the kubelet's root if that is known.
+The first argument is `discover`, to report where the kubelet's files are, or `snapshot`, to report
+the CPU assignments and threads. The optional second argument is the kubelet's root directory.
 """
 
 import sys
 from pathlib import Path
 
 from seatrial.inpod import emit
-from seatrial.pinning.pod.reading import survey, take_snapshot
+from seatrial.pinning.pod.collect import discover_paths, take_snapshot
 from seatrial.pinning.pod.snapshot import End, Record, to_records
 
 MOUNTS = "/host"
-"""Below it, each mount has the path that it has on the node."""
+"""The directory under which the agent's pod mounts host paths: /etc/x is at /host/etc/x."""
 
 
 def report(root: Path, mounts: Path, task: str, kubelet_root: str | None = None) -> list[Record]:
     try:
-        if task == "survey":
-            return [survey(root, kubelet_root), End(1)]
+        if task == "discover":
+            return [discover_paths(root, kubelet_root), End(1)]
         return to_records(take_snapshot(root, mounts, kubelet_root))
     except (OSError, ValueError) as problem:
         return [End(0, problem=str(problem).replace(f"{mounts}/", "/"))]

@@ -1,4 +1,4 @@
-"""From a thread's `cgroup` file to its pod, its container and its cpuset."""
+"""Finds a thread's pod, container and cpuset from the content of its /proc `cgroup` file."""
 
 import os
 import re
@@ -8,56 +8,66 @@ from pathlib import Path
 
 from seatrial.pinning.pod.files import read_text
 
-# The systemd driver writes a UID with underscores, and a static pod has a bare hash. Nothing
-# anchors on `kubepods`, which a custom cgroup root renames and a cgroup namespace hides.
+# The systemd cgroup driver writes a pod's UID with underscores, and a static pod has a hash in
+# place of a UID. The pattern does not look for `kubepods`, because a custom cgroup root renames
+# that and a cgroup namespace hides it.
 _POD = re.compile("pod([0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12}|[0-9a-f]{32})")
 _ID = re.compile("[0-9a-f]{64}")
 _OVERHEAD = re.compile("kata[-_]overhead.*?([0-9a-f]{64})")
-_MONITOR = "crio-conmon-"  # it has the container's ID, but is no part of the container
+# CRI-O's monitor process has the container's ID in its cgroup, but is no part of the container.
+_MONITOR = "crio-conmon-"
 _EFFECTIVE = ("cpuset.cpus.effective", "cpuset.effective_cpus")
 
 
 @dataclass(frozen=True)
-class Place:
+class CgroupOwner:
+    """The pod, and the container or sandbox, that a cgroup belongs to."""
+
     pod_uid: str | None
-    """None in Kata's overhead cgroup, which names only the sandbox."""
+    """None for Kata's overhead cgroup, whose path has only the sandbox's ID."""
     cgroup_id: str | None
 
 
-def locate(cgroups: str) -> Place | None:
-    """None for a thread that is no part of any pod."""
-    # On v1 any controller's line will do: a thread that has left its cpuset is what we look for.
+def locate(cgroups: str) -> CgroupOwner | None:
+    """Find the owner in the content of a `cgroup` file. None if the thread is in no pod."""
+    # On cgroup v1, try every controller's line. A thread that has left its pod's cpuset cgroup is
+    # exactly what the audit must find.
     for line in cgroups.split("\n"):
         if overhead := _OVERHEAD.search(line):
-            return Place(None, overhead[1])
+            return CgroupOwner(None, overhead[1])
         if pods := list(_POD.finditer(line)):
-            pod = pods[-1]  # a node that is itself a pod has its own UID further up
+            # Take the last UID: if the node is itself a pod, its own UID comes earlier in the path.
+            pod = pods[-1]
             container = _ID.search(line, pod.end())
             if container and line.endswith(_MONITOR, 0, container.start()):
                 continue
-            return Place(pod[1].replace("_", "-"), container[0] if container else None)
+            return CgroupOwner(pod[1].replace("_", "-"), container[0] if container else None)
     return None
 
 
 def hierarchy_of(cgroups: str) -> str:
-    """Where the cpuset controller is mounted."""
+    """The directory where the cpuset controller is mounted, on cgroup v1 or v2."""
     return "/sys/fs/cgroup/cpuset" if "cpuset" in _paths(cgroups) else "/sys/fs/cgroup"
 
 
 def _paths(cgroups: str) -> dict[str, str]:
-    """By controller. That of v2 is the empty one."""
+    """The cgroup's path for each controller. On cgroup v2, the controller's name is empty."""
     rows = (line.split(":", 2) for line in cgroups.split("\n"))
     return {name: row[2] for row in rows if len(row) == 3 for name in row[1].split(",")}
 
 
 class Cpusets:
+    """Reads cgroups' cpusets from a mount of the host's cgroup hierarchy."""
+
     def __init__(self, mount: Path) -> None:
         self._mount = str(mount)
 
     def effective(self, cgroups: str) -> str | None:
-        """What the thread's cgroup allows. None unless exactly one cgroup fits its path."""
+        """The CPUs that the thread's cgroup allows. None unless exactly one cgroup matches its
+        path."""
         paths = _paths(cgroups)
-        # A cgroup namespace shows `..` for the ancestors that the reader has in common with it.
+        # Seen from the agent's cgroup namespace, the path has `..` in place of its leading
+        # directories. So search for a cgroup whose path ends with the rest.
         path = paths.get("cpuset", paths.get("", ""))
         parts = [part for part in path.split("/") if part not in ("", "..")]
         tail = "/" + "/".join(parts)

@@ -1,7 +1,10 @@
-"""One call to the kubelet's PodResources API: which CPUs it may give to pods.
+"""Asks the kubelet's PodResources API which CPUs it may assign to pods.
 
-It is the only source of the reserved CPUs where the kubelet has chosen them itself. One empty
-request needs so little of gRPC that an agent can do without the library and its memory.
+All other CPUs are reserved. If the kubelet chose the reserved CPUs itself, this is the only way to
+learn them.
+
+The API is gRPC over a Unix socket. One empty request needs so little of HTTP/2 and protobuf that
+they are written out here, which saves the agent the gRPC library and its memory.
 """
 
 import socket
@@ -21,7 +24,8 @@ _REQUEST = {
     "content-type": "application/grpc",
     "te": "trailers",
 }
-_CPU_IDS = 2  # the field of AllocatableResourcesResponse
+# The number of the field cpu_ids in AllocatableResourcesResponse.
+_CPU_IDS = 2
 _TIMEOUT_SECONDS = 20
 
 # HTTP/2, from RFC 9113.
@@ -29,12 +33,14 @@ _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _DATA, _HEADERS, _RESET, _SETTINGS, _GO_AWAY, _WINDOW_UPDATE = 0, 1, 3, 4, 7, 8
 _END_STREAM, _ACK, _END_HEADERS = 1, 1, 4
 _INITIAL_WINDOW = b"\0\4"
-_WINDOW = (2**24).to_bytes(4)  # the reply lists every device too
-_MESSAGE_PREFIX = 5  # gRPC's flag and length
+# The flow-control window is large, because the reply also lists every device.
+_WINDOW = (2**24).to_bytes(4)
+# gRPC puts a compression flag and a four-byte length before each message.
+_MESSAGE_PREFIX = 5
 
 
 def allocatable_cpus(folder: Path) -> Cpus | None:
-    """None if the kubelet does not say."""
+    """The CPUs that are not reserved, or None if the kubelet does not answer or lists none."""
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_TIMEOUT_SECONDS)
@@ -45,6 +51,7 @@ def allocatable_cpus(folder: Path) -> Cpus | None:
 
 
 def _call(connection: socket.socket) -> bytes:
+    """Send the request, and return the protobuf message of the reply."""
     headers = b"".join(b"\0" + _string(key) + _string(value) for key, value in _REQUEST.items())
     connection.sendall(
         _PREFACE
@@ -76,10 +83,12 @@ def _string(text: str) -> bytes:
 
 
 def _cpu_ids(message: bytes) -> Iterator[int]:
+    """Decode the CPU IDs in an AllocatableResourcesResponse."""
     fields = BytesIO(message)
     while fields.tell() < len(message):
         number, wire_type = divmod(_varint(fields), 8)
-        if wire_type != 2:  # every field of this message has a length
+        # Every field of this message is length-delimited, which is wire type 2.
+        if wire_type != 2:
             raise ValueError("the reply is of an unknown format")
         packed = BytesIO(_exactly(fields, length := _varint(fields)))
         while number == _CPU_IDS and packed.tell() < length:

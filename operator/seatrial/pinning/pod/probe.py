@@ -1,4 +1,7 @@
-"""The program in a probe's pod: say which CPUs it sees, and stay."""
+"""The program in a CpuPinningAudit's probe pod: it prints which CPUs it sees, and then idles.
+
+While it idles, an agent on the same node checks on which host CPUs it can really run.
+"""
 
 import os
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""How hypervisors and sandbox kernels show on the host."""
+"""Recognizes hypervisors and sandbox kernels by the names of their host processes and threads."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 class Sandbox:
     name: str
     program: str | None
-    """A pattern for its first argument, less the folder."""
+    """A pattern for the process's argv[0], without the directory."""
     vcpu: str | None
     """A pattern for the names of its vCPU threads, if it has any."""
 
@@ -17,7 +17,9 @@ SANDBOXES = (
     Sandbox("QEMU", r"qemu-(system-.*|kvm)", r"CPU \d+/(KVM|TCG)"),
     Sandbox("Cloud Hypervisor", "cloud-hypervisor", r"vcpu\d+"),
     Sandbox("Firecracker", "firecracker", r"fc_vcpu \d+"),
-    Sandbox("Dragonball", None, r"db_vcpu\d+"),  # inside Kata's shim, which the others have too
+    # Dragonball runs inside Kata's shim. The other hypervisors have that shim too, so only the vCPU
+    # names identify it.
+    Sandbox("Dragonball", None, r"db_vcpu\d+"),
     Sandbox("gVisor", "runsc-sandbox", None),
 )
 NAMES = tuple(each.name for each in SANDBOXES)

@@ -1,4 +1,8 @@
-"""A snapshot as a JSON document."""
+"""Converts a node's snapshot to and from the JSON that `seatrial cpus snapshot` saves.
+
+The JSON keys are the dataclasses' field names in camelCase, so renaming a field would break saved
+snapshots.
+"""
 
 import re
 from dataclasses import asdict
@@ -12,12 +16,13 @@ def to_document(snapshot: Snapshot) -> dict[str, Any]:
 
 
 def from_document(document: object) -> Snapshot:
-    """Raises ValueError, and names the first field that is wrong."""
+    """Validate and load a snapshot. Raises ValueError, which names the first invalid field."""
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-    # A field that is misspelt must not pass for one that is absent.
+    # Forbid unknown fields, or a misspelt optional field would be taken as absent.
     config = ConfigDict(alias_generator=_camel, extra="forbid")
-    try:  # only a type around a dataclass takes a configuration
+    # TypeAdapter accepts no config for a bare dataclass, so the snapshot is wrapped in a tuple.
+    try:
         return TypeAdapter(tuple[Snapshot], config=config).validate_python([document])[0]
     except ValidationError as problem:
         first = problem.errors()[0]

@@ -1,7 +1,8 @@
-"""What is seen on a node, and the records in which that travels through an agent's log.
+"""A snapshot of one node's CPUs, kubelet and threads, as records that an agent prints to its log.
 
-Sets of CPUs are in the kernel's list format. Each record checks its own, so that a damaged one is
-refused where it is read.
+Sets of CPUs are strings in the kernel's list format, such as `0-3,8`. Each record validates its own
+fields, so that a damaged one is refused as soon as it is read. The field names are also the keys of
+saved snapshots, and must not change.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from seatrial.pinning.pod.sandboxes import NAMES
 class Cpu:
     id: int
     core: int
-    """Unique across sockets."""
+    """The number of its physical core, which is unique across sockets."""
     socket: int
     numa_node: int
 
@@ -27,7 +28,7 @@ class Cpu:
 @dataclass(frozen=True)
 class Topology:
     cpus: tuple[Cpu, ...]
-    """Those that are online."""
+    """The CPUs that are online."""
 
     def __post_init__(self) -> None:
         if not self.cpus or len(self.online) < len(self.cpus):
@@ -47,7 +48,7 @@ class Topology:
 
 @dataclass(frozen=True)
 class Settings:
-    """What the kubelet was started with."""
+    """The CPU settings that the kubelet was started with."""
 
     options: tuple[str, ...]
     """The CPU manager's policy options that are on."""
@@ -60,9 +61,9 @@ class Kubelet:
     policy: str
     shared_pool: str
     reserved_cpus: str | None
-    """None if that could not be learnt."""
+    """None if the reserved CPUs could not be determined."""
     written_ns: int | None
-    """When it wrote its state. None if it has written again since the agent started."""
+    """When the kubelet wrote its state file. None if it wrote again after the agent started."""
     settings: Settings | None = None
 
     def __post_init__(self) -> None:
@@ -79,7 +80,8 @@ class Kubelet:
 
 @dataclass(frozen=True)
 class Assignment:
-    """CPUs that the kubelet has promised to one container, or with no container to a whole pod."""
+    """CPUs that the kubelet assigned exclusively to a container, or to a pod if `container` is
+    None."""
 
     pod_uid: str
     container: str | None
@@ -91,22 +93,23 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Threads:
-    """Threads of a pod that are alike in everything but their names."""
+    """A group of one pod's threads that differ only in their names."""
 
     pod_uid: str
     cgroup_id: str | None
     """The ID of their container or sandbox."""
     name: str
-    """Of the first of them."""
+    """The name of the first thread in the group."""
     cpus: str
-    """Their mask."""
+    """Their affinity mask: the CPUs on which the kernel lets them run."""
     count: int
     cpuset: str | None = None
-    """What their cgroup allows, if that could be read."""
+    """The CPUs that their cgroup allows, if that could be read."""
     sandbox: str | None = None
-    """The hypervisor or sandbox kernel that their process is."""
+    """The name of the hypervisor or sandbox kernel, if their process is one."""
     role: Literal["vcpu", "overhead"] | None = None
-    """Overhead is what Kata keeps outside the pod's cgroup."""
+    """`vcpu` for a virtual CPU, and `overhead` for helpers that Kata keeps outside the pod's
+    cgroup."""
 
     def __post_init__(self) -> None:
         parse_cpus(self.cpus)
@@ -133,15 +136,15 @@ class Snapshot:
     assignments: tuple[Assignment, ...]
     threads: tuple[Threads, ...]
     names: tuple[ContainerName, ...] = ()
-    """For judging without a cluster."""
+    """The containers' names, which are needed only to judge a saved snapshot without its pods."""
 
     def __post_init__(self) -> None:
         _check_time(self.taken_ns)
 
 
 @dataclass(frozen=True)
-class Site:
-    """Where a node keeps what a snapshot needs."""
+class NodePaths:
+    """The paths on a node that an agent must mount to take a snapshot."""
 
     kubelet_root: str
     config_file: str | None
@@ -151,18 +154,20 @@ class Site:
 
 @dataclass(frozen=True)
 class End:
+    """The last record of an agent's report."""
+
     records: int
-    """How many came before it, which shows if the kubelet rotated some out of the log."""
+    """How many records came before. Fewer in the log means that the kubelet has rotated it."""
     taken_ns: int = 0
     problem: str | None = None
-    """Why the agent has nothing to report."""
+    """The error, if the agent could not make its report."""
 
 
-Record = Site | Cpu | Kubelet | Assignment | Threads | End
+Record = NodePaths | Cpu | Kubelet | Assignment | Threads | End
 
 
 def to_records(snapshot: Snapshot) -> list[Record]:
-    """One short line each, however large the node."""
+    """Split a snapshot into records, so that each log line is short however large the node is."""
     kubelet = [snapshot.kubelet] if snapshot.kubelet else []
     parts: list[Record] = [*snapshot.topology.cpus, *kubelet]
     parts += [*snapshot.assignments, *snapshot.threads]
@@ -170,7 +175,7 @@ def to_records(snapshot: Snapshot) -> list[Record]:
 
 
 def snapshot_from(records: Sequence[Record]) -> Snapshot:
-    """Raises ValueError, with the reason, unless the records are whole."""
+    """Reassemble a snapshot. Raises ValueError if the agent failed or records are missing."""
     taken_ns = _end_of(records).taken_ns
     return Snapshot(
         taken_ns,
@@ -181,10 +186,10 @@ def snapshot_from(records: Sequence[Record]) -> Snapshot:
     )
 
 
-def site_from(records: Sequence[Record]) -> Site:
+def node_paths_from(records: Sequence[Record]) -> NodePaths:
     _end_of(records)
-    (site,) = (each for each in records if isinstance(each, Site))
-    return site
+    (node_paths,) = (each for each in records if isinstance(each, NodePaths))
+    return node_paths
 
 
 def _check_time(nanoseconds: int) -> None:

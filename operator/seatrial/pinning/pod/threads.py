@@ -1,4 +1,4 @@
-"""The kernel's side: on which CPUs each thread of each pod may run."""
+"""Reads from /proc on which CPUs the kernel lets each thread of each pod run."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from typing import Literal
 
 from seatrial.pinning.pod import sandboxes
 from seatrial.pinning.pod.cgroups import Cpusets, locate
-from seatrial.pinning.pod.files import numbered, read_bytes, read_text, status_field
+from seatrial.pinning.pod.files import numbered_entries, read_bytes, read_text, status_field
 from seatrial.pinning.pod.snapshot import Threads
 
 _UNKNOWN_POD = ""
@@ -18,13 +18,15 @@ _DEAD = (b"Z", b"X")
 
 
 def read_threads(root: Path, cpusets: Cpusets) -> list[Threads]:
+    """All pods' threads. Those that differ only in name are counted together, except vCPUs."""
     cpuset_of = cache(cpusets.effective)
     found = [
         threads
-        for pid in numbered(root / "proc")
+        for pid in numbered_entries(root / "proc")
         for threads in _of_process(f"{root}/proc/{pid}", cpuset_of)
     ]
-    # Kata's overhead cgroup has the ID of a sandbox whose vCPUs are in the pod's own cgroup.
+    # Kata's overhead cgroup names no pod. Find the pod by the sandbox's ID, which the cgroup of its
+    # vCPUs has too.
     pod_of = {each.cgroup_id: each.pod_uid for each in found if each.pod_uid != _UNKNOWN_POD}
     counts: Counter[Threads] = Counter()
     names: dict[Threads, str] = {}
@@ -38,24 +40,28 @@ def read_threads(root: Path, cpusets: Cpusets) -> list[Threads]:
 
 
 def _of_process(folder: str, cpuset_of: Callable[[str], str | None]) -> Iterator[Threads]:
-    tids = numbered(f"{folder}/task")
-    # On v1 a main thread that has exited shows the root cgroup, while the others run on.
-    places = (locate(read_text(f"{folder}/task/{tid}/cgroup")) for tid in tids[:1] + tids[1:][-1:])
-    home = locate(read_text(f"{folder}/cgroup")) or next(filter(None, places), None)
-    if home is None:
+    tids = numbered_entries(f"{folder}/task")
+    # On cgroup v1, a main thread that has exited shows the root cgroup while the others run on. So
+    # fall back on the first and the last thread.
+    owners = (locate(read_text(f"{folder}/task/{tid}/cgroup")) for tid in tids[:1] + tids[1:][-1:])
+    process_owner = locate(read_text(f"{folder}/cgroup")) or next(filter(None, owners), None)
+    if process_owner is None:
         return
     groups = _by_mask(folder, tids)
     sandbox = _sandbox(folder, [name for name, _, _ in groups])
     for name, mask, members in groups:
-        # A cgroup costs as much to read as a mask, and threads with one mask get one verdict.
+        # Read only one thread's cgroup per group. Reading each would double the cost of the scan,
+        # and threads with the same mask get the same verdict.
         texts = (read_text(f"{folder}/task/{tid}/cgroup") for tid in members)
         if not (cgroups := next(filter(None, texts), "")):
-            continue  # they have just exited, and would leave their container's cpuset unknown
-        place = locate(cgroups) or home
-        role: Literal["vcpu", "overhead"] | None = None if place.pod_uid else "overhead"
+            # The threads have just exited. Reporting them would make their container's cpuset
+            # unknown.
+            continue
+        owner = locate(cgroups) or process_owner
+        role: Literal["vcpu", "overhead"] | None = None if owner.pod_uid else "overhead"
         yield Threads(
-            pod_uid=place.pod_uid or _UNKNOWN_POD,
-            cgroup_id=place.cgroup_id,
+            pod_uid=owner.pod_uid or _UNKNOWN_POD,
+            cgroup_id=owner.cgroup_id,
             name=name,
             cpus=mask,
             count=len(members),
@@ -66,7 +72,7 @@ def _of_process(folder: str, cpuset_of: Callable[[str], str | None]) -> Iterator
 
 
 def _by_mask(folder: str, tids: list[int]) -> list[tuple[str, str, list[int]]]:
-    """A name, a mask, and the live threads that have it. Each vCPU stands alone."""
+    """Group a process's live threads by mask, as (name, mask, thread IDs). vCPUs stay separate."""
     groups: dict[tuple[bytes, bytes], tuple[bytes, list[int]]] = {}
     for tid in tids:
         status = read_bytes(f"{folder}/task/{tid}/status")
@@ -83,5 +89,5 @@ def _by_mask(folder: str, tids: list[int]) -> list[tuple[str, str, list[int]]]:
 
 def _sandbox(folder: str, thread_names: list[str]) -> str | None:
     by_vcpu = next(filter(None, map(sandboxes.by_vcpu, thread_names)), None)
-    # gVisor has its name only in its first argument. Nothing else of a command line is kept.
+    # gVisor can be recognized only by argv[0]. Nothing else of a command line is kept.
     return by_vcpu or sandboxes.by_program(read_text(f"{folder}/cmdline").partition("\0")[0])

@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.attach.measuring.placement import eligible_nodes, provisions_on, reached_by
+from seatrial.attach.measuring.eligibility import eligible_nodes, nodes_in_topology, provisions_on
 from seatrial.model.trial import PodOptions
 
 
@@ -52,7 +52,9 @@ def term(field, key, *values):
 )
 def test_a_volumes_topology(terms, expected):
     volume = {"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}}
-    assert reached_by([volume, {"spec": {}}, volume], [node()]) == ({"n"} if expected else set())
+    assert nodes_in_topology([volume, {"spec": {}}, volume], [node()]) == (
+        {"n"} if expected else set()
+    )
 
 
 @pytest.mark.parametrize(("zones", "expected"), [("", True), ("ba", True), ("b", False)])

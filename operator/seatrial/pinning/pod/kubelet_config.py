@@ -1,4 +1,8 @@
-"""How the kubelet was started: its flags, and the CPU manager's part of its configuration."""
+"""Finds the kubelet's process on a node, and reads its CPU manager settings.
+
+The settings come from its flags, its configuration file and its drop-in directory, merged in the
+same order as the kubelet merges them.
+"""
 
 import json
 import os
@@ -9,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from seatrial.pinning.pod.cgroups import locate
-from seatrial.pinning.pod.files import below, numbered, read_bytes, read_text, status_field
+from seatrial.pinning.pod.files import numbered_entries, read_bytes, read_text, status_field, under
 from seatrial.pinning.pod.snapshot import Settings
 
 TRUE = ("1", "t", "T", "true", "True", "TRUE")
-"""As Go reads a policy option."""
+"""The values of a policy option that the kubelet, like Go's ParseBool, reads as true."""
 
 _OPTIONS = "cpuManagerPolicyOptions"
 # Each setting that is read, with the flag that overrides it and its default.
@@ -22,31 +26,38 @@ _SETTINGS = {
     "topologyManagerPolicy": ("topology-manager-policy", "none"),
     "cpuManagerReconcilePeriod": ("cpu-manager-reconcile-period", "10s"),
 }
-_NULL = (None, "", "~", "null", "Null", "NULL")  # YAML is read as text
+# YAML scalars are loaded as strings, so these are all the spellings of null.
+_NULL = (None, "", "~", "null", "Null", "NULL")
 _BOOT_TIME_ERROR_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Launch:
+class KubeletProcess:
     flags: dict[str, str] = field(default_factory=dict)
     started: float | None = None
+    """When the process started, as Unix time."""
 
     def path(self, flag: str) -> str | None:
         value = self.flags.get(flag, "")
         return os.path.normpath(value) if value.startswith("/") else None
 
 
-def find_kubelet(root: Path) -> Launch | None:
-    """None where it is built into another program, as in k3s."""
-    folders = [root / f"proc/{pid}" for pid in numbered(root / "proc")]
+def find_kubelet(root: Path) -> KubeletProcess | None:
+    """The kubelet's process. None unless there is exactly one; k3s, for example, has none."""
+    folders = [root / f"proc/{pid}" for pid in numbered_entries(root / "proc")]
     found = list(filter(_is_the_hosts_kubelet, folders))
     if len(found) != 1:
         return None
-    return Launch(_flags(read_text(found[0] / "cmdline").split("\0")), _started(root, found[0]))
+    return KubeletProcess(
+        _flags(read_text(found[0] / "cmdline").split("\0")), _started(root, found[0])
+    )
 
 
 def _is_the_hosts_kubelet(process: Path) -> bool:
-    """Its flags decide what the next agent mounts, so no pod or user may pose as it."""
+    """Whether the process is named kubelet, runs as root, and is in no pod or PID namespace.
+
+    Its flags decide which host paths the next agent mounts, so no pod or user may pose as it.
+    """
     if read_text(process / "comm") != "kubelet" or locate(read_text(process / "cgroup")):
         return False
     status = read_bytes(process / "status")
@@ -73,21 +84,26 @@ def _started(root: Path, process: Path) -> float | None:
     return int(boot[0]) + int(fields[19]) / os.sysconf("SC_CLK_TCK")
 
 
-def read_settings(launch: Launch, files: Path) -> tuple[Settings | None, str | None]:
-    """Its settings and its reservedSystemCPUs, as far as they are known for sure."""
+def read_settings(
+    kubelet_process: KubeletProcess, files: Path
+) -> tuple[Settings | None, str | None]:
+    """The kubelet's settings and its reservedSystemCPUs. Each is None unless it is known for
+    sure."""
     try:
-        documents = (_document(path, launch) for path in _config_files(launch, files))
+        documents = (
+            _document(path, kubelet_process) for path in _config_files(kubelet_process, files)
+        )
         config: dict[str, Any] = reduce(_merged, documents, {})
         options = {name: str(value) for name, value in dict(config.get(_OPTIONS) or {}).items()}
     except (OSError, ValueError, TypeError):
-        return None, launch.flags.get("reserved-cpus")
-    if (given := launch.flags.get("cpu-manager-policy-options")) is not None:
+        return None, kubelet_process.flags.get("reserved-cpus")
+    if (given := kubelet_process.flags.get("cpu-manager-policy-options")) is not None:
         pairs = (each.partition("=") for each in given.split(","))
         options = {name.strip(): value.strip() for name, _, value in pairs}
 
     def setting(key: str) -> str:
         flag, default = _SETTINGS[key]
-        return str(launch.flags.get(flag) or config.get(key) or default)
+        return str(kubelet_process.flags.get(flag) or config.get(key) or default)
 
     reserved, topology_policy, period = map(setting, _SETTINGS)
     enabled = tuple(sorted(name for name, value in options.items() if value in TRUE))
@@ -95,7 +111,7 @@ def read_settings(launch: Launch, files: Path) -> tuple[Settings | None, str | N
 
 
 def _merged(base: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
-    """The kubelet applies each drop-in as a JSON merge patch, in which null takes a value back."""
+    """Apply a drop-in as the kubelet does: as a JSON merge patch, in which null removes a key."""
     merged = dict(base)
     for key, value in patch.items():
         if value in _NULL:
@@ -107,24 +123,28 @@ def _merged(base: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _config_files(launch: Launch, files: Path) -> list[Path]:
-    """In the order in which the kubelet merges them."""
+def _config_files(kubelet_process: KubeletProcess, files: Path) -> list[Path]:
+    """The kubelet's configuration files, in the order in which it merges them."""
     found = []
-    for flag in filter(launch.flags.get, ("config", "config-dir")):
-        path = launch.path(flag)
-        if path is None or not (local := below(files, path)).exists():
+    for flag in filter(kubelet_process.flags.get, ("config", "config-dir")):
+        path = kubelet_process.path(flag)
+        if path is None or not (local := under(files, path)).exists():
             raise FileNotFoundError(path)
         drop_ins = (each for each in local.rglob("*.conf") if not each.is_dir())
         found += sorted(drop_ins) if flag == "config-dir" else [local]
     return found
 
 
-def _document(path: Path, launch: Launch) -> dict[str, Any]:
-    if launch.started and path.stat().st_mtime > launch.started + _BOOT_TIME_ERROR_SECONDS:
+def _document(path: Path, kubelet_process: KubeletProcess) -> dict[str, Any]:
+    if (
+        kubelet_process.started
+        and path.stat().st_mtime > kubelet_process.started + _BOOT_TIME_ERROR_SECONDS
+    ):
         raise ValueError("it has changed since the kubelet read it")
     content = path.read_bytes()
     try:
-        return dict(json.loads(content))  # JSON may be indented with tabs, which YAML forbids
+        # Try JSON first, because it may be indented with tabs, which YAML forbids.
+        return dict(json.loads(content))
     except ValueError:
         import yaml
 

@@ -1,24 +1,26 @@
-"""The words for what an audit finds."""
+"""The codes, messages and remedies of a CpuPinningAudit's findings."""
 
 from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.cpusets import describe_cpus
 from seatrial.model.status import Finding
 from seatrial.model.verdict import error, warning
 from seatrial.pinning.facts import Node, Obstacle, Probe
-from seatrial.pinning.judging.expectations import KNOWN_OPTIONS, Departure
+from seatrial.pinning.judging.expectations import KNOWN_OPTIONS, SettingComparison
 from seatrial.pinning.judging.faults import Fault, Mismatch
-from seatrial.pinning.judging.subjects import Subject
-from seatrial.pinning.judging.wording import some
+from seatrial.pinning.judging.targets import Target
+from seatrial.pinning.judging.wording import short_list
 
-UNFINISHED = Obstacle("The run ended first.", "Fix what ended it, and run it again.")
-ENDED = Obstacle("Its pod ended too soon.", "Run it again when the node has room to spare.")
+UNFINISHED = Obstacle(
+    "The run ended before the check.", "Fix what ended the run, and run it again."
+)
+ENDED = Obstacle("Its pod ended before the check.", "Run it again when the node has room to spare.")
 NO_STATE = Obstacle(
     "The kubelet's cpu_manager_state was not found.",
     "Take the snapshot on a node, as root. If the kubelet's root has moved, give --kubelet-root.",
 )
 RESERVED_UNKNOWN = Obstacle(
-    "Neither the kubelet's PodResources socket nor its configuration gave the reserved CPUs, so a"
-    " pinned pod on them would go unnoticed.",
+    "Neither the kubelet's PodResources socket nor its configuration gave the reserved CPUs, so"
+    " Seatrial cannot tell whether a pinned pod runs on them.",
     "Check that no security module keeps the agent from pod-resources/kubelet.sock. For a saved"
     " snapshot, give --reserved-cpus.",
 )
@@ -30,8 +32,8 @@ UNCHECKABLE = {
         " hides processes from the agent.",
     ),
     Mismatch.CPUSET_UNREAD: Obstacle(
-        "Its threads are kept from some of its CPUs, and its cgroup's cpuset could not be read to"
-        " tell whether that is its own choice.",
+        "Its threads cannot run on some of its CPUs. Its cgroup's cpuset could not be read, so"
+        " Seatrial cannot tell whether the application chose that or the runtime did.",
         "Check that the cpuset controller is on, and that no security module hides /sys/fs/cgroup"
         " from the agent.",
     ),
@@ -41,23 +43,23 @@ UNCHECKABLE = {
     ),
 }
 
-_BLAME_RUNTIME = (
+_RUNTIME_REMEDY = (
     "Check that the runtime applies the container's cpuset, and that nothing else on the node,"
     " such as an NRI plugin or a tuning daemon, rewrites it."
 )
-_BLAME_KUBELET = "Read the CPU manager's lines in the kubelet's log, and recreate the pod."
+_KUBELET_REMEDY = "Read the CPU manager's lines in the kubelet's log, and recreate the pod."
 _FAULTS = {
-    Mismatch.NOTHING_ASSIGNED: (PinningCode.NOT_PINNED, _BLAME_KUBELET),
-    Mismatch.WRONG_NUMBER_ASSIGNED: (PinningCode.WRONG_CPUS, _BLAME_KUBELET),
+    Mismatch.NOTHING_ASSIGNED: (PinningCode.NOT_PINNED, _KUBELET_REMEDY),
+    Mismatch.WRONG_NUMBER_ASSIGNED: (PinningCode.WRONG_CPUS, _KUBELET_REMEDY),
     Mismatch.RESERVED_ASSIGNED: (
         PinningCode.ON_RESERVED_CPUS,
         "Reserve whole cores in reservedSystemCPUs, and recreate the pod.",
     ),
-    Mismatch.WIDER: (PinningCode.NOT_PINNED, _BLAME_RUNTIME),
-    Mismatch.ELSEWHERE: (PinningCode.WRONG_CPUS, _BLAME_RUNTIME),
-    Mismatch.ON_RESERVED: (PinningCode.ON_RESERVED_CPUS, _BLAME_RUNTIME),
-    Mismatch.ON_CPUS_OF_OTHERS: (PinningCode.EXCLUSIVE_CPUS_SHARED, _BLAME_RUNTIME),
-    Mismatch.NARROWER_THAN_POOL: (PinningCode.SHARED_POOL_NARROWED, _BLAME_RUNTIME),
+    Mismatch.WIDER: (PinningCode.NOT_PINNED, _RUNTIME_REMEDY),
+    Mismatch.ELSEWHERE: (PinningCode.WRONG_CPUS, _RUNTIME_REMEDY),
+    Mismatch.ON_RESERVED: (PinningCode.ON_RESERVED_CPUS, _RUNTIME_REMEDY),
+    Mismatch.ON_CPUS_OF_OTHERS: (PinningCode.EXCLUSIVE_CPUS_SHARED, _RUNTIME_REMEDY),
+    Mismatch.NARROWER_THAN_POOL: (PinningCode.SHARED_POOL_NARROWED, _RUNTIME_REMEDY),
     Mismatch.SPLIT_CORE: (
         PinningCode.SPLIT_CORE,
         "Ask for whole cores, reserve whole cores, and set the policy option full-pcpus-only.",
@@ -72,69 +74,72 @@ _FAULTS = {
     ),
     Mismatch.TOO_FEW_VCPUS: (
         PinningCode.TOO_FEW_VCPUS,
-        "Check how the runtime sizes its machine: a pinned container has no CPU quota to go by.",
+        "Check how the runtime chooses the number of vCPUs. It cannot use the CPU quota for that,"
+        " because a pinned container has none.",
     ),
     Mismatch.HELPER_ESCAPES: (
         PinningCode.SANDBOX_HELPER_ESCAPES,
         "Keep the helpers in the pod's cgroup. In Kata, set sandbox_cgroup_only to true.",
     ),
 }
-_REPORT = "The kubelet gave {who} {promise}; the kernel lets it run on {actual}. {detail}"
-_REPORTS = {
+_DEFAULT_MESSAGE = "The kubelet gave {who} {promise}; the kernel lets it run on {actual}. {detail}"
+_MESSAGES = {
     Mismatch.SPLIT_CORE: "The kubelet gave {who} {actual}; whole cores are {expected}. {detail}",
-    Mismatch.SPANS_NUMA_NODES: "The kubelet gave {who} {actual}, not of one NUMA node: {detail}.",
-    Mismatch.VCPU_COLLISION: "Although {who} has {expected}, vCPUs are held to the same CPU."
-    " {detail}",
+    Mismatch.SPANS_NUMA_NODES: "The kubelet gave {who} {actual}, which are on more than one NUMA"
+    " node: {detail}.",
+    Mismatch.VCPU_COLLISION: "Although {who} has {expected}, several vCPUs are pinned to the same"
+    " CPU. {detail}",
 }
 
 
-def called(probe: Probe) -> str:
+def describe_probe(probe: Probe) -> str:
     kind = f"{probe.cpus}-CPU" if probe.cpus else "BestEffort"
     runtime = f"runtime {probe.runtime_class}" if probe.runtime_class else "the default runtime"
     return f"the {kind} probe of {runtime}"
 
 
-def fault_finding(node: Node, who: str, subject: Subject, fault: Fault) -> Finding:
+def fault_finding(node: Node, who: str, target: Target, fault: Fault) -> Finding:
     code, remedy = _FAULTS[fault.mismatch]
     expected = describe_cpus(fault.expected)
-    pool = "its own and the shared pool" if subject.own else "the shared pool"
-    message = _REPORTS.get(fault.mismatch, _REPORT).format(
+    pool = "its own and the shared pool" if target.exclusive_cpus else "the shared pool"
+    message = _MESSAGES.get(fault.mismatch, _DEFAULT_MESSAGE).format(
         who=who,
         expected=expected,
-        promise=expected if subject.exclusive else f"{pool}, {expected}",
+        promise=expected if target.is_exclusive else f"{pool}, {expected}",
         actual=describe_cpus(fault.actual),
         detail=fault.detail,
     )
-    if subject.ephemeral:
+    if target.ephemeral:
         remedy = "End the ephemeral container. The kubelet never moves one off a pinned CPU."
     return error(code, _subject(node), message, remedy)
 
 
 def unsettled(suspicion: Finding) -> Obstacle:
+    """The reason for a fault that was seen, but that no later observation could confirm."""
     return Obstacle(
-        f"{suspicion.code} is suspected, but was not seen to outlast the kubelet's reconcile"
-        f" period. {suspicion.message}",
-        "Look again while no pinned pods are starting or stopping on the node.",
+        f"{suspicion.code} is suspected, but Seatrial could not confirm that it outlasts the"
+        f" kubelet's reconcile period. {suspicion.message}",
+        "Check again while no pinned pods are starting or stopping on the node.",
     )
 
 
 def policy_not_static(node: Node, policy: str) -> Finding:
     otherwise = (
         "give --ignore PolicyNotStatic"
-        if node.one_look_only
+        if node.from_saved_snapshot
         else "leave the node out with spec.excludeNodes, or add PolicyNotStatic to"
         " spec.thresholds.ignore"
     )
     return error(
         PinningCode.POLICY_NOT_STATIC,
         _subject(node),
-        f"The CPU manager policy of {node.name} is {policy}, so its kubelet promises no pod"
-        " exclusive CPUs.",
+        f"The CPU manager policy of {node.name} is {policy}, so its kubelet assigns no exclusive"
+        " CPUs.",
         f"Set cpuManagerPolicy to static there, or {otherwise}.",
     )
 
 
-def unexpected_config(node: Node, differences: list[Departure]) -> Finding:
+def unexpected_config(node: Node, differences: list[SettingComparison]) -> Finding:
     parts = (f"{each.setting} is {each.actual}, not {each.expected}" for each in differences)
     return error(
         PinningCode.UNEXPECTED_CONFIG,
@@ -148,16 +153,18 @@ def unknown_options(names: list[str]) -> Finding:
     return warning(
         PinningCode.UNKNOWN_OPTION,
         "spec.expect.options",
-        f"Seatrial knows no policy option named {some(names)}, and saw none on any kubelet.",
+        f"Seatrial knows no policy option named {short_list(names)}, and saw none on any kubelet.",
         f"Check the spelling. The known options are {', '.join(KNOWN_OPTIONS)}.",
     )
 
 
-def settings_unknown(unknown: list[Departure]) -> Obstacle:
+def settings_unknown(unknown: list[SettingComparison]) -> Obstacle:
     return Obstacle(
-        f"Its {', '.join(each.setting for each in unknown)} could not be read: the kubelet is part"
-        " of another program, or its configuration is out of reach or newer than its start.",
-        "Restart the kubelet if its configuration has changed, or take that out of spec.expect.",
+        f"Its {', '.join(each.setting for each in unknown)} could not be read: the kubelet is"
+        " built into another program, or its configuration file is unreadable or has changed"
+        " since it started.",
+        "Restart the kubelet if its configuration has changed, or remove that setting from"
+        " spec.expect.",
     )
 
 
@@ -165,17 +172,17 @@ def changed_probe(node: Node, probe: Probe) -> Finding:
     return warning(
         PinningCode.NOT_ELIGIBLE,
         _subject(node),
-        f"On {node.name}, admission changed {called(probe)}: {probe.ineligible}.",
+        f"On {node.name}, admission changed {describe_probe(probe)}: {probe.ineligible}.",
         "Exempt the namespace seatrial-audit from the webhook or policy that changes its pods.",
     )
 
 
-def not_eligible(node: Node, subject: Subject, reason: str) -> Finding:
+def not_eligible(node: Node, target: Target, reason: str) -> Finding:
     return warning(
         PinningCode.NOT_ELIGIBLE,
         _subject(node),
-        f"Although it looks pinned, {subject.name} has the shared pool,"
-        f" {describe_cpus(subject.promised)}: {reason}.",
+        f"Although it looks pinned, {target.name} has the shared pool,"
+        f" {describe_cpus(target.kubelet_cpus)}: {reason}.",
         "To pin it, ask for whole CPUs, give every container of the pod limits equal to its"
         " requests, and set no pod-level resources.",
     )
@@ -189,11 +196,11 @@ def unverifiable(node: Node, obstacle: Obstacle, who: str | None = None) -> Find
 
 def no_matching_workloads(namespaces: list[str], *, by_selector: bool) -> Finding:
     what = "that matches the selector " if by_selector else ""
-    where = f"in {some(namespaces)} " if namespaces else ""
+    where = f"in {short_list(namespaces)} " if namespaces else ""
     return warning(
         PinningCode.NO_MATCHING_WORKLOADS,
         "spec.workloads",
-        f"No pod {where}{what}runs on the nodes that were looked at.",
+        f"No pod {where}{what}runs on the audited nodes.",
         "Correct spec.workloads, or select the nodes on which those pods run.",
     )
 

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatrial.attach.measuring import patience
-from seatrial.attach.measuring.patience import Wait, outwait
+from seatrial.attach.measuring import timeouts
+from seatrial.attach.measuring.timeouts import PendingWait, wait_or_time_out
 from seatrial.model.attach import AttachSpec
 from seatrial.runtime.errors import CannotMeasure
 
@@ -20,7 +20,7 @@ class Scene:
         self.now, self._silent = 0, silent
         self._ends, self._broke, self._not_ready = ends, broke, not_ready
         self.storage = SimpleNamespace(nodes=self)
-        monkeypatch.setattr(patience, "time", SimpleNamespace(monotonic=lambda: self.now))
+        monkeypatch.setattr(timeouts, "time", SimpleNamespace(monotonic=lambda: self.now))
 
     @property
     def has_ended(self):
@@ -49,21 +49,23 @@ class Scene:
 @pytest.mark.parametrize(
     ("spec", "wait", "events", "expected"),
     [
-        ({}, Wait(("node",)), {"ends": 5}, (True, 5)),
-        ({}, Wait(("node",)), {}, (False, 600)),
-        ({}, Wait(("node",)), {"ends": 5, "silent": True}, (True, 600)),
-        ({}, Wait(("node",)), {"broke": 100}, (False, 600)),
-        ({}, Wait(("node",)), {"broke": 599}, (False, 720)),
-        ({}, Wait(("node",)), {"broke": 599, "ends": 630}, (True, 630)),
-        (IMPATIENT, Wait(("node",)), {}, (False, 80)),
-        (IMPATIENT, Wait(("node",), explained=True), {}, (False, 20)),
-        (IMPATIENT, Wait(), {}, (False, 20)),
+        ({}, PendingWait(("node",)), {"ends": 5}, (True, 5)),
+        ({}, PendingWait(("node",)), {}, (False, 600)),
+        ({}, PendingWait(("node",)), {"ends": 5, "silent": True}, (True, 600)),
+        ({}, PendingWait(("node",)), {"broke": 100}, (False, 600)),
+        ({}, PendingWait(("node",)), {"broke": 599}, (False, 720)),
+        ({}, PendingWait(("node",)), {"broke": 599, "ends": 630}, (True, 630)),
+        (IMPATIENT, PendingWait(("node",)), {}, (False, 80)),
+        (IMPATIENT, PendingWait(("node",), explained=True), {}, (False, 20)),
+        (IMPATIENT, PendingWait(), {}, (False, 20)),
     ],
 )
 async def test_when_it_gives_up(monkeypatch, spec, wait, events, expected):
     scene = Scene(monkeypatch, **events)
 
-    ended = await outwait(AttachSpec(**spec), scene, lambda: [] if scene.has_ended else [wait])
+    ended = await wait_or_time_out(
+        AttachSpec(**spec), scene, lambda: [] if scene.has_ended else [wait]
+    )
 
     assert (ended, scene.now) == expected
 
@@ -72,4 +74,4 @@ async def test_a_short_timeout_does_not_blame_storage_for_a_node_that_has_died(m
     scene = Scene(monkeypatch, not_ready=55)
 
     with pytest.raises(CannotMeasure, match="gone or not Ready"):
-        await outwait(AttachSpec(**IMPATIENT), scene, lambda: [Wait(("node",))])
+        await wait_or_time_out(AttachSpec(**IMPATIENT), scene, lambda: [PendingWait(("node",))])

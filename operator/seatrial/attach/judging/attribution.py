@@ -1,4 +1,8 @@
-"""Giving each part of one start's time to one cause."""
+"""Attributes the time of each phase of a pod's start to a cause, such as a slow driver.
+
+There is one function per phase. It yields pairs of a cause and its milliseconds, which add up to
+the phase. The cause is None where the evidence points to nothing in particular.
+"""
 
 import math
 import re
@@ -6,10 +10,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from seatrial.attach.facts import Attachment, Start
-from seatrial.attach.judging.phases import queue_ms, split
+from seatrial.attach.judging.phases import phase_times, queue_ms
 from seatrial.model.codes.attach import AttachCode
 
-# Kubernetes' and the drivers' own words.
+# These patterns match error messages of Kubernetes and of common CSI drivers.
 _SCHEDULERS_LIMIT = "exceed max volume count"
 _DRIVERS_LIMIT = re.compile(
     "code = ResourceExhausted|AttachmentLimitExceeded|maximum number of data disks"
@@ -24,22 +28,24 @@ _UNREGISTERED = re.compile(
 _TIMED_OUT = re.compile("DeadlineExceeded|context deadline exceeded")
 
 
-class Share(NamedTuple):
+class Delay(NamedTuple):
+    """A part of one phase, and what caused it."""
+
     phase: str
     cause: AttachCode | None
-    """A finding's code, if the evidence names one."""
+    """The code of the finding that explains the delay, if the evidence points to one."""
     ms: float
-    """Infinite where the start stuck."""
+    """Infinite if the pod was stuck in this phase."""
 
 
-def shares(start: Start) -> list[Share]:
-    spent = split(start).with_stuck_ms
+def delays_of(start: Start) -> list[Delay]:
+    spent = phase_times(start).with_stuck_ms
     return [
-        Share(
+        Delay(
             phase, AttachCode.NODE_UNAVAILABLE if start.node_lost and ms == math.inf else cause, ms
         )
         for phase, total in spent.items()
-        for cause, ms in _DIVIDERS[phase](start, total)
+        for cause, ms in _ATTRIBUTORS[phase](start, total)
     ]
 
 
@@ -47,26 +53,27 @@ def hit_volume_limit(start: Start) -> bool:
     return _SCHEDULERS_LIMIT in (start.unschedulable or "")
 
 
-def refused_attachment(start: Start) -> Attachment | None:
-    """One that had errors; for choice, one that never got past them."""
-    refused = [each for each in start.attachments if each.attach_error]
-    return max(refused, key=lambda each: (not each.attached, each.attach_errors), default=None)
+def failed_attachment(start: Start) -> Attachment | None:
+    """The pod's attachment with the most errors, preferring one that never succeeded."""
+    failed = [each for each in start.attachments if each.attach_error]
+    return max(failed, key=lambda each: (not each.attached, each.attach_errors), default=None)
 
 
 def polls_for_attach(start: Start) -> bool:
-    """Before 1.24 a kubelet looked for the attachment with exponential backoff."""
+    """True if the pod's kubelet is older than 1.24, and so polled with exponential backoff."""
     version = re.match(r"v?1\.(\d+)\.", start.kubelet_version or "")
     return bool(version and int(version[1]) < 24 and start.attachments)
 
 
-def errors_of(start: Start) -> Iterator[AttachCode]:
-    """The causes that an error proves, whatever it cost and whether or not the start was timed."""
+def error_codes(start: Start) -> Iterator[AttachCode]:
+    """Yield the causes that an error proves, however little it delayed the pod and even if the
+    start was not timed."""
     if hit_volume_limit(start):
         yield AttachCode.ATTACH_LIMIT
-    if any(each.stranded for each in start.holders):
+    if any(each.on_lost_node for each in start.blockers):
         yield AttachCode.FORCE_DETACH_WAIT
-    if refused := refused_attachment(start):
-        yield _attach_failure(refused)
+    if failed := failed_attachment(start):
+        yield _attach_failure(failed)
     if start.mount_failure:
         yield _mount_failure(start.mount_failure.message)
 
@@ -79,19 +86,20 @@ def _schedule(start: Start, ms: float) -> Parts:
 
 
 def _detach_wait(start: Start, ms: float) -> Parts:
-    if any(each.stranded for each in start.holders):
+    if any(each.on_lost_node for each in start.blockers):
         yield AttachCode.FORCE_DETACH_WAIT, ms
-    elif any(each.node != start.node for each in start.holders):
+    elif any(each.node != start.node for each in start.blockers):
         yield AttachCode.MULTI_ATTACH, ms
-    elif start.holders:
-        yield None, ms  # its own node's detach, which has a finding of its own
+    elif start.blockers:
+        # The pod waited for a detach from its own node, which SlowDetach reports.
+        yield None, ms
     else:
         yield AttachCode.SLOW_CONTROLLER_MANAGER if ms < math.inf else None, ms
 
 
 def _attach(start: Start, ms: float) -> Parts:
-    if refused := refused_attachment(start):
-        yield _attach_failure(refused), ms
+    if failed := failed_attachment(start):
+        yield _attach_failure(failed), ms
         return
     queued = queue_ms(start, ms) or 0
     yield AttachCode.ATTACH_QUEUE, queued
@@ -100,8 +108,9 @@ def _attach(start: Start, ms: float) -> Parts:
 
 
 def _node_status(start: Start, ms: float) -> Parts:
-    # The controller manager looks less often the longer an attach takes, which is no overload.
-    expected = 500 + split(start).phases_ms.get("attach", 0) / 10
+    # The longer an attach takes, the less often the controller manager checks it. A delay in
+    # proportion to the attach is therefore no sign of overload.
+    expected = 500 + phase_times(start).phases_ms.get("attach", 0) / 10
     yield AttachCode.SLOW_CONTROLLER_MANAGER if 2 * expected < ms < math.inf else None, ms
 
 
@@ -112,29 +121,34 @@ def _kubelet_report(_: Start, ms: float) -> Parts:
 def _mount(start: Start, ms: float) -> Parts:
     if start.mount_failure:
         yield _mount_failure(start.mount_failure.message), ms
-    elif start.visit and start.visit.ownership_seconds is not None:
-        walk = min(start.visit.ownership_seconds * 1000, ms)
-        yield from ((AttachCode.OWNERSHIP_CHANGE, walk), (AttachCode.SLOW_MOUNT, ms - walk))
+    elif start.report and start.report.ownership_seconds is not None:
+        chown_ms = min(start.report.ownership_seconds * 1000, ms)
+        yield from ((AttachCode.OWNERSHIP_CHANGE, chown_ms), (AttachCode.SLOW_MOUNT, ms - chown_ms))
     elif start.ownership_event:
         yield AttachCode.OWNERSHIP_CHANGE, ms
-    elif start.other_failure or (ms < math.inf and _may_hide_a_wait(start)):
+    elif start.other_failure or (ms < math.inf and _may_include_kubelet_wait(start)):
         yield None, ms
-    elif start.namespace and not start.exact:
-        yield None, ms  # the Event that ended its mount may have come unseen
-    elif start.always_changes_owner and any(each.ownable for each in start.volumes):
+    elif start.namespace and not start.timing_reliable:
+        # The mount may have ended long ago, with an Event that the watch missed.
+        yield None, ms
+    elif start.always_changes_owner and any(each.supports_fs_group for each in start.volumes):
         yield AttachCode.OWNERSHIP_CHANGE, ms
     else:
         yield AttachCode.SLOW_MOUNT, ms
 
 
-def _may_hide_a_wait(start: Start) -> bool:
-    """The kubelet's backoff, or its tick on a volume still in use, shows in no object."""
+def _may_include_kubelet_wait(start: Start) -> bool:
+    """True if the mount phase may include a wait that no API object shows.
+
+    That is an old kubelet's backoff, or the wait for a node status update when the volume was still
+    attached.
+    """
     return polls_for_attach(start) or any(each.reused for each in start.volumes)
 
 
 def _start(start: Start, ms: float) -> Parts:
     creating = 0.0
-    if start.pulled and start.container_created and start.exact:
+    if start.pulled and start.container_created and start.timing_reliable:
         creating = min(max(start.container_created - start.pulled, 0) * 1000, ms)
     yield from ((AttachCode.SLOW_CONTAINER_CREATE, creating), (None, ms - creating))
 
@@ -153,7 +167,7 @@ def _mount_failure(message: str) -> AttachCode:
     return AttachCode.MOUNT_TIMEOUT if _TIMED_OUT.search(message) else AttachCode.MOUNT_ERROR
 
 
-_DIVIDERS = {
+_ATTRIBUTORS = {
     "schedule": _schedule,
     "detachWait": _detach_wait,
     "attach": _attach,

@@ -1,8 +1,10 @@
-"""The cluster's attachments, joined with what their nodes say of them.
+"""Records the history of the cluster's VolumeAttachments, from watches of them and of Nodes.
 
 Watches of different kinds are not ordered against each other, so nothing here assumes an order.
-Most attachments and nodes have nothing to do with a run: it keeps no record of an attachment until
-that changes or is asked for, and reads a node only while it is down or an attach is under way.
+
+Most attachments and nodes have nothing to do with a run. To save memory and time, an existing
+attachment gets a record only once it changes or is looked up, and a Node's volume lists are read
+only while the node is down or an attach is in progress there.
 """
 
 import hashlib
@@ -19,40 +21,41 @@ _CSI_PREFIX = "kubernetes.io/csi/"
 Lookup = Callable[[str], Json | None]
 
 
-class Ledger:
+class AttachmentTracker:
     def __init__(self, node: Lookup, csi_node: Lookup, keep_seconds: float) -> None:
-        """An attachment is remembered for `keep_seconds` after it has gone."""
+        """An attachment's record is kept for `keep_seconds` after it was detached."""
         self._node, self._csi_node = node, csi_node
         self._keep_seconds = keep_seconds
         self._opened = 0.0
-        self._dormant: dict[str, list[Json]] = {}
-        """By volume: those that were attached when the run began, and have no record yet."""
+        self._preexisting: dict[str, list[Json]] = {}
+        """By volume, the objects that were attached when the run began and have no record yet."""
         self._by_uid: dict[str, Attachment] = {}
         self._by_volume: dict[str, list[Attachment]] = {}
         self._by_node: defaultdict[str, dict[str, Attachment]] = defaultdict(dict)
-        """Those that still exist, by their names."""
+        """By node and then by name, the attachments that still exist."""
         self._deleted_nodes: dict[str, Json] = {}
-        """Only those that went with volumes in use."""
+        """The Nodes that were deleted while they still had volumes in use."""
         self._waiting: defaultdict[str, set[str]] = defaultdict(set)
-        """By driver: the UIDs of those that its attacher has yet to attach or detach."""
+        """By driver, the UIDs of the attachments that its attacher has yet to attach or detach."""
         self._last_error: dict[str, Json] = {}
-        self._released: deque[Attachment] = deque()
+        self._detached: deque[Attachment] = deque()
 
     def open(self, attachments: Iterable[Json], at: float) -> None:
-        """Begin with those that exist."""
+        """Take in the VolumeAttachments that exist when the run begins."""
         self._opened = at
-        for obj in attachments:  # there may be tens of thousands, so this avoids `dig`
+        # There may be tens of thousands, so this loop avoids the slower `dig`.
+        for obj in attachments:
             volume = obj["spec"]["source"].get("persistentVolumeName")
             if obj.get("status", {}).get("attached") and "deletionTimestamp" not in obj["metadata"]:
-                self._dormant.setdefault(volume, []).append(obj)
+                self._preexisting.setdefault(volume, []).append(obj)
             else:
                 self.on_attachment(Change("ADDED", obj, at))
 
     def of(self, volume: str | None) -> list[Attachment]:
-        """Oldest first."""
+        """The known attachments of a PersistentVolume, oldest first."""
         if volume is None:
             return []
-        self._wake(volume)
+        self._track_preexisting(volume)
         return self._by_volume.get(volume, [])
 
     def registration(self, driver: str | None, node: str | None) -> Json | None:
@@ -63,20 +66,21 @@ class Ledger:
     def on_attachment(self, change: Change) -> None:
         obj, at, uid = change.object, change.at, uid_of(change.object)
         volume = dig(obj, "spec", "source", "persistentVolumeName")
-        if volume is None:  # an inline volume, which no claim leads to
+        # An inline volume has no claim, so it is never timed.
+        if volume is None:
             return
-        self._wake(volume)
+        self._track_preexisting(volume)
         record = self._by_uid.get(uid) or self._add(obj, volume, at)
         if dig(obj, "metadata", "finalizers"):
             record.picked_up = record.picked_up or at
         if dig(obj, "status", "attached") and not record.attached:
             record.attached = at
-            self._recount_refused(record.node)
+            self._recount_for_failed(record.node)
         if is_deleting(obj) or change.type == "DELETED":
-            record.release_asked = record.release_asked or at
-        self._note_errors(record, obj)
+            record.detach_requested = record.detach_requested or at
+        self._record_errors(record, obj)
         waiting = self._waiting[record.driver]
-        (waiting.add if record.release_asked or not record.attached else waiting.discard)(uid)
+        (waiting.add if record.detach_requested or not record.attached else waiting.discard)(uid)
         if change.type == "DELETED":
             self._close(record, obj, at)
 
@@ -89,15 +93,15 @@ class Ledger:
         if records := self._by_node.get(name):
             _read_node(node, records, change.at, down=gone or not is_ready(node))
 
-    def _wake(self, volume: str) -> None:
-        for obj in self._dormant.pop(volume, ()):
+    def _track_preexisting(self, volume: str) -> None:
+        for obj in self._preexisting.pop(volume, ()):
             record = self._add(obj, volume, self._opened)
             record.attached = record.listed = record.in_use = self._opened
 
     def _add(self, obj: Json, volume: str, at: float) -> Attachment:
         driver = obj["spec"]["attacher"]
         record = Attachment(volume, obj["spec"]["nodeName"], driver, requested=at)
-        record.ahead = len(self._waiting[driver])
+        record.queued_ahead = len(self._waiting[driver])
         self._by_uid[uid_of(obj)] = self._by_node[record.node][name_of(obj)] = record
         self._by_volume.setdefault(volume, []).append(record)
         present = self._node(record.node)
@@ -105,8 +109,8 @@ class Ledger:
             _read_node(node, {name_of(obj): record}, at, down=not (present and is_ready(node)))
         return record
 
-    def _note_errors(self, record: Attachment, obj: Json) -> None:
-        """Success erases an error from the object, so each is kept as it passes."""
+    def _record_errors(self, record: Attachment, obj: Json) -> None:
+        """Keep each error when it appears, because a later success erases it from the object."""
         record.detach_error = dig(obj, "status", "detachError", "message") or record.detach_error
         error = dig(obj, "status", "attachError")
         if not error or error == self._last_error.get(uid_of(obj)):
@@ -114,17 +118,29 @@ class Ledger:
         self._last_error[uid_of(obj)] = error
         record.attach_errors += 1
         record.attach_error = error.get("message") or "no reason is given"
-        record.neighbours = self._attached_beside(record)
-        record.slots = dig(self.registration(record.driver, record.node), "allocatable", "count")
+        record.attached_on_node = self._count_attached_on_node(record)
+        record.node_limit = dig(
+            self.registration(record.driver, record.node), "allocatable", "count"
+        )
 
-    def _recount_refused(self, node: str) -> None:
-        """A refusal is quicker than the attaches that took the last slots."""
+    def _recount_for_failed(self, node: str) -> None:
+        """Update `attached_on_node` for the node's failing attachments.
+
+        An error about a full node can arrive before the attaches that filled the node have
+        completed.
+        """
         for each in self._by_node[node].values():
             if each.attach_error and not each.attached:
-                each.neighbours = max(each.neighbours, self._attached_beside(each))
+                each.attached_on_node = max(
+                    each.attached_on_node, self._count_attached_on_node(each)
+                )
 
-    def _attached_beside(self, record: Attachment) -> int:
-        """The node's status has the dormant ones too, but is late with the newest."""
+    def _count_attached_on_node(self, record: Attachment) -> int:
+        """Count the driver's volumes that are attached to the record's node.
+
+        Both sources are needed: the records lack the preexisting attachments, and the Node's status
+        lags behind the newest.
+        """
         prefix = f"{_CSI_PREFIX}{record.driver}^"
         listed = [it for it in _listed(self._node(record.node)) if it.startswith(prefix)]
         others = self._by_node[record.node].items()
@@ -132,21 +148,22 @@ class Ledger:
         return len(attached | {attachment_name(each, record.node) for each in listed})
 
     def _close(self, record: Attachment, obj: Json, at: float) -> None:
-        record.released = at
+        record.detached = at
         del self._by_uid[uid_of(obj)]
         self._last_error.pop(uid_of(obj), None)
         self._waiting[record.driver].discard(uid_of(obj))
         self._by_node[record.node].pop(name_of(obj), None)
-        self._released.append(record)
-        while (self._released[0].released or at) < at - self._keep_seconds:
-            old = self._released.popleft()
+        self._detached.append(record)
+        while (self._detached[0].detached or at) < at - self._keep_seconds:
+            old = self._detached.popleft()
             self._by_volume[old.volume] = [each for each in self.of(old.volume) if each is not old]
             if not self._by_volume[old.volume]:
                 del self._by_volume[old.volume]
 
 
 def _read_node(node: Json, records: dict[str, Attachment], at: float, *, down: bool) -> None:
-    if not down and all(it.listed and it.in_use and not it.stranded for it in records.values()):
+    """Update the records of a node's attachments from the volume lists in its status."""
+    if not down and all(it.listed and it.in_use and not it.on_lost_node for it in records.values()):
         return
     listed, in_use = (
         {attachment_name(each, name_of(node)) for each in volumes}
@@ -157,8 +174,8 @@ def _read_node(node: Json, records: dict[str, Attachment], at: float, *, down: b
             record.listed = record.listed or at
         if name in in_use:
             record.in_use = record.in_use or at
-        if record.release_asked is None:
-            record.stranded = down and name in in_use
+        if record.detach_requested is None:
+            record.on_lost_node = down and name in in_use
 
 
 def _listed(node: Json | None) -> list[str]:
@@ -166,10 +183,10 @@ def _listed(node: Json | None) -> list[str]:
 
 
 def attachment_name(unique_name: str, node: str) -> str:
-    """The VolumeAttachment for an entry of a node's status.
+    """The name of the VolumeAttachment for an entry in a Node's volumesAttached or volumesInUse.
 
     Kubernetes derives both from the volume's handle, so they can be matched without reading the
-    PersistentVolume, which would not even show the handle of a migrated in-tree volume.
+    PersistentVolume. For a migrated in-tree volume, that would not even show the handle.
     """
     driver, _, handle = unique_name.removeprefix(_CSI_PREFIX).partition("^")
     return "csi-" + hashlib.sha256(f"{handle}{driver}{node}".encode()).hexdigest()

@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.model.pinning import Workloads
-from seatrial.pinning.measuring.entitlement import is_selected, read_pod
+from seatrial.pinning.measuring.pod_requests import is_selected, read_pod
 from seatrial.pinning.workloads import why_ineligible
 
 RUNNING = {"name": "main", "containerID": "cri-o://abc", "state": {"running": {}}}
@@ -37,7 +37,7 @@ def pod(main=None, qos="Guaranteed", granted=None, allocated=None, metadata=None
         (pod(container(cpu="1", limit="2"), "Burstable"), (), None),
         (pod({"name": "main"}, "BestEffort"), (), None),
         (pod(container(cpu="1500m")), (), "1500m, is not a whole number"),
-        (pod(granted="1500m"), (), "resize from 1500m to 2 CPUs is not in force"),
+        (pod(granted="1500m"), (), "resize from 1500m to 2 CPUs has not been applied"),
         (pod(resources={"limits": {"cpu": "2"}}), (), "pod-level resources"),
         (pod(container(memory=None), "Burstable"), (), "main the memory limit is missing"),
         (
@@ -50,7 +50,7 @@ def pod(main=None, qos="Guaranteed", granted=None, allocated=None, metadata=None
 def test_what_a_container_is_owed_or_why_it_only_looks_pinned(given, owed, reason):
     (main,) = read_pod(given).containers
 
-    assert (main.id, main.owed) == ("abc", owed)
+    assert (main.id, main.expected_cpu_counts) == ("abc", owed)
     assert reason in main.ineligible if reason else main.ineligible is None
 
 
@@ -68,7 +68,7 @@ def test_running_sidecars_and_ephemeral_containers_count_and_ended_ones_do_not()
     read = read_pod(given)
 
     assert read.init_containers == {"setup"}
-    assert [(each.name, each.owed, each.ephemeral) for each in read.containers] == [
+    assert [(each.name, each.expected_cpu_counts, each.ephemeral) for each in read.containers] == [
         ("mesh", (2,), False),
         ("main", (2,), False),
         ("debug", (), True),

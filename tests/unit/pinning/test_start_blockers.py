@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.kube.informer import Change
-from seatrial.pinning.measuring.holdups import Holdups
+from seatrial.pinning.measuring.start_blockers import StartBlockers
 
 
 @pytest.mark.parametrize(
@@ -16,12 +16,12 @@ from seatrial.pinning.measuring.holdups import Holdups
     ],
 )
 def test_a_pod_is_held_by_its_own_failure_until_its_image_is_reached(events, held_by):
-    holdups = Holdups()
+    blockers = StartBlockers()
     for each in events:
         uid, reason = each.split()
         event = {"involvedObject": {"uid": uid}, "reason": reason, "message": each}
-        holdups.note(Change("ADDED", event, 0))
+        blockers.on_event(Change("ADDED", event, 0))
 
-    obstacle = holdups.of({"metadata": {"uid": "a"}})
+    obstacle = blockers.of({"metadata": {"uid": "a"}})
 
     assert (obstacle and obstacle.message) == held_by

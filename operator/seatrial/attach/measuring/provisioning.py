@@ -1,4 +1,4 @@
-"""The provisioning of the probe's own claims."""
+"""Times how long the probe's PersistentVolumeClaims take to be Bound, and keeps any error."""
 
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, name_of
@@ -9,9 +9,9 @@ _SELECTED_NODE = "volume.kubernetes.io/selected-node"
 class Provisioning:
     def __init__(self, claims: list[str]) -> None:
         self.took_ms: dict[str, float] = {}
-        """By claim, for those that are bound."""
+        """The provisioning time of each claim that is Bound, by name."""
         self.error: str | None = None
-        """The provisioner's latest."""
+        """The message of the latest ProvisioningFailed Event."""
         self._claims = set(claims)
         self._created: dict[str, float] = {}
         self._given_a_node: dict[str, float] = {}

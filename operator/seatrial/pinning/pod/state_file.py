@@ -1,4 +1,4 @@
-"""The kubelet's promises: the CPU manager's state file."""
+"""Reads the kubelet's `cpu_manager_state` file: its policy, shared pool and CPU assignments."""
 
 import json
 import os
@@ -13,11 +13,13 @@ STATE_FILE = "cpu_manager_state"
 def read_state(path: Path) -> tuple[Kubelet, list[Assignment]]:
     with path.open("rb") as file:
         content, about = file.read(), os.fstat(file.fileno())
-    # The kubelet replaces the file at each write. A mount keeps the old one, which has no link.
+    # The kubelet replaces the file at each write, and a mount keeps showing the old one. A link
+    # count of 0 therefore means that the kubelet has written since, at an unknown time.
     written_ns = about.st_mtime_ns if about.st_nlink else None
     try:
         state = _map(json.loads(content), "it")
-        if "data" in state:  # the fourth format wraps the others
+        # Version 4 of the format holds the state as a JSON string under "data".
+        if "data" in state:
             state = _map(json.loads(_text(state["data"], "data")), "data")
         policy, pool = (_text(state.get(key), key) for key in ("policyName", "defaultCpuSet"))
         assignments = [

@@ -1,4 +1,8 @@
-"""An audit's pods on one node: starting them, hearing from them, and removing them."""
+"""Manages a CpuPinningAudit's pods on one node: creates them, reads their logs, deletes them.
+
+The first agent pod finds out where the kubelet's files are. Each later agent mounts those files and
+prints one snapshot of the node's CPU assignments and threads.
+"""
 
 import time
 from collections.abc import Callable, Sequence
@@ -16,9 +20,16 @@ from seatrial.model.codes.common import CommonCode
 from seatrial.model.pinning import PinningSpec
 from seatrial.pinning import workloads
 from seatrial.pinning.facts import Obstacle
-from seatrial.pinning.measuring.holdups import Holdups
+from seatrial.pinning.measuring.start_blockers import StartBlockers
 from seatrial.pinning.pod.probe import GuestView
-from seatrial.pinning.pod.snapshot import End, Record, Site, Snapshot, site_from, snapshot_from
+from seatrial.pinning.pod.snapshot import (
+    End,
+    NodePaths,
+    Record,
+    Snapshot,
+    node_paths_from,
+    snapshot_from,
+)
 from seatrial.runtime.errors import CannotMeasure, explain
 from seatrial.runtime.pods import has_started, tracker, why_waiting
 from seatrial.runtime.records import read_records
@@ -26,26 +37,28 @@ from seatrial.runtime.run import Run
 
 T = TypeVar("T")
 
-_START_SECONDS = 300  # it may have to pull the image
-_RETRY_SECONDS = 15  # the scheduler and the kubelet both try again within this
+# A pod may have to pull the image first.
+_START_SECONDS = 300
+# How long a pod may stay blocked. The scheduler and the kubelet both retry within this time.
+_BLOCKED_SECONDS = 15
 _UNFINISHED = "status.phase!=Succeeded,status.phase!=Failed"
 
 
 @dataclass
-class Visit:
+class NodeSession:
     run: Run[PinningSpec]
     node: str
     number: int
-    """Tells this node's pods from those of the run's other nodes."""
+    """The node's index in the run, which makes the names of its pods unique."""
     pods: Informer
     events: Informer
-    holdups: Holdups
+    blockers: StartBlockers
     report: Callable[[str], None]
-    """Tells the user what is happening."""
+    """Shows a progress message in the audit's status."""
     _created: list[Json] = field(default_factory=list)
-    _site: Site | None = None
+    _node_paths: NodePaths | None = None
     _version: int = 0
-    """The latest resource version in which one of its pods was seen to have started."""
+    """The latest resourceVersion at which one of this session's pods was seen to have started."""
 
     async def create(self, manifest: Json) -> Json:
         try:
@@ -60,29 +73,34 @@ class Visit:
         return self._created[-1]
 
     async def started(self, pod: Json) -> Json:
-        """No node will be added for this pod, so one that is held up is soon given up."""
+        """Wait for the pod to start, and return its latest state. Raises CannotMeasure if it does
+        not.
+
+        The pod is pinned to this node, so no autoscaler can help it, and a blocked pod is soon
+        given up.
+        """
         latest = tracker(self.pods, pod)
 
-        def started_or_held() -> bool:
-            return has_started(latest()) or self.holdups.of(latest()) is not None
+        def started_or_blocked() -> bool:
+            return has_started(latest()) or self.blockers.of(latest()) is not None
 
-        def started_or_freed() -> bool:
-            return has_started(latest()) or self.holdups.of(latest()) is None
+        def started_or_unblocked() -> bool:
+            return has_started(latest()) or self.blockers.of(latest()) is None
 
         informers, deadline = (self.pods, self.events), time.monotonic() + _START_SECONDS
         while (left := deadline - time.monotonic()) > 0:
-            await within(left, started_or_held, *informers)
+            await within(left, started_or_blocked, *informers)
             if has_started(now := latest()):
                 self._version = max(self._version, int(now["metadata"]["resourceVersion"]))
                 return now
-            if self.holdups.of(now):
+            if self.blockers.of(now):
                 since = time.monotonic()
-                freed = await within(_RETRY_SECONDS, started_or_freed, *informers)
-                # While the watch is broken, the pod may have started unseen.
-                if not freed and self.pods.unbroken_since(since):
+                unblocked = await within(_BLOCKED_SECONDS, started_or_unblocked, *informers)
+                # Don't give up while the watch is disconnected: the pod may have started meanwhile.
+                if not unblocked and self.pods.unbroken_since(since):
                     break
         if self.pods.live:
-            cause = self.holdups.of(latest()) or Obstacle(
+            cause = self.blockers.of(latest()) or Obstacle(
                 why_waiting(latest()) or "no reason is given", "Check the pod's Events."
             )
             message = f"The pod {name_of(pod)} did not start: {cause.message}"
@@ -92,32 +110,43 @@ class Visit:
         raise Unavailable(f"the watch of pods broke, and {name_of(pod)} was not seen to start")
 
     async def list_pods(self) -> list[Json]:
-        """The node's, or with workloads off only the audit's. A list costs less than a watch."""
-        await self._survey()  # which may take minutes, and gives the first version
+        """List the node's unfinished pods, or only the audit's own if spec.workloads is disabled.
+
+        They are needed only once per snapshot, so a list costs less than a watch.
+        """
+        # Run the first agent before listing. It may take minutes to start, and it sets `_version`.
+        await self._discover_paths()
         owner = self.run.owner
         scope = None if self.run.spec.workloads.enabled else owner.namespace
         query = Query(PODS, scope, fields=f"spec.nodeName={self.node},{_UNFINISHED}")
         return await owner.runner.list_cached(query, not_older_than=str(self._version))
 
     async def snapshot(self) -> Snapshot:
-        """By a fresh agent, since a mount of the state file misses the kubelet's later writes."""
-        site = await self._survey()
+        """Take a snapshot with a new agent pod.
+
+        An agent cannot be reused: the kubelet replaces its state file at each write, and a mount
+        keeps showing the old file.
+        """
+        node_paths = await self._discover_paths()
         try:
-            return await self._ask_agent(site, snapshot_from)
+            return await self._ask_agent(node_paths, snapshot_from)
         except CannotMeasure as problem:
-            # A kubelet in a container may have its configuration at a path that the host lacks.
+            # A kubelet in a container may have its configuration at a path that the host lacks. If
+            # that mount failed, go on without the configuration.
             if not any(f'volume "{name}"' in str(problem) for name in ("config", "config-dir")):
                 raise
-        self._site = replace(site, config_file=None, config_folder=None)
-        return await self._ask_agent(self._site, snapshot_from)
+        self._node_paths = replace(node_paths, config_file=None, config_folder=None)
+        return await self._ask_agent(self._node_paths, snapshot_from)
 
-    async def _survey(self) -> Site:
-        self._site = self._site or await self._ask_agent(None, site_from)
-        return self._site
+    async def _discover_paths(self) -> NodePaths:
+        self._node_paths = self._node_paths or await self._ask_agent(None, node_paths_from)
+        return self._node_paths
 
-    async def _ask_agent(self, site: Site | None, read: Callable[[Sequence[Record]], T]) -> T:
+    async def _ask_agent(
+        self, node_paths: NodePaths | None, read: Callable[[Sequence[Record]], T]
+    ) -> T:
         suffix = f"{self.number}-agent-{len(self._created)}"
-        manifest = workloads.agent_pod(self.run, suffix, self.node, site)
+        manifest = workloads.agent_pod(self.run, suffix, self.node, node_paths)
         pod = await self.started(await self.create(manifest))
         records = await read_records(self.run.owner, pod, get_args(Record), End)
         try:
@@ -130,7 +159,7 @@ class Visit:
             ) from None
 
     async def guest_view(self, probe: Json) -> str | None:
-        """No verdict rests on it, so a probe that says nothing is no obstacle."""
+        """The CPUs that the probe sees from inside, or None. No verdict depends on them."""
         with suppress(CannotMeasure):
             return (await read_records(self.run.owner, probe, (), GuestView))[-1].cpus
         return None

@@ -1,4 +1,8 @@
-"""What a pod asked for, and what the static policy owes each of its containers for that."""
+"""Works out from a Pod object how many exclusive CPUs each of its containers should have.
+
+The kubelet's static policy assigns them to a container whose pod is Guaranteed and whose CPU
+request is a whole number.
+"""
 
 from fractions import Fraction
 
@@ -27,7 +31,10 @@ def is_selected(pod: Json, workloads: Workloads) -> bool:
 
 
 def read_pod(pod: Json, *, selected: bool = True) -> Pod:
-    """With its running containers. One that is being deleted has none: it may lose its CPUs."""
+    """Summarize a pod and its running containers.
+
+    A pod that is being deleted is given no containers, because it may lose its CPUs at any moment.
+    """
     annotations, spec = dig(pod, "metadata", "annotations") or {}, pod["spec"]
     running = []
     for kind, statuses in () if is_deleting(pod) else _STATUSES.items():
@@ -35,15 +42,17 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
         for container in spec.get(kind) or []:
             status = by_name.get(name := container["name"], {})
             if dig(status, "state", "running") is not None and status.get("containerID"):
-                owed, ineligible = _entitlement(pod, container, status)
+                expected, ineligible = _expected_exclusive_cpus(pod, container, status)
                 running.append(
                     Container(
                         name,
                         status["containerID"].rpartition("://")[2],
-                        owed,
+                        expected,
                         ineligible,
                         ephemeral=kind == "ephemeralContainers",
-                        runtime_placed=_is_runtime_placed(annotations, status, pinned=bool(owed)),
+                        runtime_placed=_is_runtime_placed(
+                            annotations, status, pinned=bool(expected)
+                        ),
                     )
                 )
     initial = spec.get("initContainers") or []
@@ -59,41 +68,56 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
 
 
 def _is_runtime_placed(annotations: Json, status: Json, *, pinned: bool) -> bool:
-    """Whether CRI-O departs from the kubelet's set on purpose. Other runtimes ignore these."""
+    """Whether annotations tell CRI-O to use other CPUs than the kubelet assigned.
+
+    Other runtimes ignore these annotations.
+    """
     name = status["name"]
     # OpenShift's management pods get the reserved CPUs.
     partitioned = f"resources.workload.openshift.io/{name}" in annotations and any(
         key.startswith("target.workload.openshift.io/") for key in annotations
     )
-    # A pinned container gets CRI-O's shared_cpuset too.
+    # With this annotation, a pinned container gets CRI-O's shared_cpuset as well as its own CPUs.
     shares = pinned and annotations.get(f"cpu-shared.crio.io/{name}") == "enable"
     return status["containerID"].startswith("cri-o://") and (partitioned or shares)
 
 
-def _entitlement(pod: Json, container: Json, status: Json) -> tuple[tuple[int, ...], str | None]:
-    """How many CPUs it is owed, or else why it only looks pinned."""
+def _expected_exclusive_cpus(
+    pod: Json, container: Json, status: Json
+) -> tuple[tuple[int, ...], str | None]:
+    """The acceptable numbers of exclusive CPUs for a container, and why it gets none.
+
+    The reason is given only if the container's resources look as if it were meant to be pinned.
+    """
     asked = _amount(container, "requests", "cpu")
-    # A resize shows first in the spec, then in what is allocated, and last in what is applied.
-    # The CPU manager goes by the second. The third is only worked back from the runtime's shares.
+    # A resize shows first in the spec, then in status.allocatedResources, and last in
+    # status.resources. The CPU manager follows allocatedResources. status.resources is only derived
+    # from the runtime's CPU shares.
     applied = _amount(status, "requests", "cpu") or asked
     granted = parse_quantity(dig(status, "allocatedResources", "cpu") or 0) or applied
     sizes = (granted, applied, asked)
     whole = tuple(dict.fromkeys(int(n) for n in sizes if n and n.denominator == 1))
     if (qos := dig(pod, "status", "qosClass")) != "Guaranteed":
         looks_pinned = whole and asked == _amount(container, "limits", "cpu")
-        return (), f"its pod is {qos}, not Guaranteed{_spoiler(pod)}" if looks_pinned else None
+        return (
+            (),
+            f"its pod is {qos}, not Guaranteed{_why_not_guaranteed(pod)}" if looks_pinned else None,
+        )
     if any(dig(pod, "spec", "resources", kind) for kind in ("requests", "limits")):
         pod_level = "its pod has pod-level resources, which turn exclusive CPUs off"
         return (), pod_level if whole else None
     if granted.denominator == 1:
         return whole, None
     if asked in whole:
-        return (), f"its resize from {format_quantity(granted)} to {asked} CPUs is not in force"
+        return (
+            (),
+            f"its resize from {format_quantity(granted)} to {asked} CPUs has not been applied",
+        )
     fraction = f"its CPU request, {format_quantity(granted)}, is not a whole number"
     return (), fraction if granted > 1 else None
 
 
-def _spoiler(pod: Json) -> str:
+def _why_not_guaranteed(pod: Json) -> str:
     for container in [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or [])]:
         for resource in ("cpu", "memory"):
             request, limit = (_amount(container, kind, resource) for kind in ("requests", "limits"))
@@ -103,5 +127,5 @@ def _spoiler(pod: Json) -> str:
     return ""
 
 
-def _amount(holder: Json, kind: str, resource: str) -> Fraction:
-    return parse_quantity(dig(holder, "resources", kind, resource) or 0)
+def _amount(container_or_status: Json, kind: str, resource: str) -> Fraction:
+    return parse_quantity(dig(container_or_status, "resources", kind, resource) or 0)

@@ -1,4 +1,7 @@
-"""Which nodes can take the probe's pods and volumes. The scheduler has the last word."""
+"""Works out which nodes can take the probe's pods and volumes, by labels, taints and topology.
+
+This only selects candidates. The scheduler may still refuse a pod, for example on a full node.
+"""
 
 from collections.abc import Iterable
 
@@ -10,7 +13,7 @@ from seatrial.model.trial import PodOptions
 
 
 def eligible_nodes(nodes: Iterable[Json], options: PodOptions | None) -> list[Json]:
-    """Those on which the probe's pods may run, by name."""
+    """The Ready, schedulable nodes that spec.pods allows, sorted by name."""
     options = options or PodOptions()
     selector = {"matchLabels": {"kubernetes.io/os": "linux", **(options.node_selector or {})}}
 
@@ -26,13 +29,17 @@ def eligible_nodes(nodes: Iterable[Json], options: PodOptions | None) -> list[Js
     return sorted(filter(admits, nodes), key=name_of)
 
 
-def reached_by(volumes: Iterable[Json], nodes: list[Json]) -> set[str]:
-    """Hundreds of volumes have few topologies, and each is tried on thousands of nodes."""
+def nodes_in_topology(volumes: Iterable[Json], nodes: list[Json]) -> set[str]:
+    """The names of the nodes that can use all of the PersistentVolumes.
+
+    Hundreds of volumes have only a few distinct topologies, so each topology is tested only once
+    against what may be thousands of nodes.
+    """
     distinct = {repr(dig(each, "spec", "nodeAffinity")): each for each in volumes}.values()
-    return {name_of(node) for node in nodes if all(reaches(each, node) for each in distinct)}
+    return {name_of(node) for node in nodes if all(is_in_topology(each, node) for each in distinct)}
 
 
-def reaches(volume: Json, node: Json) -> bool:
+def is_in_topology(volume: Json, node: Json) -> bool:
     """Whether the PersistentVolume's topology includes the node."""
     terms = dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms")
     return terms is None or any(
@@ -43,6 +50,7 @@ def reaches(volume: Json, node: Json) -> bool:
 
 
 def provisions_on(storage_class: Json | None, node: Json) -> bool:
+    """Whether the StorageClass's allowedTopologies include the node."""
     terms = dig(storage_class, "allowedTopologies")
     return not terms or any(
         all(_labels(node).get(each["key"]) in each["values"] for each in requirements)

@@ -8,8 +8,8 @@ from contextlib import nullcontext
 import pytest
 
 from seatrial.kube.errors import Unavailable
-from seatrial.pinning.measuring import visit
-from seatrial.pinning.measuring.holdups import Holdups
+from seatrial.pinning.measuring import node_session
+from seatrial.pinning.measuring.start_blockers import StartBlockers
 from seatrial.runtime.errors import CannotMeasure
 
 METADATA = {"name": "probe", "uid": "u", "resourceVersion": "7"}
@@ -38,11 +38,13 @@ class Watch:
 
 @pytest.fixture(autouse=True)
 def _impatient(monkeypatch):
-    monkeypatch.setattr(visit, "_RETRY_SECONDS", 0.001)
+    monkeypatch.setattr(node_session, "_BLOCKED_SECONDS", 0.001)
 
 
 def started(watch):
-    return visit.Visit(None, "node", 0, watch, watch, Holdups(), print).started(HELD)
+    return node_session.NodeSession(None, "node", 0, watch, watch, StartBlockers(), print).started(
+        HELD
+    )
 
 
 async def test_a_pod_that_stays_held_up_is_given_up():
@@ -60,6 +62,6 @@ async def test_it_is_not_given_up_while_it_may_have_started_unseen():
 
 
 async def test_a_watch_that_stays_broken_is_not_blamed_on_the_node(monkeypatch):
-    monkeypatch.setattr(visit, "_START_SECONDS", 0.01)
+    monkeypatch.setattr(node_session, "_START_SECONDS", 0.01)
     with pytest.raises(Unavailable, match="probe was not seen to start"):
         await started(Watch(live=False))

@@ -1,0 +1,126 @@
+"""Turns the faults of a node, a probe or a workload into findings and a verdict.
+
+This is where a finding gets its severity, and where `spec.thresholds.ignore` is applied.
+"""
+
+from dataclasses import dataclass, field
+
+from seatrial.model.pinning import PinningSpec, Verdict
+from seatrial.model.status import Finding, Severity
+from seatrial.pinning.facts import Node, Probe
+from seatrial.pinning.judging import messages
+from seatrial.pinning.judging.alignment import AlignmentRules
+from seatrial.pinning.judging.confirmation import FaultHistory
+from seatrial.pinning.judging.expectations import differing_settings
+
+
+@dataclass
+class Assessment:
+    """The findings about one probe, one workload, or the node itself."""
+
+    findings: list[Finding] = field(default_factory=list)
+    unmeasured: list[Finding] = field(default_factory=list)
+    """Findings that say what could not be checked. They rule out a pass."""
+    checked: bool = True
+    """False if there was nothing to check, which makes the verdict Skipped and not Passed."""
+
+    @property
+    def verdict(self) -> Verdict:
+        if any(each.severity is Severity.ERROR for each in self.findings):
+            return Verdict.FAILED
+        if self.unmeasured:
+            return Verdict.INCONCLUSIVE
+        return Verdict.PASSED if self.checked else Verdict.SKIPPED
+
+    @property
+    def codes(self) -> list[str]:
+        return list(dict.fromkeys(each.code for each in self.findings + self.unmeasured))
+
+
+def assess_node(spec: PinningSpec, node: Node, histories: list[FaultHistory]) -> Assessment:
+    """Assess the kubelet's policy and settings, and whether the node could be observed at all."""
+    kubelet, expect = node.kubelet, spec.expect
+    if kubelet is None:
+        obstacle = node.obstacle or (messages.NO_STATE if node.snapshot else messages.UNFINISHED)
+        return Assessment(unmeasured=[messages.unverifiable(node, obstacle)])
+    findings, obstacles = [], []
+    if not kubelet.is_static and not (expect and expect.policy == kubelet.policy):
+        findings.append(messages.policy_not_static(node, kubelet.policy))
+    differences = differing_settings(expect, kubelet)
+    if known := [each for each in differences if each.actual is not None]:
+        findings.append(messages.unexpected_config(node, known))
+    if unknown := [each for each in differences if each.actual is None]:
+        obstacles.append(messages.settings_unknown(unknown))
+    if kubelet.reserved_cpus is None and any(
+        history.target.exclusive_cpus for history in histories
+    ):
+        obstacles.append(messages.RESERVED_UNKNOWN)
+    # If only probes were to be checked, their own findings already say why they were not.
+    if not node.observations and (spec.workloads.enabled or not node.probes):
+        obstacles.append(node.obstacle or messages.UNFINISHED)
+    return Assessment(
+        [_apply_ignore_list(spec, each) for each in findings],
+        [messages.unverifiable(node, each) for each in obstacles],
+        checked=bool(expect and expect.to_json()),
+    )
+
+
+def assess_probe(
+    spec: PinningSpec, node: Node, probe: Probe, history: FaultHistory | None
+) -> Assessment:
+    if probe.ineligible:
+        return Assessment(unmeasured=[messages.changed_probe(node, probe)])
+    if history is None:
+        missed = messages.ENDED if node.observations else node.obstacle or messages.UNFINISHED
+        finding = messages.unverifiable(
+            node, probe.obstacle or missed, messages.describe_probe(probe)
+        )
+        return Assessment(unmeasured=[finding])
+    return _assess_faults(spec, node, history, messages.describe_probe(probe))
+
+
+def assess_workload(spec: PinningSpec, node: Node, history: FaultHistory) -> Assessment:
+    target = history.target
+    assessment = _assess_faults(spec, node, history, target.name)
+    if not (node.kubelet and node.kubelet.is_static):
+        # Without the static policy there is no assignment to check. Only vCPUs were checked, which
+        # is not enough for a pass.
+        assessment.checked = False
+    elif target.pod.selected and not target.is_exclusive:
+        reasons = (each.ineligible for each in target.containers if each.ineligible)
+        assessment.findings += [
+            _apply_ignore_list(spec, messages.not_eligible(node, target, r)) for r in reasons
+        ]
+    return assessment
+
+
+def _assess_faults(spec: PinningSpec, node: Node, history: FaultHistory, who: str) -> Assessment:
+    assessment, target = Assessment(), history.target
+    if not history.confirmed and not history.pending:
+        return assessment
+    assert node.kubelet is not None
+    rules, obstacles = AlignmentRules.of(spec, node.kubelet), []
+    for fault in history.confirmed + history.pending:
+        if fault.mismatch in messages.UNCHECKABLE:
+            obstacles.append(target.containers[0].obstacle or messages.UNCHECKABLE[fault.mismatch])
+            continue
+        finding = messages.fault_finding(node, who, target, fault)
+        if rules.tolerates(fault.mismatch) or target.ephemeral:
+            finding.severity = Severity.WARNING
+        if fault in history.confirmed:
+            assessment.findings.append(_apply_ignore_list(spec, finding))
+        elif _apply_ignore_list(spec, finding).severity is Severity.ERROR:
+            obstacles.append(node.obstacle or messages.unsettled(finding))
+    if obstacles and assessment.verdict is not Verdict.FAILED:
+        assessment.unmeasured.append(messages.unverifiable(node, obstacles[0], who))
+    return assessment
+
+
+def _apply_ignore_list(spec: PinningSpec, finding: Finding) -> Finding:
+    if finding.code not in spec.thresholds.ignore:
+        return finding
+    ignored = {
+        "severity": Severity.INFO,
+        "remedy": "Nothing to do: this code is in thresholds.ignore.",
+    }
+    return finding.model_copy(update=ignored)
