@@ -71,8 +71,7 @@ class Volume:
 
 @dataclass(slots=True)
 class MountFailure:
-    """A pod's failed mounts: when the first was seen, the latest message, and how many there
-    were."""
+    """A pod's failed mounts: when the first was seen, the latest message, and their number."""
 
     first: float
     message: str
@@ -154,8 +153,7 @@ class Start:
     """True if the pod's network, its sandbox, or a volume such as a Secret failed. Each of those
     would otherwise look like a slow mount."""
     always_changes_owner: bool = False
-    """True if the pod's fsGroup settings make the kubelet change every file's owner at each
-    mount."""
+    """True if its fsGroup settings make the kubelet change every file's owner at each mount."""
     ownership_event: str | None = None
     report: VolumeReport | None = None
     """What the probe's own pod found on its volumes."""
@@ -235,8 +233,7 @@ class Facts:
 
     @property
     def timed_detachments(self) -> list[Attachment]:
-        """The reliably timed detaches: of the probe's own pods, or that an observed pod waited
-        for."""
+        """The reliably timed detaches that the probe caused, or that an observed pod waited for."""
         stopped = [each for stop in self.stops if stop.is_sample for each in stop.attachments]
         observed = (start for start in self.samples if start.timing_reliable and start.namespace)
         return stopped + [

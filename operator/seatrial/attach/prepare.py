@@ -3,6 +3,8 @@
 A check that fails raises Blocked, which puts the reason and the remedy in the probe's status.
 """
 
+import logging
+
 from seatrial.attach.facts import Facts
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import PODS, STORAGE_CLASSES
@@ -16,6 +18,8 @@ from seatrial.model.verdict import counted
 from seatrial.runtime.classes import find_class
 from seatrial.runtime.errors import Blocked, missing_grant
 from seatrial.runtime.run import Run
+
+log = logging.getLogger(__name__)
 
 _MIN_BYTES = 2**20
 # ext4 needs 16 KiB per file by default. Refuse only far less, since other filesystems are denser.
@@ -37,6 +41,7 @@ async def prepare(run: Run[AttachSpec]) -> Facts:
     facts = await _facts(run, storage_class)
     facts.planned = spec.iterations * spec.concurrency
     facts.retains = storage_class.get("reclaimPolicy") == "Retain"
+    log.debug("Probing the StorageClass %s, of the driver %s", facts.storage_class, facts.driver)
     return facts
 
 

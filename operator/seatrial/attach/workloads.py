@@ -30,8 +30,7 @@ def claim(spec: AttachSpec, name: str, storage_class: str | None) -> Json:
 def timed_pod(
     run: Run[AttachSpec], serial: int, volume_set: int, node: str | None, *, fill: int = 0
 ) -> Json:
-    """The pod whose start is timed. It writes its own name on each volume, for the next pod to
-    read."""
+    """The pod whose start is timed. It writes its name on each volume, for the next to read."""
     suffix = f"start-{serial}"
     claims = {f"volume-{index}": name for index, name in enumerate(claim_names(run, volume_set))}
     is_block = run.spec.volume_mode == "Block"

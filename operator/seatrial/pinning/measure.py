@@ -6,6 +6,7 @@ it.
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,8 @@ from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import background, first_of, gather_limited
 
+log = logging.getLogger(__name__)
+
 _MAX_OBSERVATIONS = 6
 _ABOUT_PODS = "involvedObject.kind=Pod"
 _NOTHING_TO_INSPECT = (Verdict.PASSED, Verdict.SKIPPED)
@@ -53,6 +56,7 @@ async def measure(run: Run[PinningSpec], facts: Facts) -> None:
     ):
 
         def report(step: str) -> None:
+            log.debug("Progress: %s", step)
             run.progress(done, total, f"{done:,} of {counted(total, 'node')} audited; {step}.")
 
         async def audit_with_lock(number: int) -> None:
@@ -78,23 +82,28 @@ async def _audit_node(session: NodeSession, node: Node, nodes: Informer, facts: 
     def node_problem() -> Obstacle | None:
         return why_not_auditable(nodes.get(node.name))
 
-    node.obstacle = node_problem()
-    if node.obstacle:
+    async def collect() -> None:
+        with _recording_obstacle(node):
+            await _collect(session, node)
+
+    if obstacle := node_problem():
+        _record_obstacle(node, obstacle)
         return
-    async with (
-        background(_collect(session, node)) as audit,
-        background(until(node_problem, nodes)) as loss,
-    ):
+    async with background(collect()) as audit, background(until(node_problem, nodes)) as loss:
         await first_of(audit, loss)
         if audit.done():
-            with _recording_obstacle(node):
-                audit.result()
+            audit.result()
         else:
-            node.obstacle = loss.result()
+            _record_obstacle(node, loss.result())
     spec = session.run.spec
     # Judge in a thread: a full node would stall the event loop, and spoil other trials' timing.
     node.finish(outcome := await asyncio.to_thread(judge_node, spec, node, facts.nodes))
-    if spec.cleanup == "Always" or outcome.result.verdict in _NOTHING_TO_INSPECT:
+    verdict = outcome.result.verdict
+    deletes = spec.cleanup == "Always" or verdict in _NOTHING_TO_INSPECT
+    log.debug(
+        "Node %s is %s; %s its pods", node.name, verdict, "deleting" if deletes else "keeping"
+    )
+    if deletes:
         await session.clear()
 
 
@@ -105,7 +114,9 @@ async def _collect(session: NodeSession, node: Node) -> None:
     observation = await _observe(session, node)
     node.baseline, kubelet = observation.snapshot, observation.snapshot.kubelet
     if kubelet is None:
+        log.debug("Cannot check %s: the kubelet's state file was not found", node.name)
         return
+    log.debug("Node %s has the CPU manager policy %s", node.name, kubelet.policy)
     if kubelet.is_static and spec.probes.enabled:
         session.report(f"starting probes on {node.name}")
         await _start_probes(session, node, max(map(len, observation.snapshot.topology.cores)))
@@ -158,4 +169,10 @@ def _recording_obstacle(subject: Node | Probe) -> Iterator[None]:
     try:
         yield
     except CannotMeasure as problem:
-        subject.obstacle = Obstacle(problem.finding.message, problem.finding.remedy)
+        _record_obstacle(subject, Obstacle(problem.finding.message, problem.finding.remedy))
+
+
+def _record_obstacle(subject: Node | Probe, obstacle: Obstacle) -> None:
+    subject.obstacle = obstacle
+    name = subject.name if isinstance(subject, Node) else subject.pod
+    log.debug("Cannot check %s: %s", name, obstacle.message)

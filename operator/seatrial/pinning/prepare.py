@@ -3,6 +3,8 @@
 A check that fails raises Blocked, which puts the reason and the remedy in the audit's status.
 """
 
+import logging
+
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import PODS, RUNTIME_CLASSES
 from seatrial.model.base import AUDIT_NAMESPACE, Json
@@ -14,6 +16,8 @@ from seatrial.pinning.measuring.nodes import selector_of, watch_nodes
 from seatrial.runtime.classes import find_class
 from seatrial.runtime.errors import Blocked, missing_grant
 from seatrial.runtime.run import Run
+
+log = logging.getLogger(__name__)
 
 
 async def prepare(run: Run[PinningSpec]) -> Facts:
@@ -47,6 +51,7 @@ async def _selected_nodes(run: Run[PinningSpec]) -> list[Node]:
         message = f"No node has the labels {wanted}." if wanted else "The cluster has no nodes."
         raise _no_nodes("spec.nodeSelector", message)
     if selected := [_node(each) for each in labelled if not _excluded(run.spec, each)]:
+        log.debug("Auditing %d of the %d nodes that have the labels", len(selected), len(labelled))
         return selected
     raise _no_nodes("spec.excludeNodes", "spec.excludeNodes leaves out every selected node.")
 

@@ -195,3 +195,18 @@ def test_pods_that_came_between_windows_are_counted(monkeypatch, last_run, misse
     (found,) = (each for each in verdict.findings if each.code == "StartsMissed")
     assert (verdict.phase, found.severity) == ("Passed", "Info")
     assert f"at least {missed} created" in found.message
+
+
+def test_the_debug_log_says_what_became_of_each_start(monkeypatch, caplog):
+    caplog.set_level("DEBUG", logger="seatrial.attach")
+    scene = Scene(monkeypatch)
+    for name, phase, seconds in [("brief", "Succeeded", 5), ("slow", "Succeeded", 300)]:
+        scene.see("ADDED", pod(name))
+        scene.see("MODIFIED", pod(name, phase), seconds)
+    scene.start_quickly()
+
+    assert [message.partition("/")[2] for message in caplog.messages] == [
+        "brief is abandoned: the pod ended early, within the threshold",
+        "slow is discarded: it was slow, and ended before it was Ready",
+        "quick is a sample",
+    ]

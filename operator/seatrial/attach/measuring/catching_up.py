@@ -8,6 +8,8 @@ timeout.
 import time
 from dataclasses import replace
 
+from tenacity import AsyncRetrying, TryAgain, retry_if_exception_type
+
 from seatrial.kube.client import Client
 from seatrial.kube.informer import Change, Informer, until, within
 from seatrial.kube.objects import uid_of
@@ -25,12 +27,15 @@ async def catch_up(client: Client, informer: Informer, name: str | None = None) 
     Returns True if the informer was behind, in which case its recent timestamps are late.
     """
     was_behind = False
-    while True:
-        await until(lambda: informer.live, informer)
-        asked = time.monotonic()
-        was_behind |= await _await_difference(client, informer, name, asked)
-        if informer.unbroken_since(asked):
-            return was_behind
+    # If the watch disconnects during the comparison, the result means nothing, so compare again.
+    async for attempt in AsyncRetrying(retry=retry_if_exception_type(TryAgain)):
+        with attempt:
+            await until(lambda: informer.live, informer)
+            asked = time.monotonic()
+            was_behind |= await _await_difference(client, informer, name, asked)
+            if not informer.unbroken_since(asked):
+                raise TryAgain
+    return was_behind
 
 
 async def _await_difference(

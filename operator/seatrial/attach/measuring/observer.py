@@ -5,6 +5,7 @@ out. A real start cannot be repeated, so one with unreliable timestamps is disca
 longest time that it can have taken.
 """
 
+import logging
 import math
 import time
 from collections import defaultdict
@@ -25,6 +26,8 @@ from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
 from seatrial.model.attach import MAX_SAMPLES, AttachSpec
 from seatrial.model.base import Json
 from seatrial.runtime.run import Run
+
+log = logging.getLogger(__name__)
 
 _MAX_REMEMBERED = 10_000
 
@@ -99,6 +102,7 @@ class Observer:
                 self._admit(watches, change, self._facts.admitted)
             else:
                 self._facts.missed += 1
+                log.debug("Not timing %s: the window is closed or full", name_of(pod))
         watches.recorder.on_pod(change)
         self._record_readiness(change)
         self._record_deletion(watches, change, wanted=wanted)
@@ -123,8 +127,7 @@ class Observer:
         return names
 
     def settle(self, now: float) -> None:
-        """Finish the starts that are Ready or have timed out, and record pods stuck in
-        Terminating."""
+        """Finish the starts that are Ready or timed out, and record pods stuck in Terminating."""
         for uid, pending in list(self._pending.items()):
             ready = pending.start.ready
             if (ready and now >= ready + LATE_EVENT_SECONDS) or self._deadline_passed(pending, now):
@@ -133,6 +136,7 @@ class Observer:
         for terminating in self._terminating.values():
             if now >= terminating.due:
                 terminating.due, terminating.stop.timed_out = math.inf, True
+                log.debug("The pod %s is stuck in Terminating", terminating.stop.pod)
                 if len(self._facts.stops) < _MAX_REMEMBERED:
                     self._facts.stops.append(terminating.stop)
 
@@ -207,14 +211,16 @@ class Observer:
             self._classify(pending, end.at)
         elif start.number and self._matches_class(start):
             if not self._was_seen_promptly(pending):
-                self._discard(start, math.inf)
+                self._discard(start, math.inf, "its changes arrived late")
             elif waited > limits.pod_ready_p95:
-                self._discard(start, waited * 1000)
+                self._discard(start, waited * 1000, "it was slow, and ended before it was Ready")
             else:
                 self._facts.abandoned += 1
+                _log_decision(start, "is abandoned: the pod ended early, within the threshold")
 
-    def _discard(self, start: Start, at_most_ms: float) -> None:
+    def _discard(self, start: Start, at_most_ms: float, why: str) -> None:
         """Keep a start that is no sample: it may have been too slow, and its errors still count."""
+        _log_decision(start, f"is discarded: {why}")
         self._facts.discarded_ms.append(at_most_ms)
         self._facts.starts.append(start)
 
@@ -239,11 +245,12 @@ class Observer:
             self._facts.starts.append(start)
             if start.is_sample:
                 metrics.record_start(self._run, start)
+            _log_decision(start, "has timed out" if start.timed_out else "is a sample")
         elif not self._was_seen_promptly(pending):
-            self._discard(start, math.inf)
+            self._discard(start, math.inf, "its changes arrived late")
         else:
             lost = watches.storage.stalls.lost_since(began)
-            self._discard(start, pod_ready_ms(start) + lost * 1000)
+            self._discard(start, pod_ready_ms(start) + lost * 1000, "its timing is unreliable")
 
     def _was_seen_promptly(self, pending: _Pending) -> bool:
         """True if the pod's changes arrived as they happened.
@@ -276,3 +283,7 @@ class Observer:
     def _matches_class(self, start: Start) -> bool:
         wanted = self._run.spec.storage_class_name
         return wanted is None or any(each.storage_class == wanted for each in start.volumes)
+
+
+def _log_decision(start: Start, decision: str) -> None:
+    log.debug("The start of %s/%s %s", start.namespace, start.pod, decision)

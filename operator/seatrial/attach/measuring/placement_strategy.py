@@ -8,6 +8,7 @@ removing the node between two starts.
 """
 
 import itertools
+import logging
 import math
 from collections import Counter
 
@@ -27,6 +28,8 @@ from seatrial.model.verdict import counted
 from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.pods import await_pod, has_started, why_waiting
 from seatrial.runtime.run import Run
+
+log = logging.getLogger(__name__)
 
 _OUTSIDE_TOPOLOGY = "outside the volumes' topology"
 
@@ -55,6 +58,9 @@ class PlacementStrategy:
             await self._place_holder(volume_set.start.node)
             if self._run.spec.placement == "Failover":
                 volume_set.nodes.append(await self._failover_node(volume_set))
+            log.debug(
+                "Volume set %d will start on the nodes %s", volume_set.index, volume_set.nodes
+            )
         for _ in range(self._run.spec.iterations):
             await self._sampler.take_sample()
 
@@ -115,6 +121,7 @@ class PlacementStrategy:
         for node in reachable:
             await self._run_on_node(node, volume_sets)
         if others:
+            log.debug("Replacing the volumes, which %d of the nodes cannot use", len(others))
             await self._run.owner.delete_dependents([PODS, CLAIMS])
         return others
 
@@ -122,6 +129,7 @@ class PlacementStrategy:
         if reason := await self._place_holder(node):
             self._skip(node, reason)
             return
+        log.debug("Taking %d samples on the node %s", self._samples_per_node, node)
         previous_nodes = {each for volume_set in volume_sets for each in volume_set.nodes}
         for volume_set in volume_sets:
             volume_set.nodes = [node]
@@ -132,6 +140,7 @@ class PlacementStrategy:
             await self._run.owner.runner.delete(PODS, self._holders[each][0])
 
     def _skip(self, node: str, reason: str) -> None:
+        log.debug("Skipping the node %s: it is %s", node, reason)
         self._facts.skipped_nodes[node] = reason
         self._facts.planned -= self._samples_per_node * self._run.spec.concurrency
 
@@ -146,6 +155,7 @@ class PlacementStrategy:
         lacking = {
             name_of(it): f"without {driver}" for it in nodes if name_of(it) not in with_driver
         }
+        log.debug("%d nodes are eligible, of which %d lack the driver", len(nodes), len(lacking))
         return [node for node in nodes if name_of(node) in with_driver], lacking
 
     async def _where_class_provisions(self, nodes: list[Json]) -> list[Json]:
@@ -177,8 +187,7 @@ class PlacementStrategy:
         return reachable, [each for each in nodes if name_of(each) not in reached]
 
     async def _place_holder(self, node: str) -> str | None:
-        """Start a holder pod on the node. Returns the scheduler's reason if there is no room for
-        it."""
+        """Start a holder pod on the node. Returns the scheduler's reason if it does not fit."""
         if node not in self._holders:
             manifest = workloads.holder_pod(self._run, next(self._serials), node)
             holder = await self._run.owner.create(PODS, manifest)
@@ -197,6 +206,7 @@ class PlacementStrategy:
         if has_started(latest):
             return None
         await self._run.owner.runner.delete(PODS, holder)
+        log.debug("The scheduler refused a holder pod: %s", why_waiting(latest))
         return f"refused by the scheduler ({why_waiting(latest)})"
 
 

@@ -30,8 +30,7 @@ class Progress:
             self._run.progress(*latest)
 
     def sample_took(self, seconds: float) -> None:
-        """Estimate the remaining time from the samples so far, to warn if spec.timeout is too
-        short."""
+        """Estimate the remaining time from the samples, to warn if spec.timeout is too short."""
         self._seconds_spent += seconds
         self._run.forecast(self._seconds_spent / self.number * (self._total - self.number))
 

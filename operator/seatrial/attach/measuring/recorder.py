@@ -52,8 +52,7 @@ class Recorder:
         self._claim, self._driver, self._node = claim, driver, node
         self._expected: dict[str, Start] = {}
         self._open: dict[str, Start] = {}
-        """The starts that are being recorded, by UID, since a pod may reuse an earlier one's
-        name."""
+        """The starts that are being recorded, by UID, since pods may reuse a name."""
         self._watch_lags: dict[str, _WatchLag] = {}
         self._early_events: deque[Change] = deque(maxlen=200)
         """Recent Events of unknown pods. An Event can arrive before its pod does."""

@@ -6,8 +6,17 @@ repeated.
 """
 
 import asyncio
+import logging
 import random
 import time
+
+from tenacity import (
+    AsyncRetrying,
+    RetryError,
+    TryAgain,
+    retry_if_exception_type,
+    stop_after_attempt,
+)
 
 from seatrial.attach import metrics
 from seatrial.attach.facts import Facts, Start, Stop
@@ -21,6 +30,8 @@ from seatrial.model.codes.attach import AttachCode
 from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.run import Run
 
+log = logging.getLogger(__name__)
+
 _MAX_FAILOVER_GAP_SECONDS = 0.5
 
 
@@ -33,8 +44,7 @@ class Sampler:
         self._volume_sets: list[VolumeSet] = []
 
     async def warm_up(self, node: str | None = None) -> list[VolumeSet]:
-        """Create new volume sets, and start an untimed pod on each. Later samples use these
-        sets."""
+        """Create the volume sets that later samples use, and start an untimed pod on each."""
         first = self._volume_sets[-1].index + 1 if self._volume_sets else 0
         self._volume_sets = [
             VolumeSet(first + n, Start(0, "")) for n in range(self._run.spec.concurrency)
@@ -48,20 +58,26 @@ class Sampler:
         progress, began = self._progress, time.monotonic()
         progress.number += 1
         starts, stops = ({volume_set.index for volume_set in self._volume_sets} for _ in range(2))
-        for retake in range(1 + MAX_RETAKES):
-            progress.retake = retake
-            self._facts.retaken += len(starts | stops) if retake else 0
-            await self._run_round(starts, stops)
-            if not starts and not stops:
-                progress.sample_took(time.monotonic() - began)
-                return
-        raise CannotMeasure(
-            AttachCode.TIMING_UNRELIABLE,
-            "Seatrial",
-            f"Start {progress.number} could not be timed in {1 + MAX_RETAKES} attempts, because of"
-            f" {RETAKE_REASONS}.",
-            "Check the API server's health and the operator's CPU, and run it again.",
+        attempts = AsyncRetrying(
+            retry=retry_if_exception_type(TryAgain), stop=stop_after_attempt(1 + MAX_RETAKES)
         )
+        try:
+            async for attempt in attempts:
+                with attempt:
+                    progress.retake = attempt.retry_state.attempt_number - 1
+                    self._facts.retaken += len(starts | stops) if progress.retake else 0
+                    await self._run_round(starts, stops)
+                    if starts or stops:
+                        raise TryAgain
+        except RetryError:
+            raise CannotMeasure(
+                AttachCode.TIMING_UNRELIABLE,
+                "Seatrial",
+                f"Start {progress.number} could not be timed in {1 + MAX_RETAKES} attempts,"
+                f" because of {RETAKE_REASONS}.",
+                "Check the API server's health and the operator's CPU, and run it again.",
+            ) from None
+        progress.sample_took(time.monotonic() - began)
 
     async def _run_round(self, starts_wanted: set[int], stops_wanted: set[int]) -> None:
         """Stop and start the pod of every volume set.
@@ -79,6 +95,7 @@ class Sampler:
         await self._starter.create(
             volume_sets, [volume_set.next_node for volume_set in volume_sets], self._progress.number
         )
+        # A round needs one delete and one create per set. More requests mean that one was retried.
         retried = self._facts.api_requests - requests > 2 * len(volume_sets)
         await self._starter.await_ready(volume_sets)
         for volume_set, stop in zip(volume_sets, stops, strict=True):
@@ -102,6 +119,11 @@ class Sampler:
             wanted.discard(start.volume_set)
             start.is_sample = True
             metrics.record_start(self._run, start)
+            log.debug("The start of %s is a sample (timed out: %s)", start.pod, start.timed_out)
+        elif start.timed_out:
+            log.debug("The start of %s is no sample: the pod was never scheduled", start.pod)
+        elif start.volume_set in wanted:
+            log.debug("The start of %s must be retaken: its timing is unreliable", start.pod)
 
     async def _count_stops(self, stops: list[Stop], began: float, wanted: set[int]) -> None:
         await self._stopper.await_detach(stops)
@@ -113,6 +135,9 @@ class Sampler:
                 wanted.remove(stop.volume_set)
                 stop.is_sample = True
                 metrics.record_stop(self._run, stop, self._facts.storage_class or "")
+                log.debug("The stop of %s is a sample", stop.pod)
+            elif stop.volume_set in wanted:
+                log.debug("The stop of %s must be retaken: its timing is unreliable", stop.pod)
 
     async def _pause(self) -> None:
         """Sleep for a random time, so that samples don't synchronize with node status updates."""

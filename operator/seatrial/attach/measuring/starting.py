@@ -47,8 +47,7 @@ class Starter:
     progress: Progress
 
     async def warm_up(self, volume_sets: list[VolumeSet], node: str | None) -> None:
-        """Create the claims, and an untimed pod per set that pulls the image and fills the
-        volumes."""
+        """Create the claims, and untimed pods that pull the image and fill the volumes."""
         run, watches = self.run, self.watches
         names = [
             name
@@ -100,8 +99,7 @@ class Starter:
     async def await_ready(
         self, volume_sets: list[VolumeSet], provisioning: Provisioning | None = None
     ) -> None:
-        """Wait until every pod is Ready or has timed out, and finish the records of their
-        starts."""
+        """Wait until every pod is Ready or has timed out, and finish the starts' records."""
         watches, starts = self.watches, [volume_set.start for volume_set in volume_sets]
         trackers = [
             (volume_set, tracker(watches.pods, volume_set.pod)) for volume_set in volume_sets
@@ -131,8 +129,7 @@ class Starter:
             self._close(volume_set)
 
     async def read_reports(self, volume_sets: list[VolumeSet]) -> None:
-        """Read each Ready pod's report from its log. Then raise SampleTimedOut if any pod timed
-        out."""
+        """Read each Ready pod's report. Then raise SampleTimedOut if any pod timed out."""
         seconds = max(self.run.spec.effective_sample_timeout, _MIN_REPORT_SECONDS)
 
         async def read(volume_set: VolumeSet) -> None:

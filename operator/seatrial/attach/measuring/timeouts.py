@@ -4,6 +4,7 @@ A timeout is blamed on storage, so the other explanations are ruled out first: a
 behind, an API server that was down, and a node that has died.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from seatrial.model.attach import AttachSpec
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.codes.common import CommonCode
 from seatrial.runtime.errors import CannotMeasure
+
+log = logging.getLogger(__name__)
 
 # A dead node stays Ready for up to 50 s after its last heartbeat, and the node controller checks
 # every 5 s.
@@ -60,8 +63,12 @@ async def wait_or_time_out(
         seconds = began + spec.thresholds.longest + _NODE_GRACE_SECONDS - now
         if not watches.unbroken_since(now - stable_watch_seconds(spec)):
             seconds = stable_watch_seconds(spec)
+            log.debug("Not timing out for another %.0f s: a watch was disconnected", seconds)
         elif seconds <= 0 or all(each.explained or not each.nodes for each in waits()):
+            log.debug("Timing out after %.0f s, with healthy watches and nodes", now - began)
             return False
+        else:
+            log.debug("Not timing out for another %.0f s: a node may have died", seconds)
     return True
 
 

@@ -10,8 +10,7 @@ REQUESTS_AT_ONCE = 16
 
 @dataclass
 class VolumeSet:
-    """One set of volumes, and the pod that currently uses it. Pods use a set one after the
-    other."""
+    """One set of volumes, which pods use one after the other, and its current pod."""
 
     index: int
     start: Start

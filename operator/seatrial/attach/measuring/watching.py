@@ -4,6 +4,7 @@ The probe times a change by when it arrives on a watch. That time is wrong if th
 disconnected or behind, or if the operator's event loop was stalled.
 """
 
+import logging
 import math
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -26,6 +27,8 @@ from seatrial.model.attach import AttachSpec
 from seatrial.runtime.run import Run
 from seatrial.runtime.stalls import Stalls, detecting_stalls
 from seatrial.runtime.tasks import gather_limited
+
+log = logging.getLogger(__name__)
 
 LATE_EVENT_SECONDS = 2
 """How long after a pod is Ready its other milestones, above all its Events, may still arrive."""
@@ -127,6 +130,7 @@ class NamespaceWatches:
     ) -> None:
         async def check(name: str | None) -> None:
             if await catch_up(client, informer, name):
+                log.debug("A watch was behind the API server, so recent timing is unreliable")
                 self._found_behind = time.monotonic()
 
         await gather_limited(check, names, at_once=_LOOKUPS_AT_ONCE)

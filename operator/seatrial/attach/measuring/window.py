@@ -5,6 +5,7 @@ and then waits for the pods that are still starting.
 """
 
 import asyncio
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
@@ -21,6 +22,8 @@ from seatrial.kube.resources import CLAIMS, PODS
 from seatrial.model.attach import AttachSpec, Observe
 from seatrial.model.verdict import counted
 from seatrial.runtime.run import Run
+
+log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
 
@@ -70,6 +73,7 @@ class _Window:
                 await watches.catch_up_with_pods()
             if watches.pods.listings != listings[name]:
                 self._facts.relisted.append(name)
+        log.debug("Closing the window, in which %d pods were created", self._facts.admitted)
         observer.admitting = False
         # Wait for the starts that outlast the window: leaving them out would hide the slowest.
         while observer.busy:

@@ -46,8 +46,7 @@ def compare(view: NodeView, target: Target, *, is_probe: bool) -> Iterator[Fault
 
 
 def check_intrusion(view: NodeView, target: Target, pod_uids: Container[str]) -> Iterator[Fault]:
-    """For a target that is not selected, check only whether it can use those pods' exclusive
-    CPUs."""
+    """For an unselected target, check only whether it can use those pods' exclusive CPUs."""
     usable = _usable_cpus(target)
     if conflicts := [each for each in view.conflicts(target, usable) if each.pod_uid in pod_uids]:
         yield _overlap_fault(conflicts, view, target, usable)
@@ -122,8 +121,7 @@ def _check_exclusive(
 def _check_shared(
     view: NodeView, target: Target, usable: Cpus, extra: Cpus, too_narrow: list[Cpus]
 ) -> Iterator[Fault]:
-    """Check a target that should run on the shared pool. The arguments are as for
-    `_check_exclusive`."""
+    """Check a target that should run on the shared pool. See `_check_exclusive` for arguments."""
 
     def fault(mismatch: Mismatch, detail: str) -> Fault:
         return Fault(

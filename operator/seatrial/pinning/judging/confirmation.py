@@ -20,7 +20,8 @@ from seatrial.pinning.judging.targets import NodeView, Target
 from seatrial.pinning.pod.snapshot import Kubelet
 
 _DEFAULT_PERIOD_SECONDS = 10
-# The kubelet counts its period from the end of a pass, and a pass over a full node takes seconds.
+# Wait for two periods, because the kubelet counts its period from the end of a reconcile, and one
+# reconcile of a full node takes seconds.
 _PERIODS_TO_SETTLE = 2
 # The name of a probe's process. If the host does not show it, the probe runs in a sandbox that
 # Seatrial does not know, and the threads that the host shows are not the probe's.
@@ -164,8 +165,7 @@ def _update_history(
     being_repaired: set[Hashable],
     state_unchanged: bool,
 ) -> None:
-    """Confirm, keep or drop the target's pending faults, given its faults in a later
-    observation."""
+    """Confirm, keep or drop the target's pending faults, given a later observation's faults."""
     evidence = frozenset().union(*(each.evidence for each in history.pending))
     known = {each.mismatch for each in history.confirmed}
     moved = _has_moved(history.target, later)

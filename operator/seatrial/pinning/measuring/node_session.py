@@ -4,6 +4,7 @@ The first agent pod finds out where the kubelet's files are. Each later agent mo
 prints one snapshot of the node's CPU assignments and threads.
 """
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -34,6 +35,8 @@ from seatrial.runtime.errors import CannotMeasure, explain
 from seatrial.runtime.pods import has_started, tracker, why_waiting
 from seatrial.runtime.records import read_records
 from seatrial.runtime.run import Run
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -135,6 +138,7 @@ class NodeSession:
             # that mount failed, go on without the configuration.
             if not any(f'volume "{name}"' in str(problem) for name in ("config", "config-dir")):
                 raise
+        log.debug("Going on without the kubelet's configuration on %s: its mount failed", self.node)
         self._node_paths = replace(node_paths, config_file=None, config_folder=None)
         return await self._ask_agent(self._node_paths, snapshot_from)
 

@@ -63,8 +63,7 @@ class Cpusets:
         self._mount = str(mount)
 
     def effective(self, cgroups: str) -> str | None:
-        """The CPUs that the thread's cgroup allows. None unless exactly one cgroup matches its
-        path."""
+        """The CPUs that the thread's cgroup allows. None unless exactly one cgroup matches."""
         paths = _paths(cgroups)
         # Seen from the agent's cgroup namespace, the path has `..` in place of its leading
         # directories. So search for a cgroup whose path ends with the rest.

@@ -87,8 +87,7 @@ def _started(root: Path, process: Path) -> float | None:
 def read_settings(
     kubelet_process: KubeletProcess, files: Path
 ) -> tuple[Settings | None, str | None]:
-    """The kubelet's settings and its reservedSystemCPUs. Each is None unless it is known for
-    sure."""
+    """The kubelet's settings and its reservedSystemCPUs. Each is None if it is not certain."""
     try:
         documents = (
             _document(path, kubelet_process) for path in _config_files(kubelet_process, files)

@@ -80,8 +80,7 @@ class Kubelet:
 
 @dataclass(frozen=True)
 class Assignment:
-    """CPUs that the kubelet assigned exclusively to a container, or to a pod if `container` is
-    None."""
+    """CPUs assigned exclusively to a container, or to a whole pod if `container` is None."""
 
     pod_uid: str
     container: str | None
@@ -108,8 +107,7 @@ class Threads:
     sandbox: str | None = None
     """The name of the hypervisor or sandbox kernel, if their process is one."""
     role: Literal["vcpu", "overhead"] | None = None
-    """`vcpu` for a virtual CPU, and `overhead` for helpers that Kata keeps outside the pod's
-    cgroup."""
+    """`vcpu` for a virtual CPU, `overhead` for helpers that Kata keeps outside the pod's cgroup."""
 
     def __post_init__(self) -> None:
         parse_cpus(self.cpus)
