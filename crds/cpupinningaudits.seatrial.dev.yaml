@@ -65,12 +65,12 @@ spec:
                     || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
-                description: Run again this long after each run, as a standing check. A repeat that could
-                  not measure is retried up to three times, and the last verdict stands meanwhile.
+                description: Repeat the run this long after each one ends. A repeat that is inconclusive
+                  is retried up to three times, and the last verdict is kept meanwhile.
               suspend:
                 type: boolean
                 default: false
-                description: Stop the current run, clean up, and start none.
+                description: Stop the current run, delete its objects, and start no new run.
               cleanup:
                 enum:
                 - Always
@@ -91,7 +91,7 @@ spec:
                   nodeSelector:
                     type: object
                     maxProperties: 64
-                    description: Labels that their nodes must have.
+                    description: Labels that a node must have to run the pods.
                     additionalProperties:
                       type: string
                       maxLength: 63
@@ -131,11 +131,11 @@ spec:
                           description: How long a NoExecute taint is tolerated.
                       description: As in a pod's spec.
                     maxItems: 32
-                    description: Taints that they tolerate.
+                    description: Taints that the pods tolerate.
                   labels:
                     type: object
                     maxProperties: 64
-                    description: Labels to add to them.
+                    description: Labels to add to the pods.
                     additionalProperties:
                       type: string
                       maxLength: 63
@@ -143,7 +143,7 @@ spec:
                   annotations:
                     type: object
                     maxProperties: 64
-                    description: Annotations to add to them.
+                    description: Annotations to add to the pods.
                     additionalProperties:
                       type: string
                       maxLength: 16384
@@ -151,7 +151,7 @@ spec:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                    description: Their PriorityClass.
+                    description: The pods' PriorityClass.
                   imagePullSecrets:
                     type: array
                     items:
@@ -604,12 +604,12 @@ spec:
                       times at most.
                   retries:
                     type: integer
-                    description: How many of its tries were inconclusive, and gave way to another. Three
+                    description: How often this run was retried after an inconclusive result. Three times
                       at most.
                   retryAt:
                     type: string
                     format: date-time
-                    description: When the next try is due, while the run waits for it.
+                    description: When the next retry is due, while the run waits for it.
                   startedAt:
                     type: string
                     format: date-time
@@ -1067,24 +1067,24 @@ spec:
                       - Failed
                       - Inconclusive
                       type: string
-                      description: Its verdict.
+                      description: The run's verdict.
                     summary:
                       type: string
-                      description: Its summary.
+                      description: The run's summary.
                     startedAt:
                       type: string
                       format: date-time
-                      description: When it started.
+                      description: When the run started.
                     finishedAt:
                       type: string
                       format: date-time
-                      description: When it reached its verdict.
+                      description: When the run reached its verdict.
                     retries:
                       type: integer
-                      description: How many inconclusive tries came before that verdict.
+                      description: How often the run was retried after an inconclusive result.
                     figures:
                       type: object
-                      description: Its headline figures, by name.
+                      description: The run's main figures, by name.
                       additionalProperties:
                         type: number
                   required:

@@ -216,8 +216,8 @@ spec:
                 minimum: 0
                 type: integer
               interval:
-                description: Run again this long after each run, as a standing check. A repeat that could
-                  not measure is retried up to three times, and the last verdict stands meanwhile.
+                description: Repeat the run this long after each one ends. A repeat that is inconclusive
+                  is retried up to three times, and the last verdict is kept meanwhile.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -328,7 +328,7 @@ spec:
                     additionalProperties:
                       maxLength: 16384
                       type: string
-                    description: Annotations to add to them.
+                    description: Annotations to add to the pods.
                     maxProperties: 64
                     type: object
                   imagePullSecrets:
@@ -350,7 +350,7 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
-                    description: Labels to add to them.
+                    description: Labels to add to the pods.
                     maxProperties: 64
                     type: object
                   nodeSelector:
@@ -358,11 +358,11 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
-                    description: Labels that their nodes must have.
+                    description: Labels that a node must have to run the pods.
                     maxProperties: 64
                     type: object
                   priorityClassName:
-                    description: Their PriorityClass.
+                    description: The pods' PriorityClass.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -417,7 +417,7 @@ spec:
                         type: object
                     type: object
                   tolerations:
-                    description: Taints that they tolerate.
+                    description: Taints that the pods tolerate.
                     items:
                       description: As in a pod's spec.
                       properties:
@@ -491,7 +491,7 @@ spec:
                 type: string
               suspend:
                 default: false
-                description: Stop the current run, clean up, and start none.
+                description: Stop the current run, delete its objects, and start no new run.
                 type: boolean
               thresholds:
                 default: {}
@@ -669,17 +669,17 @@ spec:
                     figures:
                       additionalProperties:
                         type: number
-                      description: Its headline figures, by name.
+                      description: The run's main figures, by name.
                       type: object
                     finishedAt:
-                      description: When it reached its verdict.
+                      description: When the run reached its verdict.
                       format: date-time
                       type: string
                     number:
                       description: The run's number.
                       type: integer
                     phase:
-                      description: Its verdict.
+                      description: The run's verdict.
                       enum:
                       - Pending
                       - Running
@@ -688,14 +688,14 @@ spec:
                       - Inconclusive
                       type: string
                     retries:
-                      description: How many inconclusive tries came before that verdict.
+                      description: How often the run was retried after an inconclusive result.
                       type: integer
                     startedAt:
-                      description: When it started.
+                      description: When the run started.
                       format: date-time
                       type: string
                     summary:
-                      description: Its summary.
+                      description: The run's summary.
                       type: string
                   required:
                   - number
@@ -1744,11 +1744,11 @@ spec:
                     description: True while the run's objects are kept, because spec.cleanup is OnSuccess.
                     type: boolean
                   retries:
-                    description: How many of its tries were inconclusive, and gave way to another. Three
+                    description: How often this run was retried after an inconclusive result. Three times
                       at most.
                     type: integer
                   retryAt:
-                    description: When the next try is due, while the run waits for it.
+                    description: When the next retry is due, while the run waits for it.
                     format: date-time
                     type: string
                   specHash:
@@ -1920,8 +1920,8 @@ spec:
                 minimum: 0
                 type: integer
               interval:
-                description: Run again this long after each run, as a standing check. A repeat that could
-                  not measure is retried up to three times, and the last verdict stands meanwhile.
+                description: Repeat the run this long after each one ends. A repeat that is inconclusive
+                  is retried up to three times, and the last verdict is kept meanwhile.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -1963,7 +1963,7 @@ spec:
                     additionalProperties:
                       maxLength: 16384
                       type: string
-                    description: Annotations to add to them.
+                    description: Annotations to add to the pods.
                     maxProperties: 64
                     type: object
                   imagePullSecrets:
@@ -1985,7 +1985,7 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
-                    description: Labels to add to them.
+                    description: Labels to add to the pods.
                     maxProperties: 64
                     type: object
                   nodeSelector:
@@ -1993,11 +1993,11 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
-                    description: Labels that their nodes must have.
+                    description: Labels that a node must have to run the pods.
                     maxProperties: 64
                     type: object
                   priorityClassName:
-                    description: Their PriorityClass.
+                    description: The pods' PriorityClass.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -2052,7 +2052,7 @@ spec:
                         type: object
                     type: object
                   tolerations:
-                    description: Taints that they tolerate.
+                    description: Taints that the pods tolerate.
                     items:
                       description: As in a pod's spec.
                       properties:
@@ -2144,7 +2144,7 @@ spec:
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               suspend:
                 default: false
-                description: Stop the current run, clean up, and start none.
+                description: Stop the current run, delete its objects, and start no new run.
                 type: boolean
               thresholds:
                 default: {}
@@ -2352,17 +2352,17 @@ spec:
                     figures:
                       additionalProperties:
                         type: number
-                      description: Its headline figures, by name.
+                      description: The run's main figures, by name.
                       type: object
                     finishedAt:
-                      description: When it reached its verdict.
+                      description: When the run reached its verdict.
                       format: date-time
                       type: string
                     number:
                       description: The run's number.
                       type: integer
                     phase:
-                      description: Its verdict.
+                      description: The run's verdict.
                       enum:
                       - Pending
                       - Running
@@ -2371,14 +2371,14 @@ spec:
                       - Inconclusive
                       type: string
                     retries:
-                      description: How many inconclusive tries came before that verdict.
+                      description: How often the run was retried after an inconclusive result.
                       type: integer
                     startedAt:
-                      description: When it started.
+                      description: When the run started.
                       format: date-time
                       type: string
                     summary:
-                      description: Its summary.
+                      description: The run's summary.
                       type: string
                   required:
                   - number
@@ -2850,11 +2850,11 @@ spec:
                     description: True while the run's objects are kept, because spec.cleanup is OnSuccess.
                     type: boolean
                   retries:
-                    description: How many of its tries were inconclusive, and gave way to another. Three
+                    description: How often this run was retried after an inconclusive result. Three times
                       at most.
                     type: integer
                   retryAt:
-                    description: When the next try is due, while the run waits for it.
+                    description: When the next retry is due, while the run waits for it.
                     format: date-time
                     type: string
                   specHash:
@@ -4343,39 +4343,40 @@ spec:
                 type: boolean
               controller:
                 default: {}
-                description: Where the controller runs. What is left out is discovered.
+                description: Where the controller runs. Seatrial discovers whatever you leave out.
                 properties:
                   address:
-                    description: The host name or IP address of a load balancer, to be asked in place
-                      of pods.
+                    description: The host name or IP address of a load balancer. Requests then go there
+                      instead of to each pod.
                     maxLength: 253
                     pattern: ^[A-Za-z0-9.:-]+$
                     type: string
                   insecureKubeletTLS:
                     default: false
                     description: Read memory and CPU from kubelets even if the cluster's CA did not sign
-                      their certificates. Whoever poses as one then gets the runner's token.
+                      their certificates. Anyone who impersonates a kubelet then gets the token of the
+                      ServiceAccount seatrial-runner.
                     type: boolean
                   metricsPort:
-                    description: Where a known controller serves its metrics, if that is not its usual
-                      port.
+                    description: The port of a known controller's metrics, if it is not the usual one.
                     maximum: 65535
                     minimum: 1
                     type: integer
                   namespace:
-                    description: Where its pods run.
+                    description: The namespace of the controller's pods.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
                   port:
-                    description: Where it serves the routes. The default is the Gateway's listener, or
-                      the container port named http or web (with TLS, https or websecure), or else 80
-                      (443).
+                    description: The port on which the controller serves the routes. The default is the
+                      port of the Gateway's listener, or the container port named http or web (with TLS,
+                      https or websecure), or else 80 (443).
                     maximum: 65535
                     minimum: 1
                     type: integer
                   reloadLog:
-                    description: How the controller logs its reloads, if Seatrial does not know.
+                    description: The log lines that mark a reload, for a controller that Seatrial does
+                      not know.
                     properties:
                       began:
                         description: Text in the line that starts a reload. Without it reloads are counted
@@ -4384,12 +4385,12 @@ spec:
                         minLength: 4
                         type: string
                       failed:
-                        description: Text in the line that ends a failed one.
+                        description: Text in the line that ends a failed reload.
                         maxLength: 200
                         minLength: 4
                         type: string
                       succeeded:
-                        description: Text in the line that ends a good reload.
+                        description: Text in the line that ends a successful reload.
                         maxLength: 200
                         minLength: 4
                         type: string
@@ -4397,7 +4398,7 @@ spec:
                     - succeeded
                     type: object
                   selector:
-                    description: Selects the pods that serve its traffic.
+                    description: Selects the controller's pods that serve traffic.
                     properties:
                       matchExpressions:
                         description: Requirements that must all hold.
@@ -4462,13 +4463,14 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   namespace:
-                    description: Its namespace. The default is the test's own.
+                    description: The Gateway's namespace. The default is the test's namespace.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
                   sectionName:
-                    description: A listener. The default is the most specific one for HTTP, or HTTPS with
-                      routes.tls, that takes hosts below routes.domain from the test's namespace.
+                    description: The name of a listener. The default is the most specific HTTP listener
+                      (HTTPS with routes.tls) that accepts subdomains of routes.domain from the test's
+                      namespace.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -4477,8 +4479,8 @@ spec:
                 type: object
               guards:
                 default: {}
-                description: What stops the run and removes the routes, beside a replica that restarts
-                  or loses Ready.
+                description: Conditions that stop the run and remove its routes. A replica that restarts
+                  or loses Ready always does.
                 properties:
                   failingTraffic:
                     default: true
@@ -4507,8 +4509,8 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
               interval:
-                description: Run again this long after each run, as a standing check. A repeat that could
-                  not measure is retried up to three times, and the last verdict stands meanwhile.
+                description: Repeat the run this long after each one ends. A repeat that is inconclusive
+                  is retried up to three times, and the last verdict is kept meanwhile.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -4525,7 +4527,7 @@ spec:
                     additionalProperties:
                       maxLength: 16384
                       type: string
-                    description: Annotations to add to them.
+                    description: Annotations to add to the pods.
                     maxProperties: 64
                     type: object
                   imagePullSecrets:
@@ -4547,7 +4549,7 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
-                    description: Labels to add to them.
+                    description: Labels to add to the pods.
                     maxProperties: 64
                     type: object
                   nodeSelector:
@@ -4555,11 +4557,11 @@ spec:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
-                    description: Labels that their nodes must have.
+                    description: Labels that a node must have to run the pods.
                     maxProperties: 64
                     type: object
                   priorityClassName:
-                    description: Their PriorityClass.
+                    description: The pods' PriorityClass.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -4614,7 +4616,7 @@ spec:
                         type: object
                     type: object
                   tolerations:
-                    description: Taints that they tolerate.
+                    description: Taints that the pods tolerate.
                     items:
                       description: As in a pod's spec.
                       properties:
@@ -4653,7 +4655,7 @@ spec:
               propagationTimeout:
                 default: 5m
                 description: How long a route may take before it counts as never served, which ends the
-                  run. A higher thresholds.propagationP95 takes its place.
+                  run. If thresholds.propagationP95 is longer, that applies instead.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -4665,7 +4667,7 @@ spec:
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
               replicas:
                 description: Scale the controller's Deployment to each of these sizes, and repeat the
-                  last step. Its own size comes back afterwards, also after a crash.
+                  last step. Its original size is restored afterwards, even if the operator crashes.
                 items:
                   maximum: 100
                   minimum: 1
@@ -4682,7 +4684,8 @@ spec:
                     additionalProperties:
                       maxLength: 2048
                       type: string
-                    description: For every route. Those that ask for certificates or DNS records are refused.
+                    description: Annotations for every route. Those that ask for certificates or DNS records
+                      are refused.
                     maxProperties: 16
                     type: object
                     x-kubernetes-validations:
@@ -4693,8 +4696,9 @@ spec:
                         'external-dns.'].exists(costly, key.startsWith(costly)))
                   backends:
                     default: Shared
-                    description: 'What the routes that fill a step point at: one Service, a headless Service
-                      each, or Services that do not exist. Timed changes always have a real backend.'
+                    description: 'What the routes that fill a step point at: one Service (Shared), a headless
+                      Service each (PerRoute), or Services that do not exist (Missing). Timed changes
+                      always have a real backend.'
                     enum:
                     - Shared
                     - PerRoute
@@ -4702,14 +4706,14 @@ spec:
                     type: string
                   domain:
                     default: seatrial.test
-                    description: Each route's host is one label below this. The label has a random part,
-                      so that it cannot collide with a real host. The domain need not resolve.
+                    description: The domain of the routes' hosts. Each host has a random part, so it cannot
+                      collide with a real one. The domain need not resolve.
                     maxLength: 100
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   paths:
                     default: 1
-                    description: Paths in each route.
+                    description: The number of paths in each route.
                     maximum: 16
                     minimum: 1
                     type: integer
@@ -4731,7 +4735,8 @@ spec:
                   rule: '!has(self.secretName) || self.tls'
               samples:
                 default: 20
-                description: Single changes of each kind timed at each step, at random spacing.
+                description: How many changes of each kind are timed at each step. They are made one at
+                  a time, at random intervals.
                 maximum: 1000
                 minimum: 1
                 type: integer
@@ -4739,7 +4744,7 @@ spec:
                 default:
                 - 100
                 - 1000
-                description: Rising numbers of routes, at each of which changes are timed.
+                description: The numbers of routes at which changes are timed, in rising order.
                 items:
                   maximum: 100000
                   minimum: 1
@@ -4752,11 +4757,11 @@ spec:
                   rule: self.isSorted() && self.all(step, self.indexOf(step) == self.lastIndexOf(step))
               suspend:
                 default: false
-                description: Stop the current run, clean up, and start none.
+                description: Stop the current run, delete its objects, and start no new run.
                 type: boolean
               thresholds:
                 default: {}
-                description: What must hold for a pass.
+                description: The limits that the run must keep to pass.
                 properties:
                   droppedConnections:
                     description: How many held connections may be cut in the whole run.
@@ -4765,15 +4770,15 @@ spec:
                     type: integer
                   failedRequests:
                     default: 0
-                    description: How many requests may fail in the whole run, to the steady route or to
-                      one being updated.
+                    description: How many requests may fail in the whole run. This counts the steady traffic,
+                      and requests to a route that is being updated.
                     maximum: 1000000000
                     minimum: 0
                     type: integer
                   failedWrites:
                     default: 0
-                    description: How many tries at writing a route may fail in an admission webhook, as
-                      by its timeout.
+                    description: How many attempts to write a route may fail in an admission webhook,
+                      for example by timing out.
                     maximum: 1000000000
                     minimum: 0
                     type: integer
@@ -4784,8 +4789,8 @@ spec:
                     pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
                   propagationP95:
-                    description: The limit, at each step and for each kind of change, for the 95th percentile
-                      of propagation.
+                    description: The limit for the 95th percentile of the time until every replica serves
+                      a change. It applies to each step and each kind of change.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -4825,21 +4830,22 @@ spec:
                 properties:
                   heldConnections:
                     default: 10
-                    description: 'Connections that stay open and are used once a second: by turns a WebSocket
-                      and a keep-alive connection.'
+                    description: The number of connections that stay open and are used once a second.
+                      Half are WebSockets, and half are keep-alive connections.
                     maximum: 200
                     minimum: 0
                     type: integer
                   requestsPerSecond:
                     default: 50
-                    description: In all, dealt to the replicas in turn, each on a new connection.
+                    description: The total rate, spread evenly over the replicas. Each request uses a
+                      new connection.
                     maximum: 500
                     minimum: 1
                     type: integer
                   watchFor:
                     default: 0s
-                    description: How long traffic goes on after the last step's changes. Controllers cut
-                      old connections minutes after a reload.
+                    description: How long traffic continues after the last step's changes. Some controllers
+                      close old connections only minutes after a reload.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -4848,7 +4854,8 @@ spec:
                 type: object
               writesPerSecond:
                 default: 100
-                description: The most that are written. Cleanup deletes twice as many.
+                description: The highest rate at which routes are written. Cleanup deletes them at twice
+                  this rate.
                 maximum: 10000
                 minimum: 1
                 type: integer
@@ -4954,17 +4961,17 @@ spec:
                     figures:
                       additionalProperties:
                         type: number
-                      description: Its headline figures, by name.
+                      description: The run's main figures, by name.
                       type: object
                     finishedAt:
-                      description: When it reached its verdict.
+                      description: When the run reached its verdict.
                       format: date-time
                       type: string
                     number:
                       description: The run's number.
                       type: integer
                     phase:
-                      description: Its verdict.
+                      description: The run's verdict.
                       enum:
                       - Pending
                       - Running
@@ -4973,14 +4980,14 @@ spec:
                       - Inconclusive
                       type: string
                     retries:
-                      description: How many inconclusive tries came before that verdict.
+                      description: How often the run was retried after an inconclusive result.
                       type: integer
                     startedAt:
-                      description: When it started.
+                      description: When the run started.
                       format: date-time
                       type: string
                     summary:
-                      description: Its summary.
+                      description: The run's summary.
                       type: string
                   required:
                   - number
@@ -5025,36 +5032,37 @@ spec:
                     description: What the controller can carry, and what it needs for that.
                     properties:
                       growth:
-                        description: How cost grew.
+                        description: How propagation time and memory grew between the two largest steps.
                         properties:
                           fromRoutes:
-                            description: The last step but one that was finished.
+                            description: The number of routes at the second-largest step that was timed.
                             type: integer
                           memoryBytesPerRoute:
-                            description: By how much each added route raised a replica's peak.
+                            description: By how much each added route raised a replica's peak memory.
                             type: integer
                           propagationExponent:
-                            description: 'The power of the number of routes with which the median change
-                              grew between them: 0 is flat, 1 linear.'
+                            description: 'How the median propagation time grew between those steps, as
+                              a power of the number of routes: 0 is flat, 1 is linear and 2 is quadratic.'
                             type: number
                           toRoutes:
-                            description: The last.
+                            description: The number of routes at the largest step that was timed.
                             type: integer
                         required:
                         - fromRoutes
                         - toRoutes
                         type: object
                       largestPassingStep:
-                        description: 'The most routes at which all was well: 0 if the first step fell
-                          short, and absent if it could not be measured. Nothing is known beyond the last
-                          step.'
+                        description: The largest number of routes up to which every step passed. It is
+                          0 if the first step failed, and absent if that could not be measured. Nothing
+                          is known beyond the last step.
                         type: integer
                       recommended:
-                        description: For the largest passing step, on nodes like these and with next to
-                          no traffic.
+                        description: Settings for the largest passing step, on similar nodes and with
+                          almost no traffic.
                         properties:
                           cpuRequest:
-                            description: Likewise. A CPU limit would only slow its reloads.
+                            description: The CPU request for that container. No limit is recommended,
+                              because it would slow reloads.
                             type: string
                           extrapolated:
                             description: The fields here that go beyond what was measured.
@@ -5062,14 +5070,14 @@ spec:
                               type: string
                             type: array
                           livenessToleranceSeconds:
-                            description: 'How long the liveness probe should fail before it kills: its
-                              period times its threshold.'
+                            description: 'How long the liveness probe should tolerate failures: periodSeconds
+                              times failureThreshold.'
                             type: integer
                           memoryLimit:
-                            description: Likewise.
+                            description: The memory limit for that container.
                             type: string
                           memoryRequest:
-                            description: For the container that serves traffic.
+                            description: The memory request for the container that serves traffic.
                             type: string
                           readinessDelaySeconds:
                             description: The readiness probe's initialDelaySeconds, if a replica is Ready
@@ -5091,16 +5099,16 @@ spec:
                         type: object
                     type: object
                   coldStart:
-                    description: The added replica.
+                    description: How long the replica took to start that spec.coldStart added.
                     properties:
                       readyMs:
-                        description: From the new pod's creation until it was Ready.
+                        description: The time from the new pod's creation until it was Ready.
                         type: number
                       routes:
-                        description: Routes in place.
+                        description: The number of routes at the time.
                         type: integer
                       servingMs:
-                        description: From its creation until it served every route.
+                        description: The time from the new pod's creation until it served every route.
                         type: number
                       unservedWhileReadyMs:
                         description: For how long it was Ready, and so got traffic, while it did not serve
@@ -5113,7 +5121,8 @@ spec:
                     description: The controller that was measured.
                     properties:
                       address:
-                        description: What was asked in place of pods.
+                        description: The load balancer that got the requests, if spec.controller.address
+                          is set.
                         type: string
                       appliesChanges:
                         description: ByReload or InPlace, if that is known.
@@ -5122,10 +5131,10 @@ spec:
                         description: The image that serves its traffic.
                         type: string
                       name:
-                        description: As its class names it.
+                        description: The controller's name in its IngressClass or GatewayClass.
                         type: string
                       namespace:
-                        description: Where its pods run.
+                        description: The namespace of its pods.
                         type: string
                       reloadSpan:
                         description: What a reload's duration covers, which differs among controllers.
@@ -5140,7 +5149,8 @@ spec:
                     description: The Gateway that was measured, as NAMESPACE/NAME.
                     type: string
                   heldAfterChangeMs:
-                    description: The longest for which a WebSocket was watched after a change.
+                    description: The longest time for which a WebSocket was seen to stay open after a
+                      route change.
                     type: number
                   ingressClassName:
                     description: The class that was measured.
@@ -5153,7 +5163,8 @@ spec:
                     items:
                       properties:
                         admission:
-                          description: Of the write of each timed change, including admission webhooks.
+                          description: How long the API server took to accept each timed change, including
+                            admission webhooks.
                           properties:
                             count:
                               description: Samples taken, including those that timed out.
@@ -5184,24 +5195,25 @@ spec:
                           - count
                           type: object
                         changes:
-                          description: The same by kind of change.
+                          description: Propagation and errors for each kind of change.
                           items:
                             properties:
                               errors:
                                 additionalProperties:
                                   type: integer
-                                description: Answers for the route being changed that were neither the
-                                  old nor the new one, by cause.
+                                description: Responses for the changing route that matched neither its
+                                  old nor its new state, by cause.
                                 type: object
                               kind:
                                 description: Create, Update or Delete.
                                 type: string
                               longestErrorMs:
-                                description: The longest time from a replica's first such answer until
-                                  it had the change.
+                                description: The longest time from a replica's first such response until
+                                  it served the change.
                                 type: number
                               propagation:
-                                description: From sending such a change until every replica has it.
+                                description: The time from sending such a change until every replica serves
+                                  it.
                                 properties:
                                   count:
                                     description: Samples taken, including those that timed out.
@@ -5236,16 +5248,17 @@ spec:
                             type: object
                           type: array
                         controller:
-                          description: What the step cost the controller.
+                          description: The controller's memory, CPU and restarts during the step.
                           properties:
                             livenessKills:
-                              description: Those of them that failed their liveness probe.
+                              description: How many of those failed their liveness probe.
                               type: integer
                             meanCpuMillis:
-                              description: The mean of the busiest replica, over the step.
+                              description: The busiest replica's mean CPU use over the step, in thousandths
+                                of a core.
                               type: integer
                             oomKills:
-                              description: Those of them that ran out of memory.
+                              description: How many of those ran out of memory.
                               type: integer
                             peakCpuMillis:
                               description: The most CPU that any replica used between two readings, in
@@ -5255,24 +5268,26 @@ spec:
                               description: The most memory that any replica was seen to use.
                               type: integer
                             restarts:
-                              description: Replicas that went down. The first ends the run.
+                              description: The number of replicas that went down. The first one ends the
+                                run.
                               type: integer
                             source:
-                              description: 'Where memory and CPU come from: Metrics, the controller''s
-                                own, or Kubelet.'
+                              description: 'Where the memory and CPU figures come from: Metrics (the controller''s
+                                own) or Kubelet.'
                               type: string
                           type: object
                         delayedWrites:
-                          description: Tries that got a 429, any other 5xx or no answer, and were made
-                            again.
+                          description: Attempts that got a 429, any other 5xx or no response, and were
+                            retried.
                           type: integer
                         failedWrites:
-                          description: Tries at writing a route that failed in an admission webhook, as
-                            by its timeout.
+                          description: Attempts to write a route that failed in an admission webhook,
+                            for example by timing out.
                           type: integer
                         loadMs:
-                          description: From the first of those writes until every replica serves all routes.
-                            Absent if that never happened, and in the replica sweep, which writes none.
+                          description: The time from the first of those writes until every replica served
+                            all routes. Absent if that never happened, and in replicaSweep, which creates
+                            no routes.
                           type: number
                         omittedReplicas:
                           description: How many better replicas were left out.
@@ -5281,8 +5296,8 @@ spec:
                           description: Whether the step was finished, and kept to every threshold.
                           type: boolean
                         propagation:
-                          description: From sending a change of any kind until every replica has it. It
-                            includes admission.
+                          description: The time from sending a change of any kind until every replica
+                            serves it, including admission.
                           properties:
                             count:
                               description: Samples taken, including those that timed out.
@@ -5316,10 +5331,10 @@ spec:
                           description: Routes that the API server refused.
                           properties:
                             count:
-                              description: How many.
+                              description: The number of routes.
                               type: integer
                             names:
-                              description: The first few.
+                              description: The names of the first few.
                               items:
                                 type: string
                               type: array
@@ -5328,16 +5343,17 @@ spec:
                           - names
                           type: object
                         reloads:
-                          description: Absent, with a finding, if reloads could not be observed.
+                          description: The controller's reloads. Absent, with a finding, if they could
+                            not be observed.
                           properties:
                             count:
-                              description: Reloads that ended during the step, summed over the replicas,
-                                whoever caused them. For a controller that applies changes in place, its
-                                updates.
+                              description: The reloads that ended during the step, summed over the replicas,
+                                whatever caused them. For a controller that does not reload, this counts
+                                its configuration updates.
                               type: integer
                             duration:
-                              description: Of the good reloads that began once the step's routes were
-                                loaded.
+                              description: The durations of the successful reloads that began after the
+                                step's routes were loaded.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -5368,7 +5384,7 @@ spec:
                               - count
                               type: object
                             failed:
-                              description: Those of them that failed, if the controller tells.
+                              description: How many of them failed, if the controller reports that.
                               type: integer
                             source:
                               description: 'Where these figures come from: Logs or Metrics.'
@@ -5378,17 +5394,17 @@ spec:
                           - source
                           type: object
                         replicaCount:
-                          description: The controller's size. Absent if it was asked by address.
+                          description: The controller's replica count. Absent with spec.controller.address.
                           type: integer
                         replicas:
-                          description: Each replica; the worst 10 if there are more.
+                          description: The figures of each replica, or of the worst 10 if there are more.
                           items:
                             properties:
                               failedRequests:
                                 description: Requests of the steady traffic to this replica that failed.
                                 type: integer
                               name:
-                                description: The pod's name, or the address that was asked.
+                                description: The pod's name, or spec.controller.address.
                                 type: string
                               peakCpuMillis:
                                 description: The most CPU that it used between two readings, in thousandths
@@ -5398,7 +5414,8 @@ spec:
                                 description: The most memory that it was seen to use.
                                 type: integer
                               propagation:
-                                description: From sending a change until this replica has it.
+                                description: The time from sending a change until this replica serves
+                                  it.
                                 properties:
                                   count:
                                     description: Samples taken, including those that timed out.
@@ -5429,7 +5446,7 @@ spec:
                                 - count
                                 type: object
                               unservedRoutes:
-                                description: Routes that it never served.
+                                description: The number of routes that this replica never served.
                                 type: integer
                             required:
                             - name
@@ -5437,22 +5454,23 @@ spec:
                             type: object
                           type: array
                         resolutionMs:
-                          description: The most by which a sample can be late, since replicas are asked
-                            at intervals.
+                          description: The most by which a sample can be too long, because replicas are
+                            polled at intervals.
                           type: number
                         retaken:
                           description: Changes that were timed again because the prober stalled, their
                             write was retried or the API server had been out of reach.
                           type: integer
                         routes:
-                          description: Routes in place, beside two canaries and the step's timed changes.
+                          description: The number of routes, not counting two canary routes and those
+                            of the timed changes.
                           type: integer
                         traffic:
                           description: The steady traffic during the step.
                           properties:
                             droppedAfter:
-                              description: From the first change in a dropped connection's life until
-                                it was cut.
+                              description: How long dropped connections lasted after the first route change
+                                that they saw.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -5486,22 +5504,22 @@ spec:
                               additionalProperties:
                                 type: integer
                               description: 'Held connections that were cut, by kind: WebSocket, or KeepAlive
-                                with a request under way.'
+                                with a request in flight.'
                               type: object
                             failed:
                               additionalProperties:
                                 type: integer
-                              description: 'Those that failed, by cause: Refused, Reset, Timeout, Unreachable,
-                                TlsError, WrongAnswer, a status such as Http503, or Other beyond the ten
-                                most frequent.'
+                              description: 'The failed requests, by cause: Refused, Reset, Timeout, Unreachable,
+                                TlsError, WrongAnswer, or a status such as Http503. Causes beyond the
+                                ten most frequent are summed as Other.'
                               type: object
                             idleCloses:
-                              description: Keep-alive connections that were closed between requests, which
-                                is no fault.
+                              description: Keep-alive connections that the controller closed between requests,
+                                which is harmless.
                               type: integer
                             latency:
-                              description: Of the good requests on new connections, to three digits, and
-                                of those that timed out.
+                              description: The latency of requests on new connections that succeeded or
+                                timed out, to three digits.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -5532,16 +5550,15 @@ spec:
                               - count
                               type: object
                             longestGapMs:
-                              description: The longest time for which one replica gave no good answer.
-                                With no trouble it is about the spacing of that replica's requests.
+                              description: The longest time without a successful response from one replica.
+                                If nothing fails, it is about the interval between that replica's requests.
                               type: number
                             requests:
-                              description: Requests that were sent and judged, on new and on keep-alive
-                                connections.
+                              description: The number of requests, on new and on keep-alive connections.
                               type: integer
                             skipped:
-                              description: Requests that the prober could not send on time or could not
-                                judge. They count for nothing else.
+                              description: Requests that the prober itself could not send on time or could
+                                not evaluate. No other figure includes them.
                               type: integer
                           required:
                           - requests
@@ -5551,10 +5568,10 @@ spec:
                           description: Routes that some replica never served.
                           properties:
                             count:
-                              description: How many.
+                              description: The number of routes.
                               type: integer
                             names:
-                              description: The first few.
+                              description: The names of the first few.
                               items:
                                 type: string
                               type: array
@@ -5563,7 +5580,7 @@ spec:
                           - names
                           type: object
                         writeMs:
-                          description: How long the paced writes that fill this step took.
+                          description: How long it took to create this step's routes, at spec.writesPerSecond.
                           type: number
                       required:
                       - routes
@@ -5575,7 +5592,8 @@ spec:
                     items:
                       properties:
                         admission:
-                          description: Of the write of each timed change, including admission webhooks.
+                          description: How long the API server took to accept each timed change, including
+                            admission webhooks.
                           properties:
                             count:
                               description: Samples taken, including those that timed out.
@@ -5606,24 +5624,25 @@ spec:
                           - count
                           type: object
                         changes:
-                          description: The same by kind of change.
+                          description: Propagation and errors for each kind of change.
                           items:
                             properties:
                               errors:
                                 additionalProperties:
                                   type: integer
-                                description: Answers for the route being changed that were neither the
-                                  old nor the new one, by cause.
+                                description: Responses for the changing route that matched neither its
+                                  old nor its new state, by cause.
                                 type: object
                               kind:
                                 description: Create, Update or Delete.
                                 type: string
                               longestErrorMs:
-                                description: The longest time from a replica's first such answer until
-                                  it had the change.
+                                description: The longest time from a replica's first such response until
+                                  it served the change.
                                 type: number
                               propagation:
-                                description: From sending such a change until every replica has it.
+                                description: The time from sending such a change until every replica serves
+                                  it.
                                 properties:
                                   count:
                                     description: Samples taken, including those that timed out.
@@ -5658,16 +5677,17 @@ spec:
                             type: object
                           type: array
                         controller:
-                          description: What the step cost the controller.
+                          description: The controller's memory, CPU and restarts during the step.
                           properties:
                             livenessKills:
-                              description: Those of them that failed their liveness probe.
+                              description: How many of those failed their liveness probe.
                               type: integer
                             meanCpuMillis:
-                              description: The mean of the busiest replica, over the step.
+                              description: The busiest replica's mean CPU use over the step, in thousandths
+                                of a core.
                               type: integer
                             oomKills:
-                              description: Those of them that ran out of memory.
+                              description: How many of those ran out of memory.
                               type: integer
                             peakCpuMillis:
                               description: The most CPU that any replica used between two readings, in
@@ -5677,24 +5697,26 @@ spec:
                               description: The most memory that any replica was seen to use.
                               type: integer
                             restarts:
-                              description: Replicas that went down. The first ends the run.
+                              description: The number of replicas that went down. The first one ends the
+                                run.
                               type: integer
                             source:
-                              description: 'Where memory and CPU come from: Metrics, the controller''s
-                                own, or Kubelet.'
+                              description: 'Where the memory and CPU figures come from: Metrics (the controller''s
+                                own) or Kubelet.'
                               type: string
                           type: object
                         delayedWrites:
-                          description: Tries that got a 429, any other 5xx or no answer, and were made
-                            again.
+                          description: Attempts that got a 429, any other 5xx or no response, and were
+                            retried.
                           type: integer
                         failedWrites:
-                          description: Tries at writing a route that failed in an admission webhook, as
-                            by its timeout.
+                          description: Attempts to write a route that failed in an admission webhook,
+                            for example by timing out.
                           type: integer
                         loadMs:
-                          description: From the first of those writes until every replica serves all routes.
-                            Absent if that never happened, and in the replica sweep, which writes none.
+                          description: The time from the first of those writes until every replica served
+                            all routes. Absent if that never happened, and in replicaSweep, which creates
+                            no routes.
                           type: number
                         omittedReplicas:
                           description: How many better replicas were left out.
@@ -5703,8 +5725,8 @@ spec:
                           description: Whether the step was finished, and kept to every threshold.
                           type: boolean
                         propagation:
-                          description: From sending a change of any kind until every replica has it. It
-                            includes admission.
+                          description: The time from sending a change of any kind until every replica
+                            serves it, including admission.
                           properties:
                             count:
                               description: Samples taken, including those that timed out.
@@ -5738,10 +5760,10 @@ spec:
                           description: Routes that the API server refused.
                           properties:
                             count:
-                              description: How many.
+                              description: The number of routes.
                               type: integer
                             names:
-                              description: The first few.
+                              description: The names of the first few.
                               items:
                                 type: string
                               type: array
@@ -5750,16 +5772,17 @@ spec:
                           - names
                           type: object
                         reloads:
-                          description: Absent, with a finding, if reloads could not be observed.
+                          description: The controller's reloads. Absent, with a finding, if they could
+                            not be observed.
                           properties:
                             count:
-                              description: Reloads that ended during the step, summed over the replicas,
-                                whoever caused them. For a controller that applies changes in place, its
-                                updates.
+                              description: The reloads that ended during the step, summed over the replicas,
+                                whatever caused them. For a controller that does not reload, this counts
+                                its configuration updates.
                               type: integer
                             duration:
-                              description: Of the good reloads that began once the step's routes were
-                                loaded.
+                              description: The durations of the successful reloads that began after the
+                                step's routes were loaded.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -5790,7 +5813,7 @@ spec:
                               - count
                               type: object
                             failed:
-                              description: Those of them that failed, if the controller tells.
+                              description: How many of them failed, if the controller reports that.
                               type: integer
                             source:
                               description: 'Where these figures come from: Logs or Metrics.'
@@ -5800,17 +5823,17 @@ spec:
                           - source
                           type: object
                         replicaCount:
-                          description: The controller's size. Absent if it was asked by address.
+                          description: The controller's replica count. Absent with spec.controller.address.
                           type: integer
                         replicas:
-                          description: Each replica; the worst 10 if there are more.
+                          description: The figures of each replica, or of the worst 10 if there are more.
                           items:
                             properties:
                               failedRequests:
                                 description: Requests of the steady traffic to this replica that failed.
                                 type: integer
                               name:
-                                description: The pod's name, or the address that was asked.
+                                description: The pod's name, or spec.controller.address.
                                 type: string
                               peakCpuMillis:
                                 description: The most CPU that it used between two readings, in thousandths
@@ -5820,7 +5843,8 @@ spec:
                                 description: The most memory that it was seen to use.
                                 type: integer
                               propagation:
-                                description: From sending a change until this replica has it.
+                                description: The time from sending a change until this replica serves
+                                  it.
                                 properties:
                                   count:
                                     description: Samples taken, including those that timed out.
@@ -5851,7 +5875,7 @@ spec:
                                 - count
                                 type: object
                               unservedRoutes:
-                                description: Routes that it never served.
+                                description: The number of routes that this replica never served.
                                 type: integer
                             required:
                             - name
@@ -5859,22 +5883,23 @@ spec:
                             type: object
                           type: array
                         resolutionMs:
-                          description: The most by which a sample can be late, since replicas are asked
-                            at intervals.
+                          description: The most by which a sample can be too long, because replicas are
+                            polled at intervals.
                           type: number
                         retaken:
                           description: Changes that were timed again because the prober stalled, their
                             write was retried or the API server had been out of reach.
                           type: integer
                         routes:
-                          description: Routes in place, beside two canaries and the step's timed changes.
+                          description: The number of routes, not counting two canary routes and those
+                            of the timed changes.
                           type: integer
                         traffic:
                           description: The steady traffic during the step.
                           properties:
                             droppedAfter:
-                              description: From the first change in a dropped connection's life until
-                                it was cut.
+                              description: How long dropped connections lasted after the first route change
+                                that they saw.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -5908,22 +5933,22 @@ spec:
                               additionalProperties:
                                 type: integer
                               description: 'Held connections that were cut, by kind: WebSocket, or KeepAlive
-                                with a request under way.'
+                                with a request in flight.'
                               type: object
                             failed:
                               additionalProperties:
                                 type: integer
-                              description: 'Those that failed, by cause: Refused, Reset, Timeout, Unreachable,
-                                TlsError, WrongAnswer, a status such as Http503, or Other beyond the ten
-                                most frequent.'
+                              description: 'The failed requests, by cause: Refused, Reset, Timeout, Unreachable,
+                                TlsError, WrongAnswer, or a status such as Http503. Causes beyond the
+                                ten most frequent are summed as Other.'
                               type: object
                             idleCloses:
-                              description: Keep-alive connections that were closed between requests, which
-                                is no fault.
+                              description: Keep-alive connections that the controller closed between requests,
+                                which is harmless.
                               type: integer
                             latency:
-                              description: Of the good requests on new connections, to three digits, and
-                                of those that timed out.
+                              description: The latency of requests on new connections that succeeded or
+                                timed out, to three digits.
                               properties:
                                 count:
                                   description: Samples taken, including those that timed out.
@@ -5954,16 +5979,15 @@ spec:
                               - count
                               type: object
                             longestGapMs:
-                              description: The longest time for which one replica gave no good answer.
-                                With no trouble it is about the spacing of that replica's requests.
+                              description: The longest time without a successful response from one replica.
+                                If nothing fails, it is about the interval between that replica's requests.
                               type: number
                             requests:
-                              description: Requests that were sent and judged, on new and on keep-alive
-                                connections.
+                              description: The number of requests, on new and on keep-alive connections.
                               type: integer
                             skipped:
-                              description: Requests that the prober could not send on time or could not
-                                judge. They count for nothing else.
+                              description: Requests that the prober itself could not send on time or could
+                                not evaluate. No other figure includes them.
                               type: integer
                           required:
                           - requests
@@ -5973,10 +5997,10 @@ spec:
                           description: Routes that some replica never served.
                           properties:
                             count:
-                              description: How many.
+                              description: The number of routes.
                               type: integer
                             names:
-                              description: The first few.
+                              description: The names of the first few.
                               items:
                                 type: string
                               type: array
@@ -5985,7 +6009,7 @@ spec:
                           - names
                           type: object
                         writeMs:
-                          description: How long the paced writes that fill this step took.
+                          description: How long it took to create this step's routes, at spec.writesPerSecond.
                           type: number
                       required:
                       - routes
@@ -6017,11 +6041,11 @@ spec:
                     description: True while the run's objects are kept, because spec.cleanup is OnSuccess.
                     type: boolean
                   retries:
-                    description: How many of its tries were inconclusive, and gave way to another. Three
+                    description: How often this run was retried after an inconclusive result. Three times
                       at most.
                     type: integer
                   retryAt:
-                    description: When the next try is due, while the run waits for it.
+                    description: When the next retry is due, while the run waits for it.
                     format: date-time
                     type: string
                   specHash:
@@ -6042,26 +6066,26 @@ spec:
                 - specHash
                 type: object
               scaled:
-                description: Present from before the controller is first scaled until it has its size
-                  back.
+                description: The controller's original size. It is stored before the run scales the controller,
+                  and removed once that size is restored.
                 properties:
                   name:
-                    description: Its name.
+                    description: The Deployment's name.
                     type: string
                   namespace:
                     description: The Deployment's namespace.
                     type: string
                   originalReplicas:
-                    description: The size that it gets back.
+                    description: The replica count to restore.
                     type: integer
                   setTo:
-                    description: The sizes that the run gave it. Any other was someone's decision, and
-                      is left alone.
+                    description: The replica counts that the run has set. If the Deployment has any other
+                      count, someone else set it, and it is not restored.
                     items:
                       type: integer
                     type: array
                   uid:
-                    description: Its UID.
+                    description: The Deployment's UID.
                     type: string
                 required:
                 - namespace

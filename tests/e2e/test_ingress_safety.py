@@ -257,7 +257,7 @@ def test_a_runner_that_is_made_anew_starts_the_run_again(cluster, bench, namespa
     cluster.api.delete(runner)
     cluster.api.create(runner)
 
-    assert "its token is void" in cluster.stalled(obj, "MissingGrant")["summary"]
+    assert "no longer valid" in cluster.stalled(obj, "MissingGrant")["summary"]
     cluster.api.wait(obj, lambda it: dig(it, "status", "run", "attempt") == 2)
     bench.await_step(obj, "At 3 routes")
 

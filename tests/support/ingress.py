@@ -5,7 +5,7 @@ import re
 from contextlib import asynccontextmanager, closing
 
 from seatrial.ingress.facts import Controller, ControllerPod, Facts, Target
-from seatrial.ingress.pod.orders import Replica, ScaleTestReference
+from seatrial.ingress.pod.config import Replica, ScaleTestReference
 from seatrial.ingress.pod.routes import BACKEND_PORT, RouteSet, token
 from seatrial.ingress.profiles import profile_of
 from seatrial.kube.client import Query

@@ -66,12 +66,12 @@ spec:
                     || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
-                description: Run again this long after each run, as a standing check. A repeat that could
-                  not measure is retried up to three times, and the last verdict stands meanwhile.
+                description: Repeat the run this long after each one ends. A repeat that is inconclusive
+                  is retried up to three times, and the last verdict is kept meanwhile.
               suspend:
                 type: boolean
                 default: false
-                description: Stop the current run, clean up, and start none.
+                description: Stop the current run, delete its objects, and start no new run.
               cleanup:
                 enum:
                 - Always
@@ -92,7 +92,7 @@ spec:
                   nodeSelector:
                     type: object
                     maxProperties: 64
-                    description: Labels that their nodes must have.
+                    description: Labels that a node must have to run the pods.
                     additionalProperties:
                       type: string
                       maxLength: 63
@@ -132,11 +132,11 @@ spec:
                           description: How long a NoExecute taint is tolerated.
                       description: As in a pod's spec.
                     maxItems: 32
-                    description: Taints that they tolerate.
+                    description: Taints that the pods tolerate.
                   labels:
                     type: object
                     maxProperties: 64
-                    description: Labels to add to them.
+                    description: Labels to add to the pods.
                     additionalProperties:
                       type: string
                       maxLength: 63
@@ -144,7 +144,7 @@ spec:
                   annotations:
                     type: object
                     maxProperties: 64
-                    description: Annotations to add to them.
+                    description: Annotations to add to the pods.
                     additionalProperties:
                       type: string
                       maxLength: 16384
@@ -152,7 +152,7 @@ spec:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                    description: Their PriorityClass.
+                    description: The pods' PriorityClass.
                   imagePullSecrets:
                     type: array
                     items:
@@ -235,13 +235,14 @@ spec:
                     type: string
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                    description: Its namespace. The default is the test's own.
+                    description: The Gateway's namespace. The default is the test's namespace.
                   sectionName:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                    description: A listener. The default is the most specific one for HTTP, or HTTPS with
-                      routes.tls, that takes hosts below routes.domain from the test's namespace.
+                    description: The name of a listener. The default is the most specific HTTP listener
+                      (HTTPS with routes.tls) that accepts subdomains of routes.domain from the test's
+                      namespace.
                 required:
                 - name
                 description: Write HTTPRoutes on this Gateway instead.
@@ -259,13 +260,14 @@ spec:
                 default:
                 - 100
                 - 1000
-                description: Rising numbers of routes, at each of which changes are timed.
+                description: The numbers of routes at which changes are timed, in rising order.
               samples:
                 type: integer
                 maximum: 1000
                 minimum: 1
                 default: 20
-                description: Single changes of each kind timed at each step, at random spacing.
+                description: How many changes of each kind are timed at each step. They are made one at
+                  a time, at random intervals.
               changes:
                 type: array
                 items:
@@ -292,13 +294,14 @@ spec:
                   message: must be at least 1s
                 default: 5m
                 description: How long a route may take before it counts as never served, which ends the
-                  run. A higher thresholds.propagationP95 takes its place.
+                  run. If thresholds.propagationP95 is longer, that applies instead.
               writesPerSecond:
                 type: integer
                 maximum: 10000
                 minimum: 1
                 default: 100
-                description: The most that are written. Cleanup deletes twice as many.
+                description: The highest rate at which routes are written. Cleanup deletes them at twice
+                  this rate.
               routes:
                 type: object
                 properties:
@@ -309,14 +312,15 @@ spec:
                     - Missing
                     type: string
                     default: Shared
-                    description: 'What the routes that fill a step point at: one Service, a headless Service
-                      each, or Services that do not exist. Timed changes always have a real backend.'
+                    description: 'What the routes that fill a step point at: one Service (Shared), a headless
+                      Service each (PerRoute), or Services that do not exist (Missing). Timed changes
+                      always have a real backend.'
                   paths:
                     type: integer
                     maximum: 16
                     minimum: 1
                     default: 1
-                    description: Paths in each route.
+                    description: The number of paths in each route.
                   tls:
                     type: boolean
                     default: false
@@ -337,7 +341,8 @@ spec:
                         'traefik.ingress.kubernetes.io/router.tls.certresolver', 'haproxy-ingress.github.io/cert-signer',
                         'external-dns.'].exists(costly, key.startsWith(costly)))
                       message: must not ask for certificates, DNS records or another class
-                    description: For every route. Those that ask for certificates or DNS records are refused.
+                    description: Annotations for every route. Those that ask for certificates or DNS records
+                      are refused.
                     additionalProperties:
                       type: string
                       maxLength: 2048
@@ -346,8 +351,8 @@ spec:
                     maxLength: 100
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     default: seatrial.test
-                    description: Each route's host is one label below this. The label has a random part,
-                      so that it cannot collide with a real host. The domain need not resolve.
+                    description: The domain of the routes' hosts. Each host has a random part, so it cannot
+                      collide with a real one. The domain need not resolve.
                 x-kubernetes-validations:
                 - rule: '!has(self.secretName) || self.tls'
                   message: 'needs tls: true'
@@ -362,14 +367,15 @@ spec:
                     maximum: 500
                     minimum: 1
                     default: 50
-                    description: In all, dealt to the replicas in turn, each on a new connection.
+                    description: The total rate, spread evenly over the replicas. Each request uses a
+                      new connection.
                   heldConnections:
                     type: integer
                     maximum: 200
                     minimum: 0
                     default: 10
-                    description: 'Connections that stay open and are used once a second: by turns a WebSocket
-                      and a keep-alive connection.'
+                    description: The number of connections that stay open and are used once a second.
+                      Half are WebSockets, and half are keep-alive connections.
                   watchFor:
                     type: string
                     maxLength: 32
@@ -377,8 +383,8 @@ spec:
                     - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                       message: must be a duration such as 500ms, 90s, 1h30m or 3d
                     default: 0s
-                    description: How long traffic goes on after the last step's changes. Controllers cut
-                      old connections minutes after a reload.
+                    description: How long traffic continues after the last step's changes. Some controllers
+                      close old connections only minutes after a reload.
                 default: {}
                 description: Steady requests, on a fixed schedule, to a route that never changes.
               controller:
@@ -388,7 +394,7 @@ spec:
                     type: string
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                    description: Where its pods run.
+                    description: The namespace of the controller's pods.
                   selector:
                     type: object
                     properties:
@@ -436,7 +442,7 @@ spec:
                             fieldPath: .values
                         maxItems: 32
                         description: Requirements that must all hold.
-                    description: Selects the pods that serve its traffic.
+                    description: Selects the controller's pods that serve traffic.
                     x-kubernetes-validations:
                     - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
                         && size(self.matchExpressions) > 0
@@ -445,21 +451,20 @@ spec:
                     type: string
                     maxLength: 253
                     pattern: ^[A-Za-z0-9.:-]+$
-                    description: The host name or IP address of a load balancer, to be asked in place
-                      of pods.
+                    description: The host name or IP address of a load balancer. Requests then go there
+                      instead of to each pod.
                   port:
                     type: integer
                     maximum: 65535
                     minimum: 1
-                    description: Where it serves the routes. The default is the Gateway's listener, or
-                      the container port named http or web (with TLS, https or websecure), or else 80
-                      (443).
+                    description: The port on which the controller serves the routes. The default is the
+                      port of the Gateway's listener, or the container port named http or web (with TLS,
+                      https or websecure), or else 80 (443).
                   metricsPort:
                     type: integer
                     maximum: 65535
                     minimum: 1
-                    description: Where a known controller serves its metrics, if that is not its usual
-                      port.
+                    description: The port of a known controller's metrics, if it is not the usual one.
                   reloadLog:
                     type: object
                     properties:
@@ -473,26 +478,28 @@ spec:
                         type: string
                         minLength: 4
                         maxLength: 200
-                        description: Text in the line that ends a good reload.
+                        description: Text in the line that ends a successful reload.
                       failed:
                         type: string
                         minLength: 4
                         maxLength: 200
-                        description: Text in the line that ends a failed one.
+                        description: Text in the line that ends a failed reload.
                     required:
                     - succeeded
-                    description: How the controller logs its reloads, if Seatrial does not know.
+                    description: The log lines that mark a reload, for a controller that Seatrial does
+                      not know.
                   insecureKubeletTLS:
                     type: boolean
                     default: false
                     description: Read memory and CPU from kubelets even if the cluster's CA did not sign
-                      their certificates. Whoever poses as one then gets the runner's token.
+                      their certificates. Anyone who impersonates a kubelet then gets the token of the
+                      ServiceAccount seatrial-runner.
                 x-kubernetes-validations:
                 - rule: '!has(self.address) || !(has(self.selector) || has(self.reloadLog))'
                   message: excludes selector and reloadLog, which are about pods
                   fieldPath: .address
                 default: {}
-                description: Where the controller runs. What is left out is discovered.
+                description: Where the controller runs. Seatrial discovers whatever you leave out.
               replicas:
                 type: array
                 items:
@@ -503,7 +510,7 @@ spec:
                 maxItems: 8
                 x-kubernetes-list-type: set
                 description: Scale the controller's Deployment to each of these sizes, and repeat the
-                  last step. Its own size comes back afterwards, also after a crash.
+                  last step. Its original size is restored afterwards, even if the operator crashes.
               coldStart:
                 type: boolean
                 default: false
@@ -527,8 +534,8 @@ spec:
                     default: true
                     description: Stop when half of a replica's requests of the last 10 s have failed.
                 default: {}
-                description: What stops the run and removes the routes, beside a replica that restarts
-                  or loses Ready.
+                description: Conditions that stop the run and remove its routes. A replica that restarts
+                  or loses Ready always does.
               thresholds:
                 type: object
                 properties:
@@ -537,15 +544,15 @@ spec:
                     maximum: 1000000000
                     minimum: 0
                     default: 0
-                    description: How many requests may fail in the whole run, to the steady route or to
-                      one being updated.
+                    description: How many requests may fail in the whole run. This counts the steady traffic,
+                      and requests to a route that is being updated.
                   failedWrites:
                     type: integer
                     maximum: 1000000000
                     minimum: 0
                     default: 0
-                    description: How many tries at writing a route may fail in an admission webhook, as
-                      by its timeout.
+                    description: How many attempts to write a route may fail in an admission webhook,
+                      for example by timing out.
                   droppedConnections:
                     type: integer
                     maximum: 1000000000
@@ -561,8 +568,8 @@ spec:
                         || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                       message: must be at least 1ms
-                    description: The limit, at each step and for each kind of change, for the 95th percentile
-                      of propagation.
+                    description: The limit for the 95th percentile of the time until every replica serves
+                      a change. It applies to each step and each kind of change.
                   reloadP95:
                     type: string
                     maxLength: 32
@@ -581,7 +588,7 @@ spec:
                     pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     description: The limit for any replica's peak memory.
                 default: {}
-                description: What must hold for a pass.
+                description: The limits that the run must keep to pass.
             x-kubernetes-validations:
             - rule: '!(has(self.ingressClassName) && has(self.gatewayRef))'
               message: excludes ingressClassName
@@ -713,12 +720,12 @@ spec:
                       times at most.
                   retries:
                     type: integer
-                    description: How many of its tries were inconclusive, and gave way to another. Three
+                    description: How often this run was retried after an inconclusive result. Three times
                       at most.
                   retryAt:
                     type: string
                     format: date-time
-                    description: When the next try is due, while the run waits for it.
+                    description: When the next retry is due, while the run waits for it.
                   startedAt:
                     type: string
                     format: date-time
@@ -763,10 +770,10 @@ spec:
                     properties:
                       name:
                         type: string
-                        description: As its class names it.
+                        description: The controller's name in its IngressClass or GatewayClass.
                       namespace:
                         type: string
-                        description: Where its pods run.
+                        description: The namespace of its pods.
                       image:
                         type: string
                         description: The image that serves its traffic.
@@ -775,7 +782,8 @@ spec:
                         description: How many replicas it had.
                       address:
                         type: string
-                        description: What was asked in place of pods.
+                        description: The load balancer that got the requests, if spec.controller.address
+                          is set.
                       appliesChanges:
                         type: string
                         description: ByReload or InPlace, if that is known.
@@ -792,20 +800,22 @@ spec:
                       properties:
                         routes:
                           type: integer
-                          description: Routes in place, beside two canaries and the step's timed changes.
+                          description: The number of routes, not counting two canary routes and those
+                            of the timed changes.
                         replicaCount:
                           type: integer
-                          description: The controller's size. Absent if it was asked by address.
+                          description: The controller's replica count. Absent with spec.controller.address.
                         passed:
                           type: boolean
                           description: Whether the step was finished, and kept to every threshold.
                         writeMs:
                           type: number
-                          description: How long the paced writes that fill this step took.
+                          description: How long it took to create this step's routes, at spec.writesPerSecond.
                         loadMs:
                           type: number
-                          description: From the first of those writes until every replica serves all routes.
-                            Absent if that never happened, and in the replica sweep, which writes none.
+                          description: The time from the first of those writes until every replica served
+                            all routes. Absent if that never happened, and in replicaSweep, which creates
+                            no routes.
                         admission:
                           type: object
                           properties:
@@ -836,7 +846,8 @@ spec:
                               description: The sample standard deviation. It needs two samples.
                           required:
                           - count
-                          description: Of the write of each timed change, including admission webhooks.
+                          description: How long the API server took to accept each timed change, including
+                            admission webhooks.
                         propagation:
                           type: object
                           properties:
@@ -867,12 +878,12 @@ spec:
                               description: The sample standard deviation. It needs two samples.
                           required:
                           - count
-                          description: From sending a change of any kind until every replica has it. It
-                            includes admission.
+                          description: The time from sending a change of any kind until every replica
+                            serves it, including admission.
                         resolutionMs:
                           type: number
-                          description: The most by which a sample can be late, since replicas are asked
-                            at intervals.
+                          description: The most by which a sample can be too long, because replicas are
+                            polled at intervals.
                         changes:
                           type: array
                           items:
@@ -911,43 +922,44 @@ spec:
                                     description: The sample standard deviation. It needs two samples.
                                 required:
                                 - count
-                                description: From sending such a change until every replica has it.
+                                description: The time from sending such a change until every replica serves
+                                  it.
                               errors:
                                 type: object
-                                description: Answers for the route being changed that were neither the
-                                  old nor the new one, by cause.
+                                description: Responses for the changing route that matched neither its
+                                  old nor its new state, by cause.
                                 additionalProperties:
                                   type: integer
                               longestErrorMs:
                                 type: number
-                                description: The longest time from a replica's first such answer until
-                                  it had the change.
+                                description: The longest time from a replica's first such response until
+                                  it served the change.
                             required:
                             - kind
-                          description: The same by kind of change.
+                          description: Propagation and errors for each kind of change.
                         retaken:
                           type: integer
                           description: Changes that were timed again because the prober stalled, their
                             write was retried or the API server had been out of reach.
                         failedWrites:
                           type: integer
-                          description: Tries at writing a route that failed in an admission webhook, as
-                            by its timeout.
+                          description: Attempts to write a route that failed in an admission webhook,
+                            for example by timing out.
                         delayedWrites:
                           type: integer
-                          description: Tries that got a 429, any other 5xx or no answer, and were made
-                            again.
+                          description: Attempts that got a 429, any other 5xx or no response, and were
+                            retried.
                         rejected:
                           type: object
                           properties:
                             count:
                               type: integer
-                              description: How many.
+                              description: The number of routes.
                             names:
                               type: array
                               items:
                                 type: string
-                              description: The first few.
+                              description: The names of the first few.
                           required:
                           - count
                           - names
@@ -957,12 +969,12 @@ spec:
                           properties:
                             count:
                               type: integer
-                              description: How many.
+                              description: The number of routes.
                             names:
                               type: array
                               items:
                                 type: string
-                              description: The first few.
+                              description: The names of the first few.
                           required:
                           - count
                           - names
@@ -974,7 +986,7 @@ spec:
                             properties:
                               name:
                                 type: string
-                                description: The pod's name, or the address that was asked.
+                                description: The pod's name, or spec.controller.address.
                               propagation:
                                 type: object
                                 properties:
@@ -1005,13 +1017,14 @@ spec:
                                     description: The sample standard deviation. It needs two samples.
                                 required:
                                 - count
-                                description: From sending a change until this replica has it.
+                                description: The time from sending a change until this replica serves
+                                  it.
                               failedRequests:
                                 type: integer
                                 description: Requests of the steady traffic to this replica that failed.
                               unservedRoutes:
                                 type: integer
-                                description: Routes that it never served.
+                                description: The number of routes that this replica never served.
                               peakMemoryBytes:
                                 type: integer
                                 description: The most memory that it was seen to use.
@@ -1022,7 +1035,7 @@ spec:
                             required:
                             - name
                             - failedRequests
-                          description: Each replica; the worst 10 if there are more.
+                          description: The figures of each replica, or of the worst 10 if there are more.
                         omittedReplicas:
                           type: integer
                           description: How many better replicas were left out.
@@ -1031,12 +1044,12 @@ spec:
                           properties:
                             count:
                               type: integer
-                              description: Reloads that ended during the step, summed over the replicas,
-                                whoever caused them. For a controller that applies changes in place, its
-                                updates.
+                              description: The reloads that ended during the step, summed over the replicas,
+                                whatever caused them. For a controller that does not reload, this counts
+                                its configuration updates.
                             failed:
                               type: integer
-                              description: Those of them that failed, if the controller tells.
+                              description: How many of them failed, if the controller reports that.
                             duration:
                               type: object
                               properties:
@@ -1067,33 +1080,33 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Of the good reloads that began once the step's routes were
-                                loaded.
+                              description: The durations of the successful reloads that began after the
+                                step's routes were loaded.
                             source:
                               type: string
                               description: 'Where these figures come from: Logs or Metrics.'
                           required:
                           - count
                           - source
-                          description: Absent, with a finding, if reloads could not be observed.
+                          description: The controller's reloads. Absent, with a finding, if they could
+                            not be observed.
                         traffic:
                           type: object
                           properties:
                             requests:
                               type: integer
-                              description: Requests that were sent and judged, on new and on keep-alive
-                                connections.
+                              description: The number of requests, on new and on keep-alive connections.
                             failed:
                               type: object
-                              description: 'Those that failed, by cause: Refused, Reset, Timeout, Unreachable,
-                                TlsError, WrongAnswer, a status such as Http503, or Other beyond the ten
-                                most frequent.'
+                              description: 'The failed requests, by cause: Refused, Reset, Timeout, Unreachable,
+                                TlsError, WrongAnswer, or a status such as Http503. Causes beyond the
+                                ten most frequent are summed as Other.'
                               additionalProperties:
                                 type: integer
                             skipped:
                               type: integer
-                              description: Requests that the prober could not send on time or could not
-                                judge. They count for nothing else.
+                              description: Requests that the prober itself could not send on time or could
+                                not evaluate. No other figure includes them.
                             latency:
                               type: object
                               properties:
@@ -1124,16 +1137,16 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Of the good requests on new connections, to three digits, and
-                                of those that timed out.
+                              description: The latency of requests on new connections that succeeded or
+                                timed out, to three digits.
                             longestGapMs:
                               type: number
-                              description: The longest time for which one replica gave no good answer.
-                                With no trouble it is about the spacing of that replica's requests.
+                              description: The longest time without a successful response from one replica.
+                                If nothing fails, it is about the interval between that replica's requests.
                             droppedConnections:
                               type: object
                               description: 'Held connections that were cut, by kind: WebSocket, or KeepAlive
-                                with a request under way.'
+                                with a request in flight.'
                               additionalProperties:
                                 type: integer
                             droppedAfter:
@@ -1166,12 +1179,12 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: From the first change in a dropped connection's life until
-                                it was cut.
+                              description: How long dropped connections lasted after the first route change
+                                that they saw.
                             idleCloses:
                               type: integer
-                              description: Keep-alive connections that were closed between requests, which
-                                is no fault.
+                              description: Keep-alive connections that the controller closed between requests,
+                                which is harmless.
                           required:
                           - requests
                           - longestGapMs
@@ -1188,21 +1201,23 @@ spec:
                                 thousandths of a core.
                             meanCpuMillis:
                               type: integer
-                              description: The mean of the busiest replica, over the step.
+                              description: The busiest replica's mean CPU use over the step, in thousandths
+                                of a core.
                             source:
                               type: string
-                              description: 'Where memory and CPU come from: Metrics, the controller''s
-                                own, or Kubelet.'
+                              description: 'Where the memory and CPU figures come from: Metrics (the controller''s
+                                own) or Kubelet.'
                             restarts:
                               type: integer
-                              description: Replicas that went down. The first ends the run.
+                              description: The number of replicas that went down. The first one ends the
+                                run.
                             oomKills:
                               type: integer
-                              description: Those of them that ran out of memory.
+                              description: How many of those ran out of memory.
                             livenessKills:
                               type: integer
-                              description: Those of them that failed their liveness probe.
-                          description: What the step cost the controller.
+                              description: How many of those failed their liveness probe.
+                          description: The controller's memory, CPU and restarts during the step.
                       required:
                       - routes
                       - passed
@@ -1214,20 +1229,22 @@ spec:
                       properties:
                         routes:
                           type: integer
-                          description: Routes in place, beside two canaries and the step's timed changes.
+                          description: The number of routes, not counting two canary routes and those
+                            of the timed changes.
                         replicaCount:
                           type: integer
-                          description: The controller's size. Absent if it was asked by address.
+                          description: The controller's replica count. Absent with spec.controller.address.
                         passed:
                           type: boolean
                           description: Whether the step was finished, and kept to every threshold.
                         writeMs:
                           type: number
-                          description: How long the paced writes that fill this step took.
+                          description: How long it took to create this step's routes, at spec.writesPerSecond.
                         loadMs:
                           type: number
-                          description: From the first of those writes until every replica serves all routes.
-                            Absent if that never happened, and in the replica sweep, which writes none.
+                          description: The time from the first of those writes until every replica served
+                            all routes. Absent if that never happened, and in replicaSweep, which creates
+                            no routes.
                         admission:
                           type: object
                           properties:
@@ -1258,7 +1275,8 @@ spec:
                               description: The sample standard deviation. It needs two samples.
                           required:
                           - count
-                          description: Of the write of each timed change, including admission webhooks.
+                          description: How long the API server took to accept each timed change, including
+                            admission webhooks.
                         propagation:
                           type: object
                           properties:
@@ -1289,12 +1307,12 @@ spec:
                               description: The sample standard deviation. It needs two samples.
                           required:
                           - count
-                          description: From sending a change of any kind until every replica has it. It
-                            includes admission.
+                          description: The time from sending a change of any kind until every replica
+                            serves it, including admission.
                         resolutionMs:
                           type: number
-                          description: The most by which a sample can be late, since replicas are asked
-                            at intervals.
+                          description: The most by which a sample can be too long, because replicas are
+                            polled at intervals.
                         changes:
                           type: array
                           items:
@@ -1333,43 +1351,44 @@ spec:
                                     description: The sample standard deviation. It needs two samples.
                                 required:
                                 - count
-                                description: From sending such a change until every replica has it.
+                                description: The time from sending such a change until every replica serves
+                                  it.
                               errors:
                                 type: object
-                                description: Answers for the route being changed that were neither the
-                                  old nor the new one, by cause.
+                                description: Responses for the changing route that matched neither its
+                                  old nor its new state, by cause.
                                 additionalProperties:
                                   type: integer
                               longestErrorMs:
                                 type: number
-                                description: The longest time from a replica's first such answer until
-                                  it had the change.
+                                description: The longest time from a replica's first such response until
+                                  it served the change.
                             required:
                             - kind
-                          description: The same by kind of change.
+                          description: Propagation and errors for each kind of change.
                         retaken:
                           type: integer
                           description: Changes that were timed again because the prober stalled, their
                             write was retried or the API server had been out of reach.
                         failedWrites:
                           type: integer
-                          description: Tries at writing a route that failed in an admission webhook, as
-                            by its timeout.
+                          description: Attempts to write a route that failed in an admission webhook,
+                            for example by timing out.
                         delayedWrites:
                           type: integer
-                          description: Tries that got a 429, any other 5xx or no answer, and were made
-                            again.
+                          description: Attempts that got a 429, any other 5xx or no response, and were
+                            retried.
                         rejected:
                           type: object
                           properties:
                             count:
                               type: integer
-                              description: How many.
+                              description: The number of routes.
                             names:
                               type: array
                               items:
                                 type: string
-                              description: The first few.
+                              description: The names of the first few.
                           required:
                           - count
                           - names
@@ -1379,12 +1398,12 @@ spec:
                           properties:
                             count:
                               type: integer
-                              description: How many.
+                              description: The number of routes.
                             names:
                               type: array
                               items:
                                 type: string
-                              description: The first few.
+                              description: The names of the first few.
                           required:
                           - count
                           - names
@@ -1396,7 +1415,7 @@ spec:
                             properties:
                               name:
                                 type: string
-                                description: The pod's name, or the address that was asked.
+                                description: The pod's name, or spec.controller.address.
                               propagation:
                                 type: object
                                 properties:
@@ -1427,13 +1446,14 @@ spec:
                                     description: The sample standard deviation. It needs two samples.
                                 required:
                                 - count
-                                description: From sending a change until this replica has it.
+                                description: The time from sending a change until this replica serves
+                                  it.
                               failedRequests:
                                 type: integer
                                 description: Requests of the steady traffic to this replica that failed.
                               unservedRoutes:
                                 type: integer
-                                description: Routes that it never served.
+                                description: The number of routes that this replica never served.
                               peakMemoryBytes:
                                 type: integer
                                 description: The most memory that it was seen to use.
@@ -1444,7 +1464,7 @@ spec:
                             required:
                             - name
                             - failedRequests
-                          description: Each replica; the worst 10 if there are more.
+                          description: The figures of each replica, or of the worst 10 if there are more.
                         omittedReplicas:
                           type: integer
                           description: How many better replicas were left out.
@@ -1453,12 +1473,12 @@ spec:
                           properties:
                             count:
                               type: integer
-                              description: Reloads that ended during the step, summed over the replicas,
-                                whoever caused them. For a controller that applies changes in place, its
-                                updates.
+                              description: The reloads that ended during the step, summed over the replicas,
+                                whatever caused them. For a controller that does not reload, this counts
+                                its configuration updates.
                             failed:
                               type: integer
-                              description: Those of them that failed, if the controller tells.
+                              description: How many of them failed, if the controller reports that.
                             duration:
                               type: object
                               properties:
@@ -1489,33 +1509,33 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Of the good reloads that began once the step's routes were
-                                loaded.
+                              description: The durations of the successful reloads that began after the
+                                step's routes were loaded.
                             source:
                               type: string
                               description: 'Where these figures come from: Logs or Metrics.'
                           required:
                           - count
                           - source
-                          description: Absent, with a finding, if reloads could not be observed.
+                          description: The controller's reloads. Absent, with a finding, if they could
+                            not be observed.
                         traffic:
                           type: object
                           properties:
                             requests:
                               type: integer
-                              description: Requests that were sent and judged, on new and on keep-alive
-                                connections.
+                              description: The number of requests, on new and on keep-alive connections.
                             failed:
                               type: object
-                              description: 'Those that failed, by cause: Refused, Reset, Timeout, Unreachable,
-                                TlsError, WrongAnswer, a status such as Http503, or Other beyond the ten
-                                most frequent.'
+                              description: 'The failed requests, by cause: Refused, Reset, Timeout, Unreachable,
+                                TlsError, WrongAnswer, or a status such as Http503. Causes beyond the
+                                ten most frequent are summed as Other.'
                               additionalProperties:
                                 type: integer
                             skipped:
                               type: integer
-                              description: Requests that the prober could not send on time or could not
-                                judge. They count for nothing else.
+                              description: Requests that the prober itself could not send on time or could
+                                not evaluate. No other figure includes them.
                             latency:
                               type: object
                               properties:
@@ -1546,16 +1566,16 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: Of the good requests on new connections, to three digits, and
-                                of those that timed out.
+                              description: The latency of requests on new connections that succeeded or
+                                timed out, to three digits.
                             longestGapMs:
                               type: number
-                              description: The longest time for which one replica gave no good answer.
-                                With no trouble it is about the spacing of that replica's requests.
+                              description: The longest time without a successful response from one replica.
+                                If nothing fails, it is about the interval between that replica's requests.
                             droppedConnections:
                               type: object
                               description: 'Held connections that were cut, by kind: WebSocket, or KeepAlive
-                                with a request under way.'
+                                with a request in flight.'
                               additionalProperties:
                                 type: integer
                             droppedAfter:
@@ -1588,12 +1608,12 @@ spec:
                                   description: The sample standard deviation. It needs two samples.
                               required:
                               - count
-                              description: From the first change in a dropped connection's life until
-                                it was cut.
+                              description: How long dropped connections lasted after the first route change
+                                that they saw.
                             idleCloses:
                               type: integer
-                              description: Keep-alive connections that were closed between requests, which
-                                is no fault.
+                              description: Keep-alive connections that the controller closed between requests,
+                                which is harmless.
                           required:
                           - requests
                           - longestGapMs
@@ -1610,21 +1630,23 @@ spec:
                                 thousandths of a core.
                             meanCpuMillis:
                               type: integer
-                              description: The mean of the busiest replica, over the step.
+                              description: The busiest replica's mean CPU use over the step, in thousandths
+                                of a core.
                             source:
                               type: string
-                              description: 'Where memory and CPU come from: Metrics, the controller''s
-                                own, or Kubelet.'
+                              description: 'Where the memory and CPU figures come from: Metrics (the controller''s
+                                own) or Kubelet.'
                             restarts:
                               type: integer
-                              description: Replicas that went down. The first ends the run.
+                              description: The number of replicas that went down. The first one ends the
+                                run.
                             oomKills:
                               type: integer
-                              description: Those of them that ran out of memory.
+                              description: How many of those ran out of memory.
                             livenessKills:
                               type: integer
-                              description: Those of them that failed their liveness probe.
-                          description: What the step cost the controller.
+                              description: How many of those failed their liveness probe.
+                          description: The controller's memory, CPU and restarts during the step.
                       required:
                       - routes
                       - passed
@@ -1634,51 +1656,52 @@ spec:
                     properties:
                       routes:
                         type: integer
-                        description: Routes in place.
+                        description: The number of routes at the time.
                       readyMs:
                         type: number
-                        description: From the new pod's creation until it was Ready.
+                        description: The time from the new pod's creation until it was Ready.
                       servingMs:
                         type: number
-                        description: From its creation until it served every route.
+                        description: The time from the new pod's creation until it served every route.
                       unservedWhileReadyMs:
                         type: number
                         description: For how long it was Ready, and so got traffic, while it did not serve
                           every route.
                     required:
                     - routes
-                    description: The added replica.
+                    description: How long the replica took to start that spec.coldStart added.
                   heldAfterChangeMs:
                     type: number
-                    description: The longest for which a WebSocket was watched after a change.
+                    description: The longest time for which a WebSocket was seen to stay open after a
+                      route change.
                   capacity:
                     type: object
                     properties:
                       largestPassingStep:
                         type: integer
-                        description: 'The most routes at which all was well: 0 if the first step fell
-                          short, and absent if it could not be measured. Nothing is known beyond the last
-                          step.'
+                        description: The largest number of routes up to which every step passed. It is
+                          0 if the first step failed, and absent if that could not be measured. Nothing
+                          is known beyond the last step.
                       growth:
                         type: object
                         properties:
                           fromRoutes:
                             type: integer
-                            description: The last step but one that was finished.
+                            description: The number of routes at the second-largest step that was timed.
                           toRoutes:
                             type: integer
-                            description: The last.
+                            description: The number of routes at the largest step that was timed.
                           propagationExponent:
                             type: number
-                            description: 'The power of the number of routes with which the median change
-                              grew between them: 0 is flat, 1 linear.'
+                            description: 'How the median propagation time grew between those steps, as
+                              a power of the number of routes: 0 is flat, 1 is linear and 2 is quadratic.'
                           memoryBytesPerRoute:
                             type: integer
-                            description: By how much each added route raised a replica's peak.
+                            description: By how much each added route raised a replica's peak memory.
                         required:
                         - fromRoutes
                         - toRoutes
-                        description: How cost grew.
+                        description: How propagation time and memory grew between the two largest steps.
                       recommended:
                         type: object
                         properties:
@@ -1687,13 +1710,14 @@ spec:
                             description: How many replicas to run.
                           memoryRequest:
                             type: string
-                            description: For the container that serves traffic.
+                            description: The memory request for the container that serves traffic.
                           memoryLimit:
                             type: string
-                            description: Likewise.
+                            description: The memory limit for that container.
                           cpuRequest:
                             type: string
-                            description: Likewise. A CPU limit would only slow its reloads.
+                            description: The CPU request for that container. No limit is recommended,
+                              because it would slow reloads.
                           startupProbeSeconds:
                             type: integer
                             description: How long a startup probe should allow.
@@ -1703,8 +1727,8 @@ spec:
                               before it serves.
                           livenessToleranceSeconds:
                             type: integer
-                            description: 'How long the liveness probe should fail before it kills: its
-                              period times its threshold.'
+                            description: 'How long the liveness probe should tolerate failures: periodSeconds
+                              times failureThreshold.'
                           reasoning:
                             type: array
                             items:
@@ -1717,8 +1741,8 @@ spec:
                             description: The fields here that go beyond what was measured.
                         required:
                         - replicas
-                        description: For the largest passing step, on nodes like these and with next to
-                          no traffic.
+                        description: Settings for the largest passing step, on similar nodes and with
+                          almost no traffic.
                     description: What the controller can carry, and what it needs for that.
                 required:
                 - kubernetesVersion
@@ -1741,24 +1765,24 @@ spec:
                       - Failed
                       - Inconclusive
                       type: string
-                      description: Its verdict.
+                      description: The run's verdict.
                     summary:
                       type: string
-                      description: Its summary.
+                      description: The run's summary.
                     startedAt:
                       type: string
                       format: date-time
-                      description: When it started.
+                      description: When the run started.
                     finishedAt:
                       type: string
                       format: date-time
-                      description: When it reached its verdict.
+                      description: When the run reached its verdict.
                     retries:
                       type: integer
-                      description: How many inconclusive tries came before that verdict.
+                      description: How often the run was retried after an inconclusive result.
                     figures:
                       type: object
-                      description: Its headline figures, by name.
+                      description: The run's main figures, by name.
                       additionalProperties:
                         type: number
                   required:
@@ -1776,26 +1800,26 @@ spec:
                     description: The Deployment's namespace.
                   name:
                     type: string
-                    description: Its name.
+                    description: The Deployment's name.
                   uid:
                     type: string
-                    description: Its UID.
+                    description: The Deployment's UID.
                   originalReplicas:
                     type: integer
-                    description: The size that it gets back.
+                    description: The replica count to restore.
                   setTo:
                     type: array
                     items:
                       type: integer
-                    description: The sizes that the run gave it. Any other was someone's decision, and
-                      is left alone.
+                    description: The replica counts that the run has set. If the Deployment has any other
+                      count, someone else set it, and it is not restored.
                 required:
                 - namespace
                 - name
                 - uid
                 - originalReplicas
-                description: Present from before the controller is first scaled until it has its size
-                  back.
+                description: The controller's original size. It is stored before the run scales the controller,
+                  and removed once that size is restored.
               heartbeatAt:
                 type: string
                 format: date-time

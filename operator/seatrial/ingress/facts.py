@@ -1,9 +1,9 @@
-"""What a run gathers."""
+"""Plain records of what a scale test observed. `measure` fills them in, and `judge` reads them."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from seatrial.ingress.pod.orders import LOGS, METRICS, Replica
+from seatrial.ingress.pod.config import LOGS, METRICS, Replica
 from seatrial.ingress.pod.records import (
     ColdStart,
     Ended,
@@ -16,8 +16,8 @@ from seatrial.ingress.pod.records import (
     Sample,
     StepEnded,
     StepRecord,
-    Stop,
-    Tally,
+    StopReason,
+    TrafficCounts,
     WriteFailed,
     Written,
 )
@@ -31,14 +31,16 @@ RESTARTED, LOST_READINESS = IngressCode.CONTROLLER_RESTARTED, IngressCode.CONTRO
 
 @dataclass(frozen=True)
 class Target:
-    """What the routes attach to."""
+    """The IngressClass or Gateway that the test's routes attach to."""
 
     kind: str
     """IngressClass or Gateway."""
     name: str
     controller: str
+    """The controller's name as the class gives it, such as k8s.io/ingress-nginx."""
     metadata: Json = field(default_factory=dict)
-    """Of the class, which may tell where its controller runs."""
+    """The metadata of the IngressClass or GatewayClass, which may show where the controller
+    runs."""
     namespace: str | None = None
     listener: Json = field(default_factory=dict)
 
@@ -48,29 +50,31 @@ class Target:
 
 @dataclass(frozen=True)
 class ControllerPod:
-    """A replica, as it was before a round."""
+    """One replica of the ingress controller, as it was before a prober started."""
 
     replica: Replica
     uid: str
     container: str
-    """The one that serves traffic."""
+    """The name of the container that serves traffic."""
     image: str
     restarts: int
     node: str = ""
     memory_limit: int | None = None
     deployment: str | None = None
-    ordering_entry_points: frozenset[str] = frozenset()
-    """Where it orders a certificate for every host."""
+    cert_resolver_entry_points: frozenset[str] = frozenset()
+    """The Traefik entry points that order a TLS certificate for every host."""
 
 
 @dataclass(frozen=True)
 class Controller:
+    """The ingress controller under test."""
+
     namespace: str | None
     selector: Json
-    """A label selector, in the API's form."""
+    """The label selector of its pods, in the API's form."""
     pods: list[ControllerPod]
     address: Replica | None = None
-    """Asked in place of pods, of which there are then none."""
+    """A load balancer that gets the requests instead of the pods. If it is set, `pods` is empty."""
 
     @property
     def replicas(self) -> list[Replica]:
@@ -79,17 +83,17 @@ class Controller:
 
 @dataclass
 class Reloads:
-    """Of one replica in one step."""
+    """The configuration reloads of one replica during one step."""
 
     good: int = 0
     failed: int = 0
     ms: list[float] = field(default_factory=list)
-    """Only of good ones that began once the step's routes were loaded."""
+    """The durations of the successful reloads that began after the step's routes were loaded."""
 
 
 @dataclass
 class Usage:
-    """Of one replica in one step, from one source."""
+    """The memory and CPU that one replica used during one step, according to one source."""
 
     peak_memory: int | None = None
     peak_cores: float | None = None
@@ -98,51 +102,54 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Trip:
-    """A replica's trouble, for which a guard stopped the run."""
+class GuardViolation:
+    """A problem of one replica, such as a restart, for which a safety guard stopped the run."""
 
     code: Code
     replica: str
     evidence: str
-    """It goes on from the replica's name."""
+    """What happened, worded to follow the replica's name: "went down (OOMKilled)"."""
     uid: str = ""
     started_at: str = ""
-    """Of the container that went down."""
+    """When the container that went down had started."""
     exit_code: int | None = None
     oom_killed: bool = False
     by_liveness_probe: bool = False
     short_of_memory: bool = False
-    """Known or suspected."""
+    """Whether lack of memory is the known or suspected cause."""
 
 
 @dataclass
 class Step:
+    """What was observed at one number of routes."""
+
     routes: int
     replicas: list[str]
-    swept_to: int | None = None
-    """The controller's size, if this is a step of the replica sweep."""
+    sweep_size: int | None = None
+    """The controller's replica count, if this step belongs to the sweep over spec.replicas."""
     created: int = 0
     write_ms: float | None = None
     loaded: bool = False
     load_ms: float | None = None
     finished: bool = False
     discarded: bool = False
-    """A pod, a node or a route was lost during it, so it says nothing reliable."""
-    tripped: bool = False
+    """A pod, a node or a route was lost during the step, so its figures are unreliable."""
+    stopped_by_guard: bool = False
     samples: list[Sample] = field(default_factory=list)
     retaken: int = 0
-    traffic: Tally = field(default_factory=Tally)
+    traffic: TrafficCounts = field(default_factory=TrafficCounts)
     failed_writes: int = 0
     delayed_writes: int = 0
     rejected: list[str] = field(default_factory=list)
     unserved: NotServed | None = None
     reloads: dict[str, Reloads] = field(default_factory=lambda: defaultdict(Reloads))
     usage: dict[tuple[str, str], Usage] = field(default_factory=lambda: defaultdict(Usage))
-    """By replica and source."""
-    trouble: dict[tuple[str, str], str] = field(default_factory=dict)
-    """By replica and source, why it could not be read when the step ended."""
+    """The keys are the replica's name and the source of the figures."""
+    read_errors: dict[tuple[str, str], str] = field(default_factory=dict)
+    """For each replica and source, the error that kept it from being read when the step ended."""
 
     def add(self, record: StepRecord) -> None:
+        """Apply one record from the prober's log."""
         match record:
             case Loading(created):
                 self.created = created
@@ -158,69 +165,75 @@ class Step:
                 self.rejected.append(route)
             case NotServed():
                 self.unserved = record
-            case Tally():
+            case TrafficCounts():
                 self.traffic.add(record)
             case StepEnded():
-                self.finished, self.trouble = True, dict(self.trouble)
+                self.finished, self.read_errors = True, dict(self.read_errors)
 
 
 @dataclass
 class Facts:
+    """Everything that one run observed."""
+
     kubernetes_version: str
     target: Target
     profile: Profile
     controller: Controller
-    """As it was before the run."""
+    """The controller as it was before the run."""
     reads_kubelets: bool = False
     steps: list[Step] = field(default_factory=list)
     current: Step | None = None
-    """To which whatever happens now is put down."""
-    sweeping_to: int | None = None
+    """The step in progress. New observations are added to it."""
+    sweep_size: int | None = None
+    """The size from spec.replicas that is being tested now, if any."""
     cold_start: ColdStart | None = None
     ended: Ended | None = None
-    """How the latest round ended."""
+    """The last record of the latest prober, which says why it exited."""
     complete: bool = False
-    trip: Trip | None = None
-    disturbed: bool = False
-    """Something was lost, so the latest round's failures are not the controller's."""
+    violation: GuardViolation | None = None
+    disrupted: bool = False
+    """A pod, a node or a route was lost, so the latest failures are not the controller's fault."""
     unprobed: set[str] = field(default_factory=set)
-    """Replicas that were still pending at the start, or came later."""
+    """Replicas that got no requests, because they were Pending at the start or came later."""
     readings: dict[tuple[str, str], tuple[Reading, Step | None]] = field(default_factory=dict)
-    """The latest by replica and source, with the step whose routes were then loaded."""
-    trouble: dict[tuple[str, str], str] = field(default_factory=dict)
-    """By replica and source, why it cannot be read now."""
+    """The latest metrics of each replica and source, with the step that was fully loaded at that
+    time, if any."""
+    read_errors: dict[tuple[str, str], str] = field(default_factory=dict)
+    """For each replica and source, the error that keeps it from being read now."""
     failed_writes: list[WriteFailed] = field(default_factory=list)
-    """In the whole run, which includes the canaries."""
+    """The failed route writes of the whole run, including those before the first step."""
 
     @property
     def reload_source(self) -> str | None:
+        """Where the controller's reloads can be observed, if anywhere."""
         if self.controller.address:
             return None
         return LOGS if self.profile.log else METRICS if self.profile.metrics else None
 
     def begin_step(self, routes: int, replicas: list[str]) -> None:
         created = self.steps[-1].created if self.steps else 0
-        self.current = Step(routes, replicas, self.sweeping_to, created)
-        self.current.trouble = self.trouble  # the same until the step ends
+        self.current = Step(routes, replicas, self.sweep_size, created)
+        # The step shares this dictionary, and takes a copy when it ends.
+        self.current.read_errors = self.read_errors
         self.steps.append(self.current)
 
-    def note_write(self, failure: WriteFailed) -> None:
+    def record_failed_write(self, failure: WriteFailed) -> None:
         self.failed_writes.append(failure)
         if self.current:
             self.current.delayed_writes += failure.delayed
             self.current.failed_writes += not failure.delayed
 
-    def note_end(self, ended: Ended) -> None:
+    def record_end(self, ended: Ended) -> None:
         self.ended = ended
-        if ended.stop in (Stop.BACKEND_UNREACHABLE, Stop.ROUTE_LOST):
-            self.note_disturbance()
+        if ended.stop in (StopReason.BACKEND_UNREACHABLE, StopReason.ROUTE_LOST):
+            self.record_disruption()
 
-    def note_trip(self, trip: Trip) -> None:
-        self.trip = self.trip or trip
+    def record_violation(self, violation: GuardViolation) -> None:
+        self.violation = self.violation or violation
         if self.current:
-            self.current.tripped = True
+            self.current.stopped_by_guard = True
 
-    def note_disturbance(self) -> None:
-        self.disturbed = True
+    def record_disruption(self) -> None:
+        self.disrupted = True
         if self.current:
             self.current.discarded = True

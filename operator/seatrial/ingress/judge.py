@@ -1,9 +1,13 @@
-"""From the facts of a test to its verdict."""
+"""Turns what a scale test observed into its results, findings and verdict. It does no I/O."""
 
 from seatrial.ingress.facts import Facts, Step
 from seatrial.ingress.judging.capacity import capacity
-from seatrial.ingress.judging.causes import CONTROLLER_FELL_SHORT, stop_findings, symptoms
-from seatrial.ingress.judging.coverage import blind_spots
+from seatrial.ingress.judging.causes import (
+    CONTROLLER_FAILURE_REMEDIES,
+    other_findings,
+    stop_findings,
+)
+from seatrial.ingress.judging.coverage import coverage_findings
 from seatrial.ingress.judging.results import results
 from seatrial.ingress.judging.thresholds import Verdict, check_counts, check_run, check_step
 from seatrial.model.duration import format_ms
@@ -16,36 +20,38 @@ from seatrial.model.verdict import Judgement, counted
 def judge(spec: IngressSpec, facts: Facts) -> Judgement[IngressResults]:
     steps = [step for step in facts.steps if not step.discarded]
     figures = results(facts, [(step, _passed(spec, facts, step)) for step in steps])
-    short_of_memory = facts.steps and facts.trip and facts.trip.short_of_memory
+    short_of_memory = facts.steps and facts.violation and facts.violation.short_of_memory
     figures.capacity = capacity(
         figures,
         short_of_memory_at=facts.steps[-1].routes if short_of_memory else None,
-        fell_short={s.swept_to for s in steps if s.swept_to and _fell_short(spec, facts, s)},
-        first_fell_short=bool(steps) and _fell_short(spec, facts, steps[0]),
+        failed_sizes={s.sweep_size for s in steps if s.sweep_size and _failed(spec, facts, s)},
+        first_step_failed=bool(steps) and _failed(spec, facts, steps[0]),
     )
     judgement = Judgement(figures, _summary(figures), headline(figures))
     stop_findings(spec, facts, judgement)
-    if judgement.findings:  # a stop that fails the run matters more than the figures before it
+    # The reason for a failed run matters more than its figures, so it leads the summary.
+    if judgement.findings:
         judgement.summary = f"{judgement.findings[0].message} {judgement.summary}"
     for step in steps:
         check_step(spec, facts, step, judgement)
     check_run(spec, facts, steps, judgement)
-    judgement.findings += [*symptoms(facts, steps), *blind_spots(spec, facts, steps)]
+    judgement.findings += [*other_findings(facts, steps), *coverage_findings(spec, facts, steps)]
     return judgement
 
 
 def _passed(spec: IngressSpec, facts: Facts, step: Step) -> bool:
-    return step.finished and _phase_alone(spec, facts, step) is Phase.PASSED
+    return step.finished and _phase_of_step(spec, facts, step) is Phase.PASSED
 
 
-def _fell_short(spec: IngressSpec, facts: Facts, step: Step) -> bool:
-    """A step that could not be measured has neither passed nor fallen short."""
+def _failed(spec: IngressSpec, facts: Facts, step: Step) -> bool:
+    """Whether the controller failed this step. An unmeasured step has neither passed nor failed."""
     stop = facts.ended.stop if facts.ended and step is facts.current else None
-    return stop in CONTROLLER_FELL_SHORT or _phase_alone(spec, facts, step) is Phase.FAILED
+    return stop in CONTROLLER_FAILURE_REMEDIES or _phase_of_step(spec, facts, step) is Phase.FAILED
 
 
-def _phase_alone(spec: IngressSpec, facts: Facts, step: Step) -> Phase:
-    if step.tripped or step.failed_writes > spec.thresholds.failed_writes:
+def _phase_of_step(spec: IngressSpec, facts: Facts, step: Step) -> Phase:
+    """Return the verdict that the run would get if this were its only step."""
+    if step.stopped_by_guard or step.failed_writes > spec.thresholds.failed_writes:
         return Phase.FAILED
     alone: Verdict = Judgement(None, "")
     check_step(spec, facts, step, alone)
@@ -77,6 +83,7 @@ def _summary(figures: IngressResults) -> str:
 
 
 def headline(results: IngressResults) -> dict[str, float]:
+    """Return the few figures that status.history and the Prometheus gauges keep of a run."""
     figures: dict[str, float | None] = {}
     largest = results.largest_timed_step
     if largest and largest.propagation:

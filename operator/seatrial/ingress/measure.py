@@ -1,20 +1,26 @@
-"""Starting the backend, and then a prober for each round: the steps, a cold start, each size."""
+"""Runs the measurement of a scale test, from the operator's side.
 
+It starts the backend pod, and then one prober pod for each round. The first round creates the
+routes and times changes at every step. Optional later rounds reuse those routes: one times the cold
+start of a new replica, and one more runs for each controller size in spec.replicas.
+"""
+
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 
 from seatrial.ingress import workloads
-from seatrial.ingress.facts import Facts, Trip
+from seatrial.ingress.facts import Facts, GuardViolation
 from seatrial.ingress.measuring import guards
-from seatrial.ingress.measuring.discovery import Search, is_reachable, pods_query
-from seatrial.ingress.measuring.lookout import Lookout
-from seatrial.ingress.measuring.progress import report
+from seatrial.ingress.measuring.discovery import ControllerSearch, is_reachable, pods_query
+from seatrial.ingress.measuring.guard_monitor import GuardMonitor
+from seatrial.ingress.measuring.progress import report_progress
 from seatrial.ingress.measuring.rounds import Round
 from seatrial.ingress.measuring.scaling import resize, restore_size
 from seatrial.ingress.measuring.targets import HTTP_ROUTES
-from seatrial.ingress.pod.orders import Newcomer
-from seatrial.ingress.pod.records import Stop
+from seatrial.ingress.pod.config import ColdStartTarget
+from seatrial.ingress.pod.records import StopReason
 from seatrial.kube.errors import KubeError
 from seatrial.kube.resources import INGRESSES, NODES, PODS, SERVICES
 from seatrial.model.base import Json
@@ -25,34 +31,43 @@ from seatrial.runtime.errors import Blocked, CannotMeasure
 from seatrial.runtime.pods import await_pod
 from seatrial.runtime.run import Run
 
-# Pods go first, since the prober would go on creating routes.
+log = logging.getLogger(__name__)
+
+# The kinds that a run creates, in the order of their deletion. Pods go first, because the prober
+# would go on creating routes.
 CREATES = (PODS, INGRESSES, HTTP_ROUTES, SERVICES)
 
-_HARMFUL = (Stop.TRAFFIC_FAILING, Stop.NEAR_MEMORY_LIMIT, Stop.LOAD_BALANCER_PER_ROUTE)
+_HARMFUL_STOP_REASONS = (
+    StopReason.TRAFFIC_FAILING,
+    StopReason.NEAR_MEMORY_LIMIT,
+    StopReason.LOAD_BALANCER_PER_ROUTE,
+)
 
 
 def removals_per_second(spec: IngressSpec) -> float:
-    """More than the writes, since few admission webhooks look at deletions."""
+    """Cleanup may be faster than the writes, because few admission webhooks inspect deletions."""
     return 2 * spec.writes_per_second
 
 
 async def measure(run: Run[IngressSpec], facts: Facts) -> None:
-    report(run, facts, "Starting the backend and the prober.")
+    """Run every round, and add what is observed to `facts`."""
+    report_progress(run, facts, "Starting the backend and the prober.")
     try:
         async with _first_round(run, facts) as first:
-            facts.complete = await _take_rounds(run, facts, first)
+            facts.complete = await _execute_rounds(run, facts, first)
     except (CannotMeasure, KubeError) as problem:
-        if isinstance(problem, guards.NodeTrouble) or _does_harm(facts):
-            await _relieve(run, facts)
+        if isinstance(problem, guards.NodeProblem) or _load_is_harmful(facts):
+            await _remove_load(run, facts)
         raise
-    if _does_harm(facts):
-        await _relieve(run, facts)
-    if facts.trip and (namespace := facts.controller.namespace):
-        facts.trip = await guards.with_cause(run.owner.runner, namespace, facts.trip)
+    if _load_is_harmful(facts):
+        await _remove_load(run, facts)
+    if facts.violation and (namespace := facts.controller.namespace):
+        facts.violation = await guards.with_cause(run.owner.runner, namespace, facts.violation)
 
 
 @asynccontextmanager
 async def _first_round(run: Run[IngressSpec], facts: Facts) -> AsyncIterator[Round]:
+    """Start the informers and the backend, and yield the first round, ready to execute."""
     routes, controller = workloads.route_set(run, facts), facts.controller
     async with AsyncExitStack() as stack:
         pods = await stack.enter_async_context(run.owner.watch(PODS))
@@ -65,10 +80,10 @@ async def _first_round(run: Run[IngressSpec], facts: Facts) -> AsyncIterator[Rou
             await run.owner.create(SERVICES, service)
         backend = await run.owner.create(PODS, workloads.backend_pod(run, routes))
         backend = await await_pod(pods, backend, _is_listening)
-        search = Search(run.spec, facts.target, facts.profile)
-        lookout = Lookout(search, pods, nodes, proxies, backend)
-        orders = workloads.first_orders(run, controller, routes, backend)
-        yield Round(run, facts, lookout, controller, orders)
+        search = ControllerSearch(run.spec, facts.target, facts.profile)
+        monitor = GuardMonitor(search, pods, nodes, proxies, backend)
+        config = workloads.first_config(run, controller, routes, backend)
+        yield Round(run, facts, monitor, controller, config)
 
 
 def _is_listening(backend: Json) -> bool:
@@ -76,46 +91,50 @@ def _is_listening(backend: Json) -> bool:
     return is_reachable(backend)
 
 
-async def _take_rounds(run: Run[IngressSpec], facts: Facts, latest: Round) -> bool:
-    """Whether they all ran to their end."""
-    if not await latest.take("Waiting for two canary routes to be served."):
+async def _execute_rounds(run: Run[IngressSpec], facts: Facts, latest: Round) -> bool:
+    """Execute the rounds in order. Return whether all of them ran to their end."""
+    if not await latest.execute("Waiting for two canary routes to be served."):
         return False
     if run.spec.cold_start:
         facts.current, latest = None, latest.next(latest.controller)
         if not await _time_cold_start(facts, latest):
             return False
     for count in run.spec.replicas or []:
-        facts.current, facts.sweeping_to = None, count
-        report(run, facts, f"Scaling the controller to {counted(count, 'replica')}.")
+        facts.current, facts.sweep_size = None, count
+        report_progress(run, facts, f"Scaling the controller to {counted(count, 'replica')}.")
         await resize(run, latest.controller, count)
-        resized = await latest.lookout.await_size(latest.controller, count)
-        if isinstance(resized, Trip):
+        resized = await latest.monitor.wait_for_size(latest.controller, count)
+        if isinstance(resized, GuardViolation):
             facts.begin_step(run.spec.steps[-1], [])
-            facts.note_trip(resized)
+            facts.record_violation(resized)
             return False
         latest = latest.next(resized)
-        if not await latest.take("Starting the prober."):
+        if not await latest.execute("Starting the prober."):
             return False
     return True
 
 
-async def _time_cold_start(facts: Facts, plain: Round) -> bool:
-    controller, unprobed = plain.controller, set(facts.unprobed)
-    newcomer = Newcomer(str(controller.namespace), as_text(controller.selector))
-    timed = replace(plain, orders=replace(plain.orders, newcomer=newcomer))
+async def _time_cold_start(facts: Facts, next_round: Round) -> bool:
+    """Execute `plain` as a round that times one added replica. Return whether it finished."""
+    controller, unprobed = next_round.controller, set(facts.unprobed)
+    cold_start = ColdStartTarget(str(controller.namespace), as_text(controller.selector))
+    timed = replace(next_round, config=replace(next_round.config, cold_start=cold_start))
     try:
-        return await timed.take("Timing the cold start of one more replica.")
+        return await timed.execute("Timing the cold start of one more replica.")
     finally:
-        facts.unprobed = unprobed  # the newcomer was expected
+        # The added replica was expected, so it is not reported as a replica that was missed.
+        facts.unprobed = unprobed
 
 
-def _does_harm(facts: Facts) -> bool:
-    return bool(facts.trip or (facts.ended and facts.ended.stop in _HARMFUL))
+def _load_is_harmful(facts: Facts) -> bool:
+    return bool(facts.violation or (facts.ended and facts.ended.stop in _HARMFUL_STOP_REASONS))
 
 
-async def _relieve(run: Run[IngressSpec], facts: Facts) -> None:
-    """Whatever spec.cleanup says."""
-    report(run, facts, "Removing the routes, which may be doing harm.")
-    with suppress(KubeError, Blocked):  # the trial's undo tries again, and reports it
+async def _remove_load(run: Run[IngressSpec], facts: Facts) -> None:
+    """Restore the controller's size and delete the routes now, whatever spec.cleanup says."""
+    log.debug("Removing the routes now, because they may be harming the controller or its nodes")
+    report_progress(run, facts, "Removing the routes, which may be doing harm.")
+    # If this fails, the cleanup after the run tries again and reports the error.
+    with suppress(KubeError, Blocked):
         await restore_size(run)
     await run.owner.delete_dependents(CREATES, per_second=removals_per_second(run.spec))

@@ -1,4 +1,4 @@
-"""A test's status, for Prometheus."""
+"""The Prometheus gauges that the operator exports from a scale test's status."""
 
 from collections.abc import Iterator
 

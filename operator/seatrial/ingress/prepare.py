@@ -1,8 +1,10 @@
-"""What must be in place before a test starts."""
+"""A scale test's preflight: find the ingress controller, and see if it is safe to load."""
+
+import logging
 
 from seatrial.ingress.facts import Facts, Target
 from seatrial.ingress.measuring.certificates import refuse_certificate_orders
-from seatrial.ingress.measuring.discovery import Search, find_controller
+from seatrial.ingress.measuring.discovery import ControllerSearch, find_controller
 from seatrial.ingress.measuring.guards import pressure_on
 from seatrial.ingress.measuring.scaling import check_scalable
 from seatrial.ingress.measuring.targets import find_target
@@ -13,17 +15,24 @@ from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.errors import Blocked
 from seatrial.runtime.run import Run
 
+log = logging.getLogger(__name__)
+
 
 async def controller_in_use(run: Run[IngressSpec]) -> str:
-    """By make and not by class, since several classes and Gateways can share one install."""
+    """Return the name of the lock that keeps two tests from loading one controller at once.
+
+    It names the product, such as Traefik, because several classes and Gateways can share one
+    install.
+    """
     return profile_of((await find_target(run)).controller).title
 
 
 async def prepare(run: Run[IngressSpec]) -> Facts:
+    """Look up what a run needs, without creating anything. Raise Blocked if it cannot start."""
     spec, target = run.spec, await find_target(run)
     profile = profile_of(target.controller, spec.controller.reload_log)
     refuse_load_balancers(spec, target, profile)
-    controller = await find_controller(run.owner, Search(spec, target, profile))
+    controller = await find_controller(run.owner, ControllerSearch(spec, target, profile))
     refuse_certificate_orders(spec, target, controller)
     if spec.replicas or spec.cold_start:
         await check_scalable(run.owner, controller)
@@ -33,15 +42,26 @@ async def prepare(run: Run[IngressSpec]) -> Facts:
                 raise Blocked.by(finding)
     reads_kubelets = await run.owner.runner.may("get", NODES, None, "metrics")
     version = await run.cluster.client.server_version()
+    log.debug(
+        "Testing %s, which is served by %s with %d replicas; kubelets may be read: %s",
+        target,
+        profile.title,
+        len(controller.replicas),
+        reads_kubelets,
+    )
     return Facts(version, target, profile, controller, reads_kubelets)
 
 
 def refuse_load_balancers(spec: IngressSpec, target: Target, profile: Profile) -> None:
-    shared = profile.shared_by and profile.shared_by in (spec.routes.annotations or {}).items()
+    """Raise Blocked if the controller could create a cloud load balancer for every test route."""
+    shared = (
+        profile.sharing_annotation
+        and profile.sharing_annotation in (spec.routes.annotations or {}).items()
+    )
     if profile.load_balancer_per_route and not shared:
-        way_out = (
-            ", or spec.routes.annotations to {}: {}".format(*profile.shared_by)
-            if profile.shared_by
+        alternative = (
+            ", or spec.routes.annotations to {}: {}".format(*profile.sharing_annotation)
+            if profile.sharing_annotation
             else ""
         )
         raise Blocked(
@@ -49,5 +69,5 @@ def refuse_load_balancers(spec: IngressSpec, target: Target, profile: Profile) -
             str(target),
             f"The controller {target.controller} can create a load balancer for each Ingress,"
             f" and this test would create {spec.steps[-1]:,}.",
-            f"Set spec.ingressClassName to a class whose routes share their proxies{way_out}.",
+            f"Set spec.ingressClassName to a class whose routes share their proxies{alternative}.",
         )

@@ -1,4 +1,7 @@
-"""What is known about ingress controllers, by the name that their classes give them."""
+"""What Seatrial knows about each ingress controller: how to find its pods and observe its reloads.
+
+A profile is looked up by the controller name in an IngressClass or GatewayClass.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -9,7 +12,10 @@ from seatrial.model.ingress import ReloadLog
 
 @dataclass(frozen=True)
 class LogPatterns:
-    """For the start of a line, so that a request quoted in an access log cannot match."""
+    """The log lines that mark a reload.
+
+    Patterns match from the start of a line, so that a request quoted in an access log cannot match.
+    """
 
     began: re.Pattern[bytes] | None
     succeeded: re.Pattern[bytes]
@@ -18,9 +24,11 @@ class LogPatterns:
 
 @dataclass(frozen=True)
 class Metrics:
+    """The controller's Prometheus endpoint."""
+
     port: int
     series: Mapping[str, str]
-    """By what they tell, for which see `readings`."""
+    """The series to read, under the keys that `measuring/readings.py` explains."""
     path: str = "/metrics"
 
 
@@ -28,38 +36,39 @@ class Metrics:
 class Profile:
     title: str = ""
     labels: tuple[Mapping[str, str], ...] = ()
-    """Of the pods that serve traffic and no others, for each way to install it."""
+    """The labels that select only the pods that serve traffic: one set for each way to install
+    it."""
     gateway_labels: tuple[Mapping[str, str], ...] = ()
-    """The same, where a Gateway can have pods of its own.
-
-    Values may use the Gateway's {name}, {namespace} and {class_name}.
-    """
+    """Like `labels`, for a controller that can run separate pods for each Gateway. Values may use
+    the Gateway's {name}, {namespace} and {class_name}."""
     namespaces: tuple[str, ...] = ()
-    """Where they usually run, likeliest first."""
-    beside_gateway: bool = False
-    """Whether a Gateway's pods are usually in its own namespace instead."""
+    """The namespaces in which those pods usually run, the likeliest first."""
+    in_gateway_namespace: bool = False
+    """Whether a Gateway's pods usually run in the Gateway's namespace instead."""
     image: str = ""
-    """Part of their image's name, where another controller uses the same labels."""
+    """Part of the pods' image name. It is needed where another controller uses the same labels."""
     ports: tuple[int, int] = (80, 443)
-    """For HTTP and HTTPS, if the pods name none."""
+    """The HTTP and HTTPS ports to use if the pods have no ports with the usual names."""
     unnamed_ports: tuple[int, int] | None = None
-    """Used in place of `ports` by pods that declare them."""
+    """These replace `ports` for pods that declare them as container ports."""
     port_for_listener: Callable[[int], int] = lambda port: port
-    """Where the pods serve a Gateway's listener."""
+    """Maps the port of a Gateway's listener to the port on which the pods serve it."""
     in_place: bool | None = None
-    """Whether it applies changes with no reload."""
+    """Whether the controller applies changes without a reload. None if that is unknown."""
     every_change_reloads: bool = False
     log: LogPatterns | None = None
     metrics: Metrics | None = None
     reload_span: str | None = None
+    """Tells the user which part of a reload the measured duration covers."""
     drain_seconds: int = 0
-    """How long after a reload it cuts old connections, by default."""
+    """How long after a reload the controller closes old connections, by default."""
     load_balancer_per_route: bool = False
-    shared_by: tuple[str, str] | None = None
-    """The annotation with which its routes share a load balancer after all."""
+    sharing_annotation: tuple[str, str] | None = None
+    """The route annotation, as key and value, that makes routes share one load balancer."""
 
 
 def _after(header: str, *messages: str) -> re.Pattern[bytes]:
+    """Match a line that starts with the pattern `header` and then one of the literal messages."""
     return re.compile(f"{header}({'|'.join(map(re.escape, messages))})".encode())
 
 
@@ -71,14 +80,16 @@ def _contour_port(listener: int) -> int:
 _NAME, _COMPONENT = "app.kubernetes.io/name", "app.kubernetes.io/component"
 _GATEWAY_NAME = "gateway.networking.k8s.io/gateway-name"
 _KLOG = r'[IWE]\d{4} \S+ +\d+ \S+\] "?'
-# The file matters: the package that runs HAProxy logs the error of a reload too.
+# The pattern names controller.go, because another of the controller's packages logs the same reload
+# error.
 _HAPROXY_LOG = r"\d{4}/\d\d/\d\d \S+ [A-Z]+ +(\S+/)?controller\.go:\d+ +(\[\S+\] )?"
 _RELOAD_TASK = '{task="reload_haproxy"}'
 _ENVOY_SERIES = {
-    "reloads": "envoy_http_rds_config_reload",  # update_success counts unchanged tables too
+    # Envoy's update_success is of no use here: it also counts unchanged route tables.
+    "reloads": "envoy_http_rds_config_reload",
     "failed": "envoy_http_rds_update_rejected",
 }
-# The whole page grows with the routes.
+# The filter keeps the response small. Envoy's full list of metrics grows with the routes.
 _ENVOY_PATH = "/stats/prometheus?filter=rds.*(config_reload|update_rejected)$"
 
 _INGRESS_NGINX = Profile(
@@ -122,7 +133,8 @@ _TRAEFIK = Profile(
         9100,
         {
             "reloads": "traefik_config_reloads_total",
-            # What GOMEMLIMIT counts. The resident size would include the program's shared file.
+            # "memory" less "released" is what GOMEMLIMIT counts. The resident size would include
+            # the executable, which processes share.
             "memory": "go_memstats_sys_bytes",
             "released": "go_memstats_heap_released_bytes",
             "cpu": "process_cpu_seconds_total",
@@ -170,10 +182,11 @@ _CONTOUR_LABELS = ({_NAME: "contour", _COMPONENT: "envoy"}, {"app": "envoy"})
 _CONTOUR = Profile(
     "Contour",
     labels=_CONTOUR_LABELS,
-    # A provisioned Gateway's name is on its control plane too. A static one has no pods of its own.
+    # The control plane of a provisioned Gateway has the Gateway's name label too, so the app label
+    # is needed. A static Gateway has no pods of its own.
     gateway_labels=({_GATEWAY_NAME: "{name}", "app": "envoy-{name}"}, *_CONTOUR_LABELS),
     namespaces=("projectcontour",),
-    beside_gateway=True,
+    in_gateway_namespace=True,
     image="envoy",
     ports=(8080, 8443),
     port_for_listener=_contour_port,
@@ -194,18 +207,21 @@ _ENVOY_GATEWAY = Profile(
     in_place=True,
     metrics=Metrics(19001, _ENVOY_SERIES, _ENVOY_PATH),
 )
-# Its proxies leave out Envoy's counters of routes, and istiod's cover the whole mesh.
+# Istio has no usable reload metric: its proxies omit Envoy's route counters, and istiod's counters
+# cover the whole mesh.
 _ISTIO = Profile(
     "Istio",
-    labels=({"istio": "ingressgateway"}, {"istio": "ingress"}),  # the chart's follows its release
+    # With the Helm chart, the label's value depends on the release's name.
+    labels=({"istio": "ingressgateway"}, {"istio": "ingress"}),
     gateway_labels=({_GATEWAY_NAME: "{name}"},),
     namespaces=("istio-system", "istio-ingress"),
-    beside_gateway=True,
-    unnamed_ports=(8080, 8443),  # istioctl's pods; the chart's declare none
+    in_gateway_namespace=True,
+    # Pods installed by istioctl declare these ports. Those of the Helm chart declare none.
+    unnamed_ports=(8080, 8443),
     in_place=True,
     drain_seconds=45,
 )
-_BUYS_LOAD_BALANCERS = Profile(load_balancer_per_route=True)
+_LOAD_BALANCER_PER_ROUTE = Profile(load_balancer_per_route=True)
 
 _PROFILES = {
     "k8s.io/ingress-nginx": _INGRESS_NGINX,
@@ -214,29 +230,36 @@ _PROFILES = {
     "traefik.io/gateway-controller": _TRAEFIK,
     "haproxy.org/ingress-controller": _HAPROXY_TECHNOLOGIES,
     "haproxy-ingress.github.io/controller": _HAPROXY_INGRESS,
-    "projectcontour.io": _CONTOUR,  # its chart goes on with the namespace and the release
+    # Contour's chart appends the namespace and the release to this name.
+    "projectcontour.io": _CONTOUR,
     "gateway.envoyproxy.io/gatewayclass-controller": _ENVOY_GATEWAY,
     "istio.io/ingress-controller": _ISTIO,
     "istio.io/gateway-controller": _ISTIO,
-    "ingress.k8s.aws/alb": _BUYS_LOAD_BALANCERS,
-    "eks.amazonaws.com/alb": _BUYS_LOAD_BALANCERS,
-    "k8s.io/ingress-gce": _BUYS_LOAD_BALANCERS,
-    "tailscale.com/ts-ingress": _BUYS_LOAD_BALANCERS,  # a proxy pod for each
-    # Only in its default mode, but the class does not tell which mode is in use.
+    "ingress.k8s.aws/alb": _LOAD_BALANCER_PER_ROUTE,
+    "eks.amazonaws.com/alb": _LOAD_BALANCER_PER_ROUTE,
+    "k8s.io/ingress-gce": _LOAD_BALANCER_PER_ROUTE,
+    # Tailscale starts a proxy pod for each Ingress.
+    "tailscale.com/ts-ingress": _LOAD_BALANCER_PER_ROUTE,
+    # Cilium creates a load balancer for each Ingress only in its default mode, but the class does
+    # not show the mode.
     "cilium.io/ingress-controller": replace(
-        _BUYS_LOAD_BALANCERS, shared_by=("ingress.cilium.io/loadbalancer-mode", "shared")
+        _LOAD_BALANCER_PER_ROUTE,
+        sharing_annotation=("ingress.cilium.io/loadbalancer-mode", "shared"),
     ),
 }
 
 
 def profile_of(controller: str, log: ReloadLog | None = None) -> Profile:
-    """A name may go on, as in `haproxy.org/ingress-controller/internal`."""
+    """Return the profile for a controller name, with the spec's reload log patterns if it has any.
+
+    The name may have a suffix, as in `haproxy.org/ingress-controller/internal`.
+    """
     domain, *path = controller.split("/")
     profile = _PROFILES.get("/".join([domain, *path[:1]])) or _PROFILES.get(domain, Profile())
     profile = replace(profile, title=profile.title or controller)
     if log is None:
         return profile
-    # Plain text, since a user's regular expression could hold up the whole operator.
+    # The spec's texts match literally, because a slow regular expression could block the operator.
     began, failed = (_after(".*?", text) if text else None for text in (log.began, log.failed))
     return replace(
         profile,

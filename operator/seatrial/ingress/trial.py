@@ -1,4 +1,4 @@
-"""The trial's parts, put together."""
+"""Registers the functions that the operator calls to run an IngressScaleTest."""
 
 from seatrial.ingress.judge import judge
 from seatrial.ingress.measure import CREATES, measure, removals_per_second

@@ -1,4 +1,7 @@
-"""The objects that the operator creates for a test. The prober creates the routes."""
+"""Builds the pods and Services of a scale test, and the configuration of its prober pod.
+
+The routes themselves are created by the prober.
+"""
 
 import secrets
 from collections.abc import Iterator
@@ -7,7 +10,14 @@ from yarl import URL
 
 from seatrial.ingress.facts import Controller, ControllerPod, Facts
 from seatrial.ingress.measuring.targets import GATEWAY_GROUP
-from seatrial.ingress.pod.orders import KUBELET, METRICS, Meter, Orders, Replica, ScaleTestReference
+from seatrial.ingress.pod.config import (
+    KUBELET,
+    METRICS,
+    ProberConfig,
+    Replica,
+    ScaleTestReference,
+    ScrapeTarget,
+)
 from seatrial.ingress.pod.prober.api import REQUEST_SECONDS
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
 from seatrial.kube.informer import Informer
@@ -18,12 +28,13 @@ from seatrial.runtime.pods import trial_pod
 from seatrial.runtime.pruning import without_tracking
 from seatrial.runtime.run import Run
 
-# ExternalDNS passes over whatever names another controller. It reads one prefix, by its version.
+# ExternalDNS ignores a route whose annotation names another controller. Which of the two prefixes
+# it reads depends on its version.
 NO_DNS_RECORD = {
     "external-dns.alpha.kubernetes.io/controller": "seatrial",
     "external-dns.kubernetes.io/controller": "seatrial",
 }
-# A pod that is throttled would add its own delay to every figure.
+# These are generous, because CPU throttling of either pod would add to every measured time.
 _RESOURCES = {
     "requests": {"cpu": "200m", "memory": "64Mi"},
     "limits": {"cpu": "1", "memory": "256Mi"},
@@ -31,6 +42,7 @@ _RESOURCES = {
 
 
 def route_set(run: Run[IngressSpec], facts: Facts) -> RouteSet:
+    """Describe this run's routes, with a fresh random part for their hosts."""
     target, shape = facts.target, run.spec.routes
     parent: str | dict[str, str] = target.name
     if target.namespace:
@@ -68,17 +80,19 @@ def backend_pod(run: Run[IngressSpec], routes: RouteSet) -> Json:
     pod = trial_pod(
         run, "backend", "backend", "seatrial.ingress.pod.backend", [routes.key], _RESOURCES
     )
-    # A readiness probe that flaps would drop the endpoint, and the controller would get the blame.
+    # The pod has a startup probe only. A flapping readiness probe would remove it from its Service,
+    # and the failed requests would be blamed on the controller.
     listening = {"tcpSocket": {"port": BACKEND_PORT}, "periodSeconds": 1, "failureThreshold": 120}
     pod["spec"]["containers"][0]["startupProbe"] = listening
     return pod
 
 
-def first_orders(
+def first_config(
     run: Run[IngressSpec], controller: Controller, routes: RouteSet, backend: Json
-) -> Orders:
+) -> ProberConfig:
+    """Return the prober's configuration for the first round."""
     spec, owner = run.spec, run.owner
-    return Orders(
+    return ProberConfig(
         test=ScaleTestReference(API_VERSION, owner.namespace, owner.reference["name"], owner.uid),
         routes=routes,
         replicas=controller.replicas,
@@ -86,23 +100,26 @@ def first_orders(
         steps=spec.steps,
         samples=spec.samples,
         requests_per_second=spec.traffic.requests_per_second,
-        patience=spec.patience,
+        serve_timeout=spec.serve_timeout,
         changes=list(spec.changes),
         writes_per_second=spec.writes_per_second,
         held_connections=spec.traffic.held_connections,
         watch_for=spec.traffic.watch_for,
         stop_on_failing_traffic=spec.guards.failing_traffic,
-        balanced=controller.address is not None,
+        via_load_balancer=controller.address is not None,
     )
 
 
-def meters(spec: IngressSpec, facts: Facts, pod: ControllerPod, nodes: Informer) -> Iterator[Meter]:
+def scrape_targets(
+    spec: IngressSpec, facts: Facts, pod: ControllerPod, nodes: Informer
+) -> Iterator[ScrapeTarget]:
+    """Yield the endpoints that have metrics about one replica: its own, and its kubelet's."""
     name, metrics = pod.replica.name, facts.profile.metrics
     ceiling = pod.memory_limit and pod.memory_limit * spec.guards.memory_percent // 100
     if metrics:
         port = spec.controller.metrics_port or metrics.port
         origin = URL.build(scheme="http", host=pod.replica.address, port=port)
-        yield Meter(
+        yield ScrapeTarget(
             name, METRICS, f"{origin}{metrics.path}", dict(metrics.series), memory_ceiling=ceiling
         )
     status = (nodes.get(pod.node) or {}).get("status", {})
@@ -112,22 +129,25 @@ def meters(spec: IngressSpec, facts: Facts, pod: ControllerPod, nodes: Informer)
     if facts.reads_kubelets and addresses:
         port = dig(status, "daemonEndpoints", "kubeletEndpoint", "Port")
         url = URL.build(scheme="https", host=addresses[0], port=port, path="/metrics/resource")
-        whose = f'namespace="{facts.controller.namespace}",pod="{name}",container="{pod.container}"'
+        labels = (
+            f'namespace="{facts.controller.namespace}",pod="{name}",container="{pod.container}"'
+        )
         series = {
-            "memory": f"container_memory_working_set_bytes{{{whose}}}",
-            "cpu": f"container_cpu_usage_seconds_total{{{whose}}}",
+            "memory": f"container_memory_working_set_bytes{{{labels}}}",
+            "cpu": f"container_cpu_usage_seconds_total{{{labels}}}",
         }
-        yield Meter(
+        yield ScrapeTarget(
             name, KUBELET, str(url), series, not spec.controller.insecure_kubelet_tls, ceiling
         )
 
 
-def prober_pod(run: Run[IngressSpec], orders: Orders) -> Json:
-    name, arguments = f"prober-{orders.round}", [orders.to_argument()]
+def prober_pod(run: Run[IngressSpec], config: ProberConfig) -> Json:
+    name, arguments = f"prober-{config.round}", [config.to_argument()]
     pod = trial_pod(run, name, "prober", "seatrial.ingress.pod.prober", arguments, _RESOURCES)
     pod["spec"].update(
         serviceAccountName=RUNNER,
         automountServiceAccountToken=True,
-        terminationGracePeriodSeconds=REQUEST_SECONDS + 5,  # it waits for its last writes
+        # The prober waits for its writes in flight before it exits.
+        terminationGracePeriodSeconds=REQUEST_SECONDS + 5,
     )
     return pod

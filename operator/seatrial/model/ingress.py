@@ -1,4 +1,4 @@
-"""IngressScaleTest."""
+"""The spec and status of IngressScaleTest. The CRD is generated from these models."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -15,7 +15,8 @@ from seatrial.model.trial import TrialSpec, TrialStatus
 
 MAX_REPLICAS = 100
 
-# They would buy a certificate, a DNS record or a load balancer, or send routes to another class.
+# On thousands of test routes, these would order certificates, DNS records or load balancers, or
+# hand the routes to another controller.
 _COSTLY_ANNOTATIONS = [
     "cert-manager.io/",
     "acme.cert-manager.io/",
@@ -62,10 +63,10 @@ class GatewayReference(Model):
     name: ObjectName
     """The Gateway's name."""
     namespace: DnsLabel | None = None
-    """Its namespace. The default is the test's own."""
+    """The Gateway's namespace. The default is the test's namespace."""
     section_name: ObjectName | None = None
-    """A listener. The default is the most specific one for HTTP, or HTTPS with routes.tls, that
-    takes hosts below routes.domain from the test's namespace."""
+    """The name of a listener. The default is the most specific HTTP listener (HTTPS with
+    routes.tls) that accepts subdomains of routes.domain from the test's namespace."""
 
 
 class Routes(Model):
@@ -74,40 +75,41 @@ class Routes(Model):
     )
 
     backends: Literal["Shared", "PerRoute", "Missing"] = "Shared"
-    """What the routes that fill a step point at: one Service, a headless Service each, or Services
-    that do not exist. Timed changes always have a real backend."""
+    """What the routes that fill a step point at: one Service (Shared), a headless Service each
+    (PerRoute), or Services that do not exist (Missing). Timed changes always have a real
+    backend."""
     paths: int = Field(default=1, ge=1, le=16)
-    """Paths in each route."""
+    """The number of paths in each route."""
     tls: bool = False
     """Serve the routes over HTTPS. The prober sends each host as SNI, and accepts any
     certificate."""
     secret_name: ObjectName | None = None
     """An existing TLS Secret for every Ingress. The default is the controller's own certificate."""
     annotations: RouteAnnotations | None = None
-    """For every route. Those that ask for certificates or DNS records are refused."""
+    """Annotations for every route. Those that ask for certificates or DNS records are refused."""
     domain: Annotated[ObjectName, Field(max_length=100)] = "seatrial.test"
-    """Each route's host is one label below this. The label has a random part, so that it cannot
-    collide with a real host. The domain need not resolve."""
+    """The domain of the routes' hosts. Each host has a random part, so it cannot collide with a
+    real one. The domain need not resolve."""
 
 
 class Traffic(Model):
     requests_per_second: int = Field(default=50, ge=1, le=500)
-    """In all, dealt to the replicas in turn, each on a new connection."""
+    """The total rate, spread evenly over the replicas. Each request uses a new connection."""
     held_connections: int = Field(default=10, ge=0, le=200)
-    """Connections that stay open and are used once a second: by turns a WebSocket and a
-    keep-alive connection."""
+    """The number of connections that stay open and are used once a second. Half are WebSockets, and
+    half are keep-alive connections."""
     watch_for: Duration = 0
-    """How long traffic goes on after the last step's changes. Controllers cut old connections
-    minutes after a reload."""
+    """How long traffic continues after the last step's changes. Some controllers close old
+    connections only minutes after a reload."""
 
 
 class ReloadLog(Model):
     began: LogText | None = None
     """Text in the line that starts a reload. Without it reloads are counted but not timed."""
     succeeded: LogText
-    """Text in the line that ends a good reload."""
+    """Text in the line that ends a successful reload."""
     failed: LogText | None = None
-    """Text in the line that ends a failed one."""
+    """Text in the line that ends a failed reload."""
 
 
 class ControllerTarget(Model):
@@ -120,21 +122,23 @@ class ControllerTarget(Model):
     )
 
     namespace: DnsLabel | None = None
-    """Where its pods run."""
+    """The namespace of the controller's pods."""
     selector: NarrowSelector | None = None
-    """Selects the pods that serve its traffic."""
+    """Selects the controller's pods that serve traffic."""
     address: Annotated[str, Field(max_length=253, pattern="^[A-Za-z0-9.:-]+$")] | None = None
-    """The host name or IP address of a load balancer, to be asked in place of pods."""
+    """The host name or IP address of a load balancer. Requests then go there instead of to each
+    pod."""
     port: Port | None = None
-    """Where it serves the routes. The default is the Gateway's listener, or the container port
-    named http or web (with TLS, https or websecure), or else 80 (443)."""
+    """The port on which the controller serves the routes. The default is the port of the Gateway's
+    listener, or the container port named http or web (with TLS, https or websecure), or else 80
+    (443)."""
     metrics_port: Port | None = None
-    """Where a known controller serves its metrics, if that is not its usual port."""
+    """The port of a known controller's metrics, if it is not the usual one."""
     reload_log: ReloadLog | None = None
-    """How the controller logs its reloads, if Seatrial does not know."""
+    """The log lines that mark a reload, for a controller that Seatrial does not know."""
     insecure_kubelet_tls: bool = Field(default=False, alias="insecureKubeletTLS")
     """Read memory and CPU from kubelets even if the cluster's CA did not sign their certificates.
-    Whoever poses as one then gets the runner's token."""
+    Anyone who impersonates a kubelet then gets the token of the ServiceAccount seatrial-runner."""
 
 
 class Guards(Model):
@@ -148,14 +152,16 @@ class Guards(Model):
 
 class IngressThresholds(Model):
     failed_requests: Count = 0
-    """How many requests may fail in the whole run, to the steady route or to one being updated."""
+    """How many requests may fail in the whole run. This counts the steady traffic, and requests to
+    a route that is being updated."""
     failed_writes: Count = 0
-    """How many tries at writing a route may fail in an admission webhook, as by its timeout."""
+    """How many attempts to write a route may fail in an admission webhook, for example by timing
+    out."""
     dropped_connections: Count | None = None
     """How many held connections may be cut in the whole run."""
     propagation_p95: PositiveDuration | None = None
-    """The limit, at each step and for each kind of change, for the 95th percentile of
-    propagation."""
+    """The limit for the 95th percentile of the time until every replica serves a change. It applies
+    to each step and each kind of change."""
     reload_p95: PositiveDuration | None = None
     """The limit, at each step, for the 95th percentile of the reloads' duration."""
     memory: Quantity | None = None
@@ -187,24 +193,25 @@ class IngressSpec(TrialSpec):
     gateway_ref: GatewayReference | None = None
     """Write HTTPRoutes on this Gateway instead."""
     steps: Steps = Field(default=[100, 1000])
-    """Rising numbers of routes, at each of which changes are timed."""
+    """The numbers of routes at which changes are timed, in rising order."""
     samples: int = Field(default=20, ge=1, le=1000)
-    """Single changes of each kind timed at each step, at random spacing."""
+    """How many changes of each kind are timed at each step. They are made one at a time, at random
+    intervals."""
     changes: list[Literal["Create", "Update", "Delete"]] = Field(
         default=["Create"], min_length=1, max_length=3, json_schema_extra={**_NO_REPEATS}
     )
     """The kinds of change to time. An update points a route at another Service."""
     propagation_timeout: Annotated[Duration, at_least("1s")] = 300
-    """How long a route may take before it counts as never served, which ends the run. A higher
-    thresholds.propagationP95 takes its place."""
+    """How long a route may take before it counts as never served, which ends the run. If
+    thresholds.propagationP95 is longer, that applies instead."""
     writes_per_second: int = Field(default=100, ge=1, le=10_000)
-    """The most that are written. Cleanup deletes twice as many."""
+    """The highest rate at which routes are written. Cleanup deletes them at twice this rate."""
     routes: Routes = Field(default_factory=Routes)
     """What the routes look like."""
     traffic: Traffic = Field(default_factory=Traffic)
     """Steady requests, on a fixed schedule, to a route that never changes."""
     controller: ControllerTarget = Field(default_factory=ControllerTarget)
-    """Where the controller runs. What is left out is discovered."""
+    """Where the controller runs. Seatrial discovers whatever you leave out."""
     replicas: (
         Annotated[
             list[Annotated[int, Field(ge=1, le=MAX_REPLICAS)]],
@@ -212,18 +219,23 @@ class IngressSpec(TrialSpec):
         ]
         | None
     ) = None
-    """Scale the controller's Deployment to each of these sizes, and repeat the last step. Its own
-    size comes back afterwards, also after a crash."""
+    """Scale the controller's Deployment to each of these sizes, and repeat the last step. Its
+    original size is restored afterwards, even if the operator crashes."""
     cold_start: bool = False
     """Add one replica at the last step, and time it until it is Ready and until it serves."""
     guards: Guards = Field(default_factory=Guards)
-    """What stops the run and removes the routes, beside a replica that restarts or loses Ready."""
+    """Conditions that stop the run and remove its routes. A replica that restarts or loses Ready
+    always does."""
     thresholds: IngressThresholds = Field(default_factory=IngressThresholds)
-    """What must hold for a pass."""
+    """The limits that the run must keep to pass."""
 
     @property
-    def patience(self) -> float:
-        """Never less than the threshold, or a change that timed out might have been fast enough."""
+    def serve_timeout(self) -> float:
+        """How long to wait for a change.
+
+        It is never below the threshold, or a change that timed out might still have been fast
+        enough to pass.
+        """
         return max(self.propagation_timeout, self.thresholds.propagation_p95 or 0)
 
 
@@ -231,18 +243,20 @@ class ScaledController(Model):
     namespace: str
     """The Deployment's namespace."""
     name: str
-    """Its name."""
+    """The Deployment's name."""
     uid: str
-    """Its UID."""
+    """The Deployment's UID."""
     original_replicas: int
-    """The size that it gets back."""
+    """The replica count to restore."""
     set_to: list[int] = Field(default_factory=list)
-    """The sizes that the run gave it. Any other was someone's decision, and is left alone."""
+    """The replica counts that the run has set. If the Deployment has any other count, someone else
+    set it, and it is not restored."""
 
 
 class IngressStatus(TrialStatus[IngressResults]):
     scaled: ScaledController | None = None
-    """Present from before the controller is first scaled until it has its size back."""
+    """The controller's original size. It is stored before the run scales the controller, and
+    removed once that size is restored."""
     heartbeat_at: datetime | None = None
     """The operator updates this every 5 s while it supervises a prober pod. The prober stops its
     writes and its traffic if this has not changed for 30 s."""

@@ -1,4 +1,7 @@
-"""The figures of an IngressScaleTest."""
+"""The models of status.results of an IngressScaleTest.
+
+Their docstrings describe the CRD's fields.
+"""
 
 from collections import Counter
 
@@ -11,58 +14,58 @@ from seatrial.model.status import Text
 
 class Reloads(Model):
     count: int
-    """Reloads that ended during the step, summed over the replicas, whoever caused them. For a
-    controller that applies changes in place, its updates."""
+    """The reloads that ended during the step, summed over the replicas, whatever caused them. For a
+    controller that does not reload, this counts its configuration updates."""
     failed: int | None = None
-    """Those of them that failed, if the controller tells."""
+    """How many of them failed, if the controller reports that."""
     duration: Distribution | None = None
-    """Of the good reloads that began once the step's routes were loaded."""
+    """The durations of the successful reloads that began after the step's routes were loaded."""
     source: str
     """Where these figures come from: Logs or Metrics."""
 
 
 class TrafficResult(Model):
     requests: int
-    """Requests that were sent and judged, on new and on keep-alive connections."""
+    """The number of requests, on new and on keep-alive connections."""
     failed: dict[str, int] = Field(default_factory=dict)
-    """Those that failed, by cause: Refused, Reset, Timeout, Unreachable, TlsError, WrongAnswer, a
-    status such as Http503, or Other beyond the ten most frequent."""
+    """The failed requests, by cause: Refused, Reset, Timeout, Unreachable, TlsError, WrongAnswer,
+    or a status such as Http503. Causes beyond the ten most frequent are summed as Other."""
     skipped: int = 0
-    """Requests that the prober could not send on time or could not judge. They count for nothing
-    else."""
+    """Requests that the prober itself could not send on time or could not evaluate. No other figure
+    includes them."""
     latency: Distribution | None = None
-    """Of the good requests on new connections, to three digits, and of those that timed out."""
+    """The latency of requests on new connections that succeeded or timed out, to three digits."""
     longest_gap_ms: float
-    """The longest time for which one replica gave no good answer. With no trouble it is about the
-    spacing of that replica's requests."""
+    """The longest time without a successful response from one replica. If nothing fails, it is
+    about the interval between that replica's requests."""
     dropped_connections: dict[str, int] = Field(default_factory=dict)
-    """Held connections that were cut, by kind: WebSocket, or KeepAlive with a request under way."""
+    """Held connections that were cut, by kind: WebSocket, or KeepAlive with a request in flight."""
     dropped_after: Distribution | None = None
-    """From the first change in a dropped connection's life until it was cut."""
+    """How long dropped connections lasted after the first route change that they saw."""
     idle_closes: int = 0
-    """Keep-alive connections that were closed between requests, which is no fault."""
+    """Keep-alive connections that the controller closed between requests, which is harmless."""
 
 
 class ChangeResult(Model):
     kind: str
     """Create, Update or Delete."""
     propagation: Distribution | None = None
-    """From sending such a change until every replica has it."""
+    """The time from sending such a change until every replica serves it."""
     errors: dict[str, int] = Field(default_factory=dict)
-    """Answers for the route being changed that were neither the old nor the new one, by cause."""
+    """Responses for the changing route that matched neither its old nor its new state, by cause."""
     longest_error_ms: float | None = None
-    """The longest time from a replica's first such answer until it had the change."""
+    """The longest time from a replica's first such response until it served the change."""
 
 
 class ReplicaResult(Model):
     name: str
-    """The pod's name, or the address that was asked."""
+    """The pod's name, or spec.controller.address."""
     propagation: Distribution | None = None
-    """From sending a change until this replica has it."""
+    """The time from sending a change until this replica serves it."""
     failed_requests: int
     """Requests of the steady traffic to this replica that failed."""
     unserved_routes: int | None = None
-    """Routes that it never served."""
+    """The number of routes that this replica never served."""
     peak_memory_bytes: int | None = None
     """The most memory that it was seen to use."""
     peak_cpu_millis: int | None = None
@@ -75,65 +78,66 @@ class Cost(Model):
     peak_cpu_millis: int | None = None
     """The most CPU that any replica used between two readings, in thousandths of a core."""
     mean_cpu_millis: int | None = None
-    """The mean of the busiest replica, over the step."""
+    """The busiest replica's mean CPU use over the step, in thousandths of a core."""
     source: str | None = None
-    """Where memory and CPU come from: Metrics, the controller's own, or Kubelet."""
+    """Where the memory and CPU figures come from: Metrics (the controller's own) or Kubelet."""
     restarts: int = 0
-    """Replicas that went down. The first ends the run."""
+    """The number of replicas that went down. The first one ends the run."""
     oom_kills: int = 0
-    """Those of them that ran out of memory."""
+    """How many of those ran out of memory."""
     liveness_kills: int = 0
-    """Those of them that failed their liveness probe."""
+    """How many of those failed their liveness probe."""
 
 
 class NamedRoutes(Model):
     count: int
-    """How many."""
+    """The number of routes."""
     names: list[str]
-    """The first few."""
+    """The names of the first few."""
 
 
 class StepResult(Model):
     routes: int
-    """Routes in place, beside two canaries and the step's timed changes."""
+    """The number of routes, not counting two canary routes and those of the timed changes."""
     replica_count: int | None = None
-    """The controller's size. Absent if it was asked by address."""
+    """The controller's replica count. Absent with spec.controller.address."""
     passed: bool
     """Whether the step was finished, and kept to every threshold."""
     write_ms: float | None = None
-    """How long the paced writes that fill this step took."""
+    """How long it took to create this step's routes, at spec.writesPerSecond."""
     load_ms: float | None = None
-    """From the first of those writes until every replica serves all routes. Absent if that never
-    happened, and in the replica sweep, which writes none."""
+    """The time from the first of those writes until every replica served all routes. Absent if that
+    never happened, and in replicaSweep, which creates no routes."""
     admission: Distribution | None = None
-    """Of the write of each timed change, including admission webhooks."""
+    """How long the API server took to accept each timed change, including admission webhooks."""
     propagation: Distribution | None = None
-    """From sending a change of any kind until every replica has it. It includes admission."""
+    """The time from sending a change of any kind until every replica serves it, including
+    admission."""
     resolution_ms: float | None = None
-    """The most by which a sample can be late, since replicas are asked at intervals."""
+    """The most by which a sample can be too long, because replicas are polled at intervals."""
     changes: list[ChangeResult] = Field(default_factory=list)
-    """The same by kind of change."""
+    """Propagation and errors for each kind of change."""
     retaken: int = 0
     """Changes that were timed again because the prober stalled, their write was retried or the API
     server had been out of reach."""
     failed_writes: int = 0
-    """Tries at writing a route that failed in an admission webhook, as by its timeout."""
+    """Attempts to write a route that failed in an admission webhook, for example by timing out."""
     delayed_writes: int = 0
-    """Tries that got a 429, any other 5xx or no answer, and were made again."""
+    """Attempts that got a 429, any other 5xx or no response, and were retried."""
     rejected: NamedRoutes | None = None
     """Routes that the API server refused."""
     unserved: NamedRoutes | None = None
     """Routes that some replica never served."""
     replicas: list[ReplicaResult] = Field(default_factory=list)
-    """Each replica; the worst 10 if there are more."""
+    """The figures of each replica, or of the worst 10 if there are more."""
     omitted_replicas: int | None = None
     """How many better replicas were left out."""
     reloads: Reloads | None = None
-    """Absent, with a finding, if reloads could not be observed."""
+    """The controller's reloads. Absent, with a finding, if they could not be observed."""
     traffic: TrafficResult | None = None
     """The steady traffic during the step."""
     controller: Cost | None = None
-    """What the step cost the controller."""
+    """The controller's memory, CPU and restarts during the step."""
 
     @property
     def peak_memory_bytes(self) -> int | None:
@@ -145,53 +149,59 @@ class StepResult(Model):
 
     @property
     def failed_steady(self) -> Counter[str]:
-        """Requests of the steady traffic, by cause."""
+        """The failed requests of the steady traffic, by cause."""
         return Counter(self.traffic.failed if self.traffic else {})
 
     @property
     def failed_in_updates(self) -> Counter[str]:
-        """Requests to routes being updated, by cause. Other changes leave no route in service."""
+        """The failed requests to routes that were being updated, by cause.
+
+        Errors during a creation or deletion do not count, because no client could rely on the route
+        then.
+        """
         return Counter(next((each.errors for each in self.changes if each.kind == "Update"), {}))
 
 
 class ColdStartResult(Model):
     routes: int
-    """Routes in place."""
+    """The number of routes at the time."""
     ready_ms: float | None = None
-    """From the new pod's creation until it was Ready."""
+    """The time from the new pod's creation until it was Ready."""
     serving_ms: float | None = None
-    """From its creation until it served every route."""
+    """The time from the new pod's creation until it served every route."""
     unserved_while_ready_ms: float | None = None
     """For how long it was Ready, and so got traffic, while it did not serve every route."""
 
 
 class Growth(Model):
     from_routes: int
-    """The last step but one that was finished."""
+    """The number of routes at the second-largest step that was timed."""
     to_routes: int
-    """The last."""
+    """The number of routes at the largest step that was timed."""
     propagation_exponent: float | None = None
-    """The power of the number of routes with which the median change grew between them: 0 is
-    flat, 1 linear."""
+    """How the median propagation time grew between those steps, as a power of the number of routes:
+    0 is flat, 1 is linear and 2 is quadratic."""
     memory_bytes_per_route: int | None = None
-    """By how much each added route raised a replica's peak."""
+    """By how much each added route raised a replica's peak memory."""
 
 
 class Recommendation(Model):
     replicas: int
     """How many replicas to run."""
     memory_request: str | None = None
-    """For the container that serves traffic."""
+    """The memory request for the container that serves traffic."""
     memory_limit: str | None = None
-    """Likewise."""
+    """The memory limit for that container."""
     cpu_request: str | None = None
-    """Likewise. A CPU limit would only slow its reloads."""
+    """The CPU request for that container. No limit is recommended, because it would slow
+    reloads."""
     startup_probe_seconds: int | None = None
     """How long a startup probe should allow."""
     readiness_delay_seconds: int | None = None
     """The readiness probe's initialDelaySeconds, if a replica is Ready before it serves."""
     liveness_tolerance_seconds: int | None = None
-    """How long the liveness probe should fail before it kills: its period times its threshold."""
+    """How long the liveness probe should tolerate failures: periodSeconds times
+    failureThreshold."""
     reasoning: list[Text] = Field(default_factory=list)
     """How each figure follows from what was measured."""
     extrapolated: list[str] = Field(default_factory=list)
@@ -200,25 +210,25 @@ class Recommendation(Model):
 
 class Capacity(Model):
     largest_passing_step: int | None = None
-    """The most routes at which all was well: 0 if the first step fell short, and absent if it could
-    not be measured. Nothing is known beyond the last step."""
+    """The largest number of routes up to which every step passed. It is 0 if the first step failed,
+    and absent if that could not be measured. Nothing is known beyond the last step."""
     growth: Growth | None = None
-    """How cost grew."""
+    """How propagation time and memory grew between the two largest steps."""
     recommended: Recommendation | None = None
-    """For the largest passing step, on nodes like these and with next to no traffic."""
+    """Settings for the largest passing step, on similar nodes and with almost no traffic."""
 
 
 class ControllerResult(Model):
     name: str
-    """As its class names it."""
+    """The controller's name in its IngressClass or GatewayClass."""
     namespace: str | None = None
-    """Where its pods run."""
+    """The namespace of its pods."""
     image: Text | None = None
     """The image that serves its traffic."""
     replicas: int | None = None
     """How many replicas it had."""
     address: str | None = None
-    """What was asked in place of pods."""
+    """The load balancer that got the requests, if spec.controller.address is set."""
     applies_changes: str | None = None
     """ByReload or InPlace, if that is known."""
     reload_span: Text | None = None
@@ -239,9 +249,9 @@ class IngressResults(Model):
     replica_sweep: list[StepResult] = Field(default_factory=list)
     """The last step again, at each size of spec.replicas."""
     cold_start: ColdStartResult | None = None
-    """The added replica."""
+    """How long the replica took to start that spec.coldStart added."""
     held_after_change_ms: float | None = None
-    """The longest for which a WebSocket was watched after a change."""
+    """The longest time for which a WebSocket was seen to stay open after a route change."""
     capacity: Capacity | None = None
     """What the controller can carry, and what it needs for that."""
 
@@ -255,5 +265,5 @@ class IngressResults(Model):
 
     @property
     def failed_requests(self) -> int:
-        """What thresholds.failedRequests limits."""
+        """The total that thresholds.failedRequests limits."""
         return sum((step.failed_steady + step.failed_in_updates).total() for step in self.all_steps)

@@ -1,4 +1,8 @@
-"""What the specs and statuses of all trials share."""
+"""The spec and status fields that all trials share.
+
+A trial is a resource that measures something and gives a verdict: an IngressScaleTest, an
+AttachLatencyProbe or a CpuPinningAudit. One execution of a trial is a run.
+"""
 
 from datetime import datetime
 from enum import StrEnum
@@ -50,15 +54,15 @@ class PodResources(Model):
 
 class PodOptions(Model):
     node_selector: Labels | None = None
-    """Labels that their nodes must have."""
+    """Labels that a node must have to run the pods."""
     tolerations: Annotated[list[Toleration], Field(max_length=32)] | None = None
-    """Taints that they tolerate."""
+    """Taints that the pods tolerate."""
     labels: Labels | None = None
-    """Labels to add to them."""
+    """Labels to add to the pods."""
     annotations: Annotations | None = None
-    """Annotations to add to them."""
+    """Annotations to add to the pods."""
     priority_class_name: ObjectName | None = None
-    """Their PriorityClass."""
+    """The pods' PriorityClass."""
     image_pull_secrets: Annotated[list[LocalReference], Field(max_length=16)] | None = None
     """Secrets with which to pull Seatrial's image."""
     resources: PodResources | None = None
@@ -71,10 +75,10 @@ class TrialSpec(Model):
     timeout: Annotated[Duration, at_least("1s")] = 3600
     """How long a whole run may take. The results so far are kept when it runs out."""
     interval: Annotated[Duration, at_least("1s")] | None = None
-    """Run again this long after each run, as a standing check. A repeat that could not measure
-    is retried up to three times, and the last verdict stands meanwhile."""
+    """Repeat the run this long after each one ends. A repeat that is inconclusive is retried up to
+    three times, and the last verdict is kept meanwhile."""
     suspend: bool = False
-    """Stop the current run, clean up, and start none."""
+    """Stop the current run, delete its objects, and start no new run."""
     cleanup: Literal["Always", "OnSuccess"] = "Always"
     """OnSuccess keeps the objects of a run that did not pass, until the next run or deletion."""
     history_limit: int = Field(default=10, ge=0, le=50)
@@ -89,9 +93,9 @@ class RunInfo(Model):
     attempt: int = 1
     """Counts the starts of this run. An interrupted run starts again, three times at most."""
     retries: int | None = None
-    """How many of its tries were inconclusive, and gave way to another. Three at most."""
+    """How often this run was retried after an inconclusive result. Three times at most."""
     retry_at: datetime | None = None
-    """When the next try is due, while the run waits for it."""
+    """When the next retry is due, while the run waits for it."""
     started_at: datetime
     """When this attempt started."""
     finished_at: datetime | None = None
@@ -110,17 +114,17 @@ class PastRun(Model):
     number: int
     """The run's number."""
     phase: Phase
-    """Its verdict."""
+    """The run's verdict."""
     summary: Text
-    """Its summary."""
+    """The run's summary."""
     started_at: datetime
-    """When it started."""
+    """When the run started."""
     finished_at: datetime
-    """When it reached its verdict."""
+    """When the run reached its verdict."""
     retries: int | None = None
-    """How many inconclusive tries came before that verdict."""
+    """How often the run was retried after an inconclusive result."""
     figures: dict[str, float] = Field(default_factory=dict)
-    """Its headline figures, by name."""
+    """The run's main figures, by name."""
 
 
 class TrialStatus(Status, Generic[ResultsT]):
@@ -137,4 +141,5 @@ class TrialStatus(Status, Generic[ResultsT]):
         return finished is not None and finished.reason == RETRYING
 
     def answers(self, trigger: str | None) -> bool:
+        """Whether the latest run was started for this value of the rerun annotation, if any."""
         return trigger is None or (self.run is not None and self.run.trigger == trigger)

@@ -1,4 +1,4 @@
-"""Pods that run one of Seatrial's programs."""
+"""Builds the pods that run Seatrial's own programs, and follows them until they have started."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,19 +15,19 @@ from seatrial.runtime.pod_resources import SMALL, fit_resources
 from seatrial.runtime.run import Run
 
 IDLE = "seatrial.inpod"
-"""The program of a pod that only occupies its place."""
+"""The module to run in a pod that does nothing but occupy its node."""
 
 IMAGE_EVENTS = ("Pulling", "Pulled")
-"""The earliest sure sign that a pod's volumes are mounted and its sandbox is up."""
+"""The first Event reasons that prove that a pod's volumes are mounted and its sandbox is up."""
 
-_STAY_PUT = {
+_NO_EVICTION_ANNOTATIONS = {
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
     "karpenter.sh/do-not-disrupt": "true",
 }
 # A mesh's sidecar would change what is measured.
 _NO_SIDECAR_LABELS = {"sidecar.istio.io/inject": "false"}
 _NO_SIDECAR_ANNOTATIONS = {"linkerd.io/inject": "disabled"}
-_HOPELESS = {"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
+_IMAGE_PULL_FAILURES = {"ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}
 _START_SECONDS = 600  # an autoscaler may have to add a node first
 
 
@@ -39,7 +39,7 @@ def program_pod(
     arguments: Sequence[str] = (),
     options: PodOptions | None = None,
 ) -> Json:
-    """A small pod, within the `restricted` Pod Security level, for the caller to add to."""
+    """Return a small pod that runs a Python module, at the `restricted` Pod Security level."""
     settings = options.to_json() if options else {}
     settings.pop("resources", None)  # they belong to the container, and `trial_pod` sets them
     container = {
@@ -60,7 +60,7 @@ def program_pod(
             "name": name,
             "labels": {**_NO_SIDECAR_LABELS, **settings.pop("labels", {}), ROLE_LABEL: role},
             "annotations": {
-                **_STAY_PUT,
+                **_NO_EVICTION_ANNOTATIONS,
                 **_NO_SIDECAR_ANNOTATIONS,
                 **settings.pop("annotations", {}),
             },
@@ -89,9 +89,10 @@ def trial_pod(
     *,
     keep_cpu: bool = False,
 ) -> Json:
-    """A `program_pod` that follows spec.pods, and stops by itself should the operator vanish.
+    """Return a `program_pod` for a trial's run, with spec.pods and the LimitRanges applied.
 
-    With `keep_cpu`, spec.pods.resources does not change the pod's CPU.
+    The pod has a deadline, so that it ends even if the operator is gone. With `keep_cpu`,
+    spec.pods.resources does not change its CPU.
     """
     name = run.owner.name(suffix)
     pod = program_pod(name, role, run.cluster.image, program, arguments, run.spec.pods)
@@ -106,14 +107,14 @@ def trial_pod(
 
 
 def with_pull_secrets(pod: Json, names: Sequence[str]) -> Json:
-    """A copy that has those Secrets besides its own."""
+    """Return a copy of the pod with the named image pull Secrets added to its own."""
     own = [each["name"] for each in pod["spec"].get("imagePullSecrets", [])]
     secrets = [{"name": name} for name in dict.fromkeys([*own, *names])]
     return {**pod, "spec": {**pod["spec"], "imagePullSecrets": secrets}} if secrets else pod
 
 
 def on_node(node: str) -> Json:
-    """An affinity for one node. Unlike spec.nodeName, it leaves the scheduler its part."""
+    """Return an affinity for one node. Unlike spec.nodeName, it does not bypass the scheduler."""
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
     required = {"nodeSelectorTerms": [term]}
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}
@@ -125,12 +126,12 @@ def has_started(pod: Json) -> bool:
 
 
 def termination(pod: Json) -> Json | None:
-    """How its container ended, if it has."""
+    """Return the `terminated` state of the pod's container, or None if it has not ended."""
     return next(filter(None, (state.get("terminated") for state in _container_states(pod))), None)
 
 
 def why_waiting(pod: Json) -> str | None:
-    """The scheduler's or the kubelet's own words."""
+    """Return the scheduler's or the kubelet's message about why the pod has not started."""
     scheduled = condition_of(pod, "PodScheduled")
     if scheduled.get("status") == "False":
         return str(scheduled.get("message") or scheduled.get("reason"))
@@ -138,10 +139,11 @@ def why_waiting(pod: Json) -> str | None:
     return next(filter(None, reasons), None)
 
 
-def _check_viable(pod: Json, *, gone: bool) -> None:
+def _check_can_start(pod: Json, *, gone: bool) -> None:
+    """Raise CannotMeasure if the pod was deleted or can never start."""
     subject = f"Pod/{name_of(pod)}"
     for state in _container_states(pod):
-        if dig(state, "waiting", "reason") in _HOPELESS:
+        if dig(state, "waiting", "reason") in _IMAGE_PULL_FAILURES:
             message = f"Seatrial's image cannot be pulled: {why_waiting(pod)}"
             remedy = (
                 "Check the operator's image setting, and that this namespace has its pull secret."
@@ -158,17 +160,21 @@ def _check_viable(pod: Json, *, gone: bool) -> None:
 
 
 def tracker(pods: Informer, created: Json) -> Callable[[], Json]:
-    """Gives the pod's latest state, and raises CannotMeasure once it can never start."""
+    """Return a function that gives the latest state of a pod that was just created.
+
+    That function raises CannotMeasure if the pod was deleted or can never start.
+    """
     seen = False
 
     def latest() -> Json:
         nonlocal seen
         pod = pods.get(name_of(created))
         if pod is None or uid_of(pod) != uid_of(created):
-            _check_viable(created, gone=seen)  # if never seen, the watch has yet to catch up
+            # A pod that the informer has never had is not gone: its event has yet to arrive.
+            _check_can_start(created, gone=seen)
             return created
         seen = True
-        _check_viable(pod, gone=False)
+        _check_can_start(pod, gone=False)
         return pod
 
     return latest
@@ -180,7 +186,7 @@ async def await_pod(
     condition: Callable[[Json], bool] = has_started,
     seconds: float = _START_SECONDS,
 ) -> Json:
-    """The pod once `condition` holds. Raises CannotMeasure, with the reason, if it never does."""
+    """Wait until `condition` holds, and return the pod. Raise CannotMeasure if it never does."""
     latest = tracker(pods, created)
     if await within(seconds, lambda: condition(latest()), pods):
         return latest()

@@ -10,7 +10,7 @@ import pytest
 import seatrial
 from hack.findings_reference import SECTIONS
 from seatrial.ingress.judging.causes import code_of
-from seatrial.ingress.pod.records import Stop
+from seatrial.ingress.pod.records import StopReason
 from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.pinning import Ignorable
 
@@ -20,7 +20,7 @@ SOURCE = "".join(path.read_text() for path in Path(seatrial.__file__).parent.rgl
 @pytest.mark.parametrize("codes", SECTIONS.values())
 def test_the_source_uses_every_documented_code(codes):
     named = set(re.findall(rf"{codes.__name__}\.(\w+)", SOURCE))
-    from_the_prober = {code_of(stop).name for stop in Stop}
+    from_the_prober = {code_of(stop).name for stop in StopReason}
     assert set(codes.__members__) - named - from_the_prober == set()
 
 

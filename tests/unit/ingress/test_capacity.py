@@ -25,11 +25,11 @@ def step(routes, change_ms=100, memory=None, *, replicas=2, passed=True):
     )
 
 
-def capacity_of(*steps, fell_short=(), **more):
+def capacity_of(*steps, failed_sizes=(), **more):
     controller = ControllerResult(name="proxy")
     return capacity(
         IngressResults(kubernetes_version="v1", controller=controller, steps=list(steps), **more),
-        fell_short=fell_short,
+        failed_sizes=failed_sizes,
     )
 
 
@@ -75,7 +75,9 @@ def test_the_fewest_replicas_above_one_that_held(own, sweep, replicas, extrapola
     swept = [step(10, replicas=count, passed=passed) for count, passed in sweep.items()]
     failed = {count for count, passed in sweep.items() if not passed}
 
-    advice = capacity_of(step(10, replicas=own), replica_sweep=swept, fell_short=failed).recommended
+    advice = capacity_of(
+        step(10, replicas=own), replica_sweep=swept, failed_sizes=failed
+    ).recommended
 
     assert (advice.replicas, "replicas" in advice.extrapolated) == (replicas, extrapolated)
 

@@ -6,7 +6,12 @@ import pytest
 
 from seatrial.ingress.facts import Controller, Target
 from seatrial.ingress.measuring.certificates import refuse_certificate_orders
-from seatrial.ingress.measuring.discovery import Search, find_controller, replicas, serving
+from seatrial.ingress.measuring.discovery import (
+    ControllerSearch,
+    active_pods,
+    find_controller,
+    replicas,
+)
 from seatrial.ingress.measuring.targets import choose_listener, find_target
 from seatrial.ingress.prepare import refuse_load_balancers
 from seatrial.ingress.profiles import profile_of
@@ -23,7 +28,7 @@ def search(controller_name=NGINX, release=None, listener=None, **spec):
     metadata = {"name": "public", "annotations": {"meta.helm.sh/release-namespace": release}}
     kind, namespace = ("Gateway", "team") if listener else ("IngressClass", None)
     target = Target(kind, "front", controller_name, metadata, namespace, listener or {})
-    return Search(IngressSpec.model_validate(spec), target, profile_of(controller_name))
+    return ControllerSearch(IngressSpec.model_validate(spec), target, profile_of(controller_name))
 
 
 @pytest.mark.parametrize(
@@ -371,4 +376,4 @@ async def test_a_gateways_selector_takes_its_proxies_and_no_control_plane(name, 
 
     assert [each.port for each in found.replicas] == [port]
     # The guards and the replica sweep go by the selector alone.
-    assert serving([proxy, *others], found.selector) == [proxy]
+    assert active_pods([proxy, *others], found.selector) == [proxy]

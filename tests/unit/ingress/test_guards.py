@@ -2,8 +2,8 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Trip
-from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard, with_cause
+from seatrial.ingress.facts import LOST_READINESS, RESTARTED, GuardViolation
+from seatrial.ingress.measuring.guards import NodeProblem, ReplicaGuard, with_cause
 from seatrial.runtime.errors import CannotMeasure
 from tests.support.ingress import facts_of, pod
 
@@ -31,9 +31,11 @@ def guard():
     ],
 )
 def test_only_a_restart_during_the_run_trips_the_guard(guard, second, reason):
-    trip = guard.inspect([pod("a"), second])
+    violation = guard.inspect([pod("a"), second])
 
-    assert (trip and (trip.replica, trip.evidence)) == (reason and ("b", f"went down ({reason})"))
+    assert (violation and (violation.replica, violation.evidence)) == (
+        reason and ("b", f"went down ({reason})")
+    )
 
 
 def test_a_new_replica_is_noted_and_a_deleted_one_ends_the_run(guard):
@@ -54,9 +56,9 @@ def unready(name, containers_ready="False", reason=None):
 
 @pytest.mark.parametrize("second", [unready("b"), unready("b", "True", "ReadinessGatesNotReady")])
 def test_a_replica_that_loses_ready_trips_the_guard(guard, second):
-    trip = guard.inspect([pod("a"), second])
+    violation = guard.inspect([pod("a"), second])
 
-    assert (trip.code, trip.replica) == (LOST_READINESS, "b")
+    assert (violation.code, violation.replica) == (LOST_READINESS, "b")
 
 
 @pytest.mark.parametrize(
@@ -64,7 +66,7 @@ def test_a_replica_that_loses_ready_trips_the_guard(guard, second):
     [unready("b", "True"), pod("b", {"state": KILLED}, phase="Failed", reason="Terminated")],
 )
 def test_a_node_that_went_away_is_not_blamed_on_the_controller(guard, second):
-    with pytest.raises(NodeTrouble):
+    with pytest.raises(NodeProblem):
         guard.inspect([unready("a"), second])
 
 
@@ -100,10 +102,10 @@ async def test_a_kill_with_no_other_cause_is_put_down_to_memory(
     client = AsyncMock(**{"list_all.return_value": ([], "1")})
     pods = [pod("a"), pod("b", {"state": {"terminated": end}})]
 
-    trip = await with_cause(client, "edge", guard.inspect(pods))
+    violation = await with_cause(client, "edge", guard.inspect(pods))
 
-    assert (trip.oom_killed, trip.short_of_memory) == (oom_killed, short_of_memory)
-    assert ("suspected" in trip.evidence) == (short_of_memory and not oom_killed)
+    assert (violation.oom_killed, violation.short_of_memory) == (oom_killed, short_of_memory)
+    assert ("suspected" in violation.evidence) == (short_of_memory and not oom_killed)
 
 
 @pytest.mark.parametrize(("minute", "expected"), [(4, False), (6, True)])
@@ -113,6 +115,8 @@ async def test_only_an_event_of_this_containers_life_tells_of_a_liveness_kill(mi
         "lastTimestamp": f"2026-01-01T00:0{minute}:00Z",
     }
     client = AsyncMock(**{"list_all.return_value": ([event], "1")})
-    trip = Trip(RESTARTED, "a", "went down (Error, exit code 137)", "uid", "2026-01-01T00:05:00Z")
+    violation = GuardViolation(
+        RESTARTED, "a", "went down (Error, exit code 137)", "uid", "2026-01-01T00:05:00Z"
+    )
 
-    assert (await with_cause(client, "edge", trip)).by_liveness_probe == expected
+    assert (await with_cause(client, "edge", violation)).by_liveness_probe == expected

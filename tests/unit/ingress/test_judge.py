@@ -5,12 +5,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Reloads, Trip, Usage
+from seatrial.ingress.facts import LOST_READINESS, RESTARTED, GuardViolation, Reloads, Usage
 from seatrial.ingress.judge import judge
 from seatrial.ingress.judging.results import histogram_distribution
 from seatrial.ingress.measuring.progress import seconds_left
-from seatrial.ingress.pod.orders import KUBELET, LOGS
-from seatrial.ingress.pod.records import ColdStart, Ended, Sample, Stop, Tally, WriteFailed
+from seatrial.ingress.pod.config import KUBELET, LOGS
+from seatrial.ingress.pod.records import (
+    ColdStart,
+    Ended,
+    Sample,
+    StopReason,
+    TrafficCounts,
+    WriteFailed,
+)
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.stats import TIMED_OUT, distribution
 from tests.support.ingress import NGINX, TRAEFIK, facts_of
@@ -27,7 +34,7 @@ def add_step(facts, routes):
     step = facts.current
     step.created, step.loaded, step.finished = routes, True, True
     step.samples = [Sample(5, [100, routes * 20]), Sample(5, [200, 100])]
-    step.traffic = Tally(requests=100, latencies_ms={2.0: 100}, held_after_change_ms=5000)
+    step.traffic = TrafficCounts(requests=100, latencies_ms={2.0: 100}, held_after_change_ms=5000)
     for name in step.replicas:
         step.usage[name, KUBELET] = Usage(routes * 2**20)
         if facts.reload_source:
@@ -72,7 +79,9 @@ def test_a_threshold_names_the_step_that_broke_it(name, limit):
 def test_failed_requests_add_up_over_the_steps(limit, phase):
     facts = clean_run()
     for step in facts.steps:
-        step.traffic.add(Tally(2, by_cause={"Refused": 1, "Timeout": 1}, by_replica={"b": 2}))
+        step.traffic.add(
+            TrafficCounts(2, by_cause={"Refused": 1, "Timeout": 1}, by_replica={"b": 2})
+        )
 
     judgement = judge(spec(failedRequests=limit), facts)
 
@@ -90,7 +99,7 @@ def test_failed_requests_add_up_over_the_steps(limit, phase):
 )
 def test_a_failed_write_fails_the_run_and_a_throttled_one_does_not(delayed, limit, expected):
     facts = clean_run()
-    facts.note_write(WriteFailed("failed calling webhook", delayed))
+    facts.record_failed_write(WriteFailed("failed calling webhook", delayed))
 
     judgement = judge(spec(failedWrites=limit), facts)
 
@@ -109,10 +118,10 @@ def test_errors_on_a_changing_route_count_only_if_it_was_in_service(change, phas
 @pytest.mark.parametrize(
     ("seen", "limit", "expected"),
     [
-        (Tally(), 0, ("Inconclusive", ["ThresholdNotChecked"])),
-        (Tally(held_after_change_ms=241_000), 0, ("Passed", [])),
-        (Tally(dropped={"WebSocket": 2}), 1, ("Failed", ["ThresholdExceeded"])),
-        (Tally(dropped={"WebSocket": 2}), None, ("Passed", ["ConnectionsDropped"])),
+        (TrafficCounts(), 0, ("Inconclusive", ["ThresholdNotChecked"])),
+        (TrafficCounts(held_after_change_ms=241_000), 0, ("Passed", [])),
+        (TrafficCounts(dropped={"WebSocket": 2}), 1, ("Failed", ["ThresholdExceeded"])),
+        (TrafficCounts(dropped={"WebSocket": 2}), None, ("Passed", ["ConnectionsDropped"])),
     ],
 )
 def test_no_dropped_connection_proves_nothing_before_the_drain_limit(seen, limit, expected):
@@ -141,9 +150,9 @@ def test_a_controller_that_does_not_reload_says_so():
 
 def test_trouble_in_the_sweep_or_the_cold_start_leaves_the_steps_standing():
     facts = clean_run()
-    facts.cold_start, facts.sweeping_to = ColdStart("c", 1000, 3000, 1900), 5
+    facts.cold_start, facts.sweep_size = ColdStart("c", 1000, 3000, 1900), 5
     add_step(facts, 20)
-    facts.note_trip(Trip(RESTARTED, "e", "went down (OOMKilled)", oom_killed=True))
+    facts.record_violation(GuardViolation(RESTARTED, "e", "went down (OOMKilled)", oom_killed=True))
 
     judgement = judge(spec(), facts)
 
@@ -167,7 +176,7 @@ def test_an_unknown_controller_has_no_reloads_rather_than_zero():
     "spoil",
     [
         lambda facts: facts.current.reloads["b"].ms.pop(),
-        lambda facts: facts.trouble.update({("b", LOGS): "gone"}),
+        lambda facts: facts.read_errors.update({("b", LOGS): "gone"}),
     ],
 )
 def test_reloads_of_only_some_replicas_cannot_pass_their_threshold(spoil):
@@ -197,19 +206,23 @@ def test_a_prober_off_its_schedule_blames_nobody(skipped, expected):
     assert outcome(judge(spec(), facts)) == expected
 
 
-@pytest.mark.parametrize("stop", Stop)
+@pytest.mark.parametrize("stop", StopReason)
 def test_only_the_controllers_own_faults_fail_a_run_that_stopped(stop):
     facts = clean_run()
     facts.ended = Ended(stop, "The evidence.")
 
     phase, codes = outcome(judge(spec(), facts))
 
-    at_fault = stop in (Stop.NEVER_SERVED, Stop.TRAFFIC_FAILING, Stop.NEAR_MEMORY_LIMIT)
+    at_fault = stop in (
+        StopReason.NEVER_SERVED,
+        StopReason.TRAFFIC_FAILING,
+        StopReason.NEAR_MEMORY_LIMIT,
+    )
     assert (phase, stop in codes) == ("Failed" if at_fault else "Inconclusive", True)
 
 
 @pytest.mark.parametrize(
-    ("stop", "largest"), [(Stop.NEVER_SERVED, 0), (Stop.API_UNAVAILABLE, None)]
+    ("stop", "largest"), [(StopReason.NEVER_SERVED, 0), (StopReason.API_UNAVAILABLE, None)]
 )
 def test_a_first_step_that_fell_short_is_a_capacity_of_zero_and_not_an_unknown_one(stop, largest):
     facts = facts_of()
@@ -221,7 +234,7 @@ def test_a_first_step_that_fell_short_is_a_capacity_of_zero_and_not_an_unknown_o
 
 def test_a_restart_names_the_last_good_step():
     facts = clean_run()
-    facts.note_trip(Trip(RESTARTED, "b", "went down (OOMKilled)"))
+    facts.record_violation(GuardViolation(RESTARTED, "b", "went down (OOMKilled)"))
 
     judgement = judge(spec(), facts)
 
@@ -232,16 +245,16 @@ def test_a_restart_names_the_last_good_step():
 
 def test_a_replica_that_lost_ready_fails_a_run_in_which_every_request_was_answered():
     facts = clean_run()
-    facts.note_trip(Trip(LOST_READINESS, "b", "lost Ready"))
+    facts.record_violation(GuardViolation(LOST_READINESS, "b", "lost Ready"))
 
     assert outcome(judge(spec(), facts)) == ("Failed", ["ControllerLostReadiness"])
 
 
 def test_failures_after_a_pod_was_taken_away_are_not_held_against_the_controller():
     facts = clean_run()
-    facts.steps[1].traffic.add(Tally(9, by_cause={"Http502": 9}, by_replica={"a": 9}))
-    facts.ended, facts.complete = Ended(Stop.TRAFFIC_FAILING, "502"), False
-    facts.note_disturbance()
+    facts.steps[1].traffic.add(TrafficCounts(9, by_cause={"Http502": 9}, by_replica={"a": 9}))
+    facts.ended, facts.complete = Ended(StopReason.TRAFFIC_FAILING, "502"), False
+    facts.record_disruption()
 
     judgement = judge(spec(), facts)
 
@@ -283,13 +296,13 @@ def test_the_results_stay_small_at_the_largest_scale():
     facts = facts_of(replicas=names)
     causes = {f"Http{status}": 1 for status in range(300, 600)}
     for routes in range(1, 29):
-        facts.sweeping_to = 100 if routes > 20 else None
+        facts.sweep_size = 100 if routes > 20 else None
         step = add_step(facts, routes)
         served = [[123456.7 + number] * 100 for number in range(3)]
         step.samples = [
             Sample(1234.5, each, kind, 1, causes) for each in served for kind in CHANGES
         ]
-        step.traffic = Tally(300, by_cause=causes, by_replica={names[-1]: 300})
+        step.traffic = TrafficCounts(300, by_cause=causes, by_replica={names[-1]: 300})
 
     results = judge(spec(), facts).results
 
@@ -301,21 +314,31 @@ def test_the_results_stay_small_at_the_largest_scale():
 
 @pytest.mark.parametrize("during", ["step", "cold start", "sweep"])
 @pytest.mark.parametrize(
-    ("trip", "for_memory"),
+    ("violation", "for_memory"),
     [
-        (Trip(RESTARTED, "c", "went down (OOMKilled, exit code 137)", short_of_memory=True), True),
-        (Trip(Stop.NEAR_MEMORY_LIMIT, "a", "used 500Mi of 512Mi", short_of_memory=True), True),
-        (Trip(LOST_READINESS, "a", "lost Ready"), False),
+        (
+            GuardViolation(
+                RESTARTED, "c", "went down (OOMKilled, exit code 137)", short_of_memory=True
+            ),
+            True,
+        ),
+        (
+            GuardViolation(
+                StopReason.NEAR_MEMORY_LIMIT, "a", "used 500Mi of 512Mi", short_of_memory=True
+            ),
+            True,
+        ),
+        (GuardViolation(LOST_READINESS, "a", "lost Ready"), False),
     ],
 )
-def test_memory_is_not_sized_for_routes_at_which_it_ran_short(during, trip, for_memory):
+def test_memory_is_not_sized_for_routes_at_which_it_ran_short(during, violation, for_memory):
     facts = clean_run()
     if during == "cold start":
         facts.current = None
     elif during == "sweep":
-        facts.sweeping_to = 3
+        facts.sweep_size = 3
         add_step(facts, 20)
-    facts.note_trip(trip)
+    facts.record_violation(violation)
 
     advice = judge(spec(), facts).results.capacity.recommended
 
@@ -328,22 +351,22 @@ def test_memory_is_not_sized_for_routes_at_which_it_ran_short(during, trip, for_
     ("stop", "failed_requests", "fell_short"),
     [
         (None, 0, False),
-        (Stop.PROBER_OVERLOADED, 0, False),
-        (Stop.API_UNAVAILABLE, 0, False),
-        (Stop.NEVER_SERVED, 0, True),
-        (Stop.TRAFFIC_FAILING, 0, True),
+        (StopReason.PROBER_OVERLOADED, 0, False),
+        (StopReason.API_UNAVAILABLE, 0, False),
+        (StopReason.NEVER_SERVED, 0, True),
+        (StopReason.TRAFFIC_FAILING, 0, True),
         (None, 1, True),
     ],
 )
 def test_a_size_that_was_not_measured_did_not_fall_short(stop, failed_requests, fell_short):
     facts = clean_run()
-    facts.sweeping_to, facts.complete, facts.ended = 2, False, stop and Ended(stop, "Why.")
+    facts.sweep_size, facts.complete, facts.ended = 2, False, stop and Ended(stop, "Why.")
     step = add_step(facts, 20)
     step.finished = False
     if failed_requests:
-        step.traffic.add(Tally(1, by_cause={"Refused": 1}, by_replica={"b": 1}))
+        step.traffic.add(TrafficCounts(1, by_cause={"Refused": 1}, by_replica={"b": 1}))
 
     advice = judge(spec(), facts).results.capacity.recommended
 
     assert advice.replicas == (1 if fell_short else 2)
-    assert ("fell short" in advice.reasoning[0]) == fell_short
+    assert ("These sizes failed" in advice.reasoning[0]) == fell_short

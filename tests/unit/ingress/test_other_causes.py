@@ -5,15 +5,15 @@ from unittest.mock import AsyncMock
 import pytest
 
 from seatrial.ingress.measuring import other_causes
-from seatrial.ingress.measuring.guards import NodeTrouble
+from seatrial.ingress.measuring.guards import NodeProblem
 from seatrial.ingress.measuring.other_causes import confirm_alive, rule_out_other_causes
-from seatrial.ingress.pod.records import Ended, NotServed, Sample, Stop, Tally
+from seatrial.ingress.pod.records import Ended, NotServed, Sample, StopReason, TrafficCounts
 from seatrial.kube.errors import Denied, Throttled, Unavailable
 from seatrial.runtime.errors import Blocked, CannotMeasure, missing_grant
 from tests.support.ingress import ROUTES, facts_of
 
 BACKEND = {"metadata": {"name": "backend"}, "spec": {"nodeName": "node"}}
-FAILURE = Tally(1, by_cause={"Http502": 1}, by_replica={"b": 1})
+FAILURE = TrafficCounts(1, by_cause={"Http502": 1}, by_replica={"b": 1})
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def after(*records):
 @pytest.mark.parametrize(
     ("record", "asked"),
     [
-        (Tally(1), []),
+        (TrafficCounts(1), []),
         (FAILURE, ["b", "backend"]),
         (NotServed(1, ["load-3"], {"a": 1}), ["a", "backend"]),
     ],
@@ -54,7 +54,7 @@ async def test_any_failure_may_be_a_dead_node(rule_out, record, asked):
 
 
 @pytest.mark.parametrize(
-    ("stop", "asked"), [(None, []), (Stop.TRAFFIC_FAILING, ["a", "b", "backend"])]
+    ("stop", "asked"), [(None, []), (StopReason.TRAFFIC_FAILING, ["a", "b", "backend"])]
 )
 async def test_failing_traffic_in_a_cold_start_may_be_a_dead_node(rule_out, stop, asked):
     facts = facts_of()
@@ -124,5 +124,5 @@ async def test_a_node_is_lost_only_if_its_kubelet_does_not_answer(monkeypatch, c
     monkeypatch.setattr(other_causes, "_KUBELET_SECONDS", 0.05)
     monkeypatch.setattr(other_causes, "_PAUSE_SECONDS", 0.001)
 
-    with pytest.raises(NodeTrouble, match="node-1") if lost else nullcontext():
+    with pytest.raises(NodeProblem, match="node-1") if lost else nullcontext():
         await confirm_alive(client, "edge", "a", "proxy", "node-1")

@@ -18,9 +18,9 @@ from seatrial.ingress.judge import judge
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.measuring.reloads import ReloadReader
 from seatrial.ingress.pod import records
-from seatrial.ingress.pod.orders import KUBELET, METRICS
-from seatrial.ingress.pod.prober.meters import pick
-from seatrial.ingress.pod.prober.replies import Reply, parse_reply
+from seatrial.ingress.pod.config import KUBELET, METRICS
+from seatrial.ingress.pod.prober.http_response import Reply, parse_reply
+from seatrial.ingress.pod.prober.scraper import pick
 from seatrial.inpod import RECORD_KEY, emit
 from seatrial.model.ingress import IngressSpec
 from tests.support.ingress import NGINX, TRAEFIK, facts_of
@@ -172,7 +172,7 @@ RECORDS = {
         "errors": st.dictionaries(st.just("Http503"), COUNTS),
     },
     records.NotServed: {"count": COUNTS, "by_replica": BY_REPLICA},
-    records.Tally: {
+    records.TrafficCounts: {
         "requests": COUNTS,
         "by_cause": st.dictionaries(st.just("Timeout"), COUNTS),
         "by_replica": BY_REPLICA,
@@ -190,7 +190,10 @@ RECORDS = {
     records.ColdStart: dict.fromkeys(
         ("ready_ms", "serving_ms", "unserved_while_ready_ms"), st.none() | TIMES
     ),
-    records.Ended: {"stop": st.none() | st.sampled_from(records.Stop), "evidence": st.text(ODD)},
+    records.Ended: {
+        "stop": st.none() | st.sampled_from(records.StopReason),
+        "evidence": st.text(ODD),
+    },
 }
 ANY_RECORD = st.one_of(
     st.builds(kind, **RECORDS.get(kind, {})) for kind in get_args(records.Record)

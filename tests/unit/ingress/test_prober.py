@@ -16,14 +16,14 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from seatrial.ingress.measuring.readings import add_record
-from seatrial.ingress.pod.orders import Meter, Newcomer, Orders, Replica
+from seatrial.ingress.pod.config import ColdStartTarget, ProberConfig, Replica, ScrapeTarget
 from seatrial.ingress.pod.prober import __main__ as program
-from seatrial.ingress.pod.prober import api, changes, study, supervision, watch, writer
-from seatrial.ingress.pod.prober.__main__ import ending_of
-from seatrial.ingress.pod.prober.meters import Meters
-from seatrial.ingress.pod.prober.serving import Checker
+from seatrial.ingress.pod.prober import api, changes, steps, supervision, watch, writer
+from seatrial.ingress.pod.prober.__main__ import run_to_end
+from seatrial.ingress.pod.prober.propagation import RouteChecker
+from seatrial.ingress.pod.prober.scraper import Scraper
 from seatrial.ingress.pod.prober.writer import Write
-from seatrial.ingress.pod.records import Ended, Stop
+from seatrial.ingress.pod.records import Ended, StopReason
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT
 from seatrial.kube.errors import Denied, NoLogin, Refused, UnknownKind
 from seatrial.runtime.stalls import detecting_stalls
@@ -62,7 +62,7 @@ class Routes:
     async def addresses(self, route):
         return {"192.0.2.1"}
 
-    async def objection(self, route):
+    async def rejection_reason(self, route):
         return ""
 
     def served(self, when=lambda route: True, delay=0):
@@ -78,9 +78,9 @@ class Routes:
 def routes(monkeypatch):
     monkeypatch.setattr(changes, "_MIN_SPREAD_SECONDS", 0)
     monkeypatch.setattr(changes, "_MAX_SPREAD_SECONDS", 0)
-    monkeypatch.setattr(study, "_MARGIN_SECONDS", 0)
+    monkeypatch.setattr(steps, "_MARGIN_SECONDS", 0)
     monkeypatch.setattr(watch, "_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr("seatrial.ingress.pod.prober.serving._CONFIRM_SECONDS", 0.005)
+    monkeypatch.setattr("seatrial.ingress.pod.prober.propagation._CONFIRM_SECONDS", 0.005)
     return Routes()
 
 
@@ -88,7 +88,9 @@ async def anything(route):
     return good_answer(route)
 
 
-async def probe(routes, second, *, steps=(3,), samples=1, patience=30, backend=anything, **more):
+async def probe(
+    routes, second, *, steps=(3,), samples=1, serve_timeout=30, backend=anything, **more
+):
     """Replica a is faultless, and b answers with `second`."""
     facts = facts_of()
     async with (
@@ -97,11 +99,11 @@ async def probe(routes, second, *, steps=(3,), samples=1, patience=30, backend=a
         proxy(backend) as direct,
         detecting_stalls() as stalls,
     ):
-        orders = Orders(
-            SCALE_TEST, ROUTES, [a, b], direct, list(steps), samples, 20, patience, **more
+        config = ProberConfig(
+            SCALE_TEST, ROUTES, [a, b], direct, list(steps), samples, 20, serve_timeout, **more
         )
         report = partial(add_record, facts, facts.controller)
-        report(await ending_of(program.probe(orders, routes.api, routes, stalls, report)))
+        report(await run_to_end(program.probe(config, routes.api, routes, stalls, report)))
     return facts
 
 
@@ -134,14 +136,14 @@ async def test_one_good_answer_before_a_relapse_is_not_the_time(routes):
 @pytest.mark.parametrize(
     ("lost", "stop", "samples"),
     [
-        ("canary", Stop.CANARY_NOT_SERVED, []),
-        ("load-1", Stop.NEVER_SERVED, [0]),
-        ("load-2", Stop.NEVER_SERVED, [0]),
-        ("change", Stop.NEVER_SERVED, [1]),
+        ("canary", StopReason.CANARY_NOT_SERVED, []),
+        ("load-1", StopReason.NEVER_SERVED, [0]),
+        ("load-2", StopReason.NEVER_SERVED, [0]),
+        ("change", StopReason.NEVER_SERVED, [1]),
     ],
 )
 async def test_a_route_that_one_replica_never_serves_ends_the_run(routes, lost, stop, samples):
-    facts = await probe(routes, routes.served(lambda route: lost not in route), patience=0.3)
+    facts = await probe(routes, routes.served(lambda route: lost not in route), serve_timeout=0.3)
 
     assert facts.ended.stop == stop
     assert facts.ended.evidence.startswith(f"After 0.3 s, b answers Http404 for the route {lost}")
@@ -151,7 +153,7 @@ async def test_a_route_that_one_replica_never_serves_ends_the_run(routes, lost, 
 async def test_a_proxy_that_sends_everything_to_our_backend_gets_no_load(routes):
     facts = await probe(routes, anything)
 
-    assert (facts.ended.stop, len(routes.written)) == (Stop.CATCH_ALL, 2)
+    assert (facts.ended.stop, len(routes.written)) == (StopReason.CATCH_ALL, 2)
 
 
 async def test_canaries_with_addresses_of_their_own_get_no_load(routes):
@@ -162,7 +164,7 @@ async def test_canaries_with_addresses_of_their_own_get_no_load(routes):
 
     facts = await probe(routes, routes.served())
 
-    assert (facts.ended.stop, len(routes.written)) == (Stop.LOAD_BALANCER_PER_ROUTE, 2)
+    assert (facts.ended.stop, len(routes.written)) == (StopReason.LOAD_BALANCER_PER_ROUTE, 2)
 
 
 async def test_a_refused_write_is_quoted(routes):
@@ -175,7 +177,7 @@ async def test_a_refused_write_is_quoted(routes):
 
     facts = await probe(routes, routes.served())
 
-    assert facts.ended.stop == Stop.REQUEST_REFUSED
+    assert facts.ended.stop == StopReason.REQUEST_REFUSED
     assert ("exceeded quota" in facts.ended.evidence, facts.steps[0].rejected) == (True, ["load-1"])
 
 
@@ -187,7 +189,7 @@ async def test_a_replica_that_keeps_the_old_route_never_has_the_change(routes, c
         known.update(routes.written)
         return good_answer(route) if route in known else NOT_FOUND
 
-    facts = await probe(routes, stale, patience=0.3, changes=[change])
+    facts = await probe(routes, stale, serve_timeout=0.3, changes=[change])
 
     (sample,) = facts.steps[0].samples
     assert (sample.change, sample.served_ms[0] > 0, sample.served_ms[1]) == (change, True, None)
@@ -200,10 +202,10 @@ async def test_a_replica_that_is_down_has_not_deleted_the_route(routes):
     async def answer(route):
         return b"" if "change" in route and route not in routes.written else await served(route)
 
-    facts = await probe(routes, answer, patience=0.3, changes=["Delete"])
+    facts = await probe(routes, answer, serve_timeout=0.3, changes=["Delete"])
 
     assert (facts.ended.stop, list(facts.steps[0].samples[0].errors)) == (
-        Stop.NEVER_SERVED,
+        StopReason.NEVER_SERVED,
         ["Reset"],
     )
 
@@ -222,7 +224,7 @@ async def test_writes_that_always_need_a_retry_blame_the_api_server(routes):
 
     facts = await probe(routes, routes.served())
 
-    assert (facts.ended.stop, facts.steps[0].samples) == (Stop.API_UNAVAILABLE, [])
+    assert (facts.ended.stop, facts.steps[0].samples) == (StopReason.API_UNAVAILABLE, [])
 
 
 async def test_the_controllers_backoff_after_an_outage_is_not_its_slowness(routes):
@@ -249,10 +251,10 @@ async def test_a_route_that_goes_unserved_in_an_outage_is_not_lost_by_the_contro
             routes.api.end()
         return lost not in route
 
-    facts = await probe(routes, routes.served(when), patience=0.3)
+    facts = await probe(routes, routes.served(when), serve_timeout=0.3)
 
     (step,) = facts.steps
-    assert (facts.ended.stop, step.samples, step.unserved) == (Stop.API_UNAVAILABLE, [], None)
+    assert (facts.ended.stop, step.samples, step.unserved) == (StopReason.API_UNAVAILABLE, [], None)
 
 
 async def test_a_steady_route_that_someone_deletes_discards_the_step(routes):
@@ -263,15 +265,15 @@ async def test_a_steady_route_that_someone_deletes_discards_the_step(routes):
 
     facts = await probe(routes, routes.served(when), samples=100)
 
-    assert (facts.ended.stop, facts.steps[0].discarded) == (Stop.ROUTE_LOST, True)
+    assert (facts.ended.stop, facts.steps[0].discarded) == (StopReason.ROUTE_LOST, True)
 
 
 @pytest.mark.parametrize(
     ("problem", "stop"),
     [
-        (Denied("no right"), Stop.MISSING_GRANT),
-        (NoLogin("Unauthorized"), Stop.MISSING_GRANT),
-        (UnknownKind("no CRD"), Stop.REQUEST_REFUSED),
+        (Denied("no right"), StopReason.MISSING_GRANT),
+        (NoLogin("Unauthorized"), StopReason.MISSING_GRANT),
+        (UnknownKind("no CRD"), StopReason.REQUEST_REFUSED),
     ],
 )
 async def test_a_lost_right_or_kind_rejects_no_route(routes, problem, stop):
@@ -311,7 +313,7 @@ async def test_a_deleted_or_suspended_test_gets_no_more_routes(routes, event, re
 
     facts = await probe(routes, routes.served(), steps=[1000])
 
-    assert (facts.ended.stop, reason in facts.ended.evidence) == (Stop.INTERRUPTED, True)
+    assert (facts.ended.stop, reason in facts.ended.evidence) == (StopReason.INTERRUPTED, True)
     assert len(routes.written) in ([0] if already else range(3, 20))
 
 
@@ -325,7 +327,7 @@ async def test_the_prober_goes_on_only_while_the_heartbeat_changes(routes, monke
             break
 
     ended = (await probing).ended
-    assert (ended.stop, "no heartbeat" in ended.evidence) == (Stop.INTERRUPTED, True)
+    assert (ended.stop, "no heartbeat" in ended.evidence) == (StopReason.INTERRUPTED, True)
     assert 20 <= beat < 99
 
 
@@ -338,7 +340,7 @@ async def test_a_prober_that_may_not_watch_its_test_writes_nothing(routes, monke
 
     facts = await probe(routes, routes.served())
 
-    assert (facts.ended.stop, routes.written) == (Stop.MISSING_GRANT, {})
+    assert (facts.ended.stop, routes.written) == (StopReason.MISSING_GRANT, {})
 
 
 async def test_traffic_that_keeps_failing_stops_the_run(routes, monkeypatch):
@@ -347,12 +349,13 @@ async def test_traffic_that_keeps_failing_stops_the_run(routes, monkeypatch):
 
     facts = await probe(routes, answer, samples=100)
 
-    assert facts.ended.stop == Stop.TRAFFIC_FAILING
+    assert facts.ended.stop == StopReason.TRAFFIC_FAILING
     assert facts.steps[0].traffic.by_replica.keys() == {"b"}
 
 
 @pytest.mark.parametrize(
-    ("ever_answered", "stop"), [(True, Stop.BACKEND_UNREACHABLE), (False, Stop.NEVER_SERVED)]
+    ("ever_answered", "stop"),
+    [(True, StopReason.BACKEND_UNREACHABLE), (False, StopReason.NEVER_SERVED)],
 )
 async def test_a_backend_that_fell_silent_clears_the_controller(routes, ever_answered, stop):
     async def backend(route):
@@ -360,9 +363,9 @@ async def test_a_backend_that_fell_silent_clears_the_controller(routes, ever_ans
 
     second = routes.served(lambda route: "load" not in route)
 
-    facts = await probe(routes, second, patience=0.3, backend=backend)
+    facts = await probe(routes, second, serve_timeout=0.3, backend=backend)
 
-    assert (facts.ended.stop, facts.disturbed) == (stop, ever_answered)
+    assert (facts.ended.stop, facts.disrupted) == (stop, ever_answered)
 
 
 async def test_its_own_stall_is_reported_and_not_measured(routes):
@@ -381,8 +384,8 @@ async def test_its_own_stall_is_reported_and_not_measured(routes):
     assert (step.traffic.by_cause, step.traffic.longest_gap_ms < 1000) == ({}, True)
 
 
-def test_orders_survive_the_command_line():
-    orders = Orders(
+def test_the_config_survives_the_command_line():
+    config = ProberConfig(
         SCALE_TEST,
         ROUTES,
         [Replica("a", "::1", 80)],
@@ -391,11 +394,11 @@ def test_orders_survive_the_command_line():
         3,
         50,
         1.5,
-        meters=[Meter("a", "Metrics", "url", {"cpu": "b"})],
-        newcomer=Newcomer("edge", "a=b"),
+        scrape_targets=[ScrapeTarget("a", "Metrics", "url", {"cpu": "b"})],
+        cold_start=ColdStartTarget("edge", "a=b"),
     )
 
-    assert Orders.from_argument(orders.to_argument()) == orders
+    assert ProberConfig.from_argument(config.to_argument()) == config
 
 
 def test_the_programs_in_pods_import_little():
@@ -407,17 +410,25 @@ def test_the_programs_in_pods_import_little():
     assert {"pydantic", "kubernetes", "kopf"}.isdisjoint(loaded)
 
 
-@pytest.mark.parametrize(("seconds", "stop"), [(0.2, None), (30, Stop.TRAFFIC_FAILING)])
+@pytest.mark.parametrize(("seconds", "stop"), [(0.2, None), (30, StopReason.TRAFFIC_FAILING)])
 async def test_the_old_replicas_are_guarded_during_a_cold_start(routes, monkeypatch, seconds, stop):
     monkeypatch.setattr("seatrial.ingress.pod.prober.traffic._GUARD_SECONDS", 0)
     monkeypatch.setattr(program, "time_cold_start", lambda *_: asyncio.sleep(seconds))
-    monkeypatch.setattr(Meters, "run", reading := AsyncMock())
+    monkeypatch.setattr(Scraper, "run", reading := AsyncMock())
     answer, records = routes.served() if stop else anything, []
     async with proxy(answer) as old, proxy(anything) as direct, detecting_stalls() as stalls:
-        orders = Orders(
-            SCALE_TEST, ROUTES, [old], direct, [1], 1, 20, 30, newcomer=Newcomer("edge", "a=b")
+        config = ProberConfig(
+            SCALE_TEST,
+            ROUTES,
+            [old],
+            direct,
+            [1],
+            1,
+            20,
+            30,
+            cold_start=ColdStartTarget("edge", "a=b"),
         )
-        ended = await ending_of(program.probe(orders, routes.api, routes, stalls, records.append))
+        ended = await run_to_end(program.probe(config, routes.api, routes, stalls, records.append))
 
     assert (ended.stop, reading.await_count) == (stop, 1)
     assert sum(tally.requests + tally.skipped for tally in records) > 0
@@ -432,7 +443,9 @@ async def test_a_route_that_was_late_is_timed_without_the_rest_of_the_scan():
         return NOT_FOUND if late else good_answer(route)
 
     async with proxy(answer) as replica:
-        checker = Checker(Orders(SCALE_TEST, ROUTES, [replica], replica, [300], 1, 20, 30))
+        checker = RouteChecker(
+            ProberConfig(SCALE_TEST, ROUTES, [replica], replica, [300], 1, 20, 30)
+        )
         done = await checker.await_all(names, [replica], time.monotonic())
 
     assert checker.last_miss < asked["load-0"] <= done < asked["load-298"]
@@ -480,9 +493,9 @@ async def test_a_third_of_writes_failing_changes_no_figure_of_the_controller(rou
         detecting_stalls() as stalls,
     ):
         client, report = api.Api(http, str, None), partial(add_record, facts, facts.controller)
-        orders = Orders(SCALE_TEST, ROUTES, [replica], replica, [9], 5, 20, 30)
+        config = ProberConfig(SCALE_TEST, ROUTES, [replica], replica, [9], 5, 20, 30)
         writing = writer.Writer(client, ROUTES, 1000, report)
-        ended = await ending_of(program.probe(orders, client, writing, stalls, report))
+        ended = await run_to_end(program.probe(config, client, writing, stalls, report))
         over.set()
 
     (step,) = facts.steps

@@ -12,9 +12,9 @@ from yarl import URL
 from seatrial.ingress.facts import Reloads
 from seatrial.ingress.measuring.guards import inspect_memory
 from seatrial.ingress.measuring.readings import add_record
-from seatrial.ingress.pod.orders import KUBELET, METRICS, Meter
+from seatrial.ingress.pod.config import KUBELET, METRICS, ScrapeTarget
 from seatrial.ingress.pod.prober.api import Api
-from seatrial.ingress.pod.prober.meters import Meters, pick
+from seatrial.ingress.pod.prober.scraper import Scraper, pick
 from seatrial.ingress.pod.records import Loaded, Reading, StepBegan, Unreadable
 from seatrial.ingress.profiles import profile_of
 from seatrial.runtime.tasks import background
@@ -160,14 +160,14 @@ async def test_a_page_is_read_without_the_token_or_said_to_be_unreadable(status,
         return web.Response(status=status, text=text)
 
     async with RawTestServer(page) as server, aiohttp.ClientSession() as http:
-        meter = Meter("a", METRICS, str(server.make_url("/metrics")), {"reloads": "updates"})
-        meters = Meters(
+        meter = ScrapeTarget("a", METRICS, str(server.make_url("/metrics")), {"reloads": "updates"})
+        meters = Scraper(
             [meter],
             Api(http, lambda: "secret", ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)),
             records.append,
         )
         async with background(meters.run()):
-            await meters.catch_up()
+            await meters.wait_for_fresh_readings()
 
     record = records[0]
     assert (

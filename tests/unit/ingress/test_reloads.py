@@ -118,8 +118,10 @@ async def test_a_broken_log_goes_on_from_its_last_stamp(monkeypatch):
     assert second == {"container": "proxy", "timestamps": "true", "sinceTime": stamp}
 
 
-@pytest.mark.parametrize(("opens", "trouble"), [(True, []), (False, ["the request got no answer"])])
-async def test_a_silent_log_is_asked_for_again(monkeypatch, opens, trouble):
+@pytest.mark.parametrize(
+    ("opens", "read_errors"), [(True, []), (False, ["the request got no answer"])]
+)
+async def test_a_silent_log_is_asked_for_again(monkeypatch, opens, read_errors):
     monkeypatch.setattr("seatrial.ingress.measuring.reloads.backoff", lambda _: 0)
     monkeypatch.setattr("seatrial.ingress.measuring.reloads._SILENCE_SECONDS", 0.01)
     facts, troubles = facts_of(), asyncio.Queue()
@@ -130,9 +132,9 @@ async def test_a_silent_log_is_asked_for_again(monkeypatch, opens, trouble):
     class Client:
         @asynccontextmanager
         async def logs(self, namespace, pod, params):
-            troubles.put_nowait(list(facts.trouble.values()))
+            troubles.put_nowait(list(facts.read_errors.values()))
             yield silence() if opens else await asyncio.Event().wait()
 
     following = follow_reloads(Client(), facts, "edge", facts.controller.pods[0], facts.profile.log)
     async with background(following), asyncio.timeout(30):
-        assert [await troubles.get(), await troubles.get()] == [[], trouble]
+        assert [await troubles.get(), await troubles.get()] == [[], read_errors]

@@ -12,6 +12,19 @@ from seatrial.runtime.errors import Blocked, CannotMeasure
 from seatrial.runtime.tasks import background
 
 
+class Scale:
+    """Stands in for the API server, with the scale subresource of one Deployment."""
+
+    def __init__(self, uid, replicas):
+        self.uid, self.replicas = uid, replicas
+
+    async def get(self, *_):
+        return {"metadata": {"uid": self.uid}, "spec": {"replicas": self.replicas}}
+
+    async def patch(self, resource, obj, changes):
+        self.replicas = changes["spec"]["replicas"]
+
+
 def interrupted_run():
     note = ScaledController(
         namespace="edge", name="proxy", uid="u", original_replicas=2, set_to=[3, 5]
@@ -20,23 +33,21 @@ def interrupted_run():
 
 
 @pytest.mark.parametrize(
-    ("uid", "size", "patches"),
+    ("uid", "size", "size_after"),
     [
-        pytest.param("u", 5, [2], id="as the run left it"),
-        pytest.param("u", 3, [2], id="a crash between the note and the change"),
-        pytest.param("u", 9, [], id="someone has scaled it since"),
-        pytest.param("another", 5, [], id="installed anew"),
+        pytest.param("u", 5, 2, id="as the run left it"),
+        pytest.param("u", 3, 2, id="a crash between the note and the change"),
+        pytest.param("u", 9, 9, id="someone has scaled it since"),
+        pytest.param("another", 5, 5, id="installed anew"),
     ],
 )
-async def test_only_the_runs_own_change_is_taken_back(uid, size, patches):
+async def test_only_the_runs_own_change_is_taken_back(uid, size, size_after):
     run = interrupted_run()
-    run.owner.runner.get.return_value = {"metadata": {"uid": uid}, "spec": {"replicas": size}}
+    run.owner.runner = scale = Scale(uid, size)
 
     await restore_size(run)
 
-    assert [
-        call.args[2]["spec"]["replicas"] for call in run.owner.runner.patch.call_args_list
-    ] == patches
+    assert scale.replicas == size_after
     assert run.status.scaled is None
 
 
@@ -51,15 +62,14 @@ async def test_without_the_right_the_note_stays_and_the_size_is_named():
 
 @pytest.mark.parametrize(("size", "ours"), [(5, True), (10, False)])
 async def test_a_size_that_someone_else_set_is_not_overwritten(monkeypatch, size, ours):
-    run, scale = interrupted_run(), {"spec": {"replicas": size}}
-    monkeypatch.setattr(
-        "seatrial.ingress.measuring.scaling.check_scalable", AsyncMock(return_value=scale)
-    )
+    run = interrupted_run()
+    run.owner.runner = scale = Scale("u", size)
+    monkeypatch.setattr("seatrial.ingress.measuring.scaling.check_scalable", scale.get)
 
     with nullcontext() if ours else pytest.raises(CannotMeasure, match="from 5 to 10"):
         await resize(run, None, 7)
 
-    assert run.owner.runner.patch.called == ours
+    assert scale.replicas == (7 if ours else size)
     assert run.status.scaled.set_to == ([3, 5, 7] if ours else [3, 5])
 
 

@@ -10,13 +10,13 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from seatrial.ingress.pod.orders import Newcomer, Orders
+from seatrial.ingress.pod.config import ColdStartTarget, ProberConfig
 from seatrial.ingress.pod.prober import watch
-from seatrial.ingress.pod.prober.__main__ import ending_of
+from seatrial.ingress.pod.prober.__main__ import run_to_end
 from seatrial.ingress.pod.prober.api import Api
 from seatrial.ingress.pod.prober.cold_start import time_cold_start
 from seatrial.ingress.pod.prober.watch import Watch
-from seatrial.ingress.pod.records import ColdStart, Stop, Watching
+from seatrial.ingress.pod.records import ColdStart, ReadyForColdStart, StopReason
 from seatrial.runtime.tasks import background
 from tests.support.ingress import ROUTES, SCALE_TEST, Watches, good_answer, pod, proxy
 
@@ -60,17 +60,20 @@ async def test_a_watch_resumes_and_knows_whether_it_broke(
             assert await seen.get() == "ADDED"
         over.set()
 
-    assert (watching.broke_since(began), watching.broke_since(time.monotonic())) == (broke, False)
+    assert (watching.disconnected_since(began), watching.disconnected_since(time.monotonic())) == (
+        broke,
+        False,
+    )
 
 
 @pytest.mark.parametrize(
     ("mishap", "stop"),
     [
         pytest.param(lambda api: None, None, id="none"),
-        pytest.param(Watches.end, Stop.API_UNAVAILABLE, id="the watch breaks"),
+        pytest.param(Watches.end, StopReason.API_UNAVAILABLE, id="the watch breaks"),
         pytest.param(
             lambda api: api.send_event("DELETED", pod("new")),
-            Stop.REPLICA_NOT_READY,
+            StopReason.REPLICA_NOT_READY,
             id="the replica is deleted",
         ),
     ],
@@ -80,7 +83,7 @@ async def test_only_an_undisturbed_cold_start_gives_figures(mishap, stop):
 
     def report(record):
         records.append(type(record))
-        if record == Watching():
+        if record == ReadyForColdStart():
             api.send_event("ADDED", pod("new"))
             mishap(api)
 
@@ -88,7 +91,14 @@ async def test_only_an_undisturbed_cold_start_gives_figures(mishap, stop):
         return good_answer(route)
 
     async with proxy(answer) as replica:
-        orders = Orders(SCALE_TEST, ROUTES, [replace(replica, name="old")], replica, [1], 1, 20, 30)
-        ended = await ending_of(time_cold_start(orders, Newcomer("edge", "a=b"), api, report))
+        config = ProberConfig(
+            SCALE_TEST, ROUTES, [replace(replica, name="old")], replica, [1], 1, 20, 30
+        )
+        ended = await run_to_end(
+            time_cold_start(config, ColdStartTarget("edge", "a=b"), api, report)
+        )
 
-    assert (ended.stop, records) == (stop, [Watching] if stop else [Watching, ColdStart])
+    assert (ended.stop, records) == (
+        stop,
+        [ReadyForColdStart] if stop else [ReadyForColdStart, ColdStart],
+    )

@@ -6,8 +6,8 @@ from functools import partial
 
 from seatrial.cli.starters.starter import LeftOut, Proposal, Starter
 from seatrial.ingress.facts import Target
-from seatrial.ingress.measuring.certificates import ordering_entry_points
-from seatrial.ingress.measuring.discovery import Search, serving
+from seatrial.ingress.measuring.certificates import cert_resolver_entry_points
+from seatrial.ingress.measuring.discovery import ControllerSearch, active_pods
 from seatrial.ingress.measuring.targets import GATEWAY_CLASSES, GATEWAYS, choose_listener
 from seatrial.ingress.profiles import profile_of
 from seatrial.kube.blocking import BlockingClient
@@ -71,7 +71,7 @@ def open_gateways(
 
 def proposal_for(target: Target, find_pods: PodFinder) -> Proposal:
     subject = f"the {target.kind} {target.name}"
-    search = Search(IngressSpec(), target, profile_of(target.controller))
+    search = ControllerSearch(IngressSpec(), target, profile_of(target.controller))
     if search.profile.load_balancer_per_route:
         return LeftOut(subject, f"{target.controller} can create a load balancer for each route.")
     if not search.selectors:
@@ -80,21 +80,21 @@ def proposal_for(target: Target, find_pods: PodFinder) -> Proposal:
             f"Seatrial does not know {target.controller}, nor what a route costs there. A test"
             " needs spec.controller.",
         )
-    found = (pod for each in search.selectors for pod in serving(find_pods(each), each))
+    found = (pod for each in search.selectors for pod in active_pods(find_pods(each), each))
     pods = _own_pods(search, list(filter(search.is_proxy, found)))
     homes = sorted({each["metadata"]["namespace"] for each in pods})
     if len(homes) != 1:
         where = f"runs in {' and '.join(homes)}" if homes else "has no pods with its usual labels"
         return LeftOut(subject, f"{search.profile.title} {where}. A test needs spec.controller.")
     containers = (each for pod in pods for each in pod["spec"]["containers"])
-    if target.kind == "IngressClass" and any(map(ordering_entry_points, containers)):
+    if target.kind == "IngressClass" and any(map(cert_resolver_entry_points, containers)):
         return LeftOut(
             subject, "its certificate resolver would order a certificate for each route."
         )
     return _starter(search, homes[0])
 
 
-def _starter(search: Search, controller_home: str) -> Starter:
+def _starter(search: ControllerSearch, controller_home: str) -> Starter:
     target, profile = search.target, search.profile
     name, through = target.name, dict[str, object](ingressClassName=target.name)
     if target.kind == "Gateway":
@@ -121,7 +121,7 @@ def _starter(search: Search, controller_home: str) -> Starter:
     return Starter(INGRESS_SCALE_TEST, name, spec, about, reads)
 
 
-def _own_pods(search: Search, pods: list[Json]) -> list[Json]:
+def _own_pods(search: ControllerSearch, pods: list[Json]) -> list[Json]:
     """A cluster can hold several installs of one controller, each with a class of its own."""
     metadata = search.target.metadata
     release = dig(metadata, "annotations", "meta.helm.sh/release-namespace")

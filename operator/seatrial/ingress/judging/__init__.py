@@ -1,1 +1,1 @@
-"""The parts of `judge`: pure functions from facts to results and findings."""
+"""Pure functions that turn a scale test's observations into results and findings."""

@@ -1,4 +1,7 @@
-"""From a test's figures to what the controller can carry, and what it needs for that."""
+"""Derives from a scale test's results how many routes the controller can carry, and how to size it.
+
+"The sweep" is the repetition of the last step at each replica count in spec.replicas.
+"""
 
 import math
 from collections.abc import Collection
@@ -17,7 +20,8 @@ from seatrial.model.quantity import format_mebibytes
 from seatrial.model.verdict import counted
 
 _REQUEST_HEADROOM = 1.25
-_LIMIT_HEADROOM = 2  # readings miss brief peaks, and old workers linger beside new ones
+# Readings miss brief peaks, and during a reload old workers run beside new ones.
+_LIMIT_HEADROOM = 2
 _PROBE_HEADROOM = 2
 _MEMORY_GRAIN = 16 * 2**20
 _CPU_GRAIN = 50
@@ -27,29 +31,33 @@ _DEFAULT_LIVENESS_SECONDS = 30
 def capacity(
     results: IngressResults,
     short_of_memory_at: int | None = None,
-    fell_short: Collection[int] = (),
+    failed_sizes: Collection[int] = (),
     *,
-    first_fell_short: bool = False,
+    first_step_failed: bool = False,
 ) -> Capacity | None:
-    """`short_of_memory_at` is the number of routes at which memory stopped the run.
+    """Return status.results.capacity, or None if no step was begun.
 
-    `fell_short` has the sizes of the sweep that failed. Others that did not pass were not measured.
-    The same goes for the first step, and `first_fell_short`.
+    `short_of_memory_at` is the number of routes at which lack of memory stopped the run.
+
+    A step that did not pass has either failed or could not be measured, and `results` does not say
+    which. So `failed_sizes` has the sweep's replica counts that failed, and `first_step_failed`
+    says whether the first step did.
     """
     if not results.steps:
         return None
     passing = list(takewhile(lambda step: step.passed, results.steps))
     timed = [step for step in results.steps if step.propagation and not step.propagation.timed_out]
     return Capacity(
-        largest_passing_step=passing[-1].routes if passing else 0 if first_fell_short else None,
+        largest_passing_step=passing[-1].routes if passing else 0 if first_step_failed else None,
         growth=_growth(*timed[-2:]) if len(timed) > 1 else None,
-        recommended=_recommend(results, passing, short_of_memory_at, fell_short)
+        recommended=_recommend(results, passing, short_of_memory_at, failed_sizes)
         if passing
         else None,
     )
 
 
 def _growth(lower: StepResult, upper: StepResult) -> Growth:
+    """Describe how propagation time and memory grew between two steps."""
     growth = Growth(from_routes=lower.routes, to_routes=upper.routes)
     before, after = (
         step.propagation.p50_ms if step.propagation else None for step in (lower, upper)
@@ -66,14 +74,14 @@ def _recommend(
     results: IngressResults,
     passing: list[StepResult],
     short_of_memory_at: int | None,
-    fell_short: Collection[int],
+    failed_sizes: Collection[int],
 ) -> Recommendation | None:
     largest = passing[-1]
     if largest.replica_count is None:
         return None
     # The sweep and the cold start ran at the last step, and say nothing about a smaller one.
     sweep = [step for step in results.replica_sweep if step.routes == largest.routes]
-    sweep = [step for step in sweep if step.passed or step.replica_count in fell_short]
+    sweep = [step for step in sweep if step.passed or step.replica_count in failed_sizes]
     advice = _replicas(largest, sweep)
     evidence = [*passing, *(step for step in sweep if step.passed)]
     if short_of_memory_at == largest.routes:
@@ -86,29 +94,32 @@ def _recommend(
     _size_cpu(advice, evidence)
     _size_liveness(advice, evidence)
     if results.cold_start and results.cold_start.routes == largest.routes:
-        _size_start(advice, results.cold_start)
+        _size_startup(advice, results.cold_start)
     return advice
 
 
 def _replicas(largest: StepResult, sweep: list[StepResult]) -> Recommendation:
+    """Recommend the smallest replica count above one that passed."""
     failed = {step.replica_count or 0 for step in sweep if not step.passed}
-    held = {step.replica_count or 0 for step in (largest, *sweep)} - failed
+    passed = {step.replica_count or 0 for step in (largest, *sweep)} - failed
     routes = counted(largest.routes, "route")
-    if redundant := sorted(size for size in held if size > 1):
+    if redundant := sorted(size for size in passed if size > 1):
         advice = Recommendation(replicas=redundant[0])
         reason = (
-            f"One replica cannot survive a restart, and {redundant[0]} are the fewest beyond that"
-            f" which were seen to hold {routes}."
+            f"One replica cannot survive a restart, and {redundant[0]} is the smallest larger size"
+            f" that passed with {routes}."
         )
     elif 2 in failed:
-        advice = Recommendation(replicas=1, extrapolated=[] if held else ["replicas"])
-        reason = f"No size above one was seen to hold {routes}."
+        advice = Recommendation(replicas=1, extrapolated=[] if passed else ["replicas"])
+        reason = f"No size above one passed with {routes}."
     else:
         advice = Recommendation(replicas=2, extrapolated=["replicas"])
-        reason = f"No size above one was seen to hold {routes}, but one cannot survive a restart."
+        reason = (
+            f"No size above one passed with {routes}, but one replica cannot survive a restart."
+        )
     if failed:
-        reason += f" It fell short with {', '.join(map(str, sorted(failed)))}."
-    advice.reasoning.append(f"{reason} Each holds every route, so more do not speed up a change.")
+        reason += f" These sizes failed: {', '.join(map(str, sorted(failed)))}."
+    advice.reasoning.append(f"{reason} More replicas do not speed up a change.")
     return advice
 
 
@@ -143,12 +154,14 @@ def _size_liveness(advice: Recommendation, steps: list[StepResult]) -> None:
     busy = max([*gaps, *(each.max_ms or 0 for each in reloads if each)], default=0)
     advice.liveness_tolerance_seconds = max(_with_headroom(busy), _DEFAULT_LIVENESS_SECONDS)
     advice.reasoning.append(
-        f"The longest reload or gap in answers took {format_ms(busy)}. A liveness probe should bear"
-        f" {_PROBE_HEADROOM} times that, and at least the default of {_DEFAULT_LIVENESS_SECONDS} s."
+        f"The longest reload or gap in answers took {format_ms(busy)}. A liveness probe should"
+        f" allow {_PROBE_HEADROOM} times that, and at least the default of"
+        f" {_DEFAULT_LIVENESS_SECONDS} s."
     )
 
 
-def _size_start(advice: Recommendation, start: ColdStartResult) -> None:
+def _size_startup(advice: Recommendation, start: ColdStartResult) -> None:
+    """Recommend a startup probe and a readiness delay from the measured cold start."""
     if start.ready_ms is None or start.serving_ms is None:
         return
     advice.startup_probe_seconds = _with_headroom(max(start.ready_ms, start.serving_ms))

@@ -1,11 +1,11 @@
-"""Findings about what a test could not see."""
+"""The findings that say what a scale test could not observe, so that a pass is not overrated."""
 
 from collections.abc import Iterator
 
 from seatrial.ingress.facts import Facts, Reloads, Step
-from seatrial.ingress.judging.causes import MORE_ROOM_FOR_THE_PROBER
+from seatrial.ingress.judging.causes import PROBER_OVERLOAD_REMEDY
 from seatrial.ingress.judging.results import usage_of
-from seatrial.ingress.pod.orders import KUBELET, LOGS, METRICS
+from seatrial.ingress.pod.config import KUBELET, LOGS, METRICS
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.status import Finding
@@ -19,23 +19,24 @@ USAGE_REMEDY = (
 _MAX_SKIPPED_SHARE = 0.05
 
 
-def place_of(step: Step) -> str:
-    size = f" on {counted(step.swept_to, 'replica')}" if step.swept_to else ""
+def describe_step(step: Step) -> str:
+    size = f" on {counted(step.sweep_size, 'replica')}" if step.sweep_size else ""
     return f"{counted(step.routes, 'route')}{size}"
 
 
 def overload(step: Step) -> Finding | None:
+    """Return a finding if the prober skipped so many requests that it may have missed failures."""
     skipped = step.traffic.skipped
     if skipped <= (step.traffic.requests + skipped) * _MAX_SKIPPED_SHARE:
         return None
     message = (
-        f"At {place_of(step)} the prober could not keep its schedule for {skipped:,} of"
+        f"At {describe_step(step)} the prober could not keep its schedule for {skipped:,} of"
         f" {step.traffic.requests + skipped:,} requests, so it may miss failures."
     )
-    return warning(IngressCode.PROBER_OVERLOADED, "spec.traffic", message, MORE_ROOM_FOR_THE_PROBER)
+    return warning(IngressCode.PROBER_OVERLOADED, "spec.traffic", message, PROBER_OVERLOAD_REMEDY)
 
 
-def blind_spots(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[Finding]:
+def coverage_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[Finding]:
     subject, finished = str(facts.target), [step for step in steps if step.finished]
     if names := sorted(facts.unprobed):
         message = f"These replicas were not running at the start: {', '.join(names)}."
@@ -49,8 +50,8 @@ def blind_spots(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[
         yield warning(IngressCode.WEB_SOCKETS_NOT_HELD, subject, message, remedy)
     if address := facts.controller.address:
         message = (
-            f"Only {address.name} was asked. Replicas, reloads, memory and restarts were neither"
-            " seen nor guarded."
+            f"Requests went only to {address.name}. Replicas, reloads, memory and restarts were not"
+            " observed or guarded."
         )
         yield info(
             IngressCode.PROBED_BY_ADDRESS,
@@ -59,7 +60,7 @@ def blind_spots(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[
             "Use spec.controller.selector if you can.",
         )
         return
-    remedy = "Go by propagation, which is measured from outside for any controller."
+    remedy = "Use the propagation times instead, which are measured for any controller."
     if facts.profile.in_place:
         message = f"{facts.profile.title} does not reload: it applies changes in place."
         yield info(IngressCode.NO_RELOADS, subject, message, remedy)
@@ -68,44 +69,46 @@ def blind_spots(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[
             IngressCode.RELOADS_NOT_OBSERVED, subject, reason, remedy
         )
     if reason := next(filter(None, (why_no_usage(facts, step) for step in finished)), None):
-        message = f"{reason} So memory was not guarded either."
+        message = f"{reason} So the memory guard was not active either."
         yield warning(IngressCode.USAGE_NOT_OBSERVED, subject, message, USAGE_REMEDY)
 
 
 def held_seconds(steps: list[Step]) -> float:
+    """Return the longest time for which a WebSocket stayed open after a route change."""
     return max((step.traffic.held_after_change_ms for step in steps), default=0) / 1000
 
 
 def why_no_reloads(facts: Facts, step: Step) -> str | None:
-    """Why the step's reloads are not known for every replica."""
+    """Explain why some replica's reloads are unknown for this step. None if all are known."""
     profile, source = facts.profile, facts.reload_source
     if not source:
         return f"Seatrial cannot tell whether or when {profile.title} reloads."
     for name in step.replicas:
-        if trouble := step.trouble.get((name, source)):
-            return f"The {source.lower()} of {name} could not be read: {trouble}."
-        # The ones that are missing could be the slowest.
+        if read_errors := step.read_errors.get((name, source)):
+            return f"The {source.lower()} of {name} could not be read: {read_errors}."
+        # If the log lacks some reloads, those could be the slowest, so the rest prove nothing.
         timed = len(step.reloads.get(name, Reloads()).ms)
         if source == LOGS and profile.every_change_reloads and timed < len(step.samples):
             return (
-                f"At {place_of(step)} the log of {name} shows {counted(timed, 'whole reload')} in"
-                f" the words of {profile.title}, for {counted(len(step.samples), 'timed change')}."
+                f"At {describe_step(step)} the log of {name} shows"
+                f" {counted(timed, 'whole reload')} in the format of {profile.title}, for"
+                f" {counted(len(step.samples), 'timed change')}."
             )
         if name not in step.reloads:
-            return f"At {place_of(step)} the {source.lower()} of {name} show no reload."
+            return f"At {describe_step(step)} the {source.lower()} of {name} show no reload."
     return None
 
 
 def why_no_usage(facts: Facts, step: Step) -> str | None:
-    """Why the step's memory is not known for every replica."""
+    """Explain why some replica's memory is unknown for this step. None if all are known."""
     source, _ = usage_of(step)
     tried = [source] if source else [KUBELET] if facts.reads_kubelets else [METRICS]
-    for (name, its_source), trouble in step.trouble.items():
+    for (name, its_source), read_errors in step.read_errors.items():
         if name in step.replicas and its_source in tried:
             whose = "its kubelet" if its_source == KUBELET else "its metrics"
-            return f"The memory of {name} could not be read from {whose}: {trouble}."
+            return f"The memory of {name} could not be read from {whose}: {read_errors}."
     if source:
         return None
     if facts.reads_kubelets:
-        return f"At {place_of(step)} the kubelets did not report every replica's memory."
-    return "The controller does not report its own memory, and the runner may not ask the kubelets."
+        return f"At {describe_step(step)} the kubelets did not report every replica's memory."
+    return "The controller does not report its own memory, and the runner may not read kubelets."

@@ -1,4 +1,4 @@
-"""From the facts of a test to the figures in its status."""
+"""Builds status.results of a scale test from what the run observed."""
 
 import math
 from bisect import bisect_left
@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
 from seatrial.ingress.facts import RESTARTED, Facts, Step, Usage
-from seatrial.ingress.pod.orders import KUBELET, LOGS, METRICS
-from seatrial.ingress.pod.records import TIMEOUT, Sample, Tally
+from seatrial.ingress.pod.config import KUBELET, LOGS, METRICS
+from seatrial.ingress.pod.records import TIMEOUT, Sample, TrafficCounts
 from seatrial.model.ingress_results import (
     ChangeResult,
     ColdStartResult,
@@ -30,7 +30,7 @@ _APPLIES_CHANGES = {True: "InPlace", False: "ByReload", None: None}
 
 
 def results(facts: Facts, steps: list[tuple[Step, bool]]) -> IngressResults:
-    """Each step comes with whether it passed."""
+    """`steps` pairs each step with whether it passed."""
     controller, target, cold = facts.controller, facts.target, facts.cold_start
     held_ms = max((step.traffic.held_after_change_ms for step, _ in steps), default=0)
     return IngressResults(
@@ -46,8 +46,8 @@ def results(facts: Facts, steps: list[tuple[Step, bool]]) -> IngressResults:
             applies_changes=_APPLIES_CHANGES[facts.profile.in_place],
             reload_span=facts.profile.reload_span if facts.reload_source else None,
         ),
-        steps=[_step(facts, *each) for each in steps if not each[0].swept_to],
-        replica_sweep=[_step(facts, *each) for each in steps if each[0].swept_to],
+        steps=[_step(facts, *each) for each in steps if not each[0].sweep_size],
+        replica_sweep=[_step(facts, *each) for each in steps if each[0].sweep_size],
         cold_start=ColdStartResult(
             routes=facts.steps[-1].routes,
             ready_ms=cold.ready_ms,
@@ -61,7 +61,7 @@ def results(facts: Facts, steps: list[tuple[Step, bool]]) -> IngressResults:
 
 
 def propagation_ms(samples: Iterable[Sample]) -> list[float]:
-    """A change has propagated when the slowest replica has it."""
+    """Return each change's propagation time, which is the time of its slowest replica."""
     return [max(_served_ms(sample)) for sample in samples]
 
 
@@ -78,7 +78,10 @@ def reload_ms(step: Step) -> list[float]:
 
 
 def usage_of(step: Step) -> tuple[str | None, dict[str, Usage]]:
-    """The source that has every replica's memory, and its figures. The controller's is finer."""
+    """Return the source that reported every replica's memory, and its figures by replica.
+
+    The controller's own metrics are preferred, because they are fresher than the kubelet's.
+    """
     for source in (METRICS, KUBELET):
         found = {name: step.usage.get((name, source), Usage()) for name in step.replicas}
         if found and all(each.peak_memory is not None for each in found.values()):
@@ -94,7 +97,7 @@ def _step(facts: Facts, step: Step, passed: bool) -> StepResult:
     replicas, unserved, rejected = _replicas_worst_first(step), step.unserved, step.rejected
     return StepResult(
         routes=step.routes,
-        replica_count=None if facts.controller.address else step.swept_to or len(step.replicas),
+        replica_count=None if facts.controller.address else step.sweep_size or len(step.replicas),
         passed=passed,
         write_ms=step.write_ms,
         load_ms=step.load_ms,
@@ -145,15 +148,19 @@ def _reloads(facts: Facts, step: Step) -> Reloads | None:
 def _cost(facts: Facts, step: Step) -> Cost:
     source, usage = usage_of(step)
     busy = [each for each in usage.values() if each.seconds]
-    trip = facts.trip if step.tripped and facts.trip and facts.trip.code == RESTARTED else None
+    violation = (
+        facts.violation
+        if step.stopped_by_guard and facts.violation and facts.violation.code == RESTARTED
+        else None
+    )
     return Cost(
         peak_memory_bytes=max((each.peak_memory or 0 for each in usage.values()), default=None),
         peak_cpu_millis=_millis(max((each.peak_cores or 0 for each in busy), default=None)),
         mean_cpu_millis=_millis(max((e.cpu_seconds / e.seconds for e in busy), default=None)),
         source=source,
-        restarts=int(trip is not None),
-        oom_kills=int(trip is not None and trip.oom_killed),
-        liveness_kills=int(trip is not None and trip.by_liveness_probe),
+        restarts=int(violation is not None),
+        oom_kills=int(violation is not None and violation.oom_killed),
+        liveness_kills=int(violation is not None and violation.by_liveness_probe),
     )
 
 
@@ -180,17 +187,17 @@ def _replicas_worst_first(step: Step) -> list[ReplicaResult]:
     return [result for _, result in sorted(ranked, key=lambda pair: pair[0], reverse=True)]
 
 
-def _traffic(tally: Tally) -> TrafficResult:
-    causes = Counter(tally.by_cause)
+def _traffic(traffic: TrafficCounts) -> TrafficResult:
+    causes = Counter(traffic.by_cause)
     return TrafficResult(
-        requests=tally.requests,
+        requests=traffic.requests,
         failed=_most_frequent(causes),
-        skipped=tally.skipped,
-        latency=histogram_distribution({**tally.latencies_ms, TIMED_OUT: causes[TIMEOUT]}),
-        longest_gap_ms=tally.longest_gap_ms,
-        dropped_connections=tally.dropped,
-        dropped_after=histogram_distribution(tally.dropped_after_ms),
-        idle_closes=tally.idle_closes,
+        skipped=traffic.skipped,
+        latency=histogram_distribution({**traffic.latencies_ms, TIMED_OUT: causes[TIMEOUT]}),
+        longest_gap_ms=traffic.longest_gap_ms,
+        dropped_connections=traffic.dropped,
+        dropped_after=histogram_distribution(traffic.dropped_after_ms),
+        idle_closes=traffic.idle_closes,
     )
 
 
@@ -202,7 +209,7 @@ def _most_frequent(causes: Counter[str]) -> dict[str, int]:
 
 
 def histogram_distribution(counts: Mapping[float, int]) -> Distribution | None:
-    """`distribution` of each value repeated that often, which could be millions of samples."""
+    """Like `distribution`, from a count for each value. A list could have millions of samples."""
     values = sorted(value for value, count in counts.items() if count)
     if not values:
         return None

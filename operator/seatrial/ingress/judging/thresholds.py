@@ -1,18 +1,18 @@
-"""Holding what was measured against spec.thresholds."""
+"""Compares a scale test's measurements with spec.thresholds, and adds findings to the verdict."""
 
 from collections import Counter
 
 from seatrial.ingress.facts import Facts, Reloads, Step
 from seatrial.ingress.judging.coverage import (
     USAGE_REMEDY,
+    describe_step,
     held_seconds,
     overload,
-    place_of,
     why_no_reloads,
     why_no_usage,
 )
 from seatrial.ingress.judging.results import errors_of, of_kind, propagation_ms, reload_ms, usage_of
-from seatrial.ingress.pod.records import Tally
+from seatrial.ingress.pod.records import TrafficCounts
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import format_duration, format_ms
@@ -25,6 +25,7 @@ Verdict = Judgement[IngressResults]
 
 
 def check_run(spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdict) -> None:
+    """Check the thresholds that apply to the run as a whole."""
     limits, again = spec.thresholds, "Fix what the other findings name, and run it again."
     check_counts(spec, steps, verdict)
     failed = [each for each in facts.failed_writes if not each.delayed]
@@ -33,7 +34,7 @@ def check_run(spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdi
             f"{counted(len(failed), 'write')} of routes failed in a webhook, so other people's may"
             f" have too. The limit is {limits.failed_writes:,}. The last: {failed[-1].evidence}"
         )
-        remedy = "Give that webhook more room, or plan for fewer routes."
+        remedy = "Give that webhook more CPU or replicas, or plan for fewer routes."
         _exceeded(verdict, "failedWrites", message, remedy)
     if not facts.complete or not all(step.traffic.requests for step in steps):
         verdict.not_checked("failedRequests", "The run did not get through all its steps.", again)
@@ -42,6 +43,7 @@ def check_run(spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdi
 
 
 def check_counts(spec: IngressSpec, steps: list[Step], verdict: Verdict) -> None:
+    """Check failed requests and dropped connections, summed over the given steps."""
     traffic, updates = _traffic(steps), [s for step in steps for s in of_kind(step, "Update")]
     steady, updating = Counter(traffic.by_cause), errors_of(updates)
     if steady.total() + updating.total() > (limit := spec.thresholds.failed_requests):
@@ -58,12 +60,13 @@ def check_counts(spec: IngressSpec, steps: list[Step], verdict: Verdict) -> None
                 f"Routes failed {counted(updating.total(), 'request')} while they were being"
                 f" updated ({_listed(updating)}), for up to {format_ms(longest)}."
             )
-        remedy = "See in the controller's log what it did then. A change should drop no request."
+        remedy = "Read the controller's log for that time. A change should drop no request."
         _exceeded(verdict, "failedRequests", f"{' '.join(parts)} The limit is {limit:,}.", remedy)
     _check_dropped(spec.thresholds.dropped_connections, traffic, verdict)
 
 
 def check_step(spec: IngressSpec, facts: Facts, step: Step, verdict: Verdict) -> None:
+    """Check the thresholds that apply to each step: propagation, reloads and memory."""
     limits = spec.thresholds
     if finding := overload(step):
         verdict.unmeasured.append(finding)
@@ -71,7 +74,7 @@ def check_step(spec: IngressSpec, facts: Facts, step: Step, verdict: Verdict) ->
         for change in spec.changes:
             which = f" of {change}" if len(spec.changes) > 1 else ""
             verdict.check_p95(
-                f"propagationP95{which} at {place_of(step)}",
+                f"propagationP95{which} at {describe_step(step)}",
                 propagation_ms(of_kind(step, change)),
                 planned=spec.samples,
                 limit=limits.propagation_p95,
@@ -84,7 +87,7 @@ def check_step(spec: IngressSpec, facts: Facts, step: Step, verdict: Verdict) ->
         _check_memory(facts, step, float(parse_quantity(limits.memory)), verdict)
 
 
-def _check_dropped(limit: int | None, traffic: Tally, verdict: Verdict) -> None:
+def _check_dropped(limit: int | None, traffic: TrafficCounts, verdict: Verdict) -> None:
     if not (dropped := Counter(traffic.dropped)):
         return
     message = (
@@ -102,7 +105,10 @@ def _check_dropped(limit: int | None, traffic: Tally, verdict: Verdict) -> None:
 
 
 def _check_watched_long_enough(facts: Facts, steps: list[Step], verdict: Verdict) -> None:
-    """Unless some were cut, which shows that the wait was long enough for that."""
+    """Mark droppedConnections as unchecked if the run ended before the controller would drop any.
+
+    A WebSocket that was dropped proves that the run lasted long enough.
+    """
     watched, drain = held_seconds(steps), facts.profile.drain_seconds
     if not watched:
         remedy = "Set spec.traffic.heldConnections, and let the routes carry WebSockets."
@@ -119,12 +125,12 @@ def _check_watched_long_enough(facts: Facts, steps: list[Step], verdict: Verdict
 def _check_reloads(
     spec: IngressSpec, facts: Facts, step: Step, limit: float, verdict: Verdict
 ) -> None:
-    name, durations = f"reloadP95 at {place_of(step)}", reload_ms(step)
+    name, durations = f"reloadP95 at {describe_step(step)}", reload_ms(step)
     reason = why_no_reloads(facts, step)
     if facts.profile.in_place:
         reason = f"{facts.profile.title} does not reload."
     elif not reason and not all(step.reloads.get(each, Reloads()).ms for each in step.replicas):
-        reason = "Not every replica told how long a reload took."
+        reason = "Not every replica reported how long a reload took."
     if reason or not durations:
         verdict.not_checked(name, reason or "No reload was timed.", "Use propagationP95 instead.")
         return
@@ -140,7 +146,7 @@ def _check_reloads(
 
 
 def _check_memory(facts: Facts, step: Step, limit: float, verdict: Verdict) -> None:
-    name, (_, usage) = f"memory at {place_of(step)}", usage_of(step)
+    name, (_, usage) = f"memory at {describe_step(step)}", usage_of(step)
     peak, replica = max(((e.peak_memory or 0, n) for n, e in usage.items()), default=(0, ""))
     if peak > limit:
         message = (
@@ -151,8 +157,8 @@ def _check_memory(facts: Facts, step: Step, limit: float, verdict: Verdict) -> N
         verdict.not_checked(name, reason, USAGE_REMEDY)
 
 
-def _traffic(steps: list[Step]) -> Tally:
-    total = Tally()
+def _traffic(steps: list[Step]) -> TrafficCounts:
+    total = TrafficCounts()
     for step in steps:
         total.add(step.traffic)
     return total

@@ -1,1 +1,1 @@
-"""The parts of `prepare` and `measure`."""
+"""The operator's side of a scale test: finding the controller, running probers, and the guards."""

@@ -1,4 +1,4 @@
-"""Refusing a Traefik that would order a certificate for each route."""
+"""Keeps a scale test from making Traefik order a TLS certificate for each of its routes."""
 
 import re
 
@@ -13,8 +13,11 @@ _RESOLVER = re.compile(r"entrypoints\.([^.\s]+)\.http\.tls\.certresolver[= ]\S")
 _DOMAINS = re.compile(r"entrypoints\.([^.\s]+)\.http\.tls\.domains")
 
 
-def ordering_entry_points(container: Json) -> frozenset[str]:
-    """Those with a resolver and no fixed domains, which order a certificate for every host."""
+def cert_resolver_entry_points(container: Json) -> frozenset[str]:
+    """Return the entry points of a Traefik container that order a certificate for every host.
+
+    Those have a certificate resolver and no fixed list of domains.
+    """
     variables = [
         f"{each['name'].replace('_', '.')}={each.get('value') or each.get('valueFrom', '')}"
         for each in container.get("env", [])
@@ -25,8 +28,12 @@ def ordering_entry_points(container: Json) -> frozenset[str]:
 
 
 def refuse_certificate_orders(spec: IngressSpec, target: Target, controller: Controller) -> None:
-    """An Ingress can join every entry point, TLS or not. An HTTPRoute joins only its listener's."""
-    ordering = {name for pod in controller.pods for name in pod.ordering_entry_points}
+    """Raise Blocked if the test's Ingresses would join such an entry point.
+
+    By default an Ingress joins every entry point, even without TLS. An HTTPRoute joins only that of
+    its listener.
+    """
+    ordering = {name for pod in controller.pods for name in pod.cert_resolver_entry_points}
     if chosen := (spec.routes.annotations or {}).get(_ENTRY_POINTS):
         ordering &= {name.strip().lower() for name in chosen.split(",")}
     if ordering and target.kind == "IngressClass":

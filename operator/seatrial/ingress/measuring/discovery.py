@@ -1,12 +1,16 @@
-"""Finding the pods behind a target, with no right to list pods across the cluster."""
+"""Finds the ingress controller's pods for an IngressClass or a Gateway.
+
+The test's ServiceAccount may not list pods across the cluster. So the search tries the namespaces
+and labels that the spec gives, or that are usual for this controller.
+"""
 
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from seatrial.ingress.facts import Controller, ControllerPod, Target
-from seatrial.ingress.measuring.certificates import ordering_entry_points
-from seatrial.ingress.pod.orders import Replica
+from seatrial.ingress.measuring.certificates import cert_resolver_entry_points
+from seatrial.ingress.pod.config import Replica
 from seatrial.ingress.profiles import Profile
 from seatrial.kube.client import Query
 from seatrial.kube.objects import dig, is_deleting, is_ready, label_of, name_of, uid_of
@@ -25,14 +29,16 @@ _PORT_NAMES = (("http", "web"), ("https", "websecure"))
 
 
 @dataclass(frozen=True)
-class Search:
+class ControllerSearch:
+    """Where to look for the controller's pods, and how to recognise them."""
+
     spec: IngressSpec
     target: Target
     profile: Profile
 
     @property
     def selectors(self) -> list[Json]:
-        """In each namespace, the first that finds a pod is the one."""
+        """The label selectors to try in each namespace. The first that matches a pod is used."""
         if given := self.spec.controller.selector:
             return [given.to_json()]
         target, profile = self.target, self.profile
@@ -48,13 +54,18 @@ class Search:
 
     @property
     def namespaces(self) -> list[str]:
+        """The namespaces to try, the likeliest first."""
         if given := self.spec.controller.namespace:
             return [given]
         release = dig(self.target.metadata, "annotations", _RELEASE_NAMESPACE)
-        # It ends up in a command for people to paste, so it must be no more than a name.
+        # The annotation's value appears in a command that users paste, so accept only a plain name.
         hinted = release if release and release.replace("-", "").isalnum() else None
-        usual, beside = self.profile.namespaces, self.target.namespace
-        ordered = [beside, hinted, *usual] if self._has_own_pods else [hinted, *usual, beside]
+        usual, gateway_namespace = self.profile.namespaces, self.target.namespace
+        ordered = (
+            [gateway_namespace, hinted, *usual]
+            if self._has_own_pods
+            else [hinted, *usual, gateway_namespace]
+        )
         return list(dict.fromkeys(filter(None, ordered)))
 
     @property
@@ -62,7 +73,7 @@ class Search:
         return self.target.kind == "Gateway" and bool(self.profile.gateway_labels)
 
     def port_of(self, containers: list[Json]) -> tuple[Json, int]:
-        """The container that serves the routes, and where."""
+        """Return the container that serves the routes, and its port."""
         tls, number = self.spec.routes.tls, self.spec.controller.port
         if listening := not number and self.target.listener.get("port"):
             number = self.profile.port_for_listener(listening)
@@ -81,12 +92,16 @@ class Search:
         return next(fitting, containers[0])
 
     def is_proxy(self, pod: Json) -> bool:
-        """Whether its image is the controller's. A selector in the spec is taken at its word."""
+        """Whether the pod runs the controller's image.
+
+        Any pod counts if the spec has a selector.
+        """
         proxy = self._proxy(pod["spec"]["containers"])
         return bool(self.spec.controller.selector) or self.profile.image in proxy["image"]
 
 
-async def find_controller(owner: Owner, search: Search) -> Controller:
+async def find_controller(owner: Owner, search: ControllerSearch) -> Controller:
+    """Return the controller with its replicas. Raise Blocked if it cannot be found or read."""
     spec, target = search.spec, search.target
     if address := spec.controller.address:
         port = spec.controller.port or target.listener.get("port") or (80, 443)[spec.routes.tls]
@@ -104,7 +119,9 @@ async def find_controller(owner: Owner, search: Search) -> Controller:
         if not await _may_read(owner, namespace):
             unread.append(namespace)
             if namespace == namespaces[0]:
-                break  # looking further could turn up another install of the same controller
+                # Do not try less likely namespaces: they could hold another install of the
+                # controller.
+                break
         elif found := await _look_in(owner, namespace, search):
             return found
     if unread and (unread[0] == namespaces[0] or target.kind == "Gateway"):
@@ -116,30 +133,32 @@ async def find_controller(owner: Owner, search: Search) -> Controller:
 
 
 def controller_flag(spec: IngressSpec, namespace: str) -> str:
-    """Of `seatrial grant`, for all that this spec does to a controller there."""
+    """Return the `seatrial grant` flag that this spec needs for a controller in `namespace`."""
     return f"--{'scale' if spec.replicas or spec.cold_start else 'read'}-controller {namespace}"
 
 
-async def _look_in(owner: Owner, namespace: str, search: Search) -> Controller | None:
+async def _look_in(owner: Owner, namespace: str, search: ControllerSearch) -> Controller | None:
     for selector in search.selectors:
         found, _ = await owner.runner.list_all(pods_query(namespace, selector))
-        if pods := list(filter(search.is_proxy, serving(found, selector))):
+        if pods := list(filter(search.is_proxy, active_pods(found, selector))):
             return _install_of(pods, namespace, selector, search)
     return None
 
 
-def _install_of(pods: list[Json], namespace: str, selector: Json, search: Search) -> Controller:
+def _install_of(
+    pods: list[Json], namespace: str, selector: Json, search: ControllerSearch
+) -> Controller:
     instance = dig(search.target.metadata, "labels", _INSTANCE)
     if instance and not search.spec.controller.selector:
         # A namespace can hold several installs, each with a class of its own.
         narrower = {"matchLabels": {**selector["matchLabels"], _INSTANCE: instance}}
-        if own := serving(pods, narrower):
+        if own := active_pods(pods, narrower):
             pods, selector = own, narrower
     return Controller(namespace, selector, replicas(pods, search))
 
 
 def pods_query(namespace: str, selector: Json) -> Query:
-    """The server does the selecting, since the namespace can be a large cluster's kube-system."""
+    """Select the pods on the server, because the namespace may be a large cluster's kube-system."""
     try:
         return Query(PODS, namespace, labels=as_text(selector))
     except ValueError as problem:
@@ -147,8 +166,8 @@ def pods_query(namespace: str, selector: Json) -> Query:
         raise Blocked(IngressCode.CONTROLLER_NOT_FOUND, subject, f"{problem}.", remedy) from problem
 
 
-def serving(pods: Iterable[Json], selector: Json) -> list[Json]:
-    """Those selected that are not on their way out."""
+def active_pods(pods: Iterable[Json], selector: Json) -> list[Json]:
+    """Return the pods that match the selector, and have neither ended nor been deleted."""
     return [
         pod
         for pod in pods
@@ -159,12 +178,15 @@ def serving(pods: Iterable[Json], selector: Json) -> list[Json]:
 
 
 def is_reachable(pod: Json) -> bool:
-    """Nothing makes a kubelet report the address together with the readiness."""
+    """Whether the pod is Ready and has an IP. A kubelet may report the two at different times."""
     return is_ready(pod) and bool(dig(pod, "status", "podIP"))
 
 
-def replicas(pods: list[Json], search: Search) -> list[ControllerPod]:
-    """Raises Blocked unless the controller is fit to be loaded. Pending pods are left out."""
+def replicas(pods: list[Json], search: ControllerSearch) -> list[ControllerPod]:
+    """Describe the pods that have started.
+
+    Raise Blocked if one is unready or there are too many.
+    """
     started = [pod for pod in pods if dig(pod, "status", "phase") != "Pending"]
     if unready := [pod for pod in started or pods if not is_reachable(pod)]:
         name = name_of(unready[0])
@@ -183,7 +205,7 @@ def restarts_of(pod: Json) -> int:
     return sum(each["restartCount"] for each in dig(pod, "status", "containerStatuses") or [])
 
 
-def _replica(pod: Json, search: Search) -> ControllerPod:
+def _replica(pod: Json, search: ControllerSearch) -> ControllerPod:
     container, port = search.port_of(pod["spec"]["containers"])
     # Since Kubernetes 1.34 a pod can have one limit for all its containers.
     limits = (dig(each, "resources", "limits", "memory") for each in (container, pod["spec"]))
@@ -197,12 +219,12 @@ def _replica(pod: Json, search: Search) -> ControllerPod:
         node=pod["spec"].get("nodeName", ""),
         memory_limit=int(parse_quantity(limit or 0)) or None,
         deployment=_deployment_of(pod),
-        ordering_entry_points=ordering_entry_points(container),
+        cert_resolver_entry_points=cert_resolver_entry_points(container),
     )
 
 
 def _deployment_of(pod: Json) -> str | None:
-    """A Deployment names each of its ReplicaSets after itself and the hash of the template."""
+    """Return the name of the pod's Deployment: its ReplicaSet's name without the template hash."""
     suffix = f"-{label_of(pod, 'pod-template-hash')}"
     for owner in dig(pod, "metadata", "ownerReferences") or []:
         if owner["kind"] == "ReplicaSet" and owner["name"].endswith(suffix):

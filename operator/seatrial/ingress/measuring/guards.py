@@ -1,11 +1,16 @@
-"""Noticing, while a test runs, that the controller, its nodes or the backend are in trouble."""
+"""The safety guards of a scale test: checks that detect when its load is doing harm.
+
+They look at the ingress controller's pods, at their nodes, and at the test's own backend pod. A
+problem of the controller is returned as a GuardViolation, which fails the test. Any other problem
+is raised as CannotMeasure.
+"""
 
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Controller, Trip
-from seatrial.ingress.measuring.discovery import restarts_of, serving
+from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Controller, GuardViolation
+from seatrial.ingress.measuring.discovery import active_pods, restarts_of
 from seatrial.ingress.pod.records import Reading, memory_of
 from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import KubeError
@@ -19,28 +24,30 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
 from seatrial.runtime.errors import CannotMeasure
 
-# A pod's status.reason, from a kubelet that shuts down or about one that has fallen silent.
+# Values of a pod's status.reason after its node has shut down or stopped reporting.
 _NODE_GONE = ("Terminated", "NodeShutdown", "NodeLost")
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
 _KILLED = 137
 
 
-class NodeTrouble(CannotMeasure):
-    """A node went away or is short of something. The load may have had a part in that."""
+class NodeProblem(CannotMeasure):
+    """A node was lost or is under resource pressure. The test's load may have caused that."""
 
 
 class ReplicaGuard:
+    """Detects replicas of the controller that restart or lose Ready during one round."""
+
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
         self._joined: set[str] = set()
-        """The UIDs of later replicas that have been Ready."""
+        """The UIDs of those later replicas that have been Ready at some time."""
         self.later: set[str] = set()
         """The names of replicas that were still pending at the start, or came later."""
 
-    def inspect(self, pods: Iterable[Json], *, scaling: bool = False) -> Trip | None:
-        """Whether any replica has restarted or lost Ready.
+    def inspect(self, pods: Iterable[Json], *, scaling: bool = False) -> GuardViolation | None:
+        """Return a violation if any replica has restarted or lost Ready.
 
-        Raises CannotMeasure if one was taken away, unless we are `scaling`.
+        Raise CannotMeasure if a replica was deleted, unless the test itself is `scaling` them.
         """
         present = {uid_of(pod): pod for pod in pods if not is_deleting(pod)}
         watched = []
@@ -52,7 +59,7 @@ class ReplicaGuard:
                 message = f"The controller's pod {name} was deleted or relabelled during the run."
                 remedy = "Run it again when the controller is not being rolled out or drained."
                 raise CannotMeasure(IngressCode.CONTROLLER_CHANGED, f"Pod/{name}", message, remedy)
-        later = serving(present.values(), self._controller.selector)
+        later = active_pods(present.values(), self._controller.selector)
         self.later.update(map(name_of, later))
         self._joined.update(uid_of(pod) for pod in later if is_ready(pod))
         watched += [(pod, 0) for uid, pod in present.items() if uid in self._joined]
@@ -60,30 +67,33 @@ class ReplicaGuard:
             inspect_node(pod)
         starting = [(pod, 0) for pod in later if uid_of(pod) not in self._joined]
         for pod, restarts_before in watched + starting:
-            if trip := _went_down(pod, restarts_before):
-                return trip
-        # The prober dials pods, so it still gets answers from one that the Service has dropped.
+            if violation := _crash_violation(pod, restarts_before):
+                return violation
+        # The prober connects to pod IPs, so its requests still succeed on a pod that is not Ready.
+        # Only this check notices that real traffic no longer reaches the pod.
         unready = next((name_of(pod) for pod, _ in watched if not is_ready(pod)), None)
         return (
-            Trip(LOST_READINESS, unready, "lost Ready, and so left its Service")
+            GuardViolation(LOST_READINESS, unready, "lost Ready, and so left its Service")
             if unready
             else None
         )
 
 
-def inspect_memory(controller: Controller, reading: Reading, percent: int) -> Trip | None:
+def inspect_memory(controller: Controller, reading: Reading, percent: int) -> GuardViolation | None:
+    """Return a violation if the reading is above `percent` of the replica's memory limit."""
     used = memory_of(reading) or 0
     for pod in controller.pods:
         limit = pod.memory_limit
         if pod.replica.name == reading.replica and limit and used * 100 > limit * percent:
             evidence = f"used {format_mebibytes(used)} of its limit of {format_mebibytes(limit)}"
-            return Trip(
+            return GuardViolation(
                 IngressCode.NEAR_MEMORY_LIMIT, reading.replica, evidence, short_of_memory=True
             )
     return None
 
 
 def pressure_on(names: set[str], nodes: Iterable[Json]) -> Finding | None:
+    """Return a finding if one of the named nodes reports memory, disk or PID pressure."""
     for node in (each for each in nodes if name_of(each) in names):
         for pressure in _PRESSURES:
             if condition_of(node, pressure).get("status") == "True":
@@ -96,33 +106,41 @@ def pressure_on(names: set[str], nodes: Iterable[Json]) -> Finding | None:
 
 
 def inspect_backend(pod: Json) -> None:
+    """Raise CannotMeasure if the test's backend pod has crashed or lost its node."""
     inspect_node(pod)
-    if trip := _went_down(pod, 0):
-        message = f"The test's own backend {trip.evidence}, which is no fault of the controller."
+    if violation := _crash_violation(pod, 0):
+        message = (
+            f"The test's own backend {violation.evidence}, which is no fault of the controller."
+        )
         remedy = "Check the node that it ran on, and run it again."
         raise CannotMeasure(CommonCode.POD_LOST, f"Pod/{name_of(pod)}", message, remedy)
 
 
-async def with_cause(client: Client, namespace: str, trip: Trip) -> Trip:
-    """A container's status does not tell that its liveness probe killed it. An Event does."""
-    if trip.code != RESTARTED or trip.oom_killed:
-        return trip
-    query = Query(EVENTS, namespace, fields=f"involvedObject.uid={trip.uid},reason=Killing")
+async def with_cause(client: Client, namespace: str, violation: GuardViolation) -> GuardViolation:
+    """Add the likely cause to a restart.
+
+    Only an Event shows that a liveness probe killed a container. The container's status does not.
+    """
+    if violation.code != RESTARTED or violation.oom_killed:
+        return violation
+    query = Query(EVENTS, namespace, fields=f"involvedObject.uid={violation.uid},reason=Killing")
     with suppress(KubeError):
         for event in (await client.list_all(query))[0]:
-            recent = (event.get("lastTimestamp") or "") >= trip.started_at
+            recent = (event.get("lastTimestamp") or "") >= violation.started_at
             if recent and "failed liveness probe" in event.get("message", ""):
-                evidence = f"{trip.evidence} after failing its liveness probe"
-                return replace(trip, evidence=evidence, by_liveness_probe=True)
-    if trip.exit_code != _KILLED:
-        return trip
-    # A runtime can miss the kernel's notice, and then knows only of the SIGKILL.
-    evidence = f"{trip.evidence}, suspected to be for lack of memory"
-    return replace(trip, evidence=evidence, short_of_memory=True)
+                evidence = f"{violation.evidence} after failing its liveness probe"
+                return replace(violation, evidence=evidence, by_liveness_probe=True)
+    if violation.exit_code != _KILLED:
+        return violation
+    # A container runtime can miss the kernel's OOM notification, and then reports only the SIGKILL.
+    evidence = f"{violation.evidence}, suspected to be for lack of memory"
+    return replace(violation, evidence=evidence, short_of_memory=True)
 
 
 def inspect_node(pod: Json) -> None:
-    # For a silent node the control plane withdraws Ready alone. A kubelet would say why.
+    """Raise NodeTrouble if the pod's status shows that its node is gone."""
+    # When a node stops reporting, the control plane sets Ready to false and leaves ContainersReady
+    # true. A live kubelet would change both, unless a readiness gate is the reason.
     silent = (
         not is_ready(pod)
         and condition_of(pod, "ContainersReady").get("status") == "True"
@@ -132,21 +150,23 @@ def inspect_node(pod: Json) -> None:
         raise node_lost(name_of(pod), dig(pod, "spec", "nodeName"))
 
 
-def node_lost(pod: str, node: str) -> NodeTrouble:
+def node_lost(pod: str, node: str) -> NodeProblem:
     message = f"The node {node} went away during the run, with the pod {pod}."
     remedy = "Find out why, and whether it ran out of memory, before you run it again."
-    return NodeTrouble(IngressCode.NODE_LOST, f"Node/{node}", message, remedy)
+    return NodeProblem(IngressCode.NODE_LOST, f"Node/{node}", message, remedy)
 
 
-def _went_down(pod: Json, restarts_before: int) -> Trip | None:
-    def trip(why: str) -> Trip:
-        return Trip(RESTARTED, name_of(pod), f"went down ({why})", uid_of(pod))
+def _crash_violation(pod: Json, restarts_before: int) -> GuardViolation | None:
+    """Return a violation if the pod has failed, or one of its containers has ended or restarted."""
+
+    def violation(why: str) -> GuardViolation:
+        return GuardViolation(RESTARTED, name_of(pod), f"went down ({why})", uid_of(pod))
 
     if reason := dig(pod, "status", "phase") == "Failed" and dig(pod, "status", "reason"):
-        return trip(reason)
+        return violation(reason)
     containers = dig(pod, "status", "containerStatuses") or []
     ends = [dig(each, "state", "terminated") for each in containers]
-    # Between two starts a container is waiting, and its count has yet to rise.
+    # A crashed container is waiting until it starts again, and restartCount rises only then.
     restarted = restarts_of(pod) > restarts_before
     for each in containers:
         if restarted or dig(each, "state", "waiting"):
@@ -154,10 +174,10 @@ def _went_down(pod: Json, restarts_before: int) -> Trip | None:
     if end := max(filter(None, ends), key=lambda each: each.get("finishedAt") or "", default=None):
         oom_killed = end.get("reason") == "OOMKilled"
         return replace(
-            trip(f"{end.get('reason')}, exit code {end.get('exitCode')}"),
+            violation(f"{end.get('reason')}, exit code {end.get('exitCode')}"),
             started_at=end.get("startedAt") or "",
             exit_code=end.get("exitCode"),
             oom_killed=oom_killed,
             short_of_memory=oom_killed,
         )
-    return trip("no reason is given") if restarted else None
+    return violation("no reason is given") if restarted else None

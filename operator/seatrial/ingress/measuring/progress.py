@@ -1,14 +1,14 @@
-"""How far a run has come, and how long the rest will take."""
+"""Reports a scale test's progress in its status, and estimates how long the rest will take."""
 
 from seatrial.ingress.facts import Facts
-from seatrial.ingress.pod.orders import checks_per_second
+from seatrial.ingress.pod.config import checks_per_second
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.verdict import counted
 from seatrial.runtime.run import Run
 
 
-def report(run: Run[IngressSpec], facts: Facts, activity: str | None = None) -> None:
-    """With no `activity`, that of the current step."""
+def report_progress(run: Run[IngressSpec], facts: Facts, activity: str | None = None) -> None:
+    """Show `activity` as the progress. The default describes the current step."""
     spec = run.spec
     if activity := activity or _activity(spec, facts):
         done = sum(len(step.samples) + step.loaded for step in facts.steps)
@@ -17,12 +17,12 @@ def report(run: Run[IngressSpec], facts: Facts, activity: str | None = None) -> 
 
 
 def planned_changes(spec: IngressSpec) -> int:
-    """At each step."""
+    """Return how many changes are timed at each step."""
     return spec.samples * len(spec.changes)
 
 
 def seconds_left(spec: IngressSpec, facts: Facts) -> float:
-    """A low estimate, since later changes will hardly be faster than the latest."""
+    """Estimate the remaining time. This is low, because changes get slower as routes are added."""
     loaded = sum(step.loaded for step in facts.steps)
     writes = spec.steps[-1] - (facts.steps[-1].created if facts.steps else 0)
     checks = [size * len(facts.controller.replicas) for size in spec.steps]
@@ -48,7 +48,7 @@ def _activity(spec: IngressSpec, facts: Facts) -> str | None:
         return None
     routes, planned = counted(step.routes, "route"), planned_changes(spec)
     if step.loaded:
-        size = f" on {counted(step.swept_to, 'replica')}" if step.swept_to else ""
+        size = f" on {counted(step.sweep_size, 'replica')}" if step.sweep_size else ""
         return f"At {routes}{size}: change {min(len(step.samples) + 1, planned)} of {planned}."
     if step.created < step.routes:
         return f"Loading {routes}: {step.created:,} created."

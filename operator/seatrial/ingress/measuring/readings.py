@@ -8,53 +8,54 @@ A reading has these series, where its source has them:
 """
 
 from seatrial.ingress.facts import Controller, Facts, Reloads, Usage
-from seatrial.ingress.pod.orders import METRICS
+from seatrial.ingress.pod.config import METRICS
 from seatrial.ingress.pod.records import (
     ColdStart,
     Ended,
     Reading,
+    ReadyForColdStart,
     Record,
     StepBegan,
     Unreadable,
-    Watching,
     WriteFailed,
     memory_of,
 )
 
 
 def add_record(facts: Facts, controller: Controller, record: Record) -> None:
-    """`controller` is as the prober was told."""
+    """Apply one record from the prober's log. `controller` has the replicas that it was given."""
     match record:
         case StepBegan(routes):
             facts.begin_step(routes, [replica.name for replica in controller.replicas])
         case WriteFailed():
-            facts.note_write(record)
+            facts.record_failed_write(record)
         case Reading():
             _add_reading(facts, record)
         case Unreadable(replica, source, evidence):
-            facts.trouble[replica, source] = evidence
+            facts.read_errors[replica, source] = evidence
         case ColdStart():
             facts.cold_start = record
         case Ended():
-            facts.note_end(record)
-        case Watching():
+            facts.record_end(record)
+        case ReadyForColdStart():
             pass
         case _ if facts.current:
             facts.current.add(record)
 
 
 def _add_reading(facts: Facts, reading: Reading) -> None:
+    """Update the current step's memory, CPU and reloads from the change since the last reading."""
     key, step = (reading.replica, reading.source), facts.current
     before, loaded_then = facts.readings.get(key, (None, None))
     facts.readings[key] = reading, step if step and step.loaded else None
-    facts.trouble.pop(key, None)
+    facts.read_errors.pop(key, None)
     if step is None:
         return
     if (memory := memory_of(reading)) is not None:
         step.usage[key].peak_memory = max(step.usage[key].peak_memory or 0, memory)
     if before is None:
         return
-    # A counter that has fallen was reset, and tells nothing about the time between.
+    # A counter that has fallen was reset, so the checks below skip that interval.
     grown = {name: value - before.values.get(name, 0) for name, value in reading.values.items()}
     if grown.get("cpu", -1) >= 0 and "cpu" in before.values and reading.at > before.at:
         _add_cpu(step.usage[key], grown["cpu"], reading.at - before.at)
@@ -63,7 +64,11 @@ def _add_reading(facts: Facts, reading: Reading) -> None:
 
 
 def _counts_reloads(facts: Facts, reading: Reading) -> bool:
-    """A page can be cut down to chosen series, and missing failures must not pass for none."""
+    """Whether the reading has all of the profile's reload counters.
+
+    An admin can filter the controller's metrics, and a missing failure counter must not be read as
+    zero failures.
+    """
     metrics = facts.profile.metrics
     if not metrics or not facts.reload_source == METRICS == reading.source:
         return False
@@ -83,5 +88,6 @@ def _add_reloads(
     reloads.failed += max(int(grown.get("failed", 0)), 0)
     if timed and grown["reloads"] and "last_ms" in reading.values:
         reloads.ms.append(reading.values["last_ms"])
-    elif timed and grown.get("timed") == 1 and "seconds" in grown:  # a mean would hide the slowest
+    # Record a duration only for a single reload. The mean of several would hide the slowest.
+    elif timed and grown.get("timed") == 1 and "seconds" in grown:
         reloads.ms.append(grown["seconds"] * 1000)

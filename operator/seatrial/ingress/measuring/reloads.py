@@ -1,4 +1,4 @@
-"""Reading reloads from a replica's log, as it is written."""
+"""Counts and times an ingress controller's configuration reloads, from each replica's log."""
 
 import asyncio
 import math
@@ -6,28 +6,34 @@ import re
 import time
 from datetime import datetime
 
+import tenacity
+
 from seatrial.ingress.facts import ControllerPod, Facts, Step
-from seatrial.ingress.pod.orders import LOGS
+from seatrial.ingress.pod.config import LOGS
 from seatrial.ingress.profiles import LogPatterns
 from seatrial.kube.client import Client
 from seatrial.kube.errors import KubeError
 from seatrial.kube.transport import Params
 from seatrial.runtime.tasks import backoff
 
-# The kubelet's own complaints come down the same stream, with no stamp.
+# The kubelet writes its own errors into the same stream, without a timestamp.
 _STAMPED = re.compile(rb"(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)) ")
 _SILENCE_SECONDS = 30
 
 
 class ReloadReader:
-    """Both ends of a reload carry the stamp of that node's runtime, so they are on one clock."""
+    """Finds reloads in one replica's log lines, and adds them to the current step.
+
+    A duration is the difference of two log timestamps, which both come from the clock of the
+    replica's node.
+    """
 
     def __init__(self, facts: Facts, replica: str, patterns: LogPatterns) -> None:
         self._facts, self._replica, self._patterns = facts, replica, patterns
         self._began: tuple[datetime, Step] | None = None
         self._latest: datetime | None = None
         self.read_up_to: str | None = None
-        """The stamp of the last line, of whatever kind."""
+        """The timestamp of the last line read, from which a broken stream is resumed."""
 
     def read(self, line: bytes) -> None:
         if not (stamped := _STAMPED.match(line)):
@@ -45,13 +51,15 @@ class ReloadReader:
         if not (began or failed or self._patterns.succeeded.match(text)):
             return
         if self._latest and at <= self._latest:
-            return  # read again after a break
+            # This line was already read before the stream was reopened.
+            return
         self._latest = at
         if (step := self._facts.current) is None:
             return
         start, self._began = self._began, None
         if began:
-            # One that begins during the load is of some smaller number of routes.
+            # Do not time a reload that begins while routes are being added: it covers fewer routes
+            # than the step has.
             self._began = (at, step) if step.loaded else None
         elif failed:
             step.reloads[self._replica].failed += 1
@@ -65,36 +73,46 @@ class ReloadReader:
 async def follow_reloads(
     client: Client, facts: Facts, namespace: str, pod: ControllerPod, patterns: LogPatterns
 ) -> None:
-    """Until cancelled. While the log cannot be read, `facts.trouble` says why."""
+    """Follow the log until cancelled. While it cannot be read, `facts.read_errors` says why."""
     name, failures = pod.replica.name, 0
     reader, began = ReloadReader(facts, name, patterns), time.monotonic()
-    while True:
-        # Both are by the kubelet's clock, which need not agree with ours. A line can arrive long
-        # after it was written, so only its own stamp says where to go on.
+
+    async def read_stream() -> str | None:
+        """Read one log request to its end. Return the error, or None if it only fell silent."""
+        nonlocal failures
+        # The kubelet's clock may differ from ours, and a line can arrive long after it was written.
+        # So resume at the last line's own timestamp, or else use a relative time.
         since: Params = (
             {"sinceTime": reader.read_up_to}
             if reader.read_up_to
             else {"sinceSeconds": math.ceil(time.monotonic() - began) + 1}
         )
         params = {"container": pod.container, "timestamps": "true", **since}
-        opened = False
+        opened, error = False, "it ended early"
         try:
             async with (
                 asyncio.timeout(_SILENCE_SECONDS) as silence,
                 client.logs(namespace, name, params) as lines,
             ):
                 opened = True
-                facts.trouble.pop((name, LOGS), None)
+                facts.read_errors.pop((name, LOGS), None)
                 async for line in lines:
                     failures = 0
                     silence.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
                     reader.read(line)
-            facts.trouble[name, LOGS] = "it ended early"
         except TimeoutError:
             if opened:
-                continue  # only a new connection tells a quiet log from a dead one
-            facts.trouble[name, LOGS] = "the request got no answer"
+                return None
+            error = "the request got no answer"
         except KubeError as problem:
-            facts.trouble[name, LOGS] = str(problem)
-        failures += 1
-        await asyncio.sleep(backoff(failures))
+            error = str(problem)
+        facts.read_errors[name, LOGS], failures = error, failures + 1
+        return error
+
+    # The backoff starts over whenever a line arrives, so it does not use tenacity's own count.
+    retrying = tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_result(lambda error: error is not None),
+        wait=lambda _: backoff(failures),
+    )
+    while True:  # reopen a silent stream: only that tells a quiet log from a dead connection
+        await retrying(read_stream)

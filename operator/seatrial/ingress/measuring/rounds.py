@@ -1,6 +1,11 @@
-"""One prober's life: starting it, reading its records, and guarding the controller meanwhile."""
+"""Runs one round of a scale test, which is the life of one prober pod.
+
+The operator creates the pod and reads its records from its log. Meanwhile it follows the
+controller's logs for reloads, and checks the safety guards.
+"""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -8,15 +13,22 @@ from typing import get_args
 
 from seatrial.ingress import workloads
 from seatrial.ingress.facts import Controller, Facts
+from seatrial.ingress.measuring.guard_monitor import GuardMonitor
 from seatrial.ingress.measuring.guards import ReplicaGuard, inspect_memory
-from seatrial.ingress.measuring.lookout import Lookout
 from seatrial.ingress.measuring.other_causes import rule_out_other_causes
-from seatrial.ingress.measuring.progress import report
+from seatrial.ingress.measuring.progress import report_progress
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.measuring.reloads import follow_reloads
 from seatrial.ingress.measuring.scaling import resize
-from seatrial.ingress.pod.orders import Orders
-from seatrial.ingress.pod.records import Ended, Reading, Record, Stop, Watching
+from seatrial.ingress.pod.config import ProberConfig
+from seatrial.ingress.pod.records import (
+    Ended,
+    Reading,
+    ReadyForColdStart,
+    Record,
+    StepBegan,
+    StopReason,
+)
 from seatrial.kube.errors import KubeError
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import PODS
@@ -29,7 +41,11 @@ from seatrial.runtime.records import follow_records
 from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import background, first_of
 
-_STRAGGLER_SECONDS = 1  # the controller's log and its pods' status can trail the prober's log
+log = logging.getLogger(__name__)
+
+# After the prober's last record, wait this long for the controller's log and pod status to catch
+# up.
+_SETTLE_SECONDS = 1
 _HEARTBEAT_SECONDS = 5
 
 
@@ -37,73 +53,90 @@ _HEARTBEAT_SECONDS = 5
 class Round:
     run: Run[IngressSpec]
     facts: Facts
-    lookout: Lookout
+    monitor: GuardMonitor
     controller: Controller
-    """As it is when the round begins."""
-    orders: Orders
+    """The controller as it is when the round begins."""
+    config: ProberConfig
 
     def next(self, controller: Controller) -> "Round":
-        """It finds the last step's routes in place."""
-        orders = replace(
-            self.orders,
-            round=self.orders.round + 1,
+        """Return the following round, which repeats the last step on the existing routes."""
+        config = replace(
+            self.config,
+            round=self.config.round + 1,
             replicas=controller.replicas,
-            steps=self.orders.steps[-1:],
+            steps=self.config.steps[-1:],
             watch_for=0,
         )
-        return replace(self, controller=controller, orders=orders)
+        return replace(self, controller=controller, config=config)
 
-    async def take(self, activity: str) -> bool:
-        """Whether it ran to its end."""
+    async def execute(self, activity: str) -> bool:
+        """Run the prober, and show `activity` as the progress.
+
+        Return whether the round finished.
+        """
         facts, guard = self.facts, ReplicaGuard(self.controller)
         facts.ended, facts.readings = None, {}
+        log.debug(
+            "Starting prober %d against %d replicas", self.config.round, len(self.config.replicas)
+        )
         try:
             await self._probe(guard, activity)
-            if not facts.trip:
+            if not facts.violation:
                 await self._confirm(guard)
-        except (CannotMeasure, KubeError):
-            facts.note_disturbance()
+        except (CannotMeasure, KubeError) as problem:
+            log.debug("Discarding the current step, which was disrupted: %s", problem)
+            facts.record_disruption()
             raise
         finally:
             facts.unprobed |= guard.later
-        return facts.ended == Ended() and not facts.trip
+        if violation := facts.violation:
+            log.debug("A guard stopped the run: %s %s", violation.replica, violation.evidence)
+        elif facts.ended and facts.ended.stop:
+            log.debug("The prober stopped with %s", facts.ended.stop)
+        return facts.ended == Ended() and not facts.violation
 
     async def _probe(self, guard: ReplicaGuard, activity: str) -> None:
+        """Read the prober's records until they end, or until a guard is violated."""
         async with (
             self._following_reloads(),
             background(_send_heartbeats(self.run)),
             self._prober() as prober,
-            background(self.lookout.await_trip(guard, prober)) as guarding,
+            background(self.monitor.wait_for_violation(guard, prober)) as guarding,
             background(self._follow(prober, activity)) as following,
         ):
             await first_of(guarding, following)
             if guarding.done():
-                self.facts.note_trip(guarding.result())
+                self.facts.record_violation(guarding.result())
             else:
                 following.result()
 
     async def _confirm(self, guard: ReplicaGuard) -> None:
-        if trip := await self.lookout.look_afresh(guard, self.run.owner.runner):
-            self.facts.note_trip(trip)
+        """Check that the round's results were not caused by something that the watches missed."""
+        if violation := await self.monitor.recheck(guard, self.run.owner.runner):
+            self.facts.record_violation(violation)
         else:
-            routes, backend = self.orders.routes, self.lookout.backend
+            routes, backend = self.config.routes, self.monitor.backend
             await rule_out_other_causes(self.run, self.facts, self.controller, routes, backend)
 
     @asynccontextmanager
     async def _prober(self) -> AsyncIterator[Json]:
-        """Whatever spec.cleanup says, a prober never goes on adding routes with nobody watching."""
-        run, pods = self.run, self.lookout.pods
-        meters = [
-            meter
+        """Create the prober pod, and delete it if it is still running when the block ends.
+
+        This ignores spec.cleanup, because a prober must not add routes while no guard is active.
+        """
+        run, pods = self.run, self.monitor.pods
+        scrape_targets = [
+            target
             for pod in self.controller.pods
-            for meter in workloads.meters(run.spec, self.facts, pod, self.lookout.nodes)
+            for target in workloads.scrape_targets(run.spec, self.facts, pod, self.monitor.nodes)
         ]
-        orders = replace(self.orders, meters=meters)
-        prober = await run.owner.create(PODS, workloads.prober_pod(run, orders))
+        config = replace(self.config, scrape_targets=scrape_targets)
+        prober = await run.owner.create(PODS, workloads.prober_pod(run, config))
         try:
             yield prober
         finally:
             if not self.facts.ended and not termination(pods.get(name_of(prober)) or prober):
+                log.debug("Deleting the prober, which is still running after its round")
                 with suppress(KubeError):
                     await run.owner.runner.delete(PODS, prober)
 
@@ -111,31 +144,34 @@ class Round:
     async def _following_reloads(self) -> AsyncIterator[None]:
         runner, facts = self.run.owner.runner, self.facts
         async with AsyncExitStack() as stack:
-            if (log := facts.profile.log) and (namespace := self.controller.namespace):
+            if (patterns := facts.profile.log) and (namespace := self.controller.namespace):
                 for pod in self.controller.pods:
-                    following = follow_reloads(runner, facts, namespace, pod, log)
+                    following = follow_reloads(runner, facts, namespace, pod, patterns)
                     await stack.enter_async_context(background(following))
             yield
 
     async def _follow(self, prober: Json, activity: str) -> None:
+        """Add each record from the prober's log to the facts, and act on those that need it."""
         run, facts = self.run, self.facts
-        await await_pod(self.lookout.pods, prober)
-        report(run, facts, activity)
+        await await_pod(self.monitor.pods, prober)
+        report_progress(run, facts, activity)
         async with aclosing(follow_records(run.owner, prober, get_args(Record), Ended)) as records:
             async for record in records:
-                if isinstance(record, Ended) and record.stop == Stop.MISSING_GRANT:
+                if isinstance(record, Ended) and record.stop == StopReason.MISSING_GRANT:
                     raise missing_grant(run.owner.namespace, record.evidence)
+                if isinstance(record, StepBegan):
+                    log.debug("The prober began the step of %d routes", record.routes)
                 add_record(facts, self.controller, record)
-                if isinstance(record, Watching):
+                if isinstance(record, ReadyForColdStart):
                     await resize(run, self.controller, None)
                 elif not isinstance(record, Reading):
-                    report(run, facts)
-                elif trip := inspect_memory(
+                    report_progress(run, facts)
+                elif violation := inspect_memory(
                     self.controller, record, run.spec.guards.memory_percent
                 ):
-                    facts.note_trip(trip)
+                    facts.record_violation(violation)
                     return
-        await asyncio.sleep(_STRAGGLER_SECONDS)
+        await asyncio.sleep(_SETTLE_SECONDS)
 
 
 async def _send_heartbeats(run: Run[IngressSpec]) -> None:

@@ -1,9 +1,9 @@
-"""Finding the IngressClass, or the Gateway and its listener, that a spec names."""
+"""Finds the IngressClass, or the Gateway and its listener, that a scale test's routes attach to."""
 
 from contextlib import suppress
 
 from seatrial.ingress.facts import Target
-from seatrial.ingress.measuring.discovery import Search, controller_flag
+from seatrial.ingress.measuring.discovery import ControllerSearch, controller_flag
 from seatrial.ingress.profiles import profile_of
 from seatrial.kube.errors import Denied, UnknownKind
 from seatrial.kube.objects import dig, name_of
@@ -61,24 +61,29 @@ async def _find_gateway(run: Run[IngressSpec], reference: GatewayReference) -> T
 
 
 async def _flags_for_a_gateway(run: Run[IngressSpec], namespace: str) -> str:
-    """Also those for its controller, if that runs in the same place whichever class it has."""
-    spec, homes = run.spec, {run.spec.controller.namespace}
+    """Return the `seatrial grant` flags for reading a Gateway in `namespace`.
+
+    The Gateway's class is unknown until it can be read. If the controllers of all GatewayClasses
+    run in one namespace, the flags cover that too, so that the user need not grant twice.
+    """
+    spec, namespaces = run.spec, {run.spec.controller.namespace}
     if not spec.controller.namespace and not spec.controller.address:
         with suppress(UnknownKind):
             async with run.cluster.watch(GATEWAY_CLASSES) as classes:
-                homes = {_likely_home(spec, each, namespace) for each in classes}
+                namespaces = {_likely_namespace(spec, each, namespace) for each in classes}
     flags = {namespace: f"--read-controller {namespace}"}
-    if len(homes) == 1 and (home := homes.pop()):
-        flags[home] = controller_flag(spec, home)
+    if len(namespaces) == 1 and (controller_namespace := namespaces.pop()):
+        flags[controller_namespace] = controller_flag(spec, controller_namespace)
     return " ".join(flags.values())
 
 
-def _likely_home(spec: IngressSpec, gateway_class: Json, beside: str) -> str | None:
+def _likely_namespace(spec: IngressSpec, gateway_class: Json, gateway_namespace: str) -> str | None:
+    """Guess the namespace of a GatewayClass's proxy pods. `beside` is the Gateway's namespace."""
     profile = profile_of(controller := gateway_class["spec"]["controllerName"])
-    if profile.beside_gateway:
-        return beside
+    if profile.in_gateway_namespace:
+        return gateway_namespace
     target = Target("Gateway", "", controller, gateway_class["metadata"])
-    return next(iter(Search(spec, target, profile).namespaces), None)
+    return next(iter(ControllerSearch(spec, target, profile).namespaces), None)
 
 
 def choose_listener(
@@ -89,7 +94,11 @@ def choose_listener(
     *,
     from_elsewhere: bool = False,
 ) -> Json:
-    """`from_elsewhere` if the routes will be in another namespace than the Gateway."""
+    """Return the listener that will serve the test's routes.
+
+    Raise Blocked if there is none. `from_elsewhere` says that the routes are in another namespace
+    than the Gateway.
+    """
     protocol = "HTTPS" if routes.tls else "HTTP"
     fitting = [
         each
@@ -123,7 +132,11 @@ def choose_listener(
 
 
 def _admits_routes(listener: Json, from_elsewhere: bool) -> bool:
-    """A selector of namespaces is left to the controller, since the runner may not read them."""
+    """Whether allowedRoutes may admit our HTTPRoutes.
+
+    A namespace selector is assumed to match, because the test's ServiceAccount may not read
+    namespaces.
+    """
     kinds = [each["kind"] for each in dig(listener, "allowedRoutes", "kinds") or []]
     only_its_own = dig(listener, "allowedRoutes", "namespaces", "from") in (None, "Same")
     return (not kinds or HTTP_ROUTES.kind in kinds) and not (from_elsewhere and only_its_own)

@@ -1,4 +1,8 @@
-"""The program behind every route: it answers each path with that path's token."""
+"""The HTTP server that all routes of a scale test point at.
+
+It answers each path with a token that only it and the prober can compute. The token proves to the
+prober that the ingress controller really forwarded the request.
+"""
 
 import asyncio
 import sys
@@ -11,7 +15,7 @@ from seatrial.inpod import exit_on_sigterm
 
 
 async def answer(key: str, port: int, request: web.BaseRequest) -> web.StreamResponse:
-    """On a WebSocket, it answers every message so."""
+    """Reply with the path's token. On a WebSocket, reply with it to every message."""
     text = token(key, request.path, port)
     if "Upgrade" not in request.headers:
         return web.Response(text=text, headers={"Cache-Control": "no-store"})
@@ -23,7 +27,8 @@ async def answer(key: str, port: int, request: web.BaseRequest) -> web.StreamRes
 
 
 async def serve(key: str) -> None:
-    for port in (UPDATED_PORT, BACKEND_PORT):  # its startup probe tries the last
+    # The startup probe checks BACKEND_PORT, so that port is opened last.
+    for port in (UPDATED_PORT, BACKEND_PORT):
         handler = web.Server(partial(answer, key, port), access_log=None)
         server = await asyncio.get_running_loop().create_server(handler, port=port, backlog=1024)
     await server.serve_forever()

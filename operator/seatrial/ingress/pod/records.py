@@ -1,4 +1,7 @@
-"""The records with which a prober reports."""
+"""The records that a scale test's prober prints to its log, one JSON line each, for the operator.
+
+A step is one number of routes from spec.steps. A replica is one pod of the ingress controller.
+"""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,7 +10,7 @@ from typing import TypeVar
 K = TypeVar("K")
 
 TIMEOUT, UNREACHABLE = "Timeout", "Unreachable"
-"""The causes of a request that met with silence, as one to a dead node does."""
+"""The failure causes of a request that got no response at all, as from a dead node."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class StepBegan:
 
 @dataclass(frozen=True)
 class Loading:
+    """Progress while routes are being added: this many exist so far."""
+
     created: int
 
 
@@ -31,7 +36,7 @@ class Written:
 
 @dataclass(frozen=True)
 class Loaded:
-    """Every replica serves them."""
+    """Every replica serves all of the step's routes."""
 
     ms: float | None
 
@@ -43,66 +48,72 @@ class StepEnded:
 
 @dataclass(frozen=True)
 class Sample:
-    """One timed change. Its times count from when its write was sent."""
+    """One timed route change. Its times count from when the write was sent to the API server."""
 
     admission_ms: float
     served_ms: list[float | None]
-    """For each replica, in the order of the orders. None if it never had the change."""
+    """When each replica served the change, in the configuration's order. None if it never did."""
     change: str = "Create"
     resolution_ms: float = 0
     errors: dict[str, int] = field(default_factory=dict)
-    """Answers that were neither the old nor the new one, by cause."""
+    """Counts of the responses that matched neither the old route nor the new one, by cause."""
     error_ms: float = 0
     route: str = ""
     sent: float = 0
-    """By the prober's clock. With `route`, it lets a sample be held against another record."""
+    """When the write was sent, on the prober's monotonic clock. With `route`, it lets tests compare
+    the sample with an independent record."""
 
 
 @dataclass(frozen=True)
 class Retaken:
-    """A change was spoilt by the prober or by the API server. Another takes its place."""
+    """A stall of the prober or an API server error made a sample unreliable, so it is repeated."""
 
 
 @dataclass(frozen=True)
 class WriteFailed:
-    """One try at a write failed: in a webhook, unless it was only `delayed`."""
+    """One attempt to write a route failed."""
 
     evidence: str
     delayed: bool = False
+    """False if an admission webhook failed. True for any other transient error, such as a 429."""
 
 
 @dataclass(frozen=True)
 class Rejected:
+    """The API server refused to create this route."""
+
     route: str
 
 
 @dataclass(frozen=True)
 class NotServed:
+    """Routes that some replica still did not serve when the timeout ran out."""
+
     count: int
     routes: list[str]
-    """The first few."""
+    """The names of the first few."""
     by_replica: dict[str, int]
 
 
 @dataclass
-class Tally:
-    """Steady traffic since the last tally."""
+class TrafficCounts:
+    """Counts of the background requests and held connections since the previous such record."""
 
     requests: int = 0
     skipped: int = 0
     longest_gap_ms: float = 0
     by_cause: dict[str, int] = field(default_factory=dict)
     by_replica: dict[str, int] = field(default_factory=dict)
-    """The same failures as `by_cause`."""
+    """The failures of `by_cause` again, counted by replica."""
     latencies_ms: dict[float, int] = field(default_factory=dict)
-    """How many good requests took each time."""
+    """A histogram: the number of successful requests for each latency."""
     dropped: dict[str, int] = field(default_factory=dict)
-    """Held connections, by kind."""
+    """The held connections that the controller closed, by kind."""
     dropped_after_ms: dict[float, int] = field(default_factory=dict)
     idle_closes: int = 0
     held_after_change_ms: float = 0
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "TrafficCounts") -> None:
         self.requests += other.requests
         self.skipped += other.skipped
         self.idle_closes += other.idle_closes
@@ -122,30 +133,32 @@ def _add_counts(counts: dict[K, int], more: dict[K, int]) -> None:
 
 @dataclass(frozen=True)
 class Reading:
-    """The series of a `Meter`, less those that its page lacks."""
+    """The values from one scrape of a metrics endpoint. Series that it lacks are left out."""
 
     replica: str
     source: str
     at: float
-    """In seconds, on a clock that is the same for all readings of one meter."""
+    """The time in seconds. It can be compared only with other readings of the same endpoint."""
     values: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Unreadable:
+    """A metrics endpoint could not be scraped."""
+
     replica: str
     source: str
     evidence: str
 
 
 @dataclass(frozen=True)
-class Watching:
-    """The controller may now be given its new replica."""
+class ReadyForColdStart:
+    """The prober is watching the controller's pods, so the operator may now add a replica."""
 
 
 @dataclass(frozen=True)
 class ColdStart:
-    """Times count from the pod's creation."""
+    """How long a new replica took to start. The times count from its pod's creation."""
 
     replica: str
     ready_ms: float | None
@@ -153,8 +166,8 @@ class ColdStart:
     unserved_while_ready_ms: float | None
 
 
-class Stop(StrEnum):
-    """Why the prober gave up. Each is the code of a finding. A missing grant has no verdict."""
+class StopReason(StrEnum):
+    """Why the prober stopped early. Each value is also the code of a finding."""
 
     CANARY_NOT_SERVED = "CanaryNotServed"
     CATCH_ALL = "CatchAll"
@@ -174,24 +187,33 @@ class Stop(StrEnum):
 
 @dataclass(frozen=True)
 class Ended:
-    """The last record."""
+    """The prober's last record. `stop` is None if it finished its work."""
 
-    stop: Stop | None = None
+    stop: StopReason | None = None
     evidence: str = ""
 
 
-class Stopped(Exception):
-    """Raised anywhere in the prober to end the run with that record."""
+class ProberStopped(Exception):
+    """Raise this anywhere in the prober to make it exit with an `Ended` record."""
 
-    def __init__(self, stop: Stop, evidence: str) -> None:
+    def __init__(self, stop: StopReason, evidence: str) -> None:
         super().__init__(evidence)
         self.record = Ended(stop, evidence)
 
 
 StepRecord = (
-    Loading | Written | Loaded | Sample | Retaken | Rejected | NotServed | Tally | StepEnded
+    Loading | Written | Loaded | Sample | Retaken | Rejected | NotServed | TrafficCounts | StepEnded
 )
-Record = StepBegan | StepRecord | WriteFailed | Reading | Unreadable | Watching | ColdStart | Ended
+Record = (
+    StepBegan
+    | StepRecord
+    | WriteFailed
+    | Reading
+    | Unreadable
+    | ReadyForColdStart
+    | ColdStart
+    | Ended
+)
 
 
 def memory_of(reading: Reading) -> int | None:
@@ -204,5 +226,5 @@ def ms(seconds: float) -> float:
 
 
 def bucket_ms(seconds: float) -> float:
-    """To three digits, so that a histogram stays small."""
+    """Convert to milliseconds with three significant digits, so that histograms stay small."""
     return float(f"{seconds * 1000:.3g}")

@@ -1,4 +1,4 @@
-"""The routes of one run: their names, their manifests, and the tokens that prove them served."""
+"""Names and manifests of the Ingresses or HTTPRoutes that one run of a scale test creates."""
 
 import hmac
 from dataclasses import dataclass
@@ -8,24 +8,28 @@ Manifest = dict[str, Any]
 
 BACKEND_PORT = 8080
 UPDATED_PORT = 8081
-"""The backend has other tokens here. An updated route points at it, through a second Service."""
+"""The backend's second port, where it answers with different tokens. An Update change points a
+route at this port, through a second Service."""
 
 RUN_LABEL = "seatrial.dev/run"
 STEADY, CANARY = "steady", "canary"
+"""The two routes that are created first, to check that the controller serves routes at all. The
+background traffic then goes to the steady one, which never changes."""
 
 
 def token(key: str, path: str, port: int = BACKEND_PORT) -> str:
-    """What the backend answers. Nothing that merely echoes a request can produce it."""
+    """Return the backend's response body for a path. A server without the key cannot produce it."""
     return hmac.digest(key.encode(), f"{port}{path}".encode(), "sha256").hex()[:32]
 
 
 def load_route(number: int) -> str:
+    """Return the name of one of the routes that fill a step."""
     return f"load-{number}"
 
 
 @dataclass(frozen=True)
 class RouteSet:
-    """A route is known by a short name, such as `load-17`."""
+    """Builds the routes of one run. Methods take a route's short name, such as `load-17`."""
 
     parent: str | dict[str, str]
     """The name of an IngressClass, or a reference to a Gateway."""
@@ -33,10 +37,11 @@ class RouteSet:
     nonce: str
     """Random, so that no host collides with a real one or with one of an earlier run."""
     key: str
+    """The secret from which the backend computes its tokens."""
     namespace: str
     name_prefix: str
     metadata: Manifest
-    """Of every object, with the owner's label and reference."""
+    """The metadata that every object gets: the test's owner label and owner reference."""
     annotations: dict[str, str]
     backend_labels: dict[str, str]
     backends: str = "Shared"
@@ -58,7 +63,7 @@ class RouteSet:
         return f"{route}-{self.nonce}.{self.domain}"
 
     def path(self, route: str) -> str:
-        """Its own too, since a proxy may hand an unknown host to the rules of another."""
+        """Paths are unique too, because a proxy may match an unknown host to any rule."""
         return f"/{route}/{self.nonce}"
 
     def service(self, name: str, port: int = BACKEND_PORT, *, headless: bool = False) -> Manifest:
@@ -71,7 +76,7 @@ class RouteSet:
         }
 
     def manifest(self, route: str, service: str = "backend", port: int = BACKEND_PORT) -> Manifest:
-        # The path that is asked for comes last, so that the others cannot still be missing.
+        # The prober requests only the last path. Once that is served, the earlier ones are too.
         paths = [*(f"/{route}/{number}" for number in range(1, self.paths)), self.path(route)]
         kind = self._ingress if isinstance(self.parent, str) else self._http_route
         return {

@@ -4,7 +4,7 @@ from seatrial.model.codes import Code
 
 
 class IngressCode(Code):
-    """The codes that hold a test up come first, then those of a controller that fell short, then
+    """The codes that keep a test from starting come first, then those of a failed test, then
     the reasons why it could not be measured.
     """
 
@@ -17,17 +17,17 @@ class IngressCode(Code):
     """
 
     LISTENER_NOT_FOUND = "ListenerNotFound"
-    """No listener takes the routes' protocol and hosts, or admits HTTPRoutes from the test's
+    """No listener accepts the routes' protocol and hosts, or admits HTTPRoutes from the test's
     namespace.
 
     Effect: Held up.
-    Remedy: Fit `routes.tls`, `routes.domain` and `gatewayRef.sectionName` to one, or widen its
-    `allowedRoutes`.
+    Remedy: Set `routes.tls`, `routes.domain` and `gatewayRef.sectionName` to match a listener, or
+    widen its `allowedRoutes`.
     """
 
     LOAD_BALANCER_PER_ROUTE = "LoadBalancerPerRoute"
-    """The controller can buy a load balancer for each route, or the canaries got different
-    addresses.
+    """The controller can create a load balancer for each route, or the test's first two routes got
+    different addresses.
 
     Effect: Held up; Inconclusive in a run.
     Remedy: Test a class whose routes share their proxies. After a run, check that the load
@@ -35,46 +35,48 @@ class IngressCode(Code):
     """
 
     CERTIFICATE_PER_ROUTE = "CertificatePerRoute"
-    """A Traefik entry point has a certificate resolver and no `tls.domains`.
+    """A Traefik entry point has a certificate resolver and no `tls.domains`, so it would order a
+    certificate for each route.
 
     Effect: Held up.
-    Remedy: Name another in the route annotation
+    Remedy: Name another entry point in the route annotation
     `traefik.ingress.kubernetes.io/router.entrypoints`.
     """
 
     CONTROLLER_NOT_FOUND = "ControllerNotFound"
-    """No pod matches, the selector is invalid, or there is no profile to find the pods by.
+    """No pod matches, the selector is invalid, or Seatrial does not know this controller.
 
     Effect: Held up.
     Remedy: Set [`controller`](ingress-controllers.md#any-other-controller).
     """
 
     CONTROLLER_NOT_READY = "ControllerNotReady"
-    """A replica runs but is not Ready or has no address, or none runs.
+    """A replica of the controller is not Ready or has no IP address, or no replica is running.
 
     Effect: Held up.
     Remedy: Repair the controller.
     """
 
     TOO_MANY_REPLICAS = "TooManyReplicas"
-    """There are over 100.
+    """The controller has more than 100 replicas.
 
     Effect: Held up.
     Remedy: Set `controller.address`, or test a smaller install.
     """
 
     CANNOT_SCALE = "CannotScale"
-    """The pods are not of one Deployment, or a HorizontalPodAutoscaler sizes it.
+    """The controller's pods do not belong to one Deployment, or a HorizontalPodAutoscaler
+    scales it.
 
     Effect: Held up.
     Remedy: Remove `replicas` and `coldStart`, or the autoscaler.
     """
 
     CONTROLLER_NOT_RESTORED = "ControllerNotRestored"
-    """The runner lost the right to give the controller its size back.
+    """The runner lost the right to scale the controller back to its original size.
 
     Effect: A Warning, then held up.
-    Remedy: Grant `--scale-controller` again, or run the `kubectl scale` that it gives.
+    Remedy: Grant `--scale-controller` again, or run the `kubectl scale` command in the message.
     """
 
     NODE_PRESSURE = "NodePressure"
@@ -85,8 +87,8 @@ class IngressCode(Code):
     """
 
     NEVER_SERVED = "NeverServed"
-    """A replica lacked a route or a change after `propagationTimeout`. It names the replicas,
-    their answers, what an HTTPRoute's status objects, and the last good step.
+    """A replica still did not serve a route or a change after `propagationTimeout`. The message
+    has the replicas, their responses, any error in an HTTPRoute's status, and the last good step.
 
     Effect: Failed.
     Remedy: Read that replica's log. If it is only slow, raise `propagationTimeout`.
@@ -100,29 +102,29 @@ class IngressCode(Code):
     """
 
     NEAR_MEMORY_LIMIT = "NearMemoryLimit"
-    """A replica passed `guards.memoryPercent` of its limit.
+    """A replica used more than `guards.memoryPercent` of its memory limit.
 
     Effect: Failed.
     Remedy: Raise the limit, or plan for fewer routes.
     """
 
     CONTROLLER_RESTARTED = "ControllerRestarted"
-    """A replica's container ended, or its node evicted it. It tells an OOM kill from a liveness
-    kill.
+    """A replica's container ended, or its node evicted it. The message says whether it ran
+    out of memory or failed its liveness probe.
 
     Effect: Failed.
     Remedy: Check its memory limit and liveness probe.
     """
 
     CONTROLLER_LOST_READINESS = "ControllerLostReadiness"
-    """A replica left its Service, even if it still answers the prober.
+    """A replica stopped being Ready, and so left its Service, even if it still answers requests.
 
     Effect: Failed.
     Remedy: Check its Events, CPU and readiness probe.
     """
 
     READY_BEFORE_SERVING = "ReadyBeforeServing"
-    """The added replica was Ready while routes went unserved.
+    """The replica that `coldStart` added was Ready before it served every route.
 
     Effect: Failed.
     Remedy: Delay its readiness probe as `results.capacity` recommends.
@@ -163,7 +165,7 @@ class IngressCode(Code):
     """Something else deleted a route, its CRD or the backend's Service.
 
     Effect: Inconclusive.
-    Remedy: Keep whatever did that away from the namespace.
+    Remedy: Find out what deleted it, and stop that.
     """
 
     BACKEND_UNREACHABLE = "BackendUnreachable"
@@ -178,7 +180,7 @@ class IngressCode(Code):
     was deleted.
 
     Effect: Inconclusive.
-    Remedy: Make room for the replicas, or raise that timeout.
+    Remedy: Free capacity for the replicas, or raise that timeout.
     """
 
     PROBER_OVERLOADED = "ProberOverloaded"
@@ -190,7 +192,8 @@ class IngressCode(Code):
     """
 
     CONNECTIONS_DROPPED = "ConnectionsDropped"
-    """Held connections were cut, within any `thresholds.droppedConnections`.
+    """The controller closed long-lived connections. `thresholds.droppedConnections` is unset, or
+    was not exceeded.
 
     Effect: Warning.
     Remedy: Have clients reconnect, or let old workers drain for longer.
@@ -221,39 +224,39 @@ class IngressCode(Code):
     """A replica reported only good reloads, and left routes unserved.
 
     Effect: Warning.
-    Remedy: Do not take its log or metrics for proof.
+    Remedy: Do not rely on its log or metrics to tell whether routes are served.
     """
 
     RELOADS_NOT_OBSERVED = "ReloadsNotObserved"
-    """Some replica's reloads are unknown. It says why.
+    """Some replica's reloads are unknown. The message says why.
 
     Effect: Warning; Info with no way to see them.
-    Remedy: Go by `propagation`, or set `controller.reloadLog`.
+    Remedy: Use `propagation` instead, or set `controller.reloadLog`.
     """
 
     USAGE_NOT_OBSERVED = "UsageNotObserved"
-    """Some replica's memory is unknown, and so was not guarded.
+    """Some replica's memory is unknown, so the memory guard was not active.
 
     Effect: Warning.
     Remedy: Grant [`--read-usage`](ingress-controllers.md#memory-and-cpu).
     """
 
     REPLICA_NOT_PROBED = "ReplicaNotProbed"
-    """A replica was pending at the start, or came later.
+    """A replica got no requests, because it was Pending at the start or came later.
 
     Effect: Warning.
     Remedy: Run it again while the controller's size is steady.
     """
 
     NO_RELOADS = "NoReloads"
-    """The controller applies changes in place.
+    """The controller applies changes without reloading.
 
     Effect: Info.
-    Remedy: Go by `propagation`.
+    Remedy: Use `propagation` instead.
     """
 
     PROBED_BY_ADDRESS = "ProbedByAddress"
-    """Only a load balancer was asked.
+    """Requests went only to `controller.address`, so no replica was observed.
 
     Effect: Info.
     Remedy: Use `controller.selector` if you can.

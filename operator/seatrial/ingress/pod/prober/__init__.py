@@ -1,4 +1,5 @@
-"""The program that makes a run's changes, sends its traffic and reads the controller's metrics.
+"""The prober: the program that creates a scale test's routes and measures the ingress controller.
 
-It writes each route itself, so that both ends of every sample are on its one clock.
+It also sends background traffic and scrapes the controller's metrics. It writes each route itself,
+so that the start and the end of every sample are on the same clock.
 """

@@ -1,3 +1,5 @@
+"""The entry point of a scale test's prober pod. It runs one round and prints how that ended."""
+
 import asyncio
 import signal
 import sys
@@ -5,28 +7,29 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from seatrial.ingress.pod.orders import Orders
+from seatrial.ingress.pod.config import ProberConfig
 from seatrial.ingress.pod.prober.api import Api, in_cluster
 from seatrial.ingress.pod.prober.cold_start import time_cold_start
-from seatrial.ingress.pod.prober.meters import Meters
-from seatrial.ingress.pod.prober.oversight import Oversight
-from seatrial.ingress.pod.prober.rig import Rig
-from seatrial.ingress.pod.prober.study import study
+from seatrial.ingress.pod.prober.context import RoundContext
+from seatrial.ingress.pod.prober.monitors import Monitors
+from seatrial.ingress.pod.prober.scraper import Scraper
+from seatrial.ingress.pod.prober.steps import run_steps
 from seatrial.ingress.pod.prober.supervision import SupervisionCheck
 from seatrial.ingress.pod.prober.traffic import SteadyTraffic
 from seatrial.ingress.pod.prober.watch import watch_steady_route
 from seatrial.ingress.pod.prober.writer import Writer
-from seatrial.ingress.pod.records import Ended, Record, Stop, Stopped
+from seatrial.ingress.pod.records import Ended, ProberStopped, Record, StopReason
 from seatrial.inpod import emit
 from seatrial.kube.errors import Denied, KubeError, NoLogin, Refused
 from seatrial.runtime.stalls import Stalls, detecting_stalls
 
 
-async def ending_of(work: Awaitable[None]) -> Ended:
+async def run_to_end(work: Awaitable[None]) -> Ended:
+    """Await the work, and return the record that says why it ended."""
     ended = Ended()
     try:
         await work
-    except* (Stopped, KubeError) as problems:
+    except* (ProberStopped, KubeError) as problems:
         ended = _explained(problems)
     return ended
 
@@ -34,33 +37,42 @@ async def ending_of(work: Awaitable[None]) -> Ended:
 def _explained(problem: BaseException) -> Ended:
     if isinstance(problem, BaseExceptionGroup):
         return _explained(problem.exceptions[0])
-    if isinstance(problem, Stopped):
+    if isinstance(problem, ProberStopped):
         return problem.record
     if isinstance(problem, Denied):
-        return Ended(Stop.MISSING_GRANT, str(problem)[:600])
-    if isinstance(problem, NoLogin):  # a new ServiceAccount of that name does not revive it
-        return Ended(Stop.MISSING_GRANT, "its token is void, as after the grant was revoked")
-    stop = Stop.REQUEST_REFUSED if isinstance(problem, Refused) else Stop.API_UNAVAILABLE
+        return Ended(StopReason.MISSING_GRANT, str(problem)[:600])
+    # A token stays invalid even if its ServiceAccount is created again.
+    if isinstance(problem, NoLogin):
+        return Ended(
+            StopReason.MISSING_GRANT, "its token is no longer valid, as when the grant was revoked"
+        )
+    stop = (
+        StopReason.REQUEST_REFUSED if isinstance(problem, Refused) else StopReason.API_UNAVAILABLE
+    )
     return Ended(stop, f"A request of the prober failed: {str(problem)[:600]}")
 
 
 async def probe(
-    orders: Orders, api: Api, writer: Writer, stalls: Stalls, report: Callable[[Record], None]
+    config: ProberConfig, api: Api, writer: Writer, stalls: Stalls, report: Callable[[Record], None]
 ) -> None:
-    meters, watch = Meters(orders.meters, api, report), watch_steady_route(api, orders.routes)
-    traffic = SteadyTraffic(orders, stalls, report)
-    oversight = Oversight(orders, meters, watch, traffic, SupervisionCheck(api, orders.test))
-    if where := orders.newcomer:
-        await oversight.run_under_traffic(partial(time_cold_start, orders, where, api, report))
+    """Time a cold start or run the steps, as the configuration says, with the monitors active."""
+    scraper, watch = (
+        Scraper(config.scrape_targets, api, report),
+        watch_steady_route(api, config.routes),
+    )
+    traffic = SteadyTraffic(config, stalls, report)
+    monitors = Monitors(config, scraper, watch, traffic, SupervisionCheck(api, config.test))
+    if target := config.cold_start:
+        await monitors.run_under_traffic(partial(time_cold_start, config, target, api, report))
     else:
-        rig = Rig(orders, writer, watch, report)
-        await oversight.run(partial(study, rig, meters, traffic, stalls))
+        context = RoundContext(config, writer, watch, report)
+        await monitors.run(partial(run_steps, context, scraper, traffic, stalls))
 
 
-async def main(orders: Orders) -> None:
+async def main(config: ProberConfig) -> None:
     async with in_cluster() as api, detecting_stalls() as stalls:
-        writer = Writer(api, orders.routes, orders.writes_per_second, emit)
-        task = asyncio.create_task(ending_of(probe(orders, api, writer, stalls, emit)))
+        writer = Writer(api, config.routes, config.writes_per_second, emit)
+        task = asyncio.create_task(run_to_end(probe(config, api, writer, stalls, emit)))
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         try:
             with suppress(asyncio.CancelledError):
@@ -70,4 +82,4 @@ async def main(orders: Orders) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Orders.from_argument(sys.argv[1])))
+    asyncio.run(main(ProberConfig.from_argument(sys.argv[1])))

@@ -1,4 +1,7 @@
-"""The prober's own small client, with which it acts as the runner."""
+"""A minimal Kubernetes API client for the prober pod, which uses the pod's ServiceAccount token.
+
+The operator's client would take too much of the pod's memory and start-up time.
+"""
 
 import itertools
 import json
@@ -28,9 +31,10 @@ _RETRYING = tenacity.AsyncRetrying(
     stop=tenacity.stop_after_delay(90),
     reraise=True,
 )
-# An API server that has just started denies everything until it has read its roles.
+# Retry a few 403s: an API server that has just started denies everything until it has loaded RBAC.
 _MAX_DENIALS = 5
-# It also answers 401 while it cannot look an account up. For longer, the account is gone.
+# Retry 401s for this long: the API server also sends them while it cannot look up a ServiceAccount.
+# If they last longer, the account is gone.
 _NO_LOGIN_SECONDS = 20
 
 
@@ -56,7 +60,10 @@ class Api:
     async def watch(
         self, path: str, selectors: Mapping[str, str], seconds: int
     ) -> AsyncIterator[AsyncIterator[Manifest]]:
-        """An event for each object as it is, and then for each change, for that long."""
+        """Watch for `seconds`.
+
+        The stream has an event for each existing object, then the changes.
+        """
         params = {**selectors, "watch": "true", "timeoutSeconds": seconds}
         limit = aiohttp.ClientTimeout(total=seconds + 10)
         options = {"params": params, "headers": self.headers, "timeout": limit}
@@ -87,10 +94,10 @@ def _parsed(text: bytes) -> Manifest:
 
 
 async def retried(send: Callable[[], Awaitable[Manifest]]) -> Manifest:
-    """Tries again after whatever may pass by itself."""
+    """Call `send`, and retry it after transient errors."""
     denials, refused_since = itertools.count(1), math.inf
 
-    def may_pass(problem: BaseException) -> bool:
+    def is_transient(problem: BaseException) -> bool:
         nonlocal refused_since
         if isinstance(problem, NoLogin):
             refused_since = min(refused_since, time.monotonic())
@@ -101,11 +108,12 @@ async def retried(send: Callable[[], Awaitable[Manifest]]) -> Manifest:
         return raced_for_a_quota or isinstance(problem, Unavailable)
 
     try:
-        return await send()  # without the retrier, whose cost would show at full speed
+        # The first attempt bypasses tenacity, whose overhead shows at thousands of writes a second.
+        return await send()
     except KubeError as problem:
-        if not may_pass(problem):
+        if not is_transient(problem):
             raise
-    async for attempt in _RETRYING.copy(retry=tenacity.retry_if_exception(may_pass)):
+    async for attempt in _RETRYING.copy(retry=tenacity.retry_if_exception(is_transient)):
         with attempt:
             reply = await send()
     return reply
@@ -113,7 +121,10 @@ async def retried(send: Callable[[], Awaitable[Manifest]]) -> Manifest:
 
 @lru_cache(maxsize=1)
 def _token(_second: int) -> str:
-    """Read again in each second, since the kubelet renews it."""
+    """Read the token at most once a second.
+
+    It cannot be read just once, as the kubelet rotates it.
+    """
     return (_ACCOUNT / "token").read_text()
 
 
@@ -121,7 +132,8 @@ def _token(_second: int) -> str:
 async def in_cluster() -> AsyncIterator[Api]:
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ["KUBERNETES_SERVICE_PORT"])
     trust = ssl.create_default_context(cafile=_ACCOUNT / "ca.crt")
-    trust.verify_flags &= ~ssl.VERIFY_X509_STRICT  # as kubectl, for the CAs of older clusters
+    # Like kubectl, accept the CA certificates of older clusters, which fail the strict checks.
+    trust.verify_flags &= ~ssl.VERIFY_X509_STRICT
     async with aiohttp.ClientSession(
         URL.build(scheme="https", host=host, port=port),
         connector=aiohttp.TCPConnector(ssl=trust),

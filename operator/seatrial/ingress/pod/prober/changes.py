@@ -1,4 +1,8 @@
-"""Timing single changes, and taking again those that something but the controller may have held."""
+"""Times how long the ingress controller takes to serve the creation, update or deletion of one
+route.
+
+A sample is taken again if the prober or the API server may have delayed it.
+"""
 
 import asyncio
 import itertools
@@ -6,12 +10,12 @@ import random
 import time
 from collections import Counter
 
-from seatrial.ingress.pod.prober.asking import SERVED, UPDATED, spoilt
-from seatrial.ingress.pod.prober.held import HeldConnections
-from seatrial.ingress.pod.prober.rig import Rig
-from seatrial.ingress.pod.prober.serving import Poll, unserved
+from seatrial.ingress.pod.prober.context import RoundContext
+from seatrial.ingress.pod.prober.held_connections import HeldConnections
+from seatrial.ingress.pod.prober.http_request import SERVED, UPDATED, is_distorted
+from seatrial.ingress.pod.prober.propagation import PollResult, unserved
 from seatrial.ingress.pod.prober.writer import Write
-from seatrial.ingress.pod.records import Retaken, Sample, Stop, Stopped, ms
+from seatrial.ingress.pod.records import ProberStopped, Retaken, Sample, StopReason, ms
 from seatrial.runtime.stalls import Stalls
 
 _MIN_SPREAD_SECONDS, _MAX_SPREAD_SECONDS = 1.0, 10.0
@@ -19,87 +23,104 @@ _MAX_RETAKES_IN_A_ROW = 5
 _WATCH_SECONDS = 15
 
 
-class Changes:
-    def __init__(self, rig: Rig, absent: list[str], held: HeldConnections, stalls: Stalls) -> None:
-        """`absent` has what each replica answers for a route that does not exist."""
-        self._rig, self._absent, self._held, self._stalls = rig, absent, held, stalls
+class ChangeTimer:
+    def __init__(
+        self, context: RoundContext, absent: list[str], connections: HeldConnections, stalls: Stalls
+    ) -> None:
+        """`absent` holds each replica's response for a route that does not exist."""
+        self._rig, self._absent, self._connections, self._stalls = (
+            context,
+            absent,
+            connections,
+            stalls,
+        )
         self._uids: dict[str, str] = {}
-        """Of the timed routes that still exist."""
+        """The UIDs of the timed routes that still exist, by name."""
         self._numbers = itertools.count()
         self._spread = _MIN_SPREAD_SECONDS
 
     async def take_samples(self) -> None:
-        """Those of one step."""
-        orders, self._spread = self._rig.orders, _MIN_SPREAD_SECONDS
-        owed, retakes = Counter(dict.fromkeys(orders.changes, orders.samples)), 0
-        while wanted := +owed:
-            await self._rig.watch.opens(_WATCH_SECONDS)  # until then no change would count
-            taken, trouble = await self._live_one_route(set(wanted))
-            owed.subtract(taken)
+        """Time all the changes of one step."""
+        config, self._spread = self._rig.config, _MIN_SPREAD_SECONDS
+        remaining, retakes = Counter(dict.fromkeys(config.changes, config.samples)), 0
+        while wanted := +remaining:
+            # A sample that is taken while the watch is disconnected would be thrown away.
+            await self._rig.watch.wait_until_open(_WATCH_SECONDS)
+            taken, last_error = await self._time_one_route(set(wanted))
+            remaining.subtract(taken)
             retakes = 0 if taken else retakes + 1
-            if trouble and retakes > _MAX_RETAKES_IN_A_ROW:
-                raise trouble
+            if last_error and retakes > _MAX_RETAKES_IN_A_ROW:
+                raise last_error
 
     async def remove_routes(self) -> None:
         while self._uids:
             await self._rig.writer.delete(*self._uids.popitem())
 
-    async def _live_one_route(self, wanted: set[str]) -> tuple[list[str], Stopped | None]:
-        """Creates a route, and goes on as `wanted` asks. Gives the changes that could be timed."""
-        rig, answers = self._rig, self._absent
-        route = f"change-{rig.orders.round}-{next(self._numbers)}"
-        service = await rig.service_for(route)
-        taken, trouble = [], None
+    async def _time_one_route(self, wanted: set[str]) -> tuple[list[str], ProberStopped | None]:
+        """Create a route, then update and delete it if those changes are `wanted`.
+
+        Return the kinds of change that gave a valid sample, and the error for the last that did
+        not.
+        """
+        context, answers = self._rig, self._absent
+        route = f"change-{context.config.round}-{next(self._numbers)}"
+        service = await context.service_for(route)
+        taken, last_error = [], None
         for change in ("Create", *(kind for kind in ("Update", "Delete") if kind in wanted)):
-            # Pauses as long as a change takes keep samples from locking onto a controller's timer.
+            # Many controllers apply changes on a timer. A random pause, up to the duration of a
+            # change, keeps the samples from always hitting the same point of that timer.
             await asyncio.sleep(random.uniform(0, self._spread))
-            with self._held.changing():
+            with self._connections.changing():
                 write, after = await self._write(change, route, service)
-                polls = await rig.poll(route, write.sent, answers, after)
+                polls = await context.poll(route, write.sent, answers, after)
             seconds, missing, answers = time.monotonic() - write.sent, unserved(polls), after
             self._spread = min(max(self._spread, seconds), _MAX_SPREAD_SECONDS)
-            if excuse := rig.excuse(missing):
-                raise excuse
-            # Never served is so, whichever try counted.
-            spoiler = None if missing else self._spoiler(write, seconds)
-            if change in wanted and spoiler:
-                rig.report(Retaken())
-                trouble = spoiler
+            if external_cause := context.external_cause(missing):
+                raise external_cause
+            # A change that was never served is a valid result, even if its write was retried.
+            error = None if missing else self._why_unreliable(write, seconds)
+            if change in wanted and error:
+                context.report(Retaken())
+                last_error = error
             elif change in wanted:
-                rig.report(_sample(change, route, write, polls))
+                context.report(_sample(change, route, write, polls))
                 taken.append(change)
             if missing:
-                raise await rig.gave_up(Stop.NEVER_SERVED, missing)
-            if not write.retried:  # or what was served may have been an earlier try
-                rig.note_served(write)
-        return taken, trouble
+                raise await context.unserved_error(StopReason.NEVER_SERVED, missing)
+            # After a retry, the controller may have served an earlier attempt, from before an
+            # outage.
+            if not write.retried:
+                context.record_served(write)
+        return taken, last_error
 
     async def _write(self, change: str, route: str, service: str) -> tuple[Write, list[str]]:
-        """Also gives what each replica is then to answer."""
-        writer, everywhere = self._rig.writer, self._rig.everywhere
+        """Write the change. Also return the response that each replica should give afterwards."""
+        writer, for_each_replica = self._rig.writer, self._rig.for_each_replica
         if change == "Create":
             write = await writer.create(route, service)
             self._uids[route] = write.uid
-            return write, everywhere(SERVED)
+            return write, for_each_replica(SERVED)
         if change == "Update":
-            return await writer.update(route, self._uids[route]), everywhere(UPDATED)
+            return await writer.update(route, self._uids[route]), for_each_replica(UPDATED)
         return await writer.delete(route, self._uids.pop(route)), self._absent
 
-    def _spoiler(self, write: Write, seconds: float) -> Stopped | None:
-        """What ends the run, should such changes keep coming."""
+    def _why_unreliable(self, write: Write, seconds: float) -> ProberStopped | None:
+        """Return why a sample is unreliable, as the error to raise if that keeps happening."""
         evidence = (
-            f"{1 + _MAX_RETAKES_IN_A_ROW} changes in a row could not be timed, the last since"
+            f"{1 + _MAX_RETAKES_IN_A_ROW} changes in a row could not be timed, the last because"
         )
         if write.retried:
-            return Stopped(Stop.API_UNAVAILABLE, f"{evidence} its write failed.")
-        if self._rig.after_an_outage:
-            return Stopped(Stop.API_UNAVAILABLE, f"{evidence} the prober's watch broke.")
-        if spoilt(self._stalls, write.sent, seconds):
-            return Stopped(Stop.PROBER_OVERLOADED, f"{evidence} the prober stalled.")
+            return ProberStopped(StopReason.API_UNAVAILABLE, f"{evidence} its write failed.")
+        if self._rig.controller_may_be_disconnected:
+            return ProberStopped(
+                StopReason.API_UNAVAILABLE, f"{evidence} the prober's watch broke."
+            )
+        if is_distorted(self._stalls, write.sent, seconds):
+            return ProberStopped(StopReason.PROBER_OVERLOADED, f"{evidence} the prober stalled.")
         return None
 
 
-def _sample(change: str, route: str, write: Write, polls: list[Poll]) -> Sample:
+def _sample(change: str, route: str, write: Write, polls: list[PollResult]) -> Sample:
     now = time.monotonic()
     return Sample(
         admission_ms=ms(write.acknowledged - write.sent),

@@ -7,10 +7,10 @@ its own IngressScaleTest, in whose status the operator writes a heartbeat.
 
 import asyncio
 
-from seatrial.ingress.pod.orders import ScaleTestReference
+from seatrial.ingress.pod.config import ScaleTestReference
 from seatrial.ingress.pod.prober.api import Api
 from seatrial.ingress.pod.prober.watch import Watch, is_set_within
-from seatrial.ingress.pod.records import Stop, Stopped
+from seatrial.ingress.pod.records import ProberStopped, StopReason
 from seatrial.ingress.pod.routes import Manifest
 
 _HEARTBEAT_TIMEOUT_SECONDS = 30
@@ -31,8 +31,8 @@ class SupervisionCheck:
             tasks.create_task(self._watch.run())
             while await is_set_within(_HEARTBEAT_TIMEOUT_SECONDS, self._new_heartbeat):
                 self._new_heartbeat.clear()
-            raise self._watch.error or Stopped(
-                Stop.INTERRUPTED,
+            raise self._watch.error or ProberStopped(
+                StopReason.INTERRUPTED,
                 "The prober stopped because it saw no heartbeat from the operator for"
                 f" {_HEARTBEAT_TIMEOUT_SECONDS} s.",
             )
@@ -40,9 +40,13 @@ class SupervisionCheck:
     def _on_event(self, event: str, test: Manifest) -> None:
         metadata = test["metadata"]
         if event == "DELETED" or "deletionTimestamp" in metadata or metadata["uid"] != self._uid:
-            raise Stopped(Stop.INTERRUPTED, "The prober stopped because the test was deleted.")
+            raise ProberStopped(
+                StopReason.INTERRUPTED, "The prober stopped because the test was deleted."
+            )
         if test.get("spec", {}).get("suspend"):
-            raise Stopped(Stop.INTERRUPTED, "The prober stopped because the test was suspended.")
+            raise ProberStopped(
+                StopReason.INTERRUPTED, "The prober stopped because the test was suspended."
+            )
         self.confirmed.set()
         # Only a change of the timestamp counts, because the operator's clock may differ from ours.
         heartbeat = test.get("status", {}).get("heartbeatAt")

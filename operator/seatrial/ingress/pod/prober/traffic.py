@@ -1,4 +1,8 @@
-"""Steady traffic: requests on a fixed schedule, none of which waits for another."""
+"""Sends a scale test's background traffic, which shows whether route changes disturb other routes.
+
+The requests go to one route that never changes. They follow a fixed schedule and never wait for
+each other, so a stalled controller fails as many of them as it would for real clients.
+"""
 
 import asyncio
 import itertools
@@ -6,31 +10,48 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 
-from seatrial.ingress.pod.orders import Orders, Replica
-from seatrial.ingress.pod.prober.asking import OWN_FAULT, SERVED, ask, spoilt
-from seatrial.ingress.pod.records import TIMEOUT, Stop, Stopped, Tally, bucket_ms, ms
+from seatrial.ingress.pod.config import ProberConfig, Replica
+from seatrial.ingress.pod.prober.http_request import (
+    PROBER_EXHAUSTED,
+    SERVED,
+    is_distorted,
+    send_request,
+)
+from seatrial.ingress.pod.records import (
+    TIMEOUT,
+    ProberStopped,
+    StopReason,
+    TrafficCounts,
+    bucket_ms,
+    ms,
+)
 from seatrial.ingress.pod.routes import STEADY
 from seatrial.runtime.stalls import Stalls
 
 _MAX_LATE_SECONDS = 0.25
-_TALLY_SECONDS = 2
+_REPORT_SECONDS = 2
 # The run stops once half of a replica's latest requests have failed.
 _GUARD_SECONDS = 10
 _GUARD_MIN_REQUESTS = 6
 
 
 class SteadyTraffic:
-    def __init__(self, orders: Orders, stalls: Stalls, report: Callable[[Tally], None]) -> None:
-        self._orders, self._stalls, self._report = orders, stalls, report
-        self._tally = Tally()
+    def __init__(
+        self, config: ProberConfig, stalls: Stalls, report: Callable[[TrafficCounts], None]
+    ) -> None:
+        self._orders, self._stalls, self._report = config, stalls, report
+        self._counts = TrafficCounts()
         self._stopping = False
-        share = orders.requests_per_second * _GUARD_SECONDS // len(orders.replicas)
+        share = config.requests_per_second * _GUARD_SECONDS // len(config.replicas)
         self._window = max(share, _GUARD_MIN_REQUESTS)
-        self._latest = {each: deque[str](maxlen=self._window) for each in orders.replicas}
+        self._latest = {each: deque[str](maxlen=self._window) for each in config.replicas}
         self._last_good: dict[Replica, float] = {}
 
     async def run(self) -> None:
-        """Until `stop`, and then until every request has ended. Raises Stopped at the guard."""
+        """Send requests until `stop` is called, and wait for the last ones.
+
+        Raise ProberStopped, in a group, if too many fail.
+        """
         rate, began = self._orders.requests_per_second, time.monotonic()
         async with asyncio.TaskGroup() as requests:
             for number, replica in enumerate(itertools.cycle(self._orders.replicas)):
@@ -39,37 +60,39 @@ class SteadyTraffic:
                 if self._stopping:
                     return
                 if time.monotonic() - due > _MAX_LATE_SECONDS:
-                    self._tally.skipped += 1  # catching up would be a burst
+                    # The prober is late. Skip the request, because catching up would send a burst.
+                    self._counts.skipped += 1
                 else:
                     requests.create_task(self._request(replica))
-                if (number + 1) % (rate * _TALLY_SECONDS) == 0:
+                if (number + 1) % (rate * _REPORT_SECONDS) == 0:
                     self.flush()
 
     def stop(self) -> None:
         self._stopping = True
 
-    def add(self, tally: Tally) -> None:
-        self._tally.add(tally)
+    def add(self, counts: TrafficCounts) -> None:
+        self._counts.add(counts)
 
     def flush(self) -> None:
-        tally, self._tally = self._tally, Tally()
-        if tally != Tally():
-            self._report(tally)
+        """Report the counts since the last flush."""
+        counts, self._counts = self._counts, TrafficCounts()
+        if counts != TrafficCounts():
+            self._report(counts)
 
     async def _request(self, replica: Replica) -> None:
         sent = time.monotonic()
         self._last_good.setdefault(replica, sent)
-        answer = await ask(self._orders.routes, replica, STEADY)
+        answer = await send_request(self._orders.routes, replica, STEADY)
         ended = time.monotonic()
-        mistimed = spoilt(self._stalls, sent, ended - sent)
-        if answer == OWN_FAULT or (answer == TIMEOUT and mistimed):
-            self._tally.skipped += 1
+        is_unreliable = is_distorted(self._stalls, sent, ended - sent)
+        if answer == PROBER_EXHAUSTED or (answer == TIMEOUT and is_unreliable):
+            self._counts.skipped += 1
             return
-        since, one = self._last_good[replica], judged(replica, answer)
+        since, one = self._last_good[replica], count_request(replica, answer)
         one.longest_gap_ms = ms(ended - since - self._stalls.lost_since(since))
         if answer == SERVED:
             self._last_good[replica] = ended
-            one.latencies_ms = {} if mistimed else {bucket_ms(ended - sent): 1}
+            one.latencies_ms = {} if is_unreliable else {bucket_ms(ended - sent): 1}
         self.add(one)
         if self._orders.stop_on_failing_traffic:
             self._guard(replica, answer)
@@ -81,14 +104,15 @@ class SteadyTraffic:
             return
         causes = Counter(each for each in latest if each != SERVED)
         if causes.total() * 2 >= self._window:
-            raise Stopped(
-                Stop.TRAFFIC_FAILING,
+            raise ProberStopped(
+                StopReason.TRAFFIC_FAILING,
                 f"{causes.total()} of the last {len(latest)} requests to {replica.name} failed,"
                 f" most with {causes.most_common(1)[0][0]}.",
             )
 
 
-def judged(replica: Replica, answer: str) -> Tally:
+def count_request(replica: Replica, answer: str) -> TrafficCounts:
+    """Return the counts for a single request with this result."""
     if answer == SERVED:
-        return Tally(requests=1)
-    return Tally(requests=1, by_cause={answer: 1}, by_replica={replica.name: 1})
+        return TrafficCounts(requests=1)
+    return TrafficCounts(requests=1, by_cause={answer: 1}, by_replica={replica.name: 1})

@@ -1,4 +1,4 @@
-"""A watch that resumes itself, and knows when it was broken."""
+"""A Kubernetes watch for the prober pod. It reconnects, and remembers when it was disconnected."""
 
 import asyncio
 import math
@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from seatrial.ingress.pod.prober.api import Api
-from seatrial.ingress.pod.records import Stop, Stopped
+from seatrial.ingress.pod.records import ProberStopped, StopReason
 from seatrial.ingress.pod.routes import STEADY, Manifest, RouteSet
 from seatrial.kube.errors import KubeError
 
-_SECONDS = 50  # a load balancer may cut a connection that is idle for a minute
+# Each watch request lasts this long, because a load balancer may cut a connection after an idle
+# minute.
+_SECONDS = 50
 _PAUSE_SECONDS = 1.0
 
 
@@ -21,44 +23,48 @@ class Watch:
         api: Api,
         path: str,
         selectors: Mapping[str, str],
-        see: Callable[[str, Manifest], None],
+        on_event: Callable[[str, Manifest], None],
     ) -> None:
-        """`see` gets the type and the object of each event."""
-        self._api, self._path, self._selectors, self._see = api, path, selectors, see
+        """`on_event` is called with the type and the object of each event."""
+        self._api, self._path, self._selectors, self._on_event = api, path, selectors, on_event
         self.error: KubeError | None = None
         """Why the watch is disconnected, if its last request failed."""
-        self._broken_until = -math.inf
+        self._disconnected_until = -math.inf
         self._open = asyncio.Event()
 
-    def broke_since(self, moment: float) -> bool:
-        return self._broken_until >= moment
+    def disconnected_since(self, moment: float) -> bool:
+        """Whether the watch has been disconnected at any time since that monotonic time."""
+        return self._disconnected_until >= moment
 
-    async def opens(self, seconds: float) -> bool:
-        """Whether it is open within that time."""
+    async def wait_until_open(self, seconds: float) -> bool:
+        """Wait up to `seconds` for the watch to be connected, and return whether it is."""
         return await is_set_within(seconds, self._open)
 
     async def run(self) -> None:
-        """Until cancelled, or until `see` raises."""
+        """Watch until cancelled, or until `on_event` raises."""
         while True:
             due = time.monotonic() + _SECONDS - 1
             try:
                 await self._follow()
-                if time.monotonic() >= due:  # a server that shuts down ends it early
+                # A watch that ends on time is simply renewed. An early end counts as a
+                # disconnection.
+                if time.monotonic() >= due:
                     continue
             except KubeError as problem:
                 self.error = problem
-            self._broken_until = math.inf
+            self._disconnected_until = math.inf
             self._open.clear()
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _follow(self) -> None:
         async with self._api.watch(self._path, self._selectors, _SECONDS) as events:
-            self._broken_until = min(self._broken_until, time.monotonic())
+            self._disconnected_until = min(self._disconnected_until, time.monotonic())
             self.error = None
             self._open.set()
             async for event in events:
-                if event["type"] != "ERROR":  # after which the server ends the watch
-                    self._see(event["type"], event["object"])
+                # An ERROR event needs no handling, because the server ends the watch after it.
+                if event["type"] != "ERROR":
+                    self._on_event(event["type"], event["object"])
 
 
 async def is_set_within(seconds: float, event: asyncio.Event) -> bool:
@@ -69,11 +75,15 @@ async def is_set_within(seconds: float, event: asyncio.Event) -> bool:
 
 
 def watch_steady_route(api: Api, routes: RouteSet) -> Watch:
-    """The controller learns of routes through a watch too, so a break of this one excuses it."""
+    """Return a watch that stops the prober if someone deletes the route that gets the traffic.
+
+    It also reveals outages of the API server. When this watch breaks, the controller's own watch
+    has probably broken too, so a slow change is not the controller's fault.
+    """
     name = routes.object_name(STEADY)
 
-    def see(event: str, _: Manifest) -> None:
+    def on_event(event: str, _: Manifest) -> None:
         if event == "DELETED":
-            raise Stopped(Stop.ROUTE_LOST, f"Something else deleted the route {name}.")
+            raise ProberStopped(StopReason.ROUTE_LOST, f"Something else deleted the route {name}.")
 
-    return Watch(api, routes.collection, {"fieldSelector": f"metadata.name={name}"}, see)
+    return Watch(api, routes.collection, {"fieldSelector": f"metadata.name={name}"}, on_event)

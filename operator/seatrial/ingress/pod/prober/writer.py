@@ -1,4 +1,7 @@
-"""Writing routes at a pace that the API server agrees with."""
+"""Creates, updates and deletes a scale test's routes, at a limited rate.
+
+When the API server is overloaded or unreachable, all writes pause and the failed one is retried.
+"""
 
 import asyncio
 import time
@@ -13,19 +16,23 @@ from seatrial.ingress.pod.routes import RUN_LABEL, UPDATED_PORT, Manifest, Route
 from seatrial.kube.errors import AlreadyExists, Conflict, NotFound, Unavailable
 from seatrial.runtime.rate_limits import RateLimiter
 
-# How the API server words a webhook that gave no answer, and one that answered with an error.
+# The API server's error texts for a webhook that did not answer, and for one that returned an
+# error.
 _WEBHOOK_FAILURES = ("failed calling webhook", "admission webhook")
 _PAUSE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Write:
+    """A successful write, with its times on the monotonic clock."""
+
     uid: str
     sent: float
-    """When the last try was sent."""
+    """When the last attempt was sent."""
     acknowledged: float
     retried: bool
-    """If so, an earlier try may have taken effect, and no time can be counted from `sent`."""
+    """If true, an earlier attempt may have taken effect, so the change cannot be timed from
+    `sent`."""
 
 
 class Writer:
@@ -34,13 +41,16 @@ class Writer:
     ) -> None:
         self._api, self._routes, self._report = api, routes, report
         self._pace = RateLimiter(per_second)
-        self._under_way: set[asyncio.Task[Manifest]] = set()
+        self._in_flight: set[asyncio.Task[Manifest]] = set()
 
     async def create(self, route: str, service: str = "backend") -> Write:
         return await self._post(self._routes.collection, self._routes.manifest(route, service))
 
     async def create_service(self, route: str) -> None:
-        """Headless, or thousands would use up the cluster's addresses and burden every node."""
+        """Create a headless Service.
+
+        Thousands of cluster IPs would exhaust the Service range, and add rules on every node.
+        """
         path = f"/api/v1/namespaces/{self._routes.namespace}/services"
         await self._post(path, self._routes.service(route, headless=True))
 
@@ -57,17 +67,18 @@ class Writer:
         try:
             await self._call("DELETE", self._path(route), {"preconditions": {"uid": uid}}, tries)
         except (NotFound, Conflict):
-            # Even at our first try, since aiohttp repeats a DELETE whose connection was cut.
+            # An earlier attempt deleted it. That can be so even on our first call, because aiohttp
+            # repeats a DELETE whose connection was cut.
             return replace(_ended(uid, tries), retried=True)
         return _ended(uid, tries)
 
     async def addresses(self, route: str) -> set[str]:
-        """Of the load balancer that an Ingress's status names."""
+        """Return the load balancer addresses in an Ingress's status."""
         entries = (await self._status(route)).get("loadBalancer", {}).get("ingress", [])
         return {each[key] for each in entries for key in ("ip", "hostname") if key in each}
 
-    async def objection(self, route: str) -> str:
-        """What an HTTPRoute's status holds against it, if anything."""
+    async def rejection_reason(self, route: str) -> str:
+        """Return the reason why an HTTPRoute's status rejects it, or an empty string."""
         for parent in (await self._status(route)).get("parents", []):
             for each in parent.get("conditions", []):
                 if each["type"] in ("Accepted", "ResolvedRefs") and each["status"] == "False":
@@ -75,8 +86,11 @@ class Writer:
         return ""
 
     async def drain(self) -> None:
-        """A write that is abandoned halfway could land after the sweep has looked."""
-        await asyncio.gather(*self._under_way, return_exceptions=True)
+        """Wait for writes in flight.
+
+        Otherwise one could create a route after the cleanup is done.
+        """
+        await asyncio.gather(*self._in_flight, return_exceptions=True)
 
     async def _status(self, route: str) -> Manifest:
         with suppress(NotFound):
@@ -94,21 +108,22 @@ class Writer:
             created = await self._call(
                 "GET", f"{collection}/{manifest['metadata']['name']}", None, []
             )
-            # It is ours, from a try whose reply was lost, only if it has this run's random label.
+            # If it has this run's random label, an earlier attempt created it and the response was
+            # lost. Otherwise it is someone else's.
             if created["metadata"].get("labels", {}).get(RUN_LABEL) != self._routes.nonce:
                 raise
         return _ended(created["metadata"]["uid"], tries)
 
     async def _call(self, method: str, path: str, body: object, tries: list[float]) -> Manifest:
-        """Adds to `tries` when each try was sent."""
+        """Send a request with retries, and append the time of each attempt to `tries`."""
         return await retried(partial(self._send, method, path, body, tries))
 
     async def _send(self, method: str, path: str, body: object, tries: list[float]) -> Manifest:
         await self._pace.wait()
         tries.append(time.monotonic())
         task = asyncio.create_task(self._api.send(method, path, body))
-        self._under_way.add(task)
-        task.add_done_callback(self._under_way.discard)
+        self._in_flight.add(task)
+        task.add_done_callback(self._in_flight.discard)
         try:
             return await asyncio.shield(task)
         except Unavailable as problem:

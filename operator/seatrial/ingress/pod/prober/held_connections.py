@@ -1,4 +1,8 @@
-"""Connections that stay open through the changes: WebSockets, and keep-alive connections."""
+"""Keeps WebSockets and keep-alive connections open through the ingress controller during a scale
+test.
+
+It counts those that the controller drops, and how long after a route change that happens.
+"""
 
 import asyncio
 import time
@@ -8,35 +12,38 @@ from contextlib import closing, contextmanager, suppress
 import aiohttp
 from yarl import URL
 
-from seatrial.ingress.pod.orders import Orders, Replica
-from seatrial.ingress.pod.prober.asking import (
+from seatrial.ingress.pod.config import ProberConfig, Replica
+from seatrial.ingress.pod.prober.http_request import (
     ANY_CERTIFICATE,
     REQUEST_SECONDS,
     RESET,
     SERVED,
     connect,
     exchange,
-    spoilt,
+    is_distorted,
 )
-from seatrial.ingress.pod.prober.traffic import judged
-from seatrial.ingress.pod.records import Tally, bucket_ms, ms
+from seatrial.ingress.pod.prober.traffic import count_request
+from seatrial.ingress.pod.records import TrafficCounts, bucket_ms, ms
 from seatrial.ingress.pod.routes import STEADY, token
 from seatrial.runtime.stalls import Stalls
 
-_BEAT_SECONDS = 1  # or a proxy's idle timeout would look like a reload's doing
+# Each connection is used this often. Otherwise a proxy's idle timeout would be blamed on a reload.
+_PING_SECONDS = 1
 _SILENCE_SECONDS = 30
 
 
 class HeldConnections:
-    def __init__(self, orders: Orders, stalls: Stalls, tally: Callable[[Tally], None]) -> None:
-        self._orders, self._stalls, self._tally = orders, stalls, tally
+    def __init__(
+        self, config: ProberConfig, stalls: Stalls, add_counts: Callable[[TrafficCounts], None]
+    ) -> None:
+        self._orders, self._stalls, self._add_counts = config, stalls, add_counts
         self._first_change: dict[int, float | None] = {}
-        """For each open connection, when the first change in its life was written."""
+        """For each open connection, the time of the first route change since it was opened."""
         self._changing = False
 
     @contextmanager
     def changing(self) -> Iterator[None]:
-        """Routes change during this block, also for connections that are opened meanwhile."""
+        """Mark a block that changes routes. It also applies to connections opened during it."""
         now, self._changing = time.monotonic(), True
         self._first_change = {number: at or now for number, at in self._first_change.items()}
         try:
@@ -45,7 +52,7 @@ class HeldConnections:
             self._changing = False
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Hold the connections until cancelled, and reopen each one that closes."""
         connector = aiohttp.TCPConnector(limit=0, ssl=ANY_CERTIFICATE)
         async with aiohttp.ClientSession(connector=connector) as http, asyncio.TaskGroup() as tasks:
             for number in range(self._orders.held_connections):
@@ -54,14 +61,14 @@ class HeldConnections:
     async def _keep_holding(self, http: aiohttp.ClientSession, number: int) -> None:
         replica = self._orders.replicas[number // 2 % len(self._orders.replicas)]
         while True:
-            # Whether new connections can be made is for the steady traffic to judge.
+            # Ignore a failure to connect: the background traffic already counts those.
             with suppress(OSError, aiohttp.ClientError):
                 if number % 2:
                     await self._hold_keep_alive(number, replica)
                 else:
                     await self._hold_websocket(http, number, replica)
             self._first_change.pop(number, None)
-            await asyncio.sleep(_BEAT_SECONDS)
+            await asyncio.sleep(_PING_SECONDS)
 
     async def _hold_websocket(
         self, http: aiohttp.ClientSession, number: int, replica: Replica
@@ -77,9 +84,11 @@ class HeldConnections:
         async with socket:
             self._note_opened(number)
             with suppress(OSError):
-                while await _beats(socket, token(routes.key, path)):
+                while await _answers_ping(socket, token(routes.key, path)):
                     if changed := self._first_change[number]:
-                        self._tally(Tally(held_after_change_ms=ms(time.monotonic() - changed)))
+                        self._add_counts(
+                            TrafficCounts(held_after_change_ms=ms(time.monotonic() - changed))
+                        )
             self._drop(number, "WebSocket")
 
     async def _hold_keep_alive(self, number: int, replica: Replica) -> None:
@@ -95,18 +104,19 @@ class HeldConnections:
                             self._orders.routes, STEADY, (reader, writer), "keep-alive"
                         )
                 except TimeoutError:
-                    if not spoilt(self._stalls, sent, REQUEST_SECONDS):
+                    if not is_distorted(self._stalls, sent, REQUEST_SECONDS):
                         self._drop(number, "KeepAlive")
                     return
                 if answer == RESET:
-                    # It may only have crossed an idle close, after which clients try again.
+                    # This counts as a drop and not as a failed request. The proxy may have closed
+                    # an idle connection just as the request left, and real clients retry then.
                     self._drop(number, "KeepAlive")
                     return
-                self._tally(judged(replica, answer))
+                self._add_counts(count_request(replica, answer))
                 if answer != SERVED:
                     return
-                await asyncio.sleep(_BEAT_SECONDS)
-            self._tally(Tally(idle_closes=1))
+                await asyncio.sleep(_PING_SECONDS)
+            self._add_counts(TrafficCounts(idle_closes=1))
 
     def _note_opened(self, number: int) -> None:
         self._first_change[number] = time.monotonic() if self._changing else None
@@ -114,16 +124,16 @@ class HeldConnections:
     def _drop(self, number: int, kind: str) -> None:
         changed = self._first_change[number]
         after = {bucket_ms(time.monotonic() - changed): 1} if changed else {}
-        self._tally(Tally(dropped={kind: 1}, dropped_after_ms=after))
+        self._add_counts(TrafficCounts(dropped={kind: 1}, dropped_after_ms=after))
 
 
-async def _beats(socket: aiohttp.ClientWebSocketResponse, expected: str) -> bool:
-    """Whether it answers, and then stays open until the next beat is due."""
+async def _answers_ping(socket: aiohttp.ClientWebSocketResponse, expected: str) -> bool:
+    """Send one message. Return whether the socket answers, and stays open until the next is due."""
     await socket.send_str("beat")
     if (await socket.receive(_SILENCE_SECONDS)).data != expected:
         return False
     try:
-        await socket.receive(_BEAT_SECONDS)
+        await socket.receive(_PING_SECONDS)
     except TimeoutError:
         return True
     return False

@@ -3,9 +3,9 @@ from unittest.mock import AsyncMock
 import pytest
 
 from seatrial.ingress.facts import RESTARTED
-from seatrial.ingress.measuring.discovery import Search
-from seatrial.ingress.measuring.guards import NodeTrouble, ReplicaGuard
-from seatrial.ingress.measuring.lookout import Lookout
+from seatrial.ingress.measuring.discovery import ControllerSearch
+from seatrial.ingress.measuring.guard_monitor import GuardMonitor
+from seatrial.ingress.measuring.guards import NodeProblem, ReplicaGuard
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.errors import CannotMeasure
 from tests.support.ingress import facts_of, informer_of, pod
@@ -14,32 +14,34 @@ from tests.support.ingress import facts_of, informer_of, pod
 SILENT = [{"type": "Ready", "status": "False"}, {"type": "ContainersReady", "status": "True"}]
 
 
-def lookout_of(facts, *own):
+def monitor_of(facts, *own):
     """Its watch shows a healthy controller."""
-    search = Search(IngressSpec(), facts.target, facts.profile)
-    return Lookout(search, informer_of(*own), informer_of(), informer_of(pod("a")), pod("backend"))
+    search = ControllerSearch(IngressSpec(), facts.target, facts.profile)
+    return GuardMonitor(
+        search, informer_of(*own), informer_of(), informer_of(pod("a")), pod("backend")
+    )
 
 
-async def look_afresh(facts, backend, *proxies):
+async def recheck(facts, backend, *proxies):
     runner = AsyncMock(**{"get.return_value": backend, "list_all.return_value": (proxies, "1")})
-    return await lookout_of(facts).look_afresh(ReplicaGuard(facts.controller), runner)
+    return await monitor_of(facts).recheck(ReplicaGuard(facts.controller), runner)
 
 
 @pytest.mark.parametrize("lost", ["backend", "prober"])
 async def test_the_node_of_one_of_seatrials_own_pods_is_guarded(lost):
     facts, own = facts_of(replicas=["a"]), {name: pod(name) for name in ("backend", "prober")}
-    lookout = lookout_of(facts, *own.values(), pod(lost, conditions=SILENT))
+    monitor = monitor_of(facts, *own.values(), pod(lost, conditions=SILENT))
 
-    with pytest.raises(NodeTrouble, match=f"with the pod {lost}"):
-        await lookout.await_trip(ReplicaGuard(facts.controller), own["prober"])
+    with pytest.raises(NodeProblem, match=f"with the pod {lost}"):
+        await monitor.wait_for_violation(ReplicaGuard(facts.controller), own["prober"])
 
 
 async def test_a_restart_that_the_watch_missed_is_found():
-    trip = await look_afresh(
+    violation = await recheck(
         facts_of(replicas=["a"]), pod("backend"), pod("a", {"restartCount": 1})
     )
 
-    assert trip.code == RESTARTED
+    assert violation.code == RESTARTED
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,7 @@ async def test_a_restart_that_the_watch_missed_is_found():
 )
 async def test_a_loss_that_the_watch_missed_is_found(backend, proxies, code):
     with pytest.raises(CannotMeasure) as problem:
-        await look_afresh(facts_of(replicas=["a"]), backend, *proxies)
+        await recheck(facts_of(replicas=["a"]), backend, *proxies)
 
     assert problem.value.finding.code == code
 
@@ -64,4 +66,4 @@ async def test_a_control_plane_with_the_proxies_labels_is_no_replica(image, trip
     for each, name in zip(pods, ("envoy", image), strict=True):
         each["spec"]["containers"][1]["image"] = name
 
-    assert bool(await look_afresh(facts, pod("backend"), *pods)) == trips
+    assert bool(await recheck(facts, pod("backend"), *pods)) == trips

@@ -6,9 +6,9 @@ import pytest
 from aiohttp import web
 
 from seatrial.ingress.pod import backend
-from seatrial.ingress.pod.orders import Orders, Replica
-from seatrial.ingress.pod.prober import held
-from seatrial.ingress.pod.records import Tally
+from seatrial.ingress.pod.config import ProberConfig, Replica
+from seatrial.ingress.pod.prober import held_connections
+from seatrial.ingress.pod.records import TrafficCounts
 from seatrial.ingress.pod.routes import BACKEND_PORT
 from seatrial.runtime.stalls import Stalls
 from seatrial.runtime.tasks import background
@@ -19,8 +19,8 @@ GOOD = good_answer("steady").replace(b"OK\r\n", b"OK\r\nContent-Length: 32\r\n")
 
 async def tally_once(replica, enough, monkeypatch, on_news=lambda tally: None):
     """One WebSocket and one keep-alive connection, amid changes, until there is `enough`."""
-    monkeypatch.setattr(held, "_BEAT_SECONDS", 0.02)
-    tally, done = Tally(), asyncio.Event()
+    monkeypatch.setattr(held_connections, "_PING_SECONDS", 0.02)
+    tally, done = TrafficCounts(), asyncio.Event()
 
     def add(more):
         tally.add(more)
@@ -28,8 +28,8 @@ async def tally_once(replica, enough, monkeypatch, on_news=lambda tally: None):
         if enough(tally):
             done.set()
 
-    orders = Orders(SCALE_TEST, ROUTES, [replica], replica, [1], 1, 1, 1, held_connections=2)
-    connections = held.HeldConnections(orders, Stalls(), add)
+    config = ProberConfig(SCALE_TEST, ROUTES, [replica], replica, [1], 1, 1, 1, held_connections=2)
+    connections = held_connections.HeldConnections(config, Stalls(), add)
     with connections.changing():
         async with background(connections.run()), asyncio.timeout(30):
             await done.wait()

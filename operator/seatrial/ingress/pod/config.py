@@ -1,4 +1,4 @@
-"""What the operator tells a prober."""
+"""The configuration that the operator passes to a scale test's prober pod, as one JSON argument."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -6,33 +6,36 @@ from dataclasses import asdict, dataclass, field
 from seatrial.ingress.pod.routes import RouteSet
 
 KUBELET, METRICS, LOGS = "Kubelet", "Metrics", "Logs"
-"""Where figures about the controller come from."""
+"""The sources of figures about the ingress controller."""
 
 
 @dataclass(frozen=True)
 class Replica:
+    """A place that the prober sends requests to: usually one pod of the ingress controller."""
+
     name: str
     address: str
     port: int
 
 
 @dataclass(frozen=True)
-class Meter:
-    """A page of Prometheus metrics about one replica."""
+class ScrapeTarget:
+    """A Prometheus endpoint that has metrics about one replica."""
 
     replica: str
     source: str
     url: str
     series: dict[str, str]
-    """By the name under which it is reported, a series such as `updates_total{status="full"}`."""
+    """The series to read, such as `updates_total{status="full"}`, by the key to report them
+    under."""
     verify_tls: bool = True
     memory_ceiling: int | None = None
-    """Above this many bytes the prober stops, even if the operator is not there to stop it."""
+    """The prober stops when the replica uses more bytes than this, even if the operator is down."""
 
 
 @dataclass(frozen=True)
-class Newcomer:
-    """Where the replica will appear whose cold start is to be timed."""
+class ColdStartTarget:
+    """Where the new controller pod will appear whose cold start the prober is to time."""
 
     namespace: str
     selector: str
@@ -57,18 +60,18 @@ class ScaleTestReference:
 
 
 @dataclass(frozen=True)
-class Orders:
-    """For one round. The first fills the steps, and later ones find those routes in place."""
+class ProberConfig:
+    """The work of one prober pod. Round 0 creates the routes, and later rounds reuse them."""
 
     test: ScaleTestReference
     routes: RouteSet
     replicas: list[Replica]
     backend: Replica
-    """Asked directly, to tell its failure from the controller's."""
+    """The prober also contacts the backend directly, to tell its failures from the controller's."""
     steps: list[int]
     samples: int
     requests_per_second: int
-    patience: float
+    serve_timeout: float
     """Seconds after which a route counts as never served."""
     round: int = 0
     changes: list[str] = field(default_factory=lambda: ["Create"])
@@ -76,28 +79,30 @@ class Orders:
     held_connections: int = 0
     watch_for: float = 0
     stop_on_failing_traffic: bool = True
-    balanced: bool = False
-    """The one replica is a load balancer, with any number behind it."""
-    meters: list[Meter] = field(default_factory=list)
-    newcomer: Newcomer | None = None
+    via_load_balancer: bool = False
+    """Whether the only entry of `replicas` is a load balancer, with any number of pods behind
+    it."""
+    scrape_targets: list[ScrapeTarget] = field(default_factory=list)
+    cold_start: ColdStartTarget | None = None
+    """If this is set, the prober times a cold start instead of route changes."""
 
     def to_argument(self) -> str:
         return json.dumps(asdict(self), separators=(",", ":"))
 
     @classmethod
-    def from_argument(cls, text: str) -> "Orders":
+    def from_argument(cls, text: str) -> "ProberConfig":
         fields = json.loads(text)
         fields.update(
             test=ScaleTestReference(**fields["test"]),
             routes=RouteSet(**fields["routes"]),
             replicas=[Replica(**each) for each in fields["replicas"]],
             backend=Replica(**fields["backend"]),
-            meters=[Meter(**each) for each in fields["meters"]],
-            newcomer=fields["newcomer"] and Newcomer(**fields["newcomer"]),
+            scrape_targets=[ScrapeTarget(**each) for each in fields["scrape_targets"]],
+            cold_start=fields["cold_start"] and ColdStartTarget(**fields["cold_start"]),
         )
         return cls(**fields)
 
 
 def checks_per_second(writes_per_second: int) -> int:
-    """How often all replicas together may be asked whether they serve a route."""
+    """Return the rate limit, over all replicas, for requests that check if routes are served."""
     return min(max(5 * writes_per_second, 500), 2000)

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from seatrial.ingress.pod.orders import Replica
-from seatrial.ingress.pod.prober import asking
-from seatrial.ingress.pod.prober.asking import ask
+from seatrial.ingress.pod.config import Replica
+from seatrial.ingress.pod.prober import http_request
+from seatrial.ingress.pod.prober.http_request import send_request
 from seatrial.ingress.pod.routes import UPDATED_PORT
 from tests.support.ingress import NOT_FOUND, ROUTES, good_answer, proxy
 
@@ -33,7 +33,7 @@ async def test_only_the_routes_own_token_counts_and_nothing_is_asked_twice(reply
         return reply
 
     async with proxy(answer) as replica:
-        assert await ask(ROUTES, replica, "one") == cause
+        assert await send_request(ROUTES, replica, "one") == cause
     assert asked == ["one"]
 
 
@@ -46,11 +46,11 @@ async def test_silence_is_a_timeout_and_a_closed_port_a_refusal(monkeypatch):
 
     async with proxy(answer) as replica:
         with monkeypatch.context() as patch:
-            patch.setattr(asking, "REQUEST_SECONDS", 0.05)
-            assert await ask(ROUTES, replica, "one") == "Timeout"
+            patch.setattr(http_request, "REQUEST_SECONDS", 0.05)
+            assert await send_request(ROUTES, replica, "one") == "Timeout"
         released.set()
-    assert await ask(ROUTES, replica, "one") == "Refused"
+    assert await send_request(ROUTES, replica, "one") == "Refused"
 
 
 async def test_an_address_that_cannot_be_a_name_is_unreachable():
-    assert await ask(ROUTES, Replica("a..b", "a..b", 80), "one") == "Unreachable"
+    assert await send_request(ROUTES, Replica("a..b", "a..b", 80), "one") == "Unreachable"

@@ -1,7 +1,8 @@
-"""One request for one route to one replica.
+"""Sends one HTTP request for a test route to one replica of the controller, and classifies the
+result.
 
-It is written on bare streams because HTTP clients repeat a request whose connection was reset,
-which would hide the very failures that are being counted.
+It uses bare asyncio streams. HTTP client libraries repeat a request whose connection was reset,
+which would hide the failures that the test counts.
 """
 
 import asyncio
@@ -11,29 +12,32 @@ import ssl
 import struct
 from contextlib import suppress
 
-from seatrial.ingress.pod.orders import Replica
-from seatrial.ingress.pod.prober.replies import Reply, parse_reply
+from seatrial.ingress.pod.config import Replica
+from seatrial.ingress.pod.prober.http_response import Reply, parse_reply
 from seatrial.ingress.pod.records import TIMEOUT, UNREACHABLE
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet, token
 from seatrial.runtime.stalls import Stalls
 
 SERVED, UPDATED = "Served", "Updated"
-"""Answers with the token of the route's first backend, or its second. Any other is a failure."""
+"""The results for a response with the token of the route's original backend, or of its updated one.
+Every other result names a failure."""
 RESET = "Reset"
-OWN_FAULT = "ProberExhausted"
-"""The cause of a request for which the prober had no socket, port or memory."""
+PROBER_EXHAUSTED = "ProberExhausted"
+"""The result of a request for which the prober itself had no socket, port or memory."""
 
 REQUEST_SECONDS = 5
 
 ANY_CERTIFICATE = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-"""For requests that carry no secret, and whose answers prove themselves by their token."""
+"""Skipping verification is safe here: requests carry no secret, and the token in a response proves
+where it came from."""
 ANY_CERTIFICATE.check_hostname = False
 ANY_CERTIFICATE.verify_mode = ssl.CERT_NONE
 
 _ERRORS: dict[int | None, str] = {
     errno.ECONNREFUSED: "Refused",
     **dict.fromkeys(
-        (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM), OWN_FAULT
+        (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM),
+        PROBER_EXHAUSTED,
     ),
 }
 _TOLERATED_STALL_SECONDS = 0.1
@@ -42,23 +46,23 @@ _TOLERATED_STALL_SHARE = 0.1
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-async def ask(routes: RouteSet, replica: Replica, route: str) -> str:
-    """On a new connection. Returns SERVED, UPDATED, or the cause of the failure."""
+async def send_request(routes: RouteSet, replica: Replica, route: str) -> str:
+    """Request a route on a new connection. Return SERVED, UPDATED, or the cause of the failure."""
     try:
         async with asyncio.timeout(REQUEST_SECONDS):
             reader, writer = await connect(routes, replica, route)
             try:
                 return await exchange(routes, route, (reader, writer), "close")
             finally:
-                _hang_up(writer)
+                _abort(writer)
     except OSError as problem:
         return cause_of(problem)
     except UnicodeError:  # an address such as a..b
         return UNREACHABLE
 
 
-def _hang_up(writer: asyncio.StreamWriter) -> None:
-    """With a reset, since whoever closes first and cleanly has to keep the port for a minute."""
+def _abort(writer: asyncio.StreamWriter) -> None:
+    """Close with a TCP reset. A clean close would keep the local port in TIME_WAIT for a minute."""
     if connection := writer.get_extra_info("socket"):
         with suppress(OSError):
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -74,14 +78,15 @@ async def connect(routes: RouteSet, replica: Replica, route: str) -> Streams:
 
 
 async def exchange(routes: RouteSet, route: str, streams: Streams, connection: str) -> str:
-    """One request and its answer. `connection` is the value of that header."""
+    """Send one request and classify its response. `connection` is the Connection header's value."""
     (reader, writer), path = streams, routes.path(route)
     writer.write(
         f"GET {path} HTTP/1.1\r\nHost: {routes.host(route)}\r\n"
         f"User-Agent: seatrial\r\nConnection: {connection}\r\n\r\n".encode()
     )
     received, reply = b"", Reply()
-    with suppress(ConnectionError):  # what has come by then decides
+    # If the connection breaks, judge by the bytes that arrived before.
+    with suppress(ConnectionError):
         while not reply.whole and (more := await reader.read(4096)):
             reply = parse_reply(received := received + more)
     if not received:
@@ -105,11 +110,11 @@ def cause_of(problem: OSError) -> str:
 
 
 def is_http(answer: str) -> bool:
-    """Whether the replica spoke at all."""
+    """Whether the result means that the replica sent a response, of any kind."""
     return answer in (SERVED, UPDATED, "WrongAnswer") or answer.startswith("Http")
 
 
-def spoilt(stalls: Stalls, began: float, seconds: float) -> bool:
-    """Whether the prober's own stalls make up too much of an interval that has just ended."""
+def is_distorted(stalls: Stalls, began: float, seconds: float) -> bool:
+    """Whether stalls of the prober's event loop took up too much of an interval that just ended."""
     tolerated = max(_TOLERATED_STALL_SECONDS, _TOLERATED_STALL_SHARE * seconds)
     return stalls.lost_since(began) > tolerated

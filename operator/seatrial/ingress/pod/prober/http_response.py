@@ -1,4 +1,7 @@
-"""Just enough of HTTP/1.1 to tell a reply's status, its body, and where it ends."""
+"""A minimal HTTP/1.1 response parser, which finds the status, the body and the end of a response.
+
+The prober reads responses from bare sockets, so that no client library hides a failure by retrying.
+"""
 
 import re
 from dataclasses import dataclass
@@ -15,14 +18,15 @@ _BODILESS = (101, 204, 304)
 @dataclass(frozen=True)
 class Reply:
     status: int | None = None
-    """None for what is not HTTP, which has no body either."""
+    """None if the bytes are not an HTTP response. The body is then empty."""
     body: bytes = b""
     whole: bool = False
-    """Never for one that only a close can end, unless it is too long to read on."""
+    """Whether the caller can stop reading. A response with no stated length ends when the
+    connection closes, so it is whole only once it reaches the size limit."""
 
 
 def parse_reply(received: bytes) -> Reply:
-    """Of as much as has arrived."""
+    """Parse the bytes that have arrived so far, which may be an incomplete response."""
     enough = len(received) >= _MAX_BYTES
     head, ended, rest = _INTERIM.sub(b"", received, count=1).partition(b"\r\n\r\n")
     head += b"\r"
@@ -39,7 +43,7 @@ def parse_reply(received: bytes) -> Reply:
 
 
 def _unchunked(chunks: bytes) -> tuple[bytes, bool]:
-    """Also whether the last chunk and its trailers are there."""
+    """Decode a chunked body. Also return whether the last chunk and its trailers have arrived."""
     body, at = b"", 0
     while line := _CHUNK_SIZE.match(chunks, at):
         if not (size := int(line[1], 16)):

@@ -1,0 +1,143 @@
+"""Scrapes a few Prometheus series about each replica of the controller, from it and from its
+kubelet.
+
+The series tell the replica's memory, CPU and reloads. The prober stops if memory nears its limit.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.samples import Sample
+
+from seatrial.ingress.pod.config import KUBELET, ScrapeTarget
+from seatrial.ingress.pod.prober.api import Api
+from seatrial.ingress.pod.records import ProberStopped, Reading, StopReason, Unreadable, memory_of
+
+_SECONDS = 1.0
+_READINGS_PER_SECOND = 10
+# Scrape a slow endpoint less often, so that it is busy for at most this share of the time. It can
+# have a million series, and rendering them loads the controller.
+_BUSY_SHARE = 0.05
+_PAGE_SECONDS = 10
+_FRESH_SECONDS = 25  # a kubelet measures every 10 to 20 s
+
+
+class Scraper:
+    def __init__(
+        self, targets: list[ScrapeTarget], api: Api, report: Callable[[Reading | Unreadable], None]
+    ) -> None:
+        self._targets, self._api, self._report = targets, api, report
+        self._updated_at = [-math.inf for _ in targets]
+        """For each target, when it last returned new values or an error."""
+        self._scraped = asyncio.Condition()
+
+    async def run(self) -> None:
+        """Scrape until cancelled. Raise ProberStopped, in a group, if memory passes its ceiling."""
+        limit = aiohttp.ClientTimeout(total=_PAGE_SECONDS)
+        async with aiohttp.ClientSession(timeout=limit) as http, asyncio.TaskGroup() as tasks:
+            for index in range(len(self._targets)):
+                tasks.create_task(self._follow(http, index))
+
+    async def wait_for_fresh_readings(self, kubelets_since: float = -math.inf) -> None:
+        """Wait for one more scrape of each replica, and for new kubelet figures since that time."""
+        now = time.monotonic()
+        due = [kubelets_since if target.source == KUBELET else now for target in self._targets]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_FRESH_SECONDS), self._scraped:
+                await self._scraped.wait_for(lambda: all(map(float.__ge__, self._updated_at, due)))
+
+    async def _follow(self, http: aiohttp.ClientSession, index: int) -> None:
+        target = self._targets[index]
+        latest: Reading | Unreadable | None = None
+        while True:
+            began = time.monotonic()
+            record = await self._read(http, target)
+            if record != latest or isinstance(record, Unreadable):
+                self._updated_at[index] = began
+            if record != latest:
+                self._report(latest := record)
+            if isinstance(record, Reading):
+                # Report the reading first, so that the operator's own memory guard sees it too.
+                _guard(target, record)
+            async with self._scraped:
+                self._scraped.notify_all()
+            busy = (time.monotonic() - began) / _BUSY_SHARE
+            await asyncio.sleep(
+                max(_SECONDS, len(self._targets) / _READINGS_PER_SECOND, min(busy, 15))
+            )
+
+    async def _read(
+        self, http: aiohttp.ClientSession, target: ScrapeTarget
+    ) -> Reading | Unreadable:
+        options: dict[str, Any] = {"allow_redirects": False, "raise_for_status": True}
+        # Only kubelets get the ServiceAccount's token.
+        if target.source == KUBELET:
+            options.update(headers=self._api.headers, ssl=target.verify_tls and self._api.trust)
+        names = tuple({each.partition("{")[0].encode() for each in target.series.values()})
+        lines, rest = [], b""
+        try:
+            async with http.get(target.url, **options) as response:
+                async for chunk in response.content.iter_chunked(2**16):
+                    *whole, rest = (rest[-(2**16) :] + chunk).split(b"\n")
+                    lines += [line.decode() for line in whole if line.startswith(names)]
+                    # Yield to the event loop, so that the background traffic keeps its schedule.
+                    await asyncio.sleep(0)
+            values, stamp = pick(target.series, lines)
+        except aiohttp.ClientConnectorCertificateError:
+            return Unreadable(target.replica, target.source, "its certificate is not the cluster's")
+        except (aiohttp.ClientError, OSError, ValueError) as problem:
+            evidence = str(problem)[:200] or type(problem).__name__
+            return Unreadable(target.replica, target.source, evidence)
+        if not values:
+            return Unreadable(target.replica, target.source, f"{target.url} lacks the usual series")
+        return Reading(target.replica, target.source, stamp or round(time.monotonic(), 3), values)
+
+
+def _guard(target: ScrapeTarget, reading: Reading) -> None:
+    if target.memory_ceiling and (memory_of(reading) or 0) > target.memory_ceiling:
+        raise ProberStopped(
+            StopReason.NEAR_MEMORY_LIMIT, f"{target.replica} came near its memory limit."
+        )
+
+
+def pick(series: Mapping[str, str], lines: Iterable[str]) -> tuple[dict[str, float], float | None]:
+    """Sum the samples that match each series' name and labels.
+
+    Also return their timestamp, if any.
+    """
+    found = _samples(lines)
+    values: dict[str, float] = {}
+    stamp = None
+    for key, text in series.items():
+        (wanted,) = _samples([f"{text} 0"])
+        for sample in found:
+            matching = sample.name == wanted.name and wanted.labels.items() <= sample.labels.items()
+            if matching and _is_plausible(sample):
+                values[key] = values.get(key, 0) + sample.value
+                stamp = float(sample.timestamp) if sample.timestamp else stamp
+    return values, stamp
+
+
+def _is_plausible(sample: Sample) -> bool:
+    """Reject negative, huge and NaN values: every series that we read is a count, size or time."""
+    return all(0 <= each < 2**64 for each in (sample.value, float(sample.timestamp or 0)))
+
+
+def _samples(lines: Iterable[str]) -> list[Sample]:
+    """Parse the lines, and strip `_total` from every name.
+
+    The parser adds that suffix to counters that lack it, such as Envoy's, so names are compared
+    without it.
+    """
+    families = text_string_to_metric_families("\n".join(lines))
+    try:
+        samples = [sample for family in families for sample in family.samples]
+    except (IndexError, OverflowError) as problem:
+        raise ValueError(f"a line cannot be parsed: {problem}") from problem
+    return [each._replace(name=each.name.removesuffix("_total")) for each in samples]

@@ -1,0 +1,96 @@
+"""The prober's main sequence in a scale test.
+
+It first checks with two canary routes that the controller serves routes at all. Then, for each
+step, it adds routes up to that number and times single changes, while background traffic runs.
+"""
+
+import asyncio
+import time
+
+from seatrial.ingress.pod.prober.changes import ChangeTimer
+from seatrial.ingress.pod.prober.context import RoundContext
+from seatrial.ingress.pod.prober.held_connections import HeldConnections
+from seatrial.ingress.pod.prober.http_request import SERVED, UPDATED
+from seatrial.ingress.pod.prober.loading import load
+from seatrial.ingress.pod.prober.propagation import routes_with_backend, unserved
+from seatrial.ingress.pod.prober.scraper import Scraper
+from seatrial.ingress.pod.prober.traffic import SteadyTraffic
+from seatrial.ingress.pod.records import Loaded, ProberStopped, StepBegan, StepEnded, StopReason
+from seatrial.ingress.pod.routes import CANARY, STEADY
+from seatrial.runtime.stalls import Stalls
+
+# The operator reads the prober's log and the controller's as separate streams. A pause before and
+# after the timed changes lets it tell which reloads belong to them.
+_MARGIN_SECONDS = 1.0
+
+
+async def run_steps(
+    context: RoundContext, scraper: Scraper, traffic: SteadyTraffic, stalls: Stalls
+) -> None:
+    config, connections = context.config, HeldConnections(context.config, stalls, traffic.add)
+    absent = await (_find_routes(context) if config.round else _try_canaries(context))
+    changes = ChangeTimer(context, absent, connections, stalls)
+    async with asyncio.TaskGroup() as tasks:
+        holding = tasks.create_task(connections.run())
+        # Counters need a first reading to compare later ones with.
+        await scraper.wait_for_fresh_readings()
+        requesting = tasks.create_task(traffic.run())
+        for created, size in zip([0, *config.steps], config.steps, strict=False):
+            if not config.round:
+                context.report(StepBegan(size))
+                await changes.remove_routes()
+                with connections.changing():
+                    await load(context, created, size)
+            loaded = time.monotonic()
+            await asyncio.sleep(_MARGIN_SECONDS)
+            await changes.take_samples()
+            await asyncio.sleep(_MARGIN_SECONDS)
+            await scraper.wait_for_fresh_readings(kubelets_since=loaded)
+            if size == config.steps[-1]:
+                await asyncio.sleep(config.watch_for)
+                traffic.stop()
+                await asyncio.wait([requesting])
+            traffic.flush()
+            context.report(StepEnded())
+        holding.cancel()
+    await changes.remove_routes()
+
+
+async def _try_canaries(context: RoundContext) -> list[str]:
+    """Create two routes and wait until they are served. Return the result of `_absent_answers`."""
+    for route in (STEADY, CANARY):
+        await context.writer.create(route)
+    for route in (STEADY, CANARY):
+        if missing := unserved(
+            await context.poll(route, time.monotonic(), context.for_each_replica(""))
+        ):
+            raise context.external_cause(missing) or await context.unserved_error(
+                StopReason.CANARY_NOT_SERVED, missing
+            )
+    absent = await _absent_answers(context)
+    await context.refuse_load_balancers()
+    return absent
+
+
+async def _find_routes(context: RoundContext) -> list[str]:
+    """Begin a later round: wait until every replica, new ones too, serves the existing routes.
+
+    The traffic must not start before that. Return the result of `_absent_answers`.
+    """
+    (size,) = context.config.steps
+    context.report(StepBegan(size))
+    await context.await_routes([STEADY, *routes_with_backend(context.config, size)])
+    absent = await _absent_answers(context)
+    context.report(Loaded(None))
+    return absent
+
+
+async def _absent_answers(context: RoundContext) -> list[str]:
+    """Return each replica's response for a route that does not exist."""
+    answers = []
+    for replica in context.config.replicas:
+        answers.append(await context.checker.absent_answer(replica))
+        if answers[-1] in (SERVED, UPDATED):
+            evidence = f"{replica.name} sends a route that does not exist to the run's backend."
+            raise ProberStopped(StopReason.CATCH_ALL, evidence)
+    return answers
