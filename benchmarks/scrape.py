@@ -63,7 +63,7 @@ async def scrapes() -> tuple[float, float, float]:
     """In ms: a scrape, its longest pause, and that of rendering on the loop."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    async with health.serving("127.0.0.1", port, lambda: True), aiohttp.ClientSession() as session:
+    async with health.serving("127.0.0.1", port, lambda: None), aiohttp.ClientSession() as session:
 
         async def served() -> None:
             await (await session.get(f"http://127.0.0.1:{port}/metrics")).read()

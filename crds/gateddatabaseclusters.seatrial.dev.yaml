@@ -339,7 +339,7 @@ spec:
                                 type: integer
                                 maximum: 2147483647
                                 description: How long a NoExecute taint is tolerated.
-                            description: As in a pod's spec.
+                            description: A toleration, as in a pod's spec.
                           maxItems: 32
                           description: Taints that they tolerate.
                         affinity:
@@ -854,7 +854,7 @@ spec:
             - rule: '!has(self.ttl) || self.deletionPolicy == ''Delete'''
               message: 'needs deletionPolicy: Delete'
               fieldPath: .ttl
-            description: What is asked for.
+            description: The desired behaviour.
           status:
             type: object
             properties:
@@ -877,12 +877,8 @@ spec:
                       type: string
                       description: Ready, Reconciling, Stalled or Finished.
                     status:
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
                       type: string
-                      description: Whether the condition holds.
+                      description: Whether the condition holds. It is one of True, False, Unknown.
                     reason:
                       type: string
                       description: Why, in one word.
@@ -904,8 +900,8 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                   description: A condition, as Kubernetes' conventions and kstatus define it.
-                description: Ready, Reconciling and Stalled as kstatus reads them, and Finished for any
-                  verdict.
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
@@ -916,14 +912,11 @@ spec:
                   properties:
                     code:
                       type: string
-                      description: What kind of thing it is, in one word that stays the same across releases.
+                      description: The type of finding, in one word that stays the same across releases.
                     severity:
-                      enum:
-                      - Error
-                      - Warning
-                      - Info
                       type: string
-                      description: Any Error fails a trial.
+                      description: How serious it is. Any Error fails a trial. It is one of Error, Warning,
+                        Info.
                     subject:
                       type: string
                       description: The object, node or threshold concerned.
@@ -939,7 +932,7 @@ spec:
                   - subject
                   - message
                   - remedy
-                  description: One thing that was found.
+                  description: A problem or a remark, with its evidence and its remedy.
                 description: What was found, worst first.
               omittedFindings:
                 type: integer
@@ -986,15 +979,11 @@ spec:
                       properties:
                         code:
                           type: string
-                          description: What kind of thing it is, in one word that stays the same across
-                            releases.
+                          description: The type of finding, in one word that stays the same across releases.
                         severity:
-                          enum:
-                          - Error
-                          - Warning
-                          - Info
                           type: string
-                          description: Any Error fails a trial.
+                          description: How serious it is. Any Error fails a trial. It is one of Error,
+                            Warning, Info.
                         subject:
                           type: string
                           description: The object, node or threshold concerned.
@@ -1140,16 +1129,9 @@ spec:
                       type: string
                     description: The UIDs of the claims that deleteClaims may delete.
                   health:
-                    enum:
-                    - Ready
-                    - Progressing
-                    - Updating
-                    - Failed
-                    - Deleted
-                    - Replaced
-                    - Unknown
                     type: string
-                    description: Its health when last seen.
+                    description: Its health when last seen. It is one of Ready, Progressing, Updating,
+                      Failed, Deleted, Replaced, Unknown.
                   message:
                     type: string
                     description: The evidence for that.
@@ -1250,15 +1232,11 @@ spec:
                       properties:
                         code:
                           type: string
-                          description: What kind of thing it is, in one word that stays the same across
-                            releases.
+                          description: The type of finding, in one word that stays the same across releases.
                         severity:
-                          enum:
-                          - Error
-                          - Warning
-                          - Info
                           type: string
-                          description: Any Error fails a trial.
+                          description: How serious it is. Any Error fails a trial. It is one of Error,
+                            Warning, Info.
                         subject:
                           type: string
                           description: The object, node or threshold concerned.
@@ -1276,24 +1254,13 @@ spec:
                       - remedy
                       description: Why the gate gave it up.
                     stage:
-                      description: The list that it is, or was, in.
-                      enum:
-                      - provision
-                      - bootstrap
-                      - beforeDelete
-                      - teardown
+                      description: The list that it is, or was, in. It is one of provision, bootstrap,
+                        beforeDelete, teardown.
                       type: string
                     state:
-                      enum:
-                      - Running
-                      - Succeeded
-                      - Skipped
-                      - Failed
-                      - Unknown
-                      - Retrying
-                      - Resuming
                       type: string
-                      description: Where the step stands.
+                      description: Where the step stands. It is one of Running, Succeeded, Skipped, Failed,
+                        Unknown, Retrying, Resuming.
                     resource:
                       type: object
                       properties:
@@ -1370,6 +1337,6 @@ spec:
               orphaned:
                 type: boolean
                 description: True once it has noticed such a deletion, which keeps the database.
-            description: What was found.
+            description: The progress and the outcome, which only the operator writes.
             default:
               observedGeneration: -1

@@ -1,4 +1,4 @@
-"""What programs in pods share. Run as a program, it is a pod that only occupies its place.
+"""Helpers for the programs that Seatrial runs in pods. Run by itself, this module only sleeps.
 
 Programs in pods start often and with little memory, so they import the standard library and
 this module, never pydantic or the API client.

@@ -237,7 +237,7 @@ class World:
             deleted.set()
 
     async def _serve(self, context, deleted):
-        async with background(context.status_writer.serve()):
+        async with background(context.status_writer.run()):
             if not deleted.is_set():
                 await context.acknowledge()
                 async with background(GATE.reconcile(context)) as living:

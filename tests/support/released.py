@@ -14,7 +14,7 @@ import yaml
 
 from seatrial.cli.main import application
 from seatrial.model import base
-from seatrial.model.crd import crd
+from seatrial.model.crd import crd, structural_schema
 from seatrial.model.kinds import KINDS
 from seatrial_lab.lab import CHECKOUT
 from tests.support.states import every_state
@@ -62,6 +62,9 @@ def _api():
         scope = crd(kind)["spec"]["scope"]
         yield f"kind {base.API_VERSION} {kind.name} {kind.plural} {kind.short_name} {scope}"
         yield from _fields(f"field {kind.name}", schema_of(kind), "")
+        # The CRD does not enforce the values of a status, but the model still lists them.
+        status = structural_schema(kind.status, defaults=False)
+        yield from _fields(f"field {kind.name}", status, ".status")
 
 
 def _fields(what, schema, path):

@@ -6,13 +6,9 @@
 - apiGroups: [""]
   resources: [persistentvolumes]
   verbs: [list, watch]
-# and whether a gate goes only because its namespace or its CRD does.
+# and whether a gate goes only because its namespace does.
 - apiGroups: [""]
   resources: [namespaces]
-  verbs: [get]
-- apiGroups: [apiextensions.k8s.io]
-  resources: [customresourcedefinitions]
-  resourceNames: [gateddatabaseclusters.seatrial.dev]
   verbs: [get]
 {{- end }}
 

@@ -22,6 +22,14 @@ rules:
       - gateddatabaseclusters/status
       - ingressscaletests/status
     verbs: [patch]
+  - apiGroups: [apiextensions.k8s.io] # to see whether a CRD is being deleted
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - attachlatencyprobes.seatrial.dev
+      - cpupinningaudits.seatrial.dev
+      - gateddatabaseclusters.seatrial.dev
+      - ingressscaletests.seatrial.dev
+    verbs: [get]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

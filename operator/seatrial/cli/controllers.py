@@ -5,7 +5,8 @@ from seatrial.gate.lifecycle import GATE
 from seatrial.ingress.trial import INGRESS
 from seatrial.pinning.trial import DISABLED_PINNING, PINNING
 from seatrial.runtime.context import Controller
-from seatrial.runtime.lifecycle import AnyTrial, trial_controller
+from seatrial.runtime.lifecycle import trial_controller
+from seatrial.runtime.run import AnyTrial
 
 
 def controllers(*, audit: bool) -> list[Controller]:

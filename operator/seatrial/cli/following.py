@@ -22,7 +22,7 @@ from seatrial.model.trial import Phase, TrialStatus
 from seatrial.report.saved import Unreadable, read
 from seatrial.report.text import render
 from seatrial.report.verdict import Outcome
-from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
+from seatrial.runtime.retries import MAX_BACKOFF_SECONDS
 
 # What holds a resource up may have just been fixed, so give the operator time to try again.
 _HELD_UP_SECONDS = MAX_BACKOFF_SECONDS + 3

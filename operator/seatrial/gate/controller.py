@@ -22,7 +22,8 @@ from seatrial.model.base import Json
 from seatrial.model.gate import GateStatus
 from seatrial.model.gate_spec import GateSpec
 from seatrial.runtime.context import ReconcileContext
-from seatrial.runtime.tasks import backoff, gather_limited
+from seatrial.runtime.retries import backoff
+from seatrial.runtime.tasks import gather_limited
 
 GateContext = ReconcileContext[GateSpec, GateStatus]
 

@@ -21,7 +21,8 @@ from seatrial.model.status import Severity
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.context import Controller
 from seatrial.runtime.errors import explain
-from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS, background, first_of, gather_limited
+from seatrial.runtime.retries import MAX_BACKOFF_SECONDS
+from seatrial.runtime.tasks import background, first_of, gather_limited
 
 _GATES = Resource.of(GATED_DATABASE_CLUSTER)
 _AT_ONCE = 8

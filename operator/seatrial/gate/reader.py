@@ -23,7 +23,7 @@ from seatrial.kube.informer import Change, Informer
 from seatrial.kube.objects import is_deleting, is_later, label_of, name_of, uid_of, version_of
 from seatrial.kube.resources import NODES, Resource
 from seatrial.model.base import OWNER_LABEL, Json
-from seatrial.runtime.tasks import backoff
+from seatrial.runtime.retries import backoff
 
 _LINGER_SECONDS = 5  # Gates that start one after another would otherwise each list it anew.
 _CATCH_UP_SECONDS, _ASK_AGAIN_SECONDS = 3, 0.3

@@ -22,7 +22,7 @@ OPERATOR_NAMESPACE = "seatrial-system"
 AUDIT_NAMESPACE = "seatrial-audit"
 RESERVATION_NAMESPACE = "seatrial-reservations"
 INTERNAL_NAMESPACES = (AUDIT_NAMESPACE, RESERVATION_NAMESPACE)
-"""Their runners come with the install, so they cannot be granted or revoked."""
+"""The install creates the runners of these namespaces, so they cannot be granted or revoked."""
 
 Json = dict[str, Any]
 

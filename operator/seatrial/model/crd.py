@@ -1,4 +1,4 @@
-"""CustomResourceDefinitions from the models.
+"""Generates the CustomResourceDefinitions from the pydantic models.
 
 A CRD takes only a "structural" subset of the JSON Schema that pydantic emits: no references,
 no unions with null, no titles.
@@ -51,10 +51,10 @@ def crd(kind: Kind[Any, Any]) -> Json:
 
 
 def _root_schema(kind: Kind[Any, Any]) -> Json:
-    spec = {**structural_schema(kind.spec, defaults=True), "description": "What is asked for."}
+    spec = {**structural_schema(kind.spec, defaults=True), "description": "The desired behaviour."}
     status = {
-        **structural_schema(kind.status, defaults=False),
-        "description": "What was found.",
+        **_with_open_enums(structural_schema(kind.status, defaults=False)),
+        "description": "The progress and the outcome, which only the operator writes.",
         # Without this, kstatus takes a resource that the operator has not seen for healthy.
         "default": {"observedGeneration": -1},
     }
@@ -66,6 +66,21 @@ def _root_schema(kind: Kind[Any, Any]) -> Json:
     if kind.rules:
         root["x-kubernetes-validations"] = [each.to_json() for each in kind.rules]
     return {**root, "properties": {"spec": spec, "status": status}}
+
+
+def _with_open_enums(schema: Json) -> Json:
+    """Describe a status field's values, but do not enforce them.
+
+    After a rollback a stored status may hold a later release's value. If the schema refused that,
+    the API server would refuse every write to the resource, even the removal of its finalizer.
+    """
+    if values := schema.pop("enum", None):
+        listed = f"It is one of {', '.join(values)}."
+        schema["description"] = f"{schema.get('description', '')} {listed}".strip()
+    for child in [*schema.get("properties", {}).values(), schema.get("items")]:
+        if child:
+            _with_open_enums(child)
+    return schema
 
 
 def structural_schema(model: type[Model], *, defaults: bool) -> Json:
@@ -93,7 +108,7 @@ class _WithDefaults(_NoDefaults):
 
 def _as_json(default: object, schema: CoreSchema) -> object:
     if isinstance(default, Model):
-        return {}  # the API server then fills in the defaults of its fields
+        return {}  # The API server then fills in the defaults of its fields.
     if serializer := schema.get("serialization", {}).get("function"):
         return serializer(default)
     return default
@@ -120,9 +135,9 @@ def _structural(schema: Json, definitions: Json) -> Json:
 
 
 def _undefaulted(schema: Json) -> Json:
-    """For a list's items, whose defaults the operator supplies and the description states.
+    """Move the defaults of a list's items into their descriptions. The operator applies them.
 
-    A client-side apply compares lists whole, so a stored default would be drift for ever.
+    A client-side apply compares lists whole, so a stored default would always show as drift.
     """
     for field in schema.get("properties", {}).values():
         if default := _undefaulted(field).pop("default", None):
@@ -131,7 +146,7 @@ def _undefaulted(schema: Json) -> Json:
 
 
 def _inlined(schema: Json, definitions: Json) -> Json:
-    """A copy with its reference, or its one alternative to null, written out."""
+    """Return a copy with its `$ref` resolved, and `T | None` reduced to `T`."""
     own = {key: value for key, value in schema.items() if key not in ("$ref", "anyOf")}
     if "$ref" in schema:
         target = definitions[schema["$ref"].rpartition("/")[2]]

@@ -18,10 +18,10 @@ _HINT = "must be a duration such as 500ms, 90s, 1h30m or 3d"
 
 
 def parse_duration(text: str) -> float:
-    """The duration in seconds."""
+    """Return the duration in seconds."""
     if not re.fullmatch(_PATTERN, text):
         raise ValueError(f"{text!r} {_HINT}")
-    # Exactly, so that 700ms equals 0.7s here as it does in the API server's rules.
+    # Use exact arithmetic, so that 700ms equals 0.7s here as it does in the API server's rules.
     terms = re.findall("([0-9.]+)([a-z]+)", text)
     return float(sum(Fraction(number) * _MS_PER[unit] for number, unit in terms) / 1000)
 
@@ -40,7 +40,7 @@ def format_duration(seconds: float) -> str:
 
 
 def format_ms(milliseconds: float) -> str:
-    """A measured time for people: `212 ms`, `2.31 s`."""
+    """Format a measured time for a message: `212 ms`, `2.31 s`."""
     return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.2f} s"
 
 

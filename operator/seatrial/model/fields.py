@@ -21,8 +21,8 @@ Annotations = Annotated[dict[str, Annotated[str, Field(max_length=16384)]], Fiel
 
 _POSITIVE = r"\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)"
 _SUFFIX = "([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?"
-# Not a CEL rule: Kubernetes 1.29 prices one on an int-or-string as if it had no maxLength, and
-# refuses the CRD. The minimum is for a number, and the pattern for a string.
+# A CEL rule would be simpler, but Kubernetes 1.29 estimates its cost as if an int-or-string had no
+# maxLength, and refuses the CRD. The minimum applies to a number, and the pattern to a string.
 Quantity = Annotated[
     str | int,
     WithJsonSchema(
@@ -37,7 +37,7 @@ Quantity = Annotated[
 
 
 class Toleration(Model):
-    """As in a pod's spec."""
+    """A toleration, as in a pod's spec."""
 
     key: Annotated[str, Field(max_length=317)] | None = None
     """The taint's key. Leave it out, with operator Exists, to match every taint."""

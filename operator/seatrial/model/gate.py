@@ -40,6 +40,11 @@ class Health(StrEnum):
     REPLACED = "Replaced"
     UNKNOWN = "Unknown"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Health":
+        """A later release's value, as after a rollback, makes the gate judge it again."""
+        return cls.UNKNOWN
+
 
 class StepState(StrEnum):
     RUNNING = "Running"

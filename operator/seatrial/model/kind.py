@@ -1,4 +1,4 @@
-"""What describes one of Seatrial's kinds."""
+"""The names and models of one custom resource kind, from which its CRD is generated."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -19,7 +19,7 @@ class Kind(Generic[SpecT, StatusT]):
     status: type[StatusT]
     namespaced: bool = True
     rules: tuple[Rule, ...] = ()
-    """Those that need the status as well as the spec."""
+    """CEL rules for the whole resource, which can read the status as well as the spec."""
 
     @property
     def singular(self) -> str:

@@ -144,6 +144,11 @@ class Verdict(StrEnum):
     PASSED = "Passed"
     SKIPPED = "Skipped"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Verdict":
+        """A later release's verdict, as after a rollback, is neither a pass nor a failure."""
+        return cls.INCONCLUSIVE
+
 
 class Tally(Model):
     total: int = 0

@@ -17,7 +17,7 @@ _QUANTITY = re.compile(rf"([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE]({_EXPONENT})|
 
 
 def parse_quantity(quantity: str | float) -> Fraction:
-    """As the API server reads one: trimmed, rounded up to 1n, and with a binary suffix capped."""
+    """Parse it as the API server does: round up to 1n, and cap a binary quantity at 2^63 - 1."""
     match = _QUANTITY.fullmatch(str(quantity).strip(" "))
     if not match or not (match[3] or match[4] in _FACTORS):
         raise ValueError("not a quantity such as 250m or 1Gi")

@@ -37,7 +37,7 @@ class LabelRequirement(Model):
 
 
 class LabelSelector(Model):
-    """As everywhere in Kubernetes. An empty selector matches everything."""
+    """A Kubernetes label selector. An empty selector matches everything."""
 
     match_labels: Labels | None = None
     """Labels that must all be present."""
@@ -66,7 +66,7 @@ def _holds(operator: str, label: str | None, values: Sequence[str]) -> bool:
 
 
 def as_text(selector: Json) -> str:
-    """A selector in the API's form, as a labelSelector parameter.
+    """Turn a selector object into the text of a labelSelector parameter.
 
     That syntax has no quoting, so this raises ValueError for a key or a value that no label has.
     """

@@ -26,7 +26,7 @@ Text = Annotated[str, AfterValidator(_clip)]
 
 
 def as_trigger(rerun: str | None) -> str | None:
-    """What a status keeps of the rerun annotation, which may be larger than a whole status."""
+    """Shorten the rerun annotation's value for the status. A digest keeps long values distinct."""
     if rerun is None or len(rerun) <= _MAX_TRIGGER:
         return rerun
     digest = hashlib.sha256(rerun.encode(errors="replace")).hexdigest()
@@ -34,7 +34,7 @@ def as_trigger(rerun: str | None) -> str | None:
 
 
 def now() -> datetime:
-    """The time as the API shows it. For display and schedules, never for measuring."""
+    """The time in whole seconds, as the API shows it. Never use it to measure a duration."""
     return datetime.now(UTC).replace(microsecond=0)
 
 
@@ -43,14 +43,19 @@ class Severity(StrEnum):
     WARNING = "Warning"
     INFO = "Info"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Severity":
+        """A later release's value, as after a rollback, is read as a Warning."""
+        return cls.WARNING
+
 
 class Finding(Model):
-    """One thing that was found."""
+    """A problem or a remark, with its evidence and its remedy."""
 
     code: str
-    """What kind of thing it is, in one word that stays the same across releases."""
+    """The type of finding, in one word that stays the same across releases."""
     severity: Severity
-    """Any Error fails a trial."""
+    """How serious it is. Any Error fails a trial."""
     subject: Text
     """The object, node or threshold concerned."""
     message: Text
@@ -98,7 +103,7 @@ class Status(Model):
         default_factory=list,
         json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]},
     )
-    """Ready, Reconciling and Stalled as kstatus reads them, and Finished for any verdict."""
+    """Ready, Reconciling and Stalled follow kstatus. Finished is True once there is a verdict."""
     findings: list[Finding] = Field(default_factory=list)
     """What was found, worst first."""
     omitted_findings: int | None = None
@@ -114,7 +119,7 @@ class Status(Model):
         return condition is not None and condition.status == "True"
 
     def answers(self, trigger: str | None) -> bool:
-        """Whether this status comes from after that value of the rerun annotation was set."""
+        """Whether the operator had seen that value of the rerun annotation when it wrote this."""
         return True
 
     def set_findings(self, findings: list[Finding]) -> None:

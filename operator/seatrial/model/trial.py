@@ -35,6 +35,11 @@ class Phase(StrEnum):
     FAILED = "Failed"
     INCONCLUSIVE = "Inconclusive"
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Phase":
+        """A later release's verdict, as after a rollback, is neither a pass nor a failure."""
+        return cls.INCONCLUSIVE
+
 
 class ResourceAmounts(Model):
     cpu: Quantity | None = None

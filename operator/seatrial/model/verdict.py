@@ -1,4 +1,4 @@
-"""What a judge returns, and the rules for verdicts that all trials share."""
+"""The result of judging a trial's run, and the rules by which it becomes a verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -32,9 +32,9 @@ class Judgement(Generic[ResultsT]):
     def check_p95(
         self, name: str, samples_ms: Sequence[float], *, planned: int, limit: float, remedy: str
     ) -> None:
-        """Hold the 95th percentile of `planned` samples against `limit`, in seconds.
+        """Compare the 95th percentile of `planned` samples with `limit`, which is in seconds.
 
-        A run that was cut short fails only if no further samples could have saved it.
+        A run that was cut short fails only if it would fail whatever the missing samples were.
         """
         subject = f"thresholds.{name}"
         planned = max(planned, len(samples_ms))

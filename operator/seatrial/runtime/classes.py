@@ -1,4 +1,4 @@
-"""Finding the class that a spec names, or the cluster's default one."""
+"""Finds the StorageClass, IngressClass or other class that a spec names, or the default one."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from seatrial.model.codes.common import CommonCode
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.errors import Blocked
 
-_DEFAULT_MARKS = {
+_DEFAULT_ANNOTATIONS = {
     INGRESS_CLASSES: ["ingressclass.kubernetes.io/is-default-class"],
     STORAGE_CLASSES: [
         "storageclass.kubernetes.io/is-default-class",
@@ -19,20 +19,20 @@ _DEFAULT_MARKS = {
 
 
 def choose_class(resource: Resource, classes: Iterable[Json], name: str | None) -> Json | None:
-    """With no name, as Kubernetes does: the newest default, and of those the first by name."""
+    """With no name, choose as Kubernetes does: the newest default, and then the first by name."""
     if name is not None:
         return next((each for each in classes if name_of(each) == name), None)
-    marks = _DEFAULT_MARKS.get(resource, [])
+    keys = _DEFAULT_ANNOTATIONS.get(resource, [])
     defaults = [
         each
         for each in sorted(classes, key=name_of)
-        if any(dig(each, "metadata", "annotations", mark) == "true" for mark in marks)
+        if any(dig(each, "metadata", "annotations", key) == "true" for key in keys)
     ]
     return max(defaults, key=lambda each: each["metadata"]["creationTimestamp"], default=None)
 
 
 async def find_class(cluster: Cluster, resource: Resource, name: str | None, *, field: str) -> Json:
-    """Raises Blocked, with the classes that there are, if there is no such class."""
+    """If there is no such class, raise Blocked with a remedy that lists the existing ones."""
     async with cluster.watch(resource) as informer:
         classes = list(informer)
     if found := choose_class(resource, classes, name or None):

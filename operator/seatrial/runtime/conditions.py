@@ -1,7 +1,7 @@
-"""Conditions that kstatus, and so Flux, reads rightly.
+"""Sets a status's conditions in the way that kstatus, and therefore Flux, expects.
 
-Reconciling and Stalled are present only while they are true, never together, and never beside a
-true Ready.
+Reconciling and Stalled are present only while they are true. They never appear together, or beside
+a Ready that is true.
 """
 
 from datetime import datetime
@@ -48,7 +48,7 @@ def mark(
 def mark_held_up(
     status: Status, phase: str, finding: Finding, generation: int, at: datetime | None = None
 ) -> None:
-    """Say that nothing happens until this finding is dealt with."""
+    """Mark the resource as Stalled until somebody deals with this finding."""
     status.phase, status.summary = phase, f"{finding.message} {finding.remedy}"
     status.progress = None
     status.set_findings([finding])
@@ -57,13 +57,13 @@ def mark_held_up(
 
 
 def mark_repeating(status: Status, reason: str, message: str) -> None:
-    """Withdraw only Finished, so that what depends on the last verdict does not flap."""
+    """Set Finished to False and keep Ready, so that what depends on the verdict does not flap."""
     kept = [each for each in status.conditions if each.type != "Finished"]
     status.conditions = [*kept, _condition(status, "Finished", "False", reason, message)]
 
 
 def observe(status: Status, generation: int) -> None:
-    """Declare that the status, as it stands, describes this generation."""
+    """Set observedGeneration, in the status and in each of its conditions."""
     status.observed_generation = generation
     for condition in status.conditions:
         condition.observed_generation = generation

@@ -1,4 +1,4 @@
-"""One resource, as its controller sees it."""
+"""The interface between the runtime and the four kinds: a Controller, and what it is given."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
@@ -21,6 +21,8 @@ from seatrial.runtime.status import StatusWriter
 
 
 class ReconcileContext(Generic[SpecT, StatusT]):
+    """One resource's latest spec and status, and the means to act on its behalf."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -32,12 +34,14 @@ class ReconcileContext(Generic[SpecT, StatusT]):
         self.kind = kind
         self.body = body
         self.owner = Owner(cluster, body, kind.short_name)
-        self.status = kind.status.model_validate(body.get("status") or {})
-        """Read from the cluster once. From then on this copy is the truth."""
-        self.status_writer = StatusWriter(cluster.client, kind, body, self.status, samples)
+        self.status_writer = StatusWriter(cluster.client, kind, body, samples)
+        self.status = self.status_writer.status
+        """Read from the cluster once. Only this process writes it, so this copy stays current."""
+        self.status_error = self.status_writer.read_error
+        """Set if a part of the stored status is unreadable, and so is missing from `status`."""
         self.changed = asyncio.Event()
         """Set when the spec or the rerun annotation changes. The controller clears it."""
-        self._waiters: list[asyncio.Event] = []
+        self._listeners: list[asyncio.Event] = []
 
     def __str__(self) -> str:
         namespace = self.body["metadata"].get("namespace")
@@ -53,6 +57,7 @@ class ReconcileContext(Generic[SpecT, StatusT]):
 
     @property
     def trigger(self) -> str | None:
+        """The value of the rerun annotation."""
         return as_trigger(dig(self.body, "metadata", "annotations", RERUN_ANNOTATION))
 
     @property
@@ -61,41 +66,39 @@ class ReconcileContext(Generic[SpecT, StatusT]):
 
     @property
     def is_orphaning(self) -> bool:
-        """A second deletion can add this finalizer, and makes no new generation."""
+        """Whether it is being deleted with --cascade=orphan."""
         return "orphan" in (dig(self.body, "metadata", "finalizers") or [])
 
     def update(self, body: Json) -> None:
+        """Take the latest body from the watch, and set `changed` if the controller must look."""
+        # The finalizers are compared too, since changing them does not raise the generation.
         before = (self.generation, self.trigger, self.has_finalizer, self.is_orphaning)
-        spec = self.body.get("spec")
-        if spec and spec == body.get("spec") and self.generation == body["metadata"]["generation"]:
-            body["spec"] = spec  # the controller holds parts of this copy, so keep no second one
         self.body = body
         if before != (self.generation, self.trigger, self.has_finalizer, self.is_orphaning):
             self.status_writer.version = body["metadata"]["resourceVersion"]
-            for event in (self.changed, *self._waiters):
+            for event in (self.changed, *self._listeners):
                 event.set()
 
     @contextmanager
     def notifying(self, event: asyncio.Event) -> Iterator[None]:
-        """Set `event` along with `changed`, or at once if that is set."""
+        """During this block, set `event` whenever `changed` is set, and now if it already is."""
         if self.changed.is_set():
             event.set()
-        self._waiters.append(event)
+        self._listeners.append(event)
         try:
             yield
         finally:
-            self._waiters.remove(event)
+            self._listeners.remove(event)
 
     async def wait_for_change(self, seconds: float | None = None) -> None:
-        """Until `changed` is set, or for that long."""
-        # Not wait_for: in Python 3.11 it loses a cancellation that comes with the change, as on
-        # a deletion.
+        """Return when `changed` is set, or after `seconds`."""
+        # In Python 3.11, asyncio.wait_for would lose the cancellation that comes with a deletion.
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self.changed.wait()
 
-    async def acknowledge(self) -> None:
-        """Give a new resource a status at once: its checks may be slow, or queue behind others'."""
+    async def write_first_status(self) -> None:
+        """Give a new resource a status at once, because its preflight checks may take a while."""
         if self.status.phase is None:
             self.status.phase, self.status.summary = Phase.PENDING, "Checking what it needs."
             conditions.observe(self.status, self.generation)
@@ -106,12 +109,15 @@ class ReconcileContext(Generic[SpecT, StatusT]):
             await self.status_writer.write_without_event()
 
     async def stall(self, phase: str, finding: Finding, generation: int) -> None:
-        """Publish that nothing happens until this finding is dealt with."""
+        """Set the condition Stalled: nothing happens until somebody deals with this finding."""
         conditions.mark_held_up(self.status, phase, finding, generation)
         await self.status_writer.write()
 
     async def skip_teardown(self, what_is_left: str) -> None:
-        """Say what a deletion leaves behind, in a namespace that will still be there."""
+        """Report what a deletion leaves behind.
+
+        The Event goes to the operator's namespace, since the resource's own may be terminating.
+        """
         TEARDOWNS_SKIPPED.labels(self.kind.name).inc()
         home = self.cluster.namespace
         about = {"apiVersion": "v1", "kind": "Namespace", "name": home, "namespace": home}
@@ -119,20 +125,21 @@ class ReconcileContext(Generic[SpecT, StatusT]):
         await post_event(self.cluster.client, about, "TeardownSkipped", message, warning=True)
 
 
+AnyContext = ReconcileContext[Any, Any]
+
+
 @dataclass(frozen=True)
 class Controller:
-    """What the operator does for one kind."""
+    """What the operator does for one kind. The runtime retries each function if it raises."""
 
     kind: Kind[Any, Any]
-    reconcile: Callable[[ReconcileContext[Any, Any]], Awaitable[None]]
-    """Runs for the resource's life, and is cancelled at its end. If it raises, it is restarted."""
-    finalize: Callable[[ReconcileContext[Any, Any]], Awaitable[None]]
-    """Runs after `live` has stopped, until it succeeds. Then the resource is released."""
+    reconcile: Callable[[AnyContext], Awaitable[None]]
+    """Runs for as long as the resource exists, and is cancelled when its deletion begins."""
+    finalize: Callable[[AnyContext], Awaitable[None]]
+    """Runs after `reconcile` has stopped. The finalizer is removed when it returns."""
     samples: Sampler
-    """What Prometheus is shown of a status."""
-    finalize_removed: Callable[[ReconcileContext[Any, Any]], Awaitable[None]] = lambda _: (
-        asyncio.sleep(0)
-    )
-    """Runs in place of `finalize` if the resource has gone without its finalizer."""
+    """Turns a status into the kind's own Prometheus samples."""
+    finalize_removed: Callable[[AnyContext], Awaitable[None]] = lambda _: asyncio.sleep(0)
+    """Runs in place of `finalize` if somebody removed the finalizer. It never deletes data."""
     delete_orphans: Callable[[Cluster], Awaitable[None]] = lambda _: asyncio.sleep(0)
-    """Runs when the operator starts, for resources that went that way while it was down."""
+    """Runs at start-up, to clean up after resources that vanished while the operator was down."""

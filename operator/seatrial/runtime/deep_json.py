@@ -1,7 +1,7 @@
-"""Reading JSON that is nested deeper than Python can follow.
+"""Keeps deeply nested JSON from crashing the operator.
 
-The API server admits 10,000 levels in a gate's template, and no schema can lower that. Python gives
-up at about 1,000. That ends kopf's watch and with it the operator, at every start.
+The API server admits 10,000 levels in a gate's template, and no schema can lower that. Python's
+parser fails at about 1,000, so one such gate would end kopf's watch and the operator at each start.
 """
 
 import json
@@ -12,18 +12,18 @@ from typing import Any
 from seatrial.model.gate import GATED_DATABASE_CLUSTER
 from seatrial.model.gate_spec import MAX_DEPTH, is_deeper
 
-# Well past what a spec may have, so that one that was cut is refused and never acted on.
+# This is more than a spec may have, so a spec that was truncated is refused and never acted on.
 _KEPT_LEVELS = MAX_DEPTH + 20
 _UP_TO_A_BRACKET = re.compile(r'(?:[^][{}"]++|"(?:[^"\\]++|\\.)*+")*+([][{}])')
 
 
 class DepthLimitedDecoder(json.JSONDecoder):
-    """Reads whatever is too deep as null."""
+    """Decodes a value that is nested too deeply as null."""
 
     def decode(self, s: str, *_: Any) -> Any:
         with suppress(RecursionError):
             value = super().decode(s)
-            # kopf copies a gate, which takes fewer levels to fail than reading it does.
+            # kopf deep-copies each gate, and that fails at fewer levels than parsing does.
             is_suspect = GATED_DATABASE_CLUSTER.name in s and _most_levels(s) > _KEPT_LEVELS
             if not (is_suspect and is_deeper(value, _KEPT_LEVELS)):
                 return value
@@ -31,12 +31,12 @@ class DepthLimitedDecoder(json.JSONDecoder):
 
 
 def limit_json_depth() -> None:
-    """For the whole process, since kopf calls `json.loads` and has no setting for it."""
+    """Replace the decoder of the whole process: kopf calls `json.loads`, and has no setting."""
     json._default_decoder = DepthLimitedDecoder()  # type: ignore[attr-defined]
 
 
 def _most_levels(text: str) -> int:
-    """A bound that spares most gates the walk. Their managed fields are mostly empty objects."""
+    """A cheap upper bound on the depth. It skips `{}`, of which managedFields mostly consists."""
     return text.count("[") + text.count("{") - text.count("{}") + 1
 
 

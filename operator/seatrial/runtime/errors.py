@@ -1,4 +1,6 @@
-"""The two ways in which work stops short, and the findings for the API server's refusals."""
+"""The exceptions that stop a controller's work, and the findings that explain common failures."""
+
+from pydantic import ValidationError
 
 from seatrial.kube.errors import Denied, KubeError, Refused
 from seatrial.model.base import INTERNAL_NAMESPACES, RUNNER
@@ -9,7 +11,7 @@ from seatrial.model.verdict import error, warning
 
 
 class Blocked(Exception):
-    """Work cannot start until someone fixes something. It is tried again by itself."""
+    """Work cannot start until someone fixes something. The operator keeps trying meanwhile."""
 
     def __init__(self, code: Code, subject: str, message: str, remedy: str) -> None:
         super().__init__(message)
@@ -24,7 +26,7 @@ class Blocked(Exception):
 
 
 class CannotMeasure(Exception):
-    """A run ends here, Inconclusive unless what it has measured already fails it."""
+    """Ends a run. The verdict is Inconclusive, or Failed if what was measured already fails."""
 
     def __init__(self, code: Code, subject: str, message: str, remedy: str) -> None:
         super().__init__(message)
@@ -51,8 +53,30 @@ def missing_grant(namespace: str, evidence: object, flags: str = "") -> Blocked:
     )
 
 
+def invalid_spec(problem: ValidationError) -> Finding:
+    """The spec breaks a limit that no schema can state, or the CRD is from another release."""
+    field, reason = _first_error("spec", problem)
+    remedy = "Correct it. If it is right, install the CRDs that came with this operator."
+    return error(CommonCode.INVALID_SPEC, field, f"{field}: {reason}.", remedy)
+
+
+def unreadable_status(problem: ValidationError) -> Finding:
+    field, reason = _first_error("status", problem)
+    message = f"This release cannot read {field}, which a later release may have written: {reason}."
+    remedy = (
+        "Upgrade Seatrial again. Or delete this resource, which keeps any database, and create it"
+        " again, with database.adopt if it is a gate."
+    )
+    return error(CommonCode.STATUS_UNREADABLE, field, message, remedy)
+
+
+def _first_error(root: str, problem: ValidationError) -> tuple[str, str]:
+    first = problem.errors()[0]
+    return ".".join([root, *map(str, first["loc"])]), first["msg"]
+
+
 def explain(problem: Exception) -> Finding:
-    """Why a run ended early."""
+    """Return the finding for an exception that ended a run or a reconcile."""
     if isinstance(problem, CannotMeasure):
         return problem.finding
     if isinstance(problem, Refused):

@@ -1,4 +1,4 @@
-"""Kubernetes Events. They are a courtesy: failing to post one never stops the work."""
+"""Posts Kubernetes Events. Nothing depends on them, so a failure to post one is only logged."""
 
 import asyncio
 import logging
@@ -11,7 +11,7 @@ from seatrial.model.status import now
 
 log = logging.getLogger(__name__)
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 def reference_to(obj: Json) -> Json:
@@ -37,7 +37,7 @@ async def post_event(
         "count": 1,
     }
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             await client.create(EVENTS, about.get("namespace", "default"), event)
     except (KubeError, TimeoutError) as problem:
         log.info("Could not post the Event %s: %s", reason, problem)

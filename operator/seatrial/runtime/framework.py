@@ -16,7 +16,7 @@ from seatrial.model.base import FINALIZER, GROUP
 from seatrial.runtime import handlers
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.context import Controller
-from seatrial.runtime.tasks import backoff
+from seatrial.runtime.retries import backoff
 
 _LOGIN_LIFETIME = timedelta(minutes=10)
 

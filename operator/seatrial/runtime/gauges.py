@@ -1,4 +1,4 @@
-"""Gauges that show stored statuses, and so are the same from whichever replica leads."""
+"""Prometheus gauges computed from stored statuses, so that they survive a change of leader."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -21,7 +21,7 @@ class StatusGauge:
     name: str
     meaning: str
     labels: tuple[str, ...]
-    """Those that follow `IDENTITY`. Their values are from a closed set, or a list with a cap."""
+    """The labels besides `IDENTITY`. Each must have a bounded number of values."""
 
     def at(self, value: float | None, *labels: str) -> "Sample":
         return Sample(self, labels, value)
@@ -74,9 +74,10 @@ def last_run_samples(
     headline: Callable[[ResultsT], dict[str, float]],
     gauges: Mapping[str, StatusGauge],
 ) -> Iterator[Sample]:
-    """The verdict, and the headline figures in the gauges that are given for their names.
+    """Yield the last finished run's verdict, and each of its figures that `gauges` names.
 
-    The history comes first: a run clears the results, and a monitor is nearly always running.
+    The history is preferred, because a new run clears the results, and a probe that observes
+    without a pause is nearly always running.
     """
     if status.history:
         past = status.history[0]
@@ -98,7 +99,7 @@ def last_run_samples(
 
 
 class Exporter:
-    """One resource's samples. They are worked out when its status is stored, not at each scrape."""
+    """Holds one resource's samples, computed when its status is stored and not at each scrape."""
 
     def __init__(self, identity: tuple[str, str, str], sampler: Sampler, stored: Status) -> None:
         self.identity = identity

@@ -1,15 +1,14 @@
-"""Python's collector of cycles, tuned for a process that times what it sees."""
+"""Tunes Python's garbage collector, whose pauses would distort the times that trials measure."""
 
 import gc
 
-# Most of what is built for an event or a node is freed before this many objects have gathered.
-# At 10,000, dead cycles held 3 MB. The older generations follow sooner than by default,
-# so that a full collection is no rarer.
+# Most objects that are built for one event are freed before this many have gathered. The older
+# generations are collected sooner than by default, so that a full collection is no rarer.
 _THRESHOLDS = (3000, 4, 4)
 
 
 def tune_garbage_collector() -> None:
-    """Call it after the imports: what they made lasts, yet each full collection would walk it."""
+    """Call this after the imports, so that full collections can skip the objects they created."""
     gc.collect()
     gc.freeze()
     gc.set_threshold(*_THRESHOLDS)

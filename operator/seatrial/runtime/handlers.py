@@ -1,11 +1,15 @@
-"""The kopf handlers: one daemon per resource, an event handler that wakes it, and a finalizer."""
+"""Connects a Controller to kopf.
+
+Each resource gets a kopf daemon that runs the controller's `reconcile`, an event handler that
+passes edits to that daemon, and a delete handler that runs the controller's `finalize`.
+"""
 
 import asyncio
-import itertools
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, cast
 
 import kopf
@@ -15,34 +19,35 @@ from seatrial.kube.errors import KubeError, NotFound, UnknownKind
 from seatrial.kube.objects import is_deleting, trimmed
 from seatrial.kube.resources import CRDS, Resource
 from seatrial.model.base import GROUP, VERSION, Json
-from seatrial.model.codes.common import CommonCode
 from seatrial.model.trial import Phase
-from seatrial.model.verdict import error
 from seatrial.runtime import logs
 from seatrial.runtime.cluster import Cluster
-from seatrial.runtime.context import Controller, ReconcileContext
+from seatrial.runtime.context import AnyContext, Controller, ReconcileContext
+from seatrial.runtime.errors import invalid_spec, unreadable_status
 from seatrial.runtime.events import reference_to
 from seatrial.runtime.metrics import ERRORS
-from seatrial.runtime.tasks import background, backoff
+from seatrial.runtime.retries import retry_forever
+from seatrial.runtime.tasks import background
 
 log = logging.getLogger(__name__)
 
 STOP_SECONDS = 5
-"""How long a daemon has to stop by itself, and then again to be cancelled."""
+"""How long kopf waits for a daemon to stop, first after asking and again after cancelling it."""
 
 
 @dataclass
-class _Memory:
-    """What we keep in kopf's per-object memo."""
+class _State:
+    """What the three handlers of one resource share, through kopf's memo."""
 
-    context: ReconcileContext[Any, Any]
-    busy: asyncio.Lock = field(default_factory=asyncio.Lock)
+    context: AnyContext
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held by whichever handler is working on the resource."""
     finalized: bool = False
     daemon: asyncio.Task[Any] | None = None
     gone: bool = False
 
-    def forget(self) -> None:
-        """kopf does not stop the daemon of a resource whose finalizer somebody has removed."""
+    def stop_daemon(self) -> None:
+        """kopf does not stop the daemon of a resource whose finalizer somebody else removed."""
         self.gone = True
         if self.daemon:
             self.daemon.cancel()
@@ -52,22 +57,18 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
     selector = (GROUP, VERSION, controller.kind.plural)
 
     @kopf.on.event(*selector, registry=registry)
-    async def wake(*, event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
-        body = trimmed(cast(Json, event["object"]))  # in place, so kopf's own copy shrinks too
-        if "memory" not in memo:
-            await (
-                cluster.loop_throttle.wait()
-            )  # and with it kopf, which goes on to add the finalizer
-            memo.memory = _Memory(
-                ReconcileContext(cluster, controller.kind, body, controller.samples)
-            )
-        if status := body.get("status"):
-            status.clear()  # the context has read it, and kopf would keep a copy for life
-        memo.memory.context.update(body)
+    async def on_event(*, event: kopf.RawEvent, memo: kopf.Memo, **_: Any) -> None:
+        body = trimmed(cast(Json, event["object"]))
+        if "state" not in memo:
+            await cluster.loop_throttle.wait()  # This also paces kopf's requests to add finalizers.
+            context = ReconcileContext(cluster, controller.kind, body, controller.samples)
+            memo.state = _State(context)
+        state: _State = memo.state
+        state.context.update(body)
         if event["type"] == "DELETED" and not is_deleting(body):
-            memo.memory.forget()
-            async with memo.memory.busy:
-                await _persist(controller.finalize_removed, memo.memory.context)
+            state.stop_daemon()
+            async with state.lock:
+                await _retry_while_it_exists(controller.finalize_removed, state.context)
 
     @kopf.daemon(
         *selector,
@@ -75,84 +76,86 @@ def register(registry: kopf.OperatorRegistry, cluster: Cluster, controller: Cont
         cancellation_backoff=STOP_SECONDS,
         cancellation_timeout=STOP_SECONDS,
     )
-    async def live(*, memo: kopf.Memo, stopped: kopf.DaemonStopped, **_: Any) -> None:
-        memory: _Memory = memo.memory
-        if memory.gone:
+    async def reconcile(*, memo: kopf.Memo, stopped: kopf.DaemonStopped, **_: Any) -> None:
+        state: _State = memo.state
+        if state.gone:
             return
-        memory.daemon = asyncio.current_task()
-        with logs.about(reference_to(memory.context.body)):
+        state.daemon = asyncio.current_task()
+        with logs.about(reference_to(state.context.body)):
             async with (
-                memory.busy,
-                background(memory.context.status_writer.serve()),
-                background(_live(controller, memory)),
+                state.lock,
+                background(state.context.status_writer.run()),
+                background(_reconcile(controller, state)),
             ):
                 await stopped.wait()
 
     @kopf.on.delete(*selector, registry=registry)
     async def finalize(*, memo: kopf.Memo, **_: Any) -> None:
-        memory: _Memory = memo.memory
-        with logs.about(reference_to(memory.context.body)):
-            async with memory.busy, background(memory.context.status_writer.serve()):
-                # kopf calls again if removing the finalizer meets a conflict.
-                if not memory.finalized:
-                    await _persist(controller.finalize, memory.context)
-                    memory.finalized = True
+        state: _State = memo.state
+        with logs.about(reference_to(state.context.body)):
+            async with state.lock, background(state.context.status_writer.run()):
+                # kopf calls this again if its removal of the finalizer meets a conflict.
+                if not state.finalized:
+                    await _retry_while_it_exists(partial(_finalize, controller), state.context)
+                    state.finalized = True
 
 
-async def _live(controller: Controller, memory: _Memory) -> None:
-    context = memory.context
+async def _reconcile(controller: Controller, state: _State) -> None:
+    context = state.context
     # kopf starts the daemon before it adds the finalizer, and nothing may be created until then.
     while not context.has_finalizer:
         context.changed.clear()
         await context.wait_for_change()
-    with suppress(KubeError):  # the controller's own first status will do
-        await context.acknowledge()
-    await context.cluster.loop_throttle.wait()  # behind those that have no status yet
-
-    async def live_or_stall(context: ReconcileContext[Any, Any]) -> None:
-        try:
-            await controller.reconcile(context)
-        except ValidationError as problem:
-            if problem.title == controller.kind.spec.__name__:
-                await _report_invalid_spec(context, problem)
-            raise
-
-    await _persist(live_or_stall, context)
-    await _persist(controller.finalize_removed, context)  # it went while the watch was broken
-    memory.forget()
+    with suppress(KubeError):  # If this fails, the controller writes the first status.
+        await context.write_first_status()
+    await context.cluster.loop_throttle.wait()  # Resources that have no status yet go first.
+    await _retry_while_it_exists(partial(_reconcile_if_readable, controller), context)
+    # That returns only if the resource was deleted while kopf's watch was disconnected.
+    await _retry_while_it_exists(controller.finalize_removed, context)
+    state.stop_daemon()
 
 
-async def _report_invalid_spec(
-    context: ReconcileContext[Any, Any], problem: ValidationError
+async def _reconcile_if_readable(controller: Controller, context: AnyContext) -> None:
+    # A controller that acted on half a status might run a step twice or delete the wrong object.
+    while context.status_error:
+        context.changed.clear()
+        finding = unreadable_status(context.status_error)
+        await context.stall(Phase.PENDING, finding, context.generation)
+        await context.wait_for_change()
+    try:
+        await controller.reconcile(context)
+    except ValidationError as problem:
+        if problem.title == controller.kind.spec.__name__:
+            await context.stall(Phase.PENDING, invalid_spec(problem), context.generation)
+        raise
+
+
+async def _finalize(controller: Controller, context: AnyContext) -> None:
+    log.debug("It is being deleted, so its finalizer runs")
+    if context.status_error:
+        await controller.finalize_removed(context)
+        await context.skip_teardown("its status is unreadable, so what it created may be left.")
+    else:
+        await controller.finalize(context)
+
+
+async def _retry_while_it_exists(
+    work: Callable[[AnyContext], Awaitable[None]], context: AnyContext
 ) -> None:
-    """It is past a bound that no schema can state, or the CRD is of another release."""
-    first = problem.errors()[0]
-    field_name = ".".join(["spec", *map(str, first["loc"])])
-    remedy = "Correct it. If it is right, install the CRDs that came with this operator."
-    finding = error(CommonCode.INVALID_SPEC, field_name, f"{field_name}: {first['msg']}.", remedy)
-    await context.stall(Phase.PENDING, finding, context.generation)
+    """Call `work` until it succeeds, or until it fails because the resource is gone."""
 
-
-async def _persist(
-    work: Callable[[ReconcileContext[Any, Any]], Awaitable[None]],
-    context: ReconcileContext[Any, Any],
-) -> None:
-    """Until the work is done, or the resource is gone."""
-    for failures in itertools.count(1):
+    async def attempt() -> None:
         try:
             await work(context)
-            break
-        except KubeError as problem:
-            if isinstance(problem, NotFound) and await _is_gone(context):
-                break
-            log.warning("%s will be tried again: %s", context, problem)
-        except Exception:
-            log.exception("%s will be tried again", context)
-        ERRORS.labels(context.kind.name).inc()
-        await asyncio.sleep(backoff(failures))
+        except Exception as problem:
+            if not (isinstance(problem, NotFound) and await _is_gone(context)):
+                ERRORS.labels(context.kind.name).inc()
+                raise
+
+    await retry_forever(attempt, str(context))
 
 
-async def _is_gone(context: ReconcileContext[Any, Any]) -> bool:
+async def _is_gone(context: AnyContext) -> bool:
     client = context.cluster.client
     with suppress(KubeError):
         try:

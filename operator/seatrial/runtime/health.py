@@ -12,21 +12,23 @@ from seatrial.runtime.metrics import TASKS
 
 
 @asynccontextmanager
-async def serving(host: str | None, port: int, ready: Callable[[], bool]) -> AsyncIterator[None]:
-    """Serve /healthz (the event loop turns), /readyz and /metrics."""
+async def serving(
+    host: str | None, port: int, why_not_ready: Callable[[], str | None]
+) -> AsyncIterator[None]:
+    """Serve /healthz, /readyz and /metrics. /healthz shows only that the event loop runs."""
     one_scrape = asyncio.Lock()
 
     async def healthz(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        if ready():
-            return web.Response(text="ok\n")
-        return web.Response(status=503, text="cannot read the Lease\n")
+        if problem := why_not_ready():
+            return web.Response(status=503, text=f"{problem}\n")
+        return web.Response(text="ok\n")
 
     async def metrics(request: web.Request) -> web.Response:
         TASKS.set(len(asyncio.all_tasks()))
-        # The library's own handler would stall the loop, and with it the stamps of measurements.
+        # The library's own handler would block the event loop, and so distort measured times.
         encode, content_type = choose_encoder(request.headers.get(hdrs.ACCEPT, ""))
         async with one_scrape:
             page = await asyncio.to_thread(encode, REGISTRY)

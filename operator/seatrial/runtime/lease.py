@@ -1,8 +1,8 @@
-"""Leadership by Lease.
+"""Leader election with a Lease, so that only one replica of the operator acts.
 
-The client's own elector never releases the Lease and puts no timeout on a renewal, and kopf's
-peering is not a lock. As in client-go, no replica trusts another's clock: a Lease has expired
-when it has stayed unchanged for its duration.
+The Kubernetes client's own elector never releases the Lease and puts no timeout on a renewal, and
+kopf's peering is not a lock. As in client-go, no replica trusts another's clock: a Lease has
+expired when it has stayed unchanged for its duration.
 """
 
 import asyncio
@@ -21,15 +21,15 @@ log = logging.getLogger(__name__)
 
 NAME = "seatrial"
 _DURATION_SECONDS = 15
-_RENEW_DEADLINE_SECONDS = 10  # the holder gives up well before another replica may take over
+_RENEW_DEADLINE_SECONDS = 10  # The holder gives up well before another replica may take over.
 _PERIOD_SECONDS = 2
-_TRY_SECONDS = 4  # so that a connection that has gone silent leaves time for another
+_TRY_SECONDS = 4  # If a connection goes silent, there is still time for a second request.
 
 
 class Lease:
     def __init__(self, client: Client, namespace: str, identity: str) -> None:
         self.reachable = False
-        """Whether the API server has shown us the Lease, which is all that a standby needs."""
+        """Whether this replica has been able to read the Lease. It is not ready until then."""
         self._client = client
         self._namespace = namespace
         self._identity = identity
@@ -39,19 +39,20 @@ class Lease:
         self._renewed_at = -math.inf
 
     async def acquire(self) -> None:
+        """Look at the Lease every few seconds, and return once this replica holds it."""
         while True:
             try:
                 async with asyncio.timeout(_RENEW_DEADLINE_SECONDS):
                     if await self._try_to_hold():
                         return
             except (Denied, NotFound):
-                raise  # the install is wrong, and waiting will not mend it
+                raise  # The install is wrong, and waiting will not fix it.
             except (KubeError, TimeoutError) as problem:
                 log.warning("Cannot read the Lease: %s", str(problem) or "no answer")
             await asyncio.sleep(_PERIOD_SECONDS)
 
     def is_held(self) -> bool:
-        """Right even in the instant after a freeze, before `keep` has had its turn."""
+        """This goes by the clock, so it is right even just after the process was frozen."""
         return self._seconds_left() > 0
 
     async def keep(self) -> None:
@@ -91,7 +92,7 @@ class Lease:
             else:
                 fresh = {"metadata": {"name": NAME}, "spec": spec}
                 self._held = await self._client.create(LEASES, self._namespace, fresh)
-        except Conflict:  # a rival, or our own write whose reply was lost: look again
+        except Conflict:  # Another replica wrote, or our own write landed and its reply was lost.
             return await self._try_to_hold()
         self._renewed_at = began
         return True

@@ -1,26 +1,35 @@
-"""The life of all trials: clean up, take a turn, prepare, measure, judge, clean up, publish."""
+"""The controller that the three kinds of trial share.
+
+A run removes what an earlier run left, takes its lock, prepares, measures, judges, cleans up and
+then stores its verdict. `schedule` decides when a run starts, and a `Trial` supplies the parts.
+"""
 
 import asyncio
 import logging
 import time
+from collections.abc import Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any
+
+from tenacity import AsyncRetrying, retry_if_exception_type
 
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied, KubeError, NoLogin, Unavailable
 from seatrial.kube.resources import LIMIT_RANGES, PODS
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration
-from seatrial.model.status import Finding, Severity, now
+from seatrial.model.status import Finding, now
 from seatrial.model.trial import Phase, RunInfo, TrialSpec, TrialStatus
 from seatrial.model.verdict import Judgement, warning
 from seatrial.runtime import conditions, transitions
-from seatrial.runtime.context import Controller, ReconcileContext
+from seatrial.runtime.cleanup import clean_up, clean_up_for_deletion, remove_objects
+from seatrial.runtime.context import Controller
 from seatrial.runtime.errors import Blocked, CannotMeasure, explain, missing_grant
 from seatrial.runtime.locks import MAX_WAIT_SECONDS, LockRequest, RunLocks
 from seatrial.runtime.metrics import RUNS
-from seatrial.runtime.run import Run, Trial
+from seatrial.runtime.retries import wait_backoff
+from seatrial.runtime.run import AnyTrial, Run, TrialContext
 from seatrial.runtime.schedule import (
     MAX_ATTEMPTS,
     GiveUp,
@@ -32,12 +41,9 @@ from seatrial.runtime.schedule import (
     retry_pause,
     spec_hash,
 )
-from seatrial.runtime.tasks import background, backoff, first_of
+from seatrial.runtime.tasks import background, first_of
 
 log = logging.getLogger(__name__)
-
-AnyTrial = Trial[Any, Any, Any]
-TrialContext = ReconcileContext[TrialSpec, TrialStatus[Any]]
 
 
 class _Superseded(Exception):
@@ -46,37 +52,49 @@ class _Superseded(Exception):
 
 def trial_controller(trial: AnyTrial) -> Controller:
     locks = RunLocks()
-    live, finalize = partial(_live, trial, locks), partial(_finalize, trial, locks)
-    return Controller(trial.model, live, finalize, trial.samples, finalize_removed=finalize)
+    reconcile, finalize = partial(_reconcile, trial, locks), partial(_finalize, trial, locks)
+    return Controller(trial.model, reconcile, finalize, trial.samples, finalize_removed=finalize)
 
 
-async def _live(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
-    times_blocked = 0
+async def _reconcile(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
     while True:
-        context.changed.clear()
-        generation = context.generation
-        try:
-            await _move(trial, locks, context)
-            times_blocked = 0
-        except (Blocked, Denied) as problem:
-            if not isinstance(problem, Blocked):
-                problem = missing_grant(context.owner.namespace, problem)
-            context.status.results = None
-            await context.stall(Phase.PENDING, problem.finding, generation)
-            times_blocked += 1
-            await context.wait_for_change(backoff(times_blocked))
+        # A blocked trial tries again after a backoff, or as soon as its spec is edited.
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type((Blocked, Denied)),
+            wait=wait_backoff,
+            sleep=context.wait_for_change,
+        )
+        await retrying(_act_or_stall, trial, locks, context)
 
 
-async def _move(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
+async def _act_or_stall(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
+    context.changed.clear()
+    generation = context.generation
+    try:
+        await _act(trial, locks, context)
+    except (Blocked, Denied) as problem:
+        if not isinstance(problem, Blocked):
+            problem = missing_grant(context.owner.namespace, problem)
+        log.debug("Held up by %s: %s", problem.finding.code, problem.finding.message)
+        context.status.results = None
+        await context.stall(Phase.PENDING, problem.finding, generation)
+        raise
+
+
+async def _act(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
     spec, status, generation = context.spec, context.status, context.generation
-    match next_action(spec, status, generation, context.trigger, now()):
+    action = next_action(spec, status, generation, context.trigger, now())
+    log.debug(
+        "Generation %d is in phase %s. The next action is %s", generation, status.phase, action
+    )
+    match action:
         case Start() as start:
             with locks.releasing(context.owner.uid), suppress(_Superseded):
                 await _run(trial, locks, context, start)
         case GiveUp():
             message = f"The run was interrupted {MAX_ATTEMPTS} times."
             remedy = "Find out why the operator restarts (its memory limit?), and run it again."
-            if status.phase == Phase.PENDING and status.findings:  # what held it up each time
+            if status.phase == Phase.PENDING and status.findings:  # This held it up each time.
                 message += f" {status.findings[0].message}"
                 remedy = f"{status.findings[0].remedy} Then run it again."
             interrupted = warning(CommonCode.INTERRUPTED, "Seatrial", message, remedy)
@@ -84,19 +102,19 @@ async def _move(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None
             await _conclude(trial, context, Judgement(None, "", unmeasured=[interrupted]))
         case Suspend():
             if status.run:
-                await _remove(trial, context)
+                await remove_objects(trial, context)
             transitions.suspend(status, generation, spec_hash(spec))
             await context.status_writer.write()
             await context.wait_for_change()
         case Wait(seconds):
-            if trial.undo:  # in case that failed when the run ended
+            if trial.undo:  # It may have failed when the run ended.
                 await trial.undo(Run(context))
             if (
                 status.run
                 and status.run.objects_kept
                 and (spec.suspend or spec.cleanup == "Always")
             ):
-                status.set_findings(status.findings + await _clean_up(trial, context))
+                status.set_findings(status.findings + await clean_up(trial, context))
                 status.run.objects_kept = None
             del status.history[spec.history_limit :]
             conditions.observe(status, generation)
@@ -106,11 +124,12 @@ async def _move(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None
 
 async def _run(trial: AnyTrial, locks: RunLocks, context: TrialContext, start: Start) -> None:
     try:
-        if trial.model.namespaced:  # or any tenant would be told what classes there are
+        # Check the grant first, or findings would tell any tenant which classes the cluster has.
+        if trial.model.namespaced:
             await context.owner.confirm_grant()
-        # A run is stored before it creates anything, so only an earlier one can have left objects.
-        if context.status.run and (left := await _remove(trial, context)):
-            raise Blocked.by(_left_behind(left))
+        # Each run is in the status before it creates anything, so no run means no objects.
+        if context.status.run and (left := await remove_objects(trial, context)):
+            raise Blocked.by(left)
         lock = await _acquire_lock(trial, locks, context)
         generation, trigger, run = context.generation, context.trigger, Run(context)
         facts = await trial.prepare(run)
@@ -119,7 +138,7 @@ async def _run(trial: AnyTrial, locks: RunLocks, context: TrialContext, start: S
             Query(LIMIT_RANGES, run.owner.namespace)
         )
     except (Unavailable, NoLogin, _Superseded):
-        raise  # it is tried again, and meanwhile says nothing against the last verdict
+        raise  # The runtime tries again, and the last verdict stands meanwhile.
     except Exception as problem:
         raise Blocked.by(_explained(context, problem)) from problem
     info = RunInfo(
@@ -133,17 +152,16 @@ async def _run(trial: AnyTrial, locks: RunLocks, context: TrialContext, start: S
     transitions.begin(context.status, info)
     await context.status_writer.write()
     try:
-        async with background(trial.measure(run, facts)) as measuring:
-            cut_short = await _supervise(context, run, info, measuring, lock)
+        cut_short = await _measure(context, trial.measure(run, facts), run, info, lock)
     except _Superseded:
-        await _clean_up(trial, context)  # while this run still holds its lock
+        await clean_up(trial, context)  # Do it now, while this run still holds its lock.
         raise
     except (Blocked, Denied):
-        info.attempt += 1  # or it would create and remove its objects without end
-        await _clean_up(trial, context)
+        info.attempt += 1  # Otherwise it would create and remove its objects without end.
+        await clean_up(trial, context)
         raise
     try:
-        # In a thread, or a large run would hold up other runs' stamps, and the Lease.
+        # Judge in a thread, or a large run would delay other runs' timestamps and Lease renewals.
         judgement = await asyncio.to_thread(trial.judge, run.spec, facts)
     except Exception as problem:
         judgement = Judgement(None, "", unmeasured=[_explained(context, problem)])
@@ -160,7 +178,7 @@ def _is_worth_retrying(trial: AnyTrial, judgement: Judgement[Any]) -> bool:
 async def _acquire_lock(
     trial: AnyTrial, locks: RunLocks, context: TrialContext
 ) -> LockRequest | None:
-    """The wait is no part of the run, and so does not count towards its timeout."""
+    """Wait for the trial's lock. This comes before the run, so it uses none of spec.timeout."""
     if context.changed.is_set():
         raise _Superseded
     if trial.lock_name is None:
@@ -182,13 +200,28 @@ async def _acquire_lock(
 
 
 async def _check_rights(trial: AnyTrial, context: TrialContext) -> None:
-    """Above all, a run must not create what it could not remove."""
+    """Raise Blocked if a right is missing, so that a run never creates what it cannot delete."""
     owner = context.owner
     needs = [(verb, resource, "") for resource in trial.creates for verb in ("create", "delete")]
     for verb, resource, part in [*needs, ("get", PODS, "log")]:
         if not await owner.runner.may(verb, resource, owner.namespace, part):
             what = f"{resource.plural}/{part}".rstrip("/")
             raise missing_grant(owner.namespace, f"it may not {verb} {what}")
+
+
+async def _measure(
+    context: TrialContext,
+    measure: Coroutine[Any, Any, None],
+    run: Run[Any],
+    info: RunInfo,
+    lock: LockRequest | None,
+) -> Finding | None:
+    """Run the measurement. If it ends early, return the finding that says why."""
+    try:
+        async with background(measure) as measuring:
+            return await _supervise(context, run, info, measuring, lock)
+    except Exception as problem:
+        return _explained(context, problem)
 
 
 async def _supervise(
@@ -198,11 +231,12 @@ async def _supervise(
     measuring: asyncio.Task[None],
     lock: LockRequest | None,
 ) -> Finding | None:
-    """Wait for the measurement to end. Returns why it ended early, if it did."""
+    """Wait until the measurement ends, or until an edit, the timeout or a preemption stops it."""
     preempted = lock.preempted if lock else asyncio.Event()
     while not measuring.done():
         context.changed.clear()
         if context.spec.suspend or is_superseded(info, context.spec, context.trigger):
+            log.debug("Stopping run %d, because it was suspended, edited or rerun", info.number)
             raise _Superseded
         conditions.observe(context.status, context.generation)
         context.status_writer.write_soon()
@@ -215,16 +249,12 @@ async def _supervise(
             background(preempted.wait()) as preemption,
         ):
             await first_of(measuring, edited, preemption, seconds=left)
-    try:
-        measuring.result()
-    except Exception as problem:
-        return _explained(context, problem)
     return None
 
 
 def _explained(context: TrialContext, problem: Exception) -> Finding:
-    """What can be put right without a new run, such as a missing grant, is raised again."""
-    if isinstance(problem, Blocked | Denied):
+    """Turn what ended a run into a finding. Raise again what calls for a restart of the run."""
+    if isinstance(problem, Blocked | Denied | _Superseded):
         raise problem
     if not isinstance(problem, CannotMeasure | KubeError):
         log.error("The run of %s failed", context, exc_info=problem)
@@ -234,15 +264,17 @@ def _explained(context: TrialContext, problem: Exception) -> Finding:
 async def _conclude(
     trial: AnyTrial, context: TrialContext, judgement: Judgement[Any], *, may_retry: bool = False
 ) -> None:
-    """Clean up first, so that whoever sees the verdict can count on nothing being left."""
+    """Clean up and then store the verdict, so that whoever sees it knows that nothing is left."""
+    codes = [each.code for each in judgement.unmeasured + judgement.findings]
+    log.debug("The run is judged %s, with the findings %s", judgement.phase, codes)
     if judgement.phase is Phase.PASSED or context.spec.cleanup == "Always":
         context.status.summary = "Cleaning up."
         if context.status.progress:
             context.status.progress.step = "Cleaning up."
         context.status_writer.write_soon()
-        judgement.findings += await _clean_up(trial, context)
+        judgement.findings += await clean_up(trial, context)
     elif context.status.run:
-        judgement.findings += await _clean_up(trial, context, keep_objects=True)
+        judgement.findings += await clean_up(trial, context, keep_objects=True)
         context.status.run.objects_kept = True
     if may_retry and (pause := retry_pause(context.spec, context.status)):
         transitions.postpone(context.status, judgement, pause)
@@ -253,61 +285,14 @@ async def _conclude(
     RUNS.labels(trial.model.name, judgement.phase).inc()
 
 
-async def _remove(
-    trial: AnyTrial, context: TrialContext, *, keep_objects: bool = False
-) -> list[str]:
-    """Returns the names of the objects that will not go."""
-    cap = trial.removals_per_second
-    kinds = () if keep_objects else trial.creates
-    sweep = partial(
-        context.owner.delete_dependents, kinds, per_second=cap(context.spec) if cap else None
-    )
-    try:
-        if trial.undo:
-            await trial.undo(Run(context))
-    except (KubeError, Blocked):
-        await sweep()  # the one must not hold up the other
-        raise
-    left = await sweep()
-    if trial.leftovers and context.status.run and not keep_objects:
-        left += await trial.leftovers(context)
-    return left
-
-
-async def _clean_up(
-    trial: AnyTrial, context: TrialContext, *, keep_objects: bool = False
-) -> list[Finding]:
-    try:
-        left = await _remove(trial, context, keep_objects=keep_objects)
-    except Blocked as problem:
-        return [problem.finding.model_copy(update={"severity": Severity.WARNING})]
-    except KubeError as problem:
-        remedy = "The next run removes them, and so does deleting this resource."
-        message = f"The run's objects could not be removed: {problem}."
-        return [warning(CommonCode.CLEANUP_INCOMPLETE, context.owner.namespace, message, remedy)]
-    return [_left_behind(left)] if left else []
-
-
 async def _finalize(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
-    if context.status.run is None:
-        locks.release(context.owner.uid)
-        return
-    try:
-        with locks.releasing(context.owner.uid):
-            if left := await _remove(trial, context):
-                await context.skip_teardown(_left_behind(left).message)
-    except Blocked as problem:
-        await context.skip_teardown(problem.finding.message)
-    except Denied:
-        # The grant or the namespace is gone. Holding the finalizer would help nobody.
-        if context.status.phase != Phase.PASSED:
-            await context.skip_teardown(
-                "the runner has lost its rights, so any objects are left to the garbage collector."
-            )
+    with locks.releasing(context.owner.uid):
+        if context.status.run:
+            await clean_up_for_deletion(trial, context)
 
 
 def _timed_out(spec: TrialSpec, status: TrialStatus[Any]) -> Finding:
-    doing = f" It had come to: {status.progress.step}" if status.progress else ""
+    doing = f" Its last step was: {status.progress.step}" if status.progress else ""
     message = f"The run did not finish within {format_duration(spec.timeout)}.{doing}"
     remedy = "If it was stuck there, fix that. Otherwise raise spec.timeout, or ask for less."
     return warning(CommonCode.TIMED_OUT, "spec.timeout", message, remedy)
@@ -318,9 +303,3 @@ def _preempted(lock: LockRequest) -> Finding:
     message = f"The run was stopped because another namespace had waited {limit} for {lock.name}."
     remedy = f"Run it when no other namespace tests {lock.name}, or make it fit into {limit}."
     return warning(CommonCode.TIMED_OUT, "spec.timeout", message, remedy)
-
-
-def _left_behind(names: list[str]) -> Finding:
-    message = f"{len(names)} deleted objects have not gone away: {', '.join(names[:10])}."
-    remedy = "See what holds them (a finalizer, or a node that is down) with kubectl describe."
-    return warning(CommonCode.CLEANUP_INCOMPLETE, names[0], message, remedy)

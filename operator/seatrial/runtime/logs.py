@@ -22,7 +22,7 @@ def configure(*, as_json: bool, verbose: bool) -> None:
     handler.setFormatter(_JsonFormatter() if as_json else _TextFormatter(_TEXT))
     logging.basicConfig(handlers=[handler])
     logging.getLogger("" if verbose else "seatrial").setLevel("DEBUG" if verbose else "INFO")
-    # Python would print these past the log.
+    # Python would otherwise print these straight to standard error, in a format of its own.
     logging.captureWarnings(True)
     threading.excepthook = lambda failure: log.error("A thread failed", exc_info=failure.exc_value)
     sys.unraisablehook = lambda failure: log.error(
@@ -32,7 +32,7 @@ def configure(*, as_json: bool, verbose: bool) -> None:
 
 @contextmanager
 def about(reference: Json) -> Iterator[None]:
-    """What Seatrial logs in this block, and in tasks started from it, concerns that resource."""
+    """Label with that resource what Seatrial logs in this block and in the tasks it starts."""
     token = _resource.set(reference)
     try:
         yield
@@ -42,7 +42,10 @@ def about(reference: Json) -> Iterator[None]:
 
 class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
-        """A summary quotes other programs, which must not steer a terminal or forge a line."""
+        """Escape control characters, since messages quote other programs."""
+        if record.levelno == logging.DEBUG and (resource := _resource_of(record)):
+            path = "/".join(filter(None, map(resource.get, ("kind", "namespace", "name"))))
+            record.message = f"[{path}] {record.message}"
         line = super().formatMessage(record).rstrip()
         return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
 

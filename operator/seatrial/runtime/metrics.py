@@ -1,4 +1,4 @@
-"""Metrics that live in this process. `kube` counts its own requests and broken watches."""
+"""Counters and gauges that restart with the process. `gauges` has those made from statuses."""
 
 from typing import TypeVar
 
@@ -31,7 +31,7 @@ for _kind in KINDS:
 
 
 class Series:
-    """One resource's series, in metrics whose first labels are its namespace and name."""
+    """Tracks one resource's labelled series, so that they can be removed with the resource."""
 
     def __init__(self, namespace: str, name: str) -> None:
         self._identity = (namespace, name)
@@ -43,7 +43,7 @@ class Series:
         return metric.labels(*self._identity, *labels)
 
     def bounded(self, value: str) -> str:
-        """For a label whose values come from the cluster: the first few, and then `(other)`."""
+        """Bound a label's cardinality: after the first few values, any new one is `(other)`."""
         if len(self._values) < MAX_LABEL_VALUES:
             self._values.add(value)
         return value if value in self._values else "(other)"

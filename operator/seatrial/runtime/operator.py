@@ -1,35 +1,31 @@
-"""The operator's process: serve health, take the Lease, then run kopf."""
+"""The operator's process: it serves health and metrics, takes the Lease, and then runs kopf."""
 
 import asyncio
-import itertools
 import logging
 import os
 import signal
 import socket
 import uuid
-from asyncio import sslproto
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from seatrial.kube.client import Client, Query, connect
-from seatrial.kube.errors import UnknownKind
-from seatrial.kube.login import load_login
-from seatrial.model.base import API_VERSION
+from seatrial.kube.client import connect
+from seatrial.kube.login import Login, load_login
 from seatrial.runtime import health
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.context import Controller
+from seatrial.runtime.crds import Crds
 from seatrial.runtime.deep_json import limit_json_depth
 from seatrial.runtime.framework import run_kopf
 from seatrial.runtime.gc_tuning import tune_garbage_collector
 from seatrial.runtime.lease import Lease
 from seatrial.runtime.metrics import LEADER
-from seatrial.runtime.tasks import background, backoff, first_of
+from seatrial.runtime.retries import retry_forever
+from seatrial.runtime.tasks import background, first_of
 
 log = logging.getLogger(__name__)
-
-_TLS_BUFFER_BYTES = 32 * 1024
 
 
 @dataclass(frozen=True)
@@ -44,8 +40,6 @@ class Options:
 
 
 async def operate(controllers: Sequence[Controller], options: Options) -> None:
-    # asyncio gives every TLS connection 256 KiB to read into, and every watch is a connection.
-    sslproto.SSLProtocol.max_size = _TLS_BUFFER_BYTES
     limit_json_depth()
     tune_garbage_collector()
     login = await load_login(options.kubeconfig, options.context)
@@ -53,62 +47,61 @@ async def operate(controllers: Sequence[Controller], options: Options) -> None:
     async with connect(login) as lease_client:
         identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"
         lease = Lease(lease_client, options.namespace, identity)
+        crds = Crds(lease_client, controllers)
+
+        def why_not_ready() -> str | None:
+            return crds.problem() if lease.reachable else "cannot read the Lease"
+
         async with (
             connect(login, may_write=lease.is_held) as client,
-            health.serving(options.host, options.port, lambda: lease.reachable),
+            health.serving(options.host, options.port, why_not_ready),
         ):
-            await _require_crds(client, controllers)
-            if not await _acquire(lease):
-                return
+            await crds.check()  # A broken install should fail now, not when this replica leads.
             cluster = Cluster(client, options.namespace, options.image, options.pull_secrets)
-            try:
-                async with background(_lead(lease)), background(_sweep(controllers, cluster)):
-                    await run_kopf(controllers, cluster, login)
-            finally:
-                await lease.release()
+            async with (
+                background(crds.monitor()),
+                background(_stop_signal()) as stopping,
+                background(_lead(lease, crds, controllers, cluster, login)) as leading,
+            ):
+                await first_of(stopping, leading)
 
 
-async def _require_crds(client: Client, controllers: Sequence[Controller]) -> None:
-    """kopf would ignore a kind that is missing when it starts, and wait for a missing right."""
-    for controller in controllers:
-        try:
-            resource = await client.kinds.find(API_VERSION, controller.kind.name)
-            await client.list_all(Query(resource, fields="metadata.name=-", metadata_only=True))
-        except UnknownKind as problem:
-            raise UnknownKind(f"{problem}. Install Seatrial's CRDs first.") from None
-
-
-async def _sweep(controllers: Sequence[Controller], cluster: Cluster) -> None:
-    for controller in controllers:
-        for failures in itertools.count(1):
-            try:
-                await controller.delete_orphans(cluster)
-                break
-            except Exception as problem:
-                log.warning(
-                    "The sweep for %s will be tried again: %r", controller.kind.name, problem
-                )
-                await asyncio.sleep(backoff(failures))
-
-
-async def _acquire(lease: Lease) -> bool:
-    """False if the process was told to stop first. kopf handles signals from then on."""
+async def _stop_signal() -> None:
+    """Return on SIGINT or SIGTERM, until kopf starts and takes these signals over."""
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    await stop.wait()
+
+
+async def _lead(
+    lease: Lease, crds: Crds, controllers: Sequence[Controller], cluster: Cluster, login: Login
+) -> None:
     log.info("Waiting for the Lease")
-    async with background(lease.acquire()) as acquiring, background(stop.wait()) as stopping:
-        await first_of(acquiring, stopping)
-        if acquiring.done():
-            acquiring.result()
-    return not stop.is_set()
+    await lease.acquire()
+    try:
+        async with background(_renew_or_exit(lease)):
+            await crds.check()  # A standby may have waited for days since the last check.
+            await crds.release_terminating(cluster)
+            async with background(_delete_orphans(controllers, cluster)):
+                await run_kopf(controllers, cluster, login)
+    finally:
+        await lease.release()
 
 
-async def _lead(lease: Lease) -> None:
+async def _delete_orphans(controllers: Sequence[Controller], cluster: Cluster) -> None:
+    for controller in controllers:
+        delete = partial(controller.delete_orphans, cluster)
+        await retry_forever(delete, f"Cleaning up after deleted {controller.kind.plural}")
+
+
+async def _renew_or_exit(lease: Lease) -> None:
     log.info("Leading")
     LEADER.set(1)
-    with suppress(Exception):  # whatever stops the renewals, the Lease is as good as lost
+    try:
         await lease.keep()
-    # An orderly shutdown would go on writing while another replica leads.
+    except Exception:
+        log.exception("The renewals of the Lease have stopped")
+    # Exit at once, because an orderly shutdown would go on writing while another replica leads.
     log.critical("Lost the Lease")
     os._exit(1)

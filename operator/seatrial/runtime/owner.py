@@ -1,4 +1,8 @@
-"""Creating, watching and removing objects for one resource, as its namespace's runner."""
+"""Creates, watches and deletes the objects that belong to one Seatrial resource.
+
+Every request impersonates the runner, the ServiceAccount that `seatrial grant` creates in the
+resource's namespace. A spec can therefore do nothing that this account may not do.
+"""
 
 import asyncio
 import re
@@ -37,32 +41,32 @@ class Owner:
         self._cluster = cluster
         self._was_granted = False
         self._creating: set[asyncio.Task[Json]] = set()
-        self._swept: set[Resource] = set()
-        """Kinds of which it is known to have no dependents."""
+        self._empty_kinds: set[Resource] = set()
+        """The kinds of which the resource is known to own no objects."""
 
     async def confirm_grant(self) -> None:
-        """Raises Denied until the operator has once been able to act as the runner."""
+        """Raise Denied if the operator may not impersonate the runner. It remembers a success."""
         if not self._was_granted:
             await self.runner.may("create", PODS, self.namespace)
             self._was_granted = True
 
     def name(self, suffix: str) -> str:
-        """A name for one of its objects: a DNS label, given a suffix of up to 27 characters."""
+        """Name an owned object. The name is a DNS label if `suffix` has up to 27 characters."""
         return f"{self._stem}-{suffix}"
 
     def owns(self, obj: Json) -> bool:
         return label_of(obj, OWNER_LABEL) == self.uid
 
     def with_ownership(self, obj: Json, *, dependent: bool = True) -> Json:
-        """A copy with the owner's label and, if it is to die with its owner, a reference.
+        """Return a copy with the owner label, which GitOps tools will not prune.
 
-        No GitOps tool prunes it as a stray.
+        A `dependent` object also gets an owner reference, so that it is deleted with the resource.
         """
         metadata = {**obj["metadata"]}
         if not all(
             isinstance(metadata.get(field), dict | None) for field in LABELS_AND_ANNOTATIONS
         ):
-            return obj  # the API server refuses it, and names the field
+            return obj  # The API server will refuse it, and name the malformed field.
         metadata |= {
             field: without_tracking(metadata.get(field)) for field in LABELS_AND_ANNOTATIONS
         }
@@ -70,20 +74,20 @@ class Owner:
         if dependent:
             metadata["ownerReferences"] = [self.reference]
         else:
-            # A pasted one names an owner that is not here, and the garbage collector would act.
+            # A pasted reference names a missing owner, so the garbage collector would delete it.
             metadata.pop("ownerReferences", None)
             metadata["annotations"] = with_prune_protection(metadata["annotations"])
         return {**obj, "metadata": metadata}
 
     async def create(self, resource: Resource, obj: Json, *, dependent: bool = True) -> Json:
-        """POST, so that nothing is taken over. Raises AlreadyExists for a stranger's object."""
-        self._swept.clear()  # all kinds, since a pod may create others
+        """POST it, which raises AlreadyExists rather than take over another's object."""
+        self._empty_kinds.clear()  # Forget every kind, since a pod may create other objects.
         task = asyncio.create_task(
             self._create(resource, self.with_ownership(obj, dependent=dependent))
         )
         self._creating.add(task)
         task.add_done_callback(self._creating.discard)
-        # A request that is abandoned halfway could land after the sweep has looked.
+        # If the request were cancelled, it could still land after the cleanup has listed objects.
         return await asyncio.shield(task)
 
     async def _create(self, resource: Resource, obj: Json) -> Json:
@@ -93,11 +97,11 @@ class Owner:
         except AlreadyExists:
             existing = await self.runner.get(resource, namespace, name_of(obj))
             if existing and self.owns(existing):
-                return existing  # ours: an earlier try succeeded, and its reply was lost
+                return existing  # An earlier try succeeded, and its reply was lost.
             raise
 
     def watch(self, resource: Resource) -> AbstractAsyncContextManager[Informer]:
-        """All that Seatrial made in this namespace. Its resources share the watch: see `owns`."""
+        """Watch what any Seatrial resource created in this namespace. Filter with `owns`."""
         return self.watch_query(Query(resource, self.namespace, labels=OWNER_LABEL))
 
     def watch_query(self, query: Query) -> AbstractAsyncContextManager[Informer]:
@@ -106,30 +110,32 @@ class Owner:
     async def delete_dependents(
         self, resources: Iterable[Resource], *, per_second: float | None = None
     ) -> list[str]:
-        """Delete its dependents, kind by kind. Returns the names of those that will not go."""
+        """Delete the owned objects kind by kind, and return the names of those that remain."""
         if self._creating:
             await asyncio.wait(self._creating)
-        unswept = [resource for resource in resources if resource not in self._swept]
+        unchecked = [resource for resource in resources if resource not in self._empty_kinds]
         left: list[str] = []
-        for resource in unswept:
+        for resource in unchecked:
             query = Query(resource, self.namespace, f"{OWNER_LABEL}={self.uid}", metadata_only=True)
-            with suppress(UnknownKind):  # a kind with no CRD has no objects
-                found = await self._thin_out(query, RateLimiter(per_second) if per_second else None)
-                # Most are gone with the reply, and a watch would cost a connection. What is made
-                # by the thousand comes from a pod, whose last write may land after the first look.
+            with suppress(UnknownKind):  # A kind with no CRD has no objects.
+                found = await self._delete_listed(
+                    query, RateLimiter(per_second) if per_second else None
+                )
+                # Most objects are gone at once, so list again before opening a watch. A rate
+                # limit means that a pod created them, and its last write may follow the first list.
                 if (found or per_second) and await self._has_dependents(query):
-                    left += await self._sweep(query)
+                    left += await self._delete_and_wait(query)
         if not left:
-            self._swept.update(unswept)
+            self._empty_kinds.update(unchecked)
         return left
 
-    async def _thin_out(self, query: Query, pace: RateLimiter | None) -> bool:
-        """Whether there were any. Page by page, so that memory does not grow with their number."""
+    async def _delete_listed(self, query: Query, limiter: RateLimiter | None) -> bool:
+        """Return whether there were any. It goes page by page, to keep memory bounded."""
 
         async def delete(obj: Json) -> None:
             if not is_deleting(obj):
-                if pace:
-                    await pace.wait()
+                if limiter:
+                    await limiter.wait()
                 await self.runner.delete(query.resource, obj)
 
         found = False
@@ -150,26 +156,28 @@ class Owner:
             return True
         return False
 
-    async def _sweep(self, query: Query) -> list[str]:
+    async def _delete_and_wait(self, query: Query) -> list[str]:
         resource = query.resource
-        asked: set[str] = set()
+        deleted: set[str] = set()
         async with self.watch_query(query) as informer:
 
             def remaining() -> Iterator[Json]:
                 return filter(self._is_dependent, informer)
 
-            def doomed() -> list[Json]:
-                return [obj for obj in remaining() if uid_of(obj) not in asked]
+            def undeleted() -> list[Json]:
+                return [obj for obj in remaining() if uid_of(obj) not in deleted]
 
             async def delete(obj: Json) -> None:
-                asked.add(uid_of(obj))
+                deleted.add(uid_of(obj))
                 if not is_deleting(obj):
                     await self.runner.delete(resource, obj)
 
-            # More than one round, since a pod's last write can land after the pod is gone.
-            while batch := doomed():
+            # Repeat, because a pod's last write can land after the pod is gone.
+            while batch := undeleted():
                 await gather_limited(delete, batch, at_once=_DELETES_AT_ONCE)
-                await within(_REMOVAL_SECONDS, lambda: doomed() or not any(remaining()), informer)
+                await within(
+                    _REMOVAL_SECONDS, lambda: undeleted() or not any(remaining()), informer
+                )
             return [f"{resource.kind}/{name_of(obj)}" for obj in remaining()]
 
     def _is_dependent(self, obj: Json) -> bool:

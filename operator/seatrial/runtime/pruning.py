@@ -1,12 +1,13 @@
-"""Keeping tools that prune from taking Seatrial's objects for strays of their own. No I/O.
+"""Keeps GitOps tools from pruning the objects that Seatrial creates.
 
-A manifest that was copied from a cluster, or that a chart has labelled, carries the marks by which
-such a tool knows what it applied. Not finding the object in Git, the tool would delete it.
+A template that was copied from a cluster, or that a chart has labelled, carries the tracking labels
+and annotations of such a tool. The tool would take the object for its own, fail to find it in Git,
+and delete it.
 """
 
 from seatrial.model.base import Json
 
-_CLAIMS = frozenset(
+_TRACKING_KEYS = frozenset(
     {
         "applyset.kubernetes.io/part-of",
         "argocd.argoproj.io/instance",
@@ -14,40 +15,41 @@ _CLAIMS = frozenset(
         "kubectl.kubernetes.io/last-applied-configuration",
     }
 )
-"""Labels and annotations with no other use. Argo CD can also go by any label, such as
-app.kubernetes.io/instance, and that has to stay, since selectors use it."""
+"""These serve only for tracking. Argo CD can also track by app.kubernetes.io/instance or any other
+label, but that cannot be removed, since selectors use it."""
 
 _ARGO_OPTIONS = {
     "argocd.argoproj.io/compare-options": ("IgnoreExtraneous",),
     "argocd.argoproj.io/sync-options": ("Prune=false", "Delete=false"),
 }
-# These two go by a list of what they applied, which has a database that the gate then adopts.
+# Helm and Flux prune by an inventory, which may still list a database that a gate has adopted.
 _KEEP = {"helm.sh/resource-policy": "keep", "kustomize.toolkit.fluxcd.io/prune": "disabled"}
 
 LABELS_AND_ANNOTATIONS = ("labels", "annotations")
 
 
-def without_tracking(marks: Json | None) -> Json:
-    """Those labels, or those annotations, by which no tool claims an object."""
-    return {key: value for key, value in (marks or {}).items() if key not in _CLAIMS}
+def without_tracking(values: Json | None) -> Json:
+    """Return the labels, or the annotations, without those that are used for tracking."""
+    return {key: value for key, value in (values or {}).items() if key not in _TRACKING_KEYS}
 
 
 def tracking_removal_patch(metadata: Json) -> Json:
-    """A merge patch of this metadata that removes its claims. Empty if it has none."""
+    """Return a merge patch of the metadata that removes its tracking keys, if it has any."""
     found = {
-        field: _CLAIMS.intersection(metadata.get(field) or {}) for field in LABELS_AND_ANNOTATIONS
+        field: _TRACKING_KEYS.intersection(metadata.get(field) or {})
+        for field in LABELS_AND_ANNOTATIONS
     }
     return {field: dict.fromkeys(keys) for field, keys in found.items() if keys}
 
 
 def with_prune_protection(annotations: Json) -> Json:
-    """With what tells each tool to spare an object that no owner reference accounts for."""
-    options = {key: _with(annotations.get(key), ours) for key, ours in _ARGO_OPTIONS.items()}
+    """Add the annotations that tell Argo CD, Flux and Helm never to delete the object."""
+    options = {key: _merged(annotations.get(key), ours) for key, ours in _ARGO_OPTIONS.items()}
     return annotations | options | _KEEP
 
 
-def _with(written: object, ours: tuple[str, ...]) -> str:
-    """A list of Argo CD's options, in which ours replace any of the same name."""
+def _merged(written: object, ours: tuple[str, ...]) -> str:
+    """Merge two lists of Argo CD options. Ours replace any of the same name."""
     names = {each.partition("=")[0] for each in ours}
     theirs = (each.strip() for each in str(written or "").split(","))
     return ",".join([*(e for e in theirs if e and e.partition("=")[0] not in names), *ours])

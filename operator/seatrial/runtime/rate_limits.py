@@ -1,37 +1,39 @@
-"""Upper bounds on a rate, shared by several tasks."""
+"""Limits on how fast concurrent tasks may proceed."""
 
 import asyncio
 import time
 
-_TIMER_SECONDS = 0.001  # the loop would round a shorter wait up to this
+_TIMER_SECONDS = 0.001  # The event loop would round a shorter sleep up to this.
 
 
 class RateLimiter:
+    """Spaces its callers evenly. Unused capacity is not saved up, so there is never a burst."""
+
     def __init__(self, per_second: float) -> None:
         self._spacing = 1 / per_second
-        self._next = self._held_until = 0.0
+        self._next = self._paused_until = 0.0
 
     async def wait(self) -> None:
-        """Turns that nobody took are not made up for, so there is never a burst."""
         while True:
             now = time.monotonic()
-            due = max(self._next, self._held_until, now)
+            due = max(self._next, self._paused_until, now)
             self._next = due + self._spacing
             if due - now > _TIMER_SECONDS:
                 await asyncio.sleep(due - now)
-            if self._held_until <= due:
+            if self._paused_until <= due:
                 return
 
     def pause(self, seconds: float) -> None:
-        """Nobody gets a turn for that long, not even those who are already waiting."""
-        self._held_until = max(self._held_until, time.monotonic() + seconds)
+        """Let no caller proceed for that long, including those that are already waiting."""
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
 
 class LoopThrottle:
-    """Lets tasks through in order, one to a turn of the event loop.
+    """Lets one waiting task proceed in each iteration of the event loop, in order of arrival.
 
-    A turn runs all that is ready. With a thousand resources in it, each of the several turns that
-    a renewal of the Lease needs would take seconds. An idle loop turns in microseconds.
+    An iteration runs every task that is ready. With a thousand resources ready at once it would
+    take seconds, and a renewal of the Lease needs several iterations. When the loop is idle, the
+    wait takes microseconds.
     """
 
     def __init__(self) -> None:

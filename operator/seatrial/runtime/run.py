@@ -1,4 +1,4 @@
-"""A trial, and what one of its runs has to work with."""
+"""`Trial` holds the functions that make up one kind of trial, and `Run` is what they are given."""
 
 import time
 from collections.abc import Awaitable, Callable, Coroutine
@@ -23,12 +23,12 @@ FactsT = TypeVar("FactsT")
 class Run(Generic[SpecT]):
     def __init__(self, context: ReconcileContext[SpecT, TrialStatus[Any]]) -> None:
         self.spec = context.spec
-        """As it was when the run began."""
+        """The spec as it was when the run began. Later edits do not change it."""
         self.cluster = context.cluster
         self.owner = context.owner
         self.deadline = time.monotonic() + self.spec.timeout
         self.status = context.status
-        """For what must outlive a crash: change it, and `save` it before acting on it."""
+        """To make a fact survive a crash, put it here and call `save` before acting on it."""
         self.limit_ranges: list[Json] = []
         """The LimitRanges of the namespace in which the run creates its pods."""
         self._context = context
@@ -64,23 +64,28 @@ class Trial(Generic[SpecT, FactsT, ResultsT]):
     prepare: Callable[[Run[SpecT]], Awaitable[FactsT]]
     """Looks up what the run needs, and creates nothing. Raises Blocked if something is missing."""
     measure: Callable[[Run[SpecT], FactsT], Coroutine[Any, Any, None]]
-    """Creates workloads, and adds to the facts as it goes, so that a run cut short keeps them."""
+    """Creates workloads and adds to the facts as it goes, so that an early end loses none."""
     judge: Callable[[SpecT, FactsT], Judgement[ResultsT]]
     """A pure function, which must cope with the facts of a run that was cut short."""
     samples: Sampler
-    """What Prometheus is shown of a status."""
+    """Turns a status into the kind's own Prometheus samples."""
     creates: tuple[Resource, ...]
     """The kinds that a run creates, in the order in which they are removed."""
     lock_name: Callable[[Run[SpecT]], Awaitable[str]] | None = None
     """Names what a run must not share with another run. The run holds the lock of that name from
     `prepare` to the end of its cleanup. It may raise Blocked."""
     undo: Callable[[Run[SpecT]], Awaitable[None]] | None = None
-    """Takes back what a run did to others' objects, going by the status alone. It is called after
-    every run, however that ended and whatever spec.cleanup says. It may raise Blocked."""
+    """Reverts a run's changes to objects that it does not own, using only the status. It is called
+    after every run, however that ended and whatever spec.cleanup says. It may raise Blocked."""
     never_retried: tuple[str, ...] = ()
-    """The codes of findings that a run may itself have caused, to the cluster's harm. With one of
-    these an inconclusive repeat is the verdict at once."""
+    """Finding codes which suggest that the run itself harmed the cluster. An inconclusive run
+    with one of these is never retried."""
     removals_per_second: Callable[[SpecT], float] | None = None
-    """A cap on the cleanup, for a trial that creates objects by the thousand."""
+    """Limits the rate of deletions, for a trial that creates thousands of objects."""
     leftovers: Callable[[ReconcileContext[SpecT, Any]], Awaitable[list[str]]] | None = None
-    """Waits for what others remove once those have gone, and names what stays."""
+    """Waits for other controllers to remove what depended on the run's objects, such as volumes.
+    It returns the names of those that remain."""
+
+
+AnyTrial = Trial[Any, Any, Any]
+TrialContext = ReconcileContext[TrialSpec, TrialStatus[Any]]

@@ -1,4 +1,4 @@
-"""When a trial runs: a pure function of its spec, its status and the time."""
+"""Decides when a trial runs, as a pure function of its spec, its status and the time."""
 
 import hashlib
 import json
@@ -8,15 +8,15 @@ from typing import Any
 
 from seatrial.model.trial import Phase, RunInfo, TrialSpec, TrialStatus
 
-# At the top level, since pydantic reads the source around the first use of a generic model.
+# This alias must be at the top level: pydantic reads the source around a generic model's first use.
 AnyStatus = TrialStatus[Any]
 
 MAX_ATTEMPTS = 3
 RETRY_SECONDS = (30, 120, 300)
 """The pause before each retry. Together they outlast a node's drain or a controller's rollout."""
 
-# Thresholds are not among these: the samples are not stored, so only a new run can judge anew.
-_NO_BEARING_ON_THE_VERDICT = {"timeout", "interval", "suspend", "cleanup", "history_limit"}
+# Editing these starts no new run. Editing a threshold does, because samples are not stored.
+_UNHASHED_FIELDS = {"timeout", "interval", "suspend", "cleanup", "history_limit"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Start:
 
 @dataclass(frozen=True)
 class Wait:
-    """The last verdict stands."""
+    """The last verdict stands. Decide again after `seconds`, or when the resource is edited."""
 
     seconds: float | None = None
 
@@ -43,20 +43,20 @@ class GiveUp:
 
 
 def spec_hash(spec: TrialSpec) -> str:
-    # Without defaults, so that a release which adds a field does not rerun everything.
-    fields = spec.model_dump(mode="json", exclude=_NO_BEARING_ON_THE_VERDICT, exclude_defaults=True)
+    # Defaults are left out, so that a release which adds a field does not rerun every trial.
+    fields = spec.model_dump(mode="json", exclude=_UNHASHED_FIELDS, exclude_defaults=True)
     return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def is_superseded(run: RunInfo, spec: TrialSpec, trigger: str | None) -> bool:
-    """Removing the annotation, as a GitOps tool may, is not a new value."""
+    """Whether the spec or the rerun annotation has changed. Removing it is no change."""
     return run.spec_hash != spec_hash(spec) or trigger not in (None, run.trigger)
 
 
 def retry_pause(spec: TrialSpec, status: AnyStatus) -> float | None:
-    """How long after an inconclusive try the next one starts. None if this one is the verdict.
+    """Return the seconds until an inconclusive run is retried, or None if its verdict is final.
 
-    Only a standing trial's repeat is retried, since only that has a verdict to keep meanwhile.
+    Only a repeat of a trial with an interval is retried: it can show an earlier verdict meanwhile.
     """
     ready, retries = status.condition("Ready"), (status.run and status.run.retries) or 0
     has_verdict = ready is not None and ready.reason in (Phase.PASSED, Phase.FAILED)
@@ -78,14 +78,14 @@ def next_action(
         return Start(run.number + 1)
     if run.retry_at:
         left = (run.retry_at - now).total_seconds()
-        # Any edit may be the cure, so it ends the pause. So does having been held up.
+        # Any edit may have fixed the cause, so it ends the pause. So does having been blocked.
         waits = left > 0 and run.generation == generation and status.awaits_retry
         return Wait(left) if waits else Start(run.number)
     if run.finished_at is None:
-        # A run that is still Running was cut short by a crash, and could not count that itself.
+        # If the phase is still Running, the operator crashed and could not count that attempt.
         attempt = run.attempt + (status.phase == Phase.RUNNING)
         return Start(run.number, attempt) if attempt <= MAX_ATTEMPTS else GiveUp()
-    # Any edit, such as a longer timeout, may be the cure for an Inconclusive run.
+    # Any edit, such as a longer timeout, may have fixed what made the run Inconclusive.
     edited = status.phase == Phase.INCONCLUSIVE and run.generation != generation
     if edited or status.phase == Phase.PENDING:
         return Start(run.number + 1)

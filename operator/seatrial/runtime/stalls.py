@@ -1,4 +1,8 @@
-"""Noticing when the event loop was too busy to stamp arrivals on time."""
+"""Detects when the event loop was blocked.
+
+An event that arrives during such a stall gets its timestamp late, so a sample that depends on that
+timestamp must be discarded.
+"""
 
 import asyncio
 import math
@@ -21,14 +25,14 @@ class Stalls:
         self._due = math.inf
 
     def lost_since(self, moment: float) -> float:
-        """Seconds spent in stalls since then, counting one that the detector has yet to record."""
+        """Return the seconds spent in stalls since `moment`, including one not yet recorded."""
         now = time.monotonic()
         lost = now - max(self._due, moment) if now - self._due > _STALL_SECONDS else 0
         recent = takewhile(lambda span: span[1] > moment, reversed(self._spans))
         return lost + sum(end - max(start, moment) for start, end in recent)
 
     async def delayed(self, stamps: Iterable[float]) -> bool:
-        """Whether any stamp was taken as a stall ended, and so may be late by its length."""
+        """Whether any timestamp was taken as a stall ended, and so may be late by its length."""
         await self.settled()
         return self.overlap(stamps)
 
@@ -37,7 +41,7 @@ class Stalls:
         await asyncio.sleep(2 * _TICK_SECONDS)
 
     def overlap(self, stamps: Iterable[float]) -> bool:
-        """Like `delayed`, for stamps that have `settled`."""
+        """Like `delayed`, for a caller that has already awaited `settled`."""
         for stamp in stamps:
             before = bisect(self._spans, stamp, key=lambda span: span[0])
             if before and stamp <= self._spans[before - 1][1] + _TICK_SECONDS:

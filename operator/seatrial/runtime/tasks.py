@@ -1,7 +1,6 @@
-"""Small pieces of asyncio."""
+"""Helpers for running asyncio tasks side by side, so that no task's failure is lost."""
 
 import asyncio
-import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from itertools import chain, islice
@@ -10,28 +9,49 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-MAX_BACKOFF_SECONDS = 10
-
 
 @asynccontextmanager
 async def background(work: Coroutine[Any, Any, T]) -> AsyncIterator[asyncio.Task[T]]:
-    """A task that is cancelled, and has ended, when the block is left."""
+    """Run `work` beside the block, and cancel it when the block ends.
+
+    If `work` raises, the block is interrupted and the `async with` raises the same exception.
+    A TaskGroup would do this too, but in Python 3.11 it loses a cancellation that coincides with
+    a failure, and a deleted resource would then go on being reconciled.
+    """
+    block, is_open = asyncio.timeout(None), True
+
+    def interrupt_block(task: asyncio.Task[T]) -> None:
+        if is_open and not task.cancelled() and task.exception():
+            block.reschedule(0)
+
     task = asyncio.create_task(work)
+    task.add_done_callback(interrupt_block)
     try:
-        yield task
+        async with block:
+            yield task
+    except TimeoutError:
+        if not block.expired():
+            raise
     finally:
+        is_open = False
         task.cancel()
         await asyncio.wait([task])
+    if not task.cancelled():
+        task.result()
 
 
 async def first_of(*tasks: asyncio.Task[Any], seconds: float | None = None) -> None:
+    """Wait until one of the tasks ends, or for `seconds`."""
     await asyncio.wait(tasks, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
 
 async def gather_limited(
     work: Callable[[T], Awaitable[R]], items: Iterable[T], *, at_once: int
 ) -> list[R]:
-    """Results in order. The first failure stops the rest and is raised as it is, not in a group."""
+    """Call `work` on every item, `at_once` at a time, and return the results in order.
+
+    The first failure cancels the other calls. It is raised by itself, not in an ExceptionGroup.
+    """
     pending = enumerate(items)
     results: dict[int, R] = {}
 
@@ -46,8 +66,3 @@ async def gather_limited(
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from failures
     return [results[index] for index in range(len(results))]
-
-
-def backoff(failures: int) -> float:
-    """Seconds to wait after that many failures in a row."""
-    return min(2.0 ** min(failures - 1, 8), MAX_BACKOFF_SECONDS) * random.uniform(0.8, 1)

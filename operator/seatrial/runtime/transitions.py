@@ -1,4 +1,4 @@
-"""How a trial's status changes as a run begins, pauses and ends. No I/O."""
+"""Updates a trial's status in memory as a run is queued, begins, is retried or ends."""
 
 from datetime import timedelta
 from typing import Any
@@ -15,7 +15,9 @@ _VERDICTS = (Phase.PASSED, Phase.FAILED, Phase.INCONCLUSIVE)
 
 
 def begin(status: TrialStatus[Any], run: RunInfo) -> None:
-    repeat = _last_verdict_holds(status, run.spec_hash) and not _may_be_cured(status, run)
+    repeat = _last_verdict_holds(status, run.spec_hash) and not _edited_since_inconclusive(
+        status, run
+    )
     if repeat and status.run and not status.run.finished_at:
         # Even a new run goes on counting, or frequent reruns would keep an old verdict for ever.
         run.retries = status.run.retries
@@ -48,7 +50,7 @@ def suspend(status: TrialStatus[Any], generation: int, spec_hash: str) -> None:
 
 
 def postpone(status: TrialStatus[Any], judgement: Judgement[Any], seconds: float) -> None:
-    """An inconclusive try gives way to another. The run is unfinished, so it enters no history."""
+    """Schedule a retry of an inconclusive run. It is unfinished, so it stays out of the history."""
     run, ready = status.run, status.condition("Ready")
     assert run is not None
     assert ready is not None
@@ -69,7 +71,7 @@ def finish(status: TrialStatus[Any], judgement: Judgement[Any], history_limit: i
     status.run.attempt = min(status.run.attempt, MAX_ATTEMPTS)
     status.phase = judgement.phase
     status.summary = judgement.summary
-    if judgement.phase is Phase.INCONCLUSIVE:  # the reason matters more than partial figures
+    if judgement.phase is Phase.INCONCLUSIVE:  # The reason matters more than partial figures.
         reason = judgement.unmeasured[0].message.rstrip(". ")
         status.summary = f"{reason}. {judgement.summary}".strip()
     status.results = judgement.results
@@ -91,12 +93,12 @@ def finish(status: TrialStatus[Any], judgement: Judgement[Any], history_limit: i
 
 def _last_verdict_holds(status: TrialStatus[Any], spec_hash: str) -> bool:
     ready = status.condition("Ready")
-    same_question = status.run is not None and status.run.spec_hash == spec_hash
-    return same_question and ready is not None and ready.reason in _VERDICTS
+    same_spec = status.run is not None and status.run.spec_hash == spec_hash
+    return same_spec and ready is not None and ready.reason in _VERDICTS
 
 
-def _may_be_cured(status: TrialStatus[Any], run: RunInfo) -> bool:
-    """An edit after an Inconclusive run, such as a longer timeout, is yet to be judged."""
+def _edited_since_inconclusive(status: TrialStatus[Any], run: RunInfo) -> bool:
+    """Whether the spec was edited after an Inconclusive run, whose verdict then no longer holds."""
     ready = status.condition("Ready")
     edited = status.run is not None and status.run.generation != run.generation
     return edited and ready is not None and ready.reason == Phase.INCONCLUSIVE

@@ -284,7 +284,7 @@ async def test_health_is_answered_while_a_scrape_is_at_work():
     REGISTRY.register(slow := Slow())
     try:
         async with (
-            health.serving("127.0.0.1", port, lambda: True),
+            health.serving("127.0.0.1", port, lambda: None),
             aiohttp.ClientSession(f"http://127.0.0.1:{port}") as session,
         ):
             scrape = asyncio.ensure_future(session.get("/metrics"))

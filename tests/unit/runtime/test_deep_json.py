@@ -1,12 +1,18 @@
 import json
+import logging
+from functools import partial
 
+import kopf
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 from hypothesis import given
 from hypothesis import strategies as st
+from kopf._cogs.clients import api, auth
 from pydantic import ValidationError
 
 from seatrial.model.gate_spec import GateSpec, is_deeper
-from seatrial.runtime.deep_json import DepthLimitedDecoder
+from seatrial.runtime.deep_json import DepthLimitedDecoder, limit_json_depth
 from tests.support.gates import podless_gate
 
 TRICKY = st.text('[]{}"\\a')
@@ -54,3 +60,23 @@ def test_any_other_object_is_read_too():
 def test_text_that_is_cut_short_is_still_an_error():
     with pytest.raises(json.JSONDecodeError):
         DepthLimitedDecoder().decode(gate_text("[" * 500))
+
+
+async def test_kopfs_watch_parses_with_the_decoder_that_we_replace(monkeypatch):
+    """This fails if kopf or Python stops going through `json._default_decoder`."""
+    monkeypatch.setattr(json, "_default_decoder", json._default_decoder)  # It is restored later.
+    limit_json_depth()
+
+    async def watch(_):
+        return web.Response(text=gate_text("[" * 9000 + "]" * 9000) + "\n")
+
+    app = web.Application()
+    app.router.add_get("/watch", watch)
+    async with TestServer(app) as server:
+        context = auth.APIContext(kopf.ConnectionInfo(server=str(server.make_url(""))))
+        monkeypatch.setattr(api, "request", partial(api.request, context=context))
+        stream = api.stream("/watch", settings=kopf.OperatorSettings(), logger=logging.getLogger())
+        events = [each async for each in stream]
+        await context.close()
+
+    assert [each["spec"]["ttl"] for each in events] == ["1h"]

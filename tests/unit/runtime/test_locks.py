@@ -169,7 +169,7 @@ async def test_a_run_of_1000_hours_ends_with_its_results_once_another_namespace_
     context = ReconcileContext(Cluster(client, "seatrial-system", "image"), INGRESS_SCALE_TEST, obj)
 
     async with asyncio.timeout(30):
-        await lifecycle._move(trial, locks, context)
+        await lifecycle._act(trial, locks, context)
 
     assert (context.status.phase, waiting[0].granted.is_set()) == ("Inconclusive", True)
     assert "another namespace had waited 1h for nginx. One step was" in context.status.summary

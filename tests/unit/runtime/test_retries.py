@@ -61,7 +61,7 @@ class World:
         context.owner.runner.list_all.return_value = ([], "1")
         context.status_writer, context.wait_for_change = Mock(write=AsyncMock()), AsyncMock()
         context.changed.clear()
-        await lifecycle._move(trial, RunLocks(), context)
+        await lifecycle._act(trial, RunLocks(), context)
         self.obj["status"] = context.status.to_json()
         assert violations(self.obj) == []
         seconds = (

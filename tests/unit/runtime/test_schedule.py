@@ -113,7 +113,7 @@ def truths(status):
         ),
     ],
 )
-def test_next_move(status, spec, generation, trigger, move):
+def test_next_action(status, spec, generation, trigger, move):
     assert next_action(AttachSpec(**spec), status, generation, trigger, now()) == move
 
 

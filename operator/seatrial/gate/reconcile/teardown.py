@@ -18,7 +18,7 @@ from seatrial.model.gate import GATED_DATABASE_CLUSTER, GatePhase, Health, Objec
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
-from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
+from seatrial.runtime.retries import MAX_BACKOFF_SECONDS
 
 
 def tear_down(scope: Scope) -> Report | None:

@@ -14,7 +14,7 @@ from seatrial.ingress.profiles import LogPatterns
 from seatrial.kube.client import Client
 from seatrial.kube.errors import KubeError
 from seatrial.kube.transport import Params
-from seatrial.runtime.tasks import backoff
+from seatrial.runtime.retries import backoff
 
 # The kubelet writes its own errors into the same stream, without a timestamp.
 _STAMPED = re.compile(rb"(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)) ")

@@ -4,7 +4,7 @@ from seatrial.model.codes import Code
 
 
 class CommonCode(Code):
-    """The first four also come from a gate, and each of them holds it up. A gate also gives
+    """The first five also come from a gate, and each of them holds it up. A gate also gives
     `ImageUnavailable` and `InternalError`, and the rest come only from trials. A trial that meets
     `RequestRefused` or `InternalError` before its run has started is held up too.
     """
@@ -23,6 +23,15 @@ class CommonCode(Code):
 
     Effect: Held up.
     Remedy: Correct the field that it names, and install the operator's own CRDs.
+    """
+
+    STATUS_UNREADABLE = "StatusUnreadable"
+    """The stored status has a value that this release cannot safely act on, as after a rollback.
+    The operator keeps that value, and a deletion leaves any database in place.
+
+    Effect: Held up.
+    Remedy: Upgrade again. Or delete the resource and create it again, with `database.adopt` if it
+    is a gate.
     """
 
     REQUEST_REFUSED = "RequestRefused"

@@ -10,8 +10,8 @@ from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec
 from seatrial.model.selector import as_text
 from seatrial.pinning.facts import Obstacle
+from seatrial.runtime.retries import MAX_BACKOFF_SECONDS
 from seatrial.runtime.run import Run
-from seatrial.runtime.tasks import MAX_BACKOFF_SECONDS
 
 
 def selector_of(spec: PinningSpec) -> str:

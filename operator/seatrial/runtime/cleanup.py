@@ -1,0 +1,69 @@
+"""Removes what a trial's run has created, after the run or when its resource is deleted."""
+
+import logging
+from functools import partial
+
+from seatrial.kube.errors import Denied, KubeError
+from seatrial.model.codes.common import CommonCode
+from seatrial.model.status import Finding, Severity
+from seatrial.model.trial import Phase
+from seatrial.model.verdict import warning
+from seatrial.runtime.errors import Blocked
+from seatrial.runtime.run import AnyTrial, Run, TrialContext
+
+log = logging.getLogger(__name__)
+
+
+async def remove_objects(
+    trial: AnyTrial, context: TrialContext, *, keep_objects: bool = False
+) -> Finding | None:
+    """Undo the run's changes and delete its objects. Return a finding if some do not go away."""
+    log.debug("Cleaning up, and %s the run's objects", "keeping" if keep_objects else "deleting")
+    cap = trial.removals_per_second
+    kinds = () if keep_objects else trial.creates
+    delete = partial(
+        context.owner.delete_dependents, kinds, per_second=cap(context.spec) if cap else None
+    )
+    try:
+        if trial.undo:
+            await trial.undo(Run(context))
+    except (KubeError, Blocked):
+        await delete()  # A failed undo must not keep the objects from being deleted.
+        raise
+    left = await delete()
+    if trial.leftovers and context.status.run and not keep_objects:
+        left += await trial.leftovers(context)
+    if not left:
+        return None
+    message = f"{len(left)} deleted objects have not gone away: {', '.join(left[:10])}."
+    remedy = "See what holds them (a finalizer, or a node that is down) with kubectl describe."
+    return warning(CommonCode.CLEANUP_INCOMPLETE, left[0], message, remedy)
+
+
+async def clean_up(
+    trial: AnyTrial, context: TrialContext, *, keep_objects: bool = False
+) -> list[Finding]:
+    """Like `remove_objects`, but every failure becomes a Warning, so the verdict is not lost."""
+    try:
+        left = await remove_objects(trial, context, keep_objects=keep_objects)
+    except Blocked as problem:
+        return [problem.finding.model_copy(update={"severity": Severity.WARNING})]
+    except KubeError as problem:
+        remedy = "The next run removes them, and so does deleting this resource."
+        message = f"The run's objects could not be removed: {problem}."
+        return [warning(CommonCode.CLEANUP_INCOMPLETE, context.owner.namespace, message, remedy)]
+    return [left] if left else []
+
+
+async def clean_up_for_deletion(trial: AnyTrial, context: TrialContext) -> None:
+    """Report what cannot be removed, rather than keep the resource from being deleted."""
+    try:
+        if left := await remove_objects(trial, context):
+            await context.skip_teardown(left.message)
+    except Blocked as problem:
+        await context.skip_teardown(problem.finding.message)
+    except Denied:  # The grant or the namespace is gone.
+        if context.status.phase != Phase.PASSED:
+            await context.skip_teardown(
+                "the runner has lost its rights, so any objects are left to the garbage collector."
+            )
