@@ -129,7 +129,7 @@ spec:
                           type: integer
                           maximum: 2147483647
                           description: How long a NoExecute taint is tolerated.
-                      description: As in a pod's spec.
+                      description: A toleration, as in a pod's spec.
                     maxItems: 32
                     description: Taints that the pods tolerate.
                   labels:
@@ -484,7 +484,7 @@ spec:
                 || has(self.expect)'
               message: with neither probes nor workloads nor expect there is nothing to audit
               fieldPath: .probes.enabled
-            description: What is asked for.
+            description: The desired behaviour.
             default: {}
           status:
             type: object
@@ -508,12 +508,8 @@ spec:
                       type: string
                       description: Ready, Reconciling, Stalled or Finished.
                     status:
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
                       type: string
-                      description: Whether the condition holds.
+                      description: Whether the condition holds. It is one of True, False, Unknown.
                     reason:
                       type: string
                       description: Why, in one word.
@@ -535,8 +531,8 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                   description: A condition, as Kubernetes' conventions and kstatus define it.
-                description: Ready, Reconciling and Stalled as kstatus reads them, and Finished for any
-                  verdict.
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
@@ -547,14 +543,11 @@ spec:
                   properties:
                     code:
                       type: string
-                      description: What kind of thing it is, in one word that stays the same across releases.
+                      description: The type of finding, in one word that stays the same across releases.
                     severity:
-                      enum:
-                      - Error
-                      - Warning
-                      - Info
                       type: string
-                      description: Any Error fails a trial.
+                      description: How serious it is. Any Error fails a trial. It is one of Error, Warning,
+                        Info.
                     subject:
                       type: string
                       description: The object, node or threshold concerned.
@@ -570,7 +563,7 @@ spec:
                   - subject
                   - message
                   - remedy
-                  description: One thing that was found.
+                  description: A problem or a remark, with its evidence and its remedy.
                 description: What was found, worst first.
               omittedFindings:
                 type: integer
@@ -724,15 +717,10 @@ spec:
                           type: string
                           description: The RuntimeClass. Absent for the default runtime.
                         verdict:
-                          enum:
-                          - Failed
-                          - Inconclusive
-                          - Passed
-                          - Skipped
                           type: string
                           description: The worst verdict of the runtime's probes and workloads. A probed
                             runtime is Inconclusive at best if a node that may have the static policy
-                            could not be probed.
+                            could not be probed. It is one of Failed, Inconclusive, Passed, Skipped.
                         probes:
                           type: object
                           properties:
@@ -812,13 +800,9 @@ spec:
                           description: The kubelet's topologyManagerPolicy. Absent if its configuration
                             could not be read.
                         verdict:
-                          enum:
-                          - Failed
-                          - Inconclusive
-                          - Passed
-                          - Skipped
                           type: string
                           description: The worst verdict of the nodes that have these versions and settings.
+                            It is one of Failed, Inconclusive, Passed, Skipped.
                         nodes:
                           type: object
                           properties:
@@ -879,13 +863,9 @@ spec:
                           type: string
                           description: The node's name.
                         verdict:
-                          enum:
-                          - Failed
-                          - Inconclusive
-                          - Passed
-                          - Skipped
                           type: string
                           description: The worst verdict of the node itself, its probes and its workloads.
+                            It is one of Failed, Inconclusive, Passed, Skipped.
                         onlineCpus:
                           type: string
                           description: The CPUs that are online on the node.
@@ -931,13 +911,9 @@ spec:
                                 type: string
                                 description: The pod's RuntimeClass. Absent for the default runtime.
                               verdict:
-                                enum:
-                                - Failed
-                                - Inconclusive
-                                - Passed
-                                - Skipped
                                 type: string
-                                description: Passed, Failed or Inconclusive.
+                                description: Passed, Failed or Inconclusive. It is one of Failed, Inconclusive,
+                                  Passed, Skipped.
                               exclusiveCpus:
                                 type: string
                                 description: The CPUs that the kubelet assigned to it exclusively, as
@@ -989,13 +965,9 @@ spec:
                                 type: string
                                 description: The pod's RuntimeClass. Absent for the default runtime.
                               verdict:
-                                enum:
-                                - Failed
-                                - Inconclusive
-                                - Passed
-                                - Skipped
                                 type: string
-                                description: Passed, Failed or Inconclusive.
+                                description: Passed, Failed or Inconclusive. It is one of Failed, Inconclusive,
+                                  Passed, Skipped.
                               exclusiveCpus:
                                 type: string
                                 description: The CPUs that the kubelet assigned to it exclusively, as
@@ -1060,14 +1032,8 @@ spec:
                       type: integer
                       description: The run's number.
                     phase:
-                      enum:
-                      - Pending
-                      - Running
-                      - Passed
-                      - Failed
-                      - Inconclusive
                       type: string
-                      description: The run's verdict.
+                      description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
                     summary:
                       type: string
                       description: The run's summary.
@@ -1094,6 +1060,6 @@ spec:
                   - startedAt
                   - finishedAt
                 description: Finished runs, newest first.
-            description: What was found.
+            description: The progress and the outcome, which only the operator writes.
             default:
               observedGeneration: -1

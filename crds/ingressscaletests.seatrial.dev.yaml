@@ -130,7 +130,7 @@ spec:
                           type: integer
                           maximum: 2147483647
                           description: How long a NoExecute taint is tolerated.
-                      description: As in a pod's spec.
+                      description: A toleration, as in a pod's spec.
                     maxItems: 32
                     description: Taints that the pods tolerate.
                   labels:
@@ -600,7 +600,7 @@ spec:
                 self.coldStart)'
               message: excludes replicas and coldStart, which are about pods
               fieldPath: .controller.address
-            description: What is asked for.
+            description: The desired behaviour.
             default: {}
           status:
             type: object
@@ -624,12 +624,8 @@ spec:
                       type: string
                       description: Ready, Reconciling, Stalled or Finished.
                     status:
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
                       type: string
-                      description: Whether the condition holds.
+                      description: Whether the condition holds. It is one of True, False, Unknown.
                     reason:
                       type: string
                       description: Why, in one word.
@@ -651,8 +647,8 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                   description: A condition, as Kubernetes' conventions and kstatus define it.
-                description: Ready, Reconciling and Stalled as kstatus reads them, and Finished for any
-                  verdict.
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
@@ -663,14 +659,11 @@ spec:
                   properties:
                     code:
                       type: string
-                      description: What kind of thing it is, in one word that stays the same across releases.
+                      description: The type of finding, in one word that stays the same across releases.
                     severity:
-                      enum:
-                      - Error
-                      - Warning
-                      - Info
                       type: string
-                      description: Any Error fails a trial.
+                      description: How serious it is. Any Error fails a trial. It is one of Error, Warning,
+                        Info.
                     subject:
                       type: string
                       description: The object, node or threshold concerned.
@@ -686,7 +679,7 @@ spec:
                   - subject
                   - message
                   - remedy
-                  description: One thing that was found.
+                  description: A problem or a remark, with its evidence and its remedy.
                 description: What was found, worst first.
               omittedFindings:
                 type: integer
@@ -1758,14 +1751,8 @@ spec:
                       type: integer
                       description: The run's number.
                     phase:
-                      enum:
-                      - Pending
-                      - Running
-                      - Passed
-                      - Failed
-                      - Inconclusive
                       type: string
-                      description: The run's verdict.
+                      description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
                     summary:
                       type: string
                       description: The run's summary.
@@ -1825,6 +1812,6 @@ spec:
                 format: date-time
                 description: The operator updates this every 5 s while it supervises a prober pod. The
                   prober stops its writes and its traffic if this has not changed for 30 s.
-            description: What was found.
+            description: The progress and the outcome, which only the operator writes.
             default:
               observedGeneration: -1

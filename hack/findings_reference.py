@@ -33,7 +33,7 @@ the rest.
 
 | Effect | Severity | Means |
 | --- | --- | --- |
-| Held up | Error | Nothing goes on until the cause is fixed, and then it goes on by itself. \
+| Blocked | Error | Nothing goes on until the cause is fixed, and then it goes on by itself. \
 A trial is `Pending`. A gate keeps its phase, but `Ready` becomes `Degraded`. |
 | Failed | Error | The cluster fell short, or the gate has stopped. |
 | Inconclusive | Warning | Something could not be measured, which rules out a pass. \

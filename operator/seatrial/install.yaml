@@ -161,7 +161,7 @@ spec:
         properties:
           spec:
             default: {}
-            description: What is asked for.
+            description: The desired behaviour.
             properties:
               accessMode:
                 default: ReadWriteOnce
@@ -419,7 +419,7 @@ spec:
                   tolerations:
                     description: Taints that the pods tolerate.
                     items:
-                      description: As in a pod's spec.
+                      description: A toleration, as in a pod's spec.
                       properties:
                         effect:
                           description: The taint's effect. Leave it out to match every effect.
@@ -587,11 +587,11 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What was found.
+            description: The progress and the outcome, which only the operator writes.
             properties:
               conditions:
-                description: Ready, Reconciling and Stalled as kstatus reads them, and Finished for any
-                  verdict.
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
                 items:
                   description: A condition, as Kubernetes' conventions and kstatus define it.
                   properties:
@@ -609,11 +609,7 @@ spec:
                       description: Why, in one word.
                       type: string
                     status:
-                      description: Whether the condition holds.
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
+                      description: Whether the condition holds. It is one of True, False, Unknown.
                       type: string
                     type:
                       description: Ready, Reconciling, Stalled or Finished.
@@ -633,10 +629,10 @@ spec:
               findings:
                 description: What was found, worst first.
                 items:
-                  description: One thing that was found.
+                  description: A problem or a remark, with its evidence and its remedy.
                   properties:
                     code:
-                      description: What kind of thing it is, in one word that stays the same across releases.
+                      description: The type of finding, in one word that stays the same across releases.
                       type: string
                     message:
                       description: The evidence.
@@ -645,11 +641,8 @@ spec:
                       description: What to do about it.
                       type: string
                     severity:
-                      description: Any Error fails a trial.
-                      enum:
-                      - Error
-                      - Warning
-                      - Info
+                      description: How serious it is. Any Error fails a trial. It is one of Error, Warning,
+                        Info.
                       type: string
                     subject:
                       description: The object, node or threshold concerned.
@@ -679,13 +672,7 @@ spec:
                       description: The run's number.
                       type: integer
                     phase:
-                      description: The run's verdict.
-                      enum:
-                      - Pending
-                      - Running
-                      - Passed
-                      - Failed
-                      - Inconclusive
+                      description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
                       type: string
                     retries:
                       description: How often the run was retried after an inconclusive result.
@@ -1823,7 +1810,7 @@ spec:
         properties:
           spec:
             default: {}
-            description: What is asked for.
+            description: The desired behaviour.
             properties:
               cleanup:
                 default: Always
@@ -2054,7 +2041,7 @@ spec:
                   tolerations:
                     description: Taints that the pods tolerate.
                     items:
-                      description: As in a pod's spec.
+                      description: A toleration, as in a pod's spec.
                       properties:
                         effect:
                           description: The taint's effect. Leave it out to match every effect.
@@ -2270,11 +2257,11 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What was found.
+            description: The progress and the outcome, which only the operator writes.
             properties:
               conditions:
-                description: Ready, Reconciling and Stalled as kstatus reads them, and Finished for any
-                  verdict.
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
                 items:
                   description: A condition, as Kubernetes' conventions and kstatus define it.
                   properties:
@@ -2292,11 +2279,7 @@ spec:
                       description: Why, in one word.
                       type: string
                     status:
-                      description: Whether the condition holds.
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
+                      description: Whether the condition holds. It is one of True, False, Unknown.
                       type: string
                     type:
                       description: Ready, Reconciling, Stalled or Finished.
@@ -2316,10 +2299,10 @@ spec:
               findings:
                 description: What was found, worst first.
                 items:
-                  description: One thing that was found.
+                  description: A problem or a remark, with its evidence and its remedy.
                   properties:
                     code:
-                      description: What kind of thing it is, in one word that stays the same across releases.
+                      description: The type of finding, in one word that stays the same across releases.
                       type: string
                     message:
                       description: The evidence.
@@ -2328,11 +2311,8 @@ spec:
                       description: What to do about it.
                       type: string
                     severity:
-                      description: Any Error fails a trial.
-                      enum:
-                      - Error
-                      - Warning
-                      - Info
+                      description: How serious it is. Any Error fails a trial. It is one of Error, Warning,
+                        Info.
                       type: string
                     subject:
                       description: The object, node or threshold concerned.
@@ -2362,13 +2342,7 @@ spec:
                       description: The run's number.
                       type: integer
                     phase:
-                      description: The run's verdict.
-                      enum:
-                      - Pending
-                      - Running
-                      - Passed
-                      - Failed
-                      - Inconclusive
+                      description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
                       type: string
                     retries:
                       description: How often the run was retried after an inconclusive result.
@@ -2469,11 +2443,7 @@ spec:
                           type: string
                         verdict:
                           description: The worst verdict of the nodes that have these versions and settings.
-                          enum:
-                          - Failed
-                          - Inconclusive
-                          - Passed
-                          - Skipped
+                            It is one of Failed, Inconclusive, Passed, Skipped.
                           type: string
                       required:
                       - verdict
@@ -2564,12 +2534,8 @@ spec:
                                 description: How many vCPU threads the hypervisor has.
                                 type: integer
                               verdict:
-                                description: Passed, Failed or Inconclusive.
-                                enum:
-                                - Failed
-                                - Inconclusive
-                                - Passed
-                                - Skipped
+                                description: Passed, Failed or Inconclusive. It is one of Failed, Inconclusive,
+                                  Passed, Skipped.
                                 type: string
                             required:
                             - pod
@@ -2611,11 +2577,7 @@ spec:
                           type: string
                         verdict:
                           description: The worst verdict of the node itself, its probes and its workloads.
-                          enum:
-                          - Failed
-                          - Inconclusive
-                          - Passed
-                          - Skipped
+                            It is one of Failed, Inconclusive, Passed, Skipped.
                           type: string
                         workloads:
                           description: The node's workloads that have findings, exclusive CPUs or a sandbox,
@@ -2662,12 +2624,8 @@ spec:
                                 description: How many vCPU threads the hypervisor has.
                                 type: integer
                               verdict:
-                                description: Passed, Failed or Inconclusive.
-                                enum:
-                                - Failed
-                                - Inconclusive
-                                - Passed
-                                - Skipped
+                                description: Passed, Failed or Inconclusive. It is one of Failed, Inconclusive,
+                                  Passed, Skipped.
                                 type: string
                             required:
                             - pod
@@ -2720,12 +2678,7 @@ spec:
                         verdict:
                           description: The worst verdict of the runtime's probes and workloads. A probed
                             runtime is Inconclusive at best if a node that may have the static policy
-                            could not be probed.
-                          enum:
-                          - Failed
-                          - Inconclusive
-                          - Passed
-                          - Skipped
+                            could not be probed. It is one of Failed, Inconclusive, Passed, Skipped.
                           type: string
                         workloads:
                           description: The verdicts of the runtime's workloads, on all nodes.
@@ -2928,7 +2881,7 @@ spec:
         description: Creates a database only once its pods will fit, and then bootstraps it.
         properties:
           spec:
-            description: What is asked for.
+            description: The desired behaviour.
             properties:
               beforeDelete:
                 default: []
@@ -3257,7 +3210,7 @@ spec:
                         tolerations:
                           description: Taints that they tolerate.
                           items:
-                            description: As in a pod's spec.
+                            description: A toleration, as in a pod's spec.
                             properties:
                               effect:
                                 description: The taint's effect. Leave it out to match every effect.
@@ -3727,7 +3680,7 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What was found.
+            description: The progress and the outcome, which only the operator writes.
             properties:
               capacity:
                 description: The room for the database, as it is now or as it was when the wait ended.
@@ -3839,8 +3792,8 @@ spec:
                   type: object
                 type: array
               conditions:
-                description: Ready, Reconciling and Stalled as kstatus reads them, and Finished for any
-                  verdict.
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
                 items:
                   description: A condition, as Kubernetes' conventions and kstatus define it.
                   properties:
@@ -3858,11 +3811,7 @@ spec:
                       description: Why, in one word.
                       type: string
                     status:
-                      description: Whether the condition holds.
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
+                      description: Whether the condition holds. It is one of True, False, Unknown.
                       type: string
                     type:
                       description: Ready, Reconciling, Stalled or Finished.
@@ -3916,15 +3865,8 @@ spec:
                     format: date-time
                     type: string
                   health:
-                    description: Its health when last seen.
-                    enum:
-                    - Ready
-                    - Progressing
-                    - Updating
-                    - Failed
-                    - Deleted
-                    - Replaced
-                    - Unknown
+                    description: Its health when last seen. It is one of Ready, Progressing, Updating,
+                      Failed, Deleted, Replaced, Unknown.
                     type: string
                   kind:
                     description: Its kind.
@@ -3985,10 +3927,10 @@ spec:
               findings:
                 description: What was found, worst first.
                 items:
-                  description: One thing that was found.
+                  description: A problem or a remark, with its evidence and its remedy.
                   properties:
                     code:
-                      description: What kind of thing it is, in one word that stays the same across releases.
+                      description: The type of finding, in one word that stays the same across releases.
                       type: string
                     message:
                       description: The evidence.
@@ -3997,11 +3939,8 @@ spec:
                       description: What to do about it.
                       type: string
                     severity:
-                      description: Any Error fails a trial.
-                      enum:
-                      - Error
-                      - Warning
-                      - Info
+                      description: How serious it is. Any Error fails a trial. It is one of Error, Warning,
+                        Info.
                       type: string
                     subject:
                       description: The object, node or threshold concerned.
@@ -4056,8 +3995,7 @@ spec:
                       description: Why the gate gave it up.
                       properties:
                         code:
-                          description: What kind of thing it is, in one word that stays the same across
-                            releases.
+                          description: The type of finding, in one word that stays the same across releases.
                           type: string
                         message:
                           description: The evidence.
@@ -4066,11 +4004,8 @@ spec:
                           description: What to do about it.
                           type: string
                         severity:
-                          description: Any Error fails a trial.
-                          enum:
-                          - Error
-                          - Warning
-                          - Info
+                          description: How serious it is. Any Error fails a trial. It is one of Error,
+                            Warning, Info.
                           type: string
                         subject:
                           description: The object, node or threshold concerned.
@@ -4110,8 +4045,7 @@ spec:
                       description: Why the gate gave it up.
                       properties:
                         code:
-                          description: What kind of thing it is, in one word that stays the same across
-                            releases.
+                          description: The type of finding, in one word that stays the same across releases.
                           type: string
                         message:
                           description: The evidence.
@@ -4120,11 +4054,8 @@ spec:
                           description: What to do about it.
                           type: string
                         severity:
-                          description: Any Error fails a trial.
-                          enum:
-                          - Error
-                          - Warning
-                          - Info
+                          description: How serious it is. Any Error fails a trial. It is one of Error,
+                            Warning, Info.
                           type: string
                         subject:
                           description: The object, node or threshold concerned.
@@ -4198,27 +4129,16 @@ spec:
                         retries a failed step.
                       type: string
                     stage:
-                      description: The list that it is, or was, in.
-                      enum:
-                      - provision
-                      - bootstrap
-                      - beforeDelete
-                      - teardown
+                      description: The list that it is, or was, in. It is one of provision, bootstrap,
+                        beforeDelete, teardown.
                       type: string
                     startedAt:
                       description: When it began. Its timeout counts from here.
                       format: date-time
                       type: string
                     state:
-                      description: Where the step stands.
-                      enum:
-                      - Running
-                      - Succeeded
-                      - Skipped
-                      - Failed
-                      - Unknown
-                      - Retrying
-                      - Resuming
+                      description: Where the step stands. It is one of Running, Succeeded, Skipped, Failed,
+                        Unknown, Retrying, Resuming.
                       type: string
                     watchFrom:
                       description: Until it ends, a resource version from before its object, to read what
@@ -4312,7 +4232,7 @@ spec:
         properties:
           spec:
             default: {}
-            description: What is asked for.
+            description: The desired behaviour.
             properties:
               changes:
                 default:
@@ -4618,7 +4538,7 @@ spec:
                   tolerations:
                     description: Taints that the pods tolerate.
                     items:
-                      description: As in a pod's spec.
+                      description: A toleration, as in a pod's spec.
                       properties:
                         effect:
                           description: The taint's effect. Leave it out to match every effect.
@@ -4874,11 +4794,11 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What was found.
+            description: The progress and the outcome, which only the operator writes.
             properties:
               conditions:
-                description: Ready, Reconciling and Stalled as kstatus reads them, and Finished for any
-                  verdict.
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
                 items:
                   description: A condition, as Kubernetes' conventions and kstatus define it.
                   properties:
@@ -4896,11 +4816,7 @@ spec:
                       description: Why, in one word.
                       type: string
                     status:
-                      description: Whether the condition holds.
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
+                      description: Whether the condition holds. It is one of True, False, Unknown.
                       type: string
                     type:
                       description: Ready, Reconciling, Stalled or Finished.
@@ -4920,10 +4836,10 @@ spec:
               findings:
                 description: What was found, worst first.
                 items:
-                  description: One thing that was found.
+                  description: A problem or a remark, with its evidence and its remedy.
                   properties:
                     code:
-                      description: What kind of thing it is, in one word that stays the same across releases.
+                      description: The type of finding, in one word that stays the same across releases.
                       type: string
                     message:
                       description: The evidence.
@@ -4932,11 +4848,8 @@ spec:
                       description: What to do about it.
                       type: string
                     severity:
-                      description: Any Error fails a trial.
-                      enum:
-                      - Error
-                      - Warning
-                      - Info
+                      description: How serious it is. Any Error fails a trial. It is one of Error, Warning,
+                        Info.
                       type: string
                     subject:
                       description: The object, node or threshold concerned.
@@ -4971,13 +4884,7 @@ spec:
                       description: The run's number.
                       type: integer
                     phase:
-                      description: The run's verdict.
-                      enum:
-                      - Pending
-                      - Running
-                      - Passed
-                      - Failed
-                      - Inconclusive
+                      description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
                       type: string
                     retries:
                       description: How often the run was retried after an inconclusive result.
@@ -6271,6 +6178,17 @@ rules:
   verbs:
   - patch
 - apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  resourceNames:
+  - attachlatencyprobes.seatrial.dev
+  - cpupinningaudits.seatrial.dev
+  - gateddatabaseclusters.seatrial.dev
+  - ingressscaletests.seatrial.dev
+  verbs:
+  - get
+- apiGroups:
   - ''
   resources:
   - events
@@ -6336,14 +6254,6 @@ rules:
   - ''
   resources:
   - namespaces
-  verbs:
-  - get
-- apiGroups:
-  - apiextensions.k8s.io
-  resources:
-  - customresourcedefinitions
-  resourceNames:
-  - gateddatabaseclusters.seatrial.dev
   verbs:
   - get
 - apiGroups:

@@ -239,7 +239,7 @@ class World:
     async def _serve(self, context, deleted):
         async with background(context.status_writer.run()):
             if not deleted.is_set():
-                await context.acknowledge()
+                await context.write_first_status()
                 async with background(GATE.reconcile(context)) as living:
                     living.add_done_callback(self._note_end)
                     await deleted.wait()

@@ -129,7 +129,7 @@ spec:
                           type: integer
                           maximum: 2147483647
                           description: How long a NoExecute taint is tolerated.
-                      description: As in a pod's spec.
+                      description: A toleration, as in a pod's spec.
                     maxItems: 32
                     description: Taints that the pods tolerate.
                   labels:
@@ -463,7 +463,7 @@ spec:
                 : duration(self.timeout))'
               message: must be shorter than spec.timeout
               fieldPath: .observe.window
-            description: What is asked for.
+            description: The desired behaviour.
             default: {}
           status:
             type: object
@@ -487,12 +487,8 @@ spec:
                       type: string
                       description: Ready, Reconciling, Stalled or Finished.
                     status:
-                      enum:
-                      - 'True'
-                      - 'False'
-                      - Unknown
                       type: string
-                      description: Whether the condition holds.
+                      description: Whether the condition holds. It is one of True, False, Unknown.
                     reason:
                       type: string
                       description: Why, in one word.
@@ -514,8 +510,8 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                   description: A condition, as Kubernetes' conventions and kstatus define it.
-                description: Ready, Reconciling and Stalled as kstatus reads them, and Finished for any
-                  verdict.
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
@@ -526,14 +522,11 @@ spec:
                   properties:
                     code:
                       type: string
-                      description: What kind of thing it is, in one word that stays the same across releases.
+                      description: The type of finding, in one word that stays the same across releases.
                     severity:
-                      enum:
-                      - Error
-                      - Warning
-                      - Info
                       type: string
-                      description: Any Error fails a trial.
+                      description: How serious it is. Any Error fails a trial. It is one of Error, Warning,
+                        Info.
                     subject:
                       type: string
                       description: The object, node or threshold concerned.
@@ -549,7 +542,7 @@ spec:
                   - subject
                   - message
                   - remedy
-                  description: One thing that was found.
+                  description: A problem or a remark, with its evidence and its remedy.
                 description: What was found, worst first.
               omittedFindings:
                 type: integer
@@ -1616,14 +1609,8 @@ spec:
                       type: integer
                       description: The run's number.
                     phase:
-                      enum:
-                      - Pending
-                      - Running
-                      - Passed
-                      - Failed
-                      - Inconclusive
                       type: string
-                      description: The run's verdict.
+                      description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
                     summary:
                       type: string
                       description: The run's summary.
@@ -1650,6 +1637,6 @@ spec:
                   - startedAt
                   - finishedAt
                 description: Finished runs, newest first.
-            description: What was found.
+            description: The progress and the outcome, which only the operator writes.
             default:
               observedGeneration: -1

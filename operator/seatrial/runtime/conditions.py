@@ -45,7 +45,7 @@ def mark(
     ]
 
 
-def mark_held_up(
+def mark_blocked(
     status: Status, phase: str, finding: Finding, generation: int, at: datetime | None = None
 ) -> None:
     """Mark the resource as Stalled until somebody deals with this finding."""

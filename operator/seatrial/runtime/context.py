@@ -110,7 +110,7 @@ class ReconcileContext(Generic[SpecT, StatusT]):
 
     async def stall(self, phase: str, finding: Finding, generation: int) -> None:
         """Set the condition Stalled: nothing happens until somebody deals with this finding."""
-        conditions.mark_held_up(self.status, phase, finding, generation)
+        conditions.mark_blocked(self.status, phase, finding, generation)
         await self.status_writer.write()
 
     async def skip_teardown(self, what_is_left: str) -> None:

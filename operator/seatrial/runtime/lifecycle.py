@@ -75,7 +75,7 @@ async def _act_or_stall(trial: AnyTrial, locks: RunLocks, context: TrialContext)
     except (Blocked, Denied) as problem:
         if not isinstance(problem, Blocked):
             problem = missing_grant(context.owner.namespace, problem)
-        log.debug("Held up by %s: %s", problem.finding.code, problem.finding.message)
+        log.debug("Blocked by %s: %s", problem.finding.code, problem.finding.message)
         context.status.results = None
         await context.stall(Phase.PENDING, problem.finding, generation)
         raise
@@ -94,7 +94,7 @@ async def _act(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
         case GiveUp():
             message = f"The run was interrupted {MAX_ATTEMPTS} times."
             remedy = "Find out why the operator restarts (its memory limit?), and run it again."
-            if status.phase == Phase.PENDING and status.findings:  # This held it up each time.
+            if status.phase == Phase.PENDING and status.findings:  # This blocked it each time.
                 message += f" {status.findings[0].message}"
                 remedy = f"{status.findings[0].remedy} Then run it again."
             interrupted = warning(CommonCode.INTERRUPTED, "Seatrial", message, remedy)

@@ -129,7 +129,7 @@ def _hold_up(scope: Scope, finding: Finding) -> None:
         status.database.health, status.database.message = Health.UNKNOWN, None
     phase = GatePhase.DELETING if gate.deleting else phase_of(gate, status)
     phase = GatePhase.DEGRADED if phase is GatePhase.READY else phase
-    conditions.mark_held_up(status, phase, finding, gate.generation, scope.time)
+    conditions.mark_blocked(status, phase, finding, gate.generation, scope.time)
     status.set_findings(
         [finding, *(it for it in scope.warnings if it.code == GateCode.SECRET_IN_GATE)]
     )

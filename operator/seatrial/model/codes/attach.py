@@ -133,14 +133,14 @@ class AttachCode(Code):
     VOLUME_TOO_SMALL = "VolumeTooSmall"
     """`size` is under `1Mi`, or leaves less than 1 KiB for each of `files`.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Raise `size`. ext4 has room for about 65,000 files per GiB.
     """
 
     CLASS_RETAINS_VOLUMES = "ClassRetainsVolumes"
     """The StorageClass has `reclaimPolicy: Retain`, so each run would leave its disks behind.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Use a class with `reclaimPolicy: Delete`, or set `allowRetain`.
     """
 
@@ -148,7 +148,7 @@ class AttachCode(Code):
     """The StorageClass has no provisioner, so a probe would use up PersistentVolumes that were
     created by hand.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Use another class.
     """
 

@@ -4,15 +4,15 @@ from seatrial.model.codes import Code
 
 
 class CommonCode(Code):
-    """The first five also come from a gate, and each of them holds it up. A gate also gives
+    """The first five also come from a gate, and each of them blocks it. A gate also gives
     `ImageUnavailable` and `InternalError`, and the rest come only from trials. A trial that meets
-    `RequestRefused` or `InternalError` before its run has started is held up too.
+    `RequestRefused` or `InternalError` before its run has started is blocked too.
     """
 
     MISSING_GRANT = "MissingGrant"
     """The namespace's runner lacks a right, or Seatrial's own roles are incomplete.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Run the [`seatrial grant`](security.md#grants) command that it gives, or apply the
     install again.
     """
@@ -21,7 +21,7 @@ class CommonCode(Code):
     """The CRDs are of another release than the operator, a gate is [too large or too
     deep](security.md#limits), or a probe's `observe.selector` has an invalid key.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Correct the field that it names, and install the operator's own CRDs.
     """
 
@@ -29,7 +29,7 @@ class CommonCode(Code):
     """The stored status has a value that this release cannot safely act on, as after a rollback.
     The operator keeps that value, and a deletion leaves any database in place.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Upgrade again. Or delete the resource and create it again, with `database.adopt` if it
     is a gate.
     """
@@ -53,7 +53,7 @@ class CommonCode(Code):
     CLASS_NOT_FOUND = "ClassNotFound"
     """No storage, ingress, gateway or runtime class has that name, or none is the default.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Create it, or name one of those that it lists.
     """
 
@@ -130,13 +130,13 @@ class CommonCode(Code):
     INTERNAL_ERROR = "InternalError"
     """The operator met a bug. The details are only in its log.
 
-    Effect: Inconclusive; a gate is held up.
+    Effect: Inconclusive; a gate is blocked.
     Remedy: Report it, with that log.
     """
 
     CLEANUP_INCOMPLETE = "CleanupIncomplete"
     """Objects could not be deleted, or had not gone 2 minutes later.
 
-    Effect: Warning; the next run is held up.
+    Effect: Warning; the next run is blocked.
     Remedy: See with `kubectl describe` what holds them: a finalizer, or a node that is down.
     """

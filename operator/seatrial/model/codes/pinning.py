@@ -120,14 +120,14 @@ class PinningCode(Code):
     AUDIT_DISABLED = "AuditDisabled"
     """Seatrial is [installed](install.md) with the audit turned off.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Set the chart's `audit.enabled`, or run the operator without `--no-audit`.
     """
 
     NO_MATCHING_NODES = "NoMatchingNodes"
     """No node matches `nodeSelector`, or `excludeNodes` leaves out all that do.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Label the nodes, or change `nodeSelector` or `excludeNodes`.
     """
 
