@@ -59,11 +59,11 @@ async def test_a_loss_that_the_watch_missed_is_found(backend, proxies, code):
     assert problem.value.finding.code == code
 
 
-@pytest.mark.parametrize(("image", "trips"), [("contour", False), ("envoy", True)])
-async def test_a_control_plane_with_the_proxies_labels_is_no_replica(image, trips):
+@pytest.mark.parametrize(("image", "violates"), [("contour", False), ("envoy", True)])
+async def test_a_control_plane_with_the_proxies_labels_is_no_replica(image, violates):
     facts = facts_of("projectcontour.io/gateway-controller", replicas=["a"])
     pods = [pod("a"), pod("other", {"restartCount": 1})]
     for each, name in zip(pods, ("envoy", image), strict=True):
         each["spec"]["containers"][1]["image"] = name
 
-    assert bool(await recheck(facts, pod("backend"), *pods)) == trips
+    assert bool(await recheck(facts, pod("backend"), *pods)) == violates

@@ -30,7 +30,7 @@ def guard():
         (pod("b", phase="Failed", reason="Evicted"), "Evicted"),
     ],
 )
-def test_only_a_restart_during_the_run_trips_the_guard(guard, second, reason):
+def test_only_a_restart_during_the_run_violates_the_guard(guard, second, reason):
     violation = guard.inspect([pod("a"), second])
 
     assert (violation and (violation.replica, violation.evidence)) == (
@@ -55,7 +55,7 @@ def unready(name, containers_ready="False", reason=None):
 
 
 @pytest.mark.parametrize("second", [unready("b"), unready("b", "True", "ReadinessGatesNotReady")])
-def test_a_replica_that_loses_ready_trips_the_guard(guard, second):
+def test_a_replica_that_loses_ready_violates_the_guard(guard, second):
     violation = guard.inspect([pod("a"), second])
 
     assert (violation.code, violation.replica) == (LOST_READINESS, "b")
@@ -71,7 +71,7 @@ def test_a_node_that_went_away_is_not_blamed_on_the_controller(guard, second):
 
 
 @pytest.mark.parametrize(
-    ("states", "trips"),
+    ("states", "violates"),
     [
         pytest.param([unready("c")], False, id="starting"),
         pytest.param([pod("c", phase="Failed", reason="Evicted")], False, id="evicted long ago"),
@@ -82,10 +82,10 @@ def test_a_node_that_went_away_is_not_blamed_on_the_controller(guard, second):
         pytest.param([pod("c", {"state": KILLED}, conditions=[])], True, id="dies as it starts"),
     ],
 )
-def test_a_later_replica_is_guarded_too(guard, states, trips):
+def test_a_later_replica_is_guarded_too(guard, states, violates):
     *before, last = (guard.inspect(filter(None, [pod("a"), pod("b"), third])) for third in states)
 
-    assert (any(before), bool(last)) == (False, trips)
+    assert (any(before), bool(last)) == (False, violates)
 
 
 @pytest.mark.parametrize(

@@ -134,12 +134,12 @@ def test_a_kubelets_series_is_picked_by_its_labels_with_its_own_time():
 
 
 @pytest.mark.parametrize(
-    ("used", "limit", "trips"), [(90, 100, False), (91, 100, True), (91, None, False)]
+    ("used", "limit", "violates"), [(90, 100, False), (91, 100, True), (91, None, False)]
 )
-def test_the_memory_guard(used, limit, trips):
+def test_the_memory_guard(used, limit, violates):
     reading = Reading("b", KUBELET, 0, {"memory": used})
 
-    assert bool(inspect_memory(facts_of(memory_limit=limit).controller, reading, 90)) == trips
+    assert bool(inspect_memory(facts_of(memory_limit=limit).controller, reading, 90)) == violates
 
 
 @pytest.mark.parametrize(

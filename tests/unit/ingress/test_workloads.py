@@ -24,7 +24,7 @@ def test_external_dns_passes_over_a_route_under_either_default_prefix(prefix):
     assert manifest["metadata"]["annotations"][f"{prefix}/controller"] == "seatrial"
 
 
-async def test_the_prober_stops_itself_at_the_reading_that_trips_the_operator(monkeypatch):
+async def test_the_prober_stops_itself_at_the_reading_that_stops_the_operators_run(monkeypatch):
     facts, reported = facts_of(TRAEFIK, memory_limit=1001), []
     readings = [Reading("a", "Metrics", 0, {"memory": used}) for used in (900, 901, 902)]
     monkeypatch.setattr(Scraper, "_read", AsyncMock(side_effect=readings))

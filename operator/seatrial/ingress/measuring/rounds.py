@@ -43,8 +43,7 @@ from seatrial.runtime.tasks import background, first_of
 
 log = logging.getLogger(__name__)
 
-# After the prober's last record, wait this long for the controller's log and pod status to catch
-# up.
+# The controller's log and pod status can lag this far behind the prober's last record.
 _SETTLE_SECONDS = 1
 _HEARTBEAT_SECONDS = 5
 

@@ -1,5 +1,4 @@
-"""Times how long the ingress controller takes to serve the creation, update or deletion of one
-route.
+"""Times how long the ingress controller takes to serve a created, updated or deleted route.
 
 A sample is taken again if the prober or the API server may have delayed it.
 """
@@ -28,24 +27,21 @@ class ChangeTimer:
         self, context: RoundContext, absent: list[str], connections: HeldConnections, stalls: Stalls
     ) -> None:
         """`absent` holds each replica's response for a route that does not exist."""
-        self._rig, self._absent, self._connections, self._stalls = (
-            context,
-            absent,
-            connections,
-            stalls,
-        )
+        self._context, self._absent = context, absent
+        self._connections, self._stalls = connections, stalls
         self._uids: dict[str, str] = {}
         """The UIDs of the timed routes that still exist, by name."""
         self._numbers = itertools.count()
         self._spread = _MIN_SPREAD_SECONDS
+        """The upper bound of the random pause before a change."""
 
     async def take_samples(self) -> None:
         """Time all the changes of one step."""
-        config, self._spread = self._rig.config, _MIN_SPREAD_SECONDS
+        config, self._spread = self._context.config, _MIN_SPREAD_SECONDS
         remaining, retakes = Counter(dict.fromkeys(config.changes, config.samples)), 0
-        while wanted := +remaining:
+        while wanted := +remaining:  # the kinds of change that still need samples
             # A sample that is taken while the watch is disconnected would be thrown away.
-            await self._rig.watch.wait_until_open(_WATCH_SECONDS)
+            await self._context.watch.wait_until_open(_WATCH_SECONDS)
             taken, last_error = await self._time_one_route(set(wanted))
             remaining.subtract(taken)
             retakes = 0 if taken else retakes + 1
@@ -54,7 +50,7 @@ class ChangeTimer:
 
     async def remove_routes(self) -> None:
         while self._uids:
-            await self._rig.writer.delete(*self._uids.popitem())
+            await self._context.writer.delete(*self._uids.popitem())
 
     async def _time_one_route(self, wanted: set[str]) -> tuple[list[str], ProberStopped | None]:
         """Create a route, then update and delete it if those changes are `wanted`.
@@ -62,7 +58,7 @@ class ChangeTimer:
         Return the kinds of change that gave a valid sample, and the error for the last that did
         not.
         """
-        context, answers = self._rig, self._absent
+        context, answers = self._context, self._absent
         route = f"change-{context.config.round}-{next(self._numbers)}"
         service = await context.service_for(route)
         taken, last_error = [], None
@@ -95,7 +91,7 @@ class ChangeTimer:
 
     async def _write(self, change: str, route: str, service: str) -> tuple[Write, list[str]]:
         """Write the change. Also return the response that each replica should give afterwards."""
-        writer, for_each_replica = self._rig.writer, self._rig.for_each_replica
+        writer, for_each_replica = self._context.writer, self._context.for_each_replica
         if change == "Create":
             write = await writer.create(route, service)
             self._uids[route] = write.uid
@@ -111,7 +107,7 @@ class ChangeTimer:
         )
         if write.retried:
             return ProberStopped(StopReason.API_UNAVAILABLE, f"{evidence} its write failed.")
-        if self._rig.controller_may_be_disconnected:
+        if self._context.controller_may_be_disconnected:
             return ProberStopped(
                 StopReason.API_UNAVAILABLE, f"{evidence} the prober's watch broke."
             )

@@ -36,7 +36,7 @@ class HeldConnections:
     def __init__(
         self, config: ProberConfig, stalls: Stalls, add_counts: Callable[[TrafficCounts], None]
     ) -> None:
-        self._orders, self._stalls, self._add_counts = config, stalls, add_counts
+        self._config, self._stalls, self._add_counts = config, stalls, add_counts
         self._first_change: dict[int, float | None] = {}
         """For each open connection, the time of the first route change since it was opened."""
         self._changing = False
@@ -55,11 +55,11 @@ class HeldConnections:
         """Hold the connections until cancelled, and reopen each one that closes."""
         connector = aiohttp.TCPConnector(limit=0, ssl=ANY_CERTIFICATE)
         async with aiohttp.ClientSession(connector=connector) as http, asyncio.TaskGroup() as tasks:
-            for number in range(self._orders.held_connections):
+            for number in range(self._config.held_connections):
                 tasks.create_task(self._keep_holding(http, number))
 
     async def _keep_holding(self, http: aiohttp.ClientSession, number: int) -> None:
-        replica = self._orders.replicas[number // 2 % len(self._orders.replicas)]
+        replica = self._config.replicas[number // 2 % len(self._config.replicas)]
         while True:
             # Ignore a failure to connect: the background traffic already counts those.
             with suppress(OSError, aiohttp.ClientError):
@@ -73,7 +73,7 @@ class HeldConnections:
     async def _hold_websocket(
         self, http: aiohttp.ClientSession, number: int, replica: Replica
     ) -> None:
-        routes = self._orders.routes
+        routes = self._config.routes
         host, path = routes.host(STEADY), routes.path(STEADY)
         scheme = "https" if routes.tls else "http"
         url = URL.build(scheme=scheme, host=replica.address, port=replica.port, path=path)
@@ -93,7 +93,7 @@ class HeldConnections:
 
     async def _hold_keep_alive(self, number: int, replica: Replica) -> None:
         async with asyncio.timeout(REQUEST_SECONDS):
-            reader, writer = await connect(self._orders.routes, replica, STEADY)
+            reader, writer = await connect(self._config.routes, replica, STEADY)
         with closing(writer):
             self._note_opened(number)
             while not reader.at_eof() and not reader.exception():
@@ -101,7 +101,7 @@ class HeldConnections:
                 try:
                     async with asyncio.timeout(REQUEST_SECONDS):
                         answer = await exchange(
-                            self._orders.routes, STEADY, (reader, writer), "keep-alive"
+                            self._config.routes, STEADY, (reader, writer), "keep-alive"
                         )
                 except TimeoutError:
                     if not is_distorted(self._stalls, sent, REQUEST_SECONDS):

@@ -29,9 +29,9 @@ class Monitors:
     supervision: SupervisionCheck
 
     async def run(self, work: Work) -> None:
-        """Run work that starts the traffic itself.
+        """Run `work` beside the checks. `work` must start the background traffic itself.
 
-        Raise ProberStopped or KubeError, maybe grouped.
+        Raise ProberStopped or KubeError, which may be inside an ExceptionGroup.
         """
         # A NetworkPolicy may block direct requests to the backend, so see whether they ever work.
         backend_answered = await self._backend_answers()

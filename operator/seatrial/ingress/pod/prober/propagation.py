@@ -61,14 +61,14 @@ class RouteChecker:
     """Sends the requests that check routes, all under one rate limit."""
 
     def __init__(self, config: ProberConfig) -> None:
-        self._orders = config
+        self._config = config
         self._pace = RateLimiter(checks_per_second(config.writes_per_second))
         self.last_miss = -math.inf
         """When a request was last sent that found a route unserved."""
 
     async def send_request(self, replica: Replica, route: str) -> str:
         await self._pace.wait()
-        return await send_request(self._orders.routes, replica, route)
+        return await send_request(self._config.routes, replica, route)
 
     async def absent_answer(self, replica: Replica) -> str:
         """Return the replica's response for a route that does not exist.
@@ -76,7 +76,7 @@ class RouteChecker:
         Requests for the steady route surround the check, so that a brief outage is not mistaken for
         that response.
         """
-        deadline = time.monotonic() + self._orders.serve_timeout
+        deadline = time.monotonic() + self._config.serve_timeout
         while True:
             routes = (STEADY, "never-created", "never-created", STEADY)
             before, answer, again, after = [
@@ -92,26 +92,26 @@ class RouteChecker:
         """Request the route until the replica keeps answering `new`, or the timeout runs out."""
         result, good = PollResult(since), list[float]()
         while len(good) < (
-            _BALANCED_CONFIRMATIONS if self._orders.via_load_balancer else _CONFIRMATIONS
+            _BALANCED_CONFIRMATIONS if self._config.via_load_balancer else _CONFIRMATIONS
         ):
             if good:
                 await asyncio.sleep(_CONFIRM_SECONDS)
             await self._pace.wait()
-            asked = time.monotonic()
-            answer = await send_request(self._orders.routes, replica, route)
+            sent = time.monotonic()
+            answer = await send_request(self._config.routes, replica, route)
             if answer == new:
                 good.append(time.monotonic())
                 continue
             good.clear()
-            result.not_before = self.last_miss = asked
+            result.not_before = self.last_miss = sent
             if answer not in (old, PROBER_EXHAUSTED):
                 result.errors[answer] += 1
-                result.first_error = min(result.first_error, asked)
+                result.first_error = min(result.first_error, sent)
             # Compare the time of sending, so that a prober that stalled sends one more request.
-            if asked > since + self._orders.serve_timeout:
+            if sent > since + self._config.serve_timeout:
                 result.missing = Unserved(replica.name, route, answer)
                 return result
-            due = asked + max(_POLL_SECONDS, _POLL_SHARE * (asked - since))
+            due = sent + max(_POLL_SECONDS, _POLL_SHARE * (sent - since))
             await asyncio.sleep(due - time.monotonic())
         result.at = good[0]
         return result
@@ -131,10 +131,10 @@ class RouteChecker:
         if timed_out := unserved(newest):
             # Skip replicas that do not respond at all: each of their routes would cost a timeout.
             responding = {one.replica for one in timed_out if is_http(one.answer)}
-            asked = [
+            others = [
                 (route, one) for one in replicas if one.name in responding for route in routes[:-1]
             ]
-            await self._check(asked, missing)
+            await self._check(others, missing)
             return [*missing, *timed_out]
         done = max(poll.at or since for poll in newest)
         deadline = math.inf
@@ -144,7 +144,7 @@ class RouteChecker:
             nonlocal deadline
             for replica in replicas:
                 await self._check([(route, replica) for route in routes], missing)
-            deadline = time.monotonic() + self._orders.serve_timeout
+            deadline = time.monotonic() + self._config.serve_timeout
 
         async with asyncio.TaskGroup() as tasks:
             scanning = tasks.create_task(scan())
@@ -161,12 +161,12 @@ class RouteChecker:
 
         async def check(item: tuple[str, Replica]) -> None:
             route, replica = item
-            asked, answer = time.monotonic(), await self.send_request(replica, route)
+            sent, answer = time.monotonic(), await self.send_request(replica, route)
             # A connection error says nothing about this route, so try once more.
             if not is_http(answer):
-                asked, answer = time.monotonic(), await self.send_request(replica, route)
+                sent, answer = time.monotonic(), await self.send_request(replica, route)
             if answer != SERVED:
-                self.last_miss = max(self.last_miss, asked)
+                self.last_miss = max(self.last_miss, sent)
                 missing.append(Unserved(replica.name, route, answer))
 
         await gather_limited(check, wanted, at_once=_CHECKS_AT_ONCE)

@@ -26,7 +26,7 @@ class SupervisionCheck:
         self._new_heartbeat = asyncio.Event()
 
     async def run(self) -> None:
-        """Run until cancelled. To stop the prober, raise Stopped or KubeError in a group."""
+        """Run until cancelled. Raise an ExceptionGroup when the prober must stop."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._watch.run())
             while await is_set_within(_HEARTBEAT_TIMEOUT_SECONDS, self._new_heartbeat):

@@ -39,7 +39,7 @@ class SteadyTraffic:
     def __init__(
         self, config: ProberConfig, stalls: Stalls, report: Callable[[TrafficCounts], None]
     ) -> None:
-        self._orders, self._stalls, self._report = config, stalls, report
+        self._config, self._stalls, self._report = config, stalls, report
         self._counts = TrafficCounts()
         self._stopping = False
         share = config.requests_per_second * _GUARD_SECONDS // len(config.replicas)
@@ -52,9 +52,9 @@ class SteadyTraffic:
 
         Raise ProberStopped, in a group, if too many fail.
         """
-        rate, began = self._orders.requests_per_second, time.monotonic()
+        rate, began = self._config.requests_per_second, time.monotonic()
         async with asyncio.TaskGroup() as requests:
-            for number, replica in enumerate(itertools.cycle(self._orders.replicas)):
+            for number, replica in enumerate(itertools.cycle(self._config.replicas)):
                 due = began + number / rate
                 await asyncio.sleep(due - time.monotonic())
                 if self._stopping:
@@ -82,7 +82,7 @@ class SteadyTraffic:
     async def _request(self, replica: Replica) -> None:
         sent = time.monotonic()
         self._last_good.setdefault(replica, sent)
-        answer = await send_request(self._orders.routes, replica, STEADY)
+        answer = await send_request(self._config.routes, replica, STEADY)
         ended = time.monotonic()
         is_unreliable = is_distorted(self._stalls, sent, ended - sent)
         if answer == PROBER_EXHAUSTED or (answer == TIMEOUT and is_unreliable):
@@ -94,7 +94,7 @@ class SteadyTraffic:
             self._last_good[replica] = ended
             one.latencies_ms = {} if is_unreliable else {bucket_ms(ended - sent): 1}
         self.add(one)
-        if self._orders.stop_on_failing_traffic:
+        if self._config.stop_on_failing_traffic:
             self._guard(replica, answer)
 
     def _guard(self, replica: Replica, answer: str) -> None:
