@@ -12,7 +12,7 @@ class IngressCode(Code):
     """There is no such Gateway. A mistyped namespace gives `MissingGrant`, since the runner may
     not look there.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Correct `gatewayRef`, or create it.
     """
 
@@ -20,7 +20,7 @@ class IngressCode(Code):
     """No listener accepts the routes' protocol and hosts, or admits HTTPRoutes from the test's
     namespace.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Set `routes.tls`, `routes.domain` and `gatewayRef.sectionName` to match a listener, or
     widen its `allowedRoutes`.
     """
@@ -29,7 +29,7 @@ class IngressCode(Code):
     """The controller can create a load balancer for each route, or the test's first two routes got
     different addresses.
 
-    Effect: Held up; Inconclusive in a run.
+    Effect: Blocked; Inconclusive in a run.
     Remedy: Test a class whose routes share their proxies. After a run, check that the load
     balancers are gone.
     """
@@ -38,7 +38,7 @@ class IngressCode(Code):
     """A Traefik entry point has a certificate resolver and no `tls.domains`, so it would order a
     certificate for each route.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Name another entry point in the route annotation
     `traefik.ingress.kubernetes.io/router.entrypoints`.
     """
@@ -46,21 +46,21 @@ class IngressCode(Code):
     CONTROLLER_NOT_FOUND = "ControllerNotFound"
     """No pod matches, the selector is invalid, or Seatrial does not know this controller.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Set [`controller`](ingress-controllers.md#any-other-controller).
     """
 
     CONTROLLER_NOT_READY = "ControllerNotReady"
     """A replica of the controller is not Ready or has no IP address, or no replica is running.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Repair the controller.
     """
 
     TOO_MANY_REPLICAS = "TooManyReplicas"
     """The controller has more than 100 replicas.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Set `controller.address`, or test a smaller install.
     """
 
@@ -68,21 +68,21 @@ class IngressCode(Code):
     """The controller's pods do not belong to one Deployment, or a HorizontalPodAutoscaler
     scales it.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Remove `replicas` and `coldStart`, or the autoscaler.
     """
 
     CONTROLLER_NOT_RESTORED = "ControllerNotRestored"
     """The runner lost the right to scale the controller back to its original size.
 
-    Effect: A Warning, then held up.
+    Effect: A Warning, then blocked.
     Remedy: Grant `--scale-controller` again, or run the `kubectl scale` command in the message.
     """
 
     NODE_PRESSURE = "NodePressure"
     """A replica's node reports memory, disk or PID pressure.
 
-    Effect: Held up; Inconclusive in a run.
+    Effect: Blocked; Inconclusive in a run.
     Remedy: Give the controller requests that cover its use, or make room there.
     """
 
