@@ -28,6 +28,10 @@ class Write:
     def key(self) -> tuple[object, ...]:
         return type(self), self.place
 
+    def __str__(self) -> str:
+        """For the log, so it must not show a manifest's values as the default repr does."""
+        return f"{type(self).__name__} {self.place.resource.kind}/{self.place.name}"
+
 
 @dataclass(frozen=True)
 class Create(Write):
@@ -149,6 +153,9 @@ class Warn:
     @property
     def key(self) -> tuple[object, ...]:
         return Warn, self.finding.message
+
+    def __str__(self) -> str:
+        return f"Warn {self.finding.code}"
 
     async def run(self, api: Api) -> None:
         about, finding = reference_to(api.context.body), self.finding

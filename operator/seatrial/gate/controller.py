@@ -1,6 +1,7 @@
 """The gate's control loop: take a snapshot, reconcile, store the status, act, and wait."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import Hashable, Sequence
@@ -25,10 +26,13 @@ from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.retries import backoff
 from seatrial.runtime.tasks import gather_limited
 
+log = logging.getLogger(__name__)
+
 GateContext = ReconcileContext[GateSpec, GateStatus]
 
 _BOARD = Board()
 _AT_ONCE = 8
+_MOST_LOGGED_ACTIONS = 10
 _FREE_REPEATS = 2  # Further repeats back off, so that a fight with another controller stays slow.
 _REMEMBER_SECONDS = 60
 _WEBHOOK_SECONDS = 4  # A failure that is shorter than this is not reported.
@@ -61,6 +65,8 @@ class _Loop:
         self._read_spec()
         while True:
             decision = await self._decide()
+            if log.isEnabledFor(logging.DEBUG):
+                log.debug("%s: %s", self.context, _describe(decision))
             # A gate that can store no status must still be able to go.
             if not decision.finished or decision.status.orphaned:
                 await self._store(decision)
@@ -133,8 +139,11 @@ class _Loop:
         task = asyncio.create_task(gather_limited(self._run, actions, at_once=_AT_ONCE))
         try:
             await asyncio.shield(task)
-        finally:
+        except asyncio.CancelledError:
             await asyncio.wait([task])
+            if not task.cancelled() and (error := task.exception()):
+                log.error("%s: an action failed as the loop stopped", self.context, exc_info=error)
+            raise
 
     async def _run(self, action: Action) -> None:
         failures = (each for each in self.outcomes.values() if isinstance(each, Exception))
@@ -144,6 +153,8 @@ class _Loop:
         try:
             reply = await action.run(self.api)
         except HOLD_UPS as problem:
+            # Log only the type, because the API server's message may quote the manifest.
+            log.debug("%s: %s failed with %s", self.context, action, type(problem).__name__)
             error = problem
         count = before.count + 1 if before else 1
         repeats = count if error else count - _FREE_REPEATS
@@ -170,3 +181,22 @@ class _Loop:
             reader.forget(everything=True)
         elif time.time() >= reader.retry_at:
             reader.forget(everything=False)
+
+
+def _describe(decision: Decision) -> str:
+    """One line for the debug log: the gate's state, what it does now, and when it goes on."""
+    status, actions = decision.status, decision.actions
+    doing = ", ".join(map(str, actions[:_MOST_LOGGED_ACTIONS])) or "none"
+    if len(actions) > _MOST_LOGGED_ACTIONS:
+        doing += f" and {len(actions) - _MOST_LOGGED_ACTIONS} more"
+    if decision.finished:
+        return f"Its finalizer can be removed. Actions: {doing}."
+    if actions:
+        when = "after the actions"
+    elif decision.held_up:
+        when = "on a change, or after a backoff because an error blocks it"
+    elif decision.requeue_at < math.inf:
+        when = f"on a change, or in {max(decision.requeue_at - time.time(), 0):.1f} s"
+    else:
+        when = "on a change"
+    return f"{status.phase}: {status.summary} Actions: {doing}. Next reconcile: {when}."

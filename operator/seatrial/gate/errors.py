@@ -27,7 +27,6 @@ from seatrial.runtime.errors import Blocked, missing_grant
 _QUANTITY_PATH = re.compile(r"\.resources\.(requests|limits)\.|\.sizeLimit$")
 
 IN_PLAIN_GRANT = {"configmaps", "jobs.batch", "services", "statefulsets.apps"}
-RERUN_HINT = "set the annotation seatrial.dev/rerun to a new value"
 
 
 class Failed(Exception):
@@ -86,6 +85,14 @@ def finding_for(gate: Gate, problem: Exception, grant_flags: str) -> Finding:
     message = f"A request to the API server keeps failing: {words}."
     remedy = "Repair the webhook that it names, or else check the API server's health."
     return error(CommonCode.API_UNAVAILABLE, "API server", message, remedy)
+
+
+def step_failed_remedy(gate: Gate) -> str:
+    return f"Fix the cause. To run the step again, edit it or {gate.rerun_hint}."
+
+
+def outcome_unknown_remedy(gate: Gate) -> str:
+    return f"If the step did its work, remove it from the spec. Otherwise {gate.rerun_hint}."
 
 
 def unknown_kind(record: ObjectRecord) -> Blocked:

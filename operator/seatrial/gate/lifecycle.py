@@ -10,6 +10,7 @@ from seatrial.gate.api import reservation_runner
 from seatrial.gate.controller import GateContext, control
 from seatrial.gate.metrics import samples
 from seatrial.gate.queries import RESERVED_PODS
+from seatrial.gate.status import blocked_phase
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied, KubeError
 from seatrial.kube.informer import Change
@@ -36,8 +37,7 @@ async def _live(context: GateContext) -> None:
         raise
     except Exception as problem:
         if not isinstance(problem, KubeError):  # A bug must not leave the last status standing.
-            phase = context.status.phase or GatePhase.PENDING
-            phase = GatePhase.DEGRADED if phase == GatePhase.READY else phase
+            phase = blocked_phase(context.status.phase or GatePhase.PENDING)
             finding = explain(problem).model_copy(update={"severity": Severity.ERROR})
             await context.stall(phase, finding, context.generation)
         raise

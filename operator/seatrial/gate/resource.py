@@ -14,8 +14,8 @@ from seatrial.gate.templates import (
     step_template,
 )
 from seatrial.kube.objects import label_of, uid_of
-from seatrial.model.base import OWNER_LABEL, Json
-from seatrial.model.gate import ObjectRecord
+from seatrial.model.base import OWNER_LABEL, RERUN_ANNOTATION, Json
+from seatrial.model.gate import GATED_DATABASE_CLUSTER, ObjectRecord
 from seatrial.model.gate_spec import GateSpec, StepStage
 from seatrial.model.status import Finding
 
@@ -82,6 +82,10 @@ class Gate:
     def notices(self) -> list[Finding]:
         return notices(self.spec)
 
+    @property
+    def rerun_hint(self) -> str:
+        return rerun_hint(GATED_DATABASE_CLUSTER.short_name, self.namespace, self.name)
+
     def owns(self, obj: Json, record: ObjectRecord | None = None) -> bool:
         """A recorded UID decides. Where only the intent was recorded, the owner's label does."""
         if record and record.uid:
@@ -93,3 +97,10 @@ class Gate:
         for template in self.templates:
             words = redacted(words, template.body)
         return words
+
+
+def rerun_hint(short_name: str, namespace: str | None, name: str) -> str:
+    """The end of a remedy's sentence, which says how to make a resource try again."""
+    where = f"-n {namespace} " if namespace else ""
+    command = f"seatrial rerun {where}{short_name}/{name}"
+    return f"run `{command}` (or change its annotation {RERUN_ANNOTATION})"

@@ -1,7 +1,7 @@
 """What the facts in a status add up to. The phase is for display: no stage acts on it. No I/O."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 
 from seatrial.gate.resource import Gate
 from seatrial.gate.templates import Template
@@ -68,6 +68,7 @@ def describe(
     summary = " ".join(
         [summary, *[it.message for it in about_spec if it.code == GateCode.STEP_CHANGED][:1]]
     )
+    summary += "" if ending else ttl_note(gate)
     status.phase, status.summary = phase, summary
     status.set_findings([*findings, *about_spec])
     status.progress = None if ending or phase in _VERDICTS else _progress(gate, status, summary)
@@ -75,6 +76,19 @@ def describe(
     state = _VERDICTS.get(phase, State.STALLED if errors else State.WORKING)
     conditions.observe(status, gate.generation)
     conditions.mark(status, state, [*errors, phase][0], summary, finished=phase in _VERDICTS, at=at)
+
+
+def ttl_note(gate: Gate) -> str:
+    """The sentence that ends the summary of a gate with a ttl, with a leading space."""
+    if not gate.spec.ttl:
+        return ""
+    end = datetime.fromtimestamp(gate.created + gate.spec.ttl, UTC)
+    return f" The ttl ends at {end:%Y-%m-%dT%H:%M:%SZ}."
+
+
+def blocked_phase(phase: str) -> str:
+    """The phase to show while an error blocks the gate, which then cannot vouch for Ready."""
+    return GatePhase.DEGRADED if phase == GatePhase.READY else phase
 
 
 def facts_of(status: GateStatus) -> object:
@@ -156,7 +170,7 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
             template = gate.steps[stage, step.name]
             is_applied_next = record.state is StepState.RUNNING and takes_edit(record, template)
             if record.resource.digest != template.digest and not is_applied_next:
-                yield _step_changed(template, record)
+                yield _step_changed(gate, template, record)
     running = (each for each in status.steps if each.is_running)
     if (busy := next(running, None)) and status.has_database and edited(gate, status):
         message = f"The edit needs room or is refused, and is taken up after the step {busy.name}."
@@ -181,7 +195,7 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
             yield warning(GateCode.COMPANION_LEFT, subject, message, remedy)
 
 
-def _step_changed(template: Template, record: StepRecord) -> Finding:
+def _step_changed(gate: Gate, template: Template, record: StepRecord) -> Finding:
     made = record.resource
     if template.runs_once or record.stage not in _ON_THE_WAY:
         why = f"its {made.kind} runs only once"
@@ -193,9 +207,9 @@ def _step_changed(template: Template, record: StepRecord) -> Finding:
         why = "the step has failed" if record.failure else f"{made.subject} is no longer there"
     message = f"The edit of the step {record.name} was not applied, since {why}."
     remedy = (
-        "Set the annotation seatrial.dev/rerun to a new value to run it as it is now."
+        f"To run the edited step, {gate.rerun_hint}."
         if record.failure
-        else "To run it as it is now, give the step and its object new names."
+        else "To run the edited step, give it and its object new names."
     )
     return warning(GateCode.STEP_CHANGED, template.field, message, remedy)
 

@@ -44,3 +44,10 @@ def test_only_a_fresh_pass_of_the_current_spec_counts(given, code):
 
 def test_age_is_not_judged_a_second_time():
     assert obstacle(REQUIRED, trial("True", run=ended(61)), None) is None
+
+
+@pytest.mark.parametrize("given", [trial("False", "Failed"), trial("True", run=ended(61))])
+def test_the_remedy_gives_the_command_that_reruns_the_trial(given):
+    in_namespace = given | {"metadata": given["metadata"] | {"namespace": "checks"}}
+
+    assert "`seatrial rerun -n checks alp/disks`" in obstacle(REQUIRED, in_namespace, NOW).remedy

@@ -21,7 +21,7 @@ from seatrial.gate.reconcile import (
 )
 from seatrial.gate.reconcile.scope import Report, Scope, Stage
 from seatrial.gate.snapshot import Decision, Snapshot
-from seatrial.gate.status import describe, edited, phase_of, reopen
+from seatrial.gate.status import blocked_phase, describe, edited, phase_of, reopen, ttl_note
 from seatrial.kube.errors import Unavailable
 from seatrial.model.codes.gate import GateCode
 from seatrial.model.gate import GatePhase, Health
@@ -121,15 +121,16 @@ def _hold_up(scope: Scope, finding: Finding) -> None:
     if gate.deleting:
         way_out = f"set spec.deletionPolicy to Retain{', with no ttl' if gate.spec.ttl else ''}"
         remedy = f"To stop here and keep what is left, {way_out}. Otherwise: {finding.remedy}"
-        message = finding.message
-        if scope.database and scope.database.reading.stopped:  # A last backup may need it to run.
-            message += f" {gate.database} was stopped on purpose: {scope.database.reading.message}."
+        # A final backup may be failing because the database is stopped.
+        message = f"{finding.message} {database.why_stopped(scope)}".rstrip()
         finding = finding.model_copy(update={"message": message, "remedy": remedy})
     elif status.database and not (scope.database or status.has_lost_database):
         status.database.health, status.database.message = Health.UNKNOWN, None
-    phase = GatePhase.DELETING if gate.deleting else phase_of(gate, status)
-    phase = GatePhase.DEGRADED if phase is GatePhase.READY else phase
-    conditions.mark_blocked(status, phase, finding, gate.generation, scope.time)
+    phase = GatePhase.DELETING if gate.deleting else blocked_phase(phase_of(gate, status))
+    # The summary is made of this finding's message and remedy.
+    note = "" if phase == GatePhase.DELETING else ttl_note(gate)
+    summarized = finding.model_copy(update={"remedy": f"{finding.remedy}{note}"})
+    conditions.mark_blocked(status, phase, summarized, gate.generation, scope.time)
     status.set_findings(
         [finding, *(it for it in scope.warnings if it.code == GateCode.SECRET_IN_GATE)]
     )

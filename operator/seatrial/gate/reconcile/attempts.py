@@ -2,7 +2,7 @@
 
 from seatrial.gate.actions import Apply, Delete
 from seatrial.gate.dryrun import AdmitEdit
-from seatrial.gate.errors import RERUN_HINT, Failed
+from seatrial.gate.errors import Failed, outcome_unknown_remedy, step_failed_remedy
 from seatrial.gate.judging.containers import exit_code, is_at_work, unpullable
 from seatrial.gate.profiles.catalog import profile_of, runs_once
 from seatrial.gate.profiles.profile import Reading
@@ -156,7 +156,7 @@ def _await_outcome(
         )
     if seen.object is None:
         message = f"The step {name} began, but {subject} is not there to tell its outcome."
-        remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
+        remedy = outcome_unknown_remedy(scope.gate)
         raise failed(StepState.UNKNOWN, GateCode.OUTCOME_UNKNOWN, message, remedy)
     stuck = why_stuck(scope, record, seen.object, pods)
     is_idle = is_job_or_pod(record.resource) and not any(map(is_at_work, pods))
@@ -168,7 +168,7 @@ def _await_outcome(
     )
     if step and scope.deadline_passed(deadline_after(record.started_at, step.timeout)):
         message = f"The step {name} did not finish within {format_duration(step.timeout)}: {why}"
-        remedy = f"{subject} is left as it is. To go on waiting for it, {RERUN_HINT}."
+        remedy = f"{subject} is left as it is. To keep waiting for it, {scope.gate.rerun_hint}."
         raise failed(StepState.FAILED, GateCode.STEP_TIMEOUT, message, remedy)
     way_out = "" if step else " The step has left the spec: delete its object to go on now."
     return Report(f"Step {name}: waiting for {subject}: {why}{way_out}", list(unpullable(pods)))
@@ -179,12 +179,12 @@ def _failure(
 ) -> tuple[str, str]:
     """The message and the remedy."""
     resource = record.resource
-    subject, retry = resource.subject, f"edit the step, or {RERUN_HINT}, to run it again"
+    subject, remedy = resource.subject, step_failed_remedy(scope.gate)
     why = f"{subject} exited with code {record.exit_code}" if record.exit_code else reading.message
     message = f'Step "{record.name}" failed: {why}.'
     if not is_job_or_pod(resource):
-        return message, f"Fix the cause, and {retry}."
+        return message, remedy
     logs = f"kubectl logs -n {resource.namespace or scope.gate.namespace} {subject.lower()}"
     if not pods and record.exit_code:
-        retry += ". The Job has deleted its pod and that log, which restartPolicy: Never would keep"
-    return f"{message} Run `{logs}`.", f"Fix the cause, and {retry}."
+        remedy += " The Job has deleted its pod and its log. Set restartPolicy: Never to keep them."
+    return f"{message} Run `{logs}`.", remedy

@@ -13,7 +13,7 @@ from seatrial.gate.capacity.replacement import Replacement
 from seatrial.gate.capacity.storage import Storage, taking_up
 from seatrial.gate.capacity.survey import Survey
 from seatrial.gate.capacity.words import is_crowding, sentence, shortfall
-from seatrial.gate.errors import RERUN_HINT, Failed
+from seatrial.gate.errors import Failed
 from seatrial.gate.reconcile import pods, quota
 from seatrial.gate.reconcile.preflight import admit_again, admit_database, own_claims
 from seatrial.gate.reconcile.scope import Report, Scope, deadline_after
@@ -125,7 +125,9 @@ class _Wait:
         if capacity.behind_since or scope.entry.has_turn or not scope.deadline_passed(deadline):
             return report
         message = f"No room was found within {format_duration(timeout)}. {report.summary}"
-        remedy = f"Nothing is reserved now. Add room and {RERUN_HINT}, or edit the spec."
+        remedy = (
+            f"Nothing is reserved now. Edit the spec, or add capacity and {scope.gate.rerun_hint}."
+        )
         stage.failure = error(GateCode.CAPACITY_TIMEOUT, "spec.capacity.timeout", message, remedy)
         scope.waits_for_room = False
         scope.actions.clear()

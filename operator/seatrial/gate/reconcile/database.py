@@ -8,7 +8,7 @@ from seatrial.gate.actions import Delete
 from seatrial.gate.api import Place
 from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import Pool
-from seatrial.gate.errors import HOLD_UPS, RERUN_HINT, Failed
+from seatrial.gate.errors import HOLD_UPS, Failed
 from seatrial.gate.judging.health import read_health
 from seatrial.gate.judging.members import (
     Members,
@@ -132,8 +132,8 @@ def await_ready(scope: Scope) -> Report | None:
     if reading.health is Health.FAILED:
         message = f"{gate.database} has failed: {reading.message}."
         findings.insert(0, _unhealthy(scope, GateCode.DATABASE_FAILED, message))
-    state = "was stopped on purpose" if reading.stopped else "is not ready"
-    summary = f"{gate.database} {state}: {reading.message}.{why_stuck(database.members)}"
+    summary = why_stopped(scope) or f"{gate.database} is not ready: {reading.message}."
+    summary += why_stuck(database.members)
     deadline = deadline_after(stage.started_at, scope.spec.database.timeout)
     if not scope.deadline_passed(deadline):
         return Report(summary, findings)
@@ -141,7 +141,7 @@ def await_ready(scope: Scope) -> Report | None:
     scope.snapshot.ask(Get(scope.locate(gate.database.record), deadline))
     evidence = "".join(f" {each.message}" for each in findings[-1:])
     message = f"After {format_duration(scope.spec.database.timeout)}, {summary}{evidence}"
-    remedy = f"The database is left as it is. Edit its template, or repair it and {RERUN_HINT}."
+    remedy = f"The database still exists. Edit its template, or repair it and {gate.rerun_hint}."
     stage.failure = error(GateCode.DATABASE_TIMEOUT, "spec.database.timeout", message, remedy)
     raise Failed(stage.failure)
 
@@ -181,8 +181,7 @@ def report_health(scope: Scope) -> Report:
         steps = sum(each is not None and each.state is StepState.SUCCEEDED for each in records)
         done = f", {counted(steps, 'bootstrap step')} done" if steps else ""
         return Report(f"{name} is ready: {reading.message}{done}.")
-    if reading.stopped:
-        message = f"{name} was stopped on purpose: {reading.message}."
+    if message := why_stopped(scope):
         remedy = "Start it again to use it. The gate notices when it is ready."
         return Report(message, [error(GateCode.DATABASE_DEGRADED, str(name), message, remedy)])
     if record.health is Health.UPDATING or record.handed_over_at:
@@ -191,8 +190,15 @@ def report_health(scope: Scope) -> Report:
     message = f"{name} is no longer ready: {reading.message}.{stuck}"
     finding = _unhealthy(scope, GateCode.DATABASE_DEGRADED, message)
     if reading.updating and record.pod_revisions:
-        finding.remedy += f" If its last edit needs no new pods, {RERUN_HINT}."
+        finding.remedy += f" If its last edit needs no new pods, {scope.gate.rerun_hint}."
     return Report(message, [finding, *findings])
+
+
+def why_stopped(scope: Scope) -> str:
+    """A sentence that says that someone has shut the database down, or "" if nobody has."""
+    if scope.database and (reading := scope.database.reading).stopped:
+        return f"{scope.gate.database} was stopped on purpose: {reading.message}."
+    return ""
 
 
 def loss_of(scope: Scope) -> Finding:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from seatrial.gate.actions import Patch
-from seatrial.gate.errors import RERUN_HINT
+from seatrial.gate.errors import outcome_unknown_remedy, step_failed_remedy
 from seatrial.gate.reconcile.scope import Scope
 from seatrial.gate.reconcile.takeover import is_governed
 from seatrial.gate.templates import Template
@@ -83,11 +83,11 @@ def _record(scope: Scope, name: str, state: object) -> StepRecord:
         record.resource.uid = uid_of(obj)
     if state == StepState.FAILED:
         message = f'Step "{name}" failed on this database before the gate was created again.'
-        remedy = f"Edit the step, or {RERUN_HINT}, to run it again."
+        remedy = step_failed_remedy(scope.gate)
         record.close(StepState.FAILED, error(GateCode.STEP_FAILED, str(template), message, remedy))
     elif state != StepState.RUNNING or not record.resource.uid:
         message = f'Step "{name}" began on this database, and nothing tells how it ended.'
-        remedy = f"If it did its work, remove it from the spec. Otherwise {RERUN_HINT}."
+        remedy = outcome_unknown_remedy(scope.gate)
         record.close(
             StepState.UNKNOWN, error(GateCode.OUTCOME_UNKNOWN, str(template), message, remedy)
         )

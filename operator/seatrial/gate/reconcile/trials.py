@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from seatrial.gate.reconcile.scope import Report, Scope
+from seatrial.gate.resource import rerun_hint
 from seatrial.kube.client import Query
 from seatrial.kube.objects import condition_of, dig, is_deleting
 from seatrial.kube.resources import Resource
@@ -16,7 +17,7 @@ from seatrial.model.status import Finding, as_trigger
 from seatrial.model.trial import RETRYING
 from seatrial.model.verdict import error, info
 
-_RESOURCES = {each.name: Resource.of(each) for each in KINDS}
+_KINDS = {each.name: each for each in KINDS}
 
 
 def await_trials(scope: Scope) -> Report | None:
@@ -38,7 +39,7 @@ def await_trials(scope: Scope) -> Report | None:
 
 
 def _query(scope: Scope, required: Requirement) -> Query:
-    resource, home = _RESOURCES[required.kind], scope.gate.namespace
+    resource, home = Resource.of(_KINDS[required.kind]), scope.gate.namespace
     namespace = (required.namespace or home) if resource.namespaced else None
     if namespace != home:
         scope.grant_flags.add(f"--read-trials {namespace}" if namespace else "--read-audits")
@@ -63,14 +64,16 @@ def obstacle(required: Requirement, trial: Json | None, at: float | None) -> Fin
     if busy or ready.get("status") not in ("True", "False"):
         state = "is suspended" if dig(trial, "spec", "suspend") else "has no verdict yet"
         return info(GateCode.TRIAL_PENDING, subject, f"{subject} {state}.", "Let it run.")
-    remedy = f"Set its annotation {RERUN_ANNOTATION} to a new value."
+    namespace = trial["metadata"].get("namespace")
+    rerun = rerun_hint(_KINDS[required.kind].short_name, namespace, required.name)
     if ready["status"] == "True":
+        remedy = f"To repeat the trial, {rerun}."
         age = format_duration(required.max_age or 0)
         return error(
             GateCode.TRIAL_TOO_OLD, subject, f"{subject} passed more than {age} ago.", remedy
         )
     message = f"{subject} has not passed: {ready.get('message') or ready.get('reason')}"
-    return error(GateCode.TRIAL_FAILED, subject, message, f"Deal with its findings. {remedy}")
+    return error(GateCode.TRIAL_FAILED, subject, message, f"Fix what the trial found, and {rerun}.")
 
 
 def _is_too_old(required: Requirement, status: Json, at: float) -> bool:

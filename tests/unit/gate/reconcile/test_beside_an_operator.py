@@ -106,7 +106,7 @@ def test_a_rerun_accepts_a_pod_that_the_operator_keeps():
         world.vendor.is_down = True
         edit(world, image="v2")
         world.run(70)
-        assert "seatrial.dev/rerun" in world.status("db")["findings"][0]["remedy"]
+        assert "seatrial rerun -n db gdc/db" in world.status("db")["findings"][0]["remedy"]
 
         world.store.patch(world.gate("db"), {"metadata": {"annotations": {RERUN_ANNOTATION: "1"}}})
 

@@ -1,6 +1,5 @@
 """The Couchbase operator: CouchbaseCluster."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -38,6 +37,7 @@ from seatrial.gate.profiles.sketch import (
     containers_in,
     enabled,
     operated,
+    services_of,
     sized,
 )
 from seatrial.kube.objects import name_of
@@ -188,14 +188,12 @@ def _objects(obj: Json) -> dict[str, int]:
         "adminConsole": 1 if networking.get("exposeAdminConsole") else 0,
         "exposedFeature": members if networking.get("exposedFeatures") else 0,
     }
-    types: Counter[str] = Counter()
+    types = [None] * (2 + _has_gateway(spec))
     for name, amount in exposed.items():
         stated = networking.get(f"{name}ServiceType", "NodePort")
-        types[at(networking, f"{name}ServiceTemplate.spec.type", stated)] += amount
+        types += [at(networking, f"{name}ServiceTemplate.spec.type", stated)] * amount
     return {
-        "services": 2 + types.total() + _has_gateway(spec),
-        "services.loadbalancers": types["LoadBalancer"],
-        "services.nodeports": types["NodePort"],
+        **services_of(types),
         "secrets": 1,
         "poddisruptionbudgets.policy": 1,
     }

@@ -32,6 +32,7 @@ from seatrial.gate.profiles.sketch import (
     containers_in,
     fixed,
     operated,
+    services_of,
     sized,
 )
 from seatrial.kube.objects import name_of
@@ -106,13 +107,7 @@ def _claims(obj: Json) -> list[Marks]:
 def _objects(obj: Json) -> dict[str, int]:
     """Only the cookie's Secret counts, since the default user's may be there beforehand."""
     service = at(obj, "spec.override.service.spec.type") or at(obj, "spec.service.type")
-    return {
-        "services": 2,
-        "services.loadbalancers": int(service == "LoadBalancer"),
-        "secrets": 1,
-        "configmaps": 2,
-        "statefulsets.apps": 1,
-    }
+    return {**services_of([service, None]), "secrets": 1, "configmaps": 2, "statefulsets.apps": 1}
 
 
 def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
