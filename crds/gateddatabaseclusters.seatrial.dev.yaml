@@ -77,12 +77,12 @@ spec:
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                      description: Its name.
+                      description: The trial's name.
                     namespace:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                      description: Its namespace, if that is not the gate's.
+                      description: The trial's namespace, by default the gate's.
                     maxAge:
                       type: string
                       maxLength: 32
@@ -93,7 +93,8 @@ spec:
                           || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                           * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                         message: must be at least 1s
-                      description: How old its verdict may be when the gate goes on.
+                      description: The longest time since the trial passed that the gate accepts. By default
+                        there is no limit.
                   required:
                   - kind
                   - name
@@ -119,13 +120,13 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 2048
-                      description: A CEL expression that is true when the object has failed. It outranks
-                        readyWhen.
+                      description: A CEL expression that is true when the object has failed. It is checked
+                        before readyWhen.
                     name:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                      description: Identifies the step. A step of this name runs at most once.
+                      description: The step's name. A step with this name runs at most once.
                     resource:
                       type: object
                       properties:
@@ -138,8 +139,8 @@ spec:
                           type: string
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                         metadata:
                           type: object
                           properties:
@@ -152,8 +153,8 @@ spec:
                               type: string
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                           required:
                           - name
                           description: The object's metadata, with any labels and annotations.
@@ -162,8 +163,8 @@ spec:
                       - apiVersion
                       - kind
                       - metadata
-                      description: The whole manifest of the object that the step creates. A later edit
-                        is applied, unless the object is one piece of work, such as a Job or a restore.
+                      description: The complete manifest of the object that the step creates. Later edits
+                        are applied, unless the object is a one-off task such as a Job or a restore.
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
                       type: string
@@ -178,15 +179,15 @@ spec:
                       description: How long the object may take to become ready. The default is 1h.
                     runsOnce:
                       type: boolean
-                      description: Whether the object is one piece of work, so that no edit is applied
-                        to it. By default its kind decides.
+                      description: Whether the object is a one-off task, to which edits are never applied.
+                        By default the gate decides this from the object's kind.
                   required:
                   - name
                   - resource
                 maxItems: 32
                 default: []
-                description: Steps that make nodes. They run in order, each at most once, before the wait
-                  for room.
+                description: Steps that create nodes. They run in order, each at most once, before the
+                  gate waits for capacity.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
@@ -245,26 +246,27 @@ spec:
                                   fieldPath: .values
                               maxItems: 32
                               description: Requirements that must all hold.
-                          description: Which nodes count.
+                          description: A label selector for the nodes to count.
                         minReady:
                           type: integer
                           maximum: 10000
                           minimum: 1
-                          description: How many of them must be Ready, open to the database's pods, and
-                            not being removed. The default is 1.
+                          description: How many of those nodes must be Ready, able to run the database's
+                            pods, and not being removed. The default is 1.
                       required:
                       - selector
                     maxItems: 32
                     default: []
-                    description: Nodes that must be there before the database is created.
+                    description: Nodes that must exist before the database is created.
                   reserve:
                     enum:
                     - Placeholders
                     - None
                     type: string
                     default: Placeholders
-                    description: Placeholders has the scheduler place a stand-in for each pod. None only
-                      counts nodes.
+                    description: How the gate checks capacity. With Placeholders it has the scheduler
+                      place an idle pod of the same size for each database pod. With None it only counts
+                      nodes.
                   pools:
                     type: array
                     items:
@@ -274,16 +276,16 @@ spec:
                           type: string
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                          description: Identifies the pool in the status.
+                          description: The name under which the pool appears in the status.
                         count:
                           type: integer
                           maximum: 1000
                           minimum: 1
-                          description: How many such pods the database has.
+                          description: How many pods the pool has.
                         requests:
                           type: object
                           maxProperties: 16
-                          description: What each pod requests, all its containers together.
+                          description: The resource requests of one pod, summed over its containers.
                           additionalProperties:
                             x-kubernetes-int-or-string: true
                             minimum: 1
@@ -292,8 +294,8 @@ spec:
                         podLabels:
                           type: object
                           maxProperties: 64
-                          description: Labels that these pods will have, by which the gate knows them.
-                            No placeholder gets them.
+                          description: Labels that the real pods will have. The gate finds the pods by
+                            these labels, and does not put them on placeholders.
                           additionalProperties:
                             type: string
                             maxLength: 63
@@ -301,7 +303,7 @@ spec:
                         nodeSelector:
                           type: object
                           maxProperties: 64
-                          description: Labels that their nodes must have.
+                          description: Labels that the pods' nodes must have.
                           additionalProperties:
                             type: string
                             maxLength: 63
@@ -341,40 +343,42 @@ spec:
                                 description: How long a NoExecute taint is tolerated.
                             description: A toleration, as in a pod's spec.
                           maxItems: 32
-                          description: Taints that they tolerate.
+                          description: The pods' tolerations.
                         affinity:
                           type: object
                           properties:
                             nodeAffinity:
                               type: object
-                              description: As in a pod's spec.
+                              description: The pods' node affinity, written as in a pod's spec.
                               x-kubernetes-preserve-unknown-fields: true
                             podAffinity:
                               type: object
-                              description: As in a pod's spec.
+                              description: The pods' affinity to other pods, written as in a pod's spec.
                               x-kubernetes-preserve-unknown-fields: true
                             podAntiAffinity:
                               type: object
-                              description: As in a pod's spec.
+                              description: The pods' anti-affinity to other pods, written as in a pod's
+                                spec.
                               x-kubernetes-preserve-unknown-fields: true
-                          description: Their affinity.
+                          description: The pods' affinity rules.
                         topologySpreadConstraints:
                           type: array
                           items:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           maxItems: 16
-                          description: Their spread constraints, as in a pod's spec.
+                          description: The pods' topology spread constraints, written as in a pod's spec.
                         runtimeClassName:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                          description: Their RuntimeClass.
+                          description: The pods' RuntimeClass.
                         priorityClassName:
                           type: string
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                          description: Their PriorityClass, by which a quota may be scoped.
+                          description: The pods' PriorityClass. It decides which scoped ResourceQuotas
+                            apply to them.
                         volumes:
                           type: array
                           items:
@@ -384,17 +388,18 @@ spec:
                                 type: string
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                                description: The claim's StorageClass, if not the default one.
+                                description: The PersistentVolumeClaim's StorageClass. By default the
+                                  cluster's default class is used.
                               size:
                                 x-kubernetes-int-or-string: true
                                 minimum: 1
                                 maxLength: 32
                                 pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
-                                description: What the claim requests.
+                                description: The storage that the PersistentVolumeClaim requests.
                             required:
                             - size
                           maxItems: 32
-                          description: The claims that each of them gets.
+                          description: The PersistentVolumeClaims that each pod gets.
                       required:
                       - name
                       - count
@@ -406,8 +411,8 @@ spec:
                         fieldPath: .podLabels
                     maxItems: 32
                     default: []
-                    description: The database's pods. For a known kind the default is what its template
-                      says.
+                    description: The database's pods, in groups of identical ones. For a kind that Seatrial
+                      knows, they are derived from the template by default.
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys:
                     - name
@@ -422,7 +427,8 @@ spec:
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                       message: must be at least 1s
                     default: 30m
-                    description: How long to wait for room. What was reserved is then released.
+                    description: How long to wait for capacity. After that the gate fails and releases
+                      what it has reserved.
                   patience:
                     type: string
                     maxLength: 32
@@ -438,10 +444,10 @@ spec:
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) <= duration(''10m'')'
                       message: must be at most 10m
                     default: 2m
-                    description: How long the database's room stays reserved while its next pod has not
-                      appeared.
+                    description: How long other gates leave this database's capacity unused while its
+                      next pod has not appeared.
                 default: {}
-                description: The room that must exist before the database is created.
+                description: The capacity that must be available before the database is created.
               database:
                 type: object
                 properties:
@@ -455,8 +461,8 @@ spec:
                     type: string
                     minLength: 1
                     maxLength: 2048
-                    description: A CEL expression that is true when the object has failed. It outranks
-                      readyWhen.
+                    description: A CEL expression that is true when the object has failed. It is checked
+                      before readyWhen.
                   template:
                     type: object
                     properties:
@@ -469,8 +475,8 @@ spec:
                         type: string
                         maxLength: 63
                         pattern: ^[A-Za-z][-A-Za-z0-9]*$
-                        description: The object's kind. Only a step's may be cluster-scoped, and needs
-                          a grant for that.
+                        description: The object's kind. Only a step may create a cluster-scoped kind,
+                          which must be allowed with `seatrial grant --cluster-resource`.
                       metadata:
                         type: object
                         properties:
@@ -483,8 +489,8 @@ spec:
                             type: string
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                            description: By default the gate's own. Only a step may name another, and
-                              needs a grant for it.
+                            description: The object's namespace, by default the gate's. Only a step may
+                              set another one, which must be allowed with `seatrial grant --resource-in`.
                         required:
                         - name
                         description: The object's metadata, with any labels and annotations.
@@ -493,9 +499,9 @@ spec:
                     - apiVersion
                     - kind
                     - metadata
-                    description: The database's whole manifest. It is created once, when there is room
-                      for its pods. A later edit is applied, and one that adds pods waits for room for
-                      them. Once the database exists, its name, kind and group cannot be changed.
+                    description: The database's complete manifest. The gate creates it once there is capacity
+                      for its pods. Later edits are applied, and an edit that adds pods first waits for
+                      capacity. The name, kind and group cannot be changed once the database exists.
                     x-kubernetes-preserve-unknown-fields: true
                   companions:
                     type: array
@@ -511,8 +517,8 @@ spec:
                           type: string
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                         metadata:
                           type: object
                           properties:
@@ -525,8 +531,8 @@ spec:
                               type: string
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                           required:
                           - name
                           description: The object's metadata, with any labels and annotations.
@@ -538,18 +544,18 @@ spec:
                       x-kubernetes-preserve-unknown-fields: true
                     maxItems: 32
                     default: []
-                    description: Objects that are created with the database and kept applied, such as
-                      KafkaNodePools.
+                    description: Other objects that the gate creates with the database and keeps applied,
+                      such as KafkaNodePools.
                   adopt:
                     type: boolean
                     default: false
-                    description: Take over a database of this name, or the claims that one left, and skip
-                      bootstrap.
+                    description: Take over an existing database of this name, or the PersistentVolumeClaims
+                      that one left behind, and skip the bootstrap steps.
                   reuseClaims:
                     type: boolean
                     default: false
-                    description: Create the database although claims of its name exist, and run bootstrap
-                      on their data.
+                    description: Create the database even if PersistentVolumeClaims of an earlier one
+                      of this name exist, and run the bootstrap steps on their data.
                   timeout:
                     type: string
                     maxLength: 32
@@ -561,8 +567,8 @@ spec:
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                       message: must be at least 1s
                     default: 30m
-                    description: How long the database may take from being created, or updated, to being
-                      ready.
+                    description: How long the database may take to become ready after it is created or
+                      updated.
                 required:
                 - template
                 description: The database, and how to tell that it is ready.
@@ -581,13 +587,13 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 2048
-                      description: A CEL expression that is true when the object has failed. It outranks
-                        readyWhen.
+                      description: A CEL expression that is true when the object has failed. It is checked
+                        before readyWhen.
                     name:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                      description: Identifies the step. A step of this name runs at most once.
+                      description: The step's name. A step with this name runs at most once.
                     resource:
                       type: object
                       properties:
@@ -600,8 +606,8 @@ spec:
                           type: string
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                         metadata:
                           type: object
                           properties:
@@ -614,8 +620,8 @@ spec:
                               type: string
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                           required:
                           - name
                           description: The object's metadata, with any labels and annotations.
@@ -624,8 +630,8 @@ spec:
                       - apiVersion
                       - kind
                       - metadata
-                      description: The whole manifest of the object that the step creates. A later edit
-                        is applied, unless the object is one piece of work, such as a Job or a restore.
+                      description: The complete manifest of the object that the step creates. Later edits
+                        are applied, unless the object is a one-off task such as a Job or a restore.
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
                       type: string
@@ -640,8 +646,8 @@ spec:
                       description: How long the object may take to become ready. The default is 1h.
                     runsOnce:
                       type: boolean
-                      description: Whether the object is one piece of work, so that no edit is applied
-                        to it. By default its kind decides.
+                      description: Whether the object is a one-off task, to which edits are never applied.
+                        By default the gate decides this from the object's kind.
                   required:
                   - name
                   - resource
@@ -666,13 +672,13 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 2048
-                      description: A CEL expression that is true when the object has failed. It outranks
-                        readyWhen.
+                      description: A CEL expression that is true when the object has failed. It is checked
+                        before readyWhen.
                     name:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                      description: Identifies the step. A step of this name runs at most once.
+                      description: The step's name. A step with this name runs at most once.
                     resource:
                       type: object
                       properties:
@@ -685,8 +691,8 @@ spec:
                           type: string
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                         metadata:
                           type: object
                           properties:
@@ -699,8 +705,8 @@ spec:
                               type: string
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                           required:
                           - name
                           description: The object's metadata, with any labels and annotations.
@@ -709,8 +715,8 @@ spec:
                       - apiVersion
                       - kind
                       - metadata
-                      description: The whole manifest of the object that the step creates. A later edit
-                        is applied, unless the object is one piece of work, such as a Job or a restore.
+                      description: The complete manifest of the object that the step creates. Later edits
+                        are applied, unless the object is a one-off task such as a Job or a restore.
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
                       type: string
@@ -725,8 +731,8 @@ spec:
                       description: How long the object may take to become ready. The default is 1h.
                     runsOnce:
                       type: boolean
-                      description: Whether the object is one piece of work, so that no edit is applied
-                        to it. By default its kind decides.
+                      description: Whether the object is a one-off task, to which edits are never applied.
+                        By default the gate decides this from the object's kind.
                   required:
                   - name
                   - resource
@@ -752,13 +758,13 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 2048
-                      description: A CEL expression that is true when the object has failed. It outranks
-                        readyWhen.
+                      description: A CEL expression that is true when the object has failed. It is checked
+                        before readyWhen.
                     name:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                      description: Identifies the step. A step of this name runs at most once.
+                      description: The step's name. A step with this name runs at most once.
                     resource:
                       type: object
                       properties:
@@ -771,8 +777,8 @@ spec:
                           type: string
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                         metadata:
                           type: object
                           properties:
@@ -785,8 +791,8 @@ spec:
                               type: string
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                           required:
                           - name
                           description: The object's metadata, with any labels and annotations.
@@ -795,8 +801,8 @@ spec:
                       - apiVersion
                       - kind
                       - metadata
-                      description: The whole manifest of the object that the step creates. A later edit
-                        is applied, unless the object is one piece of work, such as a Job or a restore.
+                      description: The complete manifest of the object that the step creates. Later edits
+                        are applied, unless the object is a one-off task such as a Job or a restore.
                       x-kubernetes-preserve-unknown-fields: true
                     timeout:
                       type: string
@@ -811,15 +817,15 @@ spec:
                       description: How long the object may take to become ready. The default is 1h.
                     runsOnce:
                       type: boolean
-                      description: Whether the object is one piece of work, so that no edit is applied
-                        to it. By default its kind decides.
+                      description: Whether the object is a one-off task, to which edits are never applied.
+                        By default the gate decides this from the object's kind.
                   required:
                   - name
                   - resource
                 maxItems: 32
                 default: []
-                description: 'Steps that run in order after the database is deleted: only under deletionPolicy
-                  Delete.'
+                description: Steps that run in order after the database is deleted. They need deletionPolicy
+                  Delete.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
@@ -829,13 +835,13 @@ spec:
                 - Delete
                 type: string
                 default: Retain
-                description: Whether deleting the gate leaves the database and the steps' objects, or
-                  deletes them.
+                description: 'What happens to the database and the steps'' objects when the gate is deleted:
+                  Retain keeps them, and Delete deletes them.'
               deleteClaims:
                 type: boolean
                 default: false
-                description: Under deletionPolicy Delete, also delete the database's claims after the
-                  teardown steps.
+                description: With deletionPolicy Delete, also delete the database's PersistentVolumeClaims
+                  after the teardown steps.
               ttl:
                 type: string
                 maxLength: 32
@@ -846,8 +852,8 @@ spec:
                     || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                   message: must be at least 1s
-                description: Tear everything down this long after the gate's creation. The gate itself
-                  stays.
+                description: How long after the gate's creation its database and steps' objects are deleted.
+                  The gate itself remains, in the phase Expired.
             required:
             - database
             x-kubernetes-validations:
@@ -956,7 +962,7 @@ spec:
                 description: How far the work has come.
               trigger:
                 type: string
-                description: The last value of the seatrial.dev/rerun annotation that was acted on.
+                description: The last value of the seatrial.dev/rerun annotation that the gate acted on.
               stages:
                 type: array
                 items:
@@ -964,12 +970,12 @@ spec:
                   properties:
                     name:
                       type: string
-                      description: The stage's phase, Growing while an edit waits for room, or the step's
-                        name.
+                      description: The name of the step or stage. A stage is named after its phase, or
+                        is Growing while an edit waits for capacity.
                     startedAt:
                       type: string
                       format: date-time
-                      description: When it began. Its timeout counts from here.
+                      description: When it started. Its timeout is counted from this time.
                     finishedAt:
                       type: string
                       format: date-time
@@ -999,12 +1005,12 @@ spec:
                       - subject
                       - message
                       - remedy
-                      description: Why the gate gave it up.
+                      description: The error with which it failed or timed out.
                   required:
                   - name
                   - startedAt
-                  description: Work that has begun.
-                description: The stages that have begun, in order.
+                  description: A stage or a step that has started.
+                description: The stages that have started, in order.
               capacity:
                 type: object
                 properties:
@@ -1018,30 +1024,32 @@ spec:
                           description: The pool's name.
                         wanted:
                           type: integer
-                          description: Its pods.
+                          description: How many of the pool's pods need capacity.
                         placed:
                           type: integer
-                          description: Its placeholders that have a usable node.
+                          description: How many of the placeholders for those pods are scheduled on a
+                            usable node.
                         reason:
                           type: string
-                          description: Why the others have none, in the scheduler's words where it has
-                            spoken.
+                          description: Why the other placeholders are not. It is the scheduler's message,
+                            if there is one.
                         size:
                           type: string
-                          description: What one pod requests beside the largest node that it may use,
-                            if nodes have too little.
+                          description: One pod's requests compared with the largest eligible node, if
+                            nodes lack resources.
                         avoided:
                           type: string
-                          description: Why the placeholders avoid a node that the scheduler would give
-                            them.
+                          description: Why the gate keeps the placeholders off a node that the scheduler
+                            would choose.
                         autoscaler:
                           type: string
-                          description: What cluster-autoscaler or Karpenter last said about them.
+                          description: The latest Event from cluster-autoscaler or Karpenter about the
+                            placeholders.
                       required:
                       - name
                       - wanted
                       - placed
-                    description: One entry for each pool.
+                    description: The progress of each pool's placeholders.
                   nodes:
                     type: array
                     items:
@@ -1049,123 +1057,131 @@ spec:
                       properties:
                         wanted:
                           type: integer
-                          description: The entry's minReady.
+                          description: 'How many nodes are required: the minReady of the entry in spec.capacity.nodes.'
                         ready:
                           type: integer
-                          description: The nodes that count.
+                          description: How many nodes match the selector and can run the database's pods.
                         reason:
                           type: string
-                          description: Why other nodes that match the selector do not.
+                          description: Why the other nodes that match the selector cannot be used.
                       required:
                       - wanted
                       - ready
-                    description: One entry for each of spec.capacity.nodes.
+                    description: The node count for each entry of spec.capacity.nodes.
                   obstacle:
                     type: string
-                    description: What rules the database out on any node, such as a quota.
+                    description: A problem that blocks the database on every node, such as a ResourceQuota
+                      that is too small.
                   ahead:
                     type: integer
-                    description: How many other gates hold room or quota that this one waits for, counted
-                      up to 20.
+                    description: How many other gates hold capacity or quota that this gate waits for.
+                      It stops at 20.
                   behindSince:
                     type: string
                     format: date-time
-                    description: Since when it has waited for those gates. That time does not count against
-                      its timeout.
+                    description: Since when the gate has waited for those gates. This time does not count
+                      toward its timeout.
                   secondsBehind:
                     type: integer
-                    description: How long it waited for other gates before that.
-                description: The room for the database, as it is now or as it was when the wait ended.
+                    description: How many seconds the gate waited for other gates in earlier periods of
+                      this wait.
+                description: 'The capacity found for the database: now, or when the gate stopped waiting
+                  for it.'
               database:
                 type: object
                 properties:
                   apiVersion:
                     type: string
-                    description: Its API group and version.
+                    description: The object's API group and version.
                   kind:
                     type: string
-                    description: Its kind.
+                    description: The object's kind.
                   name:
                     type: string
-                    description: Its name.
+                    description: The object's name.
                   namespace:
                     type: string
-                    description: Its namespace, if its manifest names one.
+                    description: The object's namespace, if its manifest sets one.
                   digest:
                     type: string
-                    description: A digest of the manifest from which it was made, by which an edit is
-                      noticed.
+                    description: A hash of the manifest that was last applied. The gate compares it to
+                      detect an edit.
                   uid:
                     type: string
-                    description: Its UID. Absent while only the intent to create it is recorded.
+                    description: The object's UID. It is absent until the gate knows that the object was
+                      created.
                   fields:
                     type: string
-                    description: Digests of the paths in its manifest, by which an edit removes the fields
-                      that it drops.
+                    description: Hashes of the field paths in the manifest that was last applied. The
+                      gate uses them to remove from the object any field that an edit removes from the
+                      manifest.
                   adopted:
                     type: boolean
-                    description: True if it, or its data, was there before the gate.
+                    description: True if the database, or its data, existed before the gate did.
                   pods:
                     type: object
-                    description: The size of each pool when the template was last applied.
+                    description: The number of pods in each pool when the template was last applied.
                     additionalProperties:
                       type: integer
                   handedOverAt:
                     type: string
                     format: date-time
-                    description: When room was freed for pods that have not all come yet. Until then their
-                      nodes are held.
+                    description: When the gate freed the reserved capacity for the database's pods. It
+                      is set until all those pods are scheduled, and meanwhile the gate keeps autoscalers
+                      from removing their nodes.
                   admittedGeneration:
                     type: integer
-                    description: The generation for which room has been reserved, until its template has
-                      been written.
+                    description: The gate's generation for which capacity is reserved. It is cleared once
+                      the template of that generation has been applied.
                   statedPools:
                     type: string
-                    description: A digest of spec.capacity.pools when the template was last applied, less
-                      their counts.
+                    description: A hash of spec.capacity.pools, without the counts, when the template
+                      was last applied.
                   claims:
                     type: array
                     items:
                       type: string
-                    description: The UIDs of the claims that deleteClaims may delete.
+                    description: The UIDs of the PersistentVolumeClaims that spec.deleteClaims may delete.
                   health:
                     type: string
-                    description: Its health when last seen. It is one of Ready, Progressing, Updating,
-                      Failed, Deleted, Replaced, Unknown.
+                    description: The database's health when the gate last checked it. It is one of Ready,
+                      Progressing, Updating, Failed, Deleted, Replaced, Unknown.
                   message:
                     type: string
-                    description: The evidence for that.
+                    description: Why the gate judged the database to have that health.
                   stopped:
                     type: boolean
-                    description: True while it is stopped on purpose, as by hibernation.
+                    description: True while the database is stopped on purpose, for example by hibernation.
                   paused:
                     type: boolean
-                    description: True while its operator has been told to leave it alone.
+                    description: True while the database's operator has been told not to reconcile it.
                   readySpec:
                     type: string
-                    description: A digest of its spec when it was last ready, by which an update is noticed.
+                    description: A hash of the database's spec when it was last ready. The gate uses it
+                      to detect an update.
                   changedAt:
                     type: string
                     format: date-time
-                    description: Since when, after an edit, it has had a healthy status that does not
-                      say of which spec.
+                    description: When the database first reported itself healthy after an edit. It is
+                      set only if its status has no observedGeneration, in which case it must stay healthy
+                      for 10 seconds.
                   podRevisions:
                     type: object
-                    description: By the beginning of each pod's UID, a digest of what it was made from,
-                      such as its size and image. An edit of that is done once the database's operator
-                      has replaced the pod.
+                    description: For each pod, by the start of its UID, a hash of the settings it was
+                      created with, such as its resources and image. An edit of those is complete once
+                      the pod has been replaced.
                     additionalProperties:
                       type: string
                   updatingSince:
                     type: string
                     format: date-time
-                    description: When an update ended its readiness. The database's timeout counts from
-                      here.
+                    description: When an update made the database unready. spec.database.timeout is counted
+                      from this time.
                   retryingSince:
                     type: string
                     format: date-time
-                    description: Since when its operator has reported an error that it retries, with all
-                      its pods Ready.
+                    description: Since when the database's operator has been retrying an error while all
+                      pods are Ready.
                 required:
                 - apiVersion
                 - kind
@@ -1179,37 +1195,40 @@ spec:
                   properties:
                     apiVersion:
                       type: string
-                      description: Its API group and version.
+                      description: The object's API group and version.
                     kind:
                       type: string
-                      description: Its kind.
+                      description: The object's kind.
                     name:
                       type: string
-                      description: Its name.
+                      description: The object's name.
                     namespace:
                       type: string
-                      description: Its namespace, if its manifest names one.
+                      description: The object's namespace, if its manifest sets one.
                     digest:
                       type: string
-                      description: A digest of the manifest from which it was made, by which an edit is
-                        noticed.
+                      description: A hash of the manifest that was last applied. The gate compares it
+                        to detect an edit.
                     uid:
                       type: string
-                      description: Its UID. Absent while only the intent to create it is recorded.
+                      description: The object's UID. It is absent until the gate knows that the object
+                        was created.
                     fields:
                       type: string
-                      description: Digests of the paths in its manifest, by which an edit removes the
-                        fields that it drops.
+                      description: Hashes of the field paths in the manifest that was last applied. The
+                        gate uses them to remove from the object any field that an edit removes from the
+                        manifest.
                     content:
                       type: string
-                      description: A digest of the object as it was applied, by which another's change
-                        is noticed.
+                      description: A hash of the object as it was applied. The gate uses it to detect
+                        changes made by others.
                   required:
                   - apiVersion
                   - kind
                   - name
                   - digest
-                description: Its companions, including those since removed from the spec.
+                description: The companion objects, including those that have since been removed from
+                  the spec.
               steps:
                 type: array
                 items:
@@ -1217,12 +1236,12 @@ spec:
                   properties:
                     name:
                       type: string
-                      description: The stage's phase, Growing while an edit waits for room, or the step's
-                        name.
+                      description: The name of the step or stage. A stage is named after its phase, or
+                        is Growing while an edit waits for capacity.
                     startedAt:
                       type: string
                       format: date-time
-                      description: When it began. Its timeout counts from here.
+                      description: When it started. Its timeout is counted from this time.
                     finishedAt:
                       type: string
                       format: date-time
@@ -1252,47 +1271,49 @@ spec:
                       - subject
                       - message
                       - remedy
-                      description: Why the gate gave it up.
+                      description: The error with which it failed or timed out.
                     stage:
-                      description: The list that it is, or was, in. It is one of provision, bootstrap,
-                        beforeDelete, teardown.
+                      description: The list in the spec that the step is in, or was in before it was removed.
+                        It is one of provision, bootstrap, beforeDelete, teardown.
                       type: string
                     state:
                       type: string
-                      description: Where the step stands. It is one of Running, Succeeded, Skipped, Failed,
+                      description: The step's state. It is one of Running, Succeeded, Skipped, Failed,
                         Unknown, Retrying, Resuming.
                     resource:
                       type: object
                       properties:
                         apiVersion:
                           type: string
-                          description: Its API group and version.
+                          description: The object's API group and version.
                         kind:
                           type: string
-                          description: Its kind.
+                          description: The object's kind.
                         name:
                           type: string
-                          description: Its name.
+                          description: The object's name.
                         namespace:
                           type: string
-                          description: Its namespace, if its manifest names one.
+                          description: The object's namespace, if its manifest sets one.
                         digest:
                           type: string
-                          description: A digest of the manifest from which it was made, by which an edit
-                            is noticed.
+                          description: A hash of the manifest that was last applied. The gate compares
+                            it to detect an edit.
                         uid:
                           type: string
-                          description: Its UID. Absent while only the intent to create it is recorded.
+                          description: The object's UID. It is absent until the gate knows that the object
+                            was created.
                         fields:
                           type: string
-                          description: Digests of the paths in its manifest, by which an edit removes
-                            the fields that it drops.
+                          description: Hashes of the field paths in the manifest that was last applied.
+                            The gate uses them to remove from the object any field that an edit removes
+                            from the manifest.
                       required:
                       - apiVersion
                       - kind
                       - name
                       - digest
-                      description: The step's object.
+                      description: The object that the step creates.
                     judgedBy:
                       type: object
                       properties:
@@ -1306,37 +1327,41 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 2048
-                          description: A CEL expression that is true when the object has failed. It outranks
-                            readyWhen.
-                      description: Its expressions until it ends, which are needed if it leaves the spec
-                        before that.
+                          description: A CEL expression that is true when the object has failed. It is
+                            checked before readyWhen.
+                      description: The step's readyWhen and failedWhen, kept while it runs in case it
+                        is removed from the spec.
                     watchFrom:
                       type: string
-                      description: Until it ends, a resource version from before its object, to read what
-                        the gate missed.
+                      description: A resource version from before the step's object was created, kept
+                        while the step runs. The gate watches from it to replay any changes that it missed.
                     revision:
                       type: string
-                      description: A digest of the step as it was last tried. An edit that changes it
-                        retries a failed step.
+                      description: A hash of the step as it was last tried. A failed step is retried when
+                        an edit changes it.
                     exitCode:
                       type: integer
-                      description: What a container of its Job or Pod last failed with.
+                      description: The last non-zero exit code of a container in the step's Job or Pod.
                   required:
                   - name
                   - startedAt
                   - stage
                   - state
                   - resource
-                description: The steps that have begun, including those since removed from the spec.
+                description: The steps that have started, including those that have since been removed
+                  from the spec.
               holdsRoom:
                 type: boolean
-                description: True while it may have placeholders, reservations or holders.
+                description: 'True while the gate may have pods that hold capacity: placeholders, reservations
+                  or holders.'
               witness:
                 type: string
-                description: The Lease that it owns, by which it notices a deletion with --cascade=orphan.
+                description: The name of an empty Lease that the gate owns. If the Lease loses its owner
+                  reference, the gate knows that it was deleted with --cascade=orphan.
               orphaned:
                 type: boolean
-                description: True once it has noticed such a deletion, which keeps the database.
+                description: True once the gate has detected a deletion with --cascade=orphan. The database
+                  is then kept.
             description: The progress and the outcome, which only the operator writes.
             default:
               observedGeneration: -1

@@ -2890,13 +2890,13 @@ spec:
                 items:
                   properties:
                     failedWhen:
-                      description: A CEL expression that is true when the object has failed. It outranks
-                        readyWhen.
+                      description: A CEL expression that is true when the object has failed. It is checked
+                        before readyWhen.
                       maxLength: 2048
                       minLength: 1
                       type: string
                     name:
-                      description: Identifies the step. A step of this name runs at most once.
+                      description: The step's name. A step with this name runs at most once.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -2907,8 +2907,8 @@ spec:
                       minLength: 1
                       type: string
                     resource:
-                      description: The whole manifest of the object that the step creates. A later edit
-                        is applied, unless the object is one piece of work, such as a Job or a restore.
+                      description: The complete manifest of the object that the step creates. Later edits
+                        are applied, unless the object is a one-off task such as a Job or a restore.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -2916,8 +2916,8 @@ spec:
                           pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
                           type: string
                         kind:
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
                           type: string
@@ -2930,8 +2930,8 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             namespace:
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -2946,8 +2946,8 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     runsOnce:
-                      description: Whether the object is one piece of work, so that no edit is applied
-                        to it. By default its kind decides.
+                      description: Whether the object is a one-off task, to which edits are never applied.
+                        By default the gate decides this from the object's kind.
                       type: boolean
                     timeout:
                       description: How long the object may take to become ready. The default is 1h.
@@ -2975,13 +2975,13 @@ spec:
                 items:
                   properties:
                     failedWhen:
-                      description: A CEL expression that is true when the object has failed. It outranks
-                        readyWhen.
+                      description: A CEL expression that is true when the object has failed. It is checked
+                        before readyWhen.
                       maxLength: 2048
                       minLength: 1
                       type: string
                     name:
-                      description: Identifies the step. A step of this name runs at most once.
+                      description: The step's name. A step with this name runs at most once.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -2992,8 +2992,8 @@ spec:
                       minLength: 1
                       type: string
                     resource:
-                      description: The whole manifest of the object that the step creates. A later edit
-                        is applied, unless the object is one piece of work, such as a Job or a restore.
+                      description: The complete manifest of the object that the step creates. Later edits
+                        are applied, unless the object is a one-off task such as a Job or a restore.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -3001,8 +3001,8 @@ spec:
                           pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
                           type: string
                         kind:
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
                           type: string
@@ -3015,8 +3015,8 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             namespace:
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -3031,8 +3031,8 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     runsOnce:
-                      description: Whether the object is one piece of work, so that no edit is applied
-                        to it. By default its kind decides.
+                      description: Whether the object is a one-off task, to which edits are never applied.
+                        By default the gate decides this from the object's kind.
                       type: boolean
                     timeout:
                       description: How long the object may take to become ready. The default is 1h.
@@ -3056,21 +3056,21 @@ spec:
                 x-kubernetes-list-type: map
               capacity:
                 default: {}
-                description: The room that must exist before the database is created.
+                description: The capacity that must be available before the database is created.
                 properties:
                   nodes:
                     default: []
-                    description: Nodes that must be there before the database is created.
+                    description: Nodes that must exist before the database is created.
                     items:
                       properties:
                         minReady:
-                          description: How many of them must be Ready, open to the database's pods, and
-                            not being removed. The default is 1.
+                          description: How many of those nodes must be Ready, able to run the database's
+                            pods, and not being removed. The default is 1.
                           maximum: 10000
                           minimum: 1
                           type: integer
                         selector:
-                          description: Which nodes count.
+                          description: A label selector for the nodes to count.
                           properties:
                             matchExpressions:
                               description: Requirements that must all hold.
@@ -3124,8 +3124,8 @@ spec:
                     type: array
                   patience:
                     default: 2m
-                    description: How long the database's room stays reserved while its next pod has not
-                      appeared.
+                    description: How long other gates leave this database's capacity unused while its
+                      next pod has not appeared.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -3141,33 +3141,34 @@ spec:
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) <= duration(''10m'')'
                   pools:
                     default: []
-                    description: The database's pods. For a known kind the default is what its template
-                      says.
+                    description: The database's pods, in groups of identical ones. For a kind that Seatrial
+                      knows, they are derived from the template by default.
                     items:
                       properties:
                         affinity:
-                          description: Their affinity.
+                          description: The pods' affinity rules.
                           properties:
                             nodeAffinity:
-                              description: As in a pod's spec.
+                              description: The pods' node affinity, written as in a pod's spec.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             podAffinity:
-                              description: As in a pod's spec.
+                              description: The pods' affinity to other pods, written as in a pod's spec.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             podAntiAffinity:
-                              description: As in a pod's spec.
+                              description: The pods' anti-affinity to other pods, written as in a pod's
+                                spec.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                           type: object
                         count:
-                          description: How many such pods the database has.
+                          description: How many pods the pool has.
                           maximum: 1000
                           minimum: 1
                           type: integer
                         name:
-                          description: Identifies the pool in the status.
+                          description: The name under which the pool appears in the status.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -3176,7 +3177,7 @@ spec:
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
-                          description: Labels that their nodes must have.
+                          description: Labels that the pods' nodes must have.
                           maxProperties: 64
                           type: object
                         podLabels:
@@ -3184,12 +3185,13 @@ spec:
                             maxLength: 63
                             pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                             type: string
-                          description: Labels that these pods will have, by which the gate knows them.
-                            No placeholder gets them.
+                          description: Labels that the real pods will have. The gate finds the pods by
+                            these labels, and does not put them on placeholders.
                           maxProperties: 64
                           type: object
                         priorityClassName:
-                          description: Their PriorityClass, by which a quota may be scoped.
+                          description: The pods' PriorityClass. It decides which scoped ResourceQuotas
+                            apply to them.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
@@ -3199,16 +3201,16 @@ spec:
                             minimum: 1
                             pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                             x-kubernetes-int-or-string: true
-                          description: What each pod requests, all its containers together.
+                          description: The resource requests of one pod, summed over its containers.
                           maxProperties: 16
                           type: object
                         runtimeClassName:
-                          description: Their RuntimeClass.
+                          description: The pods' RuntimeClass.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                           type: string
                         tolerations:
-                          description: Taints that they tolerate.
+                          description: The pods' tolerations.
                           items:
                             description: A toleration, as in a pod's spec.
                             properties:
@@ -3244,24 +3246,25 @@ spec:
                           maxItems: 32
                           type: array
                         topologySpreadConstraints:
-                          description: Their spread constraints, as in a pod's spec.
+                          description: The pods' topology spread constraints, written as in a pod's spec.
                           items:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           maxItems: 16
                           type: array
                         volumes:
-                          description: The claims that each of them gets.
+                          description: The PersistentVolumeClaims that each pod gets.
                           items:
                             properties:
                               size:
-                                description: What the claim requests.
+                                description: The storage that the PersistentVolumeClaim requests.
                                 maxLength: 32
                                 minimum: 1
                                 pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                 x-kubernetes-int-or-string: true
                               storageClassName:
-                                description: The claim's StorageClass, if not the default one.
+                                description: The PersistentVolumeClaim's StorageClass. By default the
+                                  cluster's default class is used.
                                 maxLength: 253
                                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                                 type: string
@@ -3287,15 +3290,17 @@ spec:
                     x-kubernetes-list-type: map
                   reserve:
                     default: Placeholders
-                    description: Placeholders has the scheduler place a stand-in for each pod. None only
-                      counts nodes.
+                    description: How the gate checks capacity. With Placeholders it has the scheduler
+                      place an idle pod of the same size for each database pod. With None it only counts
+                      nodes.
                     enum:
                     - Placeholders
                     - None
                     type: string
                   timeout:
                     default: 30m
-                    description: How long to wait for room. What was reserved is then released.
+                    description: How long to wait for capacity. After that the gate fails and releases
+                      what it has reserved.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -3311,13 +3316,13 @@ spec:
                 properties:
                   adopt:
                     default: false
-                    description: Take over a database of this name, or the claims that one left, and skip
-                      bootstrap.
+                    description: Take over an existing database of this name, or the PersistentVolumeClaims
+                      that one left behind, and skip the bootstrap steps.
                     type: boolean
                   companions:
                     default: []
-                    description: Objects that are created with the database and kept applied, such as
-                      KafkaNodePools.
+                    description: Other objects that the gate creates with the database and keeps applied,
+                      such as KafkaNodePools.
                     items:
                       properties:
                         apiVersion:
@@ -3326,8 +3331,8 @@ spec:
                           pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
                           type: string
                         kind:
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
                           type: string
@@ -3340,8 +3345,8 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             namespace:
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -3358,8 +3363,8 @@ spec:
                     maxItems: 32
                     type: array
                   failedWhen:
-                    description: A CEL expression that is true when the object has failed. It outranks
-                      readyWhen.
+                    description: A CEL expression that is true when the object has failed. It is checked
+                      before readyWhen.
                     maxLength: 2048
                     minLength: 1
                     type: string
@@ -3371,13 +3376,13 @@ spec:
                     type: string
                   reuseClaims:
                     default: false
-                    description: Create the database although claims of its name exist, and run bootstrap
-                      on their data.
+                    description: Create the database even if PersistentVolumeClaims of an earlier one
+                      of this name exist, and run the bootstrap steps on their data.
                     type: boolean
                   template:
-                    description: The database's whole manifest. It is created once, when there is room
-                      for its pods. A later edit is applied, and one that adds pods waits for room for
-                      them. Once the database exists, its name, kind and group cannot be changed.
+                    description: The database's complete manifest. The gate creates it once there is capacity
+                      for its pods. Later edits are applied, and an edit that adds pods first waits for
+                      capacity. The name, kind and group cannot be changed once the database exists.
                     properties:
                       apiVersion:
                         description: The object's API group and version.
@@ -3385,8 +3390,8 @@ spec:
                         pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
                         type: string
                       kind:
-                        description: The object's kind. Only a step's may be cluster-scoped, and needs
-                          a grant for that.
+                        description: The object's kind. Only a step may create a cluster-scoped kind,
+                          which must be allowed with `seatrial grant --cluster-resource`.
                         maxLength: 63
                         pattern: ^[A-Za-z][-A-Za-z0-9]*$
                         type: string
@@ -3399,8 +3404,8 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
                           namespace:
-                            description: By default the gate's own. Only a step may name another, and
-                              needs a grant for it.
+                            description: The object's namespace, by default the gate's. Only a step may
+                              set another one, which must be allowed with `seatrial grant --resource-in`.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -3416,8 +3421,8 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                   timeout:
                     default: 30m
-                    description: How long the database may take from being created, or updated, to being
-                      ready.
+                    description: How long the database may take to become ready after it is created or
+                      updated.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -3432,31 +3437,31 @@ spec:
                 type: object
               deleteClaims:
                 default: false
-                description: Under deletionPolicy Delete, also delete the database's claims after the
-                  teardown steps.
+                description: With deletionPolicy Delete, also delete the database's PersistentVolumeClaims
+                  after the teardown steps.
                 type: boolean
               deletionPolicy:
                 default: Retain
-                description: Whether deleting the gate leaves the database and the steps' objects, or
-                  deletes them.
+                description: 'What happens to the database and the steps'' objects when the gate is deleted:
+                  Retain keeps them, and Delete deletes them.'
                 enum:
                 - Retain
                 - Delete
                 type: string
               provision:
                 default: []
-                description: Steps that make nodes. They run in order, each at most once, before the wait
-                  for room.
+                description: Steps that create nodes. They run in order, each at most once, before the
+                  gate waits for capacity.
                 items:
                   properties:
                     failedWhen:
-                      description: A CEL expression that is true when the object has failed. It outranks
-                        readyWhen.
+                      description: A CEL expression that is true when the object has failed. It is checked
+                        before readyWhen.
                       maxLength: 2048
                       minLength: 1
                       type: string
                     name:
-                      description: Identifies the step. A step of this name runs at most once.
+                      description: The step's name. A step with this name runs at most once.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -3467,8 +3472,8 @@ spec:
                       minLength: 1
                       type: string
                     resource:
-                      description: The whole manifest of the object that the step creates. A later edit
-                        is applied, unless the object is one piece of work, such as a Job or a restore.
+                      description: The complete manifest of the object that the step creates. Later edits
+                        are applied, unless the object is a one-off task such as a Job or a restore.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -3476,8 +3481,8 @@ spec:
                           pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
                           type: string
                         kind:
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
                           type: string
@@ -3490,8 +3495,8 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             namespace:
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -3506,8 +3511,8 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     runsOnce:
-                      description: Whether the object is one piece of work, so that no edit is applied
-                        to it. By default its kind decides.
+                      description: Whether the object is a one-off task, to which edits are never applied.
+                        By default the gate decides this from the object's kind.
                       type: boolean
                     timeout:
                       description: How long the object may take to become ready. The default is 1h.
@@ -3542,7 +3547,8 @@ spec:
                       - IngressScaleTest
                       type: string
                     maxAge:
-                      description: How old its verdict may be when the gate goes on.
+                      description: The longest time since the trial passed that the gate accepts. By default
+                        there is no limit.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
@@ -3553,12 +3559,12 @@ spec:
                           || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                           * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
                     name:
-                      description: Its name.
+                      description: The trial's name.
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
                     namespace:
-                      description: Its namespace, if that is not the gate's.
+                      description: The trial's namespace, by default the gate's.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -3574,18 +3580,18 @@ spec:
                 type: array
               teardown:
                 default: []
-                description: 'Steps that run in order after the database is deleted: only under deletionPolicy
-                  Delete.'
+                description: Steps that run in order after the database is deleted. They need deletionPolicy
+                  Delete.
                 items:
                   properties:
                     failedWhen:
-                      description: A CEL expression that is true when the object has failed. It outranks
-                        readyWhen.
+                      description: A CEL expression that is true when the object has failed. It is checked
+                        before readyWhen.
                       maxLength: 2048
                       minLength: 1
                       type: string
                     name:
-                      description: Identifies the step. A step of this name runs at most once.
+                      description: The step's name. A step with this name runs at most once.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -3596,8 +3602,8 @@ spec:
                       minLength: 1
                       type: string
                     resource:
-                      description: The whole manifest of the object that the step creates. A later edit
-                        is applied, unless the object is one piece of work, such as a Job or a restore.
+                      description: The complete manifest of the object that the step creates. Later edits
+                        are applied, unless the object is a one-off task such as a Job or a restore.
                       properties:
                         apiVersion:
                           description: The object's API group and version.
@@ -3605,8 +3611,8 @@ spec:
                           pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z][-a-z0-9]*$
                           type: string
                         kind:
-                          description: The object's kind. Only a step's may be cluster-scoped, and needs
-                            a grant for that.
+                          description: The object's kind. Only a step may create a cluster-scoped kind,
+                            which must be allowed with `seatrial grant --cluster-resource`.
                           maxLength: 63
                           pattern: ^[A-Za-z][-A-Za-z0-9]*$
                           type: string
@@ -3619,8 +3625,8 @@ spec:
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                               type: string
                             namespace:
-                              description: By default the gate's own. Only a step may name another, and
-                                needs a grant for it.
+                              description: The object's namespace, by default the gate's. Only a step
+                                may set another one, which must be allowed with `seatrial grant --resource-in`.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -3635,8 +3641,8 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     runsOnce:
-                      description: Whether the object is one piece of work, so that no edit is applied
-                        to it. By default its kind decides.
+                      description: Whether the object is a one-off task, to which edits are never applied.
+                        By default the gate decides this from the object's kind.
                       type: boolean
                     timeout:
                       description: How long the object may take to become ready. The default is 1h.
@@ -3659,8 +3665,8 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               ttl:
-                description: Tear everything down this long after the gate's creation. The gate itself
-                  stays.
+                description: How long after the gate's creation its database and steps' objects are deleted.
+                  The gate itself remains, in the phase Expired.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -3683,29 +3689,30 @@ spec:
             description: The progress and the outcome, which only the operator writes.
             properties:
               capacity:
-                description: The room for the database, as it is now or as it was when the wait ended.
+                description: 'The capacity found for the database: now, or when the gate stopped waiting
+                  for it.'
                 properties:
                   ahead:
-                    description: How many other gates hold room or quota that this one waits for, counted
-                      up to 20.
+                    description: How many other gates hold capacity or quota that this gate waits for.
+                      It stops at 20.
                     type: integer
                   behindSince:
-                    description: Since when it has waited for those gates. That time does not count against
-                      its timeout.
+                    description: Since when the gate has waited for those gates. This time does not count
+                      toward its timeout.
                     format: date-time
                     type: string
                   nodes:
-                    description: One entry for each of spec.capacity.nodes.
+                    description: The node count for each entry of spec.capacity.nodes.
                     items:
                       properties:
                         ready:
-                          description: The nodes that count.
+                          description: How many nodes match the selector and can run the database's pods.
                           type: integer
                         reason:
-                          description: Why other nodes that match the selector do not.
+                          description: Why the other nodes that match the selector cannot be used.
                           type: string
                         wanted:
-                          description: The entry's minReady.
+                          description: 'How many nodes are required: the minReady of the entry in spec.capacity.nodes.'
                           type: integer
                       required:
                       - wanted
@@ -3713,35 +3720,38 @@ spec:
                       type: object
                     type: array
                   obstacle:
-                    description: What rules the database out on any node, such as a quota.
+                    description: A problem that blocks the database on every node, such as a ResourceQuota
+                      that is too small.
                     type: string
                   pools:
-                    description: One entry for each pool.
+                    description: The progress of each pool's placeholders.
                     items:
                       properties:
                         autoscaler:
-                          description: What cluster-autoscaler or Karpenter last said about them.
+                          description: The latest Event from cluster-autoscaler or Karpenter about the
+                            placeholders.
                           type: string
                         avoided:
-                          description: Why the placeholders avoid a node that the scheduler would give
-                            them.
+                          description: Why the gate keeps the placeholders off a node that the scheduler
+                            would choose.
                           type: string
                         name:
                           description: The pool's name.
                           type: string
                         placed:
-                          description: Its placeholders that have a usable node.
+                          description: How many of the placeholders for those pods are scheduled on a
+                            usable node.
                           type: integer
                         reason:
-                          description: Why the others have none, in the scheduler's words where it has
-                            spoken.
+                          description: Why the other placeholders are not. It is the scheduler's message,
+                            if there is one.
                           type: string
                         size:
-                          description: What one pod requests beside the largest node that it may use,
-                            if nodes have too little.
+                          description: One pod's requests compared with the largest eligible node, if
+                            nodes lack resources.
                           type: string
                         wanted:
-                          description: Its pods.
+                          description: How many of the pool's pods need capacity.
                           type: integer
                       required:
                       - name
@@ -3750,39 +3760,43 @@ spec:
                       type: object
                     type: array
                   secondsBehind:
-                    description: How long it waited for other gates before that.
+                    description: How many seconds the gate waited for other gates in earlier periods of
+                      this wait.
                     type: integer
                 type: object
               companions:
-                description: Its companions, including those since removed from the spec.
+                description: The companion objects, including those that have since been removed from
+                  the spec.
                 items:
                   properties:
                     apiVersion:
-                      description: Its API group and version.
+                      description: The object's API group and version.
                       type: string
                     content:
-                      description: A digest of the object as it was applied, by which another's change
-                        is noticed.
+                      description: A hash of the object as it was applied. The gate uses it to detect
+                        changes made by others.
                       type: string
                     digest:
-                      description: A digest of the manifest from which it was made, by which an edit is
-                        noticed.
+                      description: A hash of the manifest that was last applied. The gate compares it
+                        to detect an edit.
                       type: string
                     fields:
-                      description: Digests of the paths in its manifest, by which an edit removes the
-                        fields that it drops.
+                      description: Hashes of the field paths in the manifest that was last applied. The
+                        gate uses them to remove from the object any field that an edit removes from the
+                        manifest.
                       type: string
                     kind:
-                      description: Its kind.
+                      description: The object's kind.
                       type: string
                     name:
-                      description: Its name.
+                      description: The object's name.
                       type: string
                     namespace:
-                      description: Its namespace, if its manifest names one.
+                      description: The object's namespace, if its manifest sets one.
                       type: string
                     uid:
-                      description: Its UID. Absent while only the intent to create it is recorded.
+                      description: The object's UID. It is absent until the gate knows that the object
+                        was created.
                       type: string
                   required:
                   - apiVersion
@@ -3832,90 +3846,95 @@ spec:
                 description: The database and its health.
                 properties:
                   admittedGeneration:
-                    description: The generation for which room has been reserved, until its template has
-                      been written.
+                    description: The gate's generation for which capacity is reserved. It is cleared once
+                      the template of that generation has been applied.
                     type: integer
                   adopted:
-                    description: True if it, or its data, was there before the gate.
+                    description: True if the database, or its data, existed before the gate did.
                     type: boolean
                   apiVersion:
-                    description: Its API group and version.
+                    description: The object's API group and version.
                     type: string
                   changedAt:
-                    description: Since when, after an edit, it has had a healthy status that does not
-                      say of which spec.
+                    description: When the database first reported itself healthy after an edit. It is
+                      set only if its status has no observedGeneration, in which case it must stay healthy
+                      for 10 seconds.
                     format: date-time
                     type: string
                   claims:
-                    description: The UIDs of the claims that deleteClaims may delete.
+                    description: The UIDs of the PersistentVolumeClaims that spec.deleteClaims may delete.
                     items:
                       type: string
                     type: array
                   digest:
-                    description: A digest of the manifest from which it was made, by which an edit is
-                      noticed.
+                    description: A hash of the manifest that was last applied. The gate compares it to
+                      detect an edit.
                     type: string
                   fields:
-                    description: Digests of the paths in its manifest, by which an edit removes the fields
-                      that it drops.
+                    description: Hashes of the field paths in the manifest that was last applied. The
+                      gate uses them to remove from the object any field that an edit removes from the
+                      manifest.
                     type: string
                   handedOverAt:
-                    description: When room was freed for pods that have not all come yet. Until then their
-                      nodes are held.
+                    description: When the gate freed the reserved capacity for the database's pods. It
+                      is set until all those pods are scheduled, and meanwhile the gate keeps autoscalers
+                      from removing their nodes.
                     format: date-time
                     type: string
                   health:
-                    description: Its health when last seen. It is one of Ready, Progressing, Updating,
-                      Failed, Deleted, Replaced, Unknown.
+                    description: The database's health when the gate last checked it. It is one of Ready,
+                      Progressing, Updating, Failed, Deleted, Replaced, Unknown.
                     type: string
                   kind:
-                    description: Its kind.
+                    description: The object's kind.
                     type: string
                   message:
-                    description: The evidence for that.
+                    description: Why the gate judged the database to have that health.
                     type: string
                   name:
-                    description: Its name.
+                    description: The object's name.
                     type: string
                   namespace:
-                    description: Its namespace, if its manifest names one.
+                    description: The object's namespace, if its manifest sets one.
                     type: string
                   paused:
-                    description: True while its operator has been told to leave it alone.
+                    description: True while the database's operator has been told not to reconcile it.
                     type: boolean
                   podRevisions:
                     additionalProperties:
                       type: string
-                    description: By the beginning of each pod's UID, a digest of what it was made from,
-                      such as its size and image. An edit of that is done once the database's operator
-                      has replaced the pod.
+                    description: For each pod, by the start of its UID, a hash of the settings it was
+                      created with, such as its resources and image. An edit of those is complete once
+                      the pod has been replaced.
                     type: object
                   pods:
                     additionalProperties:
                       type: integer
-                    description: The size of each pool when the template was last applied.
+                    description: The number of pods in each pool when the template was last applied.
                     type: object
                   readySpec:
-                    description: A digest of its spec when it was last ready, by which an update is noticed.
+                    description: A hash of the database's spec when it was last ready. The gate uses it
+                      to detect an update.
                     type: string
                   retryingSince:
-                    description: Since when its operator has reported an error that it retries, with all
-                      its pods Ready.
+                    description: Since when the database's operator has been retrying an error while all
+                      pods are Ready.
                     format: date-time
                     type: string
                   statedPools:
-                    description: A digest of spec.capacity.pools when the template was last applied, less
-                      their counts.
+                    description: A hash of spec.capacity.pools, without the counts, when the template
+                      was last applied.
                     type: string
                   stopped:
-                    description: True while it is stopped on purpose, as by hibernation.
+                    description: True while the database is stopped on purpose, for example by hibernation.
                     type: boolean
                   uid:
-                    description: Its UID. Absent while only the intent to create it is recorded.
+                    description: The object's UID. It is absent until the gate knows that the object was
+                      created.
                     type: string
                   updatingSince:
-                    description: When an update ended its readiness. The database's timeout counts from
-                      here.
+                    description: When an update made the database unready. spec.database.timeout is counted
+                      from this time.
                     format: date-time
                     type: string
                 required:
@@ -3954,7 +3973,8 @@ spec:
                   type: object
                 type: array
               holdsRoom:
-                description: True while it may have placeholders, reservations or holders.
+                description: 'True while the gate may have pods that hold capacity: placeholders, reservations
+                  or holders.'
                 type: boolean
               observedGeneration:
                 description: The generation of the spec that this status describes; -1 until the operator
@@ -3964,7 +3984,8 @@ spec:
                 description: How many further findings were left out to keep the status small.
                 type: integer
               orphaned:
-                description: True once it has noticed such a deletion, which keeps the database.
+                description: True once the gate has detected a deletion with --cascade=orphan. The database
+                  is then kept.
                 type: boolean
               phase:
                 description: The state in one word.
@@ -3987,12 +4008,12 @@ spec:
                 - step
                 type: object
               stages:
-                description: The stages that have begun, in order.
+                description: The stages that have started, in order.
                 items:
-                  description: Work that has begun.
+                  description: A stage or a step that has started.
                   properties:
                     failure:
-                      description: Why the gate gave it up.
+                      description: The error with which it failed or timed out.
                       properties:
                         code:
                           description: The type of finding, in one word that stays the same across releases.
@@ -4022,11 +4043,11 @@ spec:
                       format: date-time
                       type: string
                     name:
-                      description: The stage's phase, Growing while an edit waits for room, or the step's
-                        name.
+                      description: The name of the step or stage. A stage is named after its phase, or
+                        is Growing while an edit waits for capacity.
                       type: string
                     startedAt:
-                      description: When it began. Its timeout counts from here.
+                      description: When it started. Its timeout is counted from this time.
                       format: date-time
                       type: string
                   required:
@@ -4035,14 +4056,15 @@ spec:
                   type: object
                 type: array
               steps:
-                description: The steps that have begun, including those since removed from the spec.
+                description: The steps that have started, including those that have since been removed
+                  from the spec.
                 items:
                   properties:
                     exitCode:
-                      description: What a container of its Job or Pod last failed with.
+                      description: The last non-zero exit code of a container in the step's Job or Pod.
                       type: integer
                     failure:
-                      description: Why the gate gave it up.
+                      description: The error with which it failed or timed out.
                       properties:
                         code:
                           description: The type of finding, in one word that stays the same across releases.
@@ -4072,12 +4094,12 @@ spec:
                       format: date-time
                       type: string
                     judgedBy:
-                      description: Its expressions until it ends, which are needed if it leaves the spec
-                        before that.
+                      description: The step's readyWhen and failedWhen, kept while it runs in case it
+                        is removed from the spec.
                       properties:
                         failedWhen:
-                          description: A CEL expression that is true when the object has failed. It outranks
-                            readyWhen.
+                          description: A CEL expression that is true when the object has failed. It is
+                            checked before readyWhen.
                           maxLength: 2048
                           minLength: 1
                           type: string
@@ -4089,34 +4111,36 @@ spec:
                           type: string
                       type: object
                     name:
-                      description: The stage's phase, Growing while an edit waits for room, or the step's
-                        name.
+                      description: The name of the step or stage. A stage is named after its phase, or
+                        is Growing while an edit waits for capacity.
                       type: string
                     resource:
-                      description: The step's object.
+                      description: The object that the step creates.
                       properties:
                         apiVersion:
-                          description: Its API group and version.
+                          description: The object's API group and version.
                           type: string
                         digest:
-                          description: A digest of the manifest from which it was made, by which an edit
-                            is noticed.
+                          description: A hash of the manifest that was last applied. The gate compares
+                            it to detect an edit.
                           type: string
                         fields:
-                          description: Digests of the paths in its manifest, by which an edit removes
-                            the fields that it drops.
+                          description: Hashes of the field paths in the manifest that was last applied.
+                            The gate uses them to remove from the object any field that an edit removes
+                            from the manifest.
                           type: string
                         kind:
-                          description: Its kind.
+                          description: The object's kind.
                           type: string
                         name:
-                          description: Its name.
+                          description: The object's name.
                           type: string
                         namespace:
-                          description: Its namespace, if its manifest names one.
+                          description: The object's namespace, if its manifest sets one.
                           type: string
                         uid:
-                          description: Its UID. Absent while only the intent to create it is recorded.
+                          description: The object's UID. It is absent until the gate knows that the object
+                            was created.
                           type: string
                       required:
                       - apiVersion
@@ -4125,24 +4149,24 @@ spec:
                       - digest
                       type: object
                     revision:
-                      description: A digest of the step as it was last tried. An edit that changes it
-                        retries a failed step.
+                      description: A hash of the step as it was last tried. A failed step is retried when
+                        an edit changes it.
                       type: string
                     stage:
-                      description: The list that it is, or was, in. It is one of provision, bootstrap,
-                        beforeDelete, teardown.
+                      description: The list in the spec that the step is in, or was in before it was removed.
+                        It is one of provision, bootstrap, beforeDelete, teardown.
                       type: string
                     startedAt:
-                      description: When it began. Its timeout counts from here.
+                      description: When it started. Its timeout is counted from this time.
                       format: date-time
                       type: string
                     state:
-                      description: Where the step stands. It is one of Running, Succeeded, Skipped, Failed,
+                      description: The step's state. It is one of Running, Succeeded, Skipped, Failed,
                         Unknown, Retrying, Resuming.
                       type: string
                     watchFrom:
-                      description: Until it ends, a resource version from before its object, to read what
-                        the gate missed.
+                      description: A resource version from before the step's object was created, kept
+                        while the step runs. The gate watches from it to replay any changes that it missed.
                       type: string
                   required:
                   - name
@@ -4156,10 +4180,11 @@ spec:
                 description: The state in one sentence, with the figures that matter.
                 type: string
               trigger:
-                description: The last value of the seatrial.dev/rerun annotation that was acted on.
+                description: The last value of the seatrial.dev/rerun annotation that the gate acted on.
                 type: string
               witness:
-                description: The Lease that it owns, by which it notices a deletion with --cascade=orphan.
+                description: The name of an empty Lease that the gate owns. If the Lease loses its owner
+                  reference, the gate knows that it was deleted with --cascade=orphan.
                 type: string
             type: object
         required:

@@ -94,7 +94,9 @@ def test_a_bigger_pod_needs_only_the_difference_and_waits_for_it(cluster, namesp
     resize(cluster, obj, 4)
 
     status = summary_says(cluster, obj, "it can never fit")
-    assert status["summary"].startswith("StatefulSet/db stays as it is until its edit fits.")
+    assert status["summary"].startswith(
+        "StatefulSet/db is unchanged until there is capacity for its edit."
+    )
     assert (status["phase"], status["database"]["health"]) == ("WaitingForNodes", "Ready")
     assert uid_of(cluster.api.get("Pod", "db-0", namespace)) == uid_of(old)
 

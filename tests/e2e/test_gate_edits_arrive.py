@@ -117,8 +117,8 @@ def test_an_edit_reaches_a_steps_configuration_and_never_repeats_its_job(cluster
     status, after = cluster.verdict(obj), cluster.api.get("ConfigMap", "address", namespace)
     assert (after["data"], uid_of(after)) == ({"host": "b"}, uid_of(before))
     assert (status["phase"], codes(status)) == ("Ready", ["StepChanged"])
-    assert "The edit of the step seed was not applied" in status["summary"]
-    assert "the step seed" in cluster.await_event(obj, "StepChanged")["message"]
+    assert 'The edit of step "seed" was not applied' in status["summary"]
+    assert 'step "seed"' in cluster.await_event(obj, "StepChanged")["message"]
     assert times_created(cluster, namespace, "jobs", "seed") == 1
 
 

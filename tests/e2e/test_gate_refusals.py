@@ -120,7 +120,11 @@ def test_nothing_is_reserved_for_a_gate_that_could_not_finish(cluster, namespace
     cases = [
         ({"bootstrap": step_of(elsewhere)}, "OutsideNamespace", "names another namespace"),
         ({"bootstrap": step_of(cluster_wide)}, "OutsideNamespace", "is not namespaced"),
-        ({"database": {"companions": [elsewhere]}}, "OutsideNamespace", "stays with its gate"),
+        (
+            {"database": {"companions": [elsewhere]}},
+            "OutsideNamespace",
+            "must be in the gate's namespace",
+        ),
         ({"teardown": privileged_step()}, "TemplateRefused", "Correct spec.teardown[one]"),
         ({"bootstrap": step_of(stateful_set())}, "DuplicateObject", "both create StatefulSet/db"),
         ({"bootstrap": privileged_step()}, "TemplateRefused", "violates PodSecurity"),

@@ -4,7 +4,7 @@ import random
 from collections import Counter, defaultdict
 from functools import cache
 
-from seatrial.gate.capacity.nodes import is_among
+from seatrial.gate.capacity.nodes import matches_terms
 from seatrial.kube.objects import dig, labels_of, name_of, uid_of
 from seatrial.model.quantity import parse_quantity
 from seatrial.model.selector import matches
@@ -190,7 +190,7 @@ def _objection(pod, node, others):
     spec = pod["spec"]
     terms = dig(spec, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or []
     if not (spec.get("nodeSelector", {}).items() <= labels_of(node).items()) or (
-        terms and not is_among(node, terms)
+        terms and not matches_terms(node, terms)
     ):
         return "node(s) didn't match Pod's node affinity/selector"
     if cpu_of(pod) and sum(map(cpu_of, [pod, *others])) > _room_of(node):

@@ -8,10 +8,10 @@ from itertools import count
 from unittest.mock import patch
 
 from seatrial.gate.profiles import catalog
-from seatrial.gate.profiles.checks import Halted, Needs, Stopped, ready_unless
-from seatrial.gate.profiles.placement import apart, term
+from seatrial.gate.profiles.checks import Paused, RequiredCondition, Stopped, ready_unless
+from seatrial.gate.profiles.placement import term, with_anti_affinity
+from seatrial.gate.profiles.pod_shapes import PodShape, claims_labelled, operator_profile, sized
 from seatrial.gate.profiles.profile import Rollout
-from seatrial.gate.profiles.sketch import Sketch, claims_labelled, operated, sized
 from seatrial.kube.objects import is_ready, label_of, name_of, uid_of
 from tests.support.gate_world import model_world
 from tests.support.gate_world_scheduler import node_of
@@ -27,23 +27,23 @@ def store(name="db", kind="Store", cpu=1, **spec):
 
 def _sketches(obj, _=()):
     spec, labels = obj["spec"], {"app": name_of(obj), "role": "server"}
-    yield Sketch(
+    yield PodShape(
         "servers",
         spec["size"],
         labels,
         {"server": sized(spec)},
-        apart({}, term(labels)) if spec.get("apart") else {},
+        with_anti_affinity({}, term(labels)) if spec.get("apart") else {},
         job_labels={"app": name_of(obj), "job-name": None},
         rollout=Rollout(spec["image"], spare=spec.get("spare", 0)),
     )
 
 
-_PROFILE = operated(
+_PROFILE = operator_profile(
     ready_unless(
-        Needs("Ready"),
+        RequiredCondition("Ready"),
         Stopped("it is hibernated", "spec.hibernate"),
         Stopped("it is scaled to zero", "spec.size", ["0"]),
-        Halted("it is paused", "spec.paused"),
+        Paused("it is paused", "spec.paused"),
         message="it is ready",
     ),
     _sketches,

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from seatrial.gate.capacity.board import Entry, Posts
 from seatrial.gate.capacity.pools import Pool
+from seatrial.gate.capacity.registry import GateEntry, TopicKey
 from seatrial.gate.resource import Gate
-from seatrial.gate.snapshot import Seen, Snapshot, Unanswered, Watch
+from seatrial.gate.snapshot import CacheMiss, Snapshot, Watch, WatchResult
 from seatrial.kube.client import Query
 from seatrial.model.gate import GateStatus
 from seatrial.model.gate_spec import GateSpec
@@ -36,15 +36,15 @@ class World:
 
     def __call__(self, wanted):
         self.reads.append(wanted)
-        if isinstance(wanted, Posts):
+        if isinstance(wanted, TopicKey):
             return [each for each in self.others if wanted.topic in each.topics]
         if wanted in self.answers:
             if isinstance(answer := self.answers[wanted], Exception):
                 raise answer
             return answer
         if isinstance(wanted, Watch):
-            return Seen([each for each in self.objects if self.shows(wanted, each)])
-        raise Unanswered(wanted)
+            return WatchResult([each for each in self.objects if self.shows(wanted, each)])
+        raise CacheMiss(wanted)
 
     def shows(self, watch, obj):
         query = watch.source if isinstance(watch.source, Query) else Query(watch.source)
@@ -66,7 +66,7 @@ def snapshot_of(*objects, gate=None, status=None, others=(), answers=None, **fie
 
 def entry(age=0, **fields):
     """What another gate has posted."""
-    return Entry((NOW - age, "other", "gate"), "other", **fields)
+    return GateEntry((NOW - age, "other", "gate"), "other", **fields)
 
 
 def amounts(**written):

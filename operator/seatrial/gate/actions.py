@@ -1,8 +1,13 @@
-"""The writes that a reconcile can ask for. Each gives the object as it was stored, if any."""
+"""The API writes that a GatedDatabaseCluster's ("gate's") reconcile can request.
+
+The reconcile does no I/O. It returns these actions, and the controller calls `run` on each, which
+returns the object as the API server stored it, if there is one. Actions with the same `key` count
+as repeats of each other, and share a backoff.
+"""
 
 from dataclasses import dataclass, replace
 
-from seatrial.gate.api import Api, Place
+from seatrial.gate.api import Api, ObjectRef
 from seatrial.gate.errors import refusals
 from seatrial.gate.templates import Template
 from seatrial.kube.errors import AlreadyExists, Conflict
@@ -15,27 +20,31 @@ from seatrial.runtime.pods import with_pull_secrets
 from seatrial.runtime.pruning import tracking_removal_patch
 
 _PATCH_MANAGER = "seatrial-gate"
-"""Not the manager that applies templates, since an apply would then remove what was patched."""
+"""The field manager for patches.
+
+It differs from the one that applies templates, whose next apply would otherwise remove the patched
+fields.
+"""
 
 
 @dataclass(frozen=True)
 class Write:
     """An action on one object."""
 
-    place: Place
+    ref: ObjectRef
 
     @property
     def key(self) -> tuple[object, ...]:
-        return type(self), self.place
+        return type(self), self.ref
 
     def __str__(self) -> str:
         """For the log, so it must not show a manifest's values as the default repr does."""
-        return f"{type(self).__name__} {self.place.resource.kind}/{self.place.name}"
+        return f"{type(self).__name__} {self.ref.resource.kind}/{self.ref.name}"
 
 
 @dataclass(frozen=True)
 class Create(Write):
-    """Creates the database or a companion."""
+    """Creates the database, or a companion: an object that is applied together with it."""
 
     template: Template
 
@@ -46,29 +55,32 @@ class Create(Write):
     async def run(self, api: Api) -> Json:
         with refusals(self.template, str(self.template)):
             owner = api.context.owner
-            return await owner.create(self.place.resource, self.template.body, dependent=False)
+            return await owner.create(self.ref.resource, self.template.body, dependent=False)
 
 
 @dataclass(frozen=True)
 class CreateOnce(Write):
-    """Creates a step's object. After Unavailable it may or may not have been created."""
+    """Creates a step's object, and never resends the request.
+
+    If it raises Unavailable, the object may or may not have been created.
+    """
 
     template: Template
 
     @classmethod
-    def key_for(cls, place: Place) -> tuple[object, ...]:
-        """Its outcome counts even if the step has been edited or has left the spec since."""
-        return cls, place
+    def key_for(cls, ref: ObjectRef) -> tuple[object, ...]:
+        """The key omits the template, so the outcome is found even if the step was since edited."""
+        return cls, ref
 
     async def run(self, api: Api) -> Json:
-        place, body = self.place, api.stamped(self.template.body)
+        ref, body = self.ref, api.stamped(self.template.body)
         with refusals(self.template, str(self.template)):
-            return await api.runner.create_at_most_once(place.resource, place.namespace, body)
+            return await api.runner.create_at_most_once(ref.resource, ref.namespace, body)
 
 
 @dataclass(frozen=True)
 class Apply(Write):
-    """Applies a template to the object with that UID, and never to a successor."""
+    """Applies a template to the object with that UID, and never to a newer one of the same name."""
 
     template: Template
     uid: str
@@ -79,37 +91,41 @@ class Apply(Write):
 
     async def run(self, api: Api) -> Json:
         with refusals(self.template, f"the edit of {self.template}"):
-            existing = await api.get(self.place)
+            existing = await api.get(self.ref)
             if existing is None or uid_of(existing) != self.uid:
                 raise Conflict("it has been deleted")
-            stored = await api.apply(self.place, existing, self.template.body)
-            # An adopted object has the marks of whatever applied it, which an apply leaves.
+            stored = await api.apply(self.ref, existing, self.template.body)
+            # An adopted object still has the labels and annotations by which its former GitOps tool
+            # would prune it. An apply does not remove them, so a patch does.
             if removal := tracking_removal_patch(stored["metadata"]):
-                return await api.runner.patch(self.place.resource, stored, {"metadata": removal})
+                return await api.runner.patch(self.ref.resource, stored, {"metadata": removal})
             return stored
 
 
 @dataclass(frozen=True)
-class CreateOwn(Write):
-    """Creates an object that Seatrial has written itself, and that goes with the gate."""
+class CreateOwned(Write):
+    """Creates one of Seatrial's own helper objects, which is deleted along with the gate."""
 
     body: Json
     reserved: bool = False
-    """Whether it is in the reservations' namespace, where no owner reference can reach."""
+    """Whether it goes in the namespace for reservations.
+
+    Owner references cannot cross namespaces, so there it only gets the owner label.
+    """
 
     async def run(self, api: Api) -> Json | None:
-        place, body = self.place, self.body
-        if place.resource == PODS:
+        ref, body = self.ref, self.body
+        if ref.resource == PODS:
             body = with_pull_secrets(body, api.context.cluster.pull_secrets)
         if not self.reserved:
-            return await api.context.owner.create(place.resource, body)
+            return await api.context.owner.create(ref.resource, body)
         client, metadata = api.client(reserved=True), body["metadata"]
         labels = metadata["labels"] | {OWNER_LABEL: api.gate.uid}
         body = body | {"metadata": metadata | {"labels": labels}}
         try:
-            return await client.create(place.resource, place.namespace, body)
+            return await client.create(ref.resource, ref.namespace, body)
         except AlreadyExists:  # An earlier try succeeded, and its reply was lost.
-            return await client.get(place.resource, place.namespace, place.name)
+            return await client.get(ref.resource, ref.namespace, ref.name)
 
 
 @dataclass(frozen=True)
@@ -125,7 +141,7 @@ class Patch(Write):
 
     async def run(self, api: Api) -> Json:
         client = api.client(reserved=self.reserved)
-        resource = replace(self.place.resource, subresource=self.subresource)
+        resource = replace(self.ref.resource, subresource=self.subresource)
         return await client.patch(resource, self.obj, self.changes, manager=_PATCH_MANAGER)
 
 
@@ -141,18 +157,18 @@ class Delete(Write):
 
     async def run(self, api: Api) -> None:
         client = api.client(reserved=self.reserved)
-        await client.delete(self.place.resource, self.obj, propagation=self.propagation)
+        await client.delete(self.ref.resource, self.obj, propagation=self.propagation)
 
 
 @dataclass(frozen=True)
-class Warn:
-    """Posts an Event, for what a status would show too briefly or too late."""
+class PostWarning:
+    """Posts a Warning Event, for something that the status would show too briefly or too late."""
 
     finding: Finding
 
     @property
     def key(self) -> tuple[object, ...]:
-        return Warn, self.finding.message
+        return PostWarning, self.finding.message
 
     def __str__(self) -> str:
         return f"Warn {self.finding.code}"
@@ -164,7 +180,7 @@ class Warn:
 
 @dataclass(frozen=True)
 class SkipTeardown:
-    """Says what a deletion leaves behind."""
+    """Reports, in an Event and a metric, what the deletion of a gate leaves behind."""
 
     message: str
 

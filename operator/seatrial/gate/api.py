@@ -1,10 +1,14 @@
-"""What questions and actions use to reach the API server."""
+"""The API clients of one GatedDatabaseCluster ("gate"), for its lookups and actions.
+
+Whatever a spec asks for is done as the "runner": a ServiceAccount in the gate's namespace that the
+operator impersonates. So a gate can never use the operator's own permissions.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
 
 from seatrial.gate.errors import unknown_kind
-from seatrial.gate.removal import ownership_patch, remove_leftovers, restoring_patch
+from seatrial.gate.managed_fields import ownership_patch, remove_leftovers, restoring_patch
 from seatrial.gate.resource import Gate
 from seatrial.kube.client import MANAGER, Client
 from seatrial.kube.errors import Denied, Refused, UnknownKind
@@ -18,8 +22,8 @@ from seatrial.runtime.context import ReconcileContext
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where one object is, or would be."""
+class ObjectRef:
+    """The resource, namespace and name of an object, which need not exist."""
 
     resource: Resource
     namespace: str | None
@@ -27,17 +31,18 @@ class Place:
     name: str
 
     @classmethod
-    def of(cls, resource: Resource, obj: Json) -> "Place":
+    def of(cls, resource: Resource, obj: Json) -> "ObjectRef":
         return cls(resource, obj["metadata"].get("namespace"), name_of(obj))
 
     @classmethod
-    def of_record(cls, resource: Resource, record: ObjectRecord, home: str) -> "Place":
+    def of_record(cls, resource: Resource, record: ObjectRecord, home: str) -> "ObjectRef":
+        """`home` is the gate's namespace, which is the default for a namespaced kind."""
         namespace = (record.namespace or home) if resource.namespaced else None
         return cls(resource, namespace, record.name)
 
     @property
-    def remoteness(self) -> str:
-        """For one outside the gate's namespace."""
+    def why_outside(self) -> str:
+        """For messages: in what way the object is outside the gate's namespace."""
         return "names another namespace" if self.namespace else "is not namespaced"
 
 
@@ -48,7 +53,7 @@ class Api:
 
     @property
     def operator(self) -> Client:
-        """For facts about the cluster, and never for what a spec asks."""
+        """The operator's own client. It reads cluster state, and never acts for a spec."""
         return self.context.cluster.client
 
     @property
@@ -56,26 +61,35 @@ class Api:
         return self.context.owner.runner
 
     def client(self, *, reserved: bool) -> Client:
+        """The runner of the namespace for reservations if `reserved`, or else the gate's."""
         return reservation_runner(self.context.cluster) if reserved else self.runner
 
-    async def locate(self, record: ObjectRecord) -> Place:
+    async def locate(self, record: ObjectRecord) -> ObjectRef:
         with suppress(UnknownKind):
             resource = await self.operator.kinds.find(record.api_version, record.kind)
-            return Place.of_record(resource, record, self.gate.namespace)
+            return ObjectRef.of_record(resource, record, self.gate.namespace)
         raise unknown_kind(record)
 
-    async def get(self, place: Place) -> Json | None:
-        return await self.runner.get(place.resource, place.namespace, place.name)
+    async def get(self, ref: ObjectRef) -> Json | None:
+        return await self.runner.get(ref.resource, ref.namespace, ref.name)
 
     def stamped(self, body: Json) -> Json:
-        """With no owner reference, which foreground deletion would follow past Retain."""
+        """The body with the gate's owner label.
+
+        It gets no owner reference, because a foreground deletion of the gate would then delete the
+        object even under deletionPolicy Retain.
+        """
         return self.context.owner.with_ownership(body, dependent=False)
 
     async def apply(
-        self, place: Place, existing: Json, body: Json, *, dry_run: bool = False
+        self, ref: ObjectRef, existing: Json, body: Json, *, dry_run: bool = False
     ) -> Json:
-        """`existing` must come from `get`, since an informer drops who set which field."""
-        body, runner, resource = self.stamped(body), self.runner, place.resource
+        """Server-side apply the body, and remove the fields that an edit has dropped from it.
+
+        `existing` must come from `get`, because informers drop managedFields. The module
+        `managed_fields` explains the patches before and after the apply.
+        """
+        body, runner, resource = self.stamped(body), self.runner, ref.resource
         records = (each for each in self.context.status.records if each.uid == uid_of(existing))
         former = next((each.fields for each in records), None) or ""
         try:
@@ -84,15 +98,17 @@ class Api:
             )
         except Denied:
             raise
-        except Refused:  # Its managers have changed, as by a try whose reply was lost.
-            if (latest := await self.get(place)) is None or uid_of(latest) != uid_of(existing):
+        # managedFields has changed, perhaps by an earlier try whose reply was lost.
+        except Refused:
+            if (latest := await self.get(ref)) is None or uid_of(latest) != uid_of(existing):
                 raise
             existing, patch = latest, ownership_patch(latest, former, body)
             await runner.json_patch(resource, existing, patch)
         try:
             stored = await runner.apply(resource, existing, body, dry_run=dry_run)
         finally:
-            # The edit may be taken back, and what others have set must then stay theirs.
+            # The patch above was no dry run. The user may still revert the edit, so give the other
+            # field managers their fields back.
             if dry_run and any(dig(it, "value", "manager") not in (None, MANAGER) for it in patch):
                 await runner.json_patch(resource, existing, restoring_patch(existing))
         removal = remove_leftovers(stored, former, body)
@@ -100,5 +116,8 @@ class Api:
 
 
 def reservation_runner(cluster: Cluster) -> Client:
-    """It creates only pods that Seatrial has written, and nothing from a spec's manifests."""
+    """The client for the namespace that holds reservations.
+
+    It only creates pods that Seatrial defines, and never an object from a spec's manifests.
+    """
     return cluster.client.acting_as(RESERVATION_NAMESPACE, RUNNER)

@@ -1,4 +1,8 @@
-"""The gate's control loop: take a snapshot, reconcile, store the status, act, and wait."""
+"""The control loop of one GatedDatabaseCluster ("gate").
+
+Each pass calls the pure function `reconcile` on a snapshot of the cluster, stores the status that
+it returns, runs the actions that it requests, and waits for a change or the requeue time.
+"""
 
 import asyncio
 import logging
@@ -10,12 +14,12 @@ from dataclasses import dataclass, field
 
 from seatrial.gate.actions import Write
 from seatrial.gate.api import Api
-from seatrial.gate.capacity.board import Board
-from seatrial.gate.errors import HOLD_UPS
-from seatrial.gate.reader import Reader
+from seatrial.gate.cache import SnapshotCache
+from seatrial.gate.capacity.registry import CapacityRegistry
+from seatrial.gate.errors import BLOCKING_ERRORS
 from seatrial.gate.reconcile import reconcile
 from seatrial.gate.resource import Gate
-from seatrial.gate.snapshot import Action, Attempt, Decision, Memory, Snapshot, Unanswered
+from seatrial.gate.snapshot import Action, Attempt, CacheMiss, Decision, LocalState, Snapshot
 from seatrial.gate.status import facts_of
 from seatrial.kube.objects import created_at, name_of
 from seatrial.kube.transport import retrying_webhooks_for
@@ -30,44 +34,47 @@ log = logging.getLogger(__name__)
 
 GateContext = ReconcileContext[GateSpec, GateStatus]
 
-_BOARD = Board()
+_REGISTRY = CapacityRegistry()
 _AT_ONCE = 8
 _MOST_LOGGED_ACTIONS = 10
-_FREE_REPEATS = 2  # Further repeats back off, so that a fight with another controller stays slow.
+# An action that keeps succeeding and being needed again backs off after this many runs, so that a
+# fight with another controller stays slow.
+_FREE_REPEATS = 2
 _REMEMBER_SECONDS = 60
-_WEBHOOK_SECONDS = 4  # A failure that is shorter than this is not reported.
+_WEBHOOK_SECONDS = 4  # A webhook that fails for less than this is retried, and not reported.
 
 
 async def control(context: GateContext, *, deleting: bool = False) -> None:
-    """Runs until it is cancelled, or until a gate that is being deleted may go."""
+    """Run the loop until it is cancelled, or until a deleted gate's finalizer can be removed."""
     uid = context.owner.uid
     try:
-        async with aclosing(Reader(_BOARD, uid)) as reader:
+        async with aclosing(SnapshotCache(_REGISTRY, uid)) as cache:
             with retrying_webhooks_for(_WEBHOOK_SECONDS):
-                await _Loop(context, reader, deleting).run()
+                await _Loop(context, cache, deleting).run()
     finally:
-        _BOARD.post(uid, None)
+        _REGISTRY.publish(uid, None)
 
 
 @dataclass
 class _Loop:
     context: GateContext
-    reader: Reader
+    cache: SnapshotCache
     deleting: bool
-    memory: Memory = field(default_factory=lambda: Memory(started=time.time()))
+    local_state: LocalState = field(default_factory=lambda: LocalState(started=time.time()))
     outcomes: dict[Hashable, Json | Exception | None] = field(default_factory=dict)
     attempts: dict[Hashable, Attempt] = field(default_factory=dict)
     api: Api = field(init=False)
-    hold_ups: int = 0
-    look_again_at: float = math.inf
+    blocked_retries: int = 0
+    retry_blocked_at: float = math.inf
 
     async def run(self) -> None:
         self._read_spec()
         while True:
             decision = await self._decide()
             if log.isEnabledFor(logging.DEBUG):
-                log.debug("%s: %s", self.context, _describe(decision))
-            # A gate that can store no status must still be able to go.
+                log.debug("%s", _describe(decision))
+            # Skip the last status write, so that a gate whose status cannot be written can still be
+            # deleted.
             if not decision.finished or decision.status.orphaned:
                 await self._store(decision)
             await self._act(decision.actions)
@@ -76,6 +83,7 @@ class _Loop:
             await self._wait(decision)
 
     def _read_spec(self) -> None:
+        """Load the gate's current generation, and drop what was cached for the previous one."""
         context, owner = self.context, self.context.owner
         context.changed.clear()
         gate = Gate(
@@ -92,31 +100,32 @@ class _Loop:
             orphaning=context.is_orphaning,
         )
         self.api, self.attempts = Api(context, gate), {}
-        self.reader.forget(everything=True)
+        self.cache.invalidate(everything=True)
 
     async def _decide(self) -> Decision:
-        self.reader.refresh()
+        """Call `reconcile`, fetching whatever it finds missing, until it returns a decision."""
+        self.cache.refresh()
         while True:
             await self.context.cluster.loop_throttle.wait()
             if self.context.changed.is_set():
                 self._read_spec()
             gate, status = self.api.gate, self.context.status
             snapshot = Snapshot(
-                gate, status, self.reader.read, self.memory, self.outcomes, self.attempts
+                gate, status, self.cache.read, self.local_state, self.outcomes, self.attempts
             )
             try:
                 decision = reconcile(snapshot, time.time())
-            except Unanswered as missing:
+            except CacheMiss as missing:
                 wanted = missing.wanted
             else:
-                _BOARD.post(gate.uid, decision.entry)
-                self.memory, self.outcomes = decision.memory, {}
-                await self.reader.settle()
+                _REGISTRY.publish(gate.uid, decision.entry)
+                self.local_state, self.outcomes = decision.local_state, {}
+                await self.cache.release_unused()
                 return decision
-            await self.reader.load(self.api, wanted)
+            await self.cache.load(self.api, wanted)
 
     async def _store(self, decision: Decision) -> None:
-        """Facts are stored before any action that rests on them. Progress can wait a moment."""
+        """Store state at once, because the actions depend on it. Mere progress may be delayed."""
         status, status_writer = self.context.status, self.context.status_writer
         if decision.status == status and not status_writer.is_in_doubt:
             return
@@ -135,7 +144,8 @@ class _Loop:
         }
         if not actions:
             return
-        # A request that is abandoned as the gate is deleted could land after the teardown's look.
+        # Let the requests finish even if the loop is cancelled. Otherwise a create could arrive
+        # after the teardown has checked that the object does not exist.
         task = asyncio.create_task(gather_limited(self._run, actions, at_once=_AT_ONCE))
         try:
             await asyncio.shield(task)
@@ -148,13 +158,14 @@ class _Loop:
     async def _run(self, action: Action) -> None:
         failures = (each for each in self.outcomes.values() if isinstance(each, Exception))
         if len(self.outcomes) >= _AT_ONCE and any(failures):
-            return  # The rest would most likely fail too, and the next reconcile asks again.
+            # The remaining actions would probably fail too. The next reconcile repeats them.
+            return
         before, error, reply = self.attempts.get(action.key), None, None
         try:
             reply = await action.run(self.api)
-        except HOLD_UPS as problem:
+        except BLOCKING_ERRORS as problem:
             # Log only the type, because the API server's message may quote the manifest.
-            log.debug("%s: %s failed with %s", self.context, action, type(problem).__name__)
+            log.debug("%s failed with %s", action, type(problem).__name__)
             error = problem
         count = before.count + 1 if before else 1
         repeats = count if error else count - _FREE_REPEATS
@@ -162,25 +173,26 @@ class _Loop:
         self.attempts[action.key] = Attempt(count, not_before, error)
         self.outcomes[action.key] = error or reply
         if isinstance(action, Write):
-            self.reader.note(action, error or reply)
+            self.cache.record_write(action, error or reply)
 
     async def _wait(self, decision: Decision) -> None:
-        reader = self.reader
-        if not decision.held_up:
-            self.hold_ups, self.look_again_at = 0, math.inf
-        elif self.look_again_at == math.inf:
-            self.hold_ups += 1
-            self.look_again_at = time.time() + backoff(self.hold_ups)
+        """Sleep until something changes or a timer is due, unless actions have just run."""
+        cache = self.cache
+        if not decision.is_blocked:
+            self.blocked_retries, self.retry_blocked_at = 0, math.inf
+        elif self.retry_blocked_at == math.inf:
+            self.blocked_retries += 1
+            self.retry_blocked_at = time.time() + backoff(self.blocked_retries)
         if not decision.actions:
-            end = min(decision.requeue_at, reader.retry_at, self.look_again_at)
-            with self.context.notifying(reader.changed), suppress(TimeoutError):
+            end = min(decision.requeue_at, cache.retry_at, self.retry_blocked_at)
+            with self.context.notifying(cache.changed), suppress(TimeoutError):
                 async with asyncio.timeout(None if end == math.inf else end - time.time()):
-                    await reader.changed.wait()
-        if time.time() >= self.look_again_at:
-            self.look_again_at = math.inf
-            reader.forget(everything=True)
-        elif time.time() >= reader.retry_at:
-            reader.forget(everything=False)
+                    await cache.changed.wait()
+        if time.time() >= self.retry_blocked_at:
+            self.retry_blocked_at = math.inf
+            cache.invalidate(everything=True)
+        elif time.time() >= cache.retry_at:
+            cache.invalidate(everything=False)
 
 
 def _describe(decision: Decision) -> str:
@@ -193,7 +205,7 @@ def _describe(decision: Decision) -> str:
         return f"Its finalizer can be removed. Actions: {doing}."
     if actions:
         when = "after the actions"
-    elif decision.held_up:
+    elif decision.is_blocked:
         when = "on a change, or after a backoff because an error blocks it"
     elif decision.requeue_at < math.inf:
         when = f"on a change, or in {max(decision.requeue_at - time.time(), 0):.1f} s"

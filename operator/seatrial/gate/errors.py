@@ -1,4 +1,8 @@
-"""Why a gate stops, and the findings for what the API server refuses."""
+"""The errors that stop a GatedDatabaseCluster ("gate"), and their translation into findings.
+
+A finding is an entry in the status with a code, a message and a remedy. API errors often quote the
+rejected manifest, which may contain secrets, so they are redacted here.
+"""
 
 import re
 from collections.abc import Iterator
@@ -27,10 +31,11 @@ from seatrial.runtime.errors import Blocked, missing_grant
 _QUANTITY_PATH = re.compile(r"\.resources\.(requests|limits)\.|\.sizeLimit$")
 
 IN_PLAIN_GRANT = {"configmaps", "jobs.batch", "services", "statefulsets.apps"}
+"""The resources that `seatrial grant` allows without any flag."""
 
 
 class Failed(Exception):
-    """The gate goes no further until it is edited or told to try again."""
+    """The gate has failed, and stays so until it is edited or rerun."""
 
     def __init__(self, finding: Finding) -> None:
         super().__init__(finding.message)
@@ -38,22 +43,25 @@ class Failed(Exception):
 
 
 class OverQuota(Blocked):
-    """A refusal that placeholders may have caused."""
+    """A ResourceQuota refused a dry run. Placeholder pods may be what fills the quota."""
 
-    words = ""
-    """The API server's, redacted."""
+    api_message = ""
+    """The API server's message, redacted."""
 
 
 class NotServed(Blocked):
-    """The cluster lacks a kind, or that version of it."""
+    """The API server does not serve a kind, or that version of it."""
 
 
-HOLD_UPS = (Blocked, Refused, Unavailable)
-"""What stops a gate only until its cause has gone, which the gate finds out by trying again."""
+BLOCKING_ERRORS = (Blocked, Refused, Unavailable)
+"""Errors that block a gate only while their cause lasts. The gate retries them with a backoff."""
 
 
 def grant_flag(resource: Resource, namespace: str | None, home: str) -> str:
-    """The flag of `seatrial grant` for that kind, or none if a plain grant is enough."""
+    """The `seatrial grant` flag that allows the resource, or "" if it needs none.
+
+    `home` is the gate's namespace.
+    """
     name = f"{resource.plural}.{resource.group}".rstrip(".")
     if namespace is None:
         return f"--cluster-resource {name}"
@@ -63,7 +71,10 @@ def grant_flag(resource: Resource, namespace: str | None, home: str) -> str:
 
 
 def is_transient(problem: Exception, phase: GatePhase, *, editing: bool) -> bool:
-    """An outage says nothing against a Ready gate. A 500 for an edit or of a webhook may last."""
+    """Whether the error is an API outage that should leave a Ready gate's status unchanged.
+
+    A 500 from a webhook, or in reply to an edit, may be permanent. So those are reported.
+    """
     outage = isinstance(problem, Unavailable) and not editing and not is_webhook_failure(problem)
     return outage and phase in (GatePhase.READY, GatePhase.UPDATING)
 
@@ -74,16 +85,16 @@ def finding_for(gate: Gate, problem: Exception, grant_flags: str) -> Finding:
     if isinstance(problem, Denied):
         return missing_grant(gate.namespace, problem, grant_flags).finding
     if isinstance(problem, UnknownKind):
-        message = "The cluster has ceased to serve a kind that the gate needs."
+        message = "The cluster no longer serves a kind that the gate needs."
         return error(GateCode.KIND_NOT_FOUND, "API server", message, "Install its CRD again.")
     words = gate.redact(str(problem)).rstrip(".")
     if isinstance(problem, Refused):
         message = f"The API server refuses a request: {words}."
         return error(
-            CommonCode.REQUEST_REFUSED, "API server", message, "Change the policy that it names."
+            CommonCode.REQUEST_REFUSED, "API server", message, "Change the policy that refuses it."
         )
     message = f"A request to the API server keeps failing: {words}."
-    remedy = "Repair the webhook that it names, or else check the API server's health."
+    remedy = "If the error names a webhook, repair that. Otherwise check the API server's health."
     return error(CommonCode.API_UNAVAILABLE, "API server", message, remedy)
 
 
@@ -103,17 +114,20 @@ def unknown_kind(record: ObjectRecord) -> Blocked:
 
 def already_exists(template: Template) -> Blocked:
     message = f"{template} exists already, and this gate leaves it untouched."
-    remedy = "Use another name, or delete it. A step takes over nothing."
+    remedy = "Use another name, or delete that object. A step never adopts an existing one."
     if template.field.startswith("spec.database"):
         remedy = "Use another name, or set spec.database.adopt to take it over."
     elif template.field.startswith(("spec.beforeDelete", "spec.teardown")):
-        remedy = "Use another name. It may be the last backup of an earlier gate."
+        remedy = "Use another name. That object may be an earlier gate's final backup."
     return Blocked(GateCode.ALREADY_EXISTS, str(template), message, remedy)
 
 
 @contextmanager
 def refusals(template: Template, what: str) -> Iterator[None]:
-    """The API server's answers quote what they refuse, so none leaves here as it came."""
+    """Translate API errors about the template into findings, with its values redacted.
+
+    `what` names the request in the message, as in "the edit of Job/seed".
+    """
     try:
         yield
     except Denied:
@@ -131,17 +145,18 @@ def refusals(template: Template, what: str) -> Iterator[None]:
         if "quantit" in str(problem) and (path := next(_bad_quantities(template.body), None)):
             message = f"{path} of {template} is not a quantity such as 250m or 1Gi."
             remedy = f"Correct {template.field}."
-        if "exceeded quota" not in str(problem):  # it has no reason or code of its own
+        # A quota error has no distinct reason or status code.
+        if "exceeded quota" not in str(problem):
             raise Blocked(GateCode.TEMPLATE_REFUSED, template.field, message, remedy) from None
         refusal = OverQuota(GateCode.TEMPLATE_REFUSED, template.field, message, remedy)
-        refusal.words = words
+        refusal.api_message = words
         raise refusal from None
     except Unavailable as problem:
         raise Unavailable(redacted(str(problem), template.body)) from None
 
 
 def _bad_quantities(value: object, path: str = "") -> Iterator[str]:
-    """Their paths, which the API server does not give."""
+    """The paths of malformed quantities, which the API server's error does not name."""
     if isinstance(value, list):
         for index, each in enumerate(value):
             yield from _bad_quantities(each, f"{path}[{index}]")

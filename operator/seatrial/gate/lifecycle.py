@@ -1,4 +1,9 @@
-"""What the runtime calls for a gate: its life, its deletion, and the sweep after either is cut."""
+"""The hooks through which the operator's runtime runs a GatedDatabaseCluster ("gate").
+
+They run the control loop for a live gate and for one that is being deleted. They also delete a
+gate's reservation pods where the loop cannot. Those pods hold capacity for the database from a
+namespace of their own, so the garbage collector never removes them.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -33,10 +38,12 @@ async def _live(context: GateContext) -> None:
     try:
         await control(context)
     except ValidationError:
-        await _release(context)  # Without a valid spec, no reconcile would ever do that.
+        # No reconcile runs without a valid spec, so release the capacity here.
+        await _release(context)
         raise
     except Exception as problem:
-        if not isinstance(problem, KubeError):  # A bug must not leave the last status standing.
+        # Report a bug in the status, which might otherwise go on saying Ready.
+        if not isinstance(problem, KubeError):
             phase = blocked_phase(context.status.phase or GatePhase.PENDING)
             finding = explain(problem).model_copy(update={"severity": Severity.ERROR})
             await context.stall(phase, finding, context.generation)
@@ -53,7 +60,8 @@ async def _finalize(context: GateContext) -> None:
             if change.type == "DELETED":
                 forced_out.set()
 
-    # kopf passes on no edit during a finalizer, and a change to Retain must still be heard.
+    # kopf delivers no updates while a finalizer runs. Watch the gate here, so that a user can still
+    # stop the teardown by changing deletionPolicy to Retain.
     name, cluster = name_of(context.body), context.cluster
     query = Query(_GATES, context.owner.namespace, fields=f"metadata.name={name}")
     async with cluster.watches.open(cluster.client, query) as informer:
@@ -70,17 +78,22 @@ async def _finalize(context: GateContext) -> None:
 
 
 async def _delete(context: GateContext) -> None:
+    """Run the teardown. If the spec is invalid, wait for a fix unless the teardown is moot."""
     while True:
         with suppress(ValidationError):
             return await control(context, deleting=True)
         if not (context.status.database or context.status.steps):
             return None
         if await _needs_no_spec(context):
-            return await context.skip_teardown("its spec is invalid, so nothing of it is deleted.")
+            return await context.skip_teardown("its spec is invalid, so nothing is torn down.")
         await context.wait_for_change(MAX_BACKOFF_SECONDS)
 
 
 async def _needs_no_spec(context: GateContext) -> bool:
+    """Whether nothing would be torn down anyway, so that an invalid spec need not be fixed.
+
+    That is so under Retain, and while the namespace or the CRD is being deleted.
+    """
     if dig(context.body, "spec", "deletionPolicy") != "Delete":
         return True
     around = ((NAMESPACES, context.owner.namespace), (CRDS, context.kind.crd_name))
@@ -89,16 +102,17 @@ async def _needs_no_spec(context: GateContext) -> bool:
 
 
 async def _release(context: GateContext) -> None:
-    """Delete its reservations and holders, which no owner reference reaches."""
+    """Delete the gate's pods in the namespace for reservations."""
     if context.status.may_hold_room:
         query = replace(RESERVED_PODS, labels=f"{OWNER_LABEL}={context.owner.uid}")
-        with suppress(Denied):  # The install has been removed, and that namespace with it.
+        with suppress(Denied):  # Seatrial has been uninstalled, along with that namespace.
             pods, _ = await reservation_runner(context.cluster).list_all(query)
             await _delete_reserved(context.cluster, pods)
 
 
 async def _sweep(cluster: Cluster) -> None:
-    # The pods are listed first, so that the gate of each is in the second list if it still exists.
+    """Delete the reservation pods of gates that disappeared while the operator was down."""
+    # List the pods first. A pod's gate is then sure to be in the second list, if it still exists.
     pods, _ = await reservation_runner(cluster).list_all(RESERVED_PODS)
     if pods:
         gates, _ = await cluster.client.list_all(Query(_GATES, metadata_only=True))
@@ -109,7 +123,8 @@ async def _sweep(cluster: Cluster) -> None:
 
 async def _delete_reserved(cluster: Cluster, pods: list[Json]) -> None:
     client = reservation_runner(cluster)
-    # Reservations go first: it is a holder's deletion that has the scheduler retry waiting pods.
+    # Delete the unscheduled reservations first. Only the deletion of a scheduled pod makes the
+    # scheduler retry pending pods, and the capacity must be free by then.
     for bound in (False, True):
         batch = [pod for pod in pods if ("nodeName" in pod["spec"]) is bound]
         await gather_limited(lambda pod: client.delete(PODS, pod), batch, at_once=_AT_ONCE)

@@ -1,14 +1,14 @@
-"""A gate's status, for Prometheus."""
+"""The Prometheus gauges that are derived from the status of a GatedDatabaseCluster ("gate")."""
 
 from collections.abc import Iterator
 
 from seatrial.model.gate import GatePhase, GateStatus
 from seatrial.runtime.gauges import Sample, gauge
 
-PODS_WANTED = gauge("seatrial_gate_pods_wanted", "Pods for which the gate reserves room.")
-PODS_PLACED = gauge("seatrial_gate_pods_placed", "Their placeholders that have a usable node.")
+PODS_WANTED = gauge("seatrial_gate_pods_wanted", "Pods for which the gate reserves capacity.")
+PODS_PLACED = gauge("seatrial_gate_pods_placed", "Placeholder pods that have a usable node.")
 NODES_WANTED = gauge("seatrial_gate_nodes_wanted", "Nodes that spec.capacity.nodes asks for.")
-NODES_READY = gauge("seatrial_gate_nodes_ready", "Those of them that are there.")
+NODES_READY = gauge("seatrial_gate_nodes_ready", "Requested nodes that are ready.")
 STARTED = gauge(
     "seatrial_gate_stage_started_timestamp_seconds", "When a stage under way began.", "stage"
 )
@@ -16,7 +16,7 @@ DURATION = gauge("seatrial_gate_stage_duration_seconds", "How long a finished st
 HEALTH = gauge("seatrial_gate_database_health", "1 for the database's last health.", "health")
 
 _STOPPED = (GatePhase.FAILED, GatePhase.DELETING, GatePhase.EXPIRED)
-"""Phases in which an earlier stage may be unfinished, and yet is not under way."""
+"""In these phases an earlier stage may be unfinished although it is no longer running."""
 
 
 def samples(status: GateStatus) -> Iterator[Sample]:
@@ -25,7 +25,7 @@ def samples(status: GateStatus) -> Iterator[Sample]:
         yield PODS_PLACED.at(sum(each.placed for each in pools))
     if counts := status.capacity and status.capacity.nodes:
         yield NODES_WANTED.at(sum(each.wanted for each in counts))
-        # One entry's surplus must not hide another's shortfall.
+        # Cap each count, so that extra nodes for one selector do not hide a lack for another.
         yield NODES_READY.at(sum(min(each.ready, each.wanted) for each in counts))
     for stage in status.stages:
         if stage.finished_at:

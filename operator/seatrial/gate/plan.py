@@ -1,4 +1,8 @@
-"""What a gate would reserve for a database, and how it would judge it, from manifests alone."""
+"""The logic of `seatrial plan`, which works from manifests alone, with no cluster.
+
+For each GatedDatabaseCluster ("gate") or bare database manifest, it shows the pools of pods for
+which a gate would reserve capacity, and whether a gate would consider the database ready.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,12 +10,22 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from seatrial.gate.capacity.pools import Pool, pool_of, quantities, stated_pool
+from seatrial.gate.capacity.pools import Pool, pool_from_spec, pool_of, quantities
 from seatrial.gate.judging.health import evaluator_for, read_health
-from seatrial.gate.notices import notices, placement_notices, secret_finding, secrets_in
-from seatrial.gate.profiles.catalog import companion_replicas, left_unsaid, profile_of, replicas_of
+from seatrial.gate.profiles.catalog import (
+    companion_replicas,
+    missing_fields,
+    profile_of,
+    replicas_of,
+)
 from seatrial.gate.profiles.fields import Unreadable, at, number, unchecked
 from seatrial.gate.profiles.profile import Reading
+from seatrial.gate.spec_findings import (
+    placement_findings,
+    secret_finding,
+    secrets_in,
+    spec_findings,
+)
 from seatrial.gate.templates import Template, database_template
 from seatrial.kube.objects import name_of
 from seatrial.model.base import GROUP, Json
@@ -28,13 +42,13 @@ _STATES = {
 
 
 class Unplannable(Exception):
-    """A manifest makes no sense. The message says which, and why."""
+    """A manifest is invalid. The message says which one, and why."""
 
 
 @dataclass(frozen=True)
 class Plan:
     subject: Json
-    """The gate, or the bare database."""
+    """The manifest of the gate, or of a database that has no gate."""
     pools: list[Pool]
     reading: Reading
     findings: list[Finding] = field(default_factory=list)
@@ -53,7 +67,7 @@ class Plan:
 
 
 async def plans_of(objects: Sequence[Json]) -> list[Plan]:
-    """Of every gate and database. Only where there is neither, of everything else."""
+    """A plan for each gate and each ungated database. If there are none, one for every object."""
     for each in objects:
         for path in ("apiVersion", "kind", "metadata.name"):
             if not (isinstance(at(each, path), str) and at(each, path)):
@@ -74,7 +88,7 @@ async def _of_bare(obj: Json, objects: Sequence[Json]) -> Plan:
         neighbours = [each for each in objects if _share_namespace(obj, each)]
         replicas = replicas_of(obj, neighbours)
         pools = [pool_of(each) for each in replicas]
-        findings = placement_notices({f"{obj['kind']}/{name_of(obj)}": replicas})
+        findings = placement_findings({f"{obj['kind']}/{name_of(obj)}": replicas})
         body = {key: value for key, value in obj.items() if key != "status"}
         return Plan(obj, pools, await _health(Template("it", body), obj), findings)
 
@@ -83,9 +97,9 @@ async def _of_gate(gate: Json, objects: Sequence[Json]) -> Plan:
     with _explained(gate):
         spec = _spec_of(gate)
         template, capacity = database_template(spec), spec.capacity
-        pools = [stated_pool(each) for each in capacity.pools] or _derived(spec, template.body)
-        findings = [*_secret_findings(gate, spec), *notices(spec)]
-        if missing := left_unsaid(spec):
+        pools = [pool_from_spec(each) for each in capacity.pools] or _derived(spec, template.body)
+        findings = [*_secret_findings(gate, spec), *spec_findings(spec)]
+        if missing := missing_fields(spec):
             remedy = f"Set {' and '.join(missing)}"
             return Plan(gate, pools, _no_profile(template.body, remedy), findings)
         live = _databases_of(gate, objects)
@@ -98,7 +112,7 @@ async def _health(template: Template, obj: Json) -> Reading:
 
 
 def _secret_findings(gate: Json, spec: GateSpec) -> list[Finding]:
-    """Only a new gate is held up by them: not one that has begun its work, or that adopts."""
+    """An inline Secret blocks only a new gate, and not one that has started or that adopts."""
     has_begun = any(at(gate, f"status.{each}") for each in ("stages", "steps", "database"))
     held = not (has_begun or spec.database.adopt)
     return [secret_finding(each, held=held) for each in secrets_in(spec)]
@@ -117,7 +131,7 @@ def _spec_of(gate: Json) -> GateSpec:
 
 
 def _unknown(given: object, known: object, path: str) -> Iterator[str]:
-    """The fields that the model has passed over, and that the API server would refuse."""
+    """The paths of fields that the model ignored, and that the API server would reject."""
     if isinstance(given, dict) and isinstance(known, dict):
         for key, value in given.items():
             inner = f"{path}.{key}"
@@ -134,7 +148,7 @@ def _derived(spec: GateSpec, database: Json) -> list[Pool]:
 
 
 def _recorded(gate: Json) -> Reading | None:
-    """What a gate that was read from a cluster last saw of its database."""
+    """The database's health as recorded in the gate's status, if the manifest has a status."""
     if (health := at(gate, "status.database.health")) is None:
         return None
     if number(gate, "status.observedGeneration") < number(gate, "metadata.generation"):
@@ -145,7 +159,7 @@ def _recorded(gate: Json) -> Reading | None:
 
 def _no_profile(obj: Json, remedy: str) -> Reading:
     kind = f"{obj['kind']} ({obj['apiVersion']})"
-    message = f"Seatrial has no profile that tells the pods and health of a {kind}. {remedy}"
+    message = f"Seatrial has no profile for the pods and health of a {kind}. {remedy}"
     return Reading(Health.PROGRESSING, message)
 
 
@@ -179,7 +193,7 @@ def _share_namespace(one: Json, other: Json) -> bool:
 
 @contextmanager
 def _explained(obj: Json) -> Iterator[None]:
-    """No API server has checked these manifests, so a field may hold anything."""
+    """Report a malformed field as Unplannable. No API server has validated these manifests."""
     subject = f"{obj['kind']}/{name_of(obj)}"
     try:
         with unchecked():
@@ -189,7 +203,7 @@ def _explained(obj: Json) -> Iterator[None]:
 
 
 def _pool_json(pool: Pool) -> Json:
-    """In the words of spec.capacity.pools."""
+    """The pool with the field names of spec.capacity.pools, so that users can copy it there."""
     volumes = [
         {"size": format_quantity(each.size)}
         | ({} if each.storage_class is None else {"storageClassName": each.storage_class})

@@ -1,4 +1,8 @@
-"""The informers that gates share, what each keeps of an object, and their indexes. No I/O."""
+"""The list-and-watch queries that GatedDatabaseClusters ("gates") use, and their indexes. No I/O.
+
+Gates that use the same query share one informer. To save memory, each query keeps only the fields
+of an object that the gate reads.
+"""
 
 from collections.abc import Hashable, Iterable
 from functools import partial
@@ -10,10 +14,14 @@ from seatrial.kube.shapes import IDENTITY, pruned
 from seatrial.model.base import OWNER_LABEL, RESERVATION_NAMESPACE, ROLE_LABEL, Json
 
 PLACEHOLDER, RESERVATION, HOLDER, FORECAST = "placeholder", "reservation", "holder", "forecast"
-"""The roles of a gate's own pods."""
+"""The values of the role label on the pods that a gate creates to hold capacity.
+
+The modules `capacity.placeholders` and `capacity.reservations` explain them.
+"""
 
 
 def _whole(*keys: str) -> Json:
+    """A shape for `pruned` that keeps everything under these keys."""
     return dict.fromkeys(keys, ...)
 
 
@@ -53,11 +61,11 @@ _slim_event = partial(
 )
 
 RESERVED_PODS = Query(PODS, RESERVATION_NAMESPACE, OWNER_LABEL, transform=_slim_own_pod)
-"""The only query that is watched as that namespace's runner."""
+"""All gates' pods in the namespace for reservations, watched as that namespace's runner."""
 
 
 def own_pods(namespace: str) -> Query:
-    """Placeholders, and any holder that a stored status from before reservations stands for."""
+    """Gates' placeholders in the namespace, and any holders that an older release left there."""
     roles = f"{ROLE_LABEL} in ({PLACEHOLDER},{HOLDER})"
     return Query(PODS, namespace, roles, transform=_slim_own_pod)
 

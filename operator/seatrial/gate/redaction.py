@@ -1,4 +1,8 @@
-"""Keeping a template's values, which may be secrets, out of messages that quote other programs."""
+"""Removes a manifest's values from other programs' messages before they go into a status.
+
+Errors from the API server or from a database's operator often quote the manifest, whose values may
+be passwords. Anyone who can read the status would see them.
+"""
 
 import json
 import re
@@ -10,15 +14,16 @@ from seatrial.model.base import Json
 HIDDEN = "…"
 
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
-# How validation shows a rejected value: quoted, as a number, or as a dump of a whole structure.
+# Matches the rejected value in a validation error, whether it is quoted or bare.
 _REJECTED = re.compile(
     rf"((?:Invalid|Unsupported|Duplicate) value: )(?:{_QUOTED}|[^\s{{\[:]+(?=:|$))"
 )
 _WORD = re.compile(r"[^\s\"'=:;,@/(){}\[\]]+")
-_TELLING_LENGTH = 4
+_MIN_SECRET_LENGTH = 4
 _LONGEST_MESSAGE = 8192
-# The words that messages are made of, which a script or a label often has too. They are hidden only
-# in quotes: in a sentence, a reader could fill the gap and would so learn more than from the word.
+# Words that are common in messages, and that a manifest's scripts or labels often contain too. They
+# are hidden only inside quotes. In a sentence a reader could guess the hidden word, and would learn
+# from the gap that the manifest contains it.
 _ORDINARY = frozenset(
     """
     a about after again all already also an and any are as at available backup be because been
@@ -36,7 +41,7 @@ _ORDINARY = frozenset(
 
 
 def redacted(message: str, manifest: Json) -> str:
-    """The message, less every value of the manifest but those that say which object it is."""
+    """The message without the manifest's values, except those that identify the object."""
     identity = [manifest.get("apiVersion"), manifest.get("kind")]
     identity += [dig(manifest, "metadata", each) for each in ("name", "namespace")]
     values = {each for each in _values(manifest) if each and each not in identity}
@@ -58,14 +63,17 @@ def redacted(message: str, manifest: Json) -> str:
     message = re.sub(_QUOTED, quoted, message)
     # A program may quote one word of a longer value, such as the password in an address.
     words = {
-        word for each in values for word in _WORD.findall(each) if len(word) >= _TELLING_LENGTH
+        word for each in values for word in _WORD.findall(each) if len(word) >= _MIN_SECRET_LENGTH
     }
     words = {each for each in words if each not in identity and each.lower() not in _ORDINARY}
     return _WORD.sub(lambda word: HIDDEN if word[0].rstrip(".") in words else word[0], message)
 
 
 def _head(message: str, values: set[str]) -> str:
-    """Cut first, since a refusal can quote thousands of values, and never within one of them."""
+    """Truncate the message, since an error can quote thousands of values.
+
+    The cut never falls inside a value, whose first half would no longer be recognized.
+    """
     end = _LONGEST_MESSAGE
     across = (
         message.find(each, max(end - len(each) + 1, 0), end + len(each) - 1) for each in values
@@ -74,8 +82,11 @@ def _head(message: str, values: set[str]) -> str:
 
 
 def _occurrence(value: str) -> str:
-    """A value that could be part of a word or a field's path counts only standing alone."""
-    if value.isalpha() or len(value) < _TELLING_LENGTH:
+    """A regular expression for the value.
+
+    A value that could be part of a longer word or of a field path matches only on its own.
+    """
+    if value.isalpha() or len(value) < _MIN_SECRET_LENGTH:
         return rf"(?<![\w.\[]){re.escape(value)}(?!\w)"
     return re.escape(value)
 
@@ -86,5 +97,5 @@ def _values(node: object) -> Iterator[str]:
             yield from _values(each)
     elif isinstance(node, str):
         yield node
-    elif not isinstance(node, bool | None) and len(str(node)) >= _TELLING_LENGTH:
+    elif not isinstance(node, bool | None) and len(str(node)) >= _MIN_SECRET_LENGTH:
         yield str(node)

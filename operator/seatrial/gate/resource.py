@@ -1,11 +1,11 @@
-"""One generation of a gate: who it is, and what follows from its spec alone. No I/O."""
+"""One generation of a GatedDatabaseCluster ("gate"), with values derived from its spec. No I/O."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from seatrial.gate.capacity.claims import OwnClaims
-from seatrial.gate.notices import notices, secrets_in
 from seatrial.gate.redaction import redacted
+from seatrial.gate.spec_findings import secrets_in, spec_findings
 from seatrial.gate.templates import (
     Template,
     companion_templates,
@@ -29,14 +29,14 @@ class Gate:
     created: float
     generation: int
     prefix: str
-    """What the names of its own pods begin with."""
+    """The prefix of the names of the helper pods that the gate creates."""
     image: str
     """The image of those pods."""
     trigger: str | None = None
-    """The value of its rerun annotation."""
+    """The value of the annotation seatrial.dev/rerun."""
     deleting: bool = False
     orphaning: bool = False
-    """Whether it has the finalizer of `--cascade=orphan`, which is soon removed again."""
+    """Whether the gate has the short-lived finalizer that `--cascade=orphan` adds."""
 
     @cached_property
     def database(self) -> Template:
@@ -48,7 +48,7 @@ class Gate:
 
     @cached_property
     def steps(self) -> dict[tuple[StepStage, str], Template]:
-        """By stage and name."""
+        """The steps' manifests, by stage and step name."""
         return {
             (stage, each.name): step_template(stage, each)
             for stage in StepStage
@@ -57,7 +57,7 @@ class Gate:
 
     @cached_property
     def revisions(self) -> dict[tuple[StepStage, str], str]:
-        """See `StepRecord.revision`."""
+        """A hash of each step. An edit that changes it retries the step, if that has failed."""
         revisions = {}
         for stage in StepStage:
             for step in self.spec.steps(stage):
@@ -79,21 +79,21 @@ class Gate:
         return OwnClaims.of(self.spec)
 
     @cached_property
-    def notices(self) -> list[Finding]:
-        return notices(self.spec)
+    def spec_findings(self) -> list[Finding]:
+        return spec_findings(self.spec)
 
     @property
     def rerun_hint(self) -> str:
         return rerun_hint(GATED_DATABASE_CLUSTER.short_name, self.namespace, self.name)
 
     def owns(self, obj: Json, record: ObjectRecord | None = None) -> bool:
-        """A recorded UID decides. Where only the intent was recorded, the owner's label does."""
+        """Whether the object is this gate's: by its recorded UID, or else by its owner label."""
         if record and record.uid:
             return uid_of(obj) == record.uid
         return label_of(obj, OWNER_LABEL) == self.uid
 
     def redact(self, words: str) -> str:
-        """Another program's words, less the values of every manifest."""
+        """Remove the values of all the gate's manifests from another program's message."""
         for template in self.templates:
             words = redacted(words, template.body)
         return words

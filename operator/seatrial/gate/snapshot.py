@@ -1,8 +1,8 @@
-"""What `reconcile` is given, and what it gives back. No I/O.
+"""The input and the output of a GatedDatabaseCluster's ("gate's") `reconcile`. No I/O.
 
-A reconcile reads whatever it needs from its snapshot. If the snapshot lacks something, the read
-raises `Unanswered`; the controller then fetches it and calls `reconcile` again from the start. The
-reads of the last complete reconcile are exactly what the gate watches and what wakes it.
+A reconcile reads everything through its `Snapshot`, and returns a `Decision`. If the snapshot lacks
+something, the read raises `CacheMiss`. The controller then fetches it and calls `reconcile` again
+from the start. The gate watches, and is woken by, exactly what its last complete reconcile read.
 """
 
 import math
@@ -10,8 +10,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from seatrial.gate.capacity.board import Entry, Posts, Seat
 from seatrial.gate.capacity.pools import Amounts
+from seatrial.gate.capacity.registry import Allocation, GateEntry, TopicKey
 from seatrial.gate.resource import Gate
 from seatrial.kube.client import Query
 from seatrial.kube.index import KeysOf
@@ -24,45 +24,48 @@ T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 
-class Question(Protocol[T_co]):
-    """A read that is made once. Its answer is kept for as long as every reconcile asks for it."""
+class Lookup(Protocol[T_co]):
+    """A one-off read. Its result stays cached for as long as every reconcile requests it."""
 
     def __hash__(self) -> int: ...
 
-    async def answer(self, api: Any) -> T_co: ...
+    async def fetch(self, api: Any) -> T_co: ...
 
 
 class Action(Protocol):
-    """A write. The actions of one decision are independent, and run side by side."""
+    """A write. The actions of one decision are independent, and run concurrently."""
 
     @property
     def key(self) -> Hashable:
-        """The same for actions that repeat each other."""
+        """Equal for actions that are repeats of each other, which then share a backoff."""
 
     async def run(self, api: Any) -> Json | None: ...
 
 
 @dataclass(frozen=True)
 class Watch:
-    """Objects from a shared informer: all of them, or those that an index files under a key."""
+    """A request for objects from a shared informer: all of them, or those under an index key."""
 
     source: Query | Resource
-    """A query is watched as the runner, and a whole kind as the operator."""
+    """A Query is watched as the namespace's ServiceAccount, and a Resource as the operator."""
     index: KeysOf | None = None
     key: Hashable = None
 
 
 @dataclass(frozen=True)
-class Seen:
+class WatchResult:
     objects: Sequence[Json] = ()
-    """With the gate's own writes, even if the informer has yet to report them."""
-    gone: Json | None = None
-    """For a watch of one name, the last state of the object that was deleted last."""
+    """The objects, including the gate's own writes that the informer has not reported yet."""
+    last_deleted: Json | None = None
+    """For a watch of one name, the final state of the most recently deleted object."""
 
 
 @dataclass(frozen=True)
-class CaughtUp:
-    """Whether the gate's informers have every change up to a moment. Raises Unavailable if not."""
+class InformersSynced:
+    """A check that the informers have seen every change up to a moment.
+
+    Raises Unavailable if not.
+    """
 
     moment: float
     only: Query | None = None
@@ -70,57 +73,64 @@ class CaughtUp:
 
 @dataclass(frozen=True)
 class Attempt:
-    """What has become of an action that was run lately."""
+    """How often an action has run recently, and its last error."""
 
     count: int
     not_before: float
-    """When it may be run again."""
+    """When its backoff ends."""
     error: Exception | None = None
 
 
 @dataclass
-class Memory:
-    """What one reconcile leaves for the next. It only paces the gate, so a restart may lose it."""
+class LocalState:
+    """State that one reconcile passes to the next in memory.
+
+    It only affects timing, so it is safe to lose in a restart.
+    """
 
     started: float = 0
+    """When this gate's control loop started."""
     short_since: float | None = None
-    """Since when a quota has been too small."""
-    quota_epoch: Hashable = None
-    """The quotas' versions when the dry runs were last repeated."""
+    """Since when a ResourceQuota has been too small for the database."""
+    quota_versions: Hashable = None
+    """The ResourceQuotas' versions when the dry runs were last repeated."""
     avoiding: bool = False
-    """Whether a placeholder has had to leave a node."""
+    """Whether a placeholder pod had to leave an unsuitable node, so new ones avoid such nodes."""
     unreserved: frozenset[str] = frozenset()
-    """The reservations and holders that it goes without."""
-    spent_holder: str | None = None
-    """The holder that is deleted once the reservations have run out of patience."""
+    """The names of reservation and holder pods that were refused. The gate opens without them."""
+    deleted_holder: str | None = None
+    """The holder pod that is deleted to make the scheduler retry other gates' placeholders."""
     is_reserving: bool = False
-    admitted: Sequence[Seat] = ()
-    """The room that it is reserving or has opened on, with the pools as admission sized them."""
-    bid_since: float | None = None
-    turn_since: float | None = None
+    admitted: Sequence[Allocation] = ()
+    """The capacity that the gate is reserving or has reserved, with pod sizes from the dry runs."""
+    lock_requested_at: float | None = None
+    """When the gate asked for the preemption lock: see `capacity.contention`."""
+    lock_acquired_at: float | None = None
+    """When the gate got that lock."""
     refused_since: float | None = None
-    failed_turns: int = 0
-    next_bid: float = 0
-    most_room: Amounts = field(default_factory=dict)
-    """The most that it and its rivals have held together during this wait."""
+    """Since when the scheduler has refused a placeholder although it may preempt."""
+    failed_preemptions: int = 0
+    next_preemption_at: float = 0
+    most_capacity: Amounts = field(default_factory=dict)
+    """The most capacity that this gate and its competitors have held together during this wait."""
     gone_since: float | None = None
-    """Since when the database and its companions have been gone, in a teardown."""
+    """During a teardown, since when the database and its companion objects have been gone."""
 
-    def after_wait(self) -> "Memory":
-        """Only these fields outlast a wait for room."""
-        return Memory(
+    def after_wait(self) -> "LocalState":
+        """A copy with only the fields that still matter once the wait for capacity has ended."""
+        return LocalState(
             started=self.started,
-            quota_epoch=self.quota_epoch,
-            spent_holder=self.spent_holder,
+            quota_versions=self.quota_versions,
+            deleted_holder=self.deleted_holder,
             admitted=self.admitted,
             gone_since=self.gone_since,
         )
 
 
-class Unanswered(Exception):
-    """The snapshot does not have that yet."""
+class CacheMiss(Exception):
+    """The snapshot does not have the requested value yet."""
 
-    def __init__(self, wanted: Watch | CaughtUp | Question[Any]) -> None:
+    def __init__(self, wanted: Watch | InformersSynced | Lookup[Any]) -> None:
         self.wanted = wanted
 
 
@@ -129,47 +139,47 @@ class Snapshot:
     gate: Gate
     status: GateStatus
     read: Callable[[Any], Any]
-    """Gives what a Watch, Question, CaughtUp or Posts stands for, or raises what it raised."""
-    memory: Memory = field(default_factory=Memory)
+    """Returns the value for a Watch, Lookup, InformersSynced or TopicKey, or raises its error."""
+    local_state: LocalState = field(default_factory=LocalState)
     outcomes: Mapping[Hashable, Json | Exception | None] = field(default_factory=dict)
-    """Of the last decision's actions, by their keys."""
+    """The reply or error of each action of the previous decision, by the action's key."""
     attempts: Mapping[Hashable, Attempt] = field(default_factory=dict)
 
-    def ask(self, question: Question[T]) -> T:
-        answer: T = self.read(question)
+    def lookup(self, lookup: Lookup[T]) -> T:
+        answer: T = self.read(lookup)
         return answer
 
-    def seen(self, watch: Watch) -> Seen:
-        seen: Seen = self.read(watch)
+    def watch(self, watch: Watch) -> WatchResult:
+        seen: WatchResult = self.read(watch)
         return seen
 
     def objects(
         self, source: Query | Resource, index: KeysOf | None = None, key: Hashable = None
     ) -> Sequence[Json]:
-        return self.seen(Watch(source, index, key)).objects
+        return self.watch(Watch(source, index, key)).objects
 
     def named(self, source: Query | Resource, name: str) -> Json | None:
         return next(iter(self.objects(source, by_name, name)), None)
 
-    def others(self, topic: Hashable) -> Sequence[Entry]:
-        """What other gates have posted on the board."""
-        entries: Sequence[Entry] = self.read(Posts(topic))
+    def others(self, topic: Hashable) -> Sequence[GateEntry]:
+        """Other gates' entries in the capacity registry, on one topic."""
+        entries: Sequence[GateEntry] = self.read(TopicKey(topic))
         return entries
 
 
 @dataclass(frozen=True)
 class Decision:
     status: GateStatus
-    """It is stored before the actions run."""
+    """The new status. The controller stores it before it runs the actions."""
     actions: Sequence[Action] = ()
     requeue_at: float = math.inf
-    entry: Entry | None = None
-    """What other gates are to know of this one."""
-    memory: Memory = field(default_factory=Memory)
-    held_up: bool = False
-    """Whether every question is to be asked again after a while."""
+    entry: GateEntry | None = None
+    """What the gate publishes to other gates in the capacity registry."""
+    local_state: LocalState = field(default_factory=LocalState)
+    is_blocked: bool = False
+    """Whether an error blocks the gate. If so, all lookups are repeated after a backoff."""
     finished: bool = False
-    """Whether a gate that is being deleted may go."""
+    """Whether the gate is being deleted and its finalizer can now be removed."""
 
 
 def by_name(obj: Json) -> list[str]:

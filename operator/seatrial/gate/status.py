@@ -1,4 +1,8 @@
-"""What the facts in a status add up to. The phase is for display: no stage acts on it. No I/O."""
+"""Derives the phase, summary and conditions of a GatedDatabaseCluster ("gate"). No I/O.
+
+They are computed from the records of stages, steps and the database in the status. They are for
+display only: the reconcile acts on the records, and never on the phase.
+"""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -27,7 +31,7 @@ _VERDICTS = {
     GatePhase.FAILED: State.STALLED,
     GatePhase.EXPIRED: State.STALLED,
 }
-_ON_THE_WAY = (StepStage.PROVISION, StepStage.BOOTSTRAP)
+_BEFORE_READY = (StepStage.PROVISION, StepStage.BOOTSTRAP)
 _WAITS = {
     GatePhase.WAITING_FOR_TRIALS: GatePhase.WAITING_FOR_TRIALS,
     GatePhase.PROVISIONING: GatePhase.PROVISIONING,
@@ -60,11 +64,11 @@ def phase_of(gate: Gate, status: GateStatus) -> GatePhase:
 def describe(
     gate: Gate, status: GateStatus, summary: str, findings: list[Finding], at: datetime
 ) -> None:
-    """Bring the part of the status that all kinds share in line with the facts."""
+    """Set the phase, summary, findings, progress and conditions from the status's records."""
     phase = phase_of(gate, status)
     ending = phase in (GatePhase.DELETING, GatePhase.EXPIRED)
-    about_spec = [] if ending else [*not_acted_on(gate, status), *gate.notices]
-    # GitOps tools show the summary, and no finding.
+    about_spec = [] if ending else [*not_acted_on(gate, status), *gate.spec_findings]
+    # GitOps tools show only the summary, so mention an ignored edit there too.
     summary = " ".join(
         [summary, *[it.message for it in about_spec if it.code == GateCode.STEP_CHANGED][:1]]
     )
@@ -92,7 +96,10 @@ def blocked_phase(phase: str) -> str:
 
 
 def facts_of(status: GateStatus) -> object:
-    """All but what only shows progress. A change of these is stored before the gate goes on."""
+    """The status without the parts that only show progress.
+
+    A change in the result must be stored before the gate runs any action.
+    """
     shown = {"summary", "conditions", "findings", "omitted_findings", "progress", "capacity"}
     facts = {name: value for name, value in status if name not in shown}
     if status.database:
@@ -101,24 +108,26 @@ def facts_of(status: GateStatus) -> object:
 
 
 def reopen(gate: Gate, status: GateStatus) -> None:
-    """Forget the failures that an edit or the rerun annotation asks to try again."""
+    """Clear the failures that an edit, or a new value of the rerun annotation, should retry."""
     rerun = not status.answers(gate.trigger)
     was_edited = gate.generation != status.observed_generation
     if rerun:
         status.trigger = gate.trigger
         if status.database:
-            status.database.pod_revisions = None  # The pods are taken as they are.
+            status.database.pod_revisions = None  # Accept the current pods as up to date.
     if rerun or was_edited:
         if any(each.failure and each.name != GatePhase.CREATING for each in status.stages):
             status.holds_room, status.capacity = status.may_hold_room or None, None
         status.stages = [each for each in status.stages if not each.failure]
         if (trials := status.stage(GatePhase.WAITING_FOR_TRIALS)) and not status.has_database:
-            trials.finished_at = None  # Their age is judged again.
-    # Not one that has left the spec, or it would run unasked if it came back.
+            trials.finished_at = None  # Check the trials' maxAge again.
+    # Retry only steps that are in the spec. A removed step would otherwise run unexpectedly if it
+    # were added back.
     for key, template in gate.steps.items():
         if (record := status.step(*key)) is None or record.is_done:
             continue
-        if record.revision is None:  # An edit that was seen before there were revisions is not new.
+        # An older release stored no revision. Only a new edit counts as a change.
+        if record.revision is None:
             is_new = was_edited and template.digest != record.resource.digest
             record.revision = "" if is_new else gate.revisions[key]
         if record.failure and rerun:
@@ -127,7 +136,7 @@ def reopen(gate: Gate, status: GateStatus) -> None:
 
 
 def _forget_secrets(gate: Gate, status: GateStatus) -> None:
-    """A Secret's values could be guessed from its digests, after they have left the spec."""
+    """Erase the hashes of Secrets that have left the spec, since they allow guessing the values."""
 
     def is_former_secret(record: ObjectRecord) -> bool:
         return record.is_secret and all(record.digest != each.digest for each in gate.templates)
@@ -142,7 +151,7 @@ def _forget_secrets(gate: Gate, status: GateStatus) -> None:
 
 
 def edited(gate: Gate, status: GateStatus) -> list[Template]:
-    """The companions and the database, in that order, as far as they are yet to be applied."""
+    """The templates that still have to be applied: first the companions, and then the database."""
     records = [(each, status.companion(each.record)) for each in gate.companions]
     return [
         template
@@ -155,13 +164,13 @@ def takes_edit(record: StepRecord, template: Template) -> bool:
     """Whether the step has been edited, in a way that can be applied to its object."""
     made = record.resource
     is_edited = made.digest != template.digest and made.uid is not None
-    if not is_edited or template.runs_once or record.stage not in _ON_THE_WAY:
+    if not is_edited or template.runs_once or record.stage not in _BEFORE_READY:
         return False
     return (made.identity, made.namespace) == (template.record.identity, template.record.namespace)
 
 
 def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
-    """What the spec asks for in vain."""
+    """Warnings about the parts of the spec that the gate is not acting on."""
     for stage in StepStage:
         for step in gate.spec.steps(stage):
             record = status.step(stage, step.name)
@@ -173,8 +182,8 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
                 yield _step_changed(gate, template, record)
     running = (each for each in status.steps if each.is_running)
     if (busy := next(running, None)) and status.has_database and edited(gate, status):
-        message = f"The edit needs room or is refused, and is taken up after the step {busy.name}."
-        yield warning(GateCode.EDIT_WAITING, "spec.database", message, "Let the step end.")
+        message = f'The edit needs capacity or is refused, so it waits for step "{busy.name}".'
+        yield warning(GateCode.EDIT_WAITING, "spec.database", message, "Wait for the step to end.")
     spec = gate.spec
     unused = {
         "beforeDelete": spec.before_delete,
@@ -190,22 +199,22 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
     for former in status.companions:
         if former.uid and former.identity not in current:
             subject = former.subject
-            message = f"{subject} has left the companions. An edit deletes nothing, so it stays."
+            message = f"{subject} is no longer a companion. Edits never delete, so it still exists."
             remedy = "Delete it once it holds nothing that you need."
             yield warning(GateCode.COMPANION_LEFT, subject, message, remedy)
 
 
 def _step_changed(gate: Gate, template: Template, record: StepRecord) -> Finding:
     made = record.resource
-    if template.runs_once or record.stage not in _ON_THE_WAY:
+    if template.runs_once or record.stage not in _BEFORE_READY:
         why = f"its {made.kind} runs only once"
     elif made.uid is None:
         why = "the step was skipped" if record.is_done else "its object is not there"
     elif not takes_edit(record, template):
-        why = f"it names another object than {made.subject}"
+        why = f"it names a different object than {made.subject}"
     else:
         why = "the step has failed" if record.failure else f"{made.subject} is no longer there"
-    message = f"The edit of the step {record.name} was not applied, since {why}."
+    message = f'The edit of step "{record.name}" was not applied, since {why}.'
     remedy = (
         f"To run the edited step, {gate.rerun_hint}."
         if record.failure
@@ -215,9 +224,9 @@ def _step_changed(gate: Gate, template: Template, record: StepRecord) -> Finding
 
 
 def _steps(gate: Gate, status: GateStatus) -> list[StepRecord | None]:
-    """Those on the way to Ready."""
+    """The record of each step that must finish before Ready, or None if it has not started."""
     return [
-        status.step(stage, each.name) for stage in _ON_THE_WAY for each in gate.spec.steps(stage)
+        status.step(stage, each.name) for stage in _BEFORE_READY for each in gate.spec.steps(stage)
     ]
 
 

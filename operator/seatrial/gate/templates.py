@@ -1,12 +1,16 @@
-"""The manifests in a gate's spec, in one form."""
+"""A common form for the manifests in the spec of a GatedDatabaseCluster ("gate").
+
+A gate has one manifest for the database, one for each companion object that is applied with the
+database, and one for each step.
+"""
 
 import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
 
+from seatrial.gate.managed_fields import field_digests
 from seatrial.gate.profiles.catalog import runs_once
-from seatrial.gate.removal import field_digests
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import ObjectRecord, StepRecord
@@ -15,13 +19,15 @@ from seatrial.model.gate_spec import GateSpec, Manifest, Step, StepStage, Worklo
 
 @dataclass(frozen=True)
 class Template:
+    """A manifest, with the CEL expressions that tell whether its object is ready or has failed."""
+
     field: str
-    """Where in the spec it is."""
+    """The manifest's path in the spec, for messages."""
     body: Json
     ready_when: str | None = None
     failed_when: str | None = None
     stated_once: bool | None = None
-    """A step's `runsOnce`."""
+    """The step's `runsOnce`, if the spec sets it."""
 
     def __str__(self) -> str:
         return f"{self.body['kind']}/{name_of(self.body)}"
@@ -79,7 +85,10 @@ def all_templates(spec: GateSpec) -> list[Template]:
 
 
 def former_template(record: StepRecord, obj: Json) -> Template:
-    """Of a step that has left the spec. Its object has the values that are to be redacted."""
+    """Rebuild the template of a step that was removed from the spec, from its live object.
+
+    The object supplies the values that must be redacted from messages.
+    """
     header = {"apiVersion": record.resource.api_version, "kind": record.resource.kind}
     body = {key: value for key, value in (obj | header).items() if key != "status"}
     rules = record.judged_by or Workload()
@@ -87,9 +96,12 @@ def former_template(record: StepRecord, obj: Json) -> Template:
 
 
 def _body_of(manifest: Manifest) -> Json:
-    """Its bulk is shared with the spec, so it must never be changed in place."""
+    """The manifest as JSON.
+
+    It shares its parts with the spec to save memory, so never mutate it.
+    """
     body, extra = manifest.to_json(), manifest.model_extra or {}
-    # YAML has values, such as dates, that are something else in JSON.
+    # Share only the values that conversion left equal. A YAML date, say, has become a string.
     return body | {key: extra[key] for key in extra.keys() & body.keys() if extra[key] == body[key]}
 
 

@@ -1,4 +1,9 @@
-"""GatedDatabaseCluster, and the facts that it keeps in its status."""
+"""The GatedDatabaseCluster resource ("the gate") and its status.
+
+A gate creates a database only once the cluster has capacity for all its pods, and then runs setup
+steps. The status holds everything that the operator needs to resume after a restart. The docstring
+under each field becomes that field's description in the CRD.
+"""
 
 from datetime import datetime
 from enum import StrEnum
@@ -12,8 +17,9 @@ from seatrial.model.kind import Kind
 from seatrial.model.status import Finding, Status, Text
 
 GROWING = "Growing"
-"""The stage in which an edit waits for room. The other stages are named for their phases."""
+"""The stage in which an edit waits for capacity. Every other stage is named after its phase."""
 MAX_AHEAD = 20
+"""`CapacityStatus.ahead` stops counting here, so a long queue causes few status writes."""
 
 
 class GatePhase(StrEnum):
@@ -57,39 +63,45 @@ class StepState(StrEnum):
 
 
 class Span(Model):
-    """Work that has begun."""
+    """A stage or a step that has started."""
 
     name: str
-    """The stage's phase, Growing while an edit waits for room, or the step's name."""
+    """The name of the step or stage.
+
+    A stage is named after its phase, or is Growing while an edit waits for capacity.
+    """
     started_at: datetime
-    """When it began. Its timeout counts from here."""
+    """When it started. Its timeout is counted from this time."""
     finished_at: datetime | None = None
     """When it succeeded."""
     failure: Finding | None = None
-    """Why the gate gave it up."""
+    """The error with which it failed or timed out."""
 
 
 class ObjectRecord(Model):
-    """An object that the gate has created, or is about to."""
+    """An object that the gate has created, or is about to create."""
 
     api_version: str
-    """Its API group and version."""
+    """The object's API group and version."""
     kind: str
-    """Its kind."""
+    """The object's kind."""
     name: str
-    """Its name."""
+    """The object's name."""
     namespace: str | None = None
-    """Its namespace, if its manifest names one."""
+    """The object's namespace, if its manifest sets one."""
     digest: str
-    """A digest of the manifest from which it was made, by which an edit is noticed."""
+    """A hash of the manifest that was last applied. The gate compares it to detect an edit."""
     uid: str | None = None
-    """Its UID. Absent while only the intent to create it is recorded."""
+    """The object's UID. It is absent until the gate knows that the object was created."""
     fields: str | None = None
-    """Digests of the paths in its manifest, by which an edit removes the fields that it drops."""
+    """Hashes of the field paths in the manifest that was last applied.
+
+    The gate uses them to remove from the object any field that an edit removes from the manifest.
+    """
 
     @property
     def subject(self) -> str:
-        """How messages name it."""
+        """The object as messages name it: Kind/name."""
         return f"{self.kind}/{self.name}"
 
     @property
@@ -98,7 +110,7 @@ class ObjectRecord(Model):
 
     @property
     def identity(self) -> tuple[str, str, str]:
-        """What stays the same in every version of its API."""
+        """The group, kind and name, which are the same in every version of the object's API."""
         return *self.group_kind, self.name
 
     @property
@@ -108,60 +120,80 @@ class ObjectRecord(Model):
 
 class CompanionRecord(ObjectRecord):
     content: str | None = None
-    """A digest of the object as it was applied, by which another's change is noticed."""
+    """A hash of the object as it was applied. The gate uses it to detect changes made by others."""
 
 
 class DatabaseRecord(ObjectRecord):
     adopted: bool | None = None
-    """True if it, or its data, was there before the gate."""
+    """True if the database, or its data, existed before the gate did."""
     pods: dict[str, int] = Field(default_factory=dict)
-    """The size of each pool when the template was last applied."""
+    """The number of pods in each pool when the template was last applied."""
     handed_over_at: datetime | None = None
-    """When room was freed for pods that have not all come yet. Until then their nodes are held."""
+    """When the gate freed the reserved capacity for the database's pods.
+
+    It is set until all those pods are scheduled, and meanwhile the gate keeps autoscalers from
+    removing their nodes.
+    """
     admitted_generation: int | None = None
-    """The generation for which room has been reserved, until its template has been written."""
+    """The gate's generation for which capacity is reserved.
+
+    It is cleared once the template of that generation has been applied.
+    """
     stated_pools: str | None = None
-    """A digest of spec.capacity.pools when the template was last applied, less their counts."""
+    """A hash of spec.capacity.pools, without the counts, when the template was last applied."""
     claims: list[str] | None = None
-    """The UIDs of the claims that deleteClaims may delete."""
+    """The UIDs of the PersistentVolumeClaims that spec.deleteClaims may delete."""
     health: Health = Health.UNKNOWN
-    """Its health when last seen."""
+    """The database's health when the gate last checked it."""
     message: Text | None = None
-    """The evidence for that."""
+    """Why the gate judged the database to have that health."""
     stopped: bool | None = None
-    """True while it is stopped on purpose, as by hibernation."""
+    """True while the database is stopped on purpose, for example by hibernation."""
     paused: bool | None = None
-    """True while its operator has been told to leave it alone."""
+    """True while the database's operator has been told not to reconcile it."""
     ready_spec: str | None = None
-    """A digest of its spec when it was last ready, by which an update is noticed."""
+    """A hash of the database's spec when it was last ready.
+
+    The gate uses it to detect an update.
+    """
     changed_at: datetime | None = None
-    """Since when, after an edit, it has had a healthy status that does not say of which spec."""
+    """When the database first reported itself healthy after an edit.
+
+    It is set only if its status has no observedGeneration, in which case it must stay healthy for
+    10 seconds.
+    """
     pod_revisions: dict[str, str] | None = None
-    """By the beginning of each pod's UID, a digest of what it was made from, such as its size and
-    image. An edit of that is done once the database's operator has replaced the pod."""
+    """For each pod, by the start of its UID, a hash of the settings it was created with, such as
+    its resources and image. An edit of those is complete once the pod has been replaced.
+    """
     updating_since: datetime | None = None
-    """When an update ended its readiness. The database's timeout counts from here."""
+    """When an update made the database unready. spec.database.timeout is counted from this time."""
     retrying_since: datetime | None = None
-    """Since when its operator has reported an error that it retries, with all its pods Ready."""
+    """Since when the database's operator has been retrying an error while all pods are Ready."""
 
 
 class StepRecord(Span):
     stage: StepStage
-    """The list that it is, or was, in."""
+    """The list in the spec that the step is in, or was in before it was removed."""
     state: StepState
-    """Where the step stands."""
+    """The step's state."""
     resource: ObjectRecord
-    """The step's object."""
+    """The object that the step creates."""
     judged_by: Workload | None = None
-    """Its expressions until it ends, which are needed if it leaves the spec before that."""
+    """The step's readyWhen and failedWhen, kept while it runs in case it is removed from the spec.
+    """
     watch_from: str | None = None
-    """Until it ends, a resource version from before its object, to read what the gate missed."""
+    """A resource version from before the step's object was created, kept while the step runs.
+
+    The gate watches from it to replay any changes that it missed.
+    """
     revision: str | None = None
-    """A digest of the step as it was last tried. An edit that changes it retries a failed step."""
+    """A hash of the step as it was last tried. A failed step is retried when an edit changes it."""
     exit_code: int | None = None
-    """What a container of its Job or Pod last failed with."""
+    """The last non-zero exit code of a container in the step's Job or Pod."""
 
     def close(self, state: StepState, failure: Finding | None = None) -> None:
+        """Set the step's outcome, and drop the fields that are no longer needed."""
         self.state, self.failure = state, failure
         if not self.is_open:
             self.judged_by = self.watch_from = None
@@ -169,11 +201,12 @@ class StepRecord(Span):
             self.revision = self.exit_code = None
 
     def retry(self) -> None:
+        """After a timeout, wait for the same object again. After other failures, replace it."""
         self.state = StepState.RESUMING if self.timed_out else StepState.RETRYING
         self.failure = None
 
     def reopen(self, at: datetime) -> None:
-        """For an edit of a step that is done. It keeps the time at which it succeeded."""
+        """Mark a finished step as running, to apply an edit. It keeps its `finished_at`."""
         self.state, self.started_at, self.finished_at = (
             StepState.RUNNING,
             at,
@@ -182,12 +215,12 @@ class StepRecord(Span):
 
     @property
     def has_succeeded(self) -> bool:
-        """Whether it ever has. Its object may then hold data, so no retry deletes that."""
+        """Whether the step ever succeeded. If so its object may hold data, so retries keep it."""
         return self.finished_at is not None
 
     @property
     def is_running(self) -> bool:
-        """Whether it is at its work, and not only taking up an edit."""
+        """Whether the step is doing its work, as opposed to applying an edit after it succeeded."""
         return self.state is StepState.RUNNING and not self.has_succeeded
 
     @property
@@ -200,7 +233,7 @@ class StepRecord(Span):
 
     @property
     def is_open(self) -> bool:
-        """Whether its object may still be at work."""
+        """Whether the step's object may still be running, as it may be after a timeout."""
         return self.timed_out or self.state in (StepState.RUNNING, StepState.RESUMING)
 
 
@@ -208,62 +241,74 @@ class PoolStatus(Model):
     name: str
     """The pool's name."""
     wanted: int
-    """Its pods."""
+    """How many of the pool's pods need capacity."""
     placed: int
-    """Its placeholders that have a usable node."""
+    """How many of the placeholders for those pods are scheduled on a usable node."""
     reason: Text | None = None
-    """Why the others have none, in the scheduler's words where it has spoken."""
+    """Why the other placeholders are not. It is the scheduler's message, if there is one."""
     size: Text | None = None
-    """What one pod requests beside the largest node that it may use, if nodes have too little."""
+    """One pod's requests compared with the largest eligible node, if nodes lack resources."""
     avoided: Text | None = None
-    """Why the placeholders avoid a node that the scheduler would give them."""
+    """Why the gate keeps the placeholders off a node that the scheduler would choose."""
     autoscaler: Text | None = None
-    """What cluster-autoscaler or Karpenter last said about them."""
+    """The latest Event from cluster-autoscaler or Karpenter about the placeholders."""
 
 
 class NodeCountStatus(Model):
     wanted: int
-    """The entry's minReady."""
+    """How many nodes are required: the minReady of the entry in spec.capacity.nodes."""
     ready: int
-    """The nodes that count."""
+    """How many nodes match the selector and can run the database's pods."""
     reason: Text | None = None
-    """Why other nodes that match the selector do not."""
+    """Why the other nodes that match the selector cannot be used."""
 
 
 class CapacityStatus(Model):
     pools: list[PoolStatus] = Field(default_factory=list)
-    """One entry for each pool."""
+    """The progress of each pool's placeholders."""
     nodes: list[NodeCountStatus] = Field(default_factory=list)
-    """One entry for each of spec.capacity.nodes."""
+    """The node count for each entry of spec.capacity.nodes."""
     obstacle: Text | None = None
-    """What rules the database out on any node, such as a quota."""
+    """A problem that blocks the database on every node, such as a ResourceQuota that is too small.
+    """
     ahead: int | None = None
-    """How many other gates hold room or quota that this one waits for, counted up to 20."""
+    """How many other gates hold capacity or quota that this gate waits for. It stops at 20."""
     behind_since: datetime | None = None
-    """Since when it has waited for those gates. That time does not count against its timeout."""
+    """Since when the gate has waited for those gates.
+
+    This time does not count toward its timeout.
+    """
     seconds_behind: int | None = None
-    """How long it waited for other gates before that."""
+    """How many seconds the gate waited for other gates in earlier periods of this wait."""
 
 
 class GateStatus(Status):
     trigger: str | None = None
-    """The last value of the seatrial.dev/rerun annotation that was acted on."""
+    """The last value of the seatrial.dev/rerun annotation that the gate acted on."""
     stages: list[Span] = Field(default_factory=list)
-    """The stages that have begun, in order."""
+    """The stages that have started, in order."""
     capacity: CapacityStatus | None = None
-    """The room for the database, as it is now or as it was when the wait ended."""
+    """The capacity found for the database: now, or when the gate stopped waiting for it."""
     database: DatabaseRecord | None = None
     """The database and its health."""
     companions: list[CompanionRecord] = Field(default_factory=list)
-    """Its companions, including those since removed from the spec."""
+    """The companion objects, including those that have since been removed from the spec."""
     steps: list[StepRecord] = Field(default_factory=list)
-    """The steps that have begun, including those since removed from the spec."""
+    """The steps that have started, including those that have since been removed from the spec."""
     holds_room: bool | None = None
-    """True while it may have placeholders, reservations or holders."""
+    """True while the gate may have pods that hold capacity: placeholders, reservations or holders.
+    """
     witness: str | None = None
-    """The Lease that it owns, by which it notices a deletion with --cascade=orphan."""
+    """The name of an empty Lease that the gate owns.
+
+    If the Lease loses its owner reference, the gate knows that it was deleted with
+    --cascade=orphan.
+    """
     orphaned: bool | None = None
-    """True once it has noticed such a deletion, which keeps the database."""
+    """True once the gate has detected a deletion with --cascade=orphan.
+
+    The database is then kept.
+    """
 
     def answers(self, trigger: str | None) -> bool:
         return trigger is None or self.trigger == trigger
@@ -292,13 +337,16 @@ class GateStatus(Status):
 
     @property
     def records(self) -> list[ObjectRecord]:
-        """Of all that the gate has created, or is about to."""
+        """The records of all objects that the gate has created, or is about to create."""
         database = [self.database] if self.database else []
         return [*database, *self.companions, *(each.resource for each in self.steps)]
 
     @property
     def may_hold_room(self) -> bool:
-        """Whether it may have pods of its own. A stored status need not have `holds_room`."""
+        """Whether the gate may have pods that hold capacity.
+
+        A status stored by an older release has no `holds_room`, so the stages are checked too.
+        """
         handing_over = self.database is not None and self.database.handed_over_at is not None
         return (
             bool(self.holds_room)
@@ -319,7 +367,11 @@ class GateStatus(Status):
 
 
 def _fixed_once_created(in_template: str, in_status: str, message: str, part: str = "") -> Rule:
-    """The status is the second choice, so that an edit which raced the creation can be undone."""
+    """A CEL rule that forbids changing a part of the template once the database exists.
+
+    The value recorded in the status is allowed too. That lets a user undo an edit which was
+    accepted just before the database's creation was recorded.
+    """
     new, old = (f"{each}.spec.database.template{in_template}" for each in ("self", "oldSelf"))
     return Rule(
         "!has(oldSelf.status) || !has(oldSelf.status.database) || !has(oldSelf.status.database.uid)"

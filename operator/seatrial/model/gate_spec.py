@@ -1,4 +1,8 @@
-"""The spec of a GatedDatabaseCluster."""
+"""The spec of a GatedDatabaseCluster ("the gate").
+
+A gate creates a database only once the cluster has capacity for all its pods, and runs steps before
+and after that. The docstring under each field becomes that field's description in the CRD.
+"""
 
 import json
 from enum import StrEnum
@@ -17,7 +21,7 @@ MAX_STEPS = 32
 MAX_COMPANIONS = 32
 MAX_DEPTH = 100
 MAX_SPEC_KIB = 1280
-"""What etcd stores in one object by default, less the largest status."""
+"""etcd's default size limit for one object, minus the size of the largest status."""
 _NESTING = (dict, list)
 
 Expression = Annotated[str, Field(min_length=1, max_length=2048)]
@@ -31,7 +35,10 @@ class ManifestMetadata(Model):
     name: ObjectName
     """The object's name."""
     namespace: DnsLabel | None = None
-    """By default the gate's own. Only a step may name another, and needs a grant for it."""
+    """The object's namespace, by default the gate's.
+
+    Only a step may set another one, which must be allowed with `seatrial grant --resource-in`.
+    """
 
 
 class Manifest(Model):
@@ -42,52 +49,64 @@ class Manifest(Model):
     ]
     """The object's API group and version."""
     kind: Annotated[str, Field(max_length=63, pattern="^[A-Za-z][-A-Za-z0-9]*$")]
-    """The object's kind. Only a step's may be cluster-scoped, and needs a grant for that."""
+    """The object's kind.
+
+    Only a step may create a cluster-scoped kind, which must be allowed with `seatrial grant
+    --cluster-resource`.
+    """
     metadata: ManifestMetadata
     """The object's metadata, with any labels and annotations."""
 
 
 class Workload(Model):
-    """What the database and every step have in common."""
+    """The expressions that tell whether the database or a step's object is ready or has failed."""
 
     ready_when: Expression | None = None
     """A CEL expression over metadata, spec and status that is true once the object is ready."""
     failed_when: Expression | None = None
-    """A CEL expression that is true when the object has failed. It outranks readyWhen."""
+    """A CEL expression that is true when the object has failed. It is checked before readyWhen."""
 
 
 class Database(Workload):
     template: Manifest
-    """The database's whole manifest. It is created once, when there is room for its pods.
+    """The database's complete manifest. The gate creates it once there is capacity for its pods.
 
-    A later edit is applied, and one that adds pods waits for room for them. Once the database
-    exists, its name, kind and group cannot be changed.
+    Later edits are applied, and an edit that adds pods first waits for capacity. The name, kind and
+    group cannot be changed once the database exists.
     """
     companions: Annotated[list[Manifest], Field(max_length=MAX_COMPANIONS)] = Field(
         default_factory=list
     )
-    """Objects that are created with the database and kept applied, such as KafkaNodePools."""
+    """Other objects that the gate creates with the database and keeps applied, such as
+    KafkaNodePools.
+    """
     adopt: bool = False
-    """Take over a database of this name, or the claims that one left, and skip bootstrap."""
+    """Take over an existing database of this name, or the PersistentVolumeClaims that one left
+    behind, and skip the bootstrap steps.
+    """
     reuse_claims: bool = False
-    """Create the database although claims of its name exist, and run bootstrap on their data."""
+    """Create the database even if PersistentVolumeClaims of an earlier one of this name exist, and
+    run the bootstrap steps on their data.
+    """
     timeout: Timeout = 1800
-    """How long the database may take from being created, or updated, to being ready."""
+    """How long the database may take to become ready after it is created or updated."""
 
 
 class Step(Workload):
     name: DnsLabel
-    """Identifies the step. A step of this name runs at most once."""
+    """The step's name. A step with this name runs at most once."""
     resource: Manifest
-    """The whole manifest of the object that the step creates.
+    """The complete manifest of the object that the step creates.
 
-    A later edit is applied, unless the object is one piece of work, such as a Job or a restore.
+    Later edits are applied, unless the object is a one-off task such as a Job or a restore.
     """
     timeout: Timeout = 3600
     """How long the object may take to become ready."""
     runs_once: bool | None = None
-    """Whether the object is one piece of work, so that no edit is applied to it. By default its
-    kind decides."""
+    """Whether the object is a one-off task, to which edits are never applied.
+
+    By default the gate decides this from the object's kind.
+    """
 
 
 Steps = Annotated[list[Step], Field(max_length=MAX_STEPS, json_schema_extra=_BY_NAME)]
@@ -105,27 +124,30 @@ class Requirement(Model):
     kind: Literal["AttachLatencyProbe", "CpuPinningAudit", "IngressScaleTest"]
     """The trial's kind."""
     name: ObjectName
-    """Its name."""
+    """The trial's name."""
     namespace: DnsLabel | None = None
-    """Its namespace, if that is not the gate's."""
+    """The trial's namespace, by default the gate's."""
     max_age: Timeout | None = None
-    """How old its verdict may be when the gate goes on."""
+    """The longest time since the trial passed that the gate accepts.
+
+    By default there is no limit.
+    """
 
 
 class VolumeSpec(Model):
     storage_class_name: ObjectName | None = None
-    """The claim's StorageClass, if not the default one."""
+    """The PersistentVolumeClaim's StorageClass. By default the cluster's default class is used."""
     size: Quantity
-    """What the claim requests."""
+    """The storage that the PersistentVolumeClaim requests."""
 
 
 class Affinity(Model):
     node_affinity: Json | None = None
-    """As in a pod's spec."""
+    """The pods' node affinity, written as in a pod's spec."""
     pod_affinity: Json | None = None
-    """As in a pod's spec."""
+    """The pods' affinity to other pods, written as in a pod's spec."""
     pod_anti_affinity: Json | None = None
-    """As in a pod's spec."""
+    """The pods' anti-affinity to other pods, written as in a pod's spec."""
 
 
 class PoolSpec(Model):
@@ -139,53 +161,70 @@ class PoolSpec(Model):
     )
 
     name: DnsLabel
-    """Identifies the pool in the status."""
+    """The name under which the pool appears in the status."""
     count: int = Field(ge=1, le=MAX_PODS)
-    """How many such pods the database has."""
+    """How many pods the pool has."""
     requests: Annotated[dict[str, Quantity], Field(max_length=16)] = Field(default_factory=dict)
-    """What each pod requests, all its containers together."""
+    """The resource requests of one pod, summed over its containers."""
     pod_labels: Labels | None = None
-    """Labels that these pods will have, by which the gate knows them. No placeholder gets them."""
+    """Labels that the real pods will have.
+
+    The gate finds the pods by these labels, and does not put them on placeholders.
+    """
     node_selector: Labels | None = None
-    """Labels that their nodes must have."""
+    """Labels that the pods' nodes must have."""
     tolerations: Annotated[list[Toleration], Field(max_length=32)] | None = None
-    """Taints that they tolerate."""
+    """The pods' tolerations."""
     affinity: Affinity | None = None
-    """Their affinity."""
+    """The pods' affinity rules."""
     topology_spread_constraints: Annotated[list[Json], Field(max_length=16)] | None = None
-    """Their spread constraints, as in a pod's spec."""
+    """The pods' topology spread constraints, written as in a pod's spec."""
     runtime_class_name: ObjectName | None = None
-    """Their RuntimeClass."""
+    """The pods' RuntimeClass."""
     priority_class_name: ObjectName | None = None
-    """Their PriorityClass, by which a quota may be scoped."""
+    """The pods' PriorityClass. It decides which scoped ResourceQuotas apply to them."""
     volumes: Annotated[list[VolumeSpec], Field(max_length=32)] = Field(default_factory=list)
-    """The claims that each of them gets."""
+    """The PersistentVolumeClaims that each pod gets."""
 
 
 class NodeCount(Model):
     selector: LabelSelector
-    """Which nodes count."""
+    """A label selector for the nodes to count."""
     min_ready: int = Field(default=1, ge=1, le=10_000)
-    """How many of them must be Ready, open to the database's pods, and not being removed."""
+    """How many of those nodes must be Ready, able to run the database's pods, and not being
+    removed.
+    """
 
 
 class Capacity(Model):
     nodes: Annotated[list[NodeCount], Field(max_length=32)] = Field(default_factory=list)
-    """Nodes that must be there before the database is created."""
+    """Nodes that must exist before the database is created."""
     reserve: Literal["Placeholders", "None"] = "Placeholders"
-    """Placeholders has the scheduler place a stand-in for each pod. None only counts nodes."""
+    """How the gate checks capacity.
+
+    With Placeholders it has the scheduler place an idle pod of the same size for each database pod.
+    With None it only counts nodes.
+    """
     pools: Annotated[list[PoolSpec], Field(max_length=32)] = Field(
         default_factory=list, json_schema_extra=_BY_NAME
     )
-    """The database's pods. For a known kind the default is what its template says."""
+    """The database's pods, in groups of identical ones.
+
+    For a kind that Seatrial knows, they are derived from the template by default.
+    """
     timeout: Timeout = 1800
-    """How long to wait for room. What was reserved is then released."""
+    """How long to wait for capacity.
+
+    After that the gate fails and releases what it has reserved.
+    """
     patience: Annotated[Timeout, at_most("10m")] = 120
-    """How long the database's room stays reserved while its next pod has not appeared."""
+    """How long other gates leave this database's capacity unused while its next pod has not
+    appeared.
+    """
 
 
 class StepStage(StrEnum):
-    """The lists of steps, by their fields in the spec."""
+    """The four lists of steps. Each value is the name of the list's field in the spec."""
 
     PROVISION = "provision"
     BOOTSTRAP = "bootstrap"
@@ -205,9 +244,12 @@ class GateSpec(Model):
     requires: Annotated[list[Requirement], Field(max_length=32)] = Field(default_factory=list)
     """Trials that must have passed before anything is created."""
     provision: Steps = Field(default_factory=list)
-    """Steps that make nodes. They run in order, each at most once, before the wait for room."""
+    """Steps that create nodes.
+
+    They run in order, each at most once, before the gate waits for capacity.
+    """
     capacity: Capacity = Field(default_factory=Capacity)
-    """The room that must exist before the database is created."""
+    """The capacity that must be available before the database is created."""
     database: Database
     """The database, and how to tell that it is ready."""
     bootstrap: Steps = Field(default_factory=list)
@@ -215,18 +257,25 @@ class GateSpec(Model):
     before_delete: Steps = Field(default_factory=list)
     """Steps that run in order before the database is deleted. If one fails, nothing is deleted."""
     teardown: Steps = Field(default_factory=list)
-    """Steps that run in order after the database is deleted: only under deletionPolicy Delete."""
+    """Steps that run in order after the database is deleted. They need deletionPolicy Delete."""
     deletion_policy: Literal["Retain", "Delete"] = "Retain"
-    """Whether deleting the gate leaves the database and the steps' objects, or deletes them."""
+    """What happens to the database and the steps' objects when the gate is deleted: Retain keeps
+    them, and Delete deletes them.
+    """
     delete_claims: bool = False
-    """Under deletionPolicy Delete, also delete the database's claims after the teardown steps."""
+    """With deletionPolicy Delete, also delete the database's PersistentVolumeClaims after the
+    teardown steps.
+    """
     ttl: Timeout | None = None
-    """Tear everything down this long after the gate's creation. The gate itself stays."""
+    """How long after the gate's creation its database and steps' objects are deleted.
+
+    The gate itself remains, in the phase Expired.
+    """
 
     @model_validator(mode="before")
     @classmethod
     def _within_bounds(cls, written: object) -> object:
-        """No schema can bound a manifest, whose fields are free."""
+        """Limit the spec's depth and size, which the CRD cannot do for free-form manifests."""
         if is_deeper(written, MAX_DEPTH):
             message = "A manifest or an affinity is nested more than {most} levels deep"
             raise PydanticCustomError("too_deep", message, {"most": MAX_DEPTH})
@@ -242,7 +291,11 @@ class GateSpec(Model):
 
 
 def is_deeper(value: object, levels: int) -> bool:
-    """Level by level, which is quick, and takes what YAML's aliases repeat only once."""
+    """Whether the value is nested more than that many levels deep.
+
+    It goes level by level and visits each object once per level, so that it stays fast when YAML
+    aliases repeat an object many times.
+    """
     level = {id(value): value} if isinstance(value, _NESTING) else {}
     while level and levels:
         parts = (each.values() if isinstance(each, dict) else each for each in level.values())

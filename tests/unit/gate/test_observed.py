@@ -13,9 +13,9 @@ from hack.observe import patched, whole_states
 from seatrial.gate.capacity.claims import OwnClaims
 from seatrial.gate.capacity.pools import pool_of, quantities
 from seatrial.gate.errors import Failed
+from seatrial.gate.lookups import FindKind, Get
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
 from seatrial.gate.profiles.profile import Replicas
-from seatrial.gate.questions import FindKind, Get
 from seatrial.gate.reconcile import database
 from seatrial.gate.reconcile.scope import Scope
 from seatrial.gate.snapshot import Snapshot
@@ -172,7 +172,7 @@ class Moment(World):
         if isinstance(wanted, FindKind):
             return Resource(wanted.api_version, wanted.kind, f"{wanted.kind.lower()}s")
         if isinstance(wanted, Get):
-            sought = (wanted.place.resource.kind, wanted.place.name)
+            sought = (wanted.ref.resource.kind, wanted.ref.name)
             return next((it for it in self.objects if (it["kind"], name_of(it)) == sought), None)
         return super().__call__(wanted)
 

@@ -7,12 +7,12 @@ from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.placeholders import refusal_of
 from seatrial.gate.capacity.pools import Pool, claims_mounted_by
 from seatrial.gate.capacity.replacement import size_of
-from seatrial.gate.judging.containers import exit_code, is_at_work
+from seatrial.gate.judging.containers import exit_code, is_running_or_done
 from seatrial.gate.judging.members import (
     REVISION,
-    Members,
+    PoolMembers,
+    pod_findings,
     stuck_on_old_revision,
-    troubles,
     why_stuck,
 )
 from seatrial.kube.objects import is_deleting, is_ready, owners_of
@@ -29,15 +29,15 @@ def member(metadata=None, **fields):
 
 
 def all_that_is_read(obj):
-    members = [Members(Pool("pods", 1), [obj], revision="new")]
+    members = [PoolMembers(Pool("pods", 1), [obj], revision="new")]
     return [
         members[0].bound,
-        list(troubles(gate_of().database, members)),
+        list(pod_findings(gate_of().database, members)),
         why_stuck(members),
         len(list(stuck_on_old_revision(members))),
         size_of(obj).requests,
         exit_code([obj]),
-        *(read(obj) for read in (is_ready, is_deleting, has_ended, is_at_work, owners_of)),
+        *(read(obj) for read in (is_ready, is_deleting, has_ended, is_running_or_done, owners_of)),
         *(read(obj) for read in (refusal_of, claims_mounted_by)),
     ]
 

@@ -1,4 +1,7 @@
-"""Warnings about pods that will fit, and may have trouble all the same. No I/O."""
+"""Warnings about a database whose pods will fit in the cluster, but may still have trouble.
+
+No I/O.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,14 +11,14 @@ from seatrial.model.codes.gate import GateCode
 from seatrial.model.status import Finding
 from seatrial.model.verdict import warning
 
-_EXPENDABLE_BELOW = -10  # This is cluster-autoscaler's default.
+_EXPENDABLE_BELOW = -10  # cluster-autoscaler's default --expendable-pods-priority-cutoff.
 
 
 def immediate_binding(storage: Storage, pools: Iterable[Pool]) -> Iterator[Finding]:
     for name in storage.immediate_classes(pools):
         message = (
             f"The class {name} binds immediately, so each pod is Unschedulable until its claim"
-            " is bound, and its volume may be made where there is no room."
+            " is bound, and its volume may be created where no node has capacity."
         )
         remedy = "Use a class with volumeBindingMode: WaitForFirstConsumer."
         yield warning(GateCode.IMMEDIATE_BINDING, f"StorageClass/{name}", message, remedy)

@@ -1,7 +1,9 @@
-"""Reading a pool's affinity and spread rules, and rewriting them for its placeholders. No I/O.
+"""Reads the affinity and spread rules of database pods, and rewrites them for placeholders. No I/O.
 
-Placeholders cannot carry the database's labels, which would draw in its Services. So a rule that
-selects a pool's pods is pointed at that pool's placeholders.
+A pool is a group of identical database pods, and a placeholder is an idle pod that is scheduled in
+advance in place of one of them. Placeholders cannot have the database's labels, or its Services
+would send traffic to them. So a rule that selects a pool's pods is rewritten to select that pool's
+placeholders.
 """
 
 import re
@@ -21,22 +23,24 @@ _OWN_KEYS = {"matchLabelKeys": "In", "mismatchLabelKeys": "NotIn"}
 def rewritten_placement(
     pool: Pool, pools: Sequence[Pool], namespace: str, selecting: Callable[[list[str]], Json]
 ) -> Json:
-    """`selecting` gives the selector for the placeholders of the named pools.
+    """The pool's scheduling fields, rewritten for its placeholders.
 
-    The `matchLabels` of that selector must tell this gate's placeholders from all other pods.
+    `selecting` returns the label selector for the placeholders of the named pools. Its
+    `matchLabels` must distinguish this database's placeholders from all other pods.
     """
 
     def rewritten(rule: Json, kind: str = "spread") -> list[Json]:
         attracts, repels = (kind == each for each in _POD_RULES)
         rule = _resolved(rule, pool.all_labels)
-        # In doubt a rule asks for less, so that it never holds back a database that would start.
+        # If it is uncertain which pods a rule selects, choose the weaker rule, so that a database
+        # that would start is never blocked.
         selects = may_select if attracts else surely_selects
-        nearby = pools if _looks_into(rule, namespace) else []
+        nearby = pools if _covers_namespace(rule, namespace) else []
         names = [each.name for each in nearby if selects(rule, each)]
         own = [{**rule, "labelSelector": selecting(names)}] if names else []
         if repels:
-            # Whatever else the rule selects will repel the database's pods too.
-            return [_sparing(rule, selecting([each.name for each in pools])), *own]
+            # Keep the original rule too, since other pods that it selects will repel the real pods.
+            return [_excluding_placeholders(rule, selecting([each.name for each in pools])), *own]
         return [rule] if not own or (attracts and pool.has_members) else own
 
     placement = dict(pool.placement)
@@ -63,16 +67,16 @@ def repels(pool: Pool, labels: dict[str, str], namespace: str) -> bool:
     """Whether a pod with those labels could keep the pool's pods off a node."""
     rules = dig(pool.placement, "affinity", "podAntiAffinity", REQUIRED) or []
     resolved = (_resolved(each, pool.all_labels) for each in rules)
-    return any(_looks_into(each, namespace) and _selects(each, labels) for each in resolved)
+    return any(_covers_namespace(each, namespace) and _selects(each, labels) for each in resolved)
 
 
 def required_rules(pool: Pool) -> Iterator[tuple[str, Json]]:
-    """Its rules about other pods that can keep a pod Pending, each with the name of its field."""
+    """The pool's required affinity, anti-affinity and spread rules, each with its field's name."""
     return ((kind, _resolved(rule, pool.all_labels)) for kind, rule in _required(pool))
 
 
 def groups_by_unknown_label(pool: Pool) -> Iterator[str]:
-    """The fields with a required rule that takes from its own pod a label of unknown value."""
+    """The fields with a required rule whose (mis)matchLabelKeys has a label of unknown value."""
     unknown = pool.unknown_labels.keys() - pool.all_labels.keys()
     for kind, rule in _required(pool):
         if any(key in unknown for field in _OWN_KEYS for key in rule.get(field) or []):
@@ -82,19 +86,19 @@ def groups_by_unknown_label(pool: Pool) -> Iterator[str]:
 def surely_selects(rule: Json, pool: Pool) -> bool:
     """Whether the rule selects all the pool's pods, whatever their unknown labels are."""
     return _selects(rule, pool.all_labels) and not any(
-        _is_open(each, pool) for each in requirements_of(rule)
+        _depends_on_unknown_label(each, pool) for each in requirements_of(rule)
     )
 
 
 def may_select(rule: Json, pool: Pool) -> bool:
     """Whether the rule selects some of the pool's pods for some values of their unknown labels."""
-    settled = [each for each in requirements_of(rule) if not _is_open(each, pool)]
+    settled = [each for each in requirements_of(rule) if not _depends_on_unknown_label(each, pool)]
     has_selector = rule.get("labelSelector") is not None
     return has_selector and matches({"matchExpressions": settled}, pool.all_labels)
 
 
 def requirements_of(rule: Json) -> list[Json]:
-    """All that its selector asks for, in the form of `matchExpressions`."""
+    """The rule's whole label selector, as a list of `matchExpressions`."""
     selector = rule.get("labelSelector") or {}
     exact = (selector.get("matchLabels") or {}).items()
     return [
@@ -104,6 +108,7 @@ def requirements_of(rule: Json) -> list[Json]:
 
 
 def crosses_namespaces(pool: Pool) -> bool:
+    """Whether one of the pool's pod affinity or anti-affinity terms names other namespaces."""
     rules = [dig(pool.placement, "affinity", each) or {} for each in _POD_RULES]
     terms = [
         *(term for each in rules for term in each.get(REQUIRED) or []),
@@ -113,12 +118,12 @@ def crosses_namespaces(pool: Pool) -> bool:
 
 
 def node_terms(pool: Pool) -> list[Json]:
-    """A node must match one of them, if there are any."""
+    """The pool's required node affinity terms. If there are any, a node must match one."""
     return dig(pool.placement, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or []
 
 
-def confined(pool: Pool, terms: Sequence[Json]) -> Pool:
-    """The pool, for only those of its nodes that also match one of the terms."""
+def restricted_to(pool: Pool, terms: Sequence[Json]) -> Pool:
+    """The pool, restricted to those of its nodes that also match one of the terms."""
     if not terms:
         return pool
     both = [
@@ -145,7 +150,7 @@ def _required(pool: Pool) -> Iterator[tuple[str, Json]]:
 
 
 def _resolved(rule: Json, labels: dict[str, str]) -> Json:
-    """With the labels that it takes from its own pod written out, as a placeholder lacks them."""
+    """The rule with (mis)matchLabelKeys expanded, since a placeholder lacks the pod's labels."""
     result = {key: value for key, value in rule.items() if key not in _OWN_KEYS}
     added = [
         {"key": key, "operator": operator, "values": [labels[key]]}
@@ -159,16 +164,19 @@ def _resolved(rule: Json, labels: dict[str, str]) -> Json:
     return result
 
 
-def _is_open(requirement: Json, pool: Pool) -> bool:
-    """Whether it turns on a label of the pool's pods whose value is not known."""
+def _depends_on_unknown_label(requirement: Json, pool: Pool) -> bool:
+    """Whether the requirement depends on a pod label whose value is not known in advance."""
     key, values = requirement["key"], requirement.get("values")
     if key not in pool.unknown_labels or key in pool.all_labels:
         return False
     return not values or any(re.fullmatch(pool.unknown_labels[key], str(it)) for it in values)
 
 
-def _sparing(rule: Json, placeholders: Json) -> Json:
-    """A rule such as `app notin (db)` would select the placeholders for the labels they lack."""
+def _excluding_placeholders(rule: Json, placeholders: Json) -> Json:
+    """Exclude the placeholders from a negative selector, such as `app notin (db)`.
+
+    It would match them only because they lack the database's labels.
+    """
     if not _selects(rule, {}):
         return rule
     spared = [
@@ -178,8 +186,9 @@ def _sparing(rule: Json, placeholders: Json) -> Json:
     return {**rule, "labelSelector": {"matchExpressions": [*requirements_of(rule), *spared]}}
 
 
-def _looks_into(rule: Json, namespace: str) -> bool:
-    # A namespaceSelector is taken to include this namespace, whose labels the runner cannot read.
+def _covers_namespace(rule: Json, namespace: str) -> bool:
+    """Whether the rule applies to pods in that namespace."""
+    # Assume that a namespaceSelector matches, since the gate may not read the namespace's labels.
     listed = rule.get("namespaces") or [namespace]
     return namespace in listed or rule.get("namespaceSelector") is not None
 

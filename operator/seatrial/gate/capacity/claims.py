@@ -1,21 +1,26 @@
-"""Telling a database's claims from others, by the marks that its profile gives. No I/O."""
+"""Recognizes a database's PersistentVolumeClaims by their labels or names. No I/O.
+
+The labels come from the profile of the database's kind, or else from spec.capacity.pools.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from seatrial.gate.profiles.catalog import profile_of
-from seatrial.gate.profiles.profile import STEM, Marks
+from seatrial.gate.profiles.profile import NAME_PREFIX, MatchLabels
 from seatrial.gate.templates import database_template
 from seatrial.kube.objects import labels_of, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate_spec import GateSpec
 
-Mark = tuple[str, str | None]
+Label = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
 class OwnClaims:
-    alternatives: Sequence[Marks]
+    """Matches a claim that has all the labels of any one of the alternatives."""
+
+    alternatives: Sequence[MatchLabels]
 
     @classmethod
     def of(cls, spec: GateSpec) -> "OwnClaims":
@@ -25,19 +30,20 @@ class OwnClaims:
         return cls([each.pod_labels for each in spec.capacity.pools if each.pod_labels])
 
     @property
-    def keys(self) -> list[Mark]:
-        """Each claim that it includes is filed under one of these by `marks_of`."""
+    def keys(self) -> list[Label]:
+        """Index keys: `claim_labels` of every matching claim contains one of them."""
         definite = ([it for it in each.items() if it[1] is not None] for each in self.alternatives)
-        return [marks[0] for marks in definite if marks]
+        return [labels[0] for labels in definite if labels]
 
     def includes(self, claim: Json) -> bool:
-        marks = dict(marks_of(claim))
+        labels = dict(claim_labels(claim))
         return any(
-            all(key in marks and value in (None, marks[key]) for key, value in each.items())
+            all(key in labels and value in (None, labels[key]) for key, value in each.items())
             for each in self.alternatives
         )
 
 
-def marks_of(claim: Json) -> list[Mark]:
+def claim_labels(claim: Json) -> list[Label]:
+    """The claim's labels, and a pseudo-label for its name without the trailing ordinal."""
     stem, _, ordinal = name_of(claim).rpartition("-")
-    return [*labels_of(claim).items(), *([(STEM, stem)] if ordinal.isdecimal() else [])]
+    return [*labels_of(claim).items(), *([(NAME_PREFIX, stem)] if ordinal.isdecimal() else [])]

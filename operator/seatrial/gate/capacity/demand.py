@@ -1,10 +1,13 @@
-"""The pods that a gate needs room for. No I/O."""
+"""Describes the pods that a database needs capacity for, and how an edit changes them. No I/O.
+
+A pool is a group of identical pods.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from seatrial.gate.capacity.pools import Amounts, Pool, Share, quantities
+from seatrial.gate.capacity.pools import Amounts, ContainerResources, Pool, quantities
 from seatrial.gate.profiles.catalog import objects_of
 from seatrial.gate.templates import digest_of
 from seatrial.model.base import Json
@@ -13,38 +16,40 @@ from seatrial.model.gate_spec import GateSpec
 
 @dataclass(frozen=True)
 class Demand:
+    """The result of dry-running a database's manifests and pods."""
+
     pools: Sequence[Pool]
     over_quota: str | None = None
-    """Why the dry runs stopped short. The pools then lack what admission would add to them."""
-    injected: Mapping[str, Share] = field(default_factory=dict)
-    """By pool, what admission adds to a placeholder, as a webhook does with a sidecar."""
+    """The quota error that stopped the dry runs. The pools then lack what admission would add."""
+    injected: Mapping[str, ContainerResources] = field(default_factory=dict)
+    """For each pool, the resources that admission adds to a placeholder pod, such as a sidecar."""
     reshaped: Sequence[Pool] = ()
-    """The pools whose pods an edit makes bigger or moves, as they will be."""
+    """The pools whose pods an edit enlarges or moves, as they will be after it."""
     rolled: Sequence[Pool] = ()
-    """The pools whose pods an edit has their operator replace, as they will be."""
+    """The pools whose pods the database's operator will replace for an edit, as they will be."""
     objects: Sequence[Pool] = ()
-    """What a quota counts beside pods and claims, and does not exist yet."""
+    """Other objects that will be created and that a quota counts, such as Services."""
 
 
 def added(before: Mapping[str, int], pools: Iterable[Pool]) -> list[Pool]:
-    """The pods beyond those that each pool has had."""
+    """Each pool that has more pods than `before` gives it, with only the additional count."""
     more = ((each, each.count - before.get(each.name, 0)) for each in pools)
     return [replace(each, count=count, has_members=True) for each, count in more if count > 0]
 
 
 def excess(amounts: Amounts, over: Amounts) -> Amounts:
-    """What the first has beyond the second."""
+    """For each resource, how much `amounts` exceeds `over`, where it does."""
     differences = ((name, amount - over.get(name, 0)) for name, amount in amounts.items())
     return {name: amount for name, amount in differences if amount > 0}
 
 
 def is_reshaped(old: Pool, new: Pool) -> bool:
-    """Whether a pod of the new pool might not fit where one of the old is."""
+    """Whether a pod of the new pool might not fit in the place of a pod of the old one."""
     return bool(excess(new.requests, old.requests)) or new.placement != old.placement
 
 
 def rollout_digest(pool: Pool) -> str | None:
-    """A change of it has the database's operator replace the pool's pods. None if nothing does."""
+    """A hash of the settings whose change replaces the pool's pods, or None if none does."""
     if pool.rollout is None:
         return None
     size = [quantities(pool.requests), quantities(pool.limits)]
@@ -53,7 +58,7 @@ def rollout_digest(pool: Pool) -> str | None:
 
 
 def other_objects(wanted: Iterable[Json], existing: Iterable[Json] = ()) -> list[Pool]:
-    """What operators make for these manifests beside pods and claims, as a pool with no pods."""
+    """The new objects other than pods and claims that the manifests cause, as a pool of no pods."""
 
     def count(manifests: Iterable[Json]) -> Counter[str]:
         return sum((Counter(objects_of(each)) for each in manifests), Counter())
@@ -62,7 +67,7 @@ def other_objects(wanted: Iterable[Json], existing: Iterable[Json] = ()) -> list
     return [Pool("", 0, objects=more)] if more else []
 
 
-def stated_shapes(spec: GateSpec) -> str | None:
-    """See `DatabaseRecord.stated_pools`."""
+def pool_specs_digest(spec: GateSpec) -> str | None:
+    """A hash of spec.capacity.pools without the counts, or None if there are none."""
     shapes = [each.to_json() | {"count": None} for each in spec.capacity.pools]
     return digest_of(shapes) if shapes else None

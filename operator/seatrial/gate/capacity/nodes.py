@@ -1,4 +1,4 @@
-"""Which nodes a database can count on. No I/O."""
+"""Decides whether a node can run the pods of a pool: a group of identical database pods. No I/O."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,10 +11,10 @@ from seatrial.model.base import Json
 from seatrial.model.quantity import parse_quantity
 from seatrial.model.selector import matches
 
-CLOSED = ("being removed", "cordoned")
-"""The objections that do not pass by themselves."""
+PERMANENT_REASONS = ("being removed", "cordoned")
+"""The results of `why_unusable` that will not clear while a new node finishes starting."""
 
-# These rule a node out even for a pod that tolerates everything.
+# These two sets of taints rule a node out, even for a pod that tolerates everything.
 _LEAVING = {"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"}
 _UNFIT = {
     "node.kubernetes.io/not-ready",
@@ -30,7 +30,7 @@ _UNFIT = {
     "node.cluster.x-k8s.io/uninitialized",
     "karpenter.sh/unregistered",
 }
-# A node has these only until it is ready for pods.
+# The prefixes of taints that a node has only while it is starting.
 _STARTING = (
     "readiness.k8s.io/",
     "startup-taint.cluster-autoscaler.kubernetes.io/",
@@ -39,8 +39,8 @@ _STARTING = (
 _parsed = lru_cache(maxsize=1024)(parse_quantity)
 
 
-def objection(node: Json | None, pools: Sequence[Pool]) -> str | None:
-    """Why none of the pools can count on the node. With no pools, any ordinary taint may do."""
+def why_unusable(node: Json | None, pools: Sequence[Pool]) -> str | None:
+    """Why none of the pools can use the node. With no pools, ordinary taints are ignored."""
     if node is None:
         return "unknown"
     taints = [
@@ -61,21 +61,21 @@ def objection(node: Json | None, pools: Sequence[Pool]) -> str | None:
     return next((f"tainted with {each['key']}" for each in (*unfit, *untolerated)), None)
 
 
-def admits(node: Json, pool: Pool) -> bool:
-    """Whether the pool's pods may run there, going by the node's labels and lasting taints."""
+def is_eligible(node: Json, pool: Pool) -> bool:
+    """Whether the node's labels and permanent taints allow the pool's pods."""
     taints = dig(node, "spec", "taints") or []
     lasting = (
         it for it in taints if it["effect"] != "PreferNoSchedule" and it["key"] not in _UNFIT
     )
     return (
         pool.placement.get("nodeSelector", {}).items() <= labels_of(node).items()
-        and is_among(node, node_terms(pool))
+        and matches_terms(node, node_terms(pool))
         and all(_tolerates(pool, each) for each in lasting)
     )
 
 
-def is_among(node: Json, terms: Sequence[Json]) -> bool:
-    """Whether it matches one of a node affinity's terms, or there are none."""
+def matches_terms(node: Json, terms: Sequence[Json]) -> bool:
+    """Whether the node matches one of the node affinity terms, or there are none."""
     fields = {"metadata.name": name_of(node)}
     return not terms or any(
         matches(each, labels_of(node))
@@ -89,14 +89,18 @@ def allocatable(node: Json) -> Amounts:
 
 
 def has_changed(change: Change) -> bool:
-    """Whether it could matter to a gate. Most changes of a node are status reports."""
+    """Whether a change of a node can affect scheduling. Most changes are only heartbeats."""
 
-    def essence(node: Json) -> object:
-        room = dig(node, "status", "allocatable")
-        return labels_of(node), node.get("spec"), room, is_deleting(node), is_ready(node)
+    def relevant_fields(node: Json) -> object:
+        size = dig(node, "status", "allocatable")
+        return labels_of(node), node.get("spec"), size, is_deleting(node), is_ready(node)
 
     before = change.before
-    return change.type != "MODIFIED" or not before or essence(before) != essence(change.object)
+    return (
+        change.type != "MODIFIED"
+        or not before
+        or relevant_fields(before) != relevant_fields(change.object)
+    )
 
 
 def _tolerates(pool: Pool, taint: Json) -> bool:

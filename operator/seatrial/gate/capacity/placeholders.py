@@ -1,13 +1,17 @@
-"""Placeholders: idle pods that are as big as a database's, and have its rules for nodes. No I/O."""
+"""Builds placeholders: idle pods with the size and scheduling rules of a database's pods. No I/O.
+
+A GatedDatabaseCluster ("gate") creates one for each pod before it creates the database. Pending
+placeholders make an autoscaler add nodes, and scheduled ones prove that the real pods will fit.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from seatrial.gate.capacity.affinity import confined, rewritten_placement
+from seatrial.gate.capacity.affinity import restricted_to, rewritten_placement
 from seatrial.gate.capacity.demand import Demand, excess
-from seatrial.gate.capacity.pools import Pool, Share, largest, quantities
+from seatrial.gate.capacity.pools import ContainerResources, Pool, largest, quantities
 from seatrial.gate.profiles.placement import HOSTNAME
 from seatrial.gate.queries import PLACEHOLDER
 from seatrial.gate.resource import Gate
@@ -18,30 +22,34 @@ from seatrial.runtime.pods import IDLE, program_pod
 
 POOL_LABEL = f"{GROUP}/pool"
 WAITING, PREEMPTING = "seatrial-waiting", "seatrial-preempting"
-"""The PriorityClasses of placeholders: -2, and -1 for the gate that takes other gates' room."""
+"""The placeholders' PriorityClasses: -2 normally, and -1 while a gate preempts other gates."""
 
 _AVOIDS = f"{GROUP}/avoids"
 _MEMORY_TO_RUN = Fraction(32 * 2**20)
 
 
 @dataclass(frozen=True)
-class Slot:
-    """A placeholder that a gate wants."""
+class DesiredPlaceholder:
+    """A placeholder that should exist."""
 
     name: str
     pool: Pool
     pod: Json
-    """Its manifest, less its name."""
+    """Its manifest, without a name."""
     in_place: bool = False
-    """Whether it stands for what a running pod grows by. Those are in the reservations' namespace,
-    so that no quota or LimitRange refuses them where it would admit the real pod."""
+    """Whether it covers only the amount by which a running pod grows on its node.
+
+    Such placeholders go in the namespace for reservations. In the gate's own, a quota or a
+    LimitRange might refuse them although it would admit the real pod.
+    """
     optional: bool = False
-    """Whether another slot may serve the same pod."""
+    """Whether the gate can go on without it, because another placeholder covers the same pod."""
 
     def manifest(self, avoided: Sequence[Json]) -> Json:
+        """The pod to create, with a node affinity that keeps it off the `avoided` nodes."""
         metadata, spec = {**self.pod["metadata"], "name": self.name}, self.pod["spec"]
         if avoided:
-            pool = confined(Pool("", 1, placement=spec), [_other_than(avoided)])
+            pool = restricted_to(Pool("", 1, placement=spec), [_other_than(avoided)])
             names = ",".join(map(name_of, avoided))
             metadata["annotations"] = {**metadata["annotations"], _AVOIDS: names}
             spec = pool.placement
@@ -49,28 +57,29 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Builder:
+class PlaceholderBuilder:
     gate: Gate
     demand: Demand
     priority_class: str = WAITING
 
-    def slots(self, pools: Iterable[Pool]) -> Iterator[Slot]:
+    def desired_pods(self, pools: Iterable[Pool]) -> Iterator[DesiredPlaceholder]:
+        """One placeholder for each pod of the pools."""
         numbered: Counter[str] = Counter()
         for pool in pools:
             pod = self.pod(pool)
             shape = _shape_of(pod)
             for _ in range(pool.count):
-                yield Slot(f"{self.gate.prefix}{shape}-{numbered[shape]}", pool, pod)
+                yield DesiredPlaceholder(f"{self.gate.prefix}{shape}-{numbered[shape]}", pool, pod)
                 numbered[shape] += 1
 
-    def slot_for(self, member: Json, pool: Pool, *, in_place: bool) -> Slot:
-        """For the pod that will replace that one."""
+    def desired_for(self, member: Json, pool: Pool, *, in_place: bool) -> DesiredPlaceholder:
+        """The placeholder for the pod that will replace the running pod `member`."""
         pod = replace(self, demand=Demand([])).pod(pool) if in_place else self.pod(pool)
         name = f"{self.gate.prefix}{_shape_of(pod)}-{digest_of(name_of(member))[:8]}"
-        return Slot(name, pool, pod, in_place)
+        return DesiredPlaceholder(name, pool, pod, in_place)
 
     def pod(self, pool: Pool) -> Json:
-        """What the pool's placeholders have in common: all but a name."""
+        """The manifest that all the pool's placeholders share, without a name."""
         gate, pod = self.gate, idle_pod(PLACEHOLDER, self.gate.image, self.priority_class)
 
         def selecting(names: list[str]) -> Json:
@@ -98,14 +107,14 @@ def idle_pod(role: str, image: str, priority_class: str) -> Json:
     pod = program_pod("", role, image, IDLE)
     pod["spec"] |= {
         "priorityClassName": priority_class,
-        "restartPolicy": "Always",  # A pod that has ended holds no room.
-        "terminationGracePeriodSeconds": 0,  # The room is free the moment that it is deleted.
+        "restartPolicy": "Always",  # A pod that has exited holds no capacity.
+        "terminationGracePeriodSeconds": 0,  # Deleting it frees the capacity at once.
     }
     return pod
 
 
-def resources_of(share: Share) -> Json:
-    # A quota or a LimitRange may insist on limits, and devices must have them.
+def resources_of(share: ContainerResources) -> Json:
+    # A quota or a LimitRange may require limits, and extended resources always do.
     limits = largest([share.requests, share.limits])
     if "memory" in limits:
         limits["memory"] = max(limits["memory"], _MEMORY_TO_RUN)
@@ -118,7 +127,7 @@ def node_of(pod: Json | None) -> str | None:
 
 
 def refusal_of(pod: Json | None) -> str | None:
-    """The scheduler's words, if it has found neither a node for the pod nor pods to preempt."""
+    """The scheduler's message, if it found neither a node for the pod nor pods to preempt."""
     scheduled = condition_of(pod or {}, "PodScheduled")
     if scheduled.get("reason") != "Unschedulable" or dig(pod, "status", "nominatedNodeName"):
         return None
@@ -126,12 +135,16 @@ def refusal_of(pod: Json | None) -> str | None:
 
 
 def avoided_by(pod: Json) -> set[str]:
+    """The names of the nodes that the placeholder was created to avoid."""
     return set(filter(None, (dig(pod, "metadata", "annotations", _AVOIDS) or "").split(",")))
 
 
-def _shares(pool: Pool, injected: Share | None) -> list[Share]:
-    """The pool's size has what a webhook injects, and the webhook injects it here again."""
-    shares = pool.shares or [Share(pool.requests, pool.limits)]
+def _shares(pool: Pool, injected: ContainerResources | None) -> list[ContainerResources]:
+    """The resources of the placeholder's containers, without what a webhook will inject.
+
+    The pool's size already includes the injected sidecar, which would otherwise count twice.
+    """
+    shares = pool.shares or [ContainerResources(pool.requests, pool.limits)]
     if injected is None:
         return shares
     same = [each for each in shares if each.requests == injected.requests]
@@ -139,17 +152,20 @@ def _shares(pool: Pool, injected: Share | None) -> list[Share]:
         return [each for each in shares if each is not same[-1]]
     nothing = dict.fromkeys(pool.requests, Fraction(0))
     requests = nothing | excess(pool.requests, injected.requests)
-    return [Share(requests, excess(pool.limits, injected.limits))]
+    return [ContainerResources(requests, excess(pool.limits, injected.limits))]
 
 
 def _shape_of(pod: Json) -> str:
-    """A name follows from it, so that an edit replaces a placeholder and a new image does not."""
+    """A hash for the placeholder's name. An edit changes it, but a new Seatrial image does not."""
     containers = [(each["resources"], each.get("ports")) for each in pod["spec"]["containers"]]
     return digest_of([label_of(pod, POOL_LABEL), {**pod["spec"], "containers": containers}])[:8]
 
 
 def _other_than(nodes: Sequence[Json]) -> Json:
-    """By label where that can be, since Karpenter ignores a pod that has matchFields."""
+    """A node affinity term that excludes the nodes.
+
+    It uses the hostname label where possible, since Karpenter ignores pods with matchFields.
+    """
     hosts = [host for each in nodes if (host := label_of(each, HOSTNAME))]
     others = [name_of(each) for each in nodes if not label_of(each, HOSTNAME)]
     by_label = [{"key": HOSTNAME, "operator": "NotIn", "values": hosts}] if hosts else []

@@ -1,4 +1,7 @@
-"""Pools: groups of like pods, described by all that the scheduler looks at."""
+"""Pools: groups of identical database pods, with everything that affects their scheduling.
+
+A pool is derived from a pod template, or is given in a GatedDatabaseCluster's spec.capacity.pools.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -6,7 +9,13 @@ from fractions import Fraction
 from functools import partial
 
 from seatrial.gate.profiles.fields import unchecked
-from seatrial.gate.profiles.profile import UNMADE, Marks, Replicas, Rollout, UnknownLabels
+from seatrial.gate.profiles.profile import (
+    PER_POD_CLAIM,
+    MatchLabels,
+    Replicas,
+    Rollout,
+    UnknownLabels,
+)
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.gate_spec import PoolSpec
@@ -20,26 +29,26 @@ _PLACEMENT = (
     "tolerations",
     "affinity",
     "topologySpreadConstraints",
-    "runtimeClassName",  # it brings its overhead to the placeholder too, so that is not counted
+    "runtimeClassName",  # Its overhead is added to placeholder pods too, so `requests` omits it.
     "schedulerName",
 )
 
 
 @dataclass(frozen=True)
 class Volume:
-    """A claim that is made for each of a pool's pods."""
+    """A PersistentVolumeClaim that is created for each pod of a pool."""
 
     storage_class: str | None
-    """None is the default class, and empty is no class at all."""
+    """None means the default class, and "" means no class at all."""
     size: Fraction
     attributes_class: str | None = None
     spec: Json = field(default_factory=dict, compare=False)
-    """The claim's whole spec, where it is known. A static volume has to match it."""
+    """The claim's whole spec, if it is known. A static PersistentVolume has to match it."""
 
 
 @dataclass(frozen=True)
-class Share:
-    """What one container has of a pod's size."""
+class ContainerResources:
+    """The requests and limits of one container."""
 
     requests: Amounts
     limits: Amounts
@@ -52,53 +61,57 @@ class Pool:
     requests: Amounts = field(default_factory=dict)
     limits: Amounts = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
-    """Those by which its real pods are found."""
+    """The labels by which the real pods are found."""
     placement: Json = field(default_factory=dict)
     """The fields of a pod's spec that decide where it may run."""
     host_ports: list[Json] = field(default_factory=list)
     priority_class: str | None = None
     priority: int = 0
     overhead: Amounts = field(default_factory=dict)
-    """Its RuntimeClass's, which a quota counts too."""
+    """The pod overhead of the RuntimeClass, which quotas count too."""
     volumes: list[Volume] = field(default_factory=list)
     mounted_claims: list[str] = field(default_factory=list)
-    """Claims that the pods name, and that so must exist."""
+    """The claims that the pods mount by name, which must therefore exist."""
     has_members: bool = False
-    """Whether these pods join a database that is running."""
-    shares: list[Share] = field(default_factory=list)
-    """Empty unless several containers add up to the size. A LimitRange may cap each."""
+    """Whether these pods are added to a database that is already running."""
+    shares: list[ContainerResources] = field(default_factory=list)
+    """Each container's resources, since a LimitRange may cap each.
+
+    It is empty unless several containers add up to exactly the pod's size.
+    """
     other_labels: Mapping[str, str] = field(default_factory=dict)
-    """Further labels that its real pods carry."""
+    """Further labels that the real pods have."""
     unknown_labels: UnknownLabels = field(default_factory=dict)
-    job_labels: Marks = field(default_factory=dict)
+    job_labels: MatchLabels = field(default_factory=dict)
     rollout: Rollout | None = None
     objects: Mapping[str, int] = field(default_factory=dict)
-    """Other objects that a quota may count, as in `Profile.objects`. They are not for each pod."""
+    """Counts of other objects that a quota may limit, for the whole pool and not per pod."""
 
     def rules(self, *fields: str) -> Json:
-        """Those fields of its placement."""
+        """The named fields of `placement`."""
         return {each: self.placement[each] for each in fields if each in self.placement}
 
     @property
     def job_selector(self) -> Json:
-        """For the pods of the Jobs that prepare its pods. Empty if it has no such Jobs."""
+        """The selector for the pods of Jobs that prepare this pool's volumes, or {} if none do."""
         exact = {key: value for key, value in self.job_labels.items() if value is not None}
         others = [{"key": key, "operator": "Exists"} for key in self.job_labels if key not in exact]
         return {"matchLabels": exact, "matchExpressions": others} if self.job_labels else {}
 
     @property
     def selectors(self) -> list[Json]:
-        """For its pods and for its Jobs' pods, as far as their labels are known."""
+        """The selectors for the pool's pods and its Jobs' pods, where their labels are known."""
         own = {"matchLabels": self.labels} if self.labels else {}
         return [each for each in (own, self.job_selector) if each]
 
     @property
     def all_labels(self) -> dict[str, str]:
-        """All that its real pods are known to carry, which is what placement rules select."""
+        """All labels that the real pods are known to have, which affinity rules may select."""
         return {**self.other_labels, **self.labels}
 
 
-def stated_pool(spec: PoolSpec) -> Pool:
+def pool_from_spec(spec: PoolSpec) -> Pool:
+    """The pool for an entry of spec.capacity.pools."""
     return Pool(
         spec.name,
         spec.count,
@@ -114,13 +127,15 @@ def stated_pool(spec: PoolSpec) -> Pool:
 
 @unchecked()
 def pool_of(replicas: Replicas) -> Pool:
+    """The pool for a pod template. Raises Unreadable if the template is malformed."""
     pod, spec = replicas.pod, replicas.pod["spec"]
     placement = _placement(spec)
     if node := spec.get("nodeName"):
         placement["affinity"] = {**placement.get("affinity", {}), **on_node(node)}
     containers = [*spec["containers"], *(spec.get("initContainers") or [])]
     stated_ports = [port for each in containers for port in each.get("ports") or []]
-    if spec.get("hostNetwork"):  # The API server does this for a pod, but not for a template.
+    # The API server defaults hostPort like this in a pod, but not in a template.
+    if spec.get("hostNetwork"):
         stated_ports = [{**each, "hostPort": each["containerPort"]} for each in stated_ports]
     ports = [
         {
@@ -131,7 +146,7 @@ def pool_of(replicas: Replicas) -> Pool:
         for port in stated_ports
         if port.get("hostPort")
     ]
-    # Where a pod states its size as a whole, that outranks its containers.
+    # Pod-level resources take precedence over the sum of the containers.
     requests = {
         **_amounts(dig(spec, "resources", "limits")),
         **_size(spec, "requests"),
@@ -153,7 +168,7 @@ def pool_of(replicas: Replicas) -> Pool:
         overhead=_amounts(spec.get("overhead")),
         volumes=[volume_of(each) for each in (*replicas.claims, *ephemeral) if each is not None],
         mounted_claims=claims_mounted_by(pod),
-        shares=_shares(spec, Share(requests, limits)),
+        shares=_shares(spec, ContainerResources(requests, limits)),
         other_labels=replicas.other_labels,
         unknown_labels=replicas.unknown_labels,
         job_labels=replicas.job_labels,
@@ -164,7 +179,7 @@ def pool_of(replicas: Replicas) -> Pool:
 def claims_mounted_by(pod: Json) -> list[str]:
     volumes = pod["spec"].get("volumes") or []
     names = (dig(each, "persistentVolumeClaim", "claimName") for each in volumes)
-    return [each for each in names if each not in (None, UNMADE)]
+    return [each for each in names if each not in (None, PER_POD_CLAIM)]
 
 
 def volume_of(claim: Json) -> Volume:
@@ -174,7 +189,7 @@ def volume_of(claim: Json) -> Volume:
 
 
 def _size(spec: Json, side: str) -> Amounts:
-    """The most that a pod needs at any one time. Sidecars go on running; init containers end."""
+    """The pod's peak requests or limits. Sidecars keep running, but other init containers exit."""
     of = partial(_container_size, side=side)
     sidecars: list[Amounts] = []
     moments = []
@@ -187,20 +202,22 @@ def _size(spec: Json, side: str) -> Amounts:
 
 
 def _container_size(container: Json, side: str) -> Amounts:
-    limits = _amounts(dig(container, "resources", "limits"))  # a lone limit is also the request
+    limits = _amounts(dig(container, "resources", "limits"))  # A request defaults to its limit.
     return {**limits, **_amounts(dig(container, "resources", side))}
 
 
-def _shares(spec: Json, whole: Share) -> list[Share]:
+def _shares(spec: Json, whole: ContainerResources) -> list[ContainerResources]:
     sidecars = (
         it for it in spec.get("initContainers") or [] if it.get("restartPolicy") == "Always"
     )
     shares = [
-        Share(requests, _container_size(each, "limits"))
+        ContainerResources(requests, _container_size(each, "limits"))
         for each in (*spec["containers"], *sidecars)
         if (requests := _container_size(each, "requests"))
     ]
-    summed = Share(total(it.requests for it in shares), total(it.limits for it in shares))
+    summed = ContainerResources(
+        total(it.requests for it in shares), total(it.limits for it in shares)
+    )
     return shares if len(shares) > 1 and summed == whole else []
 
 

@@ -1,6 +1,6 @@
-"""Whether a namespace's quotas leave room for a database. No I/O.
+"""Calculates whether a namespace's ResourceQuotas allow a database's pods and claims. No I/O.
 
-Placeholders prove little here: they have no claims, and a PriorityClass of their own.
+Creating placeholder pods does not prove that: they have no claims, and another PriorityClass.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,22 +13,27 @@ from seatrial.model.base import Json
 from seatrial.model.quantity import format_quantity, parse_quantity
 from seatrial.model.selector import matches
 
-# Only these are counted by their limits. Devices are counted only as `requests.NAME`.
+# Quotas count the limits of only these resources. Extended resources are counted as
+# `requests.NAME`.
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 
 
 def quota_shortage(
     quotas: Iterable[Json],
     pools: Sequence[Pool],
-    giving_way: Sequence[Pool] = (),
-    owed: Sequence[Pool] = (),
+    to_be_freed: Sequence[Pool] = (),
+    claimed: Sequence[Pool] = (),
 ) -> str | None:
-    """The quotas count `giving_way`, which will go, and do not yet count other gates' `owed`."""
+    """Describe the first quota that is too small for the pools, if there is one.
+
+    `to_be_freed` are pods that the quotas count now but that will be deleted. `claimed` are pods of
+    other databases that the quotas do not count yet.
+    """
     is_edit = any(each.has_members for each in pools)
     who = " for the edit's pods, and they need" if is_edit else ", and the database needs"
     for quota in sorted(quotas, key=name_of):
-        needed, spare = _charge(quota, pools), _charge(quota, giving_way)
-        promised = _charge(quota, owed)
+        needed, spare = _charge(quota, pools), _charge(quota, to_be_freed)
+        promised = _charge(quota, claimed)
         for name, limit in sorted((dig(quota, "spec", "hard") or {}).items()):
             used = parse_quantity(dig(quota, "status", "used", name) or 0)
             used -= min(used, spare.get(name, Fraction(0)))
@@ -42,6 +47,7 @@ def quota_shortage(
 
 
 def _charge(quota: Json, pools: Sequence[Pool]) -> Amounts:
+    """What the pools would add to the quota's usage, given its scopes."""
     scopes = [
         *({"scopeName": each, "operator": "Exists"} for each in quota["spec"].get("scopes") or []),
         *(dig(quota, "spec", "scopeSelector", "matchExpressions") or []),
@@ -72,7 +78,7 @@ def _of_pod(pool: Pool) -> Amounts:
 
 
 def _of_objects(name: str, count: int) -> Amounts:
-    """Pods among them are a Job's that has ended, which only `count/pods` counts."""
+    """Pods that are counted here are finished Job pods, which only `count/pods` includes."""
     return {f"count/{name}": Fraction(count)} | ({} if name == "pods" else {name: Fraction(count)})
 
 
@@ -102,7 +108,7 @@ def _in_scope(pool: Pool, scope: Json) -> bool:
         each.get(name) for each in (pool.requests, pool.limits) for name in ("cpu", "memory")
     )
     return {
-        "NotTerminating": True,  # a database's pods have no deadline
+        "NotTerminating": True,  # A database's pods have no activeDeadlineSeconds.
         "BestEffort": not sized,
         "NotBestEffort": sized,
         "CrossNamespacePodAffinity": crosses_namespaces(pool),

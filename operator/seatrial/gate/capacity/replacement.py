@@ -1,7 +1,8 @@
-"""The placeholders for an edit that makes running pods bigger, or moves them. No I/O.
+"""Finds capacity for an edit that enlarges a database's running pods, or moves them. No I/O.
 
-A new pod gets the room of the one that it replaces. So it needs either the difference on that
-pod's node, or its whole size on another node from which its volumes can be used.
+Capacity is tested with placeholders: idle pods of the size that is needed. A new pod can use the
+capacity of the pod that it replaces. So it needs either the difference on that pod's node, or its
+full size on another node from which its volumes can be reached.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,8 +11,13 @@ from itertools import groupby
 
 from seatrial.gate.capacity.affinity import repels
 from seatrial.gate.capacity.demand import excess
-from seatrial.gate.capacity.nodes import admits
-from seatrial.gate.capacity.placeholders import Builder, Slot, node_of, refusal_of
+from seatrial.gate.capacity.nodes import is_eligible
+from seatrial.gate.capacity.placeholders import (
+    DesiredPlaceholder,
+    PlaceholderBuilder,
+    node_of,
+    refusal_of,
+)
 from seatrial.gate.capacity.pools import Amounts, Pool, claims_mounted_by, pool_of, total
 from seatrial.gate.capacity.storage import Storage
 from seatrial.gate.profiles.placement import REQUIRED
@@ -25,9 +31,9 @@ from seatrial.runtime.pods import on_node
 @dataclass(frozen=True)
 class Replacement:
     pool: Pool
-    """As it will be."""
+    """The pods as they will be after the edit."""
     members: Sequence[Json]
-    """The running pods that it replaces."""
+    """The running pods that they replace."""
 
     @property
     def before(self) -> list[Pool]:
@@ -37,8 +43,13 @@ class Replacement:
     def after(self) -> Pool:
         return replace(self.pool, count=len(self.members), volumes=[], has_members=True)
 
-    def slots(self, builder: Builder, storage: Storage, pods: Mapping[str, Json]) -> Iterator[Slot]:
-        """`pods` are the placeholders that exist, since the scheduler's answers decide the rest."""
+    def desired_pods(
+        self, builder: PlaceholderBuilder, storage: Storage, pods: Mapping[str, Json]
+    ) -> Iterator[DesiredPlaceholder]:
+        """For each pod, try the difference on its own node first, and then another node.
+
+        `pods` are the existing placeholders, which show what the scheduler has refused so far.
+        """
         namespace = builder.gate.namespace
         staying: list[tuple[Json, Json]] = []
         ordered = sorted(self.members, key=lambda each: (node_of(each), name_of(each)))
@@ -49,25 +60,28 @@ class Replacement:
                 own = size_of(member).requests
                 may_stay = node is not None and self._may_stay(node, staying, namespace)
                 if node and may_stay:
-                    room = total([own, vacated])
-                    more = excess(self.pool.requests, room)
-                    slot = builder.slot_for(member, self._pinned(node, more), in_place=True)
-                    is_refused = bool(more and refusal_of(pods.get(slot.name)))
+                    available = total([own, vacated])
+                    more = excess(self.pool.requests, available)
+                    desired = builder.desired_for(member, self._pinned(node, more), in_place=True)
+                    is_refused = bool(more and refusal_of(pods.get(desired.name)))
                     if more:
-                        yield replace(slot, optional=is_refused)
+                        yield replace(desired, optional=is_refused)
                     if not is_refused:
                         staying.append((member, node))
-                        vacated = excess(room, self.pool.requests)
+                        vacated = excess(available, self.pool.requests)
                         continue
                 moved = storage.resolved(self._successor(member))
-                yield (slot := builder.slot_for(member, moved, in_place=False))
-                if node_of(pods.get(slot.name)):
+                yield (desired := builder.desired_for(member, moved, in_place=False))
+                if node_of(pods.get(desired.name)):
                     vacated = total([vacated, own])
                 elif may_stay:
-                    break  # The node's other pods may fit in the room that this one leaves.
+                    break  # The node's other pods may fit once this one has moved away.
 
     def _may_stay(self, node: Json, staying: Sequence[tuple[Json, Json]], namespace: str) -> bool:
-        """The edit may have added anti-affinity against pods that share its node or zone."""
+        """Whether the new pod may run on the old one's node, next to the pods that are staying.
+
+        The edit may have added anti-affinity against pods in the same node or zone.
+        """
 
         def is_repelled(term: Json, other: Json, its_node: Json) -> bool:
             rule = replace(self.pool, placement=_anti_affinity([term]))
@@ -76,11 +90,12 @@ class Replacement:
             return shared and repels(rule, labels_of(other), namespace)
 
         terms = _repelling_terms(self.pool)
-        return admits(node, self.pool) and not any(
+        return is_eligible(node, self.pool) and not any(
             is_repelled(term, *each) for term in terms for each in staying
         )
 
     def _pinned(self, node: Json, requests: Amounts) -> Pool:
+        """A pool of one pod with those requests, which must run on that node."""
         pool = self.pool
         placement = pool.rules("tolerations", "schedulerName")
         placement["affinity"] = on_node(name_of(node))
@@ -89,7 +104,7 @@ class Replacement:
         )
 
     def _successor(self, member: Json) -> Pool:
-        """It has the pod's claims, and is not repelled by the pod, which is gone by then."""
+        """The new pod on another node. It has the old pod's claims, and no anti-affinity to it."""
         pool = replace(self.after, count=1, mounted_claims=claims_mounted_by(member))
         own = [key for key, value in labels_of(member).items() if value == name_of(member)]
         if not (own and (terms := _repelling_terms(pool))):
@@ -102,7 +117,7 @@ class Replacement:
 
 
 def size_of(pod: Json) -> Pool:
-    """What a pod that exists takes of a node and of a quota."""
+    """The resources that an existing pod uses on its node and in a quota, as a pool of one."""
     return pool_of(Replicas("", 1, pod))
 
 

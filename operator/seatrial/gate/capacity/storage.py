@@ -1,12 +1,16 @@
-"""What a database's volumes ask of its nodes, which placeholders cannot prove. No I/O."""
+"""Works out how a database's volumes restrict the nodes that its pods can use. No I/O.
+
+Capacity is tested with placeholder pods, but those have no volumes. So this module checks
+StorageClasses, PersistentVolumes and CSI topology itself. A pool is a group of identical pods.
+"""
 
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from seatrial.gate import queries
-from seatrial.gate.capacity.affinity import confined, node_terms
-from seatrial.gate.capacity.nodes import admits, is_among
+from seatrial.gate.capacity.affinity import node_terms, restricted_to
+from seatrial.gate.capacity.nodes import is_eligible, matches_terms
 from seatrial.gate.capacity.pools import Pool, Volume, volume_of
 from seatrial.gate.resource import Gate
 from seatrial.gate.snapshot import Snapshot
@@ -24,7 +28,7 @@ from seatrial.model.quantity import parse_quantity
 from seatrial.model.selector import matches
 from seatrial.runtime.classes import choose_class
 
-# Kubernetes hands these provisioners' work to CSI drivers.
+# In-tree provisioners, and the CSI drivers to which Kubernetes has migrated them.
 _MIGRATED = {
     "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
     "kubernetes.io/azure-disk": "disk.csi.azure.com",
@@ -34,18 +38,19 @@ _MIGRATED = {
     "kubernetes.io/vsphere-volume": "csi.vsphere.vmware.com",
 }
 _NO_PROVISIONER = "kubernetes.io/no-provisioner"
-_SCOUT_SIZE = {"cpu": parse_quantity("10m"), "memory": parse_quantity("32Mi")}
-_MOST_SCOUTS = 8  # More topologies than this are hosts or racks, which no autoscaler adds.
+_PROBE_SIZE = {"cpu": parse_quantity("10m"), "memory": parse_quantity("32Mi")}
+# With more topologies than this they are hosts or racks, which no autoscaler adds.
+_MOST_PROBES = 8
 
 
 @dataclass(frozen=True)
 class Storage:
-    """It reads only what the pools that it is asked about need."""
+    """Reads storage objects lazily, so that only those which the pools need are watched."""
 
     snapshot: Snapshot
 
     def missing(self, pools: Iterable[Pool]) -> str | None:
-        """A class or a claim that the pods need, and that does not exist."""
+        """Describe a StorageClass or claim that the pods need and that does not exist, if any."""
         for pool in pools:
             for volume in pool.volumes:
                 name = volume.storage_class
@@ -61,25 +66,25 @@ class Storage:
         return None
 
     def resolved(self, pool: Pool) -> Pool:
-        """With its classes by name, and only for the nodes from which its volumes can be used."""
+        """The pool with default classes named, and restricted to nodes that reach its volumes."""
         volumes = [self._named(each) for each in pool.volumes]
         pool = replace(pool, volumes=volumes)
         classes = {name_of(it): it for it in map(self.class_of, self.unbound(pool)) if it}
         for found in classes.values():
-            pool = confined(pool, _allowed_terms(found))
+            pool = restricted_to(pool, _allowed_terms(found))
         for bound in self.bound(pool):
-            pool = confined(pool, reach_of(bound))
+            pool = restricted_to(pool, volume_node_terms(bound))
         return pool
 
     def unbound(self, pool: Pool) -> list[Volume]:
-        """The claims of one of its pods that have yet to get a volume."""
+        """The claims of one of the pool's pods that are not bound to a volume yet."""
         claims = filter(None, map(self._claim, pool.mounted_claims))
         waiting = (each for each in claims if dig(each, "status", "phase") != "Bound")
         return [*pool.volumes, *(self._named(volume_of(each["spec"])) for each in waiting)]
 
     def bound(self, pool: Pool) -> list[Json]:
-        """The PersistentVolumes of the claims that its pods mount."""
-        # Until it is bound, a claim can name anybody's volume.
+        """The PersistentVolumes of the bound claims that the pool's pods mount."""
+        # Trust volumeName only in a bound claim. An unbound one can name anybody's volume.
         claims = filter(None, map(self._claim, pool.mounted_claims))
         names = (it["spec"]["volumeName"] for it in claims if dig(it, "status", "phase") == "Bound")
         return [it for name in names if (it := self.snapshot.named(PERSISTENT_VOLUMES, name))]
@@ -88,21 +93,21 @@ class Storage:
         return choose_class(STORAGE_CLASSES, self._classes, volume.storage_class)
 
     def is_static(self, volume: Volume) -> bool:
-        """Whether nothing provisions it, so that it needs a PersistentVolume that exists."""
+        """Whether the claim has no provisioner, and so needs an existing PersistentVolume."""
         return dig(self.class_of(volume), "provisioner") in (None, _NO_PROVISIONER)
 
-    def binds_at_once(self, volume: Volume) -> bool:
-        """Whether it gets its volume with no regard to where its pod may run."""
+    def binds_immediately(self, volume: Volume) -> bool:
+        """Whether the claim is bound immediately, regardless of where its pod can run."""
         return str(dig(self.class_of(volume), "volumeBindingMode")) != "WaitForFirstConsumer"
 
     def free_volumes(self, volume: Volume, taken: Container[Hashable] = ()) -> Iterator[Json]:
-        """The PersistentVolumes that it could bind to, in the order in which Kubernetes picks."""
+        """The PersistentVolumes that the claim could bind to, in Kubernetes' order of choice."""
         free = self.snapshot.objects(PERSISTENT_VOLUMES, _free_by_class, volume.storage_class or "")
         ordered = sorted((each for each in free if uid_of(each) not in taken), key=_preference)
-        return (each for each in ordered if _suits(each, volume, self.snapshot.gate))
+        return (each for each in ordered if _matches_claim(each, volume, self.snapshot.gate))
 
     def driver_of(self, volume: Volume) -> str | None:
-        """Its CSI driver. Other provisioners, as of local paths, need nothing on the node."""
+        """The claim's CSI driver. Other provisioners, such as local-path, need none on the node."""
         provisioner = dig(self.class_of(volume), "provisioner")
         if provisioner is None or "/" in provisioner:
             return _MIGRATED.get(provisioner or "")
@@ -116,37 +121,49 @@ class Storage:
 
     def immediate_classes(self, pools: Iterable[Pool]) -> list[str]:
         volumes = (each for pool in pools for each in self.unbound(pool))
-        classes = (self.class_of(each) for each in volumes if self.binds_at_once(each))
+        classes = (self.class_of(each) for each in volumes if self.binds_immediately(each))
         return sorted({name_of(each) for each in classes if each})
 
-    def astray(self, pool: Pool) -> str | None:
-        """How a claim that binds at once could get a volume that the pool's pods cannot use."""
-        volumes = [each for each in self.unbound(pool) if self.binds_at_once(each)]
-        nodes = [it for it in self.snapshot.objects(NODES) if admits(it, pool)] if volumes else []
+    def unreachable_volume(self, pool: Pool) -> str | None:
+        """Describe how an immediately bound claim could get a volume that the pods cannot reach."""
+        volumes = [each for each in self.unbound(pool) if self.binds_immediately(each)]
+        nodes = (
+            [it for it in self.snapshot.objects(NODES) if is_eligible(it, pool)] if volumes else []
+        )
         for volume in volumes if nodes else ():
-            find = self._stray_volumes if self.is_static(volume) else self._stray_topologies
+            find = (
+                self._unreachable_volumes
+                if self.is_static(volume)
+                else self._unreachable_topologies
+            )
             if where := min(find(volume, pool, nodes), default=None):
                 claim = f"a claim of the pool {pool.name}"
-                return f"{claim} may be bound {where}, where no node takes its pods"
+                return f"{claim} may be bound {where}, where no node can run its pods"
         return None
 
-    def scouts(self, pool: Pool) -> Iterator[Pool]:
-        """A small pod for each topology in which its volumes may be made.
+    def topology_probes(self, pool: Pool) -> Iterator[Pool]:
+        """A tiny placeholder for each topology, such as a zone, where a volume may be created.
 
-        The pool's nodes may be missing from one only because nothing has asked for them there.
+        It makes an autoscaler add one of the pool's nodes there, if there is none yet.
         """
-        volumes = (each for each in self.unbound(pool) if self.binds_at_once(each))
+        volumes = (each for each in self.unbound(pool) if self.binds_immediately(each))
         topologies = sorted({it for each in volumes for it in self._topologies(each)})
         rules = pool.rules("nodeSelector", "tolerations")
-        scout = confined(Pool(pool.name, 1, _SCOUT_SIZE, placement=rules), node_terms(pool))
-        for topology in topologies if len(topologies) <= _MOST_SCOUTS else ():
+        probe = restricted_to(Pool(pool.name, 1, _PROBE_SIZE, placement=rules), node_terms(pool))
+        for topology in topologies if len(topologies) <= _MOST_PROBES else ():
             labels = [{"key": key, "operator": "In", "values": [value]} for key, value in topology]
-            yield confined(scout, [{"matchExpressions": labels}] if labels else [])
+            yield restricted_to(probe, [{"matchExpressions": labels}] if labels else [])
 
-    def _stray_volumes(self, volume: Volume, pool: Pool, nodes: Sequence[Json]) -> Iterator[str]:
-        tied = self.snapshot.objects(PERSISTENT_VOLUMES, _tied_by_class, volume.storage_class or "")
+    def _unreachable_volumes(
+        self, volume: Volume, pool: Pool, nodes: Sequence[Json]
+    ) -> Iterator[str]:
+        tied = self.snapshot.objects(
+            PERSISTENT_VOLUMES, _free_with_affinity_by_class, volume.storage_class or ""
+        )
         stray = {
-            uid_of(it) for it in tied if not any(is_among(node, reach_of(it)) for node in nodes)
+            uid_of(it)
+            for it in tied
+            if not any(matches_terms(node, volume_node_terms(it)) for node in nodes)
         }
         free = list(self.free_volumes(volume)) if stray else []
         for each in free:
@@ -154,34 +171,36 @@ class Storage:
             if is_picked and uid_of(each) in stray:
                 yield f"to the volume {name_of(each)}"
 
-    def _stray_topologies(self, volume: Volume, _: Pool, nodes: Sequence[Json]) -> Iterator[str]:
+    def _unreachable_topologies(
+        self, volume: Volume, _: Pool, nodes: Sequence[Json]
+    ) -> Iterator[str]:
         for each in self._topologies(volume):
             is_served = any(set(each) <= labels_of(node).items() for node in nodes)
             if not (is_served or self._is_reached_everywhere(volume)):
                 yield f"in {', '.join(f'{key}={value}' for key, value in each)}"
 
     def _topologies(self, volume: Volume) -> set[tuple[tuple[str, str], ...]]:
-        """The provisioner picks among those of all the nodes that have its driver."""
+        """The topologies that the provisioner chooses from: those of nodes with its driver."""
         driver, allowed = self.driver_of(volume), _allowed_terms(self.class_of(volume) or {})
         possible = set()
         for csi_node in self.snapshot.objects(CSI_NODES, _by_driver, driver):
             node = self.snapshot.named(NODES, name_of(csi_node))
-            if node and is_among(node, allowed):
+            if node and matches_terms(node, allowed):
                 keys = (driver_on(csi_node, driver) or {}).get("topologyKeys") or []
                 possible.add(tuple(it for it in sorted(labels_of(node).items()) if it[0] in keys))
         return possible
 
     def _is_reached_everywhere(self, volume: Volume) -> bool:
-        """Some drivers report a topology, and yet tie no volume to it."""
+        """Whether the class's volumes have no node affinity, although its driver has topology."""
         made = self.snapshot.objects(PERSISTENT_VOLUMES, _by_class, volume.storage_class)
-        return bool(made) and not any(map(reach_of, made))
+        return bool(made) and not any(map(volume_node_terms, made))
 
     def _named(self, volume: Volume) -> Volume:
         found = self.class_of(volume)
         return replace(volume, storage_class=name_of(found)) if found else volume
 
     def _claim(self, name: str) -> Json | None:
-        """One that is a companion is created only with the database, so its manifest counts."""
+        """The claim, or its manifest if it will only be created together with the database."""
         gate = self.snapshot.gate
         companions = (each for each in gate.companions if each.body["kind"] == CLAIMS.kind)
         planned = next((each.body for each in companions if each.name == name), None)
@@ -192,13 +211,13 @@ class Storage:
         return self.snapshot.objects(STORAGE_CLASSES)
 
 
-def taking_up(
+def with_existing_claims(
     pools: Sequence[Pool], claims: Iterable[Json], among: Sequence[Pool] = ()
 ) -> list[Pool]:
-    """The pools, with a pool of one for each pod that will take up claims that exist already.
+    """Split the pools, so that each pod that will reuse existing claims is a pool of its own.
 
-    A pod's claims are those whose names end in one ordinal, and low ordinals are used first.
-    `among` are all the database's pools, if only some of them are growing.
+    A pod's claims are those whose names end in the same ordinal, and low ordinals are used first.
+    If only some pools are growing, `among` has all the database's pools.
     """
     stateful = [each for each in among or pools if each.volumes]
     spare = {name_of(each): each for each in claims}
@@ -226,25 +245,26 @@ def driver_on(csi_node: Json | None, driver: str | None) -> Json | None:
     return next((each for each in drivers if each["name"] == driver), None)
 
 
-def reach_of(volume: Json) -> list[Json]:
+def volume_node_terms(volume: Json) -> list[Json]:
     """The terms of a PersistentVolume's node affinity."""
     return dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms") or []
 
 
 def _allowed_terms(storage_class: Json) -> list[Json]:
-    """Its allowedTopologies, as the terms of a node affinity."""
+    """The class's allowedTopologies, as the terms of a node affinity."""
     topologies = storage_class.get("allowedTopologies") or []
     rules = (each.get("matchLabelExpressions") or [] for each in topologies)
     return [{"matchExpressions": [it | {"operator": "In"} for it in each]} for each in rules]
 
 
-def _suits(free: Json, volume: Volume, gate: Gate) -> bool:
+def _matches_claim(free: Json, volume: Volume, gate: Gate) -> bool:
     spec, claim = free["spec"], volume.spec
     mode = spec.get("volumeMode", "Filesystem")
     meant_for = spec.get("claimRef") or {"namespace": gate.namespace, "name": gate.database.name}
     return (
         meant_for.get("namespace") == gate.namespace
-        and gate.database.name in meant_for.get("name", "")  # Its claims are named for it.
+        # The database's claims contain its name.
+        and gate.database.name in meant_for.get("name", "")
         and claim.get("volumeName") in (None, "", name_of(free))
         and parse_quantity(spec["capacity"]["storage"]) >= volume.size
         and set(claim.get("accessModes") or []) <= set(spec.get("accessModes") or [])
@@ -254,7 +274,7 @@ def _suits(free: Json, volume: Volume, gate: Gate) -> bool:
 
 
 def _preference(free: Json) -> tuple[bool, float]:
-    """One that was set aside for a claim comes first, and then the smallest."""
+    """A sort key: a volume that is reserved for a claim comes first, and then the smallest."""
     spec = free["spec"]
     return "claimRef" not in spec, _size(spec["capacity"]["storage"])
 
@@ -273,8 +293,8 @@ def _free_by_class(volume: Json) -> list[str]:
     return _by_class(volume) if is_free else []
 
 
-def _tied_by_class(volume: Json) -> list[str]:
-    return _free_by_class(volume) if reach_of(volume) else []
+def _free_with_affinity_by_class(volume: Json) -> list[str]:
+    return _free_by_class(volume) if volume_node_terms(volume) else []
 
 
 def _by_driver(csi_node: Json) -> list[str]:

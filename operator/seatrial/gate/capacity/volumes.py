@@ -1,6 +1,8 @@
-"""Sharing out what a reservation does not keep from other gates. No I/O.
+"""Allocates the per-node storage limits and host ports that a database's pods will need. No I/O.
 
-That is what nodes have for volumes (attach slots, static volumes and free space), and host ports.
+The limits are CSI attach slots, static PersistentVolumes and free space. The pods that reserve CPU
+and memory for a database cannot hold any of these. So they are counted here, including what other
+GatedDatabaseClusters ("gates") have published that they will use.
 """
 
 from collections import Counter, defaultdict
@@ -9,10 +11,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
-from seatrial.gate.capacity.board import Topic, Uses
-from seatrial.gate.capacity.nodes import is_among
+from seatrial.gate.capacity.nodes import matches_terms
 from seatrial.gate.capacity.pools import Pool, Volume
-from seatrial.gate.capacity.storage import Storage, driver_on, reach_of
+from seatrial.gate.capacity.registry import Topic, Usage
+from seatrial.gate.capacity.storage import Storage, driver_on, volume_node_terms
 from seatrial.kube.objects import dig, labels_of, name_of, uid_of
 from seatrial.kube.resources import (
     CSI_CAPACITIES,
@@ -25,40 +27,40 @@ from seatrial.model.quantity import format_quantity, parse_quantity
 from seatrial.model.selector import matches
 from seatrial.model.verdict import counted
 
-_Use = defaultdict[Hashable, Fraction]
+_Tally = defaultdict[Hashable, Fraction]
 
 
 @dataclass
-class Unfit(Exception):
-    """A node cannot serve a pod's volumes or host ports."""
+class NodeUnsuitable(Exception):
+    """A node cannot provide a pod's volumes or host ports."""
 
-    words: str
-    """They go after "the node is"."""
+    reason: str
+    """The reason, worded to follow "the node is"."""
     is_full: bool = False
-    """Whether a new node would do better at once."""
+    """Whether the node has run out of something that a new node would have."""
     is_filtered: bool = True
-    """Whether the scheduler would keep the real pod off the node for that."""
+    """Whether the scheduler would keep the real pod off the node for this reason."""
 
 
-class Volumes:
-    """Other gates' reservations are served first, and then the pods that are `take`n, in order."""
+class VolumeAllocator:
+    """Counts other gates' reservations first, and then this gate's pods as they are allocated."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage, self._snapshot = storage, storage.snapshot
-        self._taken = _Use(Fraction)
+        self._taken = _Tally(Fraction)
 
-    def needs(self, node: Json, pool: Pool) -> Uses | Unfit:
-        """What one more of the pool's pods would use there, or why the node cannot serve it."""
+    def needs(self, node: Json, pool: Pool) -> Usage | NodeUnsuitable:
+        """What one more of the pool's pods would use on the node, or why it cannot run there."""
         try:
             return dict(self._use(node, pool))
-        except Unfit as unfit:
+        except NodeUnsuitable as unfit:
             return unfit
 
-    def take(self, uses: Uses) -> None:
+    def allocate(self, uses: Usage) -> None:
         _add(self._taken, uses)
 
-    def _use(self, node: Json, pool: Pool) -> _Use:
-        storage, use = self._storage, _Use(Fraction)
+    def _use(self, node: Json, pool: Pool) -> _Tally:
+        storage, use = self._storage, _Tally(Fraction)
         drivers: Counter[str] = Counter()
         for volume in storage.unbound(pool):
             if storage.is_static(volume):
@@ -75,38 +77,40 @@ class Volumes:
         self._use_ports(node, pool, use)
         return use
 
-    def _use_slots(self, node: Json, driver: str, count: int, use: _Use) -> None:
+    def _use_slots(self, node: Json, driver: str, count: int, use: _Tally) -> None:
         installed = driver_on(self._snapshot.named(CSI_NODES, name_of(node)), driver)
         if installed is None:
-            raise Unfit(f"without the storage driver {driver}", is_filtered=False)
+            raise NodeUnsuitable(f"without the storage driver {driver}", is_filtered=False)
         if (limit := dig(installed, "allocatable", "count")) is not None:
             key = name_of(node), driver
             use[key] += count
             if len(self._attached(node, driver)) + self._so_far(key, use) > limit:
                 words = f"limited to {counted(limit, 'volume')} of {driver}"
-                raise Unfit(words, is_full=count <= limit)
+                raise NodeUnsuitable(words, is_full=count <= limit)
 
-    def _use_ports(self, node: Json, pool: Pool, use: _Use) -> None:
-        """A reservation cannot have them, since its namespace is `restricted`."""
+    def _use_ports(self, node: Json, pool: Pool, use: _Tally) -> None:
+        """Reservation pods cannot hold host ports, since their namespace is `restricted`."""
         for port in pool.host_ports:
             key = name_of(node), port.get("hostIP"), port.get("protocol"), port["hostPort"]
             if key in self._reserved:
-                raise Unfit("reserved for a database that has the same host port", is_full=True)
+                raise NodeUnsuitable(
+                    "reserved for a database that has the same host port", is_full=True
+                )
             use[key] = Fraction(1)
 
-    def _use_static(self, node: Json, volume: Volume, use: _Use) -> None:
+    def _use_static(self, node: Json, volume: Volume, use: _Tally) -> None:
         taken = {*use, *self._taken, *self._reserved}
         for free in self._storage.free_volumes(volume, taken):
-            if is_among(node, reach_of(free)):
+            if matches_terms(node, volume_node_terms(free)):
                 use[uid_of(free)] = Fraction(1)
                 return
         of_class = f"of the class {volume.storage_class}" if volume.storage_class else "of no class"
-        raise Unfit(f"without a free PersistentVolume {of_class} that suits the claim")
+        raise NodeUnsuitable(f"without a free PersistentVolume {of_class} that suits the claim")
 
-    def _use_space(self, node: Json, volume: Volume, driver: str, use: _Use) -> None:
-        """As the scheduler does, for a driver that publishes its free space."""
+    def _use_space(self, node: Json, volume: Volume, driver: str, use: _Tally) -> None:
+        """Check CSIStorageCapacity as the scheduler does, if the driver publishes it."""
         publishes = dig(self._snapshot.named(CSI_DRIVERS, driver), "spec", "storageCapacity")
-        if not publishes or self._storage.binds_at_once(volume):
+        if not publishes or self._storage.binds_immediately(volume):
             return
         for space in self._spaces(node, volume):
             needed = self._so_far(uid_of(space), use) + volume.size
@@ -116,7 +120,7 @@ class Volumes:
                 use[uid_of(space)] += volume.size
                 return
         size = format_quantity(volume.size)
-        raise Unfit(f"without {size} of free space in the class {volume.storage_class}")
+        raise NodeUnsuitable(f"without {size} of free space in the class {volume.storage_class}")
 
     def _spaces(self, node: Json, volume: Volume) -> Iterator[Json]:
         for each in self._snapshot.objects(CSI_CAPACITIES, _by_class, volume.storage_class):
@@ -127,20 +131,20 @@ class Volumes:
         attachments = self._snapshot.objects(VOLUME_ATTACHMENTS, _by_node, (name_of(node), driver))
         return [dig(each, "spec", "source", "persistentVolumeName") for each in attachments]
 
-    def _so_far(self, key: Hashable, use: _Use) -> Fraction:
+    def _so_far(self, key: Hashable, use: _Tally) -> Fraction:
         return Fraction(sum(each.get(key, 0) for each in (use, self._taken, self._reserved)))
 
     @cached_property
-    def _reserved(self) -> _Use:
-        """It is read only for a limit, so that a gate which meets none is not woken by others."""
-        reserved = _Use(Fraction)
+    def _reserved(self) -> _Tally:
+        """Other gates' usage. It is read lazily, so they wake only gates that share a limit."""
+        reserved = _Tally(Fraction)
         for entry in self._snapshot.others(Topic.RESERVED):
-            for seat in entry.reserved:
-                _add(reserved, seat.uses)
+            for allocation in entry.reserved:
+                _add(reserved, allocation.uses)
         return reserved
 
 
-def _add(total: _Use, uses: Uses) -> None:
+def _add(total: _Tally, uses: Usage) -> None:
     for key, amount in uses.items():
         total[key] = total[key] + amount if key in total else amount
 

@@ -1,1 +1,4 @@
-"""How healthy an object is: by its profile, its pods and the expressions in the spec."""
+"""Judges whether a database, or an object that a setup step created, is ready or has failed.
+
+The evidence is the object's status, its pods, and the user's readyWhen and failedWhen expressions.
+"""

@@ -1,4 +1,4 @@
-"""What the kubelet says of a pod's containers. No I/O."""
+"""Reads pods' container statuses, to explain why a pod is not running or has failed. No I/O."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,15 +16,18 @@ def statuses_of(pod: Json) -> list[Json]:
     return [each for key in keys for each in dig(pod, "status", key) or []]
 
 
-def is_at_work(pod: Json) -> bool:
-    """Whether one of its main containers is running, or has succeeded."""
+def is_running_or_done(pod: Json) -> bool:
+    """Whether one of the pod's main containers is running, or has succeeded."""
     states = (each.get("state") or {} for each in dig(pod, "status", "containerStatuses") or [])
     is_busy = any("running" in it or dig(it, "terminated", "exitCode") == 0 for it in states)
     return is_busy or dig(pod, "status", "phase") == "Succeeded"
 
 
 def obstacle(pod: Json) -> str | None:
-    """The kubelet's reason, as a sentence. Its message is left out, as it quotes the template."""
+    """A sentence that says why the pod is stuck, if it is.
+
+    It has the kubelet's reason but not its message, which may quote secret values of the manifest.
+    """
     if condition_of(pod, "PodScheduled").get("reason") == "SchedulingGated":
         return f"The pod {name_of(pod)} is held by a scheduling gate."
     for image in unpullable([pod]):
@@ -44,7 +47,7 @@ def obstacle(pod: Json) -> str | None:
 
 
 def exit_code(pods: Iterable[Json]) -> int | None:
-    """That of a container that has failed, in the newest pod that has one."""
+    """The exit code of a failed container, from the newest pod that has one."""
     newest_first = sorted(pods, key=lambda it: it["metadata"]["creationTimestamp"], reverse=True)
     codes = (
         dig(each, key, "terminated", "exitCode")
@@ -56,7 +59,10 @@ def exit_code(pods: Iterable[Json]) -> int | None:
 
 
 def unpullable(pods: Iterable[Json]) -> Iterator[Finding]:
-    """One for each image. It is only a Warning, since the kubelet keeps trying."""
+    """A finding for each image that cannot be pulled.
+
+    It is a warning, since the kubelet retries.
+    """
     first: dict[str, Json] = {}
     for pod in pods:
         containers = [*(pod["spec"].get("initContainers") or []), *pod["spec"]["containers"]]

@@ -1,6 +1,8 @@
-"""A program that evaluates one CEL expression: JSON in on stdin, JSON out on stdout.
+"""A program that evaluates one CEL expression over a Kubernetes object.
 
-CEL's own budget counts iterations, and bounds neither memory nor time. A process can be bounded.
+It reads `[expression, object]` as JSON from stdin, and writes the result as JSON to stdout. It runs
+as a process of its own because users write the expressions. CEL's cost limit only counts
+iterations, whereas a process can be limited in memory and CPU time.
 """
 
 import json
@@ -43,14 +45,14 @@ def _answer(expression: str, obj: dict[str, Any]) -> dict[str, object]:
 
 
 def _gist(problem: object) -> str:
-    """The first line, less its status code."""
+    """The first line of the error, without its status code."""
     gist = str(problem).splitlines()[0].partition(": ")[2].removeprefix("ERROR: <input>:")
-    # It can quote megabytes, which the operator would keep. Half a value could not be redacted.
+    # An error can quote megabytes. Do not truncate it, because half a value could not be redacted.
     return gist if len(gist) <= _LONGEST_ERROR else "its error is too long to show"
 
 
 if __name__ == "__main__":
     for limit, most in _LIMITS.items():
-        with suppress(ValueError):  # it is lower already
+        with suppress(ValueError):  # The limit is already lower.
             resource.setrlimit(limit, (most, most))
     json.dump(_answer(*json.load(sys.stdin)), sys.stdout)

@@ -1,4 +1,7 @@
-"""CEL expressions over an object. Each is evaluated in a process of its own: see `evaluator`."""
+"""Evaluates users' CEL expressions, such as readyWhen, over a Kubernetes object.
+
+Each evaluation runs the program `evaluator` in a subprocess with memory and CPU limits.
+"""
 
 import asyncio
 import hashlib
@@ -11,7 +14,7 @@ from subprocess import DEVNULL, PIPE
 from seatrial.model.base import Json
 
 _EVALUATOR = "seatrial.gate.judging.evaluator"
-# The processes share the operator's memory limit.
+# Run few at a time, since the subprocesses count toward the operator's memory limit.
 _slots = asyncio.Semaphore(2)
 _MEMORY_SECONDS, _MOST_ANSWERS = 600, 4096
 
@@ -19,40 +22,44 @@ _MEMORY_SECONDS, _MOST_ANSWERS = 600, 4096
 @dataclass(frozen=True)
 class Answer:
     holds: bool = False
+    """Whether the expression is true."""
     undecided: str | None = None
-    """Why there is no answer for this object, such as a field that it does not have yet."""
+    """Why there is no result for this object, such as a field that it does not have yet."""
     invalid: str | None = None
-    """Why the expression must be changed."""
+    """Why the expression can never give a result, and must be changed."""
 
 
 _answers: dict[bytes, tuple[float, Answer]] = {}
-"""A gate that is held up asks the same again every few seconds, even of a runaway expression."""
+"""Cached results, each with its expiry time.
+
+A blocked resource repeats its lookups every few seconds, even for a very expensive expression.
+"""
 
 
 async def evaluate(expression: str, obj: Json) -> Answer:
-    question = json.dumps([expression, obj]).encode()
-    key = hashlib.sha256(question).digest()
+    request = json.dumps([expression, obj]).encode()
+    key = hashlib.sha256(request).digest()
     until, answer = _answers.get(key, (0, Answer()))
     if time.monotonic() >= until:
-        answer = await _run(question)
+        answer = await _run(request)
         _answers[key] = time.monotonic() + _MEMORY_SECONDS, answer
         if len(_answers) > _MOST_ANSWERS:
             del _answers[next(iter(_answers))]
     return answer
 
 
-async def _run(question: bytes) -> Answer:
+async def _run(request: bytes) -> Answer:
     async with _slots:
         process = await asyncio.create_subprocess_exec(
             sys.executable, "-P", "-m", _EVALUATOR, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
         )
         try:
-            output, _ = await process.communicate(question)
+            output, _ = await process.communicate(request)
         finally:
             if process.returncode is None:
                 process.kill()
     code = await process.wait()
-    if code < 0:  # by a signal, which is how its limits end it
+    if code < 0:  # It was killed by a signal, as happens when it exceeds its limits.
         return Answer(invalid="it needs too much time or memory")
     if code:
         return Answer(invalid=f"the evaluator exited with status {code}")

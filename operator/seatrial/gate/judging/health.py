@@ -1,11 +1,15 @@
-"""How healthy the database or a step's object is."""
+"""Judges the health of a database, or of an object that a setup step created.
+
+The user's failedWhen and readyWhen expressions come first. Without them the profile decides, which
+is what Seatrial knows about the object's kind. Without a profile, the Ready condition does.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from seatrial.gate.judging.expressions import Answer, evaluate
 from seatrial.gate.profiles.catalog import profile_of
-from seatrial.gate.profiles.checks import condition_in, stale, words_of
+from seatrial.gate.profiles.checks import condition_in, condition_message, stale
 from seatrial.gate.profiles.profile import Reading, exists
 from seatrial.gate.redaction import redacted
 from seatrial.gate.templates import Template
@@ -26,17 +30,18 @@ def read_health(
     statusless: bool = False,
     own: Reading | None = None,
 ) -> Reading:
-    """`statusless` says that the kind is known to have no status at all.
+    """Judge the object. Raises Blocked if one of the template's expressions is invalid.
 
-    `own` stands in for what the object says of itself, where there is better evidence.
+    `statusless` says that the kind has no status, so that the object only has to exist. `own`
+    replaces the object's own report of its health, if the caller has better evidence.
     """
     own = _quoted(own or _own_reading(template, obj, statusless), template)
     outdated = stale(obj) or stale(obj, condition_in(obj, "Ready"))
     profile = profile_of(template.body)
-    # A vendor's profile knows why a status stays behind, as after a pause or a pass that failed.
+    # Prefer the profile's explanation of an outdated status, such as a pause or a failed reconcile.
     if (
         profile
-        and profile.operated
+        and profile.has_operator
         and (own.stopped or (outdated and own.health is not Health.READY))
     ):
         return own
@@ -55,24 +60,24 @@ def read_health(
         return own
     why = "is false"
     if answer.undecided:
-        why = f"cannot be told yet ({redacted(answer.undecided, obj)})"
+        why = f"cannot be evaluated yet ({redacted(answer.undecided, obj)})"
     return Reading(Health.PROGRESSING, f"readyWhen {why}", own.updating)
 
 
 def needs_schema(template: Template) -> bool:
-    """Whether its readiness depends on whether its kind has a status."""
+    """Whether it has no readyWhen or profile, so that its kind's schema must be checked."""
     return not (template.ready_when or profile_of(template.body))
 
 
 async def evaluator_for(template: Template, obj: Json) -> Evaluate:
-    """Evaluates the template's expressions ahead, for a caller that is free to wait."""
+    """Evaluate the template's expressions in advance, for a caller that may do I/O."""
     expressions = filter(None, (template.ready_when, template.failed_when))
     answers = {each: await evaluate(each, obj) for each in expressions}
     return lambda expression, _: answers[expression]
 
 
 def check_expressions(template: Template, evaluate: Evaluate) -> None:
-    """Raises Blocked for one that does not compile."""
+    """Raise Blocked if one of the template's expressions does not compile."""
     for name, text in (("readyWhen", template.ready_when), ("failedWhen", template.failed_when)):
         if text:
             _valid(template, name, evaluate(text, template.body), template.body)
@@ -88,6 +93,7 @@ def _valid(template: Template, name: str, answer: Answer, obj: Json) -> Answer:
 
 
 def _quoted(reading: Reading, template: Template) -> Reading:
+    """Append the controller's own message, with the manifest's values redacted."""
     words = redacted(reading.quote, template.body).rstrip(". ")
     message = f"{reading.message}: {words}" if words else reading.message
     return replace(reading, message=message, quote="")
@@ -100,7 +106,7 @@ def _own_reading(template: Template, obj: Json, statusless: bool) -> Reading:
     if ready.get("status") == "True":
         return Reading(Health.READY, "its Ready condition is true")
     if ready:
-        return Reading(Health.PROGRESSING, "it is not Ready", quote=words_of(ready))
+        return Reading(Health.PROGRESSING, "it is not Ready", quote=condition_message(ready))
     if statusless:
         return exists(obj)
     return Reading(Health.PROGRESSING, "it has no Ready condition; if it never will, set readyWhen")

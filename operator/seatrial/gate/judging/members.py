@@ -1,4 +1,9 @@
-"""The database's real pods: which they are, and what they say of its health. No I/O."""
+"""Groups a database's real pods, its members, and judges its health by them. No I/O.
+
+A database's operator may report it as healthy while pods are missing or Pending, so the pods are
+checked too. A pool is a group of identical pods. A companion is an object that is applied together
+with the database, and may have pods of its own.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from seatrial.gate.capacity.pools import Pool, pool_of, stated_pool
+from seatrial.gate.capacity.pools import Pool, pool_from_spec, pool_of
 from seatrial.gate.judging.containers import obstacle, unpullable
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
 from seatrial.gate.profiles.checks import stale
@@ -39,16 +44,18 @@ _ON_VOLUMES = re.compile(
 
 
 @dataclass(frozen=True)
-class Members:
+class PoolMembers:
+    """A pool, and its pods that exist now."""
+
     pool: Pool
     pods: list[Json] | None
-    """None if its labels do not tell which they are."""
+    """None if the pool has no labels by which to find them."""
     own: bool = True
-    """False for a companion's."""
+    """True for a pool of the database itself, and False for a companion's."""
     revision: str | None = None
-    """See `revision_for_all`."""
+    """The revision to which a StatefulSet is updating all these pods, if it is known."""
     jobs: Sequence[Json] = ()
-    """The pods of the Jobs that prepare them, including those that have ended."""
+    """The pods of the Jobs that prepare this pool's volumes, including finished ones."""
 
     @property
     def ready(self) -> int:
@@ -56,20 +63,20 @@ class Members:
 
     @property
     def bound(self) -> int:
-        """It can be more than the pool's count, while its operator has yet to remove some."""
+        """How many pods are scheduled. During a scale-down it can exceed the pool's count."""
         return sum("nodeName" in each["spec"] for each in self.pods or [])
 
 
 def live_pools(spec: GateSpec, database: Json, companions: Sequence[Json]) -> list[Pool]:
-    """The database's own, by the objects as they are stored. Else those that the spec states."""
+    """The database's pools, derived from the live objects, or else from spec.capacity.pools."""
     with suppress(Unreadable):
         if derived := [pool_of(each) for each in replicas_of(database, companions)]:
             return derived
-    return [stated_pool(each) for each in spec.capacity.pools]
+    return [pool_from_spec(each) for each in spec.capacity.pools]
 
 
 def companion_pools(companions: Sequence[Json]) -> list[Pool]:
-    """Less those of one that someone has damaged, which the gate is about to repair."""
+    """The companions' pools. A malformed companion is skipped, since it is about to be repaired."""
     pools = []
     for companion in companions:
         with suppress(Unreadable):
@@ -84,21 +91,25 @@ def selector_of(pool: Pool) -> str | None:
 
 
 def pods_matter(reading: Reading, template: Template, *, first: bool) -> bool:
-    """Whether they could explain the reading, or overrule it in `with_pods` or after an edit."""
+    """Whether the pods must be watched, because they could explain or overrule the health.
+
+    `first` says that the database has never been ready.
+    """
     if reading.health is not Health.READY:
         return True
     profile = profile_of(template.body)
-    return profile.operated if profile else first
+    return profile.has_operator if profile else first
 
 
 def with_pods(
-    reading: Reading, template: Template, members: Sequence[Members], *, first: bool
+    reading: Reading, template: Template, members: Sequence[PoolMembers], *, first: bool
 ) -> Reading:
-    """Operators write a healthy status over Pending pods, so the pods have the last word."""
+    """Overrule a healthy status if pods are missing or, before the first readiness, Pending."""
     profile = profile_of(template.body)
     if reading.retried and any(it.ready < it.pool.count for it in members if it.own):
-        return replace(reading, retried=False)  # The error is not all that is wrong.
-    if reading.health is not Health.READY or (profile and not profile.operated):
+        # Pods are unready too, so this is more than an error that a retry may clear.
+        return replace(reading, retried=False)
+    if reading.health is not Health.READY or (profile and not profile.has_operator):
         return reading
     for each in (each for each in members if each.own and each.pods is not None):
         pods = each.pods or []
@@ -112,7 +123,7 @@ def with_pods(
     return reading
 
 
-def troubles(template: Template, members: Sequence[Members]) -> Iterator[Finding]:
+def pod_findings(template: Template, members: Sequence[PoolMembers]) -> Iterator[Finding]:
     """Pods that cannot be scheduled, and images that cannot be pulled."""
     yield from unpullable(_pods(members))
     for pod in _pods(members):
@@ -127,18 +138,19 @@ def troubles(template: Template, members: Sequence[Members]) -> Iterator[Finding
             )
         else:
             code = GateCode.CAPACITY_LOST
-            remedy = "Add room. Taint the database's nodes, so that no other pod can take it."
+            remedy = "Add capacity, and taint the database's nodes so that other pods keep off."
         yield warning(code, f"Pod/{name_of(pod)}", f"The pod cannot be scheduled: {words}", remedy)
 
 
-def why_stuck(members: Sequence[Members]) -> str:
+def why_stuck(members: Sequence[PoolMembers]) -> str:
+    """A sentence about the first pod that is stuck, with a leading space, or "" if none is."""
     for pod in _pods(members):
         if why := obstacle(pod):
             return f" {why}{_if_outdated(pod, members)}"
     return ""
 
 
-def stuck_on_old_revision(members: Sequence[Members]) -> Iterator[Json]:
+def stuck_on_old_revision(members: Sequence[PoolMembers]) -> Iterator[Json]:
     """A StatefulSet's pods that are from before its last edit, and have never been Ready."""
     for each in members:
         for pod in (each.pods or []) if each.revision else []:
@@ -147,7 +159,10 @@ def stuck_on_old_revision(members: Sequence[Members]) -> Iterator[Json]:
 
 
 def _has_been_ready(pod: Json) -> bool:
-    """A new pod is reported as not Ready, and that condition is dated anew when it changes."""
+    """Whether the pod was ever Ready.
+
+    A new pod gets Ready=False as it starts. A later lastTransitionTime means it has changed since.
+    """
     ready, started = condition_of(pod, "Ready"), dig(pod, "status", "startTime")
     if ready.get("status") == "True" or not ready:
         return bool(ready)
@@ -157,18 +172,21 @@ def _has_been_ready(pod: Json) -> bool:
     return changed > _FIRST_REPORT
 
 
-def _if_outdated(pod: Json, members: Sequence[Members]) -> str:
-    """An ordered StatefulSet replaces no pod while one is not ready, not even to repair it."""
+def _if_outdated(pod: Json, members: Sequence[PoolMembers]) -> str:
+    """A hint to delete a pod of an old revision.
+
+    A StatefulSet with OrderedReady replaces no pod while one is unready, even to fix that pod.
+    """
     wanted = next((each.revision for each in members if pod in (each.pods or [])), None)
     if not wanted or label_of(pod, REVISION) in (None, wanted):
         return ""
     if any(label_of(each, REVISION) == wanted and not is_ready(each) for each in _pods(members)):
-        return ""  # the edit itself may be at fault, and would cost another member
-    return " It is from before the last edit, and may have to be deleted to take that up."
+        return ""  # The edit itself may be broken, and deleting this pod would lose another member.
+    return " It predates the last edit, and may have to be deleted for that to take effect."
 
 
 def revision_for_all(database: Json) -> str | None:
-    """The one to which a StatefulSet is rolling all its pods, if its status is current."""
+    """The revision to which a StatefulSet is rolling all its pods, if its status is current."""
     if not is_stateful_set(database) or stale(database):
         return None
     strategy = dig(database, "spec", "updateStrategy") or {}
@@ -180,13 +198,13 @@ def is_stateful_set(obj: Json) -> bool:
     return (obj["apiVersion"], obj["kind"]) == ("apps/v1", "StatefulSet")
 
 
-def _pods(members: Sequence[Members]) -> list[Json]:
+def _pods(members: Sequence[PoolMembers]) -> list[Json]:
     pods = {name_of(pod): pod for each in members for pod in (*(each.pods or []), *_last_job(each))}
     return [pods[name] for name in sorted(pods)]
 
 
-def _last_job(members: Members) -> list[Json]:
-    """The pods of the newest Job, unless it has succeeded. A failed try stays beside the next."""
+def _last_job(members: PoolMembers) -> list[Json]:
+    """The pods of the newest Job, unless one succeeded. Failed pods remain next to the retry."""
     newest = max(members.jobs, key=created_at, default={})
     pods = [each for each in members.jobs if owners_of(each) == owners_of(newest)]
     return [] if any(dig(each, "status", "phase") == "Succeeded" for each in pods) else pods

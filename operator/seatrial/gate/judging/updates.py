@@ -1,11 +1,14 @@
-"""Telling an update of the database from a loss of its readiness. No I/O."""
+"""Decides whether a database that is not ready is being updated, or is degraded. No I/O.
+
+It also decides when an edit is complete, and records both in the database's status record.
+"""
 
 import math
 from collections.abc import Sequence
 from datetime import datetime
 
 from seatrial.gate.capacity.demand import rollout_digest
-from seatrial.gate.judging.members import Members
+from seatrial.gate.judging.members import PoolMembers
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.templates import digest_of
 from seatrial.kube.objects import dig, name_of, uid_of
@@ -14,9 +17,12 @@ from seatrial.model.gate import DatabaseRecord, Health
 from seatrial.model.gate_spec import MAX_PODS
 
 _RETRY_SECONDS = 300
-"""How long an error that the operator retries is no verdict. Strimzi's passes are 120 s apart."""
+"""How long an error that the database's operator retries is tolerated.
+
+Strimzi reconciles every 120 s, so this allows for two retries.
+"""
 _SETTLE_SECONDS = 10
-"""How long a status that does not say which spec it is about must stay healthy after an edit."""
+"""How long a status without observedGeneration must stay healthy after an edit."""
 _UID_LENGTH = 8
 
 
@@ -24,12 +30,13 @@ def with_edit(
     record: DatabaseRecord,
     objects: Sequence[Json],
     reading: Reading,
-    members: Sequence[Members],
+    members: Sequence[PoolMembers],
     at: datetime,
 ) -> Reading:
-    """A status stays healthy until a rollout begins, and between one pod and the next.
+    """Overrule a healthy status until the last edit has reached the pods.
 
-    `objects` are the database and its companions, an edit of which is an update too.
+    A database's status may stay healthy until the rollout starts, and between one pod and the next.
+    `objects` are the database and its companion objects, whose edits count too.
     """
     is_edited = record.ready_spec is not None and _is_changed(record, objects)
     outdated = _outdated(record, members, is_edited=is_edited)
@@ -47,8 +54,13 @@ def with_edit(
     return reading
 
 
-def _outdated(record: DatabaseRecord, members: Sequence[Members], *, is_edited: bool) -> list[Json]:
-    """A pod counts as made from the spec as it is when the gate first sees that pod."""
+def _outdated(
+    record: DatabaseRecord, members: Sequence[PoolMembers], *, is_edited: bool
+) -> list[Json]:
+    """The pods that predate the edit.
+
+    A pod is assumed to match the spec that was current when the pod was first seen.
+    """
     known = (record.pod_revisions or {}) if is_edited else {}
     revisions, outdated = {}, []
     for each in members:
@@ -63,22 +75,26 @@ def _outdated(record: DatabaseRecord, members: Sequence[Members], *, is_edited: 
 
 
 def _spec_digest(objects: Sequence[Json]) -> str:
-    """Not the generation, which also counts changes of status where that is no subresource."""
+    """A hash of the specs.
+
+    The generation will not do: without a status subresource, every status change increments it.
+    """
     return digest_of([each.get("spec") for each in objects])
 
 
 def _is_changed(record: DatabaseRecord, objects: Sequence[Json]) -> bool:
-    # An edit that undoes an unfinished update brings back the spec that was ready, but no pods.
+    # Reverting an unfinished update restores the spec that was ready, but not yet its pods.
     return _spec_digest(objects) != record.ready_spec or record.updating_since is not None
 
 
 def note_health(
     record: DatabaseRecord, objects: Sequence[Json], reading: Reading, timeout: float, at: datetime
 ) -> None:
+    """Record the health, as Updating if an update or a retried error is still within its time."""
     updating = _is_changed(record, objects) if reading.updating is None else reading.updating
     was_well = bool(record.ready_spec) and record.health not in (Health.PROGRESSING, Health.FAILED)
     is_resumed = (record.stopped or record.paused) and not (reading.stopped or reading.paused)
-    if is_resumed:  # That is an update too.
+    if is_resumed:  # Starting again after a stop or a pause counts as an update.
         updating, was_well, record.updating_since = True, bool(record.ready_spec), at
     record.health, record.message = reading.health, reading.message
     record.stopped, record.paused = reading.stopped or None, reading.paused or None
@@ -96,7 +112,7 @@ def note_health(
 
 
 def update_deadline(record: DatabaseRecord, timeout: float) -> float:
-    """When to look again. Times are rounded down by up to 1 s."""
+    """When the recorded health must be judged again. Stored times are rounded down by up to 1 s."""
     if record.changed_at:
         return record.changed_at.timestamp() + _SETTLE_SECONDS
     if record.health is not Health.UPDATING:

@@ -1,1 +1,5 @@
-"""What the gate knows about kinds. No I/O."""
+"""Profiles: what Seatrial knows about each kind of database or other object. No I/O.
+
+From a manifest, a profile predicts the pods and claims that will be created. From a live object, it
+judges whether that is ready. `profile` defines the record, and `catalog` lists all profiles.
+"""

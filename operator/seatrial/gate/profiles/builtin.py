@@ -1,4 +1,7 @@
-"""Kubernetes' own kinds."""
+"""The profiles of Kubernetes' own kinds, such as StatefulSet and Job.
+
+A profile predicts an object's pods from its manifest, and judges from its status if it is ready.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,16 +9,16 @@ from dataclasses import replace
 from seatrial.gate.profiles.checks import stopped
 from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
 from seatrial.gate.profiles.placement import ordinal_labels
+from seatrial.gate.profiles.pod_shapes import claim_from, deleted_by_policy
 from seatrial.gate.profiles.profile import (
-    STEM,
-    UNMADE,
-    Marks,
+    NAME_PREFIX,
+    PER_POD_CLAIM,
+    MatchLabels,
     Profile,
     Reading,
     Replicas,
     exists,
 )
-from seatrial.gate.profiles.sketch import claim_from, deleted_by_policy
 from seatrial.kube.objects import condition_of, is_ready, name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -26,7 +29,9 @@ def _replicated_pods(obj: Json, _: Sequence[Json]) -> list[Replicas]:
     spec, pod = obj["spec"], obj["spec"]["template"]
     claims = {name_of(each): claim_from(each) for each in sections(spec, "volumeClaimTemplates")}
     volumes = [each for each in sections(pod, "spec.volumes") if each["name"] not in claims]
-    volumes += [{"name": each, "persistentVolumeClaim": {"claimName": UNMADE}} for each in claims]
+    volumes += [
+        {"name": each, "persistentVolumeClaim": {"claimName": PER_POD_CLAIM}} for each in claims
+    ]
     metadata = {**section(pod, "metadata"), "labels": section(pod, "metadata.labels")}
     pod = {"metadata": metadata, "spec": {**pod["spec"], "volumes": volumes}}
     omitted = ["resourceClaims"] if pod["spec"].get("resourceClaims") else []
@@ -60,18 +65,18 @@ def _replicated_health(obj: Json) -> Reading:
         return Reading(Health.PROGRESSING, f"{message}, but an update is under way", updating=True)
     if ready >= wanted:
         return Reading(Health.READY, message)
-    if not ready and wanted > 1:  # more than a rolling update takes down
+    if not ready and wanted > 1:  # A rolling update never takes all pods down.
         return Reading(Health.PROGRESSING, message, updating=False)
-    # With a partition, the revisions differ for good.
+    # With a partition, the two revisions differ permanently.
     revised = at(obj, "status.currentRevision") != at(obj, "status.updateRevision")
     if rolls and not held_back and revised:
         return Reading(Health.PROGRESSING, f"{message}, and an update is under way", updating=True)
     return Reading(Health.PROGRESSING, message)
 
 
-def _stateful_set_claims(manifest: Json) -> list[Marks]:
+def _stateful_set_claims(manifest: Json) -> list[MatchLabels]:
     templates = listed(manifest, "spec.volumeClaimTemplates")
-    return [{STEM: f"{at(each, 'metadata.name')}-{name_of(manifest)}"} for each in templates]
+    return [{NAME_PREFIX: f"{at(each, 'metadata.name')}-{name_of(manifest)}"} for each in templates]
 
 
 def _job_health(job: Json) -> Reading:
@@ -95,7 +100,8 @@ def _pod_health(pod: Json) -> Reading:
     serves = at(pod, "spec.restartPolicy", "Always") == "Always"
     if phase == "Failed":
         return Reading(Health.FAILED, "it has failed")
-    # A program may well exit with 0 on SIGTERM. A pod that has ended is deleted with no grace.
+    # A program may exit with 0 on SIGTERM, so Succeeded does not prove that it finished. A grace
+    # period shows that the pod was still running when it was deleted.
     evicted = phase == "Succeeded" and condition_of(pod, "DisruptionTarget").get("status") == "True"
     if not serves and (evicted or at(pod, "metadata.deletionGracePeriodSeconds")):
         return Reading(Health.FAILED, "it was stopped, and may not have done all its work")
@@ -112,8 +118,8 @@ BUILT_IN = {
         deletes_claims=deleted_by_policy("spec.persistentVolumeClaimRetentionPolicy"),
     ),
     ("apps", "Deployment"): Profile(_replicated_health, _replicated_pods),
-    ("batch", "Job"): Profile(_job_health, _job_pods, may_go=_has_ttl),
-    ("", "Pod"): Profile(_pod_health, may_go=lambda _: True),
+    ("batch", "Job"): Profile(_job_health, _job_pods, may_delete_itself=_has_ttl),
+    ("", "Pod"): Profile(_pod_health, may_delete_itself=lambda _: True),
     # These have a status, but never a Ready condition.
     ("", "PersistentVolumeClaim"): Profile(exists),
     ("", "Service"): Profile(exists),

@@ -1,4 +1,8 @@
-"""Every profile, by API group and kind. A new kind is one entry in a table."""
+"""Finds the profile for a manifest by its API group and kind.
+
+A profile predicts an object's pods from its manifest, and judges from its status if it is ready. To
+support a new kind, add an entry to one of the tables that are merged here.
+"""
 
 import hashlib
 import re
@@ -52,14 +56,14 @@ def profile_of(manifest: Json) -> Profile | None:
 
 
 def runs_once(manifest: Json) -> bool:
-    """Whether it is one piece of work, such as a Job or a restore, which an edit might repeat."""
+    """Whether the object is a one-off task, such as a Job, that an edit might repeat."""
     if (profile := profile_of(manifest)) and profile.runs_once is not None:
         return profile.runs_once(manifest) if callable(profile.runs_once) else profile.runs_once
     return bool(_ONE_OFF_KIND.search(manifest["kind"])) and not dig(manifest, "spec", "schedule")
 
 
-def left_unsaid(spec: GateSpec) -> list[str]:
-    """The fields that the spec must have, for want of a profile, and has not."""
+def missing_fields(spec: GateSpec) -> list[str]:
+    """The fields that the spec must set because its database has no profile, and does not set."""
     profile, capacity = profile_of(spec.database.template.to_json()), spec.capacity
     needed = {
         "spec.capacity.pools": capacity.reserve == "Placeholders" and not capacity.pools,
@@ -77,7 +81,7 @@ def replicas_of(manifest: Json, companions: Sequence[Json] = ()) -> list[Replica
 
 
 def objects_of(manifest: Json) -> Mapping[str, int]:
-    """See `Profile.objects`. A companion of a kind that quotas often count is one itself."""
+    """The objects other than pods and claims that the manifest adds to a quota's counts."""
     if manifest["apiVersion"] == "v1" and manifest["kind"] in ("ConfigMap", "Secret", "Service"):
         return {f"{manifest['kind'].lower()}s": 1}
     profile = profile_of(manifest)
@@ -87,13 +91,13 @@ def objects_of(manifest: Json) -> Mapping[str, int]:
 
 
 def companion_replicas(companion: Json) -> list[Replicas]:
-    """The pods of a companion that is a workload itself, such as a pooler's Deployment."""
+    """The pods of an object that is applied with the database, such as a pooler's Deployment."""
     stem = f"{companion['kind'].lower()}-{name_of(companion)}"
     return [_named(each, f"{stem}-{each.name}") for each in replicas_of(companion)]
 
 
 def _named(replicas: Replicas, name: str) -> Replicas:
-    """A pool's name becomes the value of a label."""
+    """Name the group of pods, shortening the name so that it is a valid label value."""
     if len(name) > _LABEL_LENGTH:
         digest = hashlib.sha256(name.encode()).hexdigest()[:8]
         name = f"{name[: _LABEL_LENGTH - len(digest) - 1]}-{digest}"

@@ -1,4 +1,8 @@
-"""The vocabulary of health. A kind is ready when none of its checks finds a reason against it."""
+"""The building blocks from which each kind's health check is declared.
+
+A check takes a live object, and returns either a Reading that says why it is not ready, or None.
+`ready_unless` combines checks: the object is ready if all of them return None.
+"""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -14,21 +18,24 @@ RETRIED = "its operator reports an error, and will try again"
 
 
 def ready_unless(*checks: Check, message: str) -> Callable[[Json], Reading]:
-    """The first check to object decides. `message` is the evidence when none does."""
+    """Combine checks, so that the first to return a Reading decides.
 
-    # An operator that is switched off leaves its status at an older generation for good.
-    switches: list[Check] = [each for each in checks if isinstance(each, Halted)]
+    `message` describes the object when it is ready.
+    """
+
+    # Check for a pause first, because a paused operator never updates observedGeneration.
+    switches: list[Check] = [each for each in checks if isinstance(each, Paused)]
 
     def health(obj: Json) -> Reading:
-        objections = (check(obj) for check in (*switches, stale, *checks))
-        return next(filter(None, objections), Reading(Health.READY, message))
+        reasons_against = (check(obj) for check in (*switches, stale, *checks))
+        return next(filter(None, reasons_against), Reading(Health.READY, message))
 
     return health
 
 
 @dataclass(frozen=True)
-class Halted:
-    """A switch that keeps the operator from the database, whose status then stays as it was."""
+class Paused:
+    """Checks a field that pauses the database's operator, which then stops updating the status."""
 
     message: str
     path: Path
@@ -40,8 +47,8 @@ class Halted:
         return Reading(Health.PROGRESSING, self.message, updating=False, paused=True)
 
 
-class Stopped(Halted):
-    """A switch that shuts the database down."""
+class Stopped(Paused):
+    """Checks a field that shuts the database down."""
 
     def __call__(self, obj: Json) -> Reading | None:
         reading = super().__call__(obj)
@@ -53,18 +60,19 @@ def stopped(message: str) -> Reading:
 
 
 @dataclass(frozen=True)
-class Word:
-    """A field of the status that sums it up."""
+class StatusField:
+    """Checks a status field that sums up the object's state, such as `phase`."""
 
     field: str
     ready: Collection[str]
     failed: Collection[str] = ()
     updating: Collection[str] = ()
     detail: str | None = None
-    """The field in which the operator says more."""
+    """The status field in which the operator explains the state."""
     optional: bool = False
+    """Whether an object without the field passes the check."""
     retried: Collection[str] = ()
-    """Errors that the operator clears on its next good pass. Only the others are `failed`."""
+    """Error states that the operator clears after a successful reconcile, unlike `failed`."""
 
     def __call__(self, obj: Json) -> Reading | None:
         word = _text(at(obj, f"status.{self.field}"))
@@ -75,7 +83,7 @@ class Word:
         detail = _text(at(obj, f"status.{self.detail}")) if self.detail else ""
         quote = f"{word} ({detail})" if detail else word
         if word in self.failed:
-            return Reading(Health.FAILED, f"status.{self.field} tells of a failure", quote=quote)
+            return Reading(Health.FAILED, f"status.{self.field} reports a failure", quote=quote)
         if word in self.retried:
             return Reading(Health.PROGRESSING, RETRIED, quote=quote, retried=True)
         message = f"status.{self.field} does not say that it is ready"
@@ -83,12 +91,12 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Needs:
-    """A condition that must be true."""
+class RequiredCondition:
+    """Checks a condition that must be true."""
 
     type: str
     updating: Collection[str] = ()
-    """Its reasons that mean an update."""
+    """The condition's reasons that mean that an update is in progress."""
 
     def __call__(self, obj: Json) -> Reading | None:
         found = condition_in(obj, self.type)
@@ -98,19 +106,19 @@ class Needs:
             return stale(obj, found)
         updating = _text(found.get("reason")) in self.updating or None
         message = f"its {self.type} condition is not true"
-        return Reading(Health.PROGRESSING, message, updating, words_of(found))
+        return Reading(Health.PROGRESSING, message, updating, condition_message(found))
 
 
 @dataclass(frozen=True)
-class Sign:
-    """A condition that tells of trouble, or of work under way."""
+class NotReadyCondition:
+    """Checks for a condition that reports a problem, or work in progress."""
 
     type: str
     message: str
     health: Health = Health.PROGRESSING
     status: str = "True"
     reasons: Collection[str] | None = None
-    """None is every reason."""
+    """The reasons for which the condition counts. None means all."""
     updating: bool | None = None
 
     def __call__(self, obj: Json) -> Reading | None:
@@ -119,18 +127,24 @@ class Sign:
         if found.get("status") != self.status or not meant:
             return None
         return stale(obj, found) or Reading(
-            self.health, self.message, self.updating, words_of(found), self.message == RETRIED
+            self.health,
+            self.message,
+            self.updating,
+            condition_message(found),
+            self.message == RETRIED,
         )
 
 
-def retried(name: str, status: str = "True", reasons: Collection[str] | None = None) -> Sign:
-    """A condition that the operator sets after a failed pass, and clears on its next good one."""
-    return Sign(name, RETRIED, status=status, reasons=reasons)
+def retried(
+    name: str, status: str = "True", reasons: Collection[str] | None = None
+) -> NotReadyCondition:
+    """Check for a condition that the operator sets after a failed reconcile, and later clears."""
+    return NotReadyCondition(name, RETRIED, status=status, reasons=reasons)
 
 
 @dataclass(frozen=True)
-class Enough:
-    """A count in the status, or a list, that must have reached what the spec asks for."""
+class MinimumCount:
+    """Checks that a count in the status, or a list's length, has reached what the spec asks for."""
 
     field: str
     wanted: Callable[[Json], int]
@@ -149,7 +163,7 @@ def sum_of(groups: str, key: str) -> Callable[[Json], int]:
 
 
 def stale(obj: Json, condition: Json | None = None) -> Reading | None:
-    """Objects to a status, or to one condition of it, that is of an older generation."""
+    """Check that the status, or one of its conditions, is not from an older generation."""
     generation = number(obj, "metadata.generation")
     if number(condition or at(obj, "status"), "observedGeneration", generation) >= generation:
         return None
@@ -157,11 +171,11 @@ def stale(obj: Json, condition: Json | None = None) -> Reading | None:
 
 
 def condition_in(obj: Json, name: str) -> Json:
-    """Unlike `condition_of`, for a kind that need not follow the conventions."""
+    """The named condition or {}. Unlike `condition_of`, it tolerates a malformed status."""
     return next((each for each in listed(obj, "status.conditions") if at(each, "type") == name), {})
 
 
-def words_of(condition: Json) -> str:
+def condition_message(condition: Json) -> str:
     return _text(condition.get("message") or condition.get("reason"))
 
 

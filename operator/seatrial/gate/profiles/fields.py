@@ -1,4 +1,8 @@
-"""Reading a manifest by the paths that profiles name."""
+"""Helpers that read fields from manifests and statuses by dotted paths.
+
+Those for a status tolerate any value. Those for a spec raise on a value of the wrong type, since a
+guess would predict the wrong pods.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,12 +16,12 @@ Path = str | tuple[str, ...]
 
 
 class Unreadable(Exception):
-    """A manifest lacks the form that its profile expects. The message may quote a value."""
+    """A manifest does not have the expected structure. The message may quote one of its values."""
 
 
 @contextmanager
 def unchecked() -> Iterator[None]:
-    """For reading a manifest whose CRD checks too little, or that no API server has seen."""
+    """Turn errors from reading an unvalidated manifest into Unreadable."""
     try:
         yield
     except KeyError as problem:
@@ -31,25 +35,25 @@ def annotation(key: str) -> Path:
 
 
 def at(obj: Json | None, path: Path, default: Any = None) -> Any:
-    """`default` stands for what is missing or null, but not for zero or false."""
+    """The value at the path. `default` replaces a missing value or null, but not zero or false."""
     value = dig(obj, *(path.split(".") if isinstance(path, str) else path))
     return default if value is None else value
 
 
 def listed(obj: Json, path: Path) -> list[Any]:
-    """For a status, which may hold anything: empty unless there is a list."""
+    """The list at the path, or [] if anything else is there."""
     value = at(obj, path)
     return value if isinstance(value, list) else []
 
 
 def number(obj: Json, path: Path, default: int = 0) -> int:
-    """For a status too: `default` unless there is a whole number."""
+    """The integer at the path, or `default` if anything else is there."""
     value = at(obj, path)
     return value if type(value) is int else default
 
 
 def count(obj: Json, key: str, default: int = 0) -> int:
-    """For a spec, where a guess would reserve the wrong room."""
+    """The count at the path in a spec. Raises ValueError unless it is a non-negative integer."""
     value = at(obj, key, default)
     if type(value) is not int or value < 0:
         raise ValueError(f"{key} must be a whole number, and not negative")
@@ -57,7 +61,7 @@ def count(obj: Json, key: str, default: int = 0) -> int:
 
 
 def section(obj: Json, path: str) -> Json:
-    """A mapping of a spec, which is empty if it is missing."""
+    """The mapping at the path in a spec, or {} if it is missing."""
     value = obj
     for key in path.split("."):
         value = at(value, (key,), {})
@@ -67,6 +71,7 @@ def section(obj: Json, path: str) -> Json:
 
 
 def sections(obj: Json, path: str) -> list[Json]:
+    """The list of mappings at the path in a spec, or [] if it is missing."""
     value = at(obj, path, [])
     if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
         raise TypeError(f"{path} must be a list of mappings")

@@ -1,6 +1,15 @@
-"""Kinds that make nodes, for provision steps."""
+"""The health checks for kinds that create nodes: Cluster API's and Karpenter's.
 
-from seatrial.gate.profiles.checks import Enough, Halted, Needs, Sign, ready_unless
+A GatedDatabaseCluster's provision steps create such objects, and wait until they are ready.
+"""
+
+from seatrial.gate.profiles.checks import (
+    MinimumCount,
+    NotReadyCondition,
+    Paused,
+    RequiredCondition,
+    ready_unless,
+)
 from seatrial.gate.profiles.fields import at, number
 from seatrial.gate.profiles.profile import Profile, Reading
 from seatrial.model.base import Json
@@ -8,7 +17,10 @@ from seatrial.model.gate import Health
 
 
 def _machines(obj: Json) -> int:
-    """None are needed of a group that an autoscaler grows from zero."""
+    """How many machines must be ready.
+
+    It is zero for a group that an autoscaler grows from zero.
+    """
     return number(obj, "spec.replicas", number(obj, "status.replicas", 1))
 
 
@@ -22,24 +34,26 @@ def _unseen_or_failed(obj: Json) -> Reading | None:
 
 def _outdated(obj: Json) -> Reading | None:
     field = "updatedReplicas" if obj["apiVersion"].endswith("/v1beta1") else "upToDateReplicas"
-    return Enough(field, _machines, "machines up to date")(obj)
+    return MinimumCount(field, _machines, "machines up to date")(obj)
 
 
 MACHINES = {
     ("cluster.x-k8s.io", "MachineDeployment"): Profile(
         ready_unless(
-            Halted("it is paused", "spec.paused"),
+            Paused("it is paused", "spec.paused"),
             _unseen_or_failed,
-            Enough("readyReplicas", _machines, "machines ready"),
+            MinimumCount("readyReplicas", _machines, "machines ready"),
             _outdated,
             message="all the machines that it asks for are ready",
         )
     ),
-    # It is ready with no nodes: only the placeholders make Karpenter start any.
+    # A NodePool is ready without nodes. Karpenter starts them later, for pending pods.
     ("karpenter.sh", "NodePool"): Profile(
         ready_unless(
-            Sign("ValidationSucceeded", "Karpenter refuses it", Health.FAILED, "False"),
-            Needs("Ready"),
+            NotReadyCondition(
+                "ValidationSucceeded", "Karpenter refuses it", Health.FAILED, "False"
+            ),
+            RequiredCondition("Ready"),
             message="Karpenter can start nodes from it",
         )
     ),

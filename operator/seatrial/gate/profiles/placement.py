@@ -1,4 +1,8 @@
-"""The scheduling rules that operators add to their pods. Each function returns a new placement."""
+"""Helpers that reproduce the scheduling rules which database operators add to their pods.
+
+A placement is a dict of the scheduling fields of a pod's spec, such as `affinity` and
+`tolerations`. The functions return a new placement, and never change their argument.
+"""
 
 import re
 from collections.abc import Sequence
@@ -26,15 +30,16 @@ _AFFINITIES = ("nodeAffinity", "podAffinity", "podAntiAffinity")
 
 
 def placement_in(source: Json, **renamed: object) -> Json:
-    """From the fields that are named as in a pod's spec, and those that a vendor has elsewhere."""
+    """The scheduling fields of `source`. `renamed` supplies those that a vendor keeps elsewhere."""
     fields = {**source, **renamed}
-    if affinity := fields.get("affinity"):  # vendors keep switches of their own in it
+    # Drop the vendor's own settings, which some keep under `affinity`.
+    if affinity := fields.get("affinity"):
         fields["affinity"] = {key: affinity[key] for key in _AFFINITIES if affinity.get(key)}
     return {key: fields[key] for key in _FIELDS if fields.get(key)}
 
 
 def omitted_in(source: Json) -> list[str]:
-    """The fields of a vendor's pod template that the scheduler heeds, and that a sketch lacks."""
+    """The fields of a vendor's pod template that affect scheduling, but are not reproduced."""
     lists = (sections(source, each) for each in ("containers", "initContainers", "sidecars"))
     ports = (port for found in lists for each in found for port in sections(each, "ports"))
     fields = [each for each in ("resourceClaims", "hostNetwork", "nodeName") if source.get(each)]
@@ -42,7 +47,7 @@ def omitted_in(source: Json) -> list[str]:
 
 
 def ordinal_labels(stem: str) -> UnknownLabels:
-    """Those that a StatefulSet gives to each of its pods, whose names begin with the stem."""
+    """The per-pod labels that a StatefulSet adds, for pods whose names start with `stem`."""
     return {
         "statefulset.kubernetes.io/pod-name": names_from(stem),
         "apps.kubernetes.io/pod-index": "[0-9]+",
@@ -50,7 +55,7 @@ def ordinal_labels(stem: str) -> UnknownLabels:
 
 
 def names_from(stem: str) -> str:
-    """A regular expression for the names that are made from the stem."""
+    """A regular expression for the names that start with `stem` and a hyphen."""
     return f"{re.escape(stem)}-.+"
 
 
@@ -58,7 +63,7 @@ def term(labels: Json, topology: str = HOSTNAME) -> Json:
     return {"labelSelector": {"matchLabels": labels}, "topologyKey": topology}
 
 
-def apart(placement: Json, rule: Json, *, required: bool = True) -> Json:
+def with_anti_affinity(placement: Json, rule: Json, *, required: bool = True) -> Json:
     if required:
         return with_rule(placement, "podAntiAffinity", rule)
     weighted = {"weight": 100, "podAffinityTerm": rule}
@@ -71,7 +76,7 @@ def with_rule(placement: Json, kind: str, rule: Json, strength: str = REQUIRED) 
 
 
 def on_nodes_with(placement: Json, label: str, values: Sequence[str] = ()) -> Json:
-    """With no values, the label only has to exist."""
+    """Require nodes whose label has one of the values. With no values, it only has to exist."""
     rule = {"operator": "In", "values": list(values)} if values else {"operator": "Exists"}
     terms = [
         {**each, "matchExpressions": [*sections(each, "matchExpressions"), {"key": label, **rule}]}
@@ -83,12 +88,14 @@ def on_nodes_with(placement: Json, label: str, values: Sequence[str] = ()) -> Js
 
 
 def spread(placement: Json, rule: Json, *, required: bool = True) -> Json:
-    """A stated constraint over the same topology outranks it, field by field."""
+    """Add an operator's spread constraint. The user's, for the same key, overrides its fields."""
     otherwise = "DoNotSchedule" if required else "ScheduleAnyway"
     own = {"maxSkew": 1, "whenUnsatisfiable": otherwise, **rule}
     stated = sections(placement, SPREAD)
     same = [each for each in stated if each.get("topologyKey") == own["topologyKey"]]
-    if "minDomains" in own:  # it is valid only in a hard rule, which may stand beside a soft one
+    # minDomains is valid only with DoNotSchedule, so keep a user's ScheduleAnyway constraint
+    # separate.
+    if "minDomains" in own:
         same = [each for each in same if each.get("whenUnsatisfiable") != "ScheduleAnyway"]
     others = [each for each in stated if each not in same]
     return {**placement, SPREAD: [*others, *({**own, **each} for each in same or [{}])]}

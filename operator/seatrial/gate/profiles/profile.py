@@ -1,4 +1,9 @@
-"""What a profile tells about a kind."""
+"""Defines a profile: what Seatrial knows about one kind of database or other object.
+
+From a manifest, a profile predicts the pods and claims that will be created, so that capacity can
+be reserved for them. From a live object, it judges whether that is ready. "Companions" are objects
+that are applied together with a database, and "steps" create objects before or after it.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,109 +11,123 @@ from dataclasses import dataclass, field
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
 
-Marks = Mapping[str, str | None]
-"""Labels that tell an object if it has them all. None stands for any value."""
+MatchLabels = Mapping[str, str | None]
+"""Labels that an object must all have in order to match. None matches any value."""
 DeletesClaims = Callable[[Json, Sequence[Json]], str | None]
-"""Given a manifest and its companions, why its claims are deleted with it. None if they stay."""
-STEM = ""
-"""Like the key of a label, but for a claim's name less its ordinal."""
+"""Given a manifest and its companions, says why its claims are deleted with it, or returns None."""
+NAME_PREFIX = ""
+"""The key of a pseudo-label, whose value is a claim's name without the trailing ordinal."""
 
 UnknownLabels = Mapping[str, str]
-"""Labels that pods may carry, but whose values differ among them or cannot be foreseen.
+"""Labels that pods may have, but whose values differ between pods or cannot be predicted.
 
-Each key has a regular expression for the values that are possible.
+Each key maps to a regular expression for the possible values.
 """
 ANY = ".*"
 
-UNMADE = "made-for-each-pod"
-"""Stands for the name of a claim in `Replicas.claims`, where a pod's volume needs one."""
+PER_POD_CLAIM = "made-for-each-pod"
+"""The claim name that a pod's volume uses to refer to one of `Replicas.claims`."""
 
 
 @dataclass(frozen=True)
 class Reading:
+    """The result of judging an object's health."""
+
     health: Health
     """Ready, Progressing or Failed."""
     message: str
     updating: bool | None = None
-    """Whether an update is why it is not ready. None if the object does not tell."""
+    """Whether it is unready because of an update. None if the object does not say."""
     quote: str = ""
-    """Its controller's own words. They may hold a value of the template, so they stand apart."""
+    """The message of the object's controller. It is separate because it must be redacted."""
     retried: bool = False
-    """Whether it is not ready only by an error that its operator's next pass may clear."""
+    """Whether the only problem is an error that the operator's next reconcile may clear."""
     stopped: bool = False
     """Whether someone has shut the database down on purpose."""
     paused: bool = False
-    """Whether someone has told its operator to leave it alone."""
+    """Whether someone has told the database's operator not to reconcile it."""
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """How an operator takes an edit to running pods: it replaces them, one after another.
+    """How a database's operator applies an edit: it replaces the pods, one after another.
 
-    It does so when their size or their placement changes, and when one of the `triggers` does.
+    It does so when their resources or scheduling rules change, or when `triggers` does.
     """
 
     triggers: object = None
-    """Further values of the manifest whose change surely replaces the pods, such as an image."""
+    """Other values of the manifest whose change always replaces the pods, such as the image."""
     spare: int = 0
-    """How many pods it adds before it removes the first."""
+    """How many extra pods the operator adds before it removes the first old one, like maxSurge."""
     by_placement: bool = True
-    """False if some changes of placement leave pods as they are. `triggers` then has the others."""
+    """False if only some scheduling changes replace the pods. Those are then in `triggers`."""
 
 
 @dataclass(frozen=True)
 class Replicas:
-    """Like pods that an object will have."""
+    """A group of identical pods that an object will have."""
 
     name: str
     count: int
     pod: Json
-    """One of them, less its name. Its labels are those by which the real pods can be found."""
+    """The manifest of one pod, without a name. Its labels must identify the real pods."""
     claims: Sequence[Json] = ()
-    """The spec of each PersistentVolumeClaim that is made for every one of them."""
+    """The spec of each PersistentVolumeClaim that is created for every pod."""
     other_labels: Mapping[str, str] = field(default_factory=dict)
-    """Further labels that they all carry. Placement rules may select them by these too."""
+    """Further labels that all the pods have, and that affinity rules may select."""
     unknown_labels: UnknownLabels = field(default_factory=dict)
     omitted: Sequence[str] = ()
-    """The fields of the manifest that bear on where they can run, and that no placeholder has."""
-    job_labels: Marks = field(default_factory=dict)
-    """What tells the pods of the Jobs that prepare these pods' volumes, if there are such Jobs."""
+    """The manifest's fields that affect scheduling, but that `pod` does not reproduce."""
+    job_labels: MatchLabels = field(default_factory=dict)
+    """The labels of the pods of any Jobs that prepare these pods' volumes."""
     rollout: Rollout | None = None
-    """None if an edit leaves running pods as they are, or the object's status tells of that."""
+    """None if an edit does not replace the pods, or if the object's status shows the rollout."""
 
 
 @dataclass(frozen=True)
 class Profile:
     health: Callable[[Json], Reading]
     pods: Callable[[Json, Sequence[Json]], list[Replicas]] | None = None
-    """Given the object and its companions, with or without the API server's defaults."""
+    """Predicts the pods from the object and its companions, with or without API defaults."""
     database: bool = False
-    """Whether `health` and `pods` are enough to gate it as a database."""
-    operated: bool = False
-    """Whether a vendor's operator makes its pods. Then `pods` gives only sketches, with no images
-    or volumes, and the database is not ready until those pods are, whatever its status says."""
-    claims: Callable[[Json], list[Marks]] | None = None
-    """Given its manifest, what tells its PersistentVolumeClaims from others."""
+    """Whether `health` and `pods` are complete enough to use the kind as the gated database."""
+    has_operator: bool = False
+    """Whether a vendor's operator creates the pods.
+
+    If so, `pods` returns only their shapes, without images or volumes. And the database is not
+    ready until its pods are, whatever its status says.
+    """
+    claims: Callable[[Json], list[MatchLabels]] | None = None
+    """Given the manifest, returns the label sets that identify its PersistentVolumeClaims."""
     deletes_claims: DeletesClaims = lambda _, __: None
     confirmed_by: Callable[[Json, Json], Reading] | None = None
-    """For a step's object that only the database's status tells of. Given both, it outranks
-    `health`."""
-    may_go: Callable[[Json], bool] = lambda _: False
-    """Whether a step's object may be removed unasked, so that its absence proves nothing."""
+    """Replaces `health` for a step's object whose outcome only the database's status shows.
+
+    It is given the object and the database.
+    """
+    may_delete_itself: Callable[[Json], bool] = lambda _: False
+    """Whether a step's object may be deleted automatically, so that its absence proves nothing."""
     health_when_gone: Callable[[Json], Reading] | None = None
-    """For a step's object that removes itself: given its state as it was seen to go."""
+    """Replaces `health` for a step's object that deletes itself. It is given the final state."""
     runs_once: bool | Callable[[Json], bool] | None = None
-    """Whether a step's object is one piece of work, and not configuration that lasts. None leaves
-    that to the name of its kind: see `catalog.runs_once`."""
+    """Whether a step's object is a one-off task, as opposed to lasting configuration.
+
+    With None, `catalog.runs_once` decides by the name of the kind.
+    """
     objects: Callable[[Json], Mapping[str, int]] = lambda _: {}
-    """What its operator surely makes for it beside pods and claims, and deletes with it. Keys are
-    as in a quota, less `count/`: `services`, `secrets`, `jobs.batch`, `services.loadbalancers`."""
+    """Counts the objects other than pods and claims that the operator always creates and deletes.
+
+    The keys are a quota's, without `count/`: `services`, `jobs.batch`, `services.loadbalancers`.
+    """
     children: Callable[[Json], list[Json]] = lambda _: []
-    """The apiVersion, kind and name of each object that its operator makes for a new database,
-    and that must be ready before the database can be used, such as its first user."""
+    """Names the objects that the operator creates and a new database needs, such as its first user.
+
+    Each is given as a manifest with only apiVersion, kind and name.
+    """
     restore_job: Callable[[Json], str | None] = lambda _: None
-    """The name of a Job that fills a new database, if its operator overlooks that Job's failure."""
+    """Names the Job that restores data into a new database, if the operator ignores its failure."""
 
 
 def exists(_: Json) -> Reading:
+    """The health check for an object that is ready as soon as it exists."""
     return Reading(Health.READY, "it exists")

@@ -1,9 +1,14 @@
-"""A gate's reconcile: a pure function from a snapshot and the time to a decision."""
+"""The reconcile of a GatedDatabaseCluster ("gate"), as a pure function.
+
+A gate waits for capacity, creates a database, and runs setup steps. `reconcile` takes a snapshot of
+the cluster and the time, and returns the new status and the writes to make. It runs STAGES in order
+until one returns a Report, which says what the gate is waiting for.
+"""
 
 from contextlib import suppress
 
-from seatrial.gate.actions import Warn
-from seatrial.gate.errors import HOLD_UPS, Failed, NotServed, finding_for, is_transient
+from seatrial.gate.actions import PostWarning
+from seatrial.gate.errors import BLOCKING_ERRORS, Failed, NotServed, finding_for, is_transient
 from seatrial.gate.reconcile import (
     adoption,
     capacity,
@@ -12,9 +17,9 @@ from seatrial.gate.reconcile import (
     database,
     edits,
     handover,
-    ledger,
     ownership,
     preflight,
+    step_annotation,
     steps,
     teardown,
     trials,
@@ -35,7 +40,7 @@ STAGES: tuple[Stage, ...] = (
     adoption.adopt,
     database.observe,
     companions.repair,
-    steps.take_up_edits,
+    steps.apply_edits,
     edits.apply_beside_step,
     steps.finish_running,
     preflight.dry_run,
@@ -47,35 +52,37 @@ STAGES: tuple[Stage, ...] = (
     steps.bootstrap,
 )
 
-UPKEEP: tuple[Stage, ...] = (
+MAINTENANCE: tuple[Stage, ...] = (
     handover.release,
     ownership.keep_witness,
     ownership.keep_namespace_references,
-    ledger.keep,
+    step_annotation.keep,
     edits.note_fields,
 )
-"""These run wherever the stages have stopped. What they cannot do now, they try again later."""
+"""These run on every reconcile, wherever the stages stopped. Their errors are retried later."""
 
 
 def reconcile(snapshot: Snapshot, now: float) -> Decision:
-    """Raises Unanswered if the snapshot lacks something that it needs."""
+    """Decide what the gate does next. Raises CacheMiss if the snapshot lacks something."""
     scope = Scope(snapshot, now)
     reopen(scope.gate, scope.status)
     outcome = _run_stages(scope)
     if isinstance(outcome, Exception) and _is_outage(scope, outcome):
-        return Decision(snapshot.status, (), scope.requeue_at, None, snapshot.memory, held_up=True)
-    held_up = isinstance(outcome, Exception)
-    # A request that has had no answer says nothing against the wait, so the gate keeps its room.
-    scope.waits_for_room &= not held_up or isinstance(outcome, Unavailable)
-    if not scope.waits_for_room:
+        return Decision(
+            snapshot.status, (), scope.requeue_at, None, snapshot.local_state, is_blocked=True
+        )
+    is_blocked = isinstance(outcome, Exception)
+    # An error ends the wait and releases the capacity, unless it is only an API outage.
+    scope.waits_for_capacity &= not is_blocked or isinstance(outcome, Unavailable)
+    if not scope.waits_for_capacity:
         capacity.stop_waiting(scope)
-    for chore in UPKEEP:
-        with suppress(*HOLD_UPS):
-            chore(scope)
+    for task in MAINTENANCE:
+        with suppress(*BLOCKING_ERRORS):
+            task(scope)
     if scope.finished:
         scope.status = snapshot.status.model_copy(update={"orphaned": scope.status.orphaned})
     elif isinstance(outcome, Exception):
-        _hold_up(scope, finding_for(scope.gate, outcome, scope.grant))
+        _report_blocked(scope, finding_for(scope.gate, outcome, scope.grant))
     else:
         report = outcome or database.report_health(scope)
         findings = [*report.findings, *scope.warnings]
@@ -83,31 +90,38 @@ def reconcile(snapshot: Snapshot, now: float) -> Decision:
         _announce_unapplied_edits(scope)
     actions = list(scope.actions.values())
     return Decision(
-        scope.status, actions, scope.requeue_at, scope.entry, scope.memory, held_up, scope.finished
+        scope.status,
+        actions,
+        scope.requeue_at,
+        scope.entry,
+        scope.local_state,
+        is_blocked,
+        scope.finished,
     )
 
 
 def _run_stages(scope: Scope) -> Report | Exception | None:
-    """What the first stage that stops has to say, or the problem that holds the gate up."""
+    """The report of the first stage that stops, or the error that blocks the gate."""
     try:
         return next(filter(None, (stage(scope) for stage in STAGES)), None)
     except Failed as failure:
-        if scope.gate.deleting:  # A failed step holds the deletion up, and is no verdict.
+        if scope.gate.deleting:  # A failed step blocks the deletion, and the phase stays Deleting.
             return failure
         return Report(failure.finding.message, [failure.finding])
-    except HOLD_UPS as problem:
+    except BLOCKING_ERRORS as problem:
         is_lost = scope.status.has_lost_database and not scope.status.stage(GatePhase.DELETING)
         if isinstance(problem, NotServed) and is_lost:
-            # It went with its CRD, and putting that back does not undo it.
+            # The database was deleted with its CRD, so "install the CRD" would be the wrong remedy.
             loss = database.loss_of(scope)
             return Report(loss.message, [loss])
         return problem
 
 
 def _announce_unapplied_edits(scope: Scope) -> None:
+    """Post an Event the first time that an edit of a step is found to be ignored."""
     for finding in scope.status.findings:
         if finding.code == GateCode.STEP_CHANGED and finding not in scope.snapshot.status.findings:
-            scope.act(Warn(finding))
+            scope.act(PostWarning(finding))
 
 
 def _is_outage(scope: Scope, problem: Exception) -> bool:
@@ -116,11 +130,14 @@ def _is_outage(scope: Scope, problem: Exception) -> bool:
     return not gate.deleting and is_transient(problem, phase_of(gate, status), editing=editing)
 
 
-def _hold_up(scope: Scope, finding: Finding) -> None:
+def _report_blocked(scope: Scope, finding: Finding) -> None:
+    """Write the error that blocks the gate into its status."""
     gate, status = scope.gate, scope.status
     if gate.deleting:
         way_out = f"set spec.deletionPolicy to Retain{', with no ttl' if gate.spec.ttl else ''}"
-        remedy = f"To stop here and keep what is left, {way_out}. Otherwise: {finding.remedy}"
+        remedy = (
+            f"To stop the teardown and keep what is left, {way_out}. Otherwise: {finding.remedy}"
+        )
         # A final backup may be failing because the database is stopped.
         message = f"{finding.message} {database.why_stopped(scope)}".rstrip()
         finding = finding.model_copy(update={"message": message, "remedy": remedy})

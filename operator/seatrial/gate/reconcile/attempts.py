@@ -1,9 +1,13 @@
-"""Seeing one attempt at a step to its end, and making way for the next."""
+"""Follows one attempt at a step until it ends, and cleans it up before a retry.
+
+A step of a GatedDatabaseCluster ("gate") creates one object, such as a Job, and waits until that
+object is ready. `steps` starts the attempt.
+"""
 
 from seatrial.gate.actions import Apply, Delete
-from seatrial.gate.dryrun import AdmitEdit
+from seatrial.gate.dryrun import DryRunEdit
 from seatrial.gate.errors import Failed, outcome_unknown_remedy, step_failed_remedy
-from seatrial.gate.judging.containers import exit_code, is_at_work, unpullable
+from seatrial.gate.judging.containers import exit_code, is_running_or_done, unpullable
 from seatrial.gate.profiles.catalog import profile_of, runs_once
 from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.reconcile.scope import Report, Scope, deadline_after
@@ -30,9 +34,10 @@ from seatrial.runtime.errors import Blocked
 
 
 def resume(scope: Scope, record: StepRecord, step: Step | None) -> Report | None:
-    """None once it has ended, or is forgotten so that the step can start anew. Raises Failed.
+    """Continue a step that has started. Raises Failed if it has failed.
 
-    `step` is None for one that has left the spec, and with that has lost its timeout.
+    Returns None once the step has ended, or once its record is removed so that it can start again.
+    `step` is None if the step was removed from the spec, in which case it has no timeout.
     """
     if step is None:
         record.state, record.failure = StepState.RUNNING, None
@@ -44,23 +49,23 @@ def resume(scope: Scope, record: StepRecord, step: Step | None) -> Report | None
         return None
     seen = observe(scope, record)
     if record.state is not StepState.RUNNING:
-        if _is_spent(scope, record, seen):
-            return _make_way(scope, record, seen.object)
+        if _must_be_replaced(scope, record, seen):
+            return _delete_attempt(scope, record, seen.object)
         record.state, record.started_at = StepState.RUNNING, scope.time
     if step:
         note_spec(scope, record, step)
     try:
         return apply_edit(scope, record) or _await_outcome(scope, record, step, seen)
     except Failed:
-        if step is None:  # Of a step that has left the spec, it matters only that it has ended.
+        if step is None:  # A step that was removed from the spec only has to end, not to succeed.
             return None
-        if _retry_if_edited(scope, record):  # The fix came before the failure.
+        if _retry_if_edited(scope, record):  # The user fixed the step before this attempt failed.
             return resume(scope, record, step)
         raise
 
 
 def note_spec(scope: Scope, record: StepRecord, step: Step) -> None:
-    """Keep what is needed of the step if it is edited or leaves the spec."""
+    """Copy into the record what will be needed if the step is edited or removed from the spec."""
     if step.resource.kind == record.resource.kind:
         record.judged_by = Workload(ready_when=step.ready_when, failed_when=step.failed_when)
     if not is_edited(scope, record):
@@ -68,35 +73,36 @@ def note_spec(scope: Scope, record: StepRecord, step: Step) -> None:
 
 
 def object_to_edit(scope: Scope, record: StepRecord) -> Json | None:
-    """The step's object, if the step has an edit that can be applied and the object is there."""
+    """The step's object, if it exists and the step has an edit that can be applied to it."""
     template = scope.gate.steps.get((record.stage, record.name))
     obj = scope.follow(template.record) if template and takes_edit(record, template) else None
     return obj if obj and scope.gate.owns(obj, record.resource) and not is_deleting(obj) else None
 
 
 def apply_edit(scope: Scope, record: StepRecord) -> Report | None:
-    """None unless an edit of lasting configuration is on its way to the step's object."""
+    """Apply a pending edit to the step's object. Returns None if there is none to apply."""
     if (obj := object_to_edit(scope, record)) is None:
         return None
     template = scope.gate.steps[record.stage, record.name]
-    place = scope.locate(template.record)
+    ref = scope.locate(template.record)
     try:
-        scope.snapshot.ask(AdmitEdit(place, template))
+        scope.snapshot.lookup(DryRunEdit(ref, template))
     except Blocked as refusal:
         if record.has_succeeded:
             raise
-        # The field may be immutable. After the step's timeout a retry replaces the object.
+        # The edited field may be immutable. Only warn: once the step has timed out, a retry
+        # replaces the object.
         scope.warnings.append(refusal.finding.model_copy(update={"severity": Severity.WARNING}))
         return None
-    if scope.perform(Apply(place, template, uid_of(obj))):
+    if scope.perform(Apply(ref, template, uid_of(obj))):
         record.resource.api_version = template.record.api_version
         record.resource.digest, record.started_at = template.digest, scope.time
         scope.requeue(scope.now)
-    return Report(f"Step {record.name}: applying its edit to {template}.")
+    return Report(f'Step "{record.name}": applying its edit to {template}.')
 
 
 def _retry_if_edited(scope: Scope, record: StepRecord) -> bool:
-    """An edit of a failed step retries it, unless it may have done its work."""
+    """Retry a failed step that has been edited, unless it may already have done its work."""
     revision = scope.gate.revisions[record.stage, record.name]
     if record.state is not StepState.FAILED or record.revision in (None, revision):
         return False
@@ -105,33 +111,36 @@ def _retry_if_edited(scope: Scope, record: StepRecord) -> bool:
     if obj and is_job_or_pod(record.resource):
         profile = profile_of(obj)
         is_complete = profile is not None and profile.health(obj).health is Health.READY
-        if is_complete and _is_spent(scope, record, observe(scope, record)):
-            return False  # It succeeded, and only its expressions say otherwise.
+        if is_complete and _must_be_replaced(scope, record, observe(scope, record)):
+            return False  # The Job or Pod succeeded, and only readyWhen or failedWhen disagrees.
     record.retry()
     return True
 
 
-def _is_spent(scope: Scope, record: StepRecord, seen: Observation) -> bool:
-    """Whether a retry replaces the last attempt, rather than waiting for it again."""
+def _must_be_replaced(scope: Scope, record: StepRecord, seen: Observation) -> bool:
+    """Whether a retry must replace the last attempt's object, instead of waiting for it again."""
     health = seen.reading.health
     if health is Health.READY:
         return False
     if seen.object is None or is_deleting(seen.object):
-        # After a timeout it may have done its work unseen, and nobody has been told so yet.
+        # After a timeout the object may have done its work and vanished. Do not run it again before
+        # the user has been told that the outcome is unknown.
         return record.state is StepState.RETRYING or health is Health.FAILED
     return not record.has_succeeded and (health is Health.FAILED or is_edited(scope, record))
 
 
-def _make_way(scope: Scope, record: StepRecord, obj: Json | None) -> Report | None:
+def _delete_attempt(scope: Scope, record: StepRecord, obj: Json | None) -> Report | None:
+    """Delete the last attempt's object. Once it is gone, remove the step's record."""
     if obj is None:
         scope.status.steps.remove(record)
         return None
     record.close(StepState.RETRYING)
     if not is_deleting(obj):
-        # A piece of work stays until its pods are gone, so that the next does not run beside them.
+        # Delete a one-off task in the foreground, so that the next attempt does not run while the
+        # old pods still do.
         propagation = "Foreground" if runs_once(obj) else "Background"
         scope.act(Delete(scope.locate(record.resource), obj, propagation))
-    return Report(f"Step {record.name}: removing the object of its last attempt.")
+    return Report(f'Step "{record.name}": removing the object of its last attempt.')
 
 
 def _await_outcome(
@@ -148,36 +157,39 @@ def _await_outcome(
         record.finished_at = scope.time
         return None
     pods = pods_of(scope, record, seen)
-    # A Job deletes its pod as it gives up if that restarts in place, so the code is kept.
+    # Remember the exit code, because a Job with restartPolicy OnFailure deletes its pod as it
+    # fails.
     record.exit_code = exit_code(pods) or record.exit_code
     if reading.health is Health.FAILED:
         raise failed(
             StepState.FAILED, GateCode.STEP_FAILED, *_failure(scope, record, reading, pods)
         )
     if seen.object is None:
-        message = f"The step {name} began, but {subject} is not there to tell its outcome."
+        message = f'Step "{name}" started, but {subject} is gone, so its outcome is unknown.'
         remedy = outcome_unknown_remedy(scope.gate)
         raise failed(StepState.UNKNOWN, GateCode.OUTCOME_UNKNOWN, message, remedy)
     stuck = why_stuck(scope, record, seen.object, pods)
-    is_idle = is_job_or_pod(record.resource) and not any(map(is_at_work, pods))
+    is_idle = is_job_or_pod(record.resource) and not any(map(is_running_or_done, pods))
     if stuck and is_idle and is_edited(scope, record):
-        return _make_way(scope, record, seen.object)  # It gets nowhere, and has been corrected.
+        return _delete_attempt(
+            scope, record, seen.object
+        )  # It is stuck, and the user has corrected it.
     why = f"{reading.message}. {stuck}" if stuck else f"{reading.message}."
     why += "".join(
         f" {it.message}" for it in scope.warnings if it.code == GateCode.TEMPLATE_REFUSED
     )
     if step and scope.deadline_passed(deadline_after(record.started_at, step.timeout)):
-        message = f"The step {name} did not finish within {format_duration(step.timeout)}: {why}"
+        message = f'Step "{name}" did not finish within {format_duration(step.timeout)}: {why}'
         remedy = f"{subject} is left as it is. To keep waiting for it, {scope.gate.rerun_hint}."
         raise failed(StepState.FAILED, GateCode.STEP_TIMEOUT, message, remedy)
-    way_out = "" if step else " The step has left the spec: delete its object to go on now."
-    return Report(f"Step {name}: waiting for {subject}: {why}{way_out}", list(unpullable(pods)))
+    way_out = "" if step else " The step is no longer in the spec: delete its object to skip it."
+    return Report(f'Step "{name}": waiting for {subject}: {why}{way_out}', list(unpullable(pods)))
 
 
 def _failure(
     scope: Scope, record: StepRecord, reading: Reading, pods: list[Json]
 ) -> tuple[str, str]:
-    """The message and the remedy."""
+    """The message and the remedy for a failed step."""
     resource = record.resource
     subject, remedy = resource.subject, step_failed_remedy(scope.gate)
     why = f"{subject} exited with code {record.exit_code}" if record.exit_code else reading.message

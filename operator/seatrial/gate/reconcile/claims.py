@@ -1,8 +1,12 @@
-"""Recording the database's claims while it runs, and deleting or naming them after its teardown."""
+"""Implements spec.deleteClaims of a GatedDatabaseCluster ("gate").
+
+While the database runs, the gate records which PersistentVolumeClaims belong to it. After the
+teardown it deletes only those, and reports any that remain.
+"""
 
 from seatrial.gate import queries
-from seatrial.gate.actions import Delete, Warn
-from seatrial.gate.api import Place
+from seatrial.gate.actions import Delete, PostWarning
+from seatrial.gate.api import ObjectRef
 from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import claims_mounted_by
 from seatrial.gate.profiles.catalog import profile_of
@@ -15,18 +19,18 @@ from seatrial.model.codes.gate import GateCode
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, warning
 
-_MOST_RECORDED = 2000  # It bounds the status. Any others are left, and named.
+_MOST_RECORDED = 2000  # This bounds the status. Further claims are reported, not deleted.
 
 
 def record(scope: Scope) -> None:
-    """A claim is the database's if it has its marks and one of its own pods mounts it."""
+    """Record the claims that match the database's labels or names and are mounted by its pods."""
     stored, database = scope.status.database, scope.database
     if not (scope.spec.delete_claims and stored and database):
         return
     pods = (pod for each in database.members if each.own for pod in each.pods or [])
     mounted = {name for pod in pods if _is_own(scope, pod) for name in claims_mounted_by(pod)}
     known = set(stored.claims or [])
-    # Claims from before the database are its own only if the spec has said so.
+    # Claims that are older than the database count only with adopt or reuseClaims.
     takes_old = stored.adopted or scope.spec.database.reuse_claims
 
     def is_its_own(claim: Json) -> bool:
@@ -38,7 +42,7 @@ def record(scope: Scope) -> None:
 
 
 def delete(scope: Scope) -> Report | None:
-    """Delete those that were recorded, and companions, unless another pod mounts them."""
+    """Delete the recorded claims and any that are companions, unless another pod mounts them."""
     status, snapshot, namespace = scope.status, scope.snapshot, scope.gate.namespace
     if not (scope.spec.delete_claims and status.database):
         return None
@@ -50,15 +54,15 @@ def delete(scope: Scope) -> Report | None:
         mounting = snapshot.objects(queries.pods(namespace), _by_claim, name_of(claim))
         users = [each for each in mounting if not (is_deleting(each) and has_ended(each))]
         if not users:
-            scope.act(Delete(Place.of(CLAIMS, claim), claim))
-        if all(map(is_deleting, users)):  # A pod that is on its way out may be the database's.
+            scope.act(Delete(ObjectRef.of(CLAIMS, claim), claim))
+        if all(map(is_deleting, users)):  # Wait for a terminating pod, which may be the database's.
             after = "".join(f", once Pod/{name_of(each)} has gone" for each in users[:1])
             waiting = Report(f"Deleting the claim {name_of(claim)}{after}.")
     return waiting
 
 
 def name_left(scope: Scope) -> list[Finding]:
-    """Claims that stay cost money, so an Event names them."""
+    """Name the remaining claims in an Event, because their volumes go on costing money."""
     gate = scope.gate
     claims = scope.snapshot.objects(queries.claims(gate.namespace))
     left = sorted(
@@ -72,12 +76,16 @@ def name_left(scope: Scope) -> list[Finding]:
     message = f"The teardown leaves {counted(len(left), 'claim')}: {', '.join(left)}"
     remedy = "Delete them once their data is not needed."
     finding = warning(GateCode.CLAIMS_LEFT, str(gate.database), message, remedy)
-    scope.act(Warn(finding))
+    scope.act(PostWarning(finding))
     return [finding]
 
 
 def _is_own(scope: Scope, pod: Json) -> bool:
-    """Labels that a spec states may be a neighbour's too, so there the pod's owner has to tell."""
+    """Whether the pod belongs to the database.
+
+    A profile's labels are exact. Labels from spec.capacity.pools may also match another workload's
+    pods, so in that case the pod's owner reference decides.
+    """
     database, profile = scope.live.object, profile_of(scope.gate.database.body)
     if profile and profile.database:
         return True

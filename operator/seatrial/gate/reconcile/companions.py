@@ -1,6 +1,10 @@
-"""The objects that are kept applied beside the database."""
+"""Creates and repairs the companions of a GatedDatabaseCluster ("gate").
 
-from seatrial.gate.actions import Apply, Create, Warn
+A companion is an object in spec.database.companions, such as a KafkaNodePool. The gate creates it
+with the database and keeps it applied.
+"""
+
+from seatrial.gate.actions import Apply, Create, PostWarning
 from seatrial.gate.reconcile.scope import Scope
 from seatrial.gate.reconcile.takeover import require_takeover
 from seatrial.gate.templates import Template, digest_of
@@ -13,7 +17,7 @@ from seatrial.model.verdict import warning
 
 
 def intend(scope: Scope) -> None:
-    """Give each a record, to be stored before it is created, so that a deletion finds them all."""
+    """Add a status record for each companion before it is created, so a teardown finds them all."""
     status, current = scope.status, [each.record for each in scope.gate.companions]
     identities = {each.identity for each in current}
     former = [each for each in status.companions if each.identity not in identities]
@@ -22,15 +26,15 @@ def intend(scope: Scope) -> None:
 
 
 def put(scope: Scope, template: Template, existing: Json | None) -> bool:
-    """Create or apply it. True once that has been done."""
-    record, place = scope.status.companion(template.record), scope.locate(template.record)
+    """Create or apply the companion. Returns True once the write has succeeded."""
+    record, ref = scope.status.companion(template.record), scope.locate(template.record)
     assert record is not None
-    create = Create(place, template)
+    create = Create(ref, template)
     stored = scope.snapshot.outcomes.get(create.key)
     if not isinstance(stored, dict):
         if existing:
             require_takeover(scope, template, existing)
-        write = Apply(place, template, uid_of(existing)) if existing else create
+        write = Apply(ref, template, uid_of(existing)) if existing else create
         if (stored := scope.perform(write)) is None:
             return False
     record.api_version, record.digest = template.record.api_version, template.digest
@@ -39,11 +43,11 @@ def put(scope: Scope, template: Template, existing: Json | None) -> bool:
 
 
 def repair(scope: Scope) -> None:
-    """Undo what others have done to those that have been applied."""
+    """Apply again any companion that someone else has changed or deleted."""
     for template in scope.gate.companions if scope.database else ():
         record = scope.status.companion(template.record)
         if record is None or record.uid is None or record.digest != template.digest:
-            continue  # Its edit is yet to be applied.
+            continue  # The stage that applies edits will write this one.
         obj, uid = scope.follow(template.record), record.uid
         is_intact = obj and uid_of(obj) == uid and _content(template, obj) == record.content
         if is_intact or (obj and is_deleting(obj)):
@@ -51,15 +55,18 @@ def repair(scope: Scope) -> None:
         if put(scope, template, obj) and record.uid != uid:
             message = f"{template} was deleted, and has been created again from the spec."
             remedy = "Check whether it held data."
-            scope.act(Warn(warning(GateCode.COMPANION_RECREATED, str(template), message, remedy)))
+            scope.act(
+                PostWarning(warning(GateCode.COMPANION_RECREATED, str(template), message, remedy))
+            )
 
 
 def _content(template: Template, obj: Json) -> str:
-    """See `CompanionRecord.content`."""
+    """A hash of the object's labels and content, to detect changes made by others."""
     ignored = ("apiVersion", "kind", "metadata", "status")
     fields = {key: value for key, value in obj.items() if key not in ignored}
     if template.record.is_secret:
-        # Whoever reads the status could guess from the digest what others have put in the Secret.
+        # Hash only the keys that the spec sets. A reader of the status could otherwise use the hash
+        # to guess values that others have added to the Secret.
         stated = {*(template.body.get("data") or {}), *(template.body.get("stringData") or {})}
         if data := {key: it for key, it in fields.pop("data", {}).items() if key in stated}:
             fields["data"] = data

@@ -1,14 +1,18 @@
-"""The stages that wait for room, and create the database in it."""
+"""The reconcile stages in which a GatedDatabaseCluster ("gate") creates its database.
+
+The gate stores a record of the database, waits for capacity, and creates first the companion
+objects and then the database. The next reconcile finds the database and records its UID.
+"""
 
 from contextlib import suppress
 
 from seatrial.gate.actions import Create
-from seatrial.gate.capacity.demand import stated_shapes
+from seatrial.gate.capacity.demand import pool_specs_digest
 from seatrial.gate.errors import NotServed
-from seatrial.gate.reconcile import companions, ledger
+from seatrial.gate.reconcile import companions, step_annotation
 from seatrial.gate.reconcile.adoption import skip_steps
-from seatrial.gate.reconcile.capacity import await_room
-from seatrial.gate.reconcile.preflight import admit_database, adopts_old_claims
+from seatrial.gate.reconcile.capacity import await_capacity
+from seatrial.gate.reconcile.preflight import adopts_old_claims, dry_run_database
 from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.gate.status import edited
 from seatrial.kube.objects import uid_of
@@ -20,7 +24,7 @@ from seatrial.runtime.errors import Blocked
 
 
 def recover(scope: Scope) -> None:
-    """Note that the database has been created, whether by the last decision or before a crash."""
+    """Record the database's UID, whether the last reconcile created it or one before a crash."""
     template, record = scope.gate.database, scope.status.database
     if record is None:
         return
@@ -30,9 +34,10 @@ def recover(scope: Scope) -> None:
             _note_creation(scope, record, scope.get(record))
     elif record.uid is None:
         _note_creation(scope, record, scope.get(template.record))
-    if record.uid and is_renamed:  # The API server refuses such an edit once it knows of the UID.
+    # Once the UID is in the status, the CRD's own rules refuse such an edit.
+    if record.uid and is_renamed:
         message = f"spec.database names {template}, but the gate had created {record.subject}."
-        remedy = f"Put back its name, its kind and {record.api_version}."
+        remedy = f"Restore its name and kind, and the apiVersion {record.api_version}."
         raise Blocked(GateCode.DATABASE_RENAMED, template.field, message, remedy)
 
 
@@ -51,24 +56,27 @@ def _note_creation(scope: Scope, record: DatabaseRecord, existing: Json | None) 
 
 
 def create(scope: Scope) -> Report | None:
+    """Wait for capacity, and then create the companions and the database."""
     gate, status = scope.gate, scope.status
     if status.has_database:
         return None
     stage = scope.begin(GatePhase.WAITING_FOR_NODES)
-    demand, before = admit_database(scope), status.database
+    demand, before = dry_run_database(scope), status.database
     status.database = DatabaseRecord(
         **dict(gate.database.record),
         pods={each.name: each.count for each in demand.pools},
-        stated_pools=stated_shapes(scope.spec),
+        stated_pools=pool_specs_digest(scope.spec),
         adopted=adopts_old_claims(scope) or None,
         handed_over_at=before and before.handed_over_at,
         admitted_generation=before and before.admitted_generation,
     )
     companions.intend(scope)
-    if report := await_room(scope, stage):
+    if report := await_capacity(scope, stage):
         return report
     for template in edited(gate, status)[:-1]:
         if not companions.put(scope, template, scope.get(template.record)):
-            return Report(f"There is room. Creating {template}.")
-    scope.act(Create(scope.locate(gate.database.record), ledger.with_ledger(scope, gate.database)))
-    return Report(f"There is room. Creating {gate.database}.")
+            return Report(f"There is enough capacity. Creating {template}.")
+    scope.act(
+        Create(scope.locate(gate.database.record), step_annotation.added_to(scope, gate.database))
+    )
+    return Report(f"There is enough capacity. Creating {gate.database}.")

@@ -1,32 +1,36 @@
-"""The stages that follow the database: until it is first ready, and then for life."""
+"""The reconcile stages in which a GatedDatabaseCluster ("gate") follows its database's health.
+
+They wait until the database is ready for the first time, and afterwards report whether it is ready,
+being updated, degraded or deleted.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from seatrial.gate import queries
 from seatrial.gate.actions import Delete
-from seatrial.gate.api import Place
+from seatrial.gate.api import ObjectRef
 from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import Pool
-from seatrial.gate.errors import HOLD_UPS, Failed
+from seatrial.gate.errors import BLOCKING_ERRORS, Failed
 from seatrial.gate.judging.health import read_health
 from seatrial.gate.judging.members import (
-    Members,
+    PoolMembers,
     companion_pools,
     is_stateful_set,
     live_pools,
+    pod_findings,
     pods_matter,
     revision_for_all,
     selector_of,
     stuck_on_old_revision,
-    troubles,
     why_stuck,
     with_pods,
 )
 from seatrial.gate.judging.updates import note_health, update_deadline, with_edit
+from seatrial.gate.lookups import Get, List
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.questions import Get, List
 from seatrial.gate.reconcile import claims
 from seatrial.gate.reconcile.scope import Database, Report, Scope, deadline_after
 from seatrial.gate.templates import Template
@@ -47,17 +51,22 @@ _JOB_ENDS = ("Completed", "BackoffLimitExceeded", "DeadlineExceeded")
 
 
 def observe(scope: Scope) -> None:
-    """Read its health, so that no later stage acts for a database that is gone. Raises Failed."""
+    """Read the database's health.
+
+    Raises Failed if it is gone, so that no later stage acts on it.
+    """
     gate, record = scope.gate, scope.status.database
     if record is None or record.uid is None:
         return
-    # By the template's version, which may be changed when the recorded one is no longer served.
+    # Use the template's apiVersion, which the user can change if the recorded one is no longer
+    # served.
     obj = scope.follow(gate.database.record, successors=scope.status.has_lost_database)
     if obj is None or not gate.owns(obj, record) or is_deleting(obj):
         is_replaced = obj is not None and not gate.owns(obj, record)
         health = Health.REPLACED if is_replaced else Health.DELETED
         if record.health is not health:
-            scope.requeue(scope.now)  # From now on it watches for a successor.
+            # Reconcile again, to start watching for a new database of this name.
+            scope.requeue(scope.now)
         record.health, record.message = health, None
         raise Failed(loss_of(scope))
     companions = [it for each in gate.companions if (it := scope.follow(each.record))]
@@ -73,14 +82,18 @@ def observe(scope: Scope) -> None:
     scope.requeue(update_deadline(record, scope.spec.database.timeout))
     scope.database = Database(obj, companions, reading, members)
     claims.record(scope)
-    # An ordered StatefulSet replaces no pod while one is not ready, not even to repair it.
+    # A StatefulSet with OrderedReady replaces no pod while one is unready, even if the edit would
+    # fix that pod. So delete it.
     for pod in stuck_on_old_revision(members):
-        with suppress(*HOLD_UPS):
-            scope.act(Delete(Place.of(PODS, pod), pod))
+        with suppress(*BLOCKING_ERRORS):
+            scope.act(Delete(ObjectRef.of(PODS, pod), pod))
 
 
 def _unready_child(scope: Scope, database: Json) -> Reading | None:
-    """An operator may call a new database ready before it has made its first user."""
+    """Check the objects that the database's operator creates for it, such as its first user.
+
+    Some operators report a new database as ready before those exist.
+    """
     profile = profile_of(database)
     for stub in profile.children(database) if profile else ():
         child = Template(scope.gate.database.field, stub)
@@ -93,16 +106,19 @@ def _unready_child(scope: Scope, database: Json) -> Reading | None:
     return None
 
 
-def members_of(scope: Scope, obj: Json, companions: Sequence[Json]) -> list[Members]:
+def members_of(scope: Scope, obj: Json, companions: Sequence[Json]) -> list[PoolMembers]:
+    """The live pods of each pool, of the database and then of its companion objects."""
     own = []
     for pool in live_pools(scope.spec, obj, companions):
-        if is_stateful_set(obj):  # A backup's pods, say, may have the same labels.
+        if is_stateful_set(obj):  # Select by owner, since a backup's pods may have the same labels.
             query = queries.pods(scope.gate.namespace, _STATEFUL_PODS)
             pods: list[Json] | None = _living(scope.snapshot.objects(query, owners_of, uid_of(obj)))
         else:
             pods = pods_of(scope, pool)
-        own.append(Members(pool, pods, revision=revision_for_all(obj), jobs=_jobs_of(scope, pool)))
-    others = (Members(it, pods_of(scope, it), own=False) for it in companion_pools(companions))
+        own.append(
+            PoolMembers(pool, pods, revision=revision_for_all(obj), jobs=_jobs_of(scope, pool))
+        )
+    others = (PoolMembers(it, pods_of(scope, it), own=False) for it in companion_pools(companions))
     return [*own, *others]
 
 
@@ -120,6 +136,7 @@ def _jobs_of(scope: Scope, pool: Pool) -> list[Json]:
 
 
 def await_ready(scope: Scope) -> Report | None:
+    """Wait until the database is ready for the first time. Raises Failed after its timeout."""
     gate, stage, database = scope.gate, scope.begin(GatePhase.CREATING), scope.live
     reading = database.reading
     if not stage.finished_at and reading.health is Health.READY and (failure := _failed_job(scope)):
@@ -128,7 +145,7 @@ def await_ready(scope: Scope) -> Report | None:
     if stage.finished_at or reading.health is Health.READY:
         stage.finished_at = stage.finished_at or scope.time
         return None
-    findings = list(troubles(gate.database, database.members))
+    findings = list(pod_findings(gate.database, database.members))
     if reading.health is Health.FAILED:
         message = f"{gate.database} has failed: {reading.message}."
         findings.insert(0, _unhealthy(scope, GateCode.DATABASE_FAILED, message))
@@ -137,8 +154,9 @@ def await_ready(scope: Scope) -> Report | None:
     deadline = deadline_after(stage.started_at, scope.spec.database.timeout)
     if not scope.deadline_passed(deadline):
         return Report(summary, findings)
-    # A shared informer may have a backlog, and the answer to this stands in for what it has.
-    scope.snapshot.ask(Get(scope.locate(gate.database.record), deadline))
+    # The informer may be behind. Read the database directly before failing: if the reply is newer,
+    # it replaces the informer's copy and the reconcile starts again.
+    scope.snapshot.lookup(Get(scope.locate(gate.database.record), deadline))
     evidence = "".join(f" {each.message}" for each in findings[-1:])
     message = f"After {format_duration(scope.spec.database.timeout)}, {summary}{evidence}"
     remedy = f"The database still exists. Edit its template, or repair it and {gate.rerun_hint}."
@@ -147,15 +165,16 @@ def await_ready(scope: Scope) -> Report | None:
 
 
 def _failed_job(scope: Scope) -> Finding | None:
-    """MariaDB's operator deletes a restore's Job that has failed, and calls the database ready.
+    """Detect a failed restore that the database's status hides.
 
-    Only the Job's Events tell of that.
+    MariaDB's operator deletes a failed restore Job and reports the database as ready. Only the
+    Job's Events show the failure.
     """
     name, database = scope.gate.database, scope.live.object
     profile = profile_of(database)
     if scope.record.adopted or not (job := profile and profile.restore_job(database)):
         return None
-    events, _ = scope.snapshot.ask(List(queries.job_events(scope.gate.namespace, job)))
+    events, _ = scope.snapshot.lookup(List(queries.job_events(scope.gate.namespace, job)))
     ends = [
         (it.get("lastTimestamp", ""), it["reason"])
         for it in events
@@ -164,16 +183,16 @@ def _failed_job(scope: Scope) -> Finding | None:
     when, reason = max(ends, default=("", ""))
     if when < database["metadata"]["creationTimestamp"] or reason == "Completed":
         return None
-    message = f"{name} calls itself ready, but lacks its data: Job/{job} has failed with {reason}."
+    message = f"{name} reports ready, but lacks its data: Job/{job} has failed with {reason}."
     remedy = "Correct the cause, and delete the gate, the database and its claims."
     return error(GateCode.DATABASE_FAILED, str(name), message, remedy)
 
 
 def report_health(scope: Scope) -> Report:
-    """For a gate that has nothing left to do."""
+    """The summary and findings of a gate that has finished all its stages."""
     name, database, record = scope.gate.database, scope.live, scope.record
     reading, stuck = database.reading, why_stuck(database.members)
-    findings = list(troubles(name, database.members))
+    findings = list(pod_findings(name, database.members))
     if reading.health is Health.READY and record.handed_over_at:
         return Report(f"{name} is growing: {reading.message}.{stuck}", findings)
     if reading.health is Health.READY:
@@ -202,10 +221,10 @@ def why_stopped(scope: Scope) -> str:
 
 
 def loss_of(scope: Scope) -> Finding:
-    """For a gate that has lost its database."""
+    """The finding for a gate whose database was deleted or replaced."""
     name, record = str(scope.gate.database), scope.status.database
     if record and record.health is Health.REPLACED:
-        message = f"{name} was replaced by another of its name, which the gate does not judge."
+        message = f"{name} was replaced by another object of that name, which the gate ignores."
         remedy = (
             "Set spec.database.adopt to take it over. Deleting the gate leaves this database"
             " and the steps' objects in place."

@@ -1,4 +1,8 @@
-"""Deleting one of a gate's objects, waiting for its pods, and saying what holds either up."""
+"""Deletes one object during the teardown of a GatedDatabaseCluster ("gate").
+
+It also waits for the object's pods to disappear, and explains what blocks a slow deletion: a
+finalizer, a webhook or a node that is down.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,14 +10,14 @@ from datetime import datetime
 
 from seatrial.gate import queries
 from seatrial.gate.actions import Delete
-from seatrial.gate.api import Place
+from seatrial.gate.api import ObjectRef
 from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.placeholders import node_of
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.errors import NotServed
 from seatrial.gate.judging.members import companion_pools, live_pools
+from seatrial.gate.lookups import DeletionRefusal
 from seatrial.gate.profiles.catalog import profile_of
-from seatrial.gate.questions import DeletionRefusal
 from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.gate.reconcile.step_objects import is_job_or_pod
 from seatrial.kube.objects import is_deleting, is_ready, labels_of, name_of, owners_of, uid_of
@@ -25,40 +29,41 @@ from seatrial.model.selector import matches
 
 _SLOW_SECONDS = 10
 _ASK_AGAIN_SECONDS = 60
-_COLLECTOR_SECONDS = 2  # The garbage collector has begun to delete an object's pods by then.
+_COLLECTOR_SECONDS = 2  # By then the garbage collector has started to delete an object's pods.
 _FOREGROUND = "foregroundDeletion"
 
 
 def request(scope: Scope, record: ObjectRecord) -> Json | None:
-    """Gives the object for as long as it is there. Raises NotServed."""
+    """Request the deletion, and return the object for as long as it exists. Raises NotServed."""
     served = in_served_version(scope, record)
     obj = scope.follow(served)
     if obj is None or not scope.gate.owns(obj, record):
         return None
-    # As kubectl deletes, since a vendor's dependents can hold up a foreground deletion for ever.
+    # Delete in the background, as kubectl does: the dependents that a database's operator creates
+    # can block a foreground deletion for ever.
     propagation = "Foreground" if is_job_or_pod(record) else "Background"
-    # Deleting it again in the background ends a foreground deletion.
+    # If someone else began a foreground deletion, a second delete turns it into a background one.
     if not is_deleting(obj) or (propagation == "Background" and _FOREGROUND in _finalizers(obj)):
         scope.act(Delete(scope.locate(served), obj, propagation))
     return obj
 
 
 def await_object(scope: Scope, record: ObjectRecord) -> Report | None:
-    """Delete it. None once it is gone. Raises NotServed."""
+    """Delete the object, and return None once it is gone. Raises NotServed."""
     if (obj := request(scope, record)) is None:
         return None
-    place = scope.locate(in_served_version(scope, record))
+    ref = scope.locate(in_served_version(scope, record))
     why = ""
     if is_slow(scope, obj):
-        is_local_job = _FOREGROUND in _finalizers(obj) and place.namespace == scope.gate.namespace
+        is_local_job = _FOREGROUND in _finalizers(obj) and ref.namespace == scope.gate.namespace
         pods = scope.snapshot.objects(queries.pods(scope.gate.namespace)) if is_local_job else ()
         pod = next((each for each in pods if uid_of(obj) in owners_of(each)), None)
-        why = _why_pod_stays(scope, pod) if pod else _why_it_stays(scope, place, obj)
+        why = _why_pod_stays(scope, pod) if pod else _why_it_stays(scope, ref, obj)
     return Report(f"Waiting for {record.subject} to be deleted.{why}")
 
 
 def is_slow(scope: Scope, obj: Json) -> bool:
-    """Whether it is still there some time after its deletion was asked for."""
+    """Whether the object still exists some seconds after its deletion was requested."""
     metadata = obj["metadata"]
     with suppress(KeyError, ValueError):  # The informer has yet to report the deletion.
         due = datetime.fromisoformat(metadata["deletionTimestamp"]).timestamp()
@@ -67,26 +72,27 @@ def is_slow(scope: Scope, obj: Json) -> bool:
 
 
 def await_pods(scope: Scope, records: Sequence[ObjectRecord]) -> Report | None:
-    """None once the pods of those objects, which are gone, and of the database have gone too."""
-    gate, memory = scope.gate, scope.memory
-    memory.gone_since = memory.gone_since or scope.now
+    """Return None once the pods of the database and of these deleted objects are gone."""
+    gate, local_state = scope.gate, scope.local_state
+    local_state.gone_since = local_state.gone_since or scope.now
     pools = live_pools(scope.spec, gate.database.body, [each.body for each in gate.companions])
     pods = _pods_left(scope, records, pools)
-    is_late = bool(pods) and scope.is_due(memory.gone_since + _SLOW_SECONDS)
-    # A pod that has ended uses no node, so one that lingers is no reason to keep the nodes.
+    is_late = bool(pods) and scope.is_due(local_state.gone_since + _SLOW_SECONDS)
+    # A finished pod uses no node, so one that lingers need not delay the removal of the nodes.
     if not (pods := [each for each in pods if not (is_late and has_ended(each))]):
-        # Only a profile's pools tell the database's pods before they begin to terminate.
+        # Without a profile for its kind, the database's pods are recognized only once they are
+        # terminating. So give the garbage collector a moment.
         profile = profile_of(gate.database.body)
         is_known = profile and profile.database and any(each.count for each in pools)
         has_none = is_known or not scope.status.has_database
-        if has_none or scope.is_due(memory.gone_since + _COLLECTOR_SECONDS):
+        if has_none or scope.is_due(local_state.gone_since + _COLLECTOR_SECONDS):
             return None
     why = _why_pod_stays(scope, min(pods, key=name_of)) if is_late else ""
     return Report(f"Waiting for the pods of {gate.database} to be deleted.{why}")
 
 
 def in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
-    """The record, with its own apiVersion if that is served, and else one from the spec."""
+    """The record with an apiVersion that is served: its own, or else one that the spec uses."""
     others = (each.record for each in scope.gate.templates)
     named = [each.api_version for each in others if each.group_kind == record.group_kind]
     *earlier, last = dict.fromkeys([record.api_version, *named])
@@ -101,7 +107,7 @@ def _pods_left(scope: Scope, records: Sequence[ObjectRecord], own: Sequence[Pool
     gate, uids = scope.gate, {each.uid for each in records}
     others = companion_pools([each.body for each in (*gate.companions, *gate.steps.values())])
     profile = profile_of(gate.database.body)
-    is_operated = bool(profile and profile.operated and scope.status.database in records)
+    is_operated = bool(profile and profile.has_operator and scope.status.database in records)
 
     def is_left(pod: Json) -> bool:
         labels = labels_of(pod)
@@ -110,7 +116,8 @@ def _pods_left(scope: Scope, records: Sequence[ObjectRecord], own: Sequence[Pool
         is_own = any(matches(it, labels) for pool in own for it in pool.selectors)
         if is_own and is_operated and scope.status.has_database:
             return True
-        # Any other sign may fit a neighbour's pod too, so it counts only for one that is going.
+        # These weaker signs may also match another workload's pod, so they count only if the pod is
+        # terminating.
         owners = pod["metadata"].get("ownerReferences", [])
         is_named = any(f"{it['name']}-".startswith(f"{gate.database.name}-") for it in owners)
         is_like = any(matches(it, labels) for pool in others for it in pool.selectors)
@@ -122,7 +129,7 @@ def _pods_left(scope: Scope, records: Sequence[ObjectRecord], own: Sequence[Pool
 
 def _why_pod_stays(scope: Scope, pod: Json) -> str:
     subject, name = f"Pod/{name_of(pod)}", node_of(pod)
-    if why := _why_it_stays(scope, Place.of(PODS, pod), pod):
+    if why := _why_it_stays(scope, ObjectRef.of(PODS, pod), pod):
         return why
     if not is_deleting(pod):
         owners = pod["metadata"].get("ownerReferences", [])
@@ -130,19 +137,23 @@ def _why_pod_stays(scope: Scope, pod: Json) -> str:
         return f" {subject} is not being deleted. Check the database's operator, or delete {what}."
     node = scope.snapshot.named(NODES, name) if name else None
     if node and not is_ready(node):
-        return f" {subject} is on the node {name}, which is not Ready. It goes with that Node."
+        outlook = "It stays until that node recovers or is deleted."
+        return f" {subject} is on the node {name}, which is not Ready. {outlook}"
     grace = format_duration(pod["metadata"].get("deletionGracePeriodSeconds", 0))
     return f" {subject} is still terminating, and has a grace period of {grace}."
 
 
-def _why_it_stays(scope: Scope, place: Place, obj: Json) -> str:
-    """A webhook that is down also keeps a controller from removing its finalizer."""
-    epoch = scope.now // _ASK_AGAIN_SECONDS
-    scope.requeue((epoch + 1) * _ASK_AGAIN_SECONDS)
+def _why_it_stays(scope: Scope, ref: ObjectRef, obj: Json) -> str:
+    """Name the object's finalizers, and any refusal by the API server.
+
+    A webhook that is down also prevents a controller from removing its finalizer.
+    """
+    period = scope.now // _ASK_AGAIN_SECONDS
+    scope.requeue((period + 1) * _ASK_AGAIN_SECONDS)
     names = ", ".join(_finalizers(obj)) if is_deleting(obj) else ""
-    subject = f"{place.resource.kind}/{place.name}"
+    subject = f"{ref.resource.kind}/{ref.name}"
     why = f" {subject} is held by the finalizer {names}." if names else ""
-    if refusal := scope.snapshot.ask(DeletionRefusal(place, obj, epoch)):
+    if refusal := scope.snapshot.lookup(DeletionRefusal(ref, obj, period)):
         what = "to remove that" if names else f"to delete {subject}"
         why += f" The API server refuses {what}: {scope.gate.redact(refusal).rstrip('.')}."
     return why

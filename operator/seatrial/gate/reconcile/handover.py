@@ -1,17 +1,23 @@
-"""Releasing a gate's room: as its database's pods take it, or as soon as the gate cannot use it."""
+"""Releases the capacity that a GatedDatabaseCluster ("gate") has reserved for its database.
+
+The hand-over is the time from the database's creation until all its pods are scheduled. Meanwhile
+each missing pod has a reservation pod, which keeps other gates off its capacity, and a holder pod,
+which keeps autoscalers from removing its node (see `capacity.reservations`). This module deletes
+them as the real pods arrive, or as soon as the gate can no longer use them.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from seatrial.gate.capacity.board import Seat, Topic
 from seatrial.gate.capacity.demand import other_objects
 from seatrial.gate.capacity.placeholders import node_of
-from seatrial.gate.capacity.pools import Pool, stated_pool
+from seatrial.gate.capacity.pools import Pool, pool_from_spec
+from seatrial.gate.capacity.registry import Allocation, Topic
 from seatrial.gate.capacity.replacement import size_of
-from seatrial.gate.capacity.reservations import Hold, forecast_for, role_of
-from seatrial.gate.judging.members import Members
+from seatrial.gate.capacity.reservations import ReservationInfo, forecast_for, role_of
+from seatrial.gate.judging.members import PoolMembers
 from seatrial.gate.queries import FORECAST, HOLDER, RESERVATION
 from seatrial.gate.reconcile import pods
 from seatrial.gate.reconcile.database import pods_of
@@ -22,7 +28,10 @@ from seatrial.model.base import Json
 from seatrial.model.gate import GROWING, DatabaseRecord, GatePhase, Health
 
 _FORECAST_SECONDS = 2
-"""Pods that come at once need none. Karpenter checks a consolidation again after 15 s."""
+"""How long to wait before creating forecast pods, which tell Karpenter of pods still to come.
+
+Pods that appear at once need none, and Karpenter takes 15 s to confirm a consolidation.
+"""
 
 
 class _Member(NamedTuple):
@@ -33,56 +42,67 @@ class _Member(NamedTuple):
 
 
 def release(scope: Scope) -> None:
-    """Delete the pods that the gate no longer needs, so that no node is paid for in vain."""
+    """Delete the helper pods that the gate no longer needs, so that they keep no node running."""
     status, record = scope.status, scope.status.database
-    is_opening = scope.waits_for_room and record is not None and record.admitted_generation
-    if not status.may_hold_room or (scope.waits_for_room and not is_opening):
+    is_opening = scope.waits_for_capacity and record is not None and record.admitted_generation
+    if not status.may_hold_room or (scope.waits_for_capacity and not is_opening):
         return
-    holds = [each for each in pods.reserved(scope) if not is_deleting(each)]
+    held_pods = [each for each in pods.reserved(scope) if not is_deleting(each)]
     if is_opening:
-        scope.entry.reserved, scope.entry.lacks_pods = _seats(scope, holds), True
+        scope.entry.reserved, scope.entry.awaits_pods = _allocations(scope, held_pods), True
         return
-    lasting = [each for each in holds if role_of(each) != FORECAST]
+    lasting = [each for each in held_pods if role_of(each) != FORECAST]
     kept = _still_needed(scope, record, lasting) if record else []
-    forecasts = _forecasts(scope, kept) if scope.entry.lacks_pods else []
+    forecasts = _forecasts(scope, kept) if scope.entry.awaits_pods else []
     existing = pods.keep_reserved(scope, map(name_of, [*kept, *forecasts]))
     for each in forecasts:
-        pods.bring_about(scope, each, existing.get(name_of(each)))
+        pods.ensure(scope, each, existing.get(name_of(each)))
     is_handing_over = record is not None and record.handed_over_at is not None
-    # A hand-over that an earlier release began has its holders in the gate's own namespace.
-    local = [it for it in pods.at_home(scope) if not (is_handing_over and role_of(it) == HOLDER)]
+    # A hand-over that an older release started has its holders in the gate's own namespace.
+    local = [
+        it
+        for it in pods.in_gate_namespace(scope)
+        if not (is_handing_over and role_of(it) == HOLDER)
+    ]
     is_clear = pods.delete(scope, [*local, *pods.placeholders(scope).values()])
-    status.holds_room = bool(holds or is_handing_over or not is_clear) or None
+    status.holds_room = bool(held_pods or is_handing_over or not is_clear) or None
 
 
-def _still_needed(scope: Scope, record: DatabaseRecord, holds: Sequence[Json]) -> list[Json]:
-    """End the hand-over if that is due. Gives the reservations and holders that stay."""
+def _still_needed(scope: Scope, record: DatabaseRecord, held_pods: Sequence[Json]) -> list[Json]:
+    """Return the reservations and holders to keep, and end the hand-over if it is complete."""
     if not _expects_pods(scope):
         record.handed_over_at = None
         return []
     members = _members(scope)
     handed_over = (record.handed_over_at or scope.time).timestamp()
-    started = min(map(created_at, holds), default=handed_over)
+    started = min(map(created_at, held_pods), default=handed_over)
     everyone = [_Member(each.pool.name, pod) for each in members for pod in each.pods or []]
     arrived = [it for it in everyone if node_of(it.pod) and created_at(it.pod) >= started]
     last_arrival = max((created_at(each.pod) for each in arrived), default=started)
-    # The database's timeout bounds it too, since a pod that keeps being replaced keeps coming.
+    # The database's timeout applies too, because a pod that is replaced again and again would renew
+    # spec.capacity.patience for ever.
     is_in_time = not scope.is_due(started + 1 + scope.spec.database.timeout)
-    is_patient = is_in_time and not scope.is_due(last_arrival + 1 + scope.spec.capacity.patience)
-    if not is_in_time or _is_complete(scope, members, is_patient=is_patient):
+    is_within_patience = is_in_time and not scope.is_due(
+        last_arrival + 1 + scope.spec.capacity.patience
+    )
+    if not is_in_time or _is_complete(scope, members, is_within_patience=is_within_patience):
         record.handed_over_at = None
 
-    unused = _unused(holds, arrived)
-    is_rolling = len(arrived) < len(everyone) and any(Hold.of(it).replaces for it in unused)
-    if record.handed_over_at and is_patient:
-        scope.entry.lacks_pods = True
-        # An operator makes its Services and Secrets before its first pod.
+    unused = _unused(held_pods, arrived)
+    is_rolling = len(arrived) < len(everyone) and any(
+        ReservationInfo.of(it).replaces for it in unused
+    )
+    if record.handed_over_at and is_within_patience:
+        scope.entry.awaits_pods = True
+        # The database's operator creates its Services and Secrets before its first pod.
         objects = [] if everyone else other_objects([scope.gate.database.body])
         scope.entry.quota = [*_to_come(scope, members), *objects] if scope.quotas else ()
-    elif not (is_patient and unused and (is_rolling or _has_strayed(scope, arrived))):
-        # Past its patience the gate still keeps autoscalers from removing the nodes.
+    elif not (
+        is_within_patience and unused and (is_rolling or _is_on_another_gates_node(scope, arrived))
+    ):
+        # After spec.capacity.patience only holders stay, so that autoscalers keep the nodes.
         return _lasting_holders(scope, unused) if record.handed_over_at else []
-    scope.entry.reserved = _seats(scope, unused)
+    scope.entry.reserved = _allocations(scope, unused)
     return unused
 
 
@@ -95,92 +115,110 @@ def _expects_pods(scope: Scope) -> bool:
     return status.has_database and creating is not None and not creating.failure
 
 
-def _is_complete(scope: Scope, members: Sequence[Members], *, is_patient: bool) -> bool:
-    """Whether all the database's pods have nodes, or it is ready without them."""
+def _is_complete(scope: Scope, members: Sequence[PoolMembers], *, is_within_patience: bool) -> bool:
+    """Whether all the database's pods are scheduled, or the database is ready without them."""
     known = [each for each in members if each.pods is not None]
-    lacks_pods = any(each.bound < each.pool.count for each in known)
-    if members and len(known) == len(members) and not lacks_pods:
+    awaits_pods = any(each.bound < each.pool.count for each in known)
+    if members and len(known) == len(members) and not awaits_pods:
         return True
-    # After an edit the old status may say Ready, so there the gate waits for the pods too.
-    if scope.status.has_finished(GROWING) and lacks_pods and is_patient:
+    # After an edit the database may still show its old Ready status, so wait for the pods too.
+    if scope.status.has_finished(GROWING) and awaits_pods and is_within_patience:
         return False
     return scope.database is not None and scope.database.reading.health is Health.READY
 
 
-def _unused(holds: Sequence[Json], arrived: Sequence[_Member]) -> list[Json]:
-    """The reservations, and the holders that are bound, whose pods have yet to come."""
+def _unused(held_pods: Sequence[Json], arrived: Sequence[_Member]) -> list[Json]:
+    """The reservations and scheduled holders whose database pods have not reached their nodes."""
     arrivals = Counter((each.pool, node_of(each.pod)) for each in arrived)
 
-    def is_unused(hold: Hold) -> bool:
-        return hold.ordinal >= arrivals[hold.pool, hold.node]
+    def is_unused(info: ReservationInfo) -> bool:
+        return info.ordinal >= arrivals[info.pool, info.node]
 
-    effective = (each for each in holds if role_of(each) == RESERVATION or node_of(each))
-    return [each for each in effective if is_unused(Hold.of(each))]
+    effective = (each for each in held_pods if role_of(each) == RESERVATION or node_of(each))
+    return [each for each in effective if is_unused(ReservationInfo.of(each))]
 
 
 def _forecasts(scope: Scope, kept: Sequence[Json]) -> list[Json]:
-    """Never more than there are pods yet to be created, or Karpenter would add a node for one."""
+    """The forecast pods for reservations on Karpenter's nodes.
+
+    There are never more than the pods still to be created, or Karpenter would add a node for one.
+    """
     handed_over = scope.record.handed_over_at or scope.time
     if not scope.is_due(deadline_after(handed_over, _FORECAST_SECONDS)):
         return []
     forecasts = []
     reservations = [each for each in sorted(kept, key=name_of) if role_of(each) == RESERVATION]
     for pool in _to_come(scope, [each for each in _members(scope) if each.pods is not None]):
-        of_pool = [each for each in reservations if Hold.of(each).pool == pool.name]
+        of_pool = [each for each in reservations if ReservationInfo.of(each).pool == pool.name]
         for reservation in of_pool[: pool.count]:
-            node = scope.snapshot.named(NODES, Hold.of(reservation).node)
+            node = scope.snapshot.named(NODES, ReservationInfo.of(reservation).node)
             if node and (forecast := forecast_for(scope.gate, reservation, pool, node)):
                 forecasts.append(forecast)
     return forecasts
 
 
 def _lasting_holders(scope: Scope, unused: Sequence[Json]) -> list[Json]:
-    """One goes with the reservations if a gate waits, or the scheduler would not retry that."""
+    """The holders to keep once the reservations have expired.
+
+    If another gate is waiting, one holder is deleted too. Deleting a reservation alone does not
+    make the scheduler retry that gate's placeholders.
+    """
     holders = [each for each in unused if role_of(each) == HOLDER]
     if holders and len(holders) < len(unused) and scope.snapshot.others(Topic.BEHIND):
-        scope.memory.spent_holder = min(map(name_of, holders))
-    return [each for each in holders if name_of(each) != scope.memory.spent_holder]
+        scope.local_state.deleted_holder = min(map(name_of, holders))
+    return [each for each in holders if name_of(each) != scope.local_state.deleted_holder]
 
 
-def _has_strayed(scope: Scope, arrived: Sequence[_Member]) -> bool:
-    """A pod that has taken another opened gate's room leaves its own for that gate's pod."""
-    if not scope.snapshot.others(Topic.LACKING):
+def _is_on_another_gates_node(scope: Scope, arrived: Sequence[_Member]) -> bool:
+    """Whether one of the database's pods was scheduled onto a node reserved by another gate.
+
+    This gate then keeps its unused reservation, so that the other database's pod can use it.
+    """
+    if not scope.snapshot.others(Topic.AWAITING_PODS):
         return False
-    theirs = {seat.node for it in scope.snapshot.others(Topic.RESERVED) for seat in it.reserved}
+    theirs = {
+        allocation.node
+        for it in scope.snapshot.others(Topic.RESERVED)
+        for allocation in it.reserved
+    }
     return any(node_of(each.pod) in theirs for each in arrived)
 
 
-def _members(scope: Scope) -> Sequence[Members]:
-    """By the pools that the room was reserved for, as far as their pods can be told."""
+def _members(scope: Scope) -> Sequence[PoolMembers]:
+    """The database's pods, grouped by the pools that were reserved for, where labels allow that."""
     members = scope.database.members if scope.database else []
-    stated = [stated_pool(each) for each in scope.spec.capacity.pools]
+    stated = [pool_from_spec(each) for each in scope.spec.capacity.pools]
     if not members or not stated:
         return members
     if len(stated) == len(members) == 1:
         return [replace(members[0], pool=replace(members[0].pool, name=stated[0].name))]
     if all(each.labels for each in stated):
-        return [Members(each, pods_of(scope, each)) for each in stated]
+        return [PoolMembers(each, pods_of(scope, each)) for each in stated]
     return members
 
 
 def _sized(scope: Scope, name: str) -> Pool | None:
-    """As admission sized it, if the operator has not restarted since."""
-    return next((it.pool for it in scope.memory.admitted if it.pool.name == name), None)
+    """The pool with the pod size from the dry runs, unless the operator has restarted since."""
+    return next((it.pool for it in scope.local_state.admitted if it.pool.name == name), None)
 
 
-def _seats(scope: Scope, holds: Sequence[Json]) -> list[Seat]:
-    """As they were admitted. After a restart, only a reservation's size is known."""
+def _allocations(scope: Scope, held_pods: Sequence[Json]) -> list[Allocation]:
+    """The allocations that the reservations stand for.
+
+    After a restart only their sizes are known.
+    """
     admitted = defaultdict(list)
-    for seat in scope.memory.admitted:
-        admitted[seat.node, seat.pool.name].append(seat)
-    seats = []
-    for pod in (each for each in holds if role_of(each) == RESERVATION):
-        hold = Hold.of(pod)
-        known = admitted[hold.node, hold.pool][hold.ordinal :]
-        seats.append(known[0] if known else Seat(hold.node, size_of(pod)))
-    return seats
+    for allocation in scope.local_state.admitted:
+        admitted[allocation.node, allocation.pool.name].append(allocation)
+    allocations = []
+    for pod in (each for each in held_pods if role_of(each) == RESERVATION):
+        info = ReservationInfo.of(pod)
+        known = admitted[info.node, info.pool][info.ordinal :]
+        allocations.append(known[0] if known else Allocation(info.node, size_of(pod)))
+    return allocations
 
 
-def _to_come(scope: Scope, members: Sequence[Members]) -> list[Pool]:
+def _to_come(scope: Scope, members: Sequence[PoolMembers]) -> list[Pool]:
+    """Each pool, with the count of its pods that have not been created yet."""
     counts = ((it.pool, it.pool.count - len(it.pods or [])) for it in members)
     return [replace(_sized(scope, pool.name) or pool, count=n) for pool, n in counts if n > 0]

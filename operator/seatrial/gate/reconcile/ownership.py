@@ -1,11 +1,16 @@
-"""The owner references by which the garbage collector tells of a deletion, or carries one out."""
+"""The two uses that a GatedDatabaseCluster ("gate") makes of owner references.
+
+The gate owns an empty Lease, its "witness", in order to detect a deletion with --cascade=orphan.
+And under deletionPolicy Delete it makes its Namespace the owner of any objects that its steps
+create elsewhere, so that they are garbage-collected if the whole namespace is deleted.
+"""
 
 from contextlib import suppress
 
-from seatrial.gate.actions import CreateOwn, Delete, Patch, SkipTeardown
-from seatrial.gate.api import Place
-from seatrial.gate.errors import HOLD_UPS, NotServed
-from seatrial.gate.questions import Get, GetFact
+from seatrial.gate.actions import CreateOwned, Delete, Patch, SkipTeardown
+from seatrial.gate.api import ObjectRef
+from seatrial.gate.errors import BLOCKING_ERRORS, NotServed
+from seatrial.gate.lookups import Get, GetAsOperator
 from seatrial.gate.reconcile.scope import Scope
 from seatrial.kube.errors import Denied, Refused
 from seatrial.kube.objects import is_deleting, owners_of, uid_of, version_of
@@ -17,16 +22,16 @@ from seatrial.model.verdict import warning
 
 
 def keep_witness(scope: Scope) -> None:
-    """The gate owns an empty Lease, which `is_orphaned` looks at.
+    """Create the Lease that `is_orphaned` checks.
 
-    It does so under Retain too, since the policy can change while the operator is down.
+    It is created under Retain too, because the policy can change while the operator is down.
     """
-    place, status = _witness(scope), scope.status
-    if scope.gate.deleting or status.witness == place.name or not (status.database or status.steps):
+    ref, status = _witness(scope), scope.status
+    if scope.gate.deleting or status.witness == ref.name or not (status.database or status.steps):
         return
     try:
-        if scope.perform(CreateOwn(place, {"metadata": {"name": place.name}})):
-            scope.status.witness = place.name
+        if scope.perform(CreateOwned(ref, {"metadata": {"name": ref.name}})):
+            scope.status.witness = ref.name
     except Refused as problem:
         if status.has_database and not scope.retains:
             message = (
@@ -34,27 +39,28 @@ def keep_witness(scope: Scope) -> None:
                 f" --cascade=orphan: {str(problem).rstrip('.')}."
             )
             remedy = "Set deletionPolicy to Retain before such a deletion."
-            subject = f"Lease/{place.name}"
+            subject = f"Lease/{ref.name}"
             scope.warnings.append(warning(GateCode.ORPHANING_UNGUARDED, subject, message, remedy))
 
 
 def is_orphaned(scope: Scope) -> bool:
     """Whether the gate was deleted with --cascade=orphan.
 
-    The finalizer that says so may be gone before the operator sees it. But the garbage collector
-    removes it only after it has taken the gate's reference off every dependent, such as the Lease.
+    The `orphan` finalizer may be gone before the operator sees it. But the garbage collector
+    removes it only after it has removed the gate's owner reference from the Lease, which lasts.
     """
-    gate, status, place = scope.gate, scope.status, _witness(scope)
-    witness = scope.snapshot.ask(Get(place)) if status.witness else None
+    gate, status, ref = scope.gate, scope.status, _witness(scope)
+    witness = scope.snapshot.lookup(Get(ref)) if status.witness else None
     if gate.orphaning or (witness and gate.uid not in owners_of(witness)):
         status.orphaned = True
     if status.orphaned and witness:
-        with suppress(*HOLD_UPS):
-            scope.act(Delete(place, witness))
+        with suppress(*BLOCKING_ERRORS):
+            scope.act(Delete(ref, witness))
     return bool(status.orphaned)
 
 
 def keep_namespace_references(scope: Scope) -> None:
+    """Keep the owner references of objects outside the namespace in line with deletionPolicy."""
     if scope.gate.deleting and (scope.retains or scope.finished):
         return
     for record in _outside_objects(scope):
@@ -71,7 +77,7 @@ def keep_namespace_references(scope: Scope) -> None:
 
 
 def disown(scope: Scope) -> bool:
-    """For a gate that goes and leaves its objects. True once the Namespace owns none of them."""
+    """Remove the Namespace's owner references from retained objects. Returns True once done."""
     scope.retains, is_done, unchecked = True, True, []
     for record in _outside_objects(scope):
         try:
@@ -85,25 +91,26 @@ def disown(scope: Scope) -> bool:
 
 
 def _outside_objects(scope: Scope) -> list[ObjectRecord]:
-    """What steps have made outside the namespace, and a teardown would delete."""
+    """The objects that steps created outside the namespace, and that a teardown would delete."""
     stages = (StepStage.PROVISION, StepStage.BOOTSTRAP)
     made = (it.resource for it in scope.status.steps if it.stage in stages and it.resource.uid)
     outside = []
     for record in made:
         with suppress(NotServed):
-            place = scope.locate(record)
-            if place.namespace != scope.gate.namespace and place.resource != CLAIMS:
+            ref = scope.locate(record)
+            if ref.namespace != scope.gate.namespace and ref.resource != CLAIMS:
                 outside.append(record)
     return outside
 
 
 def _set_reference(scope: Scope, record: ObjectRecord) -> bool:
-    """Whether the Namespace owns the object just if the policy is Delete.
+    """Make the Namespace own the object under Delete only. Returns True if that is already so.
 
-    When a namespace is deleted its runner goes first, so only the garbage collector can do that.
+    Deleting a namespace deletes the ServiceAccount that the gate acts as. After that, only the
+    garbage collector can delete the object.
     """
     obj = scope.get(record)
-    namespace = scope.snapshot.ask(GetFact(NAMESPACES, scope.gate.namespace))
+    namespace = scope.snapshot.lookup(GetAsOperator(NAMESPACES, scope.gate.namespace))
     if not (obj and namespace and scope.gate.owns(obj, record)) or is_deleting(obj):
         return True
     uid, should_own = uid_of(namespace), not scope.retains
@@ -113,11 +120,11 @@ def _set_reference(scope: Scope, record: ObjectRecord) -> bool:
     if should_own:
         owner = {"apiVersion": "v1", "kind": "Namespace", "name": scope.gate.namespace}
         references.append(owner | {"uid": uid})
-    # A merge patch replaces the whole list, so it is made only to the version that was read.
+    # A merge patch replaces the whole list, so require the version that was read.
     metadata = {"ownerReferences": references or None, "resourceVersion": version_of(obj)}
     scope.act(Patch(scope.locate(record), obj, {"metadata": metadata}))
     return False
 
 
-def _witness(scope: Scope) -> Place:
-    return Place(LEASES, scope.gate.namespace, f"{scope.gate.prefix}witness")
+def _witness(scope: Scope) -> ObjectRef:
+    return ObjectRef(LEASES, scope.gate.namespace, f"{scope.gate.prefix}witness")

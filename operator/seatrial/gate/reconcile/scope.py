@@ -1,4 +1,8 @@
-"""What the stages of one reconcile share: the snapshot, and the decision that they are building."""
+"""The state that the stages of one reconcile share, like a Cluster API "scope".
+
+A GatedDatabaseCluster's ("gate's") reconcile is a list of stages that do no I/O. Through the Scope,
+each stage reads the snapshot, changes a copy of the status, and requests actions and a requeue.
+"""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -7,14 +11,14 @@ from datetime import UTC, datetime
 
 from seatrial.gate import queries
 from seatrial.gate.actions import CreateOnce
-from seatrial.gate.api import Place
-from seatrial.gate.capacity.board import Entry
+from seatrial.gate.api import ObjectRef
+from seatrial.gate.capacity.registry import GateEntry
 from seatrial.gate.errors import Failed, grant_flag, unknown_kind
 from seatrial.gate.judging.expressions import Answer
-from seatrial.gate.judging.members import Members
+from seatrial.gate.judging.members import PoolMembers
+from seatrial.gate.lookups import Evaluate, FindKind, Get, of_name
 from seatrial.gate.profiles.profile import Reading
-from seatrial.gate.questions import Evaluate, FindKind, Get, of_name
-from seatrial.gate.snapshot import Action, CaughtUp, Seen, Snapshot, Watch, by_name
+from seatrial.gate.snapshot import Action, InformersSynced, Snapshot, Watch, WatchResult, by_name
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Unavailable, UnknownKind
 from seatrial.kube.objects import uid_of, version_of
@@ -22,12 +26,14 @@ from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.gate import DatabaseRecord, ObjectRecord, Span
 from seatrial.model.status import Finding
 
-_CREATE_TRIES = 5  # The client does not retry the creation of a step's object by itself.
+# The client never resends the creation of a step's object, so the reconcile tries this often before
+# it reports an outage.
+_CREATE_TRIES = 5
 
 
 @dataclass(frozen=True)
 class Report:
-    """Why the gate goes no further in this reconcile."""
+    """What a stage is waiting for. Returning one ends the reconcile's stages."""
 
     summary: str
     findings: Sequence[Finding] = ()
@@ -35,13 +41,13 @@ class Report:
 
 @dataclass(frozen=True)
 class Database:
-    """The database, as this reconcile has found it."""
+    """The live database, as this reconcile found it."""
 
     object: Json
     companions: Sequence[Json]
     reading: Reading
-    members: Sequence[Members]
-    """Empty for a ready database whose pods do not matter, so that they are not watched."""
+    members: Sequence[PoolMembers]
+    """Its pods. It is empty if they cannot affect the result, which saves watching them."""
 
 
 class Scope:
@@ -49,33 +55,35 @@ class Scope:
         self.snapshot, self.gate, self.spec = snapshot, snapshot.gate, snapshot.gate.spec
         self.now = now
         self.time = datetime.fromtimestamp(int(now), UTC)
-        """Now, as the API shows it."""
+        """The current time in whole seconds, as timestamps in the API have it."""
         self.status = snapshot.status.model_copy(deep=True)
-        self.memory = replace(snapshot.memory)
+        self.local_state = replace(snapshot.local_state)
         gate = self.gate
-        self.entry = Entry((gate.created, gate.namespace, gate.name), gate.namespace, uid=gate.uid)
+        self.entry = GateEntry(
+            (gate.created, gate.namespace, gate.name), gate.namespace, uid=gate.uid
+        )
         self.actions: dict[Hashable, Action] = {}
         self.requeue_at = math.inf
         self.warnings: list[Finding] = []
-        """They are shown beside whatever the stages report."""
+        """Findings that are added to those of the stage that stops."""
         self.database: Database | None = None
         self.grant_flags: set[str] = set()
-        """What `seatrial grant` needs for the objects that have been looked up."""
-        self.waits_for_room = False
+        """The `seatrial grant` flags that are needed for the objects looked up so far."""
+        self.waits_for_capacity = False
         self.retains = self.spec.deletion_policy == "Retain"
-        self.is_ledger_claimed = False
-        """Whether a step that is about to start has written the ledger."""
+        self.wrote_step_annotation = False
+        """Whether a step that is about to start has updated the database's step annotation."""
         self.finished = False
 
     @property
     def record(self) -> DatabaseRecord:
-        """For the stages from the wait for room on, when the status has one."""
+        """The database's record in the status, which exists from the wait for capacity onward."""
         assert self.status.database is not None
         return self.status.database
 
     @property
     def live(self) -> Database:
-        """For the stages after the database's creation, which run only while it exists."""
+        """The live database, for the stages that run only while it exists."""
         assert self.database is not None
         return self.database
 
@@ -91,23 +99,23 @@ class Scope:
         self.requeue_at = min(self.requeue_at, at)
 
     def is_due(self, at: float) -> bool:
-        """Whether that time has come. If not, the gate reconciles again then."""
+        """Whether that time has come. If not, the gate is requeued for it."""
         if self.now < at:
             self.requeue(at)
         return self.now >= at
 
     def deadline_passed(self, deadline: float) -> bool:
-        """No timeout runs out while a watch is broken, since the event may have been missed."""
+        """Like `is_due`, but False while a watch is disconnected: an event may have been missed."""
         if not self.is_due(deadline):
             return False
         try:
-            self.snapshot.read(CaughtUp(deadline))
+            self.snapshot.read(InformersSynced(deadline))
         except Unavailable:
             return False
         return True
 
     def may_run(self, action: Action) -> bool:
-        """False while it backs off. If that is because it failed, this raises what it raised."""
+        """False while the action is backing off. If its last run failed, this raises that error."""
         attempt = self.snapshot.attempts.get(action.key)
         if attempt is None or self.is_due(attempt.not_before):
             return True
@@ -117,19 +125,22 @@ class Scope:
         return False
 
     def act(self, action: Action) -> None:
-        """Have it run, unless it `may_run` not. The gate reconciles again once it has."""
+        """Request the action, unless it is backing off.
+
+        The gate reconciles again after it has run.
+        """
         if self.may_run(action):
             self.actions[action.key] = action
 
     def perform(self, action: Action) -> Json | None:
-        """Its reply, if the last decision ran it. Otherwise this one does."""
+        """Return the action's reply if the previous reconcile ran it. Otherwise request it."""
         if isinstance(reply := self.snapshot.outcomes.get(action.key), dict):
             return reply
         self.act(action)
         return None
 
     def begin(self, name: str) -> Span:
-        """The record of that stage, which keeps its start across restarts. Raises its failure."""
+        """Start the stage or find its record. Raises Failed if the stage has already failed."""
         stage = self.status.stage(name)
         if stage is None:
             stage = Span(name=name, started_at=self.time)
@@ -138,53 +149,59 @@ class Scope:
             raise Failed(stage.failure)
         return stage
 
-    def locate(self, record: ObjectRecord) -> Place:
+    def locate(self, record: ObjectRecord) -> ObjectRef:
         try:
-            resource = self.snapshot.ask(FindKind(record.api_version, record.kind))
+            resource = self.snapshot.lookup(FindKind(record.api_version, record.kind))
         except UnknownKind:
             raise unknown_kind(record) from None
-        place = Place.of_record(resource, record, self.gate.namespace)
-        self.grant_flags.add(grant_flag(resource, place.namespace, self.gate.namespace))
-        return place
+        ref = ObjectRef.of_record(resource, record, self.gate.namespace)
+        self.grant_flags.add(grant_flag(resource, ref.namespace, self.gate.namespace))
+        return ref
 
     def get(self, record: ObjectRecord) -> Json | None:
-        """Whatever had the record's name when the gate first asked."""
-        return self.snapshot.ask(Get(self.locate(record)))
+        """The object with the record's name, from one cached GET. It is not watched."""
+        return self.snapshot.lookup(Get(self.locate(record)))
 
-    def watch(self, record: ObjectRecord) -> Seen:
-        """By the informer of all that gates have made of its kind, so only if it has the label."""
-        place = self.locate(record)
-        return self._seen(record, Query(place.resource, place.namespace, labels=OWNER_LABEL))
+    def watch(self, record: ObjectRecord) -> WatchResult:
+        """The object from the informer that gates share, if it has the owner label."""
+        ref = self.locate(record)
+        return self._seen(record, Query(ref.resource, ref.namespace, labels=OWNER_LABEL))
 
     def follow(self, record: ObjectRecord, *, successors: bool = False) -> Json | None:
-        """Whatever has the record's name now. `successors` keeps watching a name that is free."""
-        shared, place = self.watch(record), self.locate(record)
+        """The current object with the record's name, whether or not it has the owner label.
+
+        With `successors`, keep watching the name while no object has it.
+        """
+        shared, ref = self.watch(record), self.locate(record)
         if shared.objects:
             return shared.objects[0]
-        # To that informer, an object that has only lost its label looks deleted.
-        epoch = version_of(shared.gone) if shared.gone else None
-        if not successors and self.snapshot.ask(Get(place, epoch)) is None:
+        # To the shared informer, an object that has only lost its label looks deleted.
+        cache_key = version_of(shared.last_deleted) if shared.last_deleted else None
+        if not successors and self.snapshot.lookup(Get(ref, cache_key)) is None:
             return None
         return self.by_name(record)
 
     def by_name(self, record: ObjectRecord) -> Json | None:
-        """Whatever has the record's name now, by a watch of that name alone."""
+        """The current object with the record's name, from a watch of that name alone."""
         return next(iter(self._seen(record, of_name(self.locate(record))).objects), None)
 
     def evaluate(self, expression: str, obj: Json) -> Answer:
-        return self.snapshot.ask(Evaluate(expression, (uid_of(obj), version_of(obj)), obj))
+        return self.snapshot.lookup(Evaluate(expression, (uid_of(obj), version_of(obj)), obj))
 
-    def _seen(self, record: ObjectRecord, query: Query) -> Seen:
+    def _seen(self, record: ObjectRecord, query: Query) -> WatchResult:
         try:
-            return self.snapshot.seen(Watch(query, by_name, record.name))
+            return self.snapshot.watch(Watch(query, by_name, record.name))
         except UnknownKind:  # Its CRD has gone since it was looked up.
             raise unknown_kind(record) from None
 
 
 Stage = Callable[[Scope], Report | None]
-"""It skips what the status says is done, and returns None to let the next stage run."""
+"""A stage skips what the status records as done, and returns None to let the next stage run."""
 
 
 def deadline_after(start: datetime, timeout: float) -> float:
-    """By the time of day, to hold across restarts. A start is rounded down by up to 1 s."""
+    """A deadline in wall-clock time, so that it survives restarts.
+
+    One second is added because the stored start time is rounded down.
+    """
     return start.timestamp() + 1 + timeout

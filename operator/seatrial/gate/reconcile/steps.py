@@ -1,16 +1,17 @@
-"""The stages that run lists of steps, each step at most once.
+"""The reconcile stages that run the steps of a GatedDatabaseCluster ("gate"), each at most once.
 
-The intent is stored before a step's object is created, with a resource version. Where no answer
-follows, the API server's history from that version tells whether the object was ever there.
+A step creates one object, such as a Job, and waits until it is ready. Before the create, the gate
+stores the step's record with a resource version. If the reply is lost or the operator crashes, the
+API server's history since that version shows whether the object was ever created.
 """
 
 from contextlib import suppress
 
 from seatrial.gate.actions import CreateOnce
 from seatrial.gate.errors import Failed
-from seatrial.gate.questions import List, of_name
-from seatrial.gate.reconcile import attempts, ledger
-from seatrial.gate.reconcile.preflight import admit_step
+from seatrial.gate.lookups import List, of_name
+from seatrial.gate.reconcile import attempts, step_annotation
+from seatrial.gate.reconcile.preflight import dry_run_step
 from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.model.gate import GatePhase, Health, StepRecord, StepState
 from seatrial.model.gate_spec import MAX_STEPS, Step, StepStage
@@ -25,8 +26,8 @@ def bootstrap(scope: Scope) -> Report | None:
     return _run_stage(scope, StepStage.BOOTSTRAP, GatePhase.BOOTSTRAPPING)
 
 
-def take_up_edits(scope: Scope) -> Report | None:
-    """Apply the edits of steps that are done, ahead of any running step, which may need them."""
+def apply_edits(scope: Scope) -> Report | None:
+    """Apply edits to the objects of finished steps first, since a running step may need them."""
     for record in scope.status.steps:
         if attempts.object_to_edit(scope, record) and record.is_done:
             record.reopen(scope.time)
@@ -39,20 +40,20 @@ def take_up_edits(scope: Scope) -> Report | None:
 
 
 def finish_running(scope: Scope) -> Report | None:
-    """See a bootstrap step to its end ahead of any wait, since its object may remove itself."""
+    """Follow a running bootstrap step before any other wait, since its object may delete itself."""
     steps = {each.name: each for each in scope.spec.bootstrap}
     for record in scope.status.steps_of(StepStage.BOOTSTRAP):
         if record.is_running:
-            with suppress(Failed):  # It is on record, and a later stage raises it.
+            with suppress(Failed):  # The failure is in the status, and a later stage raises it.
                 if report := attempts.resume(scope, record, steps.get(record.name)):
                     return report
     return None
 
 
 def run(scope: Scope, stage: StepStage) -> Report | None:
-    """None once all are done. Raises Failed for one that has failed."""
+    """Run the stage's steps in order, and return None once all are done. Raises Failed."""
     status, steps = scope.status, {each.name: each for each in scope.spec.steps(stage)}
-    # Whatever an edit has done to the list, nothing starts beside a step that is at work.
+    # Never start a step while another is running, even if an edit has reordered the list.
     for record in status.steps_of(stage):
         if record.is_open and (report := attempts.resume(scope, record, steps.get(record.name))):
             return report
@@ -80,19 +81,20 @@ def _run_stage(scope: Scope, stage: StepStage, phase: GatePhase) -> Report | Non
 
 def _start(scope: Scope, stage: StepStage, step: Step) -> Report:
     gate, status, template = scope.gate, scope.status, scope.gate.steps[stage, step.name]
-    report = Report(f"Step {step.name}: creating {template}.")
+    report = Report(f'Step "{step.name}": creating {template}.')
     is_bootstrap = stage is StepStage.BOOTSTRAP
-    # A step has one chance, which is not to be spent on a database that is down.
+    # A step runs only once, so do not start it while the database is down.
     if is_bootstrap and scope.database and scope.database.reading.health is not Health.READY:
         why = scope.database.reading.message
-        return Report(f"Step {step.name} waits for {gate.database}: {why}.")
-    admit_step(scope, template, epoch="start")
+        return Report(f'Step "{step.name}" waits for {gate.database}: {why}.')
+    dry_run_step(scope, template, cache_key="start")
     create = CreateOnce(scope.locate(template.record), template)
-    if not scope.may_run(create) or (is_bootstrap and not ledger.write(scope, step.name)):
+    if not scope.may_run(create) or (is_bootstrap and not step_annotation.write(scope, step.name)):
         return report
-    scope.watch(template.record)  # From now on the gate sees it, even if it comes and goes at once.
-    _, version = scope.snapshot.ask(List(of_name(create.place)))
-    # Steps that have left the spec are remembered, but not without end.
+    # Start the watch first, to see even an object that is deleted at once.
+    scope.watch(template.record)
+    _, version = scope.snapshot.lookup(List(of_name(create.ref)))
+    # Keep the records of steps that were removed from the spec, but only a bounded number.
     former = [each for each in status.steps_of(stage) if (stage, each.name) not in gate.steps]
     for each in former[:-MAX_STEPS]:
         status.steps.remove(each)

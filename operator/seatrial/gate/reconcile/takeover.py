@@ -1,8 +1,12 @@
-"""Whether a gate may write to a database or a companion that exists."""
+"""Decides whether a GatedDatabaseCluster ("gate") may write to an object that already exists.
 
-from seatrial.gate.capacity.board import Topic
+The object has the name of the gate's database, or of a companion that is applied with it. The gate
+never overwrites another's object unless spec.database.adopt is set and no other gate has it.
+"""
+
+from seatrial.gate.capacity.registry import Topic
 from seatrial.gate.errors import already_exists
-from seatrial.gate.questions import Neighbours
+from seatrial.gate.lookups import ListGates
 from seatrial.gate.reconcile.scope import Scope
 from seatrial.gate.templates import Template
 from seatrial.kube.objects import dig, is_deleting, label_of, labels_of, owners_of, uid_of
@@ -19,7 +23,7 @@ _APPLIER_MARKS = (
     "kustomize.toolkit.fluxcd.io/namespace",
     "meta.helm.sh/release-name",
 )
-"""The labels and annotations that say whose an object is."""
+"""The labels and annotations that show which tool applied an object."""
 
 
 def require_takeover(scope: Scope, template: Template, existing: Json) -> None:
@@ -34,7 +38,7 @@ def require_takeover(scope: Scope, template: Template, existing: Json) -> None:
         return
     if not scope.spec.database.adopt:
         raise already_exists(template)
-    if is_governed(scope, existing):
+    if belongs_to_another_gate(scope, existing):
         message = f"{template} belongs to another gate, and cannot be adopted."
         remedy = "Delete that gate under deletionPolicy: Retain."
         raise Blocked(GateCode.ALREADY_EXISTS, str(template), message, remedy)
@@ -44,35 +48,36 @@ def require_takeover(scope: Scope, template: Template, existing: Json) -> None:
         raise Blocked(GateCode.ALREADY_EXISTS, str(template), message, remedy)
 
 
-def is_governed(scope: Scope, existing: Json) -> bool:
-    """Whether another gate that still exists has it."""
+def belongs_to_another_gate(scope: Scope, existing: Json) -> bool:
+    """Whether the object belongs to another gate that still exists."""
 
     def has_it(other: Json) -> bool:
         records = [dig(other, "status", "database"), *(dig(other, "status", "companions") or [])]
         is_recorded = any(dig(each, "uid") == uid_of(existing) for each in records)
         return is_recorded or label_of(existing, OWNER_LABEL) == uid_of(other)
 
-    others = (it for it in scope.snapshot.ask(Neighbours()) if uid_of(it) != scope.gate.uid)
-    # The board knows of an adoption that has yet to be stored.
+    others = (it for it in scope.snapshot.lookup(ListGates()) if uid_of(it) != scope.gate.uid)
+    # The registry also shows an adoption that is not in a gate's status yet.
     return any(map(has_it, others)) or bool(
         scope.snapshot.others((Topic.ADOPTED, uid_of(existing)))
     )
 
 
 def _goes_with_database(scope: Scope, template: Template, companion: Json) -> bool:
-    """Whoever applied the database must have applied it too, and for this database."""
+    """Whether the companion is for this database, and was applied by the same tool."""
     name, database = scope.gate.database.name, scope.get(scope.gate.database.record)
     naming = (key for key, value in labels_of(template.body).items() if value == name)
     if any(label_of(companion, key) not in (None, name) for key in naming):
         return False
     if owners_of(companion) - {uid_of(database) if database else None}:
         return False
-    if database is None:  # Only its claims are left, so it can only be an earlier gate's.
+    # Only the database's claims remain, so accept only an earlier gate's companion.
+    if database is None:
         return label_of(companion, OWNER_LABEL) is not None
     return _applier_of(companion) == _applier_of(database)
 
 
 def _applier_of(obj: Json) -> list[str]:
     marks = labels_of(obj) | (dig(obj, "metadata", "annotations") or {})
-    # Argo CD's tracking ID goes on, after the application's name, to name the object.
+    # Argo CD's tracking ID is "application:object", and only the application is compared.
     return [marks.get(key, "").partition(":")[0] for key in _APPLIER_MARKS]

@@ -1,4 +1,8 @@
-"""The stage that waits for the required trials to pass."""
+"""The reconcile stage in which a GatedDatabaseCluster ("gate") waits for spec.requires.
+
+Each entry names a trial: another Seatrial resource that tests the cluster, such as an
+AttachLatencyProbe. The gate creates nothing until all of them have passed.
+"""
 
 from datetime import datetime
 
@@ -25,7 +29,7 @@ def await_trials(scope: Scope) -> Report | None:
     if status.has_database or not (requires or status.stage(GatePhase.WAITING_FOR_TRIALS)):
         return None
     stage = scope.begin(GatePhase.WAITING_FOR_TRIALS)
-    # A verdict that was fresh enough does not go stale while the nodes come.
+    # Once the gate has moved on, ignore maxAge: a result must not expire while nodes are starting.
     has_gone_on = status.is_in(GatePhase.PROVISIONING) or status.is_in(GatePhase.WAITING_FOR_NODES)
     at = None if stage.finished_at and has_gone_on else scope.now
     queries = [(each, _query(scope, each)) for each in requires]
@@ -47,7 +51,10 @@ def _query(scope: Scope, required: Requirement) -> Query:
 
 
 def obstacle(required: Requirement, trial: Json | None, at: float | None) -> Finding | None:
-    """What keeps the trial from counting as passed at that time of day, or at any."""
+    """Why the trial does not count as passed at the time `at`.
+
+    If that is None, maxAge is ignored.
+    """
     subject = f"{required.kind}/{required.name}"
     subject += f" in {required.namespace}" if required.namespace else ""
     if trial is None or is_deleting(trial):
@@ -79,7 +86,7 @@ def obstacle(required: Requirement, trial: Json | None, at: float | None) -> Fin
 def _is_too_old(required: Requirement, status: Json, at: float) -> bool:
     if required.max_age is None:
         return False
-    # During a repeat run, the verdict that stands is the last in the history.
+    # While the trial runs again, its current verdict comes from the newest run in its history.
     runs = [status.get("run") or {}, *(status.get("history") or [])]
     finished = next(filter(None, (each.get("finishedAt") for each in runs)), None)
     return not finished or at > datetime.fromisoformat(finished).timestamp() + 1 + required.max_age

@@ -11,119 +11,120 @@ class GateCode(Code):
     KIND_NOT_FOUND = "KindNotFound"
     """The cluster does not serve a manifest's kind and version.
 
-    Effect: Held up.
-    Remedy: Install the operator that brings it, or correct them.
+    Effect: Blocked.
+    Remedy: Install the operator that defines the kind, or correct `kind` and `apiVersion`.
     """
 
     OUTSIDE_NAMESPACE = "OutsideNamespace"
-    """A manifest is cluster-scoped or names another namespace, and is not a step that the runner
-    may create.
+    """A manifest is cluster-scoped or in another namespace. Only a step may be, and it needs a
+    grant.
 
-    Effect: Held up.
-    Remedy: Make it a step, and run the `seatrial grant` that it then gives.
+    Effect: Blocked.
+    Remedy: Create the object in a step, and run the `seatrial grant` command that the status shows.
     """
 
     NO_PROFILE = "NoProfile"
-    """The gate cannot tell an object's pods or its health, or the template describes no pods.
+    """The gate cannot work out an object's pods or health, or the template describes no pods.
 
-    Effect: Held up.
-    Remedy: Set the `capacity.pools` or `readyWhen` that it names, or correct the template.
+    Effect: Blocked.
+    Remedy: Set `capacity.pools` or `readyWhen`, as the message says, or correct the template.
     """
 
     TEMPLATE_REFUSED = "TemplateRefused"
     """Validation or admission refuses a manifest, its edit or its pods.
 
-    Effect: Held up.
-    Remedy: Correct it, or the policy that it quotes.
+    Effect: Blocked.
+    Remedy: Correct the manifest, or the policy that the message quotes.
     """
 
     DUPLICATE_OBJECT = "DuplicateObject"
-    """Two manifests describe one object.
+    """Two manifests in the spec name the same object.
 
-    Effect: Held up.
-    Remedy: Rename one.
+    Effect: Blocked.
+    Remedy: Rename one of them.
     """
 
     SECRET_IN_GATE = "SecretInGate"
     """A manifest is a Secret with values, which the `view` role can read in the gate.
 
-    Effect: Held up; a Warning for a gate that has begun or adopts.
+    Effect: Blocked; a Warning for a gate that has begun or adopts.
     Remedy: Create [the Secret](gated-database-cluster.md#secrets) outside the gate, or use an
     ExternalSecret or a SealedSecret.
     """
 
     INVALID_EXPRESSION = "InvalidExpression"
-    """An expression does not compile, or exceeds its limits.
+    """`readyWhen` or `failedWhen` does not compile, or needs too much time or memory.
 
-    Effect: Held up.
-    Remedy: Correct [it](gated-database-cluster.md#readiness).
+    Effect: Blocked.
+    Remedy: Correct [the expression](gated-database-cluster.md#readiness).
     """
 
     TOO_MANY_PODS = "TooManyPods"
     """The pools have more than 1,000 pods.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Use `capacity.reserve: None` with `capacity.nodes`.
     """
 
     ALREADY_EXISTS = "AlreadyExists"
-    """An object of that name is not the gate's, or is still being deleted.
+    """An object with that name exists and is not the gate's, or is still being deleted.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Use another name. `database.adopt` takes over a database, and [the companions that
     belong with it](gated-database-cluster.md#data-that-was-there-before).
     """
 
     DATABASE_RENAMED = "DatabaseRenamed"
-    """An edit changed the database's name, kind or group in the moment of its creation.
+    """An edit changed the database's name, kind or group just as the gate was creating it.
 
-    Effect: Held up.
-    Remedy: Put them back.
+    Effect: Blocked.
+    Remedy: Restore the earlier values.
     """
 
     CLAIMS_EXIST = "ClaimsExist"
-    """A new database would start on old data.
+    """PersistentVolumeClaims of an earlier database exist, so a new one would start on old data.
 
-    Effect: Held up.
+    Effect: Blocked.
     Remedy: Delete the claims, or [keep the
     data](gated-database-cluster.md#data-that-was-there-before).
     """
 
     TRIAL_FAILED = "TrialFailed"
-    """A required trial has failed, is Inconclusive or is held up.
+    """A required trial has failed, is Inconclusive or is blocked.
 
-    Effect: Held up.
-    Remedy: Deal with its findings, and rerun it.
+    Effect: Blocked.
+    Remedy: Fix what the trial found, and run `seatrial rerun` on the trial.
     """
 
     TRIAL_TOO_OLD = "TrialTooOld"
-    """Its pass is older than `maxAge`.
+    """A required trial passed longer ago than `maxAge`.
 
-    Effect: Held up.
-    Remedy: Rerun it, or give it an `interval`.
+    Effect: Blocked.
+    Remedy: Run `seatrial rerun` on the trial, or give it an `interval`.
     """
 
     CAPACITY_TIMEOUT = "CapacityTimeout"
-    """No room was found within `capacity.timeout`, not counting time behind other gates. Nothing
-    is reserved any more.
+    """No capacity was found within `capacity.timeout`, not counting time spent waiting for other
+    gates. The gate has released what it held.
 
     Effect: Failed.
-    Remedy: Add room and [retry](gated-database-cluster.md#retries), or edit the spec.
+    Remedy: Add capacity and [run `seatrial rerun`](gated-database-cluster.md#retries), or edit the
+    spec.
     """
 
     DATABASE_TIMEOUT = "DatabaseTimeout"
     """The database was not ready within `database.timeout`. It is left as it is.
 
     Effect: Failed.
-    Remedy: Edit its template, or repair it and retry.
+    Remedy: Edit its template, or repair it and run `seatrial rerun`.
     """
 
     DATABASE_FAILED = "DatabaseFailed"
-    """A new database says that it has failed, or its operator's restore Job has.
+    """A new database reports that it has failed, or its operator's restore Job has failed.
 
     Effect: Failed.
-    Remedy: Repair it. The gate goes on if that happens within `database.timeout`. After a failed
-    restore, create the database anew.
+    Remedy: Repair the database. The gate continues if it recovers within `database.timeout`. After
+    a failed restore, delete the gate, the database and its claims, and start again.
     """
 
     DATABASE_DELETED = "DatabaseDeleted"
@@ -135,38 +136,39 @@ class GateCode(Code):
     """
 
     DATABASE_REPLACED = "DatabaseReplaced"
-    """Another object has its name. The gate neither judges nor deletes that.
+    """The database was replaced by another object of the same name, which the gate neither checks
+    nor deletes.
 
     Effect: Failed.
-    Remedy: Set `database.adopt`.
+    Remedy: Set `database.adopt` to take it over.
     """
 
     STEP_FAILED = "StepFailed"
-    """A step's object has failed. Later steps do not run. For a Job or a Pod it gives the exit
-    code and the `kubectl logs` command.
+    """A step's object has failed, so later steps do not run. For a Job or a Pod the message has the
+    exit code and the `kubectl logs` command.
 
-    Effect: Failed; held up in a deletion.
-    Remedy: Fix the cause. An edit of the step retries it, and so does `seatrial rerun`.
+    Effect: Failed; blocked in a deletion.
+    Remedy: Fix the cause. Then edit the step, or run `seatrial rerun`.
     """
 
     STEP_TIMEOUT = "StepTimeout"
-    """It was not ready within the step's `timeout`, and is left as it is.
+    """A step's object was not ready within the step's `timeout`. The object is left as it is.
 
     Effect: Failed.
-    Remedy: Retry, to go on waiting.
+    Remedy: Run `seatrial rerun` to keep waiting for it.
     """
 
     OUTCOME_UNKNOWN = "OutcomeUnknown"
-    """A step may have begun, and neither its object nor the API server's history tells how it
-    ended.
+    """A step may have started, but its object is gone and the API server's history does not show
+    how it ended.
 
     Effect: Failed.
-    Remedy: If it did its work, remove it from the spec. Otherwise retry.
+    Remedy: If the step did its work, remove it from the spec. Otherwise run `seatrial rerun`.
     """
 
     DATABASE_DEGRADED = "DatabaseDegraded"
-    """The database is no longer ready, and no update accounts for that. The message says if it was
-    stopped on purpose.
+    """The database is no longer ready, and is not being updated. The message says if it was stopped
+    on purpose.
 
     Effect: `Degraded`.
     Remedy: Repair it, or start it again. The gate notices when it recovers.
@@ -182,7 +184,7 @@ class GateCode(Code):
     QUOTA_EXCEEDED = "QuotaExceeded"
     """The database would exceed a quota.
 
-    Effect: Warning; the gate waits. Held up before provisioning.
+    Effect: Warning; the gate waits. Blocked before provisioning.
     Remedy: Raise the quota, or free some of it.
     """
 
@@ -195,75 +197,78 @@ class GateCode(Code):
     """
 
     VOLUME_OUT_OF_REACH = "VolumeOutOfReach"
-    """A claim that binds immediately may get a volume where its pod may not run.
+    """A claim that binds immediately may get a volume in a zone, or on a node, where its pod cannot
+    run.
 
     Effect: Warning; the gate waits.
-    Remedy: Use a class that is `WaitForFirstConsumer`, or set its `allowedTopologies`.
+    Remedy: Use a StorageClass with `WaitForFirstConsumer`, or set its `allowedTopologies`.
     """
 
     PLACEMENT_RULE_IGNORED = "PlacementRuleIgnored"
-    """Placeholders cannot honour [a rule](database-profiles.md#placement-rules), so the gate may
-    open although a pod will find no node.
+    """Placeholders cannot reproduce [a scheduling rule](database-profiles.md#placement-rules), so
+    the database may be created although one of its pods cannot be scheduled.
 
     Effect: Warning.
-    Remedy: Select the pods by the labels that `seatrial plan` shows, or state `capacity.pools` or
+    Remedy: Select the pods by the labels that `seatrial plan` shows, or set `capacity.pools` or
     `capacity.nodes`.
     """
 
     IMMEDIATE_BINDING = "ImmediateBinding"
-    """Each pod is Unschedulable until its claim is bound, and its volume may be made where there
-    is no room.
+    """A StorageClass binds immediately. Each pod is Unschedulable until its claim is bound, and its
+    volume may be created where no node has capacity.
 
     Effect: Warning, and an Event.
     Remedy: Use a class with `volumeBindingMode: WaitForFirstConsumer`.
     """
 
     LOW_PRIORITY = "LowPriority"
-    """cluster-autoscaler takes nodes with only such pods for empty.
+    """The database's pods have a priority below -10, so cluster-autoscaler treats their nodes as
+    empty.
 
     Effect: Warning, and an Event.
     Remedy: Give them a priority of -10 or more.
     """
 
     NODES_NOT_HELD = "NodesNotHeld"
-    """A policy or a full node refused [a reservation or a holder](gate-capacity.md#reservations).
-    The gate opens without it.
+    """A policy or a full node refused [a reservation or holder pod](gate-capacity.md#reservations).
+    The gate creates the database without it.
 
     Effect: Only an Event.
     Remedy: None.
     """
 
     CAPACITY_LOST = "CapacityLost"
-    """A pod of the database is Unschedulable for want of room.
+    """A pod of the database is Unschedulable because the cluster lacks capacity.
 
     Effect: Warning.
-    Remedy: Add room, and taint the database's nodes.
+    Remedy: Add capacity, and taint the database's nodes so that other pods keep off.
     """
 
     VOLUME_NOT_READY = "VolumeNotReady"
-    """One is Unschedulable because of its claims.
+    """A pod of the database is Unschedulable because of its PersistentVolumeClaims.
 
     Effect: Warning.
-    Remedy: If it lasts, check them and their class.
+    Remedy: If this lasts, check the claims and their StorageClass.
     """
 
     STEP_CHANGED = "StepChanged"
-    """[An edit of a step](gated-database-cluster.md#edits) was not applied, since its object runs
-    only once or is not there.
+    """[An edit of a step](gated-database-cluster.md#edits) was not applied, because its object runs
+    only once or no longer exists.
 
     Effect: Warning, and an Event.
-    Remedy: Give the step and its object new names, or retry if it has failed.
+    Remedy: Give the step and its object new names. If the step has failed, run `seatrial rerun`.
     """
 
     EDIT_WAITING = "EditWaiting"
-    """An edit needs room or is refused, and a step is running.
+    """An edit of the database needs capacity or is refused, so it waits until the running step has
+    ended.
 
     Effect: Warning.
-    Remedy: Let the step end.
+    Remedy: Wait for the step to end.
     """
 
     COMPANION_LEFT = "CompanionLeft"
-    """A companion has left the spec, and its object stays.
+    """A companion was removed from the spec, and its object still exists.
 
     Effect: Warning.
     Remedy: Delete it once it holds nothing that you need.
@@ -277,10 +282,11 @@ class GateCode(Code):
     """
 
     TEARDOWN_UNUSED = "TeardownUnused"
-    """`beforeDelete`, `teardown` or `deleteClaims` is set, and `deletionPolicy` is `Retain`.
+    """`beforeDelete`, `teardown` or `deleteClaims` has no effect, because `deletionPolicy` is
+    `Retain`.
 
     Effect: Warning.
-    Remedy: Set it to `Delete`.
+    Remedy: Set `deletionPolicy` to `Delete`.
     """
 
     CLAIMS_GO_WITH_DATABASE = "ClaimsGoWithDatabase"
@@ -302,11 +308,11 @@ class GateCode(Code):
     would leave it behind.
 
     Effect: Warning.
-    Remedy: Run the `seatrial grant` that it gives.
+    Remedy: Run the `seatrial grant` command that the finding shows.
     """
 
     CLAIMS_LEFT = "ClaimsLeft"
-    """A teardown has left these claims.
+    """PersistentVolumeClaims remain after the teardown. The message names them.
 
     Effect: Warning, and an Event.
     Remedy: Delete them once their data is not needed.
@@ -316,5 +322,5 @@ class GateCode(Code):
     """[Part of a teardown](gated-database-cluster.md#deletion-and-ttl) could not be done.
 
     Effect: Warning, and an Event in the operator's namespace.
-    Remedy: Delete what it names, if you do not need it.
+    Remedy: Delete the objects that the message names, if you do not need them.
     """

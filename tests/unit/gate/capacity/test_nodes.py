@@ -1,7 +1,7 @@
 import pytest
 
-from seatrial.gate.capacity.affinity import confined
-from seatrial.gate.capacity.nodes import admits, has_changed, objection
+from seatrial.gate.capacity.affinity import restricted_to
+from seatrial.gate.capacity.nodes import has_changed, is_eligible, why_unusable
 from seatrial.gate.capacity.pools import Pool
 from seatrial.kube.informer import Change
 from tests.support.snapshots import among
@@ -58,7 +58,7 @@ def test_which_changes_of_a_node_wake_a_gate(change, before, after, expected):
     ],
 )
 def test_what_rules_a_node_out_whatever_is_tolerated(given, expected):
-    assert objection(given, [TOLERANT]) == objection(given, []) == expected
+    assert why_unusable(given, [TOLERANT]) == why_unusable(given, []) == expected
 
 
 @pytest.mark.parametrize(
@@ -74,14 +74,14 @@ def test_what_rules_a_node_out_whatever_is_tolerated(given, expected):
 def test_tolerations(toleration, tolerated):
     pools = [Pool("plain", 1), Pool("picky", 1, placement={"tolerations": [toleration]})]
 
-    assert (objection(node("dedicated"), pools) is None) is tolerated
+    assert (why_unusable(node("dedicated"), pools) is None) is tolerated
 
 
 ANY = Pool("any", 1)
 
 
 def within(*terms):
-    return confined(ANY, terms)
+    return restricted_to(ANY, terms)
 
 
 @pytest.mark.parametrize(
@@ -103,4 +103,4 @@ def within(*terms):
     ],
 )
 def test_a_node_admits_a_pool_by_its_labels_and_lasting_taints(given, pool, expected):
-    assert admits(given, pool) is expected
+    assert is_eligible(given, pool) is expected

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.gate.capacity.board import Seat
 from seatrial.gate.capacity.demand import Demand
-from seatrial.gate.capacity.nodes import admits
-from seatrial.gate.capacity.placeholders import PREEMPTING, Builder, avoided_by
-from seatrial.gate.capacity.pools import Pool, Share, total
+from seatrial.gate.capacity.nodes import is_eligible
+from seatrial.gate.capacity.placeholders import PREEMPTING, PlaceholderBuilder, avoided_by
+from seatrial.gate.capacity.pools import ContainerResources, Pool, total
+from seatrial.gate.capacity.registry import Allocation
 from seatrial.gate.capacity.replacement import size_of
 from seatrial.gate.capacity.reservations import pods_for
 from seatrial.model.base import OWNER_LABEL
@@ -22,7 +22,9 @@ INDEX = Pool("index", 1, labels={"app": "db", "role": "index"})
 
 
 def first(pool, others=(), uid="abcdef-1", injected=None):
-    pod = Builder(gate_of(uid=uid), Demand([pool, *others], injected=injected or {})).pod(pool)
+    pod = PlaceholderBuilder(
+        gate_of(uid=uid), Demand([pool, *others], injected=injected or {})
+    ).pod(pool)
     pod["metadata"]["labels"][OWNER_LABEL] = uid
     return pod
 
@@ -98,11 +100,11 @@ def test_spread_and_preferences_are_rewritten_too():
 def test_no_pod_of_the_gate_carries_a_label_of_the_database(labels):
     pool = replace(DATA, labels=labels)
 
-    for pod in (first(pool), *pods_for(gate_of(), [Seat("node", pool)], replacing=False)):
+    for pod in (first(pool), *pods_for(gate_of(), [Allocation("node", pool)], replacing=False)):
         assert not labels.keys() & pod["metadata"]["labels"].keys()
 
 
-def test_limits_cover_the_requests_and_leave_the_program_room_to_run():
+def test_limits_cover_the_requests_and_leave_the_program_memory_to_run():
     requests = {"cpu": Fraction(1, 4), "memory": Fraction(2**20), "example.com/disk": Fraction(1)}
     pool = replace(DATA, requests=requests, limits={"cpu": Fraction(2)})
 
@@ -114,25 +116,36 @@ def test_limits_cover_the_requests_and_leave_the_program_room_to_run():
 
 def test_names_change_with_the_shape_and_not_with_the_count_or_the_image():
     def names(pool, image="image"):
-        return {it.name for it in Builder(gate_of(image=image), Demand([pool])).slots([pool])}
+        return {
+            it.name
+            for it in PlaceholderBuilder(gate_of(image=image), Demand([pool])).desired_pods([pool])
+        }
 
     assert names(DATA) < names(replace(DATA, count=3), "newer")
     assert not names(DATA) & names(replace(DATA, requests={"cpu": Fraction(1)}))
     assert not names(DATA) & names(replace(DATA, placement={"nodeSelector": {"a": "b"}}))
 
 
-def test_a_gate_that_takes_other_gates_room_has_other_placeholders():
-    waiting = Builder(gate_of(), Demand([DATA]))
+def test_a_gate_that_takes_other_gates_capacity_has_other_placeholders():
+    waiting = PlaceholderBuilder(gate_of(), Demand([DATA]))
     builders = (waiting, replace(waiting, priority_class=PREEMPTING))
-    assert len({slot.name for each in builders for slot in each.slots([DATA])}) == 4
+    assert len({desired.name for each in builders for desired in each.desired_pods([DATA])}) == 4
 
 
 def test_pools_of_one_shape_do_not_share_names():
-    assert len({each.name for each in Builder(gate_of(), Demand([DATA])).slots([DATA, DATA])}) == 4
+    assert (
+        len(
+            {
+                each.name
+                for each in PlaceholderBuilder(gate_of(), Demand([DATA])).desired_pods([DATA, DATA])
+            }
+        )
+        == 4
+    )
 
 
 def share(cpu):
-    return Share(amounts(cpu=cpu), {})
+    return ContainerResources(amounts(cpu=cpu), {})
 
 
 @pytest.mark.parametrize(
@@ -157,7 +170,7 @@ def test_an_injected_sidecar_counts_once(shares, containers):
 def test_a_placeholder_avoids_nodes_with_or_without_a_hostname_label():
     nodes = [node(each, labels={"kubernetes.io/os": "linux"}) for each in "abc"]
     del nodes[1]["metadata"]["labels"][HOSTNAME]
-    slot, _ = Builder(gate_of(), Demand([DATA])).slots([DATA])
-    avoiding = slot.manifest(nodes[:2])
-    assert [admits(each, size_of(avoiding)) for each in nodes] == [False, False, True]
-    assert (avoided_by(avoiding), avoided_by(slot.manifest([]))) == ({"a", "b"}, set())
+    desired, _ = PlaceholderBuilder(gate_of(), Demand([DATA])).desired_pods([DATA])
+    avoiding = desired.manifest(nodes[:2])
+    assert [is_eligible(each, size_of(avoiding)) for each in nodes] == [False, False, True]
+    assert (avoided_by(avoiding), avoided_by(desired.manifest([]))) == ({"a", "b"}, set())

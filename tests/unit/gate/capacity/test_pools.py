@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatrial.gate.capacity.claims import OwnClaims
-from seatrial.gate.capacity.pools import pool_of, stated_pool
+from seatrial.gate.capacity.pools import pool_from_spec, pool_of
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.profiles.profile import Replicas
 from seatrial.model.gate_spec import PoolSpec
@@ -101,7 +101,7 @@ def test_a_node_name_becomes_an_affinity():
 def test_a_stated_pool():
     spec = PoolSpec(name="a", count=2, requests={"memory": "1Ki"}, node_selector={"disk": "ssd"})
 
-    found = stated_pool(spec)
+    found = pool_from_spec(spec)
 
     assert (found.count, found.requests) == (2, {"memory": 1024})
     assert found.placement == {"nodeSelector": {"disk": "ssd"}}

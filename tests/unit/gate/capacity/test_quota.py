@@ -5,7 +5,7 @@ import pytest
 
 from seatrial.gate.capacity.pools import Pool, Volume, volume_of
 from seatrial.gate.capacity.quota import quota_shortage
-from seatrial.gate.capacity.storage import taking_up
+from seatrial.gate.capacity.storage import with_existing_claims
 from tests.support.snapshots import claim
 
 GI = 2**30
@@ -100,12 +100,14 @@ def test_what_gives_way_is_not_counted_twice():
 def test_a_reused_claim_is_not_counted_twice():
     quotas = [quota("persistentvolumeclaims", 6, 2)]
     assert quota_shortage(quotas, [POOL])
-    assert not quota_shortage(quotas, taking_up([POOL], [claim("data-0"), claim("wal-0")]))
+    assert not quota_shortage(
+        quotas, with_existing_claims([POOL], [claim("data-0"), claim("wal-0")])
+    )
 
 
 @pytest.mark.parametrize(("hard", "left"), [(6, None), (5, 2), (1, 0)])
 def test_what_other_gates_count_on_is_not_left(hard, left):
-    assert quota_shortage([quota("pods", hard)], [POOL], owed=[POOL]) == (
+    assert quota_shortage([quota("pods", hard)], [POOL], claimed=[POOL]) == (
         None
         if left is None
         else f"the quota team has {left} of pods left, and the database needs 3"

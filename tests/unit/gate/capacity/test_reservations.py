@@ -1,10 +1,10 @@
 import pytest
 
-from seatrial.gate.capacity.board import Seat
+from seatrial.gate.capacity.registry import Allocation
 from seatrial.gate.capacity.replacement import size_of
 from seatrial.gate.capacity.reservations import (
     RESERVED,
-    Hold,
+    ReservationInfo,
     forecast_for,
     pods_for,
     role_of,
@@ -20,7 +20,9 @@ POOL = pool("2", labels={"app": "db"}, overhead=amounts(cpu="250m"), placement=R
 
 
 def pods(of=POOL, nodes="a", replacing=False, **gate):
-    return list(pods_for(gate_of(**gate), [Seat(each, of) for each in nodes], replacing=replacing))
+    return list(
+        pods_for(gate_of(**gate), [Allocation(each, of) for each in nodes], replacing=replacing)
+    )
 
 
 def test_a_reservation_has_the_pods_size_and_is_never_scheduled():
@@ -31,7 +33,7 @@ def test_a_reservation_has_the_pods_size_and_is_never_scheduled():
         assert (RULES | {"priorityClassName": RESERVED}).items() <= each["spec"].items()
 
 
-def test_a_holder_takes_no_room_and_draws_the_databases_pods_to_its_node():
+def test_a_holder_takes_no_capacity_and_draws_the_databases_pods_to_its_node():
     _, holder = pods()
     affinity = holder["spec"]["affinity"]
     (wish,) = affinity["podAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"]
@@ -65,14 +67,15 @@ def test_no_pod_is_made_that_would_keep_the_databases_own_out(given, roles):
 
 
 @pytest.mark.parametrize("replacing", [False, True])
-def test_the_pods_store_their_seats_in_what_an_informer_keeps(replacing):
+def test_the_pods_store_their_allocations_in_what_an_informer_keeps(replacing):
     reservations = map(RESERVED_PODS.transform, pods(nodes="aba", replacing=replacing)[::2])
-    assert list(map(Hold.of, reservations)) == [
-        Hold(node, "data", ordinal, replacing) for node, ordinal in (("a", 0), ("b", 0), ("a", 1))
+    assert list(map(ReservationInfo.of, reservations)) == [
+        ReservationInfo(node, "data", ordinal, replacing)
+        for node, ordinal in (("a", 0), ("b", 0), ("a", 1))
     ]
 
 
-def test_names_are_the_same_after_a_restart_and_differ_among_seats_gates_and_edits():
+def test_names_are_the_same_after_a_restart_and_differ_among_allocations_gates_and_edits():
     def names(**gate):
         return set(map(name_of, pods(nodes="aab", **gate)))
 

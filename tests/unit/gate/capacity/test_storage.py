@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from seatrial.gate.capacity.affinity import confined, node_terms
+from seatrial.gate.capacity.affinity import node_terms, restricted_to
 from seatrial.gate.capacity.pools import Pool, Volume, volume_of
-from seatrial.gate.capacity.storage import Storage, taking_up
+from seatrial.gate.capacity.storage import Storage, with_existing_claims
 from seatrial.kube.objects import name_of
 from tests.support.gates import gate, manifest
 from tests.support.snapshots import (
@@ -89,7 +89,7 @@ def test_a_claim_that_is_a_companion_counts_before_it_is_created():
 def test_a_pool_keeps_to_its_own_terms_its_classes_zones_and_its_bound_volumes():
     found = storage(storage_class(zones="ab"), claim("shared", "pv"), persistent_volume("pv", "b"))
     pool = replace(POOL, volumes=POOL.volumes * 2, mounted_claims=["shared"])
-    resolved = found.resolved(confined(pool, [{"matchExpressions": [among("group", "db")]}]))
+    resolved = found.resolved(restricted_to(pool, [{"matchExpressions": [among("group", "db")]}]))
     assert [each["matchExpressions"] for each in node_terms(resolved)] == [
         [among("group", "db"), among("zone", each), among("zone", "b")] for each in "ab"
     ]
@@ -167,8 +167,8 @@ def test_a_claim_that_binds_at_once_must_not_land_out_of_reach(objects, zone, wh
     zones = [it for each in "ab" for it in (node(each, labels={"zone": each}), csi_node(each))]
     found = storage(*objects, *zones)
     pool = replace(POOL, placement={"nodeSelector": {"zone": zone} if zone else {}})
-    assert found.astray(found.resolved(pool)) == (
-        where and f"a claim of the pool data may be bound {where}, where no node takes its pods"
+    assert found.unreachable_volume(found.resolved(pool)) == (
+        where and f"a claim of the pool data may be bound {where}, where no node can run its pods"
     )
 
 
@@ -189,11 +189,13 @@ def test_a_class_binds_immediately_only_for_claims_that_have_no_volume_yet():
     ],
 )
 def test_pods_take_up_the_claims_that_exist_by_their_ordinals(names, expected):
-    pools = taking_up([replace(POOL, count=2, volumes=POOL.volumes * 2)], map(claim, names))
+    pools = with_existing_claims(
+        [replace(POOL, count=2, volumes=POOL.volumes * 2)], map(claim, names)
+    )
     assert [(it.count, len(it.volumes), it.mounted_claims) for it in pools] == expected
 
 
 def test_among_several_pools_a_claim_goes_to_the_one_with_its_labels():
     pools = [replace(POOL, name=each, labels={"role": each}) for each in ("hot", "cold")]
-    taken = taking_up(pools, [claim("data-0", labels={"role": "cold"})])
+    taken = with_existing_claims(pools, [claim("data-0", labels={"role": "cold"})])
     assert [each.mounted_claims for each in taken] == [[], ["data-0"]]

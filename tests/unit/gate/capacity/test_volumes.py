@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from seatrial.gate.capacity.board import Posts, Seat
 from seatrial.gate.capacity.pools import Pool, Volume
+from seatrial.gate.capacity.registry import Allocation, TopicKey
 from seatrial.gate.capacity.storage import Storage
-from seatrial.gate.capacity.volumes import Unfit, Volumes
+from seatrial.gate.capacity.volumes import NodeUnsuitable, VolumeAllocator
 from tests.support.snapshots import (
     EBS,
     attachment,
@@ -43,11 +43,11 @@ def space(zone="a", **fields):
 
 def fitting(objects, pool=POOL, others=()):
     """How many of the pool's pods the node takes, up to MANY, and why it takes no more."""
-    volumes = Volumes(Storage(snapshot_of(NODE, *objects, others=others)))
+    volumes = VolumeAllocator(Storage(snapshot_of(NODE, *objects, others=others)))
     for count in range(MANY):
-        if isinstance(needs := volumes.needs(NODE, pool), Unfit):
-            return count, needs.words
-        volumes.take(needs)
+        if isinstance(needs := volumes.needs(NODE, pool), NodeUnsuitable):
+            return count, needs.reason
+        volumes.allocate(needs)
     return MANY, None
 
 
@@ -84,16 +84,20 @@ def test_how_many_pods_a_node_can_serve(case):
 @pytest.mark.parametrize("case", ["attach slots", "static volumes", "free space"])
 def test_other_gates_reservations_are_served_first(case):
     objects, count, words = CASES[case]
-    seat = Seat("one", POOL, Volumes(Storage(snapshot_of(NODE, *objects))).needs(NODE, POOL))
-    assert fitting(objects, others=[entry(reserved=[seat])]) == (count - 1, words)
-    assert fitting(objects, others=[entry(held=[seat])]) == (count, words)
+    allocation = Allocation(
+        "one", POOL, VolumeAllocator(Storage(snapshot_of(NODE, *objects))).needs(NODE, POOL)
+    )
+    assert fitting(objects, others=[entry(reserved=[allocation])]) == (count - 1, words)
+    assert fitting(objects, others=[entry(held=[allocation])]) == (count, words)
 
 
 @pytest.mark.parametrize(("theirs", "count"), [(5432, 0), (6379, MANY)])
 def test_a_host_port_that_another_gate_has_reserved_is_taken(theirs, count):
     ours, other = (Pool("data", 1, host_ports=[{"hostPort": each}]) for each in (5432, theirs))
-    seat = Seat("one", other, Volumes(Storage(snapshot_of())).needs(NODE, other))
-    assert fitting([], ours, others=[entry(reserved=[seat])])[0] == count
+    allocation = Allocation(
+        "one", other, VolumeAllocator(Storage(snapshot_of())).needs(NODE, other)
+    )
+    assert fitting([], ours, others=[entry(reserved=[allocation])])[0] == count
 
 
 def test_a_claim_of_no_class_needs_a_volume_of_no_class():
@@ -112,14 +116,16 @@ def test_a_reused_claim_needs_a_slot_unless_it_is_attached_there(attached, count
 @pytest.mark.parametrize(("claims", "is_full"), [(1, True), (2, False)])
 def test_a_node_is_full_only_if_an_empty_one_would_do(claims, is_full):
     snapshot = snapshot_of(storage_class(), csi_node("one", limit=1), attachment("one"))
-    unfit = Volumes(Storage(snapshot)).needs(NODE, replace(POOL, volumes=POOL.volumes * claims))
+    unfit = VolumeAllocator(Storage(snapshot)).needs(
+        NODE, replace(POOL, volumes=POOL.volumes * claims)
+    )
     assert unfit.is_full is is_full
 
 
 def test_volumes_that_meet_no_limit_do_not_depend_on_other_gates():
     snapshot = snapshot_of(storage_class(), csi_node("one"))
-    Volumes(Storage(snapshot)).needs(NODE, POOL)
-    assert not any(isinstance(each, Posts) for each in snapshot.read.reads)
+    VolumeAllocator(Storage(snapshot)).needs(NODE, POOL)
+    assert not any(isinstance(each, TopicKey) for each in snapshot.read.reads)
 
 
 @pytest.mark.parametrize(
@@ -138,5 +144,5 @@ def test_volumes_that_meet_no_limit_do_not_depend_on_other_gates():
 )
 def test_only_storage_that_it_depends_on_wakes_a_gate(obj, wakes):
     snapshot = snapshot_of(storage_class(), csi_node("one", limit=9), claim("backups", "archive"))
-    Volumes(Storage(snapshot)).needs(NODE, replace(POOL, mounted_claims=["backups"]))
+    VolumeAllocator(Storage(snapshot)).needs(NODE, replace(POOL, mounted_claims=["backups"]))
     assert snapshot.read.would_wake(obj) is wakes

@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.judging.containers import exit_code, is_at_work, unpullable
+from seatrial.gate.judging.containers import exit_code, is_running_or_done, unpullable
 from tests.support.snapshots import pod, stamp
 
 
@@ -29,7 +29,7 @@ def ended(code):
     ],
 )
 def test_whether_a_pod_is_at_work_and_how_it_failed(given, at_work, code):
-    assert (is_at_work(given), exit_code([given])) == (at_work, code)
+    assert (is_running_or_done(given), exit_code([given])) == (at_work, code)
 
 
 def test_the_exit_code_is_that_of_the_newest_pod_that_has_one():

@@ -2,11 +2,11 @@ import pytest
 
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.judging.members import (
-    Members,
+    PoolMembers,
+    pod_findings,
     pods_matter,
     revision_for_all,
     stuck_on_old_revision,
-    troubles,
     why_stuck,
     with_pods,
 )
@@ -21,7 +21,7 @@ TEMPLATE = Template("spec.database", manifest("v1", "Widget", "db", spec={"a": "
 
 def waiting(reason, message=""):
     condition = {"type": "PodScheduled", "status": "False", "reason": reason, "message": message}
-    return [Members(Pool("pods", 1), [pod("db-0", conditions=[condition])])]
+    return [PoolMembers(Pool("pods", 1), [pod("db-0", conditions=[condition])])]
 
 
 @pytest.mark.parametrize(
@@ -36,14 +36,14 @@ def waiting(reason, message=""):
         ("1 node(s) did not have enough free storage", "VolumeNotReady"),
     ],
 )
-def test_a_lack_of_room_is_told_from_trouble_with_volumes(words, code):
-    assert [each.code for each in troubles(TEMPLATE, waiting("Unschedulable", words))] == [code]
+def test_a_lack_of_capacity_is_told_from_trouble_with_volumes(words, code):
+    assert [each.code for each in pod_findings(TEMPLATE, waiting("Unschedulable", words))] == [code]
 
 
-def test_a_scheduling_gate_is_named_and_is_no_lack_of_room():
+def test_a_scheduling_gate_is_named_and_is_no_lack_of_capacity():
     members = waiting("SchedulingGated")
 
-    assert list(troubles(TEMPLATE, members)) == []
+    assert list(pod_findings(TEMPLATE, members)) == []
     assert why_stuck(members) == " The pod db-0 is held by a scheduling gate."
 
 
@@ -73,7 +73,7 @@ def test_a_stuck_pod_is_to_be_deleted_only_if_that_can_help(revisions, partition
     database = rolling({"rollingUpdate": {"partition": partition}})
     pods = [stuck(f"db-{index}", each) for index, each in enumerate(revisions)]
 
-    words = why_stuck([Members(Pool("pods", 1), pods, revision=revision_for_all(database))])
+    words = why_stuck([PoolMembers(Pool("pods", 1), pods, revision=revision_for_all(database))])
 
     assert words.startswith(" The pod db-0 is in CrashLoopBackOff.")
     assert ("deleted" in words) is advised
@@ -93,7 +93,7 @@ def test_pods_matter_exactly_where_they_could_overrule_a_ready_status(
     template = Template("spec.database", manifest(api_version, kind, "db"), ready_when)
     ready, progressing = Reading(Health.READY, "fine"), Reading(Health.PROGRESSING, "starting")
     pending = {"metadata": {"name": "db-0"}, "status": {"phase": "Pending"}}
-    members = [Members(Pool("pods", 1), [pending])]
+    members = [PoolMembers(Pool("pods", 1), [pending])]
 
     for first, expected in ((True, at_first), (False, later)):
         assert pods_matter(ready, template, first=first) is expected
@@ -126,5 +126,5 @@ def test_only_an_outdated_pod_that_was_never_ready_is_replaced(
     database, revision, status, replaced
 ):
     pods = [stuck("db-0", revision, **status)]
-    members = [Members(Pool("pods", 1), pods, revision=revision_for_all(database))]
+    members = [PoolMembers(Pool("pods", 1), pods, revision=revision_for_all(database))]
     assert list(stuck_on_old_revision(members)) == pods * replaced

@@ -31,7 +31,7 @@ def digest(obj):
 
 
 @pytest.mark.parametrize("name", ["single", "replicated", "pooled"])
-def test_the_real_jobs_pods_fit_the_room_of_an_instance(name):
+def test_the_real_jobs_pods_fit_the_capacity_of_an_instance(name):
     case = case_of(f"cloudnativepg/{name}")
     pool = pool_of(*replicas_of(case["manifest"]))
     jobs = [each for each in case["pods"] if each["owner"] == "Job"]

@@ -84,7 +84,7 @@ def test_which_pools_an_edit_replaces(kind, before, edit, replaced):
     assert [it for it in old if rollout_digest(old[it]) != rollout_digest(new[it])] == replaced
 
 
-def test_only_the_binlog_collector_needs_room_for_a_spare_pod():
+def test_only_the_binlog_collector_needs_capacity_for_a_spare_pod():
     spares = {name: each.rollout.spare for name, each in pools(XTRADB, PITR).items()}
 
     assert spares == {"pxc": 0, "haproxy": 0, "pitr": 1}

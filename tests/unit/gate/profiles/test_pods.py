@@ -111,9 +111,11 @@ def test_labels_select_neither_another_pool_nor_another_database(kind):
 def test_which_pods_must_be_apart(kind, pairs):
     found = pools(database(kind)).values()
 
-    apart = [f"{a.name}/{b.name}" for a in found for b in found if repels(a, b.labels, "any")]
+    with_anti_affinity = [
+        f"{a.name}/{b.name}" for a in found for b in found if repels(a, b.labels, "any")
+    ]
 
-    assert apart == pairs.split()
+    assert with_anti_affinity == pairs.split()
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_which_edits_of_a_node_pool_replace_its_pods(kafka, edit, replaces):
 
 
 @pytest.mark.parametrize(("strategy", "spare"), [(None, 1), ("RollingUpdate", 1), ("Recreate", 0)])
-def test_a_helper_that_is_rolled_needs_room_for_a_spare_pod(strategy, spare):
+def test_a_helper_that_is_rolled_needs_capacity_for_a_spare_pod(strategy, spare):
     helper = {"template": {"deployment": {"deploymentStrategy": strategy}}}
 
     found = pools({"spec": {"cruiseControl": helper}}, {})

@@ -103,7 +103,7 @@ def test_which_pods_an_edit_makes_zalando_replace(edit, pools):
 
 
 @pytest.mark.parametrize(("poolers", "spare"), [(1, 1), (3, 1), (4, 0)])
-def test_few_poolers_need_room_for_a_spare_one(poolers, spare):
+def test_few_poolers_need_capacity_for_a_spare_one(poolers, spare):
     (pooler,) = replicas_of(bare(ZALANDO, connectionPooler={"numberOfInstances": poolers}))
 
     assert pooler.rollout.spare == spare

@@ -113,7 +113,7 @@ def test_a_rerun_accepts_a_pod_that_the_operator_keeps():
         assert world.run_until(world.ready) < 12
 
 
-def test_a_bad_edit_can_be_taken_back_in_the_room_of_its_spare_pod():
+def test_a_bad_edit_can_be_taken_back_in_the_capacity_of_its_spare_pod():
     with vendor_world(4, 4, 4) as world:
         started(world, store(apart=True, spare=1))
         edit(world, image="missing")
@@ -128,7 +128,7 @@ def test_an_edit_of_a_finished_step_does_not_wait_for_a_running_one():
     with vendor_world(8) as world:
         steps = [config_step("settings"), config_step("seed", readyWhen=DONE)]
         world.add_gate(store(), bootstrap=deepcopy(steps))
-        says(world, "Step seed: waiting")
+        says(world, 'Step "seed": waiting')
         steps[0]["resource"]["data"] = {"key": "needed"}
 
         world.edit("db", {"bootstrap": steps})
@@ -165,7 +165,7 @@ def test_an_edit_that_is_taken_back_needs_no_new_pods():
         assert world.run_until(world.ready) < 12
 
 
-def test_an_edit_waits_for_room_for_the_spare_pod():
+def test_an_edit_waits_for_capacity_for_the_spare_pod():
     with vendor_world(4, 4) as world:
         started(world, store(apart=True, spare=1))
 
@@ -181,7 +181,7 @@ def test_an_edit_waits_for_room_for_the_spare_pod():
         assert world.pods() == []
 
 
-def test_undoing_a_scale_down_that_has_not_happened_needs_no_room():
+def test_undoing_a_scale_down_that_has_not_happened_needs_no_capacity():
     with vendor_world(4, 4) as world:
         started(world, store(apart=True))
         edit(world, size=1)

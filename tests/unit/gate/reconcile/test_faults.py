@@ -61,7 +61,7 @@ def test_the_operator_may_be_killed_at_any_write(lands):
 
 
 @pytest.mark.parametrize("moment", [0.1, 0.15, 3])
-def test_a_restart_among_rivals_opens_no_gate_on_anothers_room(moment):
+def test_a_restart_among_competitors_opens_no_gate_on_anothers_capacity(moment):
     with model_world(2, 2) as world:
         for n in range(3):
             world.add_gate(database(f"db{n}", pods=2))
@@ -219,7 +219,7 @@ def test_a_database_that_was_ready_in_time_behind_a_broken_watch_has_not_timed_o
 
 
 @pytest.mark.parametrize("plural", ["pods", "statefulsets"])
-def test_a_request_that_gets_no_answer_costs_the_gate_neither_its_room_nor_its_time(plural):
+def test_a_request_that_gets_no_answer_costs_the_gate_neither_its_capacity_nor_its_time(plural):
     with model_world(1) as world:
         world.add_gate(database("db", pods=2))
         world.run(5)

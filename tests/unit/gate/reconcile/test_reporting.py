@@ -62,7 +62,7 @@ def test_each_decision_is_logged_without_the_values_of_a_manifest(caplog):
         world.add_gate(database("db", pods=1), bootstrap=[step])
         world.run_until(world.ready)
         world.run(10)
-        lines = [each.removeprefix("GatedDatabaseCluster db/db: ") for each in caplog.messages]
+        lines = caplog.messages
 
     assert any("Actions: Create StatefulSet/db. Next reconcile: after the" in it for it in lines)
     assert any(

@@ -38,7 +38,7 @@ def squatter(world, cpu, **fields):
     [([3] * 3, {}), ([1] * 9, {}), ([3] * 3, {"spread": True})],
     ids=["packed", "one pod to a node", "anti-affinity"],
 )
-def test_with_room_for_three_of_six_gates_three_open(nodes, shape, apart):
+def test_with_capacity_for_three_of_six_gates_three_open(nodes, shape, apart):
     with model_world(*nodes) as world:
         arrive(world, [database(f"db{n}", **shape) for n in range(6)], apart)
         world.run(60)
@@ -48,7 +48,7 @@ def test_with_room_for_three_of_six_gates_three_open(nodes, shape, apart):
 
 
 @together_or_apart
-def test_gates_of_unlike_sizes_open_on_no_room_of_each_other(apart):
+def test_gates_of_unlike_sizes_open_on_no_capacity_of_each_other(apart):
     with model_world(4, 4, 4) as world:
         shapes = {"big": (2, 3), "small": (3, 1), "medium": (2, 2), "single": (1, 3)}
         arrive(world, [database(name, *shape) for name, shape in shapes.items()], apart)
@@ -81,7 +81,7 @@ def test_random_mixes_leave_no_pod_unschedulable_and_no_fitting_gate_closed(seed
 
 
 @together_or_apart
-def test_with_ample_room_many_gates_take_no_longer_than_one(apart):
+def test_with_ample_capacity_many_gates_take_no_longer_than_one(apart):
     def seconds_after_the_last_arrival(count):
         with model_world(16, 16) as world:
             arrive(world, [database(f"db{n}", gap=15) for n in range(count)], apart)
@@ -104,9 +104,13 @@ def test_a_waiting_gate_keeps_its_placeholders_and_rests():
         assert world.run_until(world.ready) < 3 * 5 + 2
 
 
-def test_the_oldest_gate_that_can_be_completed_gets_room_that_is_divided():
+def test_the_oldest_gate_that_can_be_completed_gets_capacity_that_is_divided():
     with model_world() as world:
-        arrive(world, [database(name, pods=4) for name in ("old", "middle", "young")], apart=2)
+        arrive(
+            world,
+            [database(name, pods=4) for name in ("old", "middle", "young")],
+            apart=2,
+        )
         divide(world, "young", "middle", "old", "young")
         world.run(60)
 
@@ -137,9 +141,13 @@ def test_a_gate_that_can_never_fit_starves_nobody(huge):
         assert_no_harm(world)
 
 
-def test_gates_that_can_never_fit_stop_taking_each_others_room():
+def test_gates_that_can_never_fit_stop_taking_each_others_capacity():
     with model_world(3, 3) as world:
-        arrive(world, [database("a", pods=3, cpu=2), database("b", pods=3, cpu=2)], apart=2)
+        arrive(
+            world,
+            [database("a", pods=3, cpu=2), database("b", pods=3, cpu=2)],
+            apart=2,
+        )
         world.run(1000)
 
         assert len(world.scheduler.preempted) <= 2 * 2 * 8
@@ -158,7 +166,7 @@ def test_no_gate_gives_way_while_an_autoscaler_has_promised_nodes():
         assert (len(world.store.all("nodes")), world.scheduler.preempted) == (3, [])
 
 
-def test_room_that_expendable_pods_hold_is_taken():
+def test_capacity_that_expendable_pods_hold_is_taken():
     with model_world(3) as world:
         squatter(world, 3, priorityClassName="expendable")
         world.run(1)
@@ -168,7 +176,7 @@ def test_room_that_expendable_pods_hold_is_taken():
         assert_no_harm(world)
 
 
-def test_time_behind_another_gate_is_not_counted_but_a_true_lack_of_room_is():
+def test_time_behind_another_gate_is_not_counted_but_a_true_lack_of_capacity_is():
     with model_world(3) as world:
         world.add_gate(database("first", gap=50))
         world.run(1)
@@ -191,7 +199,7 @@ def test_where_nominations_count_for_nothing_the_first_database_still_starts():
         assert world.phases() == {"first": "Ready", "second": "WaitingForNodes"}
 
 
-def test_a_deleted_gate_leaves_no_pod_and_its_room_goes_to_the_next():
+def test_a_deleted_gate_leaves_no_pod_and_its_capacity_goes_to_the_next():
     with model_world(3) as world:
         arrive(world, [database("first", gap=50), database("next")], 1, deletionPolicy="Delete")
         world.delete("first")
@@ -201,7 +209,7 @@ def test_a_deleted_gate_leaves_no_pod_and_its_room_goes_to_the_next():
         assert (world.phases(), world.pods()) == ({"next": "Ready"}, [])
 
 
-def test_an_edit_that_adds_pods_waits_for_their_room():
+def test_an_edit_that_adds_pods_waits_for_their_capacity():
     with model_world(2) as world:
         world.add_gate(database("db", pods=2))
         world.run_until(world.ready)
@@ -215,10 +223,14 @@ def test_an_edit_that_adds_pods_waits_for_their_room():
         assert_no_harm(world)
 
 
-def test_a_gate_that_has_backed_off_tries_again_as_soon_as_there_is_more_room():
+def test_a_gate_that_has_backed_off_tries_again_as_soon_as_there_is_more_capacity():
     with model_world(4) as world:
         neighbour = squatter(world, 1)
-        arrive(world, [database("huge", pods=5), database("small", pods=2, cpu=2)], apart=2)
+        arrive(
+            world,
+            [database("huge", pods=5), database("small", pods=2, cpu=2)],
+            apart=2,
+        )
         world.run(600)
         world.store.delete(neighbour)
 
@@ -226,7 +238,7 @@ def test_a_gate_that_has_backed_off_tries_again_as_soon_as_there_is_more_room():
         assert world.ready() == ["small"]
 
 
-def test_a_database_that_is_stuck_holds_back_only_its_own_room_and_only_for_its_patience():
+def test_a_database_that_is_stuck_holds_back_only_its_own_capacity_and_only_for_its_patience():
     with model_world(4) as world:
         world.add_gate(database("stuck", gap=9999), capacity={"patience": "60s"})
         world.run(1)

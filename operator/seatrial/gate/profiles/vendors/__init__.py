@@ -1,1 +1,1 @@
-"""One module for each vendor's operator, each with a table `PROFILES`."""
+"""The profiles for each vendor's database operator, in one module each with a table `PROFILES`."""

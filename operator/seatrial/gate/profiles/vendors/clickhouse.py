@@ -1,27 +1,37 @@
-"""Altinity's ClickHouse operator. A cluster is a grid of shards and replicas, a pod in each."""
+"""The profile for Altinity's ClickHouse operator.
+
+It predicts the pods and claims of a ClickHouseInstallation, so that capacity can be reserved for
+them, and judges its health. A cluster is a grid of shards and replicas, with one pod in each cell.
+"""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from seatrial.gate.profiles.checks import Halted, Stopped, Word, ready_unless
+from seatrial.gate.profiles.checks import Paused, StatusField, Stopped, ready_unless
 from seatrial.gate.profiles.fields import at, count, merged, section, sections
 from seatrial.gate.profiles.placement import (
     HOSTNAME,
     PREFERRED,
     REQUIRED,
     ZONE,
-    apart,
     omitted_in,
     on_nodes_with,
     ordinal_labels,
     placement_in,
     term,
+    with_anti_affinity,
     with_rule,
 )
+from seatrial.gate.profiles.pod_shapes import (
+    PodShape,
+    claims_labelled,
+    containers_in,
+    operator_profile,
+    sized,
+)
 from seatrial.gate.profiles.profile import ANY, Rollout
-from seatrial.gate.profiles.sketch import Sketch, claims_labelled, containers_in, operated, sized
 from seatrial.kube.objects import name_of
 from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.model.gate_spec import MAX_PODS
@@ -33,18 +43,19 @@ _APP, _CHI, _CLUSTER, _SHARD, _REPLICA = (
 _NODE_TERMS = f"affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms"
 _MAX_HOSTS = 10 * MAX_PODS
 _YES = ("1", "true", "yes", "on", "enable", "enabled")
-# A podDistribution keeps apart the pods that share the labels of its type and of its scope.
+# These podDistribution types separate the pods that share these labels and those of the scope.
 _APART = {
     "ClickHouseAntiAffinity": [_APP],
     "ShardAntiAffinity": [_SHARD],
     "ReplicaAntiAffinity": [_REPLICA],
 }
-# These keep a pod away from every pod that has another value of the label, or none.
+# These types keep a pod away from every pod that has another value of the label, or none.
 _ALONE = {
     "AnotherClickHouseInstallationAntiAffinity": _CHI,
     "AnotherClusterAntiAffinity": _CLUSTER,
 }
-# These are only preferences. A rule sees one namespace, so the first is about all ClickHouse pods.
+# These types are only preferences. A rule covers one namespace, so NamespaceAffinity selects all
+# ClickHouse pods.
 _TOGETHER = {
     "NamespaceAffinity": _APP,
     "ClickHouseInstallationAffinity": _CHI,
@@ -53,7 +64,8 @@ _TOGETHER = {
     "ReplicaAffinity": _REPLICA,
 }
 _EXPRESSED = {*_APART, *_ALONE, *_TOGETHER, "Unspecified"}
-# The operator expands this type. The rest of it counts a node's pods, which placeholders cannot.
+# The operator expands this type into several. The others limit the pods per node, which cannot be
+# reproduced in advance.
 _EXPANDED = {"CircularReplication": ["ShardAntiAffinity", "ReplicaAntiAffinity"]}
 _MACRO = re.compile(r"\{\w+\}")
 _NAMED_BY = {"{chi}": _CHI, "{cluster}": _CLUSTER, "{shard}": _SHARD, "{replica}": _REPLICA}
@@ -66,7 +78,7 @@ _COUNTERS = [
     ),
 ]
 _OWN = ("namespace", "shard", "replica", "ready", *_COUNTERS)
-# Pods inherit all the labels of their installation, and so the one that its gate adds.
+# Pods inherit all the installation's labels, including Seatrial's owner label.
 _UNKNOWN = dict.fromkeys((OWNER_LABEL, *(f"{_GROUP}/{each}" for each in _OWN)), ANY)
 _SCOPES = {
     "Shard": [_CHI, _CLUSTER, _SHARD],
@@ -76,8 +88,8 @@ _SCOPES = {
 }
 
 
-def _clusters(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
-    """One pool for a cluster whose hosts are alike, and otherwise one for each host."""
+def _clusters(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """One group of pods for a cluster of identical hosts, and otherwise one for each host."""
     spec = section(obj, "spec")
     for cluster in sections(spec, "configuration.clusters") or [{"name": "cluster"}]:
         own = {_APP: "chop", _CHI: name_of(obj), _CLUSTER: cluster["name"]}
@@ -124,7 +136,7 @@ def _entry(entries: list[Json], index: int) -> Json:
     return entries[index] if index < len(entries) else {}
 
 
-def _host(obj: Json, own: Json, chosen: Json) -> Sketch:
+def _host(obj: Json, own: Json, chosen: Json) -> PodShape:
     spec = section(obj, "spec")
     templates = {each["name"]: each for each in sections(spec, "templates.podTemplates")}
     template = templates.get(chosen.get("podTemplate"), {})
@@ -143,7 +155,7 @@ def _host(obj: Json, own: Json, chosen: Json) -> Sketch:
     claims = sections(spec, "templates.volumeClaimTemplates")
     images = [each.get("image") for each in sections(pod, "containers")]
     affinity = _with_names(section(pod, "affinity"), own)
-    return Sketch(
+    return PodShape(
         f"{own[_CLUSTER]}-{own[_SHARD]}-{own[_REPLICA]}",
         1,
         {key: value for key, value in stated.items() if key not in with_macros} | own,
@@ -178,7 +190,7 @@ def _has_macro(rules: object) -> bool:
 
 
 def _with_names(affinity: Json, own: Json) -> Json:
-    """The operator expands macros for each host. The manifest gives the values of only some."""
+    """Expand the macros, such as {shard}, whose values for this host follow from the manifest."""
 
     def value(macro: re.Match[str]) -> str:
         return json.dumps(str(own.get(_NAMED_BY.get(macro[0], ""), macro[0])))[1:-1]
@@ -188,7 +200,7 @@ def _with_names(affinity: Json, own: Json) -> Json:
 
 
 def _without_macros(affinity: Json) -> Json:
-    """As they stand, they are no valid label values."""
+    """Drop the rules that still have macros, which are not valid label values."""
     return {
         kind: {
             key: rules for key, rules in section(affinity, kind).items() if not _has_macro(rules)
@@ -200,7 +212,7 @@ def _without_macros(affinity: Json) -> Json:
 def _placement(template: Json, affinity: Json, own: Json) -> Json:
     placement = placement_in(section(template, "spec"), affinity=_without_macros(affinity))
     if zones := at(template, "zone.values"):
-        # The zone becomes a term of its own, so it widens a stated node affinity.
+        # The operator adds the zone as a separate term, which widens the user's node affinity.
         zonal = on_nodes_with({}, at(template, "zone.key") or ZONE, zones)
         terms = [*sections(placement, _NODE_TERMS), *sections(zonal, _NODE_TERMS)]
         required = {REQUIRED: {"nodeSelectorTerms": terms}}
@@ -216,10 +228,12 @@ def _distributed(placement: Json, distribution: Json, own: Json) -> Json:
     kind, topology = distribution["type"], distribution.get("topologyKey") or HOSTNAME
     if keys := _APART.get(kind):
         scope = _SCOPES.get(distribution.get("scope") or "Cluster", [])
-        return apart(placement, term({key: own[key] for key in (*keys, *scope)}, topology))
+        return with_anti_affinity(
+            placement, term({key: own[key] for key in (*keys, *scope)}, topology)
+        )
     if key := _ALONE.get(kind):
         others = {"matchExpressions": [{"key": key, "operator": "NotIn", "values": [own[key]]}]}
-        return apart(placement, {"labelSelector": others, "topologyKey": topology})
+        return with_anti_affinity(placement, {"labelSelector": others, "topologyKey": topology})
     if key := _TOGETHER.get(kind):
         wish = {"weight": 1, "podAffinityTerm": term({key: own[key]}, topology)}
         return with_rule(placement, "podAffinity", wish, PREFERRED)
@@ -227,7 +241,7 @@ def _distributed(placement: Json, distribution: Json, own: Json) -> Json:
 
 
 def _objects(obj: Json) -> dict[str, int]:
-    """Each host has a StatefulSet, a Service and a ConfigMap, beside those that all hosts share."""
+    """Each host has a StatefulSet, a Service and a ConfigMap, besides the shared ones."""
     hosts = sum(each.count for each in _clusters(obj, ()))
     is_stopped = str(at(obj, "spec.stop")).lower() in _YES
     return {
@@ -240,7 +254,7 @@ def _objects(obj: Json) -> dict[str, int]:
 def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
     default = at(obj, "spec.defaults.storageManagement.reclaimPolicy")
     templates = sections(obj, "spec.templates.volumeClaimTemplates")
-    # The claim templates that useTemplates brings are taken to have no policy of their own.
+    # Assume that the claim templates from useTemplates have no policy of their own.
     templates = [*templates, {}] if at(obj, "spec.useTemplates") else templates
     kept = all((each.get("reclaimPolicy") or default) == "Retain" for each in templates)
     return None if kept else "the reclaimPolicy of its volumeClaimTemplates does not keep them all"
@@ -248,14 +262,16 @@ def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
 
 _HEALTH = ready_unless(
     Stopped("spec.stop is set", "spec.stop", _YES),
-    Halted("it is suspended", "spec.suspend", _YES),
-    Halted("it is being troubleshot", "spec.troubleshoot", _YES),
-    Word("status", ["Completed"], ["Aborted", "Failed"], updating=["InProgress"], detail="error"),
+    Paused("it is suspended", "spec.suspend", _YES),
+    Paused("it is being troubleshot", "spec.troubleshoot", _YES),
+    StatusField(
+        "status", ["Completed"], ["Aborted", "Failed"], updating=["InProgress"], detail="error"
+    ),
     message="its operator has completed it",
 )
 
 PROFILES = {
-    (_GROUP, "ClickHouseInstallation"): operated(
+    (_GROUP, "ClickHouseInstallation"): operator_profile(
         _HEALTH, _clusters, claims_labelled(_CHI), _deletes_claims, objects=_objects
     )
 }

@@ -1,4 +1,8 @@
-"""CloudNativePG."""
+"""The profiles for CloudNativePG.
+
+They predict the pods and claims of a Cluster or a Pooler, so that capacity can be reserved for
+them, and judge the health of those and of the operator's other kinds.
+"""
 
 import json
 import re
@@ -6,34 +10,34 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from seatrial.gate.profiles.checks import (
-    Enough,
-    Halted,
-    Needs,
-    Sign,
+    MinimumCount,
+    NotReadyCondition,
+    Paused,
+    RequiredCondition,
+    StatusField,
     Stopped,
-    Word,
     ready_unless,
     stopped,
 )
 from seatrial.gate.profiles.fields import annotation, at, count, listed, number, section, sections
 from seatrial.gate.profiles.placement import (
     HOSTNAME,
-    apart,
     names_from,
     omitted_in,
     placement_in,
     term,
+    with_anti_affinity,
 )
-from seatrial.gate.profiles.profile import ANY, Profile, Reading, Rollout, exists
-from seatrial.gate.profiles.sketch import (
-    Sketch,
+from seatrial.gate.profiles.pod_shapes import (
+    PodShape,
     always_deleted,
     claim,
     claims_labelled,
     containers_in,
-    operated,
+    operator_profile,
     sized,
 )
+from seatrial.gate.profiles.profile import ANY, Profile, Reading, Rollout, exists
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -73,9 +77,9 @@ def _rollout(obj: Json) -> Rollout | None:
     return Rollout([*(at(spec, each) or None for each in fields), len(_claims(spec))])
 
 
-def _instances(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _instances(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     spec, rules = section(obj, "spec"), section(obj, "spec.affinity")
-    own = {_CLUSTER: name_of(obj), "cnpg.io/podRole": "instance"}  # its Jobs have no such role
+    own = {_CLUSTER: name_of(obj), "cnpg.io/podRole": "instance"}  # Job pods do not have this role.
     affinity = {
         "nodeAffinity": rules.get("nodeAffinity"),
         "podAffinity": rules.get("additionalPodAffinity"),
@@ -85,8 +89,8 @@ def _instances(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     if at(rules, "enablePodAntiAffinity", True):
         required = rules.get("podAntiAffinityType") == "required"
         rule = term(own, rules.get("topologyKey") or HOSTNAME)
-        placement = apart(placement, rule, required=required)
-    yield Sketch(
+        placement = with_anti_affinity(placement, rule, required=required)
+    yield PodShape(
         "instances",
         count(spec, "instances", 1),
         {**section(spec, "inheritedMetadata.labels"), **own},
@@ -119,7 +123,7 @@ def _services(specs: Sequence[Json]) -> Counter[str]:
 
 
 def _secrets(spec: Json) -> int:
-    """It makes each one that the spec does not name."""
+    """Count the Secrets that the operator generates: each one that the spec does not supply."""
     given, bootstrap = section(spec, "certificates"), section(spec, "bootstrap")
     initdb = section(bootstrap, "initdb")
     is_new = "initdb" in bootstrap or not bootstrap
@@ -138,7 +142,8 @@ def _cluster_objects(obj: Json) -> Counter[str]:
     usual = {"r", "ro", "rw"} - set(at(services, "disabledDefaultServices", []))
     more = [section(each, "serviceTemplate.spec") for each in sections(services, "additional")]
     instances = count(spec, "instances", 1)
-    budgets = 2 if instances > 2 else 1  # the primary's, and the replicas'
+    # There is one PodDisruptionBudget for the primary, and one for two or more replicas.
+    budgets = 2 if instances > 2 else 1
     has_budgets = at(spec, "enablePDB", True) and not at(spec, "nodeMaintenanceWindow.inProgress")
     others = {
         "secrets": _secrets(spec),
@@ -157,9 +162,9 @@ def _pooler_objects(obj: Json) -> Counter[str]:
     return _services([section(obj, "spec.serviceTemplate.spec")]) + Counter(["deployments.apps"])
 
 
-def _bouncers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _pooler_pods(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     pod, cluster = section(obj, "spec.template.spec"), at(obj, "spec.cluster.name")
-    yield Sketch(
+    yield PodShape(
         "pgbouncer",
         count(section(obj, "spec"), "instances", 1),
         {**section(obj, "spec.template.metadata.labels"), "cnpg.io/poolerName": name_of(obj)},
@@ -181,11 +186,14 @@ def _wanted(obj: Json) -> int:
 
 
 def _fenced(obj: Json) -> Reading | None:
-    """Fencing shuts PostgreSQL down in a pod that stays. No replica replaces a fenced primary."""
+    """Check for fencing, which stops PostgreSQL but keeps its pod.
+
+    A fenced primary stops the database, because no replica is promoted.
+    """
     try:
         names = json.loads(at(obj, annotation("cnpg.io/fencedInstances"), "[]"))
     except (TypeError, ValueError):
-        return None  # as the operator does
+        return None  # The operator ignores a malformed annotation too.
     if not isinstance(names, list):
         return None
     if "*" in names:
@@ -199,10 +207,10 @@ def _fenced(obj: Json) -> Reading | None:
 
 _HEALTH = ready_unless(
     Stopped("it is hibernated", annotation("cnpg.io/hibernation"), ["on"]),
-    Halted("it is not being reconciled", annotation("cnpg.io/reconciliationLoop"), ["disabled"]),
+    Paused("it is not being reconciled", annotation("cnpg.io/reconciliationLoop"), ["disabled"]),
     _fenced,
-    Sign("cnpg.io/hibernation", "it is waking from hibernation"),
-    Word(
+    NotReadyCondition("cnpg.io/hibernation", "it is waking from hibernation"),
+    StatusField(
         "phase",
         ready=["Cluster in healthy state"],
         failed=[
@@ -230,32 +238,32 @@ _HEALTH = ready_unless(
         ],
         detail="phaseReason",
     ),
-    Needs("Ready"),
-    Enough("readyInstances", _wanted, "instances ready"),
+    RequiredCondition("Ready"),
+    MinimumCount("readyInstances", _wanted, "instances ready"),
     message="it is healthy, and all its instances are ready",
 )
 _BACKUP = ready_unless(
-    Word("phase", ["completed"], ["failed", "invalid backup definition"], detail="error"),
+    StatusField("phase", ["completed"], ["failed", "invalid backup definition"], detail="error"),
     message="it is complete",
 )
 _POOLER = ready_unless(
     Stopped("it is paused", "spec.pgbouncer.paused"),
-    Word("phase", ["active"], retried=["failed"], detail="phaseReason", optional=True),
-    Enough("instances", _wanted, "instances made"),
-    message="its instances have been made",
+    StatusField("phase", ["active"], retried=["failed"], detail="phaseReason", optional=True),
+    MinimumCount("instances", _wanted, "instances created"),
+    message="its instances have been created",
 )
-# False is no failure: the operator tries again.
+# `applied: false` is not a failure, because the operator tries again.
 _APPLIED = Profile(
-    ready_unless(Word("applied", ["True"], detail="message"), message="it is applied")
+    ready_unless(StatusField("applied", ["True"], detail="message"), message="it is applied")
 )
 
 PROFILES = {
     ("postgresql.cnpg.io", kind): profile
     for kind, profile in {
-        "Cluster": operated(
+        "Cluster": operator_profile(
             _HEALTH, _instances, claims_labelled(_CLUSTER), always_deleted, objects=_cluster_objects
         ),
-        "Pooler": operated(_POOLER, _bouncers, objects=_pooler_objects),
+        "Pooler": operator_profile(_POOLER, _pooler_pods, objects=_pooler_objects),
         "Backup": Profile(_BACKUP),
         "ScheduledBackup": Profile(exists, runs_once=False),
         **dict.fromkeys(("Database", "DatabaseRole", "Publication", "Subscription"), _APPLIED),

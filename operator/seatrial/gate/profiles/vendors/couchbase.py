@@ -1,14 +1,18 @@
-"""The Couchbase operator: CouchbaseCluster."""
+"""The profile for the Couchbase operator's CouchbaseCluster.
+
+It predicts the cluster's pods and claims, so that capacity can be reserved for them, and judges the
+cluster's health.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 from seatrial.gate.profiles.checks import (
-    Enough,
-    Halted,
-    Needs,
-    Sign,
+    MinimumCount,
+    NotReadyCondition,
+    Paused,
+    RequiredCondition,
     Stopped,
     condition_in,
     ready_unless,
@@ -18,28 +22,28 @@ from seatrial.gate.profiles.checks import (
 from seatrial.gate.profiles.fields import annotation, at, count, merged, section, sections
 from seatrial.gate.profiles.placement import (
     ZONE,
-    apart,
     names_from,
     omitted_in,
     on_nodes_with,
     placement_in,
     spread,
     term,
+    with_anti_affinity,
 )
-from seatrial.gate.profiles.profile import Reading, Rollout
-from seatrial.gate.profiles.sketch import (
+from seatrial.gate.profiles.pod_shapes import (
     Containers,
+    PodShape,
     Sidecar,
-    Sketch,
     always_deleted,
     claim_from,
     claims_labelled,
     containers_in,
     enabled,
-    operated,
+    operator_profile,
     services_of,
     sized,
 )
+from seatrial.gate.profiles.profile import Reading, Rollout
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -61,18 +65,18 @@ _QUOTAS = {
 }
 
 
-def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _servers(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     spec = section(obj, "spec")
     gateway = {"couchbase_cloud_native_gateway": "enabled"} if _has_gateway(spec) else {}
     for server in sections(spec, "servers"):
         own = {_CLUSTER: name_of(obj), "couchbase_node_conf": server["name"]}
         services = {f"couchbase_service_{each}": "enabled" for each in at(server, "services", [])}
         placement = _placement(obj, server)
-        # The operator deals a class's pods out to its zones, whether or not they have nodes.
+        # The operator spreads a server class over all its zones, even those that have no nodes.
         if zones := server.get("serverGroups") or spec.get("serverGroups"):
             placement = on_nodes_with(placement, ZONE, zones)
             placement = spread(placement, {**term(own, ZONE), "minDomains": len(set(zones))})
-        yield Sketch(
+        yield PodShape(
             server["name"],
             count(server, "size"),
             {**section(server, "pod.metadata.labels"), "app": "couchbase", **own, **services},
@@ -92,10 +96,10 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
 
 
 def _placement(obj: Json, server: Json) -> Json:
-    """Less the zones of `serverGroups`."""
+    """The server class's scheduling rules, without the zones of `serverGroups`."""
     placement = placement_in(section(server, "pod.spec"))
     if at(obj, "spec.antiAffinity"):
-        return apart(placement, term({_CLUSTER: name_of(obj)}))
+        return with_anti_affinity(placement, term({_CLUSTER: name_of(obj)}))
     return placement
 
 
@@ -119,9 +123,10 @@ def _host_network(spec: Json) -> Json:
 
 
 def _rollout(obj: Json, server: Json) -> Rollout:
-    """A change of zones is no trigger, since it moves only as many pods as it must."""
+    """What replaces the pods. A change of zones does not count, since it moves only some pods."""
     spec = section(obj, "spec")
-    # Some pods keep the old image on purpose, or the operator's own setting names the image.
+    # Ignore the image if some pods keep the old one on purpose, or the operator's setting chooses
+    # it.
     fixed = at(spec, "upgrade.previousVersionPodCount") or spec.get("envImagePrecedence")
     image = None if fixed else server.get("image") or spec.get("image")
     claims = [] if spec.get("enableOnlineVolumeExpansion") else _claims(spec, server)
@@ -129,14 +134,15 @@ def _rollout(obj: Json, server: Json) -> Rollout:
         "image": image,
         "env": {each["name"]: each.get("value") or "" for each in sections(server, "env")},
         "placement": _placement(obj, server),
-        "sidecars": sorted(_sidecars(spec).keys() - {_METRICS.name}),  # 2.10 makes no such sidecar
+        # Operator 2.10 has no metrics sidecar.
+        "sidecars": sorted(_sidecars(spec).keys() - {_METRICS.name}),
         "claims": [int(parse_quantity(at(it, "resources.requests.storage", 0))) for it in claims],
     }
     return Rollout(triggers, _spare(spec, server), by_placement=False)
 
 
 def _spare(spec: Json, server: Json) -> int:
-    """New servers join, and the data moves to them, before the old ones leave."""
+    """How many extra servers an upgrade adds. They take over the data before the old ones leave."""
     size, settings = count(server, "size"), at(spec, "upgrade", spec)
     if settings.get("upgradeProcess") in ("InPlaceUpgrade", "DeltaRecovery") and _persists(server):
         return 0
@@ -151,7 +157,7 @@ def _spare(spec: Json, server: Json) -> int:
 
 
 def _allocated(spec: Json, server: Json) -> Json:
-    """What autoResourceAllocation gives a server that does not say otherwise."""
+    """The resources that autoResourceAllocation gives a server that sets none itself."""
     auto = section(spec, "autoResourceAllocation")
     if not auto.get("enabled"):
         return {}
@@ -200,7 +206,7 @@ def _objects(obj: Json) -> dict[str, int]:
 
 
 def _error(obj: Json) -> Reading | None:
-    """An error during an upgrade or a change of size is still a part of that update."""
+    """Check the Error condition. During an upgrade or scaling, it counts as part of that update."""
     reading = retried("Error")(obj)
     updates = (condition_in(obj, each) for each in ("Upgrading", *_SCALING))
     if reading and any(each.get("status") == "True" for each in updates):
@@ -210,22 +216,23 @@ def _error(obj: Json) -> Reading | None:
 
 _HEALTH = ready_unless(
     Stopped("it is hibernated", "spec.hibernate"),
-    Halted("it is paused", "spec.paused"),
-    Sign("Hibernating", "it has yet to wake from hibernation"),
-    Sign("Unreconcilable", "its operator refuses its spec", Health.FAILED),
-    Sign("ManualInterventionRequired", "it needs manual intervention", Health.FAILED),
+    Paused("it is paused", "spec.paused"),
+    NotReadyCondition("Hibernating", "it has yet to wake from hibernation"),
+    NotReadyCondition("Unreconcilable", "its operator refuses its spec", Health.FAILED),
+    NotReadyCondition("ManualInterventionRequired", "it needs manual intervention", Health.FAILED),
     _error,
-    Sign("Upgrading", "it is being upgraded", updating=True),
-    Needs("Available"),
-    *(Sign(each, "it is being scaled", updating=True) for each in _SCALING),
-    Needs("Balanced"),
-    Enough("members.ready", sum_of("spec.servers", "size"), "members ready"),
+    NotReadyCondition("Upgrading", "it is being upgraded", updating=True),
+    RequiredCondition("Available"),
+    *(NotReadyCondition(each, "it is being scaled", updating=True) for each in _SCALING),
+    RequiredCondition("Balanced"),
+    MinimumCount("members.ready", sum_of("spec.servers", "size"), "members ready"),
     message="it is available and balanced, and all its members are ready",
 )
 
 PROFILES = {
-    # A backup's claim has the cluster's label too, and is meant to be there beforehand.
-    ("couchbase.com", "CouchbaseCluster"): operated(
+    # Require couchbase_volume: a backup's claim has the cluster's label too, and may exist before
+    # the cluster.
+    ("couchbase.com", "CouchbaseCluster"): operator_profile(
         _HEALTH,
         _servers,
         claims_labelled(_CLUSTER, {"couchbase_volume": None}),

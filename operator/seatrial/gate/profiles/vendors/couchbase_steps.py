@@ -1,4 +1,8 @@
-"""The Couchbase operator: backups, buckets and users. Only backups and restores have a status."""
+"""The health checks for the Couchbase operator's backups, restores, buckets and users.
+
+A GatedDatabaseCluster's steps create these objects and wait until they are ready. Only backups and
+restores have a status. The others are ready once the CouchbaseCluster's status lists them.
+"""
 
 from collections.abc import Callable
 
@@ -13,11 +17,11 @@ _RBAC = "spec.security.rbac"
 
 
 def _job(obj: Json) -> Reading:
-    """A restore, or a backup that is made once."""
+    """The health of a restore, or of a one-off backup."""
     if at(obj, "status.running"):
         return Reading(Health.PROGRESSING, "it is running")
     if at(obj, "status.failed"):
-        # The status is that of one attempt, and does not tell whether it was the Job's last.
+        # The status describes one attempt, and does not say whether the Job will try again.
         if at(obj, "spec.backoffLimit") == 0:
             return Reading(Health.FAILED, "it has failed")
         return Reading(Health.PROGRESSING, "an attempt has failed, and its Job may try again")
@@ -29,7 +33,7 @@ def _job(obj: Json) -> Reading:
 
 
 def _is_immediate(backup: Json) -> bool:
-    """Every other strategy is a schedule."""
+    """Whether the backup runs once. Every other strategy is a schedule."""
     return str(at(backup, "spec.strategy")).startswith("immediate_")
 
 
@@ -38,12 +42,15 @@ def _backup(obj: Json) -> Reading:
 
 
 def _restore_when_gone(obj: Json) -> Reading:
-    """The operator deletes one that has succeeded, but anyone may delete one that has not."""
+    """Judge a deleted restore.
+
+    The operator deletes a successful one, but so may a user any other.
+    """
     if at(obj, "status.failed") and not at(obj, "status.running"):
         return Reading(Health.FAILED, "it had failed when it was deleted")
     if (reading := _job(obj)).health is Health.READY:
         return reading
-    return Reading(Health.PROGRESSING, "it was deleted before it told of a success")
+    return Reading(Health.PROGRESSING, "it was deleted before it reported success")
 
 
 def _listing(what: str, name: object, names: list[object]) -> Reading:
@@ -62,7 +69,7 @@ def _group(obj: Json, cluster: Json) -> Reading:
 
 
 def _user(_: Json, __: Json) -> Reading:
-    """It is made only once it is bound, so the binding's step is the one that waits for it."""
+    """A user is always ready: Couchbase creates it only once it is bound, so the binding waits."""
     return Reading(Health.READY, "the cluster will make the user once it is bound to a group")
 
 
@@ -79,16 +86,18 @@ def _binding(obj: Json, cluster: Json) -> Reading:
 def _managed(
     settings: str, confirm: Callable[[Json, Json], Reading], *, selected: bool = True
 ) -> Profile:
-    """A cluster passes over what the part `settings` of its spec does not tell it to manage."""
+    """The profile of a kind that the cluster ignores unless its spec, at `settings`, manages it."""
 
     def confirmed_by(obj: Json, cluster: Json) -> Reading:
         if cluster.get("kind") != "CouchbaseCluster":
             return exists(obj)
         if not at(cluster, f"{settings}.managed"):
-            return Reading(Health.PROGRESSING, f"the cluster needs {settings}.managed to take it")
+            return Reading(Health.PROGRESSING, f"the cluster needs {settings}.managed to be true")
         selector = at(cluster, f"{settings}.selector", {}) if selected else {}
         if not matches(selector, at(obj, "metadata.labels", {})):
-            return Reading(Health.PROGRESSING, f"the cluster's {settings}.selector leaves it out")
+            return Reading(
+                Health.PROGRESSING, f"the cluster's {settings}.selector does not match it"
+            )
         return confirm(obj, cluster)
 
     return Profile(exists, confirmed_by=confirmed_by)
@@ -98,7 +107,7 @@ PROFILES = {
     ("couchbase.com", kind): profile
     for kind, profile in {
         "CouchbaseBackupRestore": Profile(
-            _job, may_go=lambda _: True, health_when_gone=_restore_when_gone
+            _job, may_delete_itself=lambda _: True, health_when_gone=_restore_when_gone
         ),
         "CouchbaseBackup": Profile(_backup, runs_once=_is_immediate),
         "CouchbaseBucket": _managed("spec.buckets", _bucket),

@@ -1,8 +1,19 @@
-"""Elastic Cloud on Kubernetes."""
+"""The profile for Elasticsearch under Elastic Cloud on Kubernetes (ECK).
+
+It predicts the cluster's pods and claims, so that capacity can be reserved for them, and judges the
+cluster's health.
+"""
 
 from collections.abc import Iterator, Sequence
 
-from seatrial.gate.profiles.checks import Enough, Halted, Word, ready_unless, stopped, sum_of
+from seatrial.gate.profiles.checks import (
+    MinimumCount,
+    Paused,
+    StatusField,
+    ready_unless,
+    stopped,
+    sum_of,
+)
 from seatrial.gate.profiles.fields import (
     annotation,
     at,
@@ -15,26 +26,26 @@ from seatrial.gate.profiles.fields import (
 )
 from seatrial.gate.profiles.placement import (
     ZONE,
-    apart,
     omitted_in,
     on_nodes_with,
     ordinal_labels,
     placement_in,
     spread,
     term,
+    with_anti_affinity,
 )
-from seatrial.gate.profiles.profile import Reading, Rollout
-from seatrial.gate.profiles.sketch import (
-    Sketch,
+from seatrial.gate.profiles.pod_shapes import (
+    PodShape,
     claim,
     claims_in,
     claims_labelled,
     containers_in,
     fixed,
-    operated,
+    operator_profile,
     services_of,
     sized,
 )
+from seatrial.gate.profiles.profile import Reading, Rollout
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -58,7 +69,7 @@ _KEYSTORE = {"elastic-internal-init-keystore": fixed(cpu="500m", memory="196Mi")
 _PREPARE = {"elastic-internal-init-filesystem": fixed(cpu="100m", memory="50Mi")}
 
 
-def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     node_sets = sections(section(obj, "spec"), "nodeSets")
     aware = [each for each in node_sets if each.get("zoneAwareness") is not None]
     own_init = _PREPARE | (_KEYSTORE if at(obj, "spec.secureSettings") else {})
@@ -79,13 +90,15 @@ def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         }
         placement = placement_in(pod)
         if pod.get("affinity") is None:
-            placement = apart(placement, term({_CLUSTER: name_of(obj)}), required=False)
-        if aware:  # then every node set needs the label
+            placement = with_anti_affinity(
+                placement, term({_CLUSTER: name_of(obj)}), required=False
+            )
+        if aware:  # If any node set is zone-aware, all of them need nodes with the zone label.
             zone = at(each if each in aware else aware[0], "zoneAwareness.topologyKey") or ZONE
             placement = on_nodes_with(placement, zone, at(each, "zoneAwareness.zones", []))
             placement = spread(placement, term(own, zone)) if each in aware else placement
         has_volume = "elasticsearch-data" in (one.get("name") for one in sections(pod, "volumes"))
-        yield Sketch(
+        yield PodShape(
             each["name"],
             count(each, "count"),
             {**section(each, "podTemplate.metadata.labels"), **own},
@@ -111,7 +124,7 @@ def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
 
 
 def _role_labels(config: Json) -> Json:
-    """They stay unknown under the switches of Elasticsearch 7, such as `node.master`."""
+    """The pods' role labels, or {} if the config uses the old settings such as `node.master`."""
     settings = {f"node.{key}": value for key, value in section(config, "node").items()} | config
     roles = settings.get("node.roles")
     if roles is None and not any(f"node.{each}" in settings for each in _ROLES):
@@ -139,7 +152,7 @@ def _objects(obj: Json) -> dict[str, int]:
 
 
 def _suspended(obj: Json) -> Reading | None:
-    """The pods that the annotation names wait in an init container."""
+    """Check the annotation that suspends pods, which then wait in an init container."""
     names = {each.strip() for each in str(at(obj, annotation(_SUSPEND), "")).split(",")}
     pods = (
         f"{name_of(obj)}-es-{at(each, 'name')}-{index}"
@@ -155,24 +168,25 @@ def _suspended(obj: Json) -> Reading | None:
 
 
 _HEALTH = ready_unless(
-    Halted("it is not being managed", annotation("eck.k8s.elastic.co/managed"), ["false"]),
-    Halted("it is not being managed", annotation("common.k8s.elastic.co/pause")),
-    Halted("it is paused", annotation("eck.k8s.elastic.co/pause-orchestration")),
+    Paused("it is not being managed", annotation("eck.k8s.elastic.co/managed"), ["false"]),
+    Paused("it is not being managed", annotation("common.k8s.elastic.co/pause")),
+    Paused("it is paused", annotation("eck.k8s.elastic.co/pause-orchestration")),
     _suspended,
-    Word(
+    StatusField(
         "phase",
         ["Ready"],
         failed=["Invalid"],
         retried=["Stalled"],
         updating=["ApplyingChanges", "MigratingData"],
     ),
-    Word("health", ready=["green", "yellow"]),  # one node with replicated indices stays yellow
-    Enough("availableNodes", sum_of("spec.nodeSets", "count"), "nodes available"),
+    # Yellow counts, since a single node with replicated indices never turns green.
+    StatusField("health", ready=["green", "yellow"]),
+    MinimumCount("availableNodes", sum_of("spec.nodeSets", "count"), "nodes available"),
     message="all its nodes and primary shards are available",
 )
 
 PROFILES = {
-    (_GROUP, "Elasticsearch"): operated(
+    (_GROUP, "Elasticsearch"): operator_profile(
         _HEALTH, _node_sets, claims_labelled(_CLUSTER), _deletes_claims, objects=_objects
     ),
 }

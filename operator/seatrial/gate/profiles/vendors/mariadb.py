@@ -1,33 +1,42 @@
-"""mariadb-operator."""
+"""The profiles for mariadb-operator.
+
+They predict the pods and claims of a MariaDB or a MaxScale, so that capacity can be reserved for
+them, and judge the health of those and of the operator's other kinds.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from seatrial.gate.profiles.checks import (
-    Halted,
-    Needs,
-    Sign,
+    NotReadyCondition,
+    Paused,
+    RequiredCondition,
     Stopped,
     condition_in,
+    condition_message,
     ready_unless,
     retried,
     stopped,
-    words_of,
 )
 from seatrial.gate.profiles.fields import at, count, section, sections
-from seatrial.gate.profiles.placement import HOSTNAME, apart, ordinal_labels, placement_in
-from seatrial.gate.profiles.profile import Marks, Profile, Reading, Rollout
-from seatrial.gate.profiles.sketch import (
+from seatrial.gate.profiles.placement import (
+    HOSTNAME,
+    ordinal_labels,
+    placement_in,
+    with_anti_affinity,
+)
+from seatrial.gate.profiles.pod_shapes import (
+    PodShape,
     Sidecar,
-    Sketch,
     claim,
     claims_named,
     containers_in,
     deleted_by_policy,
     enabled,
-    operated,
+    operator_profile,
     services_of,
     sized,
 )
+from seatrial.gate.profiles.profile import MatchLabels, Profile, Reading, Rollout
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -47,9 +56,9 @@ _ERRORS = (
 )
 
 
-def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _servers(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     spec = section(obj, "spec")
-    yield Sketch(
+    yield PodShape(
         "servers",
         count(spec, "replicas", 1),
         _labels(obj, "mariadb"),
@@ -64,10 +73,10 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     )
 
 
-def _proxies(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _proxies(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     spec = section(obj, "spec")
     config = section(spec, "config.volumeClaimTemplate")
-    yield Sketch(
+    yield PodShape(
         "proxies",
         count(spec, "replicas", 1),
         _labels(obj, "maxscale"),
@@ -87,12 +96,15 @@ def _placement(spec: Json, avoided: list[str]) -> Json:
     placement = placement_in(spec)
     if at(spec, "affinity.antiAffinityEnabled") and at(spec, "affinity.podAntiAffinity") is None:
         selector = {"matchExpressions": [{"key": _INSTANCE, "operator": "In", "values": avoided}]}
-        return apart(placement, {"labelSelector": selector, "topologyKey": HOSTNAME})
+        return with_anti_affinity(placement, {"labelSelector": selector, "topologyKey": HOSTNAME})
     return placement
 
 
-def _first_job(obj: Json) -> Marks:
-    """The pods of the operator's Jobs have no label of the database, but the Jobs' names tell."""
+def _first_job(obj: Json) -> MatchLabels:
+    """The labels of the first Job's pods.
+
+    They have no label of the database, only the Job's name.
+    """
     if _content(obj) == "Physical":
         return {"job-name": f"{name_of(obj)}-0-pb-init"}
     if at(obj, "spec.galera.enabled"):
@@ -122,14 +134,14 @@ def _objects(obj: Json) -> dict[str, int]:
         services += ["primaryService", "secondaryService"]
     types = [at(spec, f"{each}.type") for each in services]
     return {
-        **services_of([*types, None]),  # and a headless one
+        **services_of([*types, None]),  # The last one is the headless Service.
         "configmaps": 2 if spec.get("myCnf") and not spec.get("myCnfConfigMapKeyRef") else 1,
         "statefulsets.apps": 1,
     }
 
 
 def _children(obj: Json) -> list[Json]:
-    """The operator makes these only after it has called the server ready."""
+    """The objects that the operator creates only after it has reported the server as ready."""
     if not at(obj, "spec.database"):
         return []
     suffixes = {"Database": "database"}
@@ -154,19 +166,22 @@ def _claims(spec: Json) -> Iterator[Json]:
 
 
 def _unrestored(obj: Json) -> Reading | None:
-    """The operator calls the empty server ready just before it begins to restore into it."""
+    """Wait for `bootstrapFrom`.
+
+    The operator reports the empty server as ready before it restores.
+    """
     awaited = _end_of_restore(obj)
     if awaited is None or (found := condition_in(obj, awaited)).get("status") == "True":
         return None
     message = f"its bootstrapFrom restore has not ended, as {awaited} is not true"
-    return Reading(Health.PROGRESSING, message, updating=False, quote=words_of(found))
+    return Reading(Health.PROGRESSING, message, updating=False, quote=condition_message(found))
 
 
 def _end_of_restore(obj: Json) -> str | None:
     """The condition that becomes true, and stays so, once `bootstrapFrom` has been restored."""
     if at(obj, "spec.bootstrapFrom.pointInTimeRecoveryRef"):
         return "BinlogsReplayed"  # It is also true if there were none to replay.
-    # Files are restored before the server starts, so Ready cannot come too soon for those.
+    # A physical backup is restored before the server starts, so Ready is never early for one.
     return "BackupRestored" if _content(obj) == "Logical" else None
 
 
@@ -180,7 +195,7 @@ def _content(obj: Json) -> str | None:
 
 
 def _in_maintenance(obj: Json) -> Reading | None:
-    """By itself the mode keeps no client out."""
+    """Maintenance mode counts as stopped only if the server is also cordoned or read-only."""
     effects = {"cordon": "is cordoned", "readOnly": "is read-only"}
     found = [words for key, words in effects.items() if at(obj, f"spec.maintenance.{key}")]
     if found and at(obj, "spec.maintenance.enabled"):
@@ -189,50 +204,59 @@ def _in_maintenance(obj: Json) -> Reading | None:
 
 
 def _unreplaced(obj: Json) -> Reading | None:
-    """Ready stays true until the first pod has been replaced, which may be left to a person."""
+    """Check the Updated condition, since Ready stays true until the first pod is replaced.
+
+    An update strategy that leaves the replacement to a person is not waited for.
+    """
     found = condition_in(obj, "Updated")
     if found.get("status") == "False" and _rolls(at(obj, "spec", {})):
-        return Reading(Health.PROGRESSING, "not all its pods are up to date", True, words_of(found))
+        return Reading(
+            Health.PROGRESSING, "not all its pods are up to date", True, condition_message(found)
+        )
     return None
 
 
 def _job(obj: Json) -> Reading:
-    """A schedule is done once its operator has taken it, whenever its first run may be."""
+    """The health of a task. One with a schedule is ready once the operator has accepted it."""
     found = condition_in(obj, "Complete")
     if at(obj, "spec.schedule") and found and found.get("reason") != "Failed":
         return Reading(Health.READY, "it is scheduled")
     return _COMPLETE(obj)
 
 
-_SUSPENDED = Halted("it is suspended", "spec.suspend")
+_SUSPENDED = Paused("it is suspended", "spec.suspend")
 _NO_REPLICAS = Stopped("it is scaled to zero", "spec.replicas", ["0"])
 _HEALTH = ready_unless(
     _NO_REPLICAS,
     _SUSPENDED,
     _in_maintenance,
     retried("Ready", "False", _ERRORS),
-    Needs("Ready", updating=["Updating", "ScalingOut", "ResizingStorage", "WaitStorageResize"]),
+    RequiredCondition(
+        "Ready", updating=["Updating", "ScalingOut", "ResizingStorage", "WaitStorageResize"]
+    ),
     _unrestored,
     _unreplaced,
     message="its Ready condition is true",
 )
-_READY = (retried("Ready", "False", ["Failed"]), Needs("Ready"))
+_READY = (retried("Ready", "False", ["Failed"]), RequiredCondition("Ready"))
 _SQL = ready_unless(*_READY, message="its Ready condition is true")
 _MAXSCALE = ready_unless(
     _NO_REPLICAS, _SUSPENDED, _in_maintenance, *_READY, message="its Ready condition is true"
 )
 _COMPLETE = ready_unless(
     # Complete is true for a Job that has failed, too.
-    Sign("Complete", "it has failed", Health.FAILED, reasons=["JobFailed", "SnapshotFailed"]),
+    NotReadyCondition(
+        "Complete", "it has failed", Health.FAILED, reasons=["JobFailed", "SnapshotFailed"]
+    ),
     retried("Complete", "False", ["Failed"]),
-    Needs("Complete"),
+    RequiredCondition("Complete"),
     message="it is complete",
 )
 
 PROFILES = {
     (_GROUP, kind): profile
     for kind, profile in {
-        "MariaDB": operated(
+        "MariaDB": operator_profile(
             _HEALTH,
             _servers,
             claims_named("storage-{}", "galera-{}"),
@@ -241,7 +265,7 @@ PROFILES = {
             children=_children,
             restore_job=_restore_job,
         ),
-        "MaxScale": operated(_MAXSCALE, _proxies),
+        "MaxScale": operator_profile(_MAXSCALE, _proxies),
         **dict.fromkeys(("User", "Grant", "Database"), Profile(_SQL)),
         **dict.fromkeys(("Restore", "SqlJob", "Backup", "PhysicalBackup"), Profile(_job)),
     }.items()

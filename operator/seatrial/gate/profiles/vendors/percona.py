@@ -1,32 +1,43 @@
-"""Percona's operators for XtraDB Cluster and for MongoDB, which describe their pods alike."""
+"""The profiles for Percona's operators for XtraDB Cluster and for MongoDB.
+
+They predict a cluster's pods and claims, so that capacity can be reserved for them, and judge its
+health. Both operators describe their pods in the same way.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from seatrial.gate.profiles.checks import Enough, Stopped, Word, ready_unless, stopped
+from seatrial.gate.profiles.checks import MinimumCount, StatusField, Stopped, ready_unless, stopped
 from seatrial.gate.profiles.fields import at, count, listed, number, section, sections
 from seatrial.gate.profiles.placement import (
     HOSTNAME,
     SPREAD,
     ZONE,
-    apart,
     omitted_in,
     ordinal_labels,
     placement_in,
     term,
+    with_anti_affinity,
 )
-from seatrial.gate.profiles.profile import STEM, DeletesClaims, Marks, Profile, Reading, Rollout
-from seatrial.gate.profiles.sketch import (
+from seatrial.gate.profiles.pod_shapes import (
     Containers,
+    PodShape,
     Sidecar,
-    Sketch,
     claims_in,
     claims_labelled,
     containers_in,
     enabled,
-    operated,
+    operator_profile,
     services_of,
     sized,
+)
+from seatrial.gate.profiles.profile import (
+    NAME_PREFIX,
+    DeletesClaims,
+    MatchLabels,
+    Profile,
+    Reading,
+    Rollout,
 )
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
@@ -38,13 +49,14 @@ _LOGS = (Sidecar("logs", "logcollector"), Sidecar("logrotate", "logcollector"))
 _BACKUP = Sidecar("backup-agent", "backup")
 _XTRADB_INIT = {"resources": {"limits": {"cpu": "50m", "memory": "50M"}}}
 _TOPOLOGIES = ["none", ZONE, "topology.kubernetes.io/region"]
-"""The values of antiAffinityTopologyKey that are heeded. Any other stands for the host's name."""
+"""The values of antiAffinityTopologyKey that the operator accepts. Others mean the hostname."""
 _XTRADB_TOPOLOGIES = [
     *_TOPOLOGIES,
     *(f"failure-domain.beta.kubernetes.io/{level}" for level in ("zone", "region")),
 ]
 _MEMBERS = {"arbiter": "arbiter", "nonvoting": "nonVoting", "hidden": "hidden"}
-"""A replica set's further members: their field, and their component label."""
+"""The other member types of a replica set: each one's field in the spec, and its component label.
+"""
 
 
 def _labels(obj: Json, product: str, **more: str) -> Json:
@@ -53,7 +65,7 @@ def _labels(obj: Json, product: str, **more: str) -> Json:
 
 
 def _spread(part: Json, peers: Json) -> list[Json]:
-    """A constraint that selects no pods is given a selector."""
+    """The spread constraints. The operator adds a selector to any that has none."""
     return [
         each if "matchLabelKeys" in each else term(peers) | each for each in sections(part, SPREAD)
     ]
@@ -64,12 +76,12 @@ def _placement(part: Json, peers: Json, topologies: Sequence[str]) -> Json:
     placement = placement_in(part, affinity=advanced, **{SPREAD: _spread(part, peers)})
     if advanced is not None or key == "none":
         return placement
-    return apart(placement, term(peers, key if key in topologies else HOSTNAME))
+    return with_anti_affinity(placement, term(peers, key if key in topologies else HOSTNAME))
 
 
-def _component(name: str, part: Json, own: Json, added: Containers, placement: Json) -> Sketch:
+def _component(name: str, part: Json, own: Json, added: Containers, placement: Json) -> PodShape:
     data = section(part, "volumeSpec.persistentVolumeClaim")
-    return Sketch(
+    return PodShape(
         name,
         count(part, "size"),
         {**section(part, "labels"), **own},
@@ -88,11 +100,11 @@ def _rollout(obj: Json, part: Json, *triggers: object) -> Rollout | None:
 
 
 def _objects(stateful_sets: int, services: Sequence[object]) -> dict[str, int]:
-    """`services` has the type of each. The Secrets are left out, since they outlive a cluster."""
+    """`services` has each Service's type. Secrets are not counted, since they outlive a cluster."""
     return {"statefulsets.apps": stateful_sets, **services_of(services)}
 
 
-def _xtradb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _xtradb(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     spec = section(obj, "spec")
     stated = at(spec, "initContainer.resources") is not None
     init = {"pxc-init": sized(spec, "initContainer.resources") if stated else _XTRADB_INIT}
@@ -108,19 +120,19 @@ def _xtradb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
         own, part = _labels(obj, _XTRADB, component=name), section(spec, name)
         part = part | {"volumeSpec": None} if name == "haproxy" else part
         placement = _placement(part, own, _XTRADB_TOPOLOGIES)
-        sketch = _component(name, part, own, containers | enabled(spec, _PMM), placement)
+        shape = _component(name, part, own, containers | enabled(spec, _PMM), placement)
         rollout = _rollout(obj, part, part.get("image"), part.get("configuration") or "")
-        yield replace(sketch, init=init, rollout=rollout)
+        yield replace(shape, init=init, rollout=rollout)
     if at(spec, "backup.pitr.enabled"):
         yield replace(_binlog_collector(obj), init=init)
 
 
-def _binlog_collector(obj: Json) -> Sketch:
-    """A Deployment, whose labels and placement are those of the backup storage that it fills."""
+def _binlog_collector(obj: Json) -> PodShape:
+    """The point-in-time recovery pod. Its labels and placement come from the backup storage."""
     backup = section(obj, "spec.backup")
     storage = at(backup, ("storages", at(backup, "pitr.storageName", "")), {})
     labels = _labels(obj, _XTRADB, component="pitr") | section(storage, "labels")
-    return Sketch(
+    return PodShape(
         "pitr",
         1,
         labels,
@@ -130,14 +142,14 @@ def _binlog_collector(obj: Json) -> Sketch:
     )
 
 
-def _xtradb_claims(obj: Json) -> list[Marks]:
+def _xtradb_claims(obj: Json) -> list[MatchLabels]:
     templates = [("datadir", "pxc"), ("proxydata", "proxysql")]
     templates += [
         (at(each, "metadata.name"), part)
         for part in ("pxc", "haproxy", "proxysql")
         for each in listed(obj, f"spec.{part}.sidecarPVCs")
     ]
-    return [{STEM: f"{template}-{name_of(obj)}-{part}"} for template, part in templates]
+    return [{NAME_PREFIX: f"{template}-{name_of(obj)}-{part}"} for template, part in templates]
 
 
 def _xtradb_objects(obj: Json) -> dict[str, int]:
@@ -154,15 +166,15 @@ def _xtradb_objects(obj: Json) -> dict[str, int]:
     return _objects(1 + has_haproxy + has_proxysql, services)
 
 
-def _mongodb_component(obj: Json, name: str, part: Json, own: Json, added: Containers) -> Sketch:
-    """Unlike XtraDB's, its placement rules select the pods by the user's labels too."""
+def _mongodb_component(obj: Json, name: str, part: Json, own: Json, added: Containers) -> PodShape:
+    """One group of MongoDB pods. Unlike XtraDB's, its rules also select by the user's labels."""
     part = part | {"schedulerName": at(obj, "spec.schedulerName")}
     placement = _placement(part, section(part, "labels") | own, _TOPOLOGIES)
-    sketch = _component(name, part, own, added, placement)
-    return replace(sketch, rollout=_rollout(obj, part, at(obj, "spec.image")))
+    shape = _component(name, part, own, added, placement)
+    return replace(shape, rollout=_rollout(obj, part, at(obj, "spec.image")))
 
 
-def _mongodb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _mongodb(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     spec = section(obj, "spec")
     agents = enabled(spec, _BACKUP, _PMM, *_LOGS)
     for index, part in enumerate(sections(spec, "replsets")):
@@ -183,20 +195,21 @@ def _mongodb(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
             obj, "cfg", section(spec, "sharding.configsvrReplSet"), own, agents
         )
         own = _labels(obj, _MONGODB, component="mongos")
-        routers = section(spec, "sharding.mongos") | {"sidecarPVCs": None}  # they share those
+        # The routers share these claims, so none is made per pod.
+        routers = section(spec, "sharding.mongos") | {"sidecarPVCs": None}
         yield _mongodb_component(obj, "mongos", routers, own, enabled(spec, _PMM))
 
 
-def _search(obj: Json, replica_set: str, part: Json) -> Sketch:
-    """Its pods are kept apart only if it says so, and are replaced under any update strategy."""
+def _search(obj: Json, replica_set: str, part: Json) -> PodShape:
+    """The search pods. They have no default anti-affinity, and roll under any update strategy."""
     own = _labels(obj, _MONGODB, replset=replica_set, component="search")
     affinity = {"antiAffinityTopologyKey": "none", **section(part, "affinity")}
     part = {"size": 1, **part, "affinity": affinity, "volumeSpec": part.get("storage")}
     part |= {"schedulerName": at(obj, "spec.schedulerName")}
     peers = section(part, "labels") | own
     placement = _placement(part, peers, [affinity["antiAffinityTopologyKey"]])
-    sketch = _component(f"{replica_set}-search", part, own, {}, placement)
-    return replace(sketch, rollout=Rollout(part.get("image")))
+    shape = _component(f"{replica_set}-search", part, own, {}, placement)
+    return replace(shape, rollout=Rollout(part.get("image")))
 
 
 def _mongodb_objects(obj: Json) -> dict[str, int]:
@@ -218,11 +231,11 @@ def _service_type(part: Json) -> object:
     return at(part, "expose.exposeType") or at(part, "expose.type")
 
 
-_STATE = Word("state", ready=["ready"], retried=["error"], detail="message")
+_STATE = StatusField("state", ready=["ready"], retried=["error"], detail="message")
 _PAUSED = Stopped("its spec.pause is true", "spec.pause")
 _REPORTED = ready_unless(
     _STATE,
-    Enough("ready", lambda obj: number(obj, "status.size"), "pods ready"),
+    MinimumCount("ready", lambda obj: number(obj, "status.size"), "pods ready"),
     message="its operator says that it is ready",
 )
 
@@ -233,13 +246,16 @@ def _health(obj: Json) -> Reading:
     servers = [at(obj, "spec.pxc")] if at(obj, "spec.pxc") else listed(obj, "spec.replsets")
     if servers and all(at(each, "size") == 0 for each in servers):
         return stopped("it is scaled to zero")
-    # A pass that fails leaves observedGeneration as it was, which must not hide the error.
+    # A failed reconcile does not update observedGeneration, so check for an error before staleness.
     state = _STATE(obj)
     return state if state and state.retried else _REPORTED(obj)
 
 
 def _deleted_by(*finalizers: str) -> DeletesClaims:
-    """Older releases spell the finalizers without Percona's domain."""
+    """Check for finalizers that delete the claims.
+
+    Older releases omit the `percona.com/` prefix.
+    """
 
     def why(obj: Json, _: Sequence[Json]) -> str | None:
         stated = [
@@ -252,11 +268,13 @@ def _deleted_by(*finalizers: str) -> DeletesClaims:
 
 
 def _task(done: str, failed: list[str], detail: str) -> Profile:
-    return Profile(ready_unless(Word("state", [done], failed, detail=detail), message="it is done"))
+    return Profile(
+        ready_unless(StatusField("state", [done], failed, detail=detail), message="it is done")
+    )
 
 
 PROFILES = {
-    ("pxc.percona.com", "PerconaXtraDBCluster"): operated(
+    ("pxc.percona.com", "PerconaXtraDBCluster"): operator_profile(
         _health,
         _xtradb,
         _xtradb_claims,
@@ -265,7 +283,7 @@ PROFILES = {
     ),
     ("pxc.percona.com", "PerconaXtraDBClusterBackup"): _task("Succeeded", ["Failed"], "error"),
     ("pxc.percona.com", "PerconaXtraDBClusterRestore"): _task("Succeeded", ["Failed"], "comments"),
-    ("psmdb.percona.com", "PerconaServerMongoDB"): operated(
+    ("psmdb.percona.com", "PerconaServerMongoDB"): operator_profile(
         _health,
         _mongodb,
         claims_labelled(f"{_APP}/instance", {f"{_APP}/name": _MONGODB}),

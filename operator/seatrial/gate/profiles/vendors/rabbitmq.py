@@ -1,18 +1,22 @@
-"""RabbitMQ's cluster operator."""
+"""The profile for RabbitMQ's cluster operator.
+
+It predicts a RabbitmqCluster's pods and claims, so that capacity can be reserved for them, and
+judges the cluster's health.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from seatrial.gate.profiles.checks import (
-    Halted,
-    Needs,
-    Sign,
+    NotReadyCondition,
+    Paused,
+    RequiredCondition,
     Stopped,
     condition_in,
+    condition_message,
     ready_unless,
     retried,
     stale,
-    words_of,
 )
 from seatrial.gate.profiles.fields import annotation, at, count, listed, merged, section, sections
 from seatrial.gate.profiles.placement import (
@@ -24,17 +28,17 @@ from seatrial.gate.profiles.placement import (
     spread,
     term,
 )
-from seatrial.gate.profiles.profile import STEM, Marks, Reading
-from seatrial.gate.profiles.sketch import (
-    Sketch,
+from seatrial.gate.profiles.pod_shapes import (
+    PodShape,
     claim,
     claims_in,
     containers_in,
     fixed,
-    operated,
+    operator_profile,
     services_of,
     sized,
 )
+from seatrial.gate.profiles.profile import NAME_PREFIX, MatchLabels, Reading
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.gate import Health
@@ -61,7 +65,7 @@ _REFUSALS = ("InvalidConfiguration", "UnsupportedOperation")
 _NO_SPREAD = annotation("rabbitmq.com/disable-default-topology-spread-constraints")
 
 
-def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _servers(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     spec, override = section(obj, "spec"), section(obj, "spec.override.statefulSet.spec")
     pod = section(override, "template.spec")
     own = {_NAME: name_of(obj), _COMPONENT: "rabbitmq", "app.kubernetes.io/part-of": "rabbitmq"}
@@ -74,7 +78,7 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     size = at(spec, "persistence.storage", "10Gi")
     claims = claims_in(override, "volumeClaimTemplates")
     claims = claims or [claim(size, at(spec, "persistence.storageClassName"))]
-    yield Sketch(
+    yield PodShape(
         "servers",
         count(override, "replicas", count(spec, "replicas", 1)),
         own | section(override, "template.metadata.labels"),
@@ -91,27 +95,27 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
 
 
 def _over_zones(placement: Json, rule: Json) -> Json:
-    """A stated spread over zones is merged into the operator's own, even within its selector."""
+    """Add the operator's zone spread. A user's is deep-merged into it, including its selector."""
     stated = sections(placement, SPREAD)
     rules = [merged(rule, each) if each.get("topologyKey") == ZONE else each for each in stated]
     return spread({**placement, SPREAD: rules}, rule, required=False)
 
 
-def _claims(obj: Json) -> list[Marks]:
-    """Those of overriding templates lack the component's label, so their names tell them."""
+def _claims(obj: Json) -> list[MatchLabels]:
+    """Claims from an override's templates lack the component label, so they are matched by name."""
     templates = listed(obj, "spec.override.statefulSet.spec.volumeClaimTemplates")
     stems = (f"{at(each, 'metadata.name')}-{name_of(obj)}-server" for each in templates)
-    return [{_NAME: name_of(obj), _COMPONENT: "rabbitmq"}, *({STEM: each} for each in stems)]
+    return [{_NAME: name_of(obj), _COMPONENT: "rabbitmq"}, *({NAME_PREFIX: each} for each in stems)]
 
 
 def _objects(obj: Json) -> dict[str, int]:
-    """Only the cookie's Secret counts, since the default user's may be there beforehand."""
+    """Only the Erlang cookie's Secret counts, since the default user's may already exist."""
     service = at(obj, "spec.override.service.spec.type") or at(obj, "spec.service.type")
     return {**services_of([service, None]), "secrets": 1, "configmaps": 2, "statefulsets.apps": 1}
 
 
 def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
-    """The cluster itself owns the claims of overriding templates, whatever the policy says."""
+    """The cluster owns the claims from an override's templates, whatever the retention policy."""
     override = section(obj, "spec.override.statefulSet.spec")
     policy = override.get("persistentVolumeClaimRetentionPolicy")
     retained = policy is not None and at(policy, "whenDeleted") != "Delete"
@@ -121,30 +125,33 @@ def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
 
 
 _STATUS = ready_unless(
-    Halted("it is paused", ("metadata", "labels", "rabbitmq.com/pauseReconciliation")),
+    Paused("it is paused", ("metadata", "labels", "rabbitmq.com/pauseReconciliation")),
     Stopped("it is scaled to zero", "spec.replicas", ["0"]),
     Stopped("it is scaled to zero", "spec.override.statefulSet.spec.replicas", ["0"]),
-    Sign("ReconcileSuccess", "its operator refuses its spec", Health.FAILED, "False", _REFUSALS),
+    NotReadyCondition(
+        "ReconcileSuccess", "its operator refuses its spec", Health.FAILED, "False", _REFUSALS
+    ),
     retried("ReconcileSuccess", "False"),
-    *map(Needs, ("AllReplicasReady", "ClusterAvailable", "ReconcileSuccess")),
+    *map(RequiredCondition, ("AllReplicasReady", "ClusterAvailable", "ReconcileSuccess")),
     message="it is available, and all its replicas are ready",
 )
 
 
 def _health(obj: Json) -> Reading:
-    """Only a pass that succeeds renews observedGeneration, so an edit that fails never does.
+    """Judge the cluster, whose observedGeneration is updated only by a successful reconcile.
 
-    The error may be that of an earlier edit, and so it is quoted but gives no verdict.
+    With an outdated status, the last error may be about an earlier edit. So it is quoted, but does
+    not count as a failure.
     """
     reading, last = _STATUS(obj), condition_in(obj, "ReconcileSuccess")
     if reading == stale(obj) and last.get("status") == "False":
         message = "its operator has yet to finish with the edit, and last reported an error"
-        return replace(reading, message=message, quote=words_of(last))
+        return replace(reading, message=message, quote=condition_message(last))
     return reading
 
 
 PROFILES = {
-    ("rabbitmq.com", "RabbitmqCluster"): operated(
+    ("rabbitmq.com", "RabbitmqCluster"): operator_profile(
         _health,
         _servers,
         _claims,

@@ -1,13 +1,29 @@
-"""Strimzi. A Kafka's brokers and controllers are in its KafkaNodePools, which are companions."""
+"""The profiles for Strimzi.
+
+They predict a Kafka's pods and claims, so that capacity can be reserved for them, and judge its
+health. Brokers and controllers are defined in KafkaNodePools, which are passed in as `companions`.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from seatrial.gate.profiles.checks import Halted, Needs, Sign, ready_unless, retried
+from seatrial.gate.profiles.checks import (
+    NotReadyCondition,
+    Paused,
+    RequiredCondition,
+    ready_unless,
+    retried,
+)
 from seatrial.gate.profiles.fields import annotation, at, count, section, sections
 from seatrial.gate.profiles.placement import names_from, omitted_in, on_nodes_with, placement_in
+from seatrial.gate.profiles.pod_shapes import (
+    PodShape,
+    claim,
+    claims_labelled,
+    operator_profile,
+    sized,
+)
 from seatrial.gate.profiles.profile import ANY, Profile, Reading, Rollout, exists
-from seatrial.gate.profiles.sketch import Sketch, claim, claims_labelled, operated, sized
 from seatrial.kube.objects import label_of, name_of
 from seatrial.model.base import OWNER_LABEL, Json
 
@@ -20,11 +36,11 @@ _HELPERS = {"cruise-control": "cruiseControl", "kafka-exporter": "kafkaExporter"
 _OPERATORS = {"topic-operator": "topicOperator", "user-operator": "userOperator"}
 
 
-def _pods(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
+def _pods(obj: Json, companions: Sequence[Json]) -> Iterator[PodShape]:
     spec = section(obj, "spec")
     brokers = list(_brokers(obj, companions))
     if not any(each.count for each in brokers):
-        return  # its helpers alone would pass for the whole database
+        return  # Without brokers, the auxiliary pods would be mistaken for the whole database.
     yield from brokers
     if at(obj, annotation("strimzi.io/kraft")) != "enabled":
         yield _component(obj, "zookeeper", section(spec, "zookeeper"))
@@ -41,27 +57,28 @@ def _pods(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
             yield replace(_component(obj, name, part), count=1, rollout=Rollout(spare=int(surges)))
 
 
-def _brokers(obj: Json, companions: Sequence[Json]) -> Iterator[Sketch]:
+def _brokers(obj: Json, companions: Sequence[Json]) -> Iterator[PodShape]:
     kafka = section(obj, "spec.kafka")
     pools = _node_pools(obj, companions)
-    if not pools:  # as releases before 0.46 allow
+    if not pools:  # Strimzi before 0.46 allows a Kafka without node pools.
         yield _in_racks(_component(obj, "kafka", kafka), kafka)
     for pool in pools:
         own, roles = section(pool, "spec"), at(pool, "spec.roles", [])
         template = section(kafka, "template") | section(own, "template")
         part = {"resources": kafka.get("resources"), **own, "template": template}
-        sketch = _component(obj, "kafka", part, pool)
+        shape = _component(obj, "kafka", part, pool)
         labels = {
             "strimzi.io/pool-name": name_of(pool),
             **{f"strimzi.io/{r}-role": str(r in roles).lower() for r in ("broker", "controller")},
         }
-        # The Kafka's status tells of its own edits, but stays Ready through those of a node pool.
+        # The Kafka's status shows its own rollouts, but stays Ready while a node pool's edit rolls
+        # out.
         java = at(own, "jvmOptions", kafka.get("jvmOptions")) or {}
-        triggers = [sorted(roles), java, sketch.placement.get("priorityClassName")]
+        triggers = [sorted(roles), java, shape.placement.get("priorityClassName")]
         is_resized = str(at(obj, annotation("strimzi.io/in-place-resizing"))).lower() == "true"
         rollout = None if is_resized else Rollout(triggers)
-        sketch = replace(sketch, name=name_of(pool), labels=sketch.labels | labels, rollout=rollout)
-        yield _in_racks(sketch, kafka) if "broker" in roles else sketch
+        shape = replace(shape, name=name_of(pool), labels=shape.labels | labels, rollout=rollout)
+        yield _in_racks(shape, kafka) if "broker" in roles else shape
 
 
 def _node_pools(obj: Json, companions: Sequence[Json]) -> list[Json]:
@@ -72,10 +89,10 @@ def _node_pools(obj: Json, companions: Sequence[Json]) -> list[Json]:
     ]
 
 
-def _component(obj: Json, name: str, part: Json, pool: Json | None = None) -> Sketch:
-    """Pods inherit the labels of their node pool, or else those of the Kafka.
+def _component(obj: Json, name: str, part: Json, pool: Json | None = None) -> PodShape:
+    """The pods of one component. They inherit their node pool's labels, or else the Kafka's.
 
-    The operator drops the app.kubernetes.io labels of a pod template.
+    The operator drops any app.kubernetes.io labels from a pod template.
     """
     own = {
         _KIND: "Kafka",
@@ -92,12 +109,12 @@ def _component(obj: Json, name: str, part: Json, pool: Json | None = None) -> Sk
         f"{_APP}/part-of": f"strimzi-{name_of(obj)}",
         f"{_APP}/managed-by": "strimzi-cluster-operator",
     }
-    unknown = {OWNER_LABEL: ANY}  # They inherit the label that a gate puts on what it creates.
+    unknown = {OWNER_LABEL: ANY}  # The pods also inherit Seatrial's owner label.
     if name in ("kafka", "zookeeper"):  # The other components are Deployments.
         pod_set = f"{name_of(obj)}-{name_of(pool) if pool else name}"
         others |= {"strimzi.io/controller": "strimzipodset", "strimzi.io/controller-name": pod_set}
         unknown |= dict.fromkeys(_POD_NAMES, names_from(pod_set))
-    return Sketch(
+    return PodShape(
         name,
         count(part, "replicas"),
         {key: value for key, value in stated.items() if not key.startswith(f"{_APP}/")} | own,
@@ -122,13 +139,13 @@ def _deletes_claims(obj: Json, companions: Sequence[Json]) -> str | None:
     return "its storage has deleteClaim" if deletes else None
 
 
-def _in_racks(sketch: Sketch, kafka: Json) -> Sketch:
+def _in_racks(shape: PodShape, kafka: Json) -> PodShape:
     label = at(kafka, "rack.topologyKey")
-    return replace(sketch, placement=on_nodes_with(sketch.placement, label)) if label else sketch
+    return replace(shape, placement=on_nodes_with(shape.placement, label)) if label else shape
 
 
 def _objects(obj: Json) -> dict[str, int]:
-    """Without what each broker adds, since the node pools are other objects."""
+    """The Kafka's own objects. Those for each broker are omitted, since node pools define them."""
     spec = section(obj, "spec")
     listeners = [
         each.get("type")
@@ -151,19 +168,21 @@ def _objects(obj: Json) -> dict[str, int]:
     }
 
 
-_PAUSED = Halted("it is paused", annotation("strimzi.io/pause-reconciliation"))
-_CREATING = Sign("NotReady", "it is being created", reasons=["Creating"])
+_PAUSED = Paused("it is paused", annotation("strimzi.io/pause-reconciliation"))
+_CREATING = NotReadyCondition("NotReady", "it is being created", reasons=["Creating"])
 # Even an "invalid" Kafka may only lack its node pools, and is reconciled again on a timer.
-_REPORTED = ready_unless(retried("NotReady"), Needs("Ready"), message="its Ready condition is true")
+_REPORTED = ready_unless(
+    retried("NotReady"), RequiredCondition("Ready"), message="its Ready condition is true"
+)
 
 
 def _health(obj: Json) -> Reading:
-    """While it is being created its observedGeneration is 0, which tells of no edit."""
+    """Check for creation first: observedGeneration is 0 then, which would look like an edit."""
     return _PAUSED(obj) or _CREATING(obj) or _REPORTED(obj)
 
 
 PROFILES = {
-    ("kafka.strimzi.io", "Kafka"): operated(
+    ("kafka.strimzi.io", "Kafka"): operator_profile(
         _health,
         _pods,
         claims_labelled(_CLUSTER, {_KIND: "Kafka"}),
@@ -171,7 +190,7 @@ PROFILES = {
         objects=_objects,
     ),
     ("kafka.strimzi.io", "KafkaNodePool"): Profile(exists),
-    # These tell of an error in a NotReady condition too.
+    # These kinds also report errors in a NotReady condition.
     ("kafka.strimzi.io", "KafkaUser"): Profile(_health),
     ("kafka.strimzi.io", "KafkaRebalance"): Profile(_health, runs_once=True),
 }

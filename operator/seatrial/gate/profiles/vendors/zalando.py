@@ -3,11 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from seatrial.gate.profiles.checks import Stopped, Word, ready_unless
+from seatrial.gate.profiles.checks import StatusField, Stopped, ready_unless
 from seatrial.gate.profiles.fields import at, count, section, sections
 from seatrial.gate.profiles.placement import omitted_in, ordinal_labels, placement_in
+from seatrial.gate.profiles.pod_shapes import (
+    PodShape,
+    claim,
+    claims_named,
+    containers_in,
+    operator_profile,
+)
 from seatrial.gate.profiles.profile import Rollout
-from seatrial.gate.profiles.sketch import Sketch, claim, claims_named, containers_in, operated
 from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 from seatrial.model.quantity import parse_quantity
@@ -25,7 +31,7 @@ _BALANCERS = {
 _UNSET = ("", "0", "null", None)
 
 
-def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
+def _pods(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     spec, name = section(obj, "spec"), name_of(obj)
     nodes = placement_in(
         {"tolerations": spec.get("tolerations")},
@@ -40,7 +46,7 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     images = [each.get("image") for each in sections(spec, "sidecars")]
     placement = placement_in({**spec, **nodes}, priorityClassName=priority)
     compared = {key: value for key, value in placement.items() if key != "schedulerName"}
-    yield Sketch(
+    yield PodShape(
         "instances",
         count(spec, "numberOfInstances"),
         {"application": "spilo", "cluster-name": name},
@@ -59,7 +65,7 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[Sketch]:
     rollout = Rollout(pooler.get("dockerImage"), spare=int(poolers < 4), by_placement=False)
     for role in _poolers(spec):
         labels = {"application": "db-connection-pooler", "connection-pooler": f"{name}-{role}"}
-        yield Sketch(
+        yield PodShape(
             role,
             poolers,
             {**labels, "cluster-name": name},
@@ -115,7 +121,7 @@ def _deletes_claims(_: Json, __: Sequence[Json]) -> str:
 
 _HEALTH = ready_unless(
     Stopped("it is scaled to zero", "spec.numberOfInstances", ["0"]),
-    Word(
+    StatusField(
         "PostgresClusterStatus",
         ready=["Running"],
         failed=["Invalid"],
@@ -127,7 +133,7 @@ _HEALTH = ready_unless(
 )
 
 PROFILES = {
-    ("acid.zalan.do", "postgresql"): operated(
+    ("acid.zalan.do", "postgresql"): operator_profile(
         _HEALTH, _pods, claims_named("pgdata-{}"), _deletes_claims, objects=_objects
     )
 }

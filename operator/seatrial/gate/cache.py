@@ -1,4 +1,10 @@
-"""Filling one gate's snapshots from shared informers, the board and the API server."""
+"""The cache from which one GatedDatabaseCluster's ("gate's") reconcile reads.
+
+A reconcile does no I/O. It calls `read` with a key, which stands for objects from a shared
+informer, for other gates' entries in the capacity registry, or for a one-off lookup. On a miss
+`read` raises CacheMiss, and the controller calls `load` and reconciles again. The gate is woken
+only by changes to what its last reconcile read.
+"""
 
 import asyncio
 import math
@@ -10,13 +16,13 @@ from functools import partial
 from typing import Any
 
 from seatrial.gate.actions import Delete, Write
-from seatrial.gate.api import Api, Place
-from seatrial.gate.capacity.board import Board, Posts
+from seatrial.gate.api import Api, ObjectRef
 from seatrial.gate.capacity.nodes import has_changed
-from seatrial.gate.errors import HOLD_UPS
+from seatrial.gate.capacity.registry import CapacityRegistry, TopicKey
+from seatrial.gate.errors import BLOCKING_ERRORS
+from seatrial.gate.lookups import Evaluate, Get
 from seatrial.gate.queries import RESERVED_PODS
-from seatrial.gate.questions import Evaluate, Get
-from seatrial.gate.snapshot import CaughtUp, Question, Seen, Unanswered, Watch, by_name
+from seatrial.gate.snapshot import CacheMiss, InformersSynced, Lookup, Watch, WatchResult, by_name
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Unavailable
 from seatrial.kube.informer import Change, Informer
@@ -25,9 +31,12 @@ from seatrial.kube.resources import NODES, Resource
 from seatrial.model.base import OWNER_LABEL, Json
 from seatrial.runtime.retries import backoff
 
-_LINGER_SECONDS = 5  # Gates that start one after another would otherwise each list it anew.
+# Keep an unused informer open this long, so that the next gate need not list again.
+_LINGER_SECONDS = 5
 _CATCH_UP_SECONDS, _ASK_AGAIN_SECONDS = 3, 0.3
-_STAND_IN_SECONDS = 120  # By then even an informer whose connection went silent has caught up.
+# How long the gate's own write overrides an informer's view. By then even an informer whose
+# connection went silent has reconnected.
+_OWN_WRITE_SECONDS = 120
 
 _Source = Query | Resource
 
@@ -38,89 +47,93 @@ class _Subscription:
     gone: Json | None = None
 
 
-class Reader:
-    """It keeps open only the informers, subscriptions and answers that the last reconcile used."""
+class SnapshotCache:
+    """Keeps only the informers, subscriptions and results that the last reconcile used."""
 
-    def __init__(self, board: Board, uid: str) -> None:
+    def __init__(self, registry: CapacityRegistry, uid: str) -> None:
         self.changed = asyncio.Event()
-        """Set when something that has been read is no longer so."""
+        """Set when something that the last reconcile read has changed."""
         self.retry_at = math.inf
-        """When to `forget` the reads that have failed."""
-        self._board, self._uid = board, uid
+        """When the controller should call `invalidate`, so that failed reads are tried again."""
+        self._registry, self._uid = registry, uid
         self._informers: dict[_Source, tuple[Informer, AsyncExitStack]] = {}
-        self._subscriptions: dict[Watch | Posts, _Subscription] = {}
-        self._answers: dict[Hashable, Any] = {}
+        self._subscriptions: dict[Watch | TopicKey, _Subscription] = {}
+        self._results: dict[Hashable, Any] = {}
         self._failures = 0
         self._used: set[Hashable] = set()
-        self._seen: dict[Watch, Seen] = {}
-        self._replies: dict[Place, tuple[float, Json]] = {}
-        """Each stands in for its object until the informer has reached its version."""
+        self._seen: dict[Watch, WatchResult] = {}
+        self._replies: dict[ObjectRef, tuple[float, Json]] = {}
+        """Replies to the gate's own requests. Each is used until the informer has that version."""
         self._deleted: dict[str, float] = {}
 
     def read(self, wanted: Any) -> Any:
-        """A snapshot's `read`."""
+        """Return the cached value for a key.
+
+        Raises CacheMiss, or the error that its read raised.
+        """
         self._used.add(wanted)
         if isinstance(wanted, Watch):
             if wanted not in self._seen:
                 self._seen[wanted] = self._watch(wanted)
             return self._seen[wanted]
-        if isinstance(wanted, Posts):
+        if isinstance(wanted, TopicKey):
             if wanted not in self._subscriptions:
-                subscribed = self._board.subscribed(self._uid, wanted.topic, self.changed.set)
+                subscribed = self._registry.subscribed(self._uid, wanted.topic, self.changed.set)
                 self._subscriptions[wanted] = subscription = _Subscription()
                 subscription.stack.enter_context(subscribed)
-            return self._board.others(self._uid, wanted.topic)
-        return self._answer_to(wanted, wanted)
+            return self._registry.others(self._uid, wanted.topic)
+        return self._cached(wanted, wanted)
 
     def refresh(self) -> None:
-        """Have the next reconcile read the informers as they are then."""
+        """Make the next reconcile see the informers' current contents."""
         self._seen.clear()
         self._used.clear()
         self.changed.clear()
 
-    async def load(self, api: Api, wanted: Watch | CaughtUp | Question[Any]) -> None:
-        """Fetch what a reconcile has found missing. A refusal is an answer too."""
+    async def load(self, api: Api, wanted: Watch | InformersSynced | Lookup[Any]) -> None:
+        """Fetch what a reconcile found missing. An API error is cached like a result."""
         try:
             if isinstance(wanted, Watch):
                 await self._open(api, wanted.source)
-            elif isinstance(wanted, CaughtUp):
+            elif isinstance(wanted, InformersSynced):
                 await self._catch_up(wanted)
-                self._answers[wanted] = None
+                self._results[wanted] = None
             else:
-                answer = self._answers[wanted] = await wanted.answer(api)
+                answer = self._results[wanted] = await wanted.fetch(api)
                 if isinstance(wanted, Get) and answer:
-                    self._replies[wanted.place] = time.time(), answer
-        except HOLD_UPS as problem:
+                    self._replies[wanted.ref] = time.time(), answer
+        except BLOCKING_ERRORS as problem:
             self._fail(wanted.source if isinstance(wanted, Watch) else wanted, problem)
-        # An object that changes faster than an expression is evaluated would never be judged.
+        # After evaluating an expression, keep the same view. Otherwise an object that changes
+        # faster than the expression is evaluated would never get a result.
         if not isinstance(wanted, Evaluate):
             self.refresh()
 
-    def note(self, action: Write, outcome: Json | Exception | None) -> None:
-        """Have the next snapshot show the gate's own write."""
-        self._answers.pop(Get(action.place), None)
+    def record_write(self, action: Write, outcome: Json | Exception | None) -> None:
+        """Make the next snapshot show the gate's own write, even if the informer lags."""
+        self._results.pop(Get(action.ref), None)
         if isinstance(outcome, dict):
-            self._answers[Get(action.place)] = outcome
-            self._replies[action.place] = time.time(), outcome
+            self._results[Get(action.ref)] = outcome
+            self._replies[action.ref] = time.time(), outcome
         elif isinstance(action, Delete) and outcome is None:
             self._deleted[uid_of(action.obj)] = time.time()
 
-    def forget(self, *, everything: bool) -> None:
-        """Have the reads that failed, or all questions, asked again."""
-        failed = [key for key, answer in self._answers.items() if isinstance(answer, Exception)]
-        for key in list(self._answers) if everything else failed:
-            del self._answers[key]
+    def invalidate(self, *, everything: bool) -> None:
+        """Drop the cached errors, or every cached result, so that they are fetched again."""
+        failed = [key for key, answer in self._results.items() if isinstance(answer, Exception)]
+        for key in list(self._results) if everything else failed:
+            del self._results[key]
         self.retry_at = math.inf
 
-    async def settle(self) -> None:
-        """After a complete reconcile, let go of all that it did not read."""
-        used, recent = self._used, time.time() - _STAND_IN_SECONDS
+    async def release_unused(self) -> None:
+        """After a complete reconcile, close or drop everything that it did not read."""
+        used, recent = self._used, time.time() - _OWN_WRITE_SECONDS
         for key in self._subscriptions.keys() - used:
             self._subscriptions.pop(key).stack.close()
         sources = {each.source for each in used if isinstance(each, Watch)}
         kept = used | sources
-        self._answers = {key: answer for key, answer in self._answers.items() if key in kept}
-        if not any(isinstance(each, Exception) for each in self._answers.values()):
+        self._results = {key: answer for key, answer in self._results.items() if key in kept}
+        if not any(isinstance(each, Exception) for each in self._results.values()):
             self._failures, self.retry_at = 0, math.inf
         self._replies = {key: it for key, it in self._replies.items() if it[0] > recent}
         self._deleted = {uid: at for uid, at in self._deleted.items() if at > recent}
@@ -130,23 +143,23 @@ class Reader:
 
     async def aclose(self) -> None:
         self._used.clear()
-        await self.settle()
+        await self.release_unused()
 
-    def _answer_to(self, key: Hashable, wanted: Any) -> Any:
-        if key not in self._answers:
-            raise Unanswered(wanted)
-        if isinstance(answer := self._answers[key], Exception):
+    def _cached(self, key: Hashable, wanted: Any) -> Any:
+        if key not in self._results:
+            raise CacheMiss(wanted)
+        if isinstance(answer := self._results[key], Exception):
             raise answer.with_traceback(None)
         return answer
 
     def _fail(self, key: Hashable, problem: Exception) -> None:
-        self._answers[key] = problem
+        self._results[key] = problem
         if self.retry_at == math.inf:
             self._failures += 1
             self.retry_at = time.time() + backoff(self._failures)
 
     async def _open(self, api: Api, source: _Source) -> None:
-        if source in self._informers:  # It has failed.
+        if source in self._informers:  # The informer has failed, so replace it.
             for watch in [each for each in self._subscriptions if isinstance(each, Watch)]:
                 if watch.source == source:
                     self._subscriptions.pop(watch).stack.close()
@@ -162,52 +175,54 @@ class Reader:
         stack.callback(informer.on_failure.discard, self.changed.set)
         self._informers[source] = informer, stack
 
-    def _watch(self, watch: Watch) -> Seen:
+    def _watch(self, watch: Watch) -> WatchResult:
         informer, _ = self._informers.get(watch.source, (None, None))
         if informer is None or informer.failure:
-            self._answer_to(watch.source, watch)  # It raises.
+            self._cached(watch.source, watch)  # This raises CacheMiss or the cached error.
         assert informer is not None
         if watch not in self._subscriptions:
             subscription = self._subscriptions[watch] = _Subscription()
             bucket = (watch.index, watch.key) if watch.index else None
-            hear = partial(self._hear, watch, subscription)
+            hear = partial(self._on_change, watch, subscription)
             subscription.stack.enter_context(informer.subscribed(hear, bucket))
         objects = list(informer.index(watch.index)[watch.key] if watch.index else informer)
         if isinstance(watch.source, Query):
             objects = self._with_own_writes(watch, informer, objects)
-        if watch.index is by_name:  # The items of a list do not say what they are.
+        if watch.index is by_name:  # The items of a list response have no apiVersion or kind.
             resource = informer.query.resource
             header = {"apiVersion": resource.api_version, "kind": resource.kind}
             objects = [header | each for each in objects]
-        return Seen(objects, self._subscriptions[watch].gone)
+        return WatchResult(objects, self._subscriptions[watch].gone)
 
-    def _hear(self, watch: Watch, subscription: _Subscription, change: Change) -> None:
+    def _on_change(self, watch: Watch, subscription: _Subscription, change: Change) -> None:
         if change.type == "DELETED" and watch.index is by_name and watch.source != NODES:
             subscription.gone = change.object
         if watch.source != NODES or has_changed(change):
             self.changed.set()
 
     def _with_own_writes(self, watch: Watch, informer: Informer, objects: list[Json]) -> list[Json]:
+        """Overlay the gate's recent writes and deletions on what the informer has."""
         query, found = informer.query, {name_of(each): each for each in objects}
-        for place, (_, reply) in list(self._replies.items()):
-            if (place.resource, place.namespace) != (query.resource, query.namespace):
+        for ref, (_, reply) in list(self._replies.items()):
+            if (ref.resource, ref.namespace) != (query.resource, query.namespace):
                 continue
-            # An informer that selects by label never reports an object without the owner's.
+            # An informer with a label selector never sees an object that lacks the owner label.
             selected = not query.labels or label_of(reply, OWNER_LABEL)
             if not (selected and watch.index and watch.key in watch.index(reply)):
                 continue
             if is_later(version_of(reply), informer.version):
-                found[place.name] = query.transform({**reply, "metadata": {**reply["metadata"]}})
+                found[ref.name] = query.transform({**reply, "metadata": {**reply["metadata"]}})
             else:
-                del self._replies[place]
+                del self._replies[ref]
         return [_marked_if_in(each, self._deleted) for each in found.values()]
 
-    async def _catch_up(self, wanted: CaughtUp) -> None:
+    async def _catch_up(self, wanted: InformersSynced) -> None:
+        """Wait until the informers have seen every change up to a moment, or raise Unavailable."""
         moment = wanted.moment + time.monotonic() - time.time()
         informers = [it for key, (it, _) in self._informers.items() if wanted.only in (None, key)]
         with suppress(TimeoutError):
             async with asyncio.timeout(_CATCH_UP_SECONDS):
-                # A list, so that each informer is asked, which makes it renew its watch.
+                # Use a list so that `all` asks every informer, which makes each renew its watch.
                 while not all([each.is_current_as_of(moment) for each in informers]):  # noqa: ASYNC110, C419
                     await asyncio.sleep(_ASK_AGAIN_SECONDS)
                 return

@@ -1,10 +1,15 @@
-"""The reads that no informer gives. `dryrun` has those that try a template."""
+"""One-off reads that a GatedDatabaseCluster's ("gate's") reconcile needs, beyond its informers.
+
+The reconcile does no I/O. It requests a lookup, and the controller calls its `fetch` and caches the
+result with the lookup as the key. So changing a compared field, such as `cache_key`, causes a new
+read. The lookups that make dry runs are in `dryrun`.
+"""
 
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from seatrial.gate.api import Api, Place
+from seatrial.gate.api import Api, ObjectRef
 from seatrial.gate.judging.expressions import Answer, evaluate
 from seatrial.kube.client import Query
 from seatrial.kube.errors import (
@@ -29,7 +34,7 @@ class FindKind:
     api_version: str
     kind: str
 
-    async def answer(self, api: Api) -> Resource:
+    async def fetch(self, api: Api) -> Resource:
         return await api.operator.kinds.find(self.api_version, self.kind)
 
 
@@ -39,49 +44,49 @@ class HasStatus:
 
     resource: Resource
 
-    async def answer(self, api: Api) -> bool | None:
+    async def fetch(self, api: Api) -> bool | None:
         return await api.operator.kinds.declares_status(self.resource)
 
 
 @dataclass(frozen=True)
 class Get:
-    """Whatever has that name. The gate's own writes to it update the answer."""
+    """Gets an object by name. The gate's own writes to that object update the cached result."""
 
-    place: Place
-    epoch: Hashable = None
-    """A new value has it read again."""
+    ref: ObjectRef
+    cache_key: Hashable = None
+    """Pass a new value to read the object again."""
 
-    async def answer(self, api: Api) -> Json | None:
-        return await api.get(self.place)
+    async def fetch(self, api: Api) -> Json | None:
+        return await api.get(self.ref)
 
 
 @dataclass(frozen=True)
-class GetFact:
-    """A cluster-scoped object that only the operator may read."""
+class GetAsOperator:
+    """Gets a cluster-scoped object with the operator's own permissions."""
 
     resource: Resource
     name: str
-    epoch: Hashable = None
+    cache_key: Hashable = None
 
-    async def answer(self, api: Api) -> Json | None:
+    async def fetch(self, api: Api) -> Json | None:
         return await api.operator.get(self.resource, None, self.name)
 
 
 @dataclass(frozen=True)
 class List:
-    """The objects as they are now, and the resource version of that moment."""
+    """Lists the objects, and also returns the list's resource version."""
 
     query: Query
 
-    async def answer(self, api: Api) -> tuple[list[Json], str]:
+    async def fetch(self, api: Api) -> tuple[list[Json], str]:
         return await api.runner.list_all(self.query)
 
 
 @dataclass(frozen=True)
-class Neighbours:
-    """The gates of the namespace, less their specs."""
+class ListGates:
+    """Lists the gates in this gate's namespace, without their specs."""
 
-    async def answer(self, api: Api) -> list[Json]:
+    async def fetch(self, api: Api) -> list[Json]:
         query = Query(Resource.of(GATED_DATABASE_CLUSTER), api.gate.namespace)
         gates, _ = await api.operator.list_all(query)
         return [{key: each.get(key) for key in ("metadata", "status")} for each in gates]
@@ -89,43 +94,52 @@ class Neighbours:
 
 @dataclass(frozen=True)
 class Evaluate:
+    """Evaluates a CEL expression over an object."""
+
     expression: str
     version: Hashable
-    """Identifies the state of the object."""
+    """Identifies the object's state, so that the result is cached until the object changes."""
     obj: Json = field(compare=False)
 
-    async def answer(self, _: Api) -> Answer:
+    async def fetch(self, _: Api) -> Answer:
         return await evaluate(self.expression, self.obj)
 
 
 @dataclass(frozen=True)
 class History:
-    """The states of a step's object after a resource version. None if they are forgotten."""
+    """Replays the versions of a step's object since a resource version.
 
-    place: Place
+    The result is None if the API server no longer has that history.
+    """
+
+    ref: ObjectRef
     since: str
     record: ObjectRecord = field(compare=False)
 
-    async def answer(self, api: Api) -> list[Json] | None:
+    async def fetch(self, api: Api) -> list[Json] | None:
         def is_its_end(change: Change) -> bool:
             return change.type == "DELETED" and api.gate.owns(change.object, self.record)
 
         with suppress(Expired, UnknownKind):
-            changes = await changes_since(api.runner, of_name(self.place), self.since, is_its_end)
+            changes = await changes_since(api.runner, of_name(self.ref), self.since, is_its_end)
             return [each.object for each in changes if api.gate.owns(each.object, self.record)]
         return None
 
 
 @dataclass(frozen=True)
 class DeletionRefusal:
-    """What the API server has against the next step of an object's deletion, by a dry run."""
+    """Finds out by a dry run why an object's deletion is stuck, as when a webhook is down.
 
-    place: Place
+    It tries whatever must happen next: the delete, or the removal of finalizers. The result is the
+    API server's error, if there is one.
+    """
+
+    ref: ObjectRef
     obj: Json = field(compare=False)
-    epoch: Hashable = None
+    cache_key: Hashable = None
 
-    async def answer(self, api: Api) -> str | None:
-        resource, obj = self.place.resource, self.obj
+    async def fetch(self, api: Api) -> str | None:
+        resource, obj = self.ref.resource, self.obj
         try:
             if is_deleting(obj) and obj["metadata"].get("finalizers"):
                 await api.runner.patch(
@@ -140,5 +154,5 @@ class DeletionRefusal:
         return None
 
 
-def of_name(place: Place) -> Query:
-    return Query(place.resource, place.namespace, fields=f"metadata.name={place.name}")
+def of_name(ref: ObjectRef) -> Query:
+    return Query(ref.resource, ref.namespace, fields=f"metadata.name={ref.name}")

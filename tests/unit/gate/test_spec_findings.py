@@ -3,9 +3,9 @@ from contextlib import suppress
 import pytest
 from pydantic import ValidationError
 
-from seatrial.gate.notices import notices, secret_finding, secrets_in
 from seatrial.gate.profiles.fields import merged
 from seatrial.gate.profiles.placement import REQUIRED, SPREAD, ZONE, term
+from seatrial.gate.spec_findings import secret_finding, secrets_in, spec_findings
 from seatrial.model.gate_spec import GateSpec
 from tests.support.databases import DATABASES, NODE_POOLS, damaged, database
 from tests.support.gates import config_step, gate, manifest, one_per_node, stateful_set, with_claims
@@ -67,7 +67,7 @@ def elastic(**pod):
     ],
 )
 def test_an_ordinary_manifest_gets_no_finding(template):
-    assert notices(spec_of(template)) == []
+    assert spec_findings(spec_of(template)) == []
 
 
 @pytest.mark.parametrize(
@@ -121,15 +121,15 @@ def test_an_ordinary_manifest_gets_no_finding(template):
     ],
 )
 def test_a_rule_that_placeholders_cannot_honour_is_a_warning(template, field, pool):
-    (found,) = notices(spec_of(template))
+    (found,) = spec_findings(spec_of(template))
 
     assert (found.code, found.severity) == ("PlacementRuleIgnored", "Warning")
     assert found.subject == f"{template['kind']}/db"
     assert field in found.message
     assert pool in found.message
     assert "hunter2" not in str(found)
-    assert notices(spec_of(template, capacity={"reserve": "None"})) == []
-    assert notices(spec_of(template, capacity={"pools": [{"name": "a", "count": 1}]})) == []
+    assert spec_findings(spec_of(template, capacity={"reserve": "None"})) == []
+    assert spec_findings(spec_of(template, capacity={"pools": [{"name": "a", "count": 1}]})) == []
 
 
 def test_a_companions_rule_about_the_databases_pods_is_checked_too():
@@ -138,7 +138,7 @@ def test_a_companions_rule_about_the_databases_pods_is_checked_too():
         "postgresql.cnpg.io/v1", "Pooler", "p", spec={"template": {"spec": {"affinity": near}}}
     )
 
-    assert [each.subject for each in notices(spec_of(database("Cluster"), [pooler]))] == [
+    assert [each.subject for each in spec_findings(spec_of(database("Cluster"), [pooler]))] == [
         "Pooler/p"
     ]
 
@@ -157,7 +157,7 @@ def test_a_companions_rule_about_the_databases_pods_is_checked_too():
 def test_a_stated_pools_rule_must_select_its_pod_labels(template, selected, warned):
     pool = {"name": "a", "count": 3, "podLabels": {"app": "db"}, "affinity": apart_from(selected)}
 
-    found = notices(spec_of(template, capacity={"pools": [pool]}))
+    found = spec_findings(spec_of(template, capacity={"pools": [pool]}))
 
     assert [each.subject for each in found] == ["spec.capacity.pools"] * warned
 
@@ -223,10 +223,10 @@ SIX = {"CouchbaseCluster", "Cluster", "postgresql", "Elasticsearch", CLICKHOUSE,
     ],
 )
 def test_whether_claims_go_with_the_database(template, go):
-    found = notices(spec_of(template, deletionPolicy="Delete"))
+    found = spec_findings(spec_of(template, deletionPolicy="Delete"))
 
     assert [(it.code, it.severity) for it in found] == [("ClaimsGoWithDatabase", "Info")] * go
-    assert notices(spec_of(template, deleteClaims=True)) == []
+    assert spec_findings(spec_of(template, deleteClaims=True)) == []
 
 
 @pytest.mark.parametrize(
@@ -241,7 +241,7 @@ def test_whether_claims_go_with_the_database(template, go):
     ],
 )
 def test_a_companion_can_have_claims_deleted(template, companion, subject):
-    found = notices(spec_of(template, [companion], deletionPolicy="Delete"))
+    found = spec_findings(spec_of(template, [companion], deletionPolicy="Delete"))
 
     assert [each.subject for each in found] == [subject]
 
@@ -250,7 +250,7 @@ def test_a_companion_can_have_claims_deleted(template, companion, subject):
     ("template", "go"), [(STORED, True), (WIDGET, True), (stateful_set(), False)]
 )
 def test_delete_claims_is_announced_unless_there_are_none(template, go):
-    found = notices(spec_of(template, deletionPolicy="Delete", deleteClaims=True))
+    found = spec_findings(spec_of(template, deletionPolicy="Delete", deleteClaims=True))
 
     assert ["spec.deleteClaims" in each.message for each in found] == [True] * go
 
@@ -260,7 +260,7 @@ def test_delete_claims_is_announced_unless_there_are_none(template, go):
 def test_a_last_backup_belongs_before_the_deletion(template, stage):
     steps = {stage: [config_step("last-snapshot")]}
 
-    (found,) = notices(spec_of(template, deletionPolicy="Delete", deleteClaims=True, **steps))
+    (found,) = spec_findings(spec_of(template, deletionPolicy="Delete", deleteClaims=True, **steps))
 
     assert "spec.beforeDelete" in found.remedy
     assert ("too late for a backup" in found.message) == (stage == "teardown")
@@ -281,7 +281,7 @@ def test_no_damage_to_a_template_raises(template):
     for junk in (None, "text", [1], {"a": 1}):
         for each in damaged({k: v for k, v in template.items() if k != "status"}, junk):
             with suppress(ValidationError):
-                notices(spec_of(each, NODE_POOLS[:1], deletionPolicy="Delete"))
+                spec_findings(spec_of(each, NODE_POOLS[:1], deletionPolicy="Delete"))
 
 
 def test_no_damage_to_a_stated_rule_raises():
@@ -289,7 +289,7 @@ def test_no_damage_to_a_stated_rule_raises():
         for each in damaged(apart_from({"app": "db"}, matchLabelKeys=["a"]), junk):
             pool = {"name": "a", "count": 1, "podLabels": {"app": "db"}, "affinity": each}
             with suppress(ValidationError):
-                notices(spec_of(WIDGET, capacity={"pools": [pool]}))
+                spec_findings(spec_of(WIDGET, capacity={"pools": [pool]}))
 
 
 @pytest.mark.parametrize(
@@ -308,7 +308,7 @@ def test_secrets_with_values_are_found_wherever_they_are(obj, found):
 
     fields = ["spec.database", "spec.database.companions[0]", *(f"spec.{it}[s]" for it in stages)]
     assert [each.field for each in secrets_in(spec)] == fields * found
-    assert notices(spec) == []
+    assert spec_findings(spec) == []
 
 
 @pytest.mark.parametrize(("held", "severity"), [(True, "Error"), (False, "Warning")])

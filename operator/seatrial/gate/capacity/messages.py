@@ -1,4 +1,7 @@
-"""Saying in a sentence why a gate waits, from what the scheduler and autoscalers say. No I/O."""
+"""Builds the sentence that tells a user why a database is still waiting for capacity. No I/O.
+
+It shortens the messages of the scheduler and of autoscalers, and quotes any that it does not know.
+"""
 
 import re
 from collections import Counter
@@ -12,7 +15,7 @@ from seatrial.model.quantity import format_quantity
 from seatrial.model.verdict import counted
 
 _ELSEWHERE = "outside the node selector"
-# The scheduler's words, and ours for one node.
+# Patterns in the scheduler's message, and the shorter text for one node.
 _SCHEDULER = {
     r"node\(s\) had untolerated taint.*": "has an untolerated taint",
     r"node\(s\) were unschedulable": "is cordoned",
@@ -39,10 +42,10 @@ _AUTOSCALER = {
 }
 
 
-def shortfall(capacity: CapacityStatus) -> str | None:
-    """What is still missing, or None if the gate may open."""
+def shortfall_message(capacity: CapacityStatus) -> str | None:
+    """A sentence about what is still missing, or None if the database can be created."""
     if capacity.obstacle:
-        lead = _behind(capacity) or "There is no room"
+        lead = _behind(capacity) or "There is not enough capacity"
         return f"{sentence(lead)[:-1]}: {capacity.obstacle}."
     if short := [each for each in capacity.pools if each.placed < each.wanted]:
         placed = sum(each.placed for each in capacity.pools)
@@ -61,18 +64,18 @@ def shortfall(capacity: CapacityStatus) -> str | None:
     return None
 
 
-def lacking(message: str) -> list[str]:
+def insufficient_resources(message: str) -> list[str]:
     """The resources of which the scheduler says that nodes have too little."""
     return re.findall(r"Insufficient (\S+?)[,.]?(?= |$)", message)
 
 
-def is_crowding(message: str) -> bool:
-    """Whether the scheduler's refusal is one that other pods' leaving could end."""
+def is_lack_of_capacity(message: str) -> bool:
+    """Whether the scheduler refused the pod for a reason that deleting other pods could fix."""
     return bool(re.search("Insufficient |Too many pods|free ports", message))
 
 
-def sizes(requests: Amounts, nodes: Sequence[Amounts], resources: Sequence[str]) -> str:
-    """A pod's requests beside the largest node's, which tells a full node from a small one."""
+def size_comparison(requests: Amounts, nodes: Sequence[Amounts], resources: Sequence[str]) -> str:
+    """Compare a pod's requests with the largest node, to tell full nodes from too small ones."""
     figures = ", ".join(
         f"a pod requests {format_quantity(requests[name])} of {name} and the largest node has"
         f" {format_quantity(max(each.get(name, Fraction(0)) for each in nodes))}"
@@ -94,7 +97,7 @@ def _behind(capacity: CapacityStatus) -> str | None:
 
 
 def _scheduler(message: str) -> str:
-    """The message as it is, unless all of it is understood."""
+    """Shorten the scheduler's message, or return it unchanged if any part is not recognized."""
     match = re.fullmatch(r"0/\d+ nodes are available: (.*?)\.?", message)
     counts: Counter[str] = Counter()
     for part in re.split(r", (?=\d+ )", match[1]) if match else []:
@@ -104,7 +107,7 @@ def _scheduler(message: str) -> str:
         if ours is None or not count.isdigit():
             return message
         counts[ours] += int(count)
-    # Nodes that were never meant come last.
+    # Nodes outside the node selector matter least, so they come last.
     ordered = sorted(counts.items(), key=lambda each: (_ELSEWHERE in each[0], -each[1]))
     return ", ".join(_about_nodes(count, words) for words, count in ordered) or message
 

@@ -1,13 +1,18 @@
-"""The vocabulary of pods: as much of what an operator will make as the scheduler looks at."""
+"""The building blocks with which a vendor's profile predicts its operator's pods and claims.
+
+A database's operator creates the pods only after the database exists, but capacity is reserved
+before that. So a profile derives each pod's shape from the manifest: its resources, labels,
+scheduling rules and claims, without images or commands.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from seatrial.gate.profiles.fields import annotation, at, section, sections
 from seatrial.gate.profiles.profile import (
-    STEM,
+    NAME_PREFIX,
     DeletesClaims,
-    Marks,
+    MatchLabels,
     Profile,
     Reading,
     Replicas,
@@ -18,26 +23,28 @@ from seatrial.kube.objects import name_of
 from seatrial.model.base import Json
 
 Containers = dict[str, Json]
-"""By name, each container's `resources`, and `restartPolicy` if it has one."""
+"""Each container's `resources`, and its `restartPolicy` if it has one, by the container's name."""
 
 
 @dataclass(frozen=True)
-class Sketch:
+class PodShape:
+    """A group of identical pods. `Replicas` describes the fields that both have."""
+
     name: str
     count: int
     labels: Json
-    """Only what every release of the operator puts on these pods, and on no others that stay."""
+    """Only the labels that every release of the operator sets, and that identify these pods."""
     containers: Containers
     placement: Json = field(default_factory=dict)
     claims: Sequence[Json] = ()
     init: Containers = field(default_factory=dict)
     resources: Json | None = None
-    """Of the pod as a whole."""
+    """The pod-level resources."""
     other_labels: Json = field(default_factory=dict)
-    """Further labels that the operator's latest release puts on them all."""
+    """Further labels that the operator's latest release sets on all these pods."""
     unknown_labels: UnknownLabels = field(default_factory=dict)
     omitted: Sequence[str] = ()
-    job_labels: Marks = field(default_factory=dict)
+    job_labels: MatchLabels = field(default_factory=dict)
     rollout: Rollout | None = None
 
     def replicas(self) -> Replicas:
@@ -62,20 +69,20 @@ class Sketch:
 
 @dataclass(frozen=True)
 class Sidecar:
-    """A container that a part of the spec turns on with `enabled`."""
+    """A container that is added when a section of the spec has `enabled: true`."""
 
     name: str
     section: str
     resources: str = "resources"
 
 
-Sketches = Callable[[Json, Sequence[Json]], Iterable[Sketch]]
-Claims = Callable[[Json], list[Marks]]
+PodShapes = Callable[[Json, Sequence[Json]], Iterable[PodShape]]
+Claims = Callable[[Json], list[MatchLabels]]
 
 
-def operated(
+def operator_profile(
     health: Callable[[Json], Reading],
-    sketches: Sketches,
+    shapes: PodShapes,
     claims: Claims | None = None,
     deletes_claims: DeletesClaims = lambda _, __: None,
     *,
@@ -83,16 +90,16 @@ def operated(
     children: Callable[[Json], list[Json]] = lambda _: [],
     restore_job: Callable[[Json], str | None] = lambda _: None,
 ) -> Profile:
-    """With `claims` it is a database."""
+    """The profile of a kind whose pods an operator creates. With `claims`, it is a database."""
 
     def pods(obj: Json, companions: Sequence[Json]) -> list[Replicas]:
-        return [each.replicas() for each in sketches(obj, companions) if each.count]
+        return [each.replicas() for each in shapes(obj, companions) if each.count]
 
     return Profile(
         health,
         pods,
         database=bool(claims),
-        operated=True,
+        has_operator=True,
         claims=claims,
         deletes_claims=deletes_claims,
         objects=objects,
@@ -108,6 +115,7 @@ def sized(source: Json, path: str = "resources") -> Json:
 
 
 def fixed(**amounts: str) -> Json:
+    """A container whose requests and limits are both these amounts."""
     return {"resources": {"requests": amounts, "limits": amounts}}
 
 
@@ -125,7 +133,7 @@ def enabled(spec: Json, *sidecars: Sidecar) -> Containers:
 
 
 def claim(size: object, storage_class: object = None, template: Json | None = None) -> Json:
-    """What is stated outranks the template."""
+    """The spec of a claim. `size` and `storage_class` override the template."""
     size = size or at(template, "resources.requests.storage")
     storage_class = storage_class or at(template, "storageClassName")
     spec = {"resources": {"requests": {"storage": size}}} if size else {}
@@ -133,7 +141,7 @@ def claim(size: object, storage_class: object = None, template: Json | None = No
 
 
 def claim_from(template: Json) -> Json:
-    """Kubernetes still lets the annotation of old outrank storageClassName."""
+    """The spec of a claim template. Kubernetes lets the beta annotation override its class."""
     named = at(template, annotation("volume.beta.kubernetes.io/storage-class"))
     return section(template, "spec") | ({} if named is None else {"storageClassName": named})
 
@@ -143,17 +151,17 @@ def claims_in(source: Json, path: str) -> list[Json]:
 
 
 def claims_named(*stems: str) -> Claims:
-    """A StatefulSet's. `{}` stands for the database's name."""
-    return lambda manifest: [{STEM: stem.format(name_of(manifest))} for stem in stems]
+    """Match a StatefulSet's claims by name prefix, in which `{}` stands for the database's name."""
+    return lambda manifest: [{NAME_PREFIX: stem.format(name_of(manifest))} for stem in stems]
 
 
-def claims_labelled(key: str, also: Marks | None = None) -> Claims:
-    """`key` holds the database's name."""
+def claims_labelled(key: str, also: MatchLabels | None = None) -> Claims:
+    """Match the claims whose label `key` is the database's name."""
     return lambda manifest: [{key: name_of(manifest), **(also or {})}]
 
 
 def services_of(types: Sequence[object]) -> dict[str, int]:
-    """For `Profile.objects`, given the type of each Service. None is a Service's default type."""
+    """Count Services for `Profile.objects`, given the type of each. None means ClusterIP."""
     return {
         "services": len(types),
         "services.loadbalancers": types.count("LoadBalancer"),
@@ -162,11 +170,11 @@ def services_of(types: Sequence[object]) -> dict[str, int]:
 
 
 def always_deleted(_: Json, __: Sequence[Json]) -> str:
-    return "its operator makes it their owner"
+    return "its operator makes the database their owner"
 
 
 def deleted_by_policy(path: str) -> DeletesClaims:
-    """`path` leads to a StatefulSet's policy for retaining claims."""
+    """Check the field at `path`, which is like a StatefulSet's claim retention policy."""
 
     def why(manifest: Json, _: Sequence[Json]) -> str | None:
         deletes = at(manifest, f"{path}.whenDeleted") == "Delete"

@@ -1,8 +1,9 @@
-"""Having server-side apply remove the fields that an edit drops from a manifest. No I/O.
+"""Makes server-side apply remove the fields that a user has dropped from a manifest. No I/O.
 
-An apply removes a field only if no other manager owns it. But operators come to own the values
-that they respell, and an adopted object still has its former applier as a manager. So the gate
-remembers which fields a manifest had, and makes itself the only owner of those that are dropped.
+An apply removes a field only if no other field manager owns it. But a database's operator becomes
+an owner of any value that it rewrites, and an adopted object is still managed by whatever applied
+it before. So Seatrial stores a hash of each field path in the manifest. When an edit drops a field,
+it patches managedFields to become that field's only owner, and then applies.
 """
 
 import base64
@@ -20,22 +21,28 @@ from seatrial.model.base import Json
 
 DIGEST_LENGTH = 7
 MOST_FIELDS = 5000
-"""Of all a gate's manifests together, which bounds its status."""
+"""The most field paths that one resource records over all its manifests, to bound its status."""
 
 _Path = tuple[str, ...]
 
 _EMPTY: tuple[object, ...] = ({}, [])
 _LIST_KEYS = ("name", "mountPath", "devicePath", "containerPort", "port", "ip", "type", "key")
-"""The fields by which Kubernetes tells the items of a list apart."""
+"""The fields that Kubernetes uses as merge keys for the items of a list."""
 
 
 def field_digests(manifest: Json) -> str:
-    """A digest of each field's path, the shallowest first. It covers no value but a list's keys."""
+    """The concatenated hashes of all field paths, shallowest first.
+
+    No value is hashed, except for the merge keys of list items.
+    """
     return "".join(map(_digest, islice(_paths(manifest), MOST_FIELDS)))
 
 
 def ownership_patch(existing: Json, former: str, manifest: Json) -> list[Json]:
-    """The JSON patch that comes before an apply. `former` are the last manifest's digests."""
+    """The JSON patch, sent before an apply, that makes Seatrial the only owner of dropped fields.
+
+    `former` is the `field_digests` of the manifest that was applied last.
+    """
     entries = existing["metadata"].get("managedFields") or []
     own = next((n for n, each in enumerate(entries) if each["manager"] == MANAGER), None)
     if own is None:
@@ -51,7 +58,7 @@ def ownership_patch(existing: Json, former: str, manifest: Json) -> list[Json]:
     if (owned := _outside_empty_parts(owned, manifest)) != (entries[own].get("fieldsV1") or {}):
         changes[own] = {"fieldsV1": owned}
     for index, entry in enumerate(entries):
-        # What a create has set would otherwise count as another manager's.
+        # Kubernetes treats our own create as a different manager from our applies.
         if (entry["manager"], entry["operation"]) == (MANAGER, "Update"):
             changes[index] = changes.get(index, {}) | {"operation": "Apply"}
     patch: list[Json] = []
@@ -63,9 +70,9 @@ def ownership_patch(existing: Json, former: str, manifest: Json) -> list[Json]:
 
 
 def remove_leftovers(stored: Json, former: str, manifest: Json) -> list[Json]:
-    """Take the dropped fields out of the parts that the manifest leaves empty, after an apply.
+    """After an apply, remove dropped fields from the maps and lists that the manifest leaves empty.
 
-    It changes `stored`, and gives the JSON patch that does the same.
+    It changes `stored` in place, and returns the JSON patch that makes the same change.
     """
     had, patch = _digests_in(former), []
 
@@ -87,7 +94,7 @@ def remove_leftovers(stored: Json, former: str, manifest: Json) -> list[Json]:
 
 
 def restoring_patch(existing: Json) -> list[Json]:
-    """The JSON patch that gives the object the managers that it had."""
+    """The JSON patch that restores the object's managedFields to what `existing` has."""
     entries = existing["metadata"]["managedFields"]
     return [
         _is_same(existing),
@@ -96,13 +103,14 @@ def restoring_patch(existing: Json) -> list[Json]:
 
 
 def _is_same(existing: Json) -> Json:
+    """A JSON patch test that fails if the object has been replaced by another of its name."""
     return {"op": "test", "path": "/metadata/uid", "value": uid_of(existing)}
 
 
 def _split(fields: Json, path: _Path, wanted: object, had: set[str]) -> tuple[Json, Json]:
-    """A manager's fields in two parts: those that stay, and those in or under a dropped field.
+    """Split a manager's fields into those that it keeps, and those at or under a dropped field.
 
-    `wanted` is what the new manifest has at that path.
+    `wanted` is the new manifest's value at `path`, and `had` holds the old manifest's path hashes.
     """
     kept: Json = {}
     taken: Json = {}
@@ -121,7 +129,10 @@ def _split(fields: Json, path: _Path, wanted: object, had: set[str]) -> tuple[Js
 
 
 def _outside_empty_parts(fields: Json, wanted: object) -> Json:
-    """An apply that empties a mapping or a list makes it null, which a CRD's schema refuses."""
+    """Give up the fields under any map or list that the manifest leaves empty.
+
+    An apply that removed them would set the parent to null, which a CRD's schema rejects.
+    """
     if wanted in _EMPTY:
         return {}
     parts = dict(_parts(wanted))
@@ -131,7 +142,7 @@ def _outside_empty_parts(fields: Json, wanted: object) -> Json:
 
 
 def _step_of(member: str) -> str:
-    """What `_parts` calls a member of managedFields. It is empty for one that has no name."""
+    """Convert a key of managedFields to the name that `_parts` uses, or to "" if it has none."""
     kind, _, name = member.partition(":")
     if kind == "k":
         return next(_names_of(json.loads(name)), "")
@@ -139,7 +150,7 @@ def _step_of(member: str) -> str:
 
 
 def _is_shared(name: str, fields: Json) -> bool:
-    """Whether it is a collection in which others' entries stay when the manifest has none left."""
+    """Whether this is a collection whose other entries must stay when the manifest drops it."""
     return name in ("metadata", "labels", "annotations") or any(it[0] in "kv" for it in fields)
 
 
@@ -160,7 +171,10 @@ def _parts(value: object) -> Iterable[tuple[str, object]]:
 
 
 def _names_of(item: Json) -> Iterator[str]:
-    """All that may identify the item of a list. Only its kind's schema says which one does."""
+    """Every possible merge key of a list item.
+
+    Only the kind's schema says which is the real one.
+    """
     return (f"{key}={item[key]}" for key in _LIST_KEYS if key in item)
 
 

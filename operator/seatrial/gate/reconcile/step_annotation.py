@@ -1,7 +1,8 @@
-"""The bootstrap steps' states, in an annotation of the database.
+"""Copies the states of a GatedDatabaseCluster's ("gate's") bootstrap steps onto its database.
 
-A backup restores the database's annotations, but as a rule not the gate's status. With these, a
-gate that adopts the database knows which steps ran on it, and which failed.
+They go in the annotation seatrial.dev/bootstrap. Restoring a cluster from a backup brings back the
+database's annotations, but usually not the gate's status. A gate that then adopts the database
+reads the annotation to learn which steps have run on it, and which failed.
 """
 
 import json
@@ -11,7 +12,7 @@ from dataclasses import replace
 from seatrial.gate.actions import Patch
 from seatrial.gate.errors import outcome_unknown_remedy, step_failed_remedy
 from seatrial.gate.reconcile.scope import Scope
-from seatrial.gate.reconcile.takeover import is_governed
+from seatrial.gate.reconcile.takeover import belongs_to_another_gate
 from seatrial.gate.templates import Template
 from seatrial.kube.objects import dig, label_of, uid_of
 from seatrial.model.base import GROUP, OWNER_LABEL, Json
@@ -25,8 +26,8 @@ ANNOTATION = f"{GROUP}/bootstrap"
 _PENDING = "Pending"
 
 
-def with_ledger(scope: Scope, template: Template) -> Template:
-    """The database's template as it is written, so that the database never lacks its ledger."""
+def added_to(scope: Scope, template: Template) -> Template:
+    """Add the annotation to the database's template, so that the database never lacks it."""
     metadata = template.body["metadata"]
     annotations = metadata.get("annotations") or {}
     if not scope.spec.bootstrap or not isinstance(annotations, dict):
@@ -36,25 +37,29 @@ def with_ledger(scope: Scope, template: Template) -> Template:
 
 
 def keep(scope: Scope) -> None:
-    if not scope.is_ledger_claimed:
+    """Update the annotation, unless a step that is starting has done so in this reconcile."""
+    if not scope.wrote_step_annotation:
         write(scope)
 
 
 def write(scope: Scope, starting: str | None = None) -> bool:
-    """Whether it is current. `starting` is a step that is entered before its object is created."""
+    """Update the annotation, and return whether it was already current.
+
+    `starting` names a step to mark as running before its object is created.
+    """
     if scope.database is None or not scope.spec.bootstrap or scope.gate.deleting:
         return True
-    scope.is_ledger_claimed = starting is not None
+    scope.wrote_step_annotation = starting is not None
     obj, text = scope.database.object, _text(scope, starting)
     if dig(obj, "metadata", "annotations", ANNOTATION) == text:
         return True
-    place = scope.locate(scope.gate.database.record)
-    scope.act(Patch(place, obj, {"metadata": {"annotations": {ANNOTATION: text}}}))
+    ref = scope.locate(scope.gate.database.record)
+    scope.act(Patch(ref, obj, {"metadata": {"annotations": {ANNOTATION: text}}}))
     return False
 
 
-def recall(scope: Scope, database: Json) -> dict[str, StepRecord | None]:
-    """The steps that the database's ledger knows, by name. None is one that has yet to run."""
+def read_steps(scope: Scope, database: Json) -> dict[str, StepRecord | None]:
+    """The steps in the database's annotation, by name. None stands for one that has not run."""
     states = {}
     with suppress(ValueError, TypeError):
         states = dict(json.loads(dig(database, "metadata", "annotations", ANNOTATION)))
@@ -77,16 +82,16 @@ def _record(scope: Scope, name: str, state: object) -> StepRecord:
     if state in (StepState.SUCCEEDED, StepState.SKIPPED):
         record.close(StepState(str(state)))
         return record
-    # The earlier gate's object is needed to see the step to its end, or to make way for a retry.
+    # Take over the earlier gate's object, to wait for its outcome or to delete it for a retry.
     obj = scope.get(template.record)
-    if obj and label_of(obj, OWNER_LABEL) and not is_governed(scope, obj):
+    if obj and label_of(obj, OWNER_LABEL) and not belongs_to_another_gate(scope, obj):
         record.resource.uid = uid_of(obj)
     if state == StepState.FAILED:
         message = f'Step "{name}" failed on this database before the gate was created again.'
         remedy = step_failed_remedy(scope.gate)
         record.close(StepState.FAILED, error(GateCode.STEP_FAILED, str(template), message, remedy))
     elif state != StepState.RUNNING or not record.resource.uid:
-        message = f'Step "{name}" began on this database, and nothing tells how it ended.'
+        message = f'Step "{name}" started on this database, but its outcome is unknown.'
         remedy = outcome_unknown_remedy(scope.gate)
         record.close(
             StepState.UNKNOWN, error(GateCode.OUTCOME_UNKNOWN, str(template), message, remedy)

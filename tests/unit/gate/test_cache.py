@@ -10,12 +10,12 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from seatrial.gate import queries
-from seatrial.gate.actions import CreateOwn, Delete
-from seatrial.gate.api import Place
-from seatrial.gate.capacity.board import Board, Posts, Topic
-from seatrial.gate.questions import Get
-from seatrial.gate.reader import Reader
-from seatrial.gate.snapshot import CaughtUp, Unanswered, Watch, by_name
+from seatrial.gate.actions import CreateOwned, Delete
+from seatrial.gate.api import ObjectRef
+from seatrial.gate.cache import SnapshotCache
+from seatrial.gate.capacity.registry import CapacityRegistry, Topic, TopicKey
+from seatrial.gate.lookups import Get
+from seatrial.gate.snapshot import CacheMiss, InformersSynced, Watch, by_name
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied, Unavailable
 from seatrial.kube.informer import Informer
@@ -25,7 +25,7 @@ from seatrial.model.base import OWNER_LABEL
 from tests.support import snapshots
 
 LABELLED = Query(PODS, "shop", OWNER_LABEL)
-PLACE = Place(PODS, "shop", "one")
+PLACE = ObjectRef(PODS, "shop", "one")
 ONE, OURS = Watch(LABELLED, by_name, "one"), Watch(LABELLED, queries.by_gate, "gate")
 
 
@@ -37,8 +37,13 @@ def pod(version, name="one", owner="gate", **metadata):
 
 class Rig:
     def __init__(self):
-        self.board, self.informers, self.opened, self.refusal = Board(), {}, Counter(), None
-        self.reader = Reader(self.board, "gate")
+        self.registry, self.informers, self.opened, self.refusal = (
+            CapacityRegistry(),
+            {},
+            Counter(),
+            None,
+        )
+        self.cache = SnapshotCache(self.registry, "gate")
         self.api = Mock(get=AsyncMock(return_value=None))
         self.api.context.cluster.watch = self._open
         self.api.context.cluster.watches.open = lambda _, query, __: self._open(query)
@@ -56,19 +61,19 @@ class Rig:
 
     async def reconcile(self, *reads):
         """Read as the controller has a reconcile do. A failure is given in place of its answer."""
-        self.reader.refresh()
+        self.cache.refresh()
         while True:
             try:
                 answers = list(map(self._read, reads))
-            except Unanswered as missing:
-                await self.reader.load(self.api, missing.wanted)
+            except CacheMiss as missing:
+                await self.cache.load(self.api, missing.wanted)
             else:
-                await self.reader.settle()
+                await self.cache.release_unused()
                 return answers
 
     def _read(self, wanted):
         try:
-            return self.reader.read(wanted)
+            return self.cache.read(wanted)
         except (Denied, Unavailable) as problem:
             return problem
 
@@ -78,16 +83,16 @@ class Rig:
 
     def deliver(self, obj, change="MODIFIED", source=LABELLED):
         """Whether that wakes the gate."""
-        self.reader.changed.clear()
+        self.cache.changed.clear()
         self.informers[source]._receive(json.dumps({"type": change, "object": obj}).encode(), 0)
-        return self.reader.changed.is_set()
+        return self.cache.changed.is_set()
 
 
 @pytest.fixture
 async def rig():
     rig = Rig()
     yield rig
-    await rig.reader.aclose()
+    await rig.cache.aclose()
     assert not rig.informers
 
 
@@ -103,23 +108,23 @@ async def rig():
 )
 async def test_a_write_stands_in_until_the_informer_has_caught_up(rig, watch, events, versions):
     await rig.reconcile(watch)
-    rig.reader.note(CreateOwn(PLACE, {}), pod(9))
+    rig.cache.record_write(CreateOwned(PLACE, {}), pod(9))
     for each in events:
         rig.deliver(*each)
     assert await rig.versions(watch) == versions
 
 
 @pytest.mark.parametrize(
-    ("place", "reply", "watch"),
+    ("ref", "reply", "watch"),
     [
         pytest.param(PLACE, pod(9, owner="other"), OURS, id="another bucket"),
         pytest.param(PLACE, pod(9, owner=None), ONE, id="not selected"),
-        pytest.param(Place(PODS, "bank", "one"), pod(9), ONE, id="another namespace"),
+        pytest.param(ObjectRef(PODS, "bank", "one"), pod(9), ONE, id="another namespace"),
         pytest.param(PLACE, Unavailable("no answer"), ONE, id="it failed"),
     ],
 )
-async def test_a_write_stands_in_only_where_the_informer_will_report_it(rig, place, reply, watch):
-    rig.reader.note(CreateOwn(place, {}), reply)
+async def test_a_write_stands_in_only_where_the_informer_will_report_it(rig, ref, reply, watch):
+    rig.cache.record_write(CreateOwned(ref, {}), reply)
     assert await rig.versions(watch) == []
 
 
@@ -127,12 +132,12 @@ async def test_a_write_stands_in_only_where_the_informer_will_report_it(rig, pla
 async def test_a_deletion_shows_at_once_but_not_on_a_successor(rig, outcome, marked):
     await rig.reconcile(ONE)
     rig.deliver(pod(6))
-    rig.reader.note(Delete(PLACE, pod(6)), outcome)
+    rig.cache.record_write(Delete(PLACE, pod(6)), outcome)
     assert is_deleting((await rig.reconcile(ONE))[0].objects[0]) is marked
     rig.deliver(pod(7), "DELETED")
     rig.deliver(pod(8, uid="successor"), "ADDED")
     (seen,) = await rig.reconcile(ONE)
-    assert (is_deleting(seen.objects[0]), version_of(seen.gone)) == (False, "7")
+    assert (is_deleting(seen.objects[0]), version_of(seen.last_deleted)) == (False, "7")
 
 
 async def test_a_direct_read_overrules_an_informer_with_a_backlog(rig):
@@ -145,7 +150,7 @@ async def test_a_direct_read_overrules_an_informer_with_a_backlog(rig):
 
 async def test_an_answer_is_kept_while_it_is_read_and_follows_the_gates_writes(rig):
     assert await rig.reconcile(Get(PLACE)) == await rig.reconcile(Get(PLACE)) == [None]
-    rig.reader.note(CreateOwn(PLACE, {}), pod(9))
+    rig.cache.record_write(CreateOwned(PLACE, {}), pod(9))
     assert await rig.reconcile(Get(PLACE)) == [pod(9)]
     assert rig.api.get.await_count == 1
     await rig.reconcile()
@@ -181,15 +186,15 @@ async def test_a_nodes_status_report_does_not_wake_the_gate(rig):
     assert [report("6"), report("7"), report("8", ready="False")] == [True, False, True]
 
 
-async def test_the_board_wakes_the_gate_while_it_reads_the_topic(rig):
-    posted = snapshots.entry(bids=True)
-    await rig.reconcile(Posts(Topic.TURN))
-    rig.board.post("other", posted)
-    assert rig.reader.changed.is_set()
-    assert await rig.reconcile(Posts(Topic.TURN)) == [[posted]]
+async def test_the_registry_wakes_the_gate_while_it_reads_the_topic(rig):
+    posted = snapshots.entry(wants_lock=True)
+    await rig.reconcile(TopicKey(Topic.PREEMPTING))
+    rig.registry.publish("other", posted)
+    assert rig.cache.changed.is_set()
+    assert await rig.reconcile(TopicKey(Topic.PREEMPTING)) == [[posted]]
     await rig.reconcile()
-    rig.board.post("other", None)
-    assert not rig.reader.changed.is_set()
+    rig.registry.publish("other", None)
+    assert not rig.cache.changed.is_set()
 
 
 @pytest.mark.parametrize("wanted", [ONE, Get(PLACE)], ids=["a watch", "a question"])
@@ -198,19 +203,19 @@ async def test_a_failure_is_the_answer_until_it_is_retried_with_backoff(rig, wan
     pauses = []
     for _ in range(3):
         assert await rig.reconcile(wanted) == await rig.reconcile(wanted) == [refusal]
-        pauses.append(rig.reader.retry_at - time.time())
-        rig.reader.forget(everything=False)
+        pauses.append(rig.cache.retry_at - time.time())
+        rig.cache.invalidate(everything=False)
     assert rig.opened.total() + rig.api.get.await_count == 3
     assert pauses[0] < pauses[1] < pauses[2] < math.inf
     rig.refusal = rig.api.get.side_effect = None
     assert await rig.reconcile(wanted) != [refusal]
-    assert rig.reader.retry_at == math.inf
+    assert rig.cache.retry_at == math.inf
 
 
 @pytest.mark.parametrize(("everything", "asked"), [(False, 1), (True, 2)])
-async def test_a_retry_repeats_no_question_that_was_answered(rig, everything, asked):
+async def test_a_retry_repeats_no_lookup_that_succeeded(rig, everything, asked):
     await rig.reconcile(Get(PLACE))
-    rig.reader.forget(everything=everything)
+    rig.cache.invalidate(everything=everything)
     await rig.reconcile(Get(PLACE))
     assert rig.api.get.await_count == asked
 
@@ -220,7 +225,7 @@ async def test_an_informer_that_fails_wakes_the_gate_and_is_replaced(rig):
     failed = rig.informers[LABELLED]
     failed._client.watch.side_effect = Denied()
     await failed.follow()
-    assert rig.reader.changed.is_set()
+    assert rig.cache.changed.is_set()
     await rig.reconcile(ONE)
     assert rig.informers[LABELLED] is not failed
     assert rig.deliver(pod(6))
@@ -232,9 +237,9 @@ async def test_an_informer_that_fails_wakes_the_gate_and_is_replaced(rig):
     ids=["renewed since", "perhaps silent", "catching up", "broken"],
 )
 async def test_only_a_later_watch_is_current_as_of_a_moment(rig, monkeypatch, open_for, caught_up):
-    monkeypatch.setattr("seatrial.gate.reader._CATCH_UP_SECONDS", 0)
+    monkeypatch.setattr("seatrial.gate.cache._CATCH_UP_SECONDS", 0)
     await rig.reconcile(ONE)
     informer = rig.informers[LABELLED]
     informer._unbroken_since = informer._opened_at = time.monotonic() - open_for
-    _, answer = await rig.reconcile(ONE, CaughtUp(time.time() - 30))
+    _, answer = await rig.reconcile(ONE, InformersSynced(time.time() - 30))
     assert isinstance(answer, Unavailable) is not caught_up

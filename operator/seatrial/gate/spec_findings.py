@@ -1,6 +1,9 @@
-"""The findings that follow from a gate's spec alone, for its status and for `plan`. No I/O.
+"""Warnings that follow from the spec of a GatedDatabaseCluster ("gate") alone. No I/O.
 
-They name objects, pools and fields, and never quote another value of a template.
+They cover scheduling rules that the gate's placeholder pods cannot reproduce, Secrets that are
+written into the spec, and volumes that a deletion would destroy. Both the status and `seatrial
+plan` show them. They name objects, pools and fields, but never quote any other value of a manifest,
+which could be a secret.
 """
 
 from collections import defaultdict
@@ -14,7 +17,7 @@ from seatrial.gate.capacity.affinity import (
     requirements_of,
     surely_selects,
 )
-from seatrial.gate.capacity.pools import Pool, pool_of, stated_pool
+from seatrial.gate.capacity.pools import Pool, pool_from_spec, pool_of
 from seatrial.gate.profiles.catalog import companion_replicas, profile_of, replicas_of
 from seatrial.gate.profiles.fields import Unreadable, unchecked
 from seatrial.gate.profiles.profile import Replicas
@@ -29,33 +32,36 @@ from seatrial.model.verdict import error, info, warning
 _MAX_NAMES = 3
 
 Gap = tuple[str, str]
-"""Something that placeholders cannot honour, and the name of the pool that has it."""
+"""A scheduling rule that placeholders cannot reproduce, and the name of the pool that has it."""
 
 
-def notices(spec: GateSpec) -> list[Finding]:
-    """A malformed template gives fewer findings and no error, since preflight reports it."""
+def spec_findings(spec: GateSpec) -> list[Finding]:
+    """A malformed manifest only yields fewer findings. The preflight checks report the error."""
     return [*_placement(spec), *_claims(spec)]
 
 
-def placement_notices(replicas: Mapping[str, Sequence[Replicas]]) -> list[Finding]:
-    """One for each object that has a rule which placeholders cannot honour. Keys are subjects."""
+def placement_findings(replicas: Mapping[str, Sequence[Replicas]]) -> list[Finding]:
+    """One warning for each object with a scheduling rule that placeholders cannot reproduce.
+
+    `replicas` maps an object's Kind/name to its pods.
+    """
     pools = _pools(each for found in replicas.values() for each in found)
     remedy = (
-        "Select the pods by the labels that `seatrial plan` shows, if it is a rule about pods."
-        " Otherwise describe them in spec.capacity.pools, or the nodes that they need in"
+        "If the rule is about pods, select them by the labels that `seatrial plan` shows."
+        " Otherwise describe the pods in spec.capacity.pools, or the nodes that they need in"
         " spec.capacity.nodes."
     )
     findings = []
     for subject, found in replicas.items():
         gaps = [(field, each.name) for each in found if each.count for field in each.omitted]
         with suppress(Unreadable), unchecked():
-            gaps += _rules_in_doubt(_pools(found), pools)
+            gaps += _unpredictable_rules(_pools(found), pools)
         findings += [_ignored(subject, gaps, remedy)] if gaps else []
     return findings
 
 
 def secrets_in(spec: GateSpec) -> list[Template]:
-    """The templates that are Secrets and have values in them."""
+    """The manifests in the spec that are Secrets and contain values."""
     return [
         each
         for each in all_templates(spec)
@@ -65,10 +71,10 @@ def secrets_in(spec: GateSpec) -> list[Template]:
 
 
 def secret_finding(template: Template, *, held: bool) -> Finding:
-    """`held` says that the gate does not go on while the Secret is in it."""
+    """It is an error if the Secret blocks the gate (`held`), and otherwise a warning."""
     message = (
-        f"{template} has its values in the gate. The view role reads gates, so they are open to"
-        " users who may not read Secrets."
+        f"The values of {template} are written in the gate's spec. The view role can read gates,"
+        " so users who may not read Secrets can see them."
     )
     remedy = (
         "Create the Secret outside the gate and refer to it by name, or put an ExternalSecret or"
@@ -82,17 +88,17 @@ def _placement(spec: GateSpec) -> list[Finding]:
         return []
     replicas = _replicas(spec)
     if not spec.capacity.pools:
-        return placement_notices(replicas)
+        return placement_findings(replicas)
     gaps: list[Gap] = []
     with suppress(Unreadable), unchecked():
         derived = _pools(each for found in replicas.values() for each in found)
-        gaps += _stated_rules_in_doubt(list(map(stated_pool, spec.capacity.pools)), derived)
+        gaps += _unpredictable_stated_rules(list(map(pool_from_spec, spec.capacity.pools)), derived)
     remedy = "Add to the pools' podLabels every label of their pods that the rule selects."
     return [_ignored("spec.capacity.pools", gaps, remedy)] if gaps else []
 
 
 def _replicas(spec: GateSpec) -> dict[str, list[Replicas]]:
-    """The pods of the database and of each companion, less those that cannot be read."""
+    """The pods of the database and of each companion object, skipping unreadable manifests."""
     database, companions = database_template(spec), companion_templates(spec)
     found = {}
     with suppress(Unreadable):
@@ -104,7 +110,7 @@ def _replicas(spec: GateSpec) -> dict[str, list[Replicas]]:
 
 
 def _pools(replicas: Iterable[Replicas]) -> list[Pool]:
-    """No more than placeholders are ever made for, which bounds the work of comparing them."""
+    """At most MAX_PODS pools, which bounds the work of comparing each with every other."""
     pools = []
     for each in [each for each in replicas if each.count][:MAX_PODS]:
         with suppress(Unreadable):
@@ -112,39 +118,39 @@ def _pools(replicas: Iterable[Replicas]) -> list[Pool]:
     return pools
 
 
-def _rules_in_doubt(own: Sequence[Pool], pools: Sequence[Pool]) -> Iterator[Gap]:
-    """The required rules of `own` that turn on labels which the database's pods may carry."""
+def _unpredictable_rules(own: Sequence[Pool], pools: Sequence[Pool]) -> Iterator[Gap]:
+    """The required rules of `own` that depend on pod labels whose values cannot be predicted."""
     by_unknown_key = defaultdict(list)
     for pool in pools:
         for key in pool.unknown_labels.keys() - pool.all_labels.keys():
             by_unknown_key[key].append(pool)
     for pool in own:
-        yield from ((_in_doubt(field), pool.name) for field in groups_by_unknown_label(pool))
+        yield from ((_unpredictable(field), pool.name) for field in groups_by_unknown_label(pool))
         for field, rule in required_rules(pool):
             others = (it for each in requirements_of(rule) for it in by_unknown_key[each["key"]])
             if any(may_select(rule, each) and not surely_selects(rule, each) for each in others):
-                yield _in_doubt(field), pool.name
+                yield _unpredictable(field), pool.name
 
 
-def _stated_rules_in_doubt(stated: Sequence[Pool], derived: Sequence[Pool]) -> Iterator[Gap]:
-    """The required rules that seem to be about the database's pods, but miss their podLabels."""
+def _unpredictable_stated_rules(stated: Sequence[Pool], derived: Sequence[Pool]) -> Iterator[Gap]:
+    """The required rules that seem meant for the database's pods, but do not match podLabels."""
     for pool in stated:
         for field, rule in required_rules(pool):
             if any(surely_selects(rule, each) for each in stated):
                 continue
             is_own = any(may_select(rule, each) for each in derived)
             if is_own or (not derived and any(_partly_selects(rule, each) for each in stated)):
-                yield _in_doubt(field), pool.name
+                yield _unpredictable(field), pool.name
 
 
 def _partly_selects(rule: Json, pool: Pool) -> bool:
-    """Whether the rule names some of the pool's labels, and is met by all that it names."""
+    """Whether the rule uses some of the pool's labels, and matches all of those that it uses."""
     named = [each for each in requirements_of(rule) if each["key"] in pool.labels]
     return bool(named) and matches({"matchExpressions": named}, pool.labels)
 
 
-def _in_doubt(field: str) -> str:
-    return f"{field} on labels that the gate cannot foresee"
+def _unpredictable(field: str) -> str:
+    return f"{field} on labels that the gate cannot predict"
 
 
 def _ignored(subject: str, gaps: Iterable[Gap], remedy: str) -> Finding:
@@ -153,8 +159,8 @@ def _ignored(subject: str, gaps: Iterable[Gap], remedy: str) -> Finding:
         pools[what].add(name)
     parts = "; ".join(f"{what} ({_named(sorted(names))})" for what, names in pools.items())
     message = (
-        f"Placeholders cannot honour {parts}. The gate may open although the pods will not all"
-        " find a node."
+        f"Placeholders cannot honour {parts}. The database may be created although not all its"
+        " pods can be scheduled."
     )
     return warning(GateCode.PLACEMENT_RULE_IGNORED, subject, message, remedy)
 
@@ -165,6 +171,7 @@ def _named(pools: Sequence[str]) -> str:
 
 
 def _claims(spec: GateSpec) -> Iterator[Finding]:
+    """Notices that deleting the gate will also delete the database's PersistentVolumeClaims."""
     if spec.deletion_policy != "Delete":
         return
     database, companions = database_template(spec), companion_templates(spec)
@@ -173,9 +180,14 @@ def _claims(spec: GateSpec) -> Iterator[Finding]:
         if _has_no_claims(replicas.get(str(template), [])):
             continue
         if reason := _why_claims_go(template, companions):
-            yield _claims_go(spec, template, reason, "run too late for a backup, after that")
+            yield _claims_go(
+                spec,
+                template,
+                reason,
+                "run after the claims are gone, which is too late for a backup",
+            )
         elif template is database and spec.delete_claims:
-            late = "run before that, but too late for a backup that needs the database"
+            late = "run before the claims go, but too late for a backup that needs the database"
             yield _claims_go(spec, template, "spec.deleteClaims is set", late)
 
 
@@ -185,14 +197,14 @@ def _claims_go(spec: GateSpec, template: Template, reason: str, late: str) -> Fi
     remedy = (
         "Check that the spec.beforeDelete steps save what you need."
         if spec.before_delete
-        else "To keep the data, take a last backup in a spec.beforeDelete step."
+        else "To keep the data, take a final backup in a spec.beforeDelete step."
     )
     remedy += " Such steps run while the database is up, and if one fails nothing is deleted."
     return info(GateCode.CLAIMS_GO_WITH_DATABASE, str(template), message, remedy)
 
 
 def _has_no_claims(replicas: Sequence[Replicas]) -> bool:
-    """False unless that is certain. ClickHouse's useTemplates can bring claims that are unseen."""
+    """Whether the pods certainly have no claims. ClickHouse's useTemplates can add unseen ones."""
     return bool(replicas) and not any(it.claims or "useTemplates" in it.omitted for it in replicas)
 
 

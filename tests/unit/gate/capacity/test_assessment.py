@@ -1,11 +1,11 @@
 import pytest
 
+from seatrial.gate.capacity.assessment import Assessment
 from seatrial.gate.capacity.demand import Demand
-from seatrial.gate.capacity.placeholders import Builder
+from seatrial.gate.capacity.messages import shortfall_message
+from seatrial.gate.capacity.placeholders import PlaceholderBuilder
 from seatrial.gate.capacity.pools import Volume
 from seatrial.gate.capacity.storage import Storage
-from seatrial.gate.capacity.survey import Survey
-from seatrial.gate.capacity.words import shortfall
 from seatrial.kube.objects import name_of
 from seatrial.model.gate import CapacityStatus, Span
 from tests.support.gates import gate
@@ -29,23 +29,38 @@ STATEFUL = pool(volumes=[Volume("disk", 1)])
 
 def surveyed(of, placeholders, *objects, **fields):
     snapshot = snapshot_of(*objects, **fields)
-    survey = Survey(snapshot, Storage(snapshot), Span(name="WaitingForNodes", started_at=stamp()))
-    slots = list(Builder(snapshot.gate, Demand([of])).slots([of]))
-    survey.take(slots, {slot.name: it for slot, it in zip(slots, placeholders, strict=False)})
-    return survey
+    assessment = Assessment(
+        snapshot, Storage(snapshot), Span(name="WaitingForNodes", started_at=stamp())
+    )
+    desired_pods = list(PlaceholderBuilder(snapshot.gate, Demand([of])).desired_pods([of]))
+    assessment.assess(
+        desired_pods,
+        {desired.name: it for desired, it in zip(desired_pods, placeholders, strict=False)},
+    )
+    return assessment
 
 
-def said(survey):
-    return shortfall(CapacityStatus(pools=survey.pools()))
+def said(assessment):
+    return shortfall_message(CapacityStatus(pools=assessment.pools()))
 
 
 def test_only_a_live_placeholder_on_a_usable_node_is_placed():
     pods = [pod("0", "good"), pod("1", "closed"), pod("2", "good", phase="Failed"), pod("3")]
     nodes = [node("good"), node("closed", unschedulable=True)]
-    survey = surveyed(pool(count=6), [*pods, pod("4", "unknown")], *nodes)
-    assert said(survey) == "1 of 6 placed: the node closed is cordoned."
-    assert ([each.node for each in survey.seats], survey.has_unusable) == (["good"], True)
-    assert [each.must_leave for each in survey.placings] == [False, True, True, False, False, False]
+    assessment = surveyed(pool(count=6), [*pods, pod("4", "unknown")], *nodes)
+    assert said(assessment) == "1 of 6 placed: the node closed is cordoned."
+    assert ([each.node for each in assessment.allocations], assessment.has_unusable) == (
+        ["good"],
+        True,
+    )
+    assert [each.must_leave for each in assessment.states] == [
+        False,
+        True,
+        True,
+        False,
+        False,
+        False,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -65,12 +80,12 @@ def test_a_placeholder_that_is_preempting_has_not_been_refused():
 def test_full_nodes_are_told_from_small_ones_among_those_that_the_pod_may_use(cpu, verdict):
     nodes = [node("ours", labels={"group": "db"}), node("theirs", "64")]
     of = pool(cpu, placement={"nodeSelector": {"group": "db"}})
-    survey = surveyed(of, [pod("0", refused=FULL)], *nodes)
-    assert said(survey) == (
+    assessment = surveyed(of, [pod("0", refused=FULL)], *nodes)
+    assert said(assessment) == (
         f"0 of 1 placed: 1 node has too little cpu; a pod requests {cpu} of cpu and the largest"
         f" node has 4, so {verdict}."
     )
-    assert survey.can_never_fit is ("never" in verdict)
+    assert assessment.can_never_fit is ("never" in verdict)
 
 
 OLD, NEW = node("a"), node("a", created=5)
@@ -91,11 +106,11 @@ NO_VOLUME = [storage_class("kubernetes.io/no-provisioner")]
     ],
 )
 def test_a_placeholder_leaves_a_node_only_if_the_real_pod_would_go_elsewhere(objects, leaves):
-    survey = surveyed(STATEFUL, [pod("0", "a")], *objects)
-    (placing,) = survey.placings
-    assert placing.obstacle.startswith("the node a is ")
-    assert placing.must_leave is leaves
-    assert list(map(name_of, survey.avoided(placing.slot))) == ["a"] * leaves
+    assessment = surveyed(STATEFUL, [pod("0", "a")], *objects)
+    (state,) = assessment.states
+    assert state.obstacle.startswith("the node a is ")
+    assert state.must_leave is leaves
+    assert list(map(name_of, assessment.avoided(state.desired))) == ["a"] * leaves
 
 
 def test_a_placeholder_that_avoids_a_node_says_why():
@@ -124,8 +139,8 @@ def event(about, reason, at):
 )
 def test_an_autoscalers_last_word_on_each_placeholder_counts(events, word, until):
     pods = [pod(each, refused=FULL) for each in "01"]
-    survey = surveyed(pool(count=2), pods, *(event(*each) for each in events))
-    assert (survey.pools()[0].autoscaler, survey.promised_until) == (word, until)
+    assessment = surveyed(pool(count=2), pods, *(event(*each) for each in events))
+    assert (assessment.pools()[0].autoscaler, assessment.scale_up_deadline) == (word, until)
 
 
 @pytest.mark.parametrize(
@@ -139,6 +154,8 @@ def test_node_counts_hold_the_gate_until_each_is_met(wanted, missing):
     )
     nodes = [node("a", labels=ours), node("b", labels=ours, ready="False"), node("c")]
     snapshot = snapshot_of(*nodes, gate=gate_of(written))
-    survey = Survey(snapshot, Storage(snapshot), Span(name="WaitingForNodes", started_at=stamp()))
-    assert shortfall(CapacityStatus(nodes=survey.node_counts([]))) == missing
+    assessment = Assessment(
+        snapshot, Storage(snapshot), Span(name="WaitingForNodes", started_at=stamp())
+    )
+    assert shortfall_message(CapacityStatus(nodes=assessment.node_counts([]))) == missing
     assert list(map(snapshot.read.would_wake, nodes)) == [True, True, False]

@@ -2,30 +2,30 @@ from unittest.mock import Mock
 
 import pytest
 
-from seatrial.gate.capacity.board import Board, Seat, Topic
+from seatrial.gate.capacity.registry import Allocation, CapacityRegistry, Topic
 from tests.support.snapshots import entry, pool
 
-SEATS = [Seat("a", pool())]
+SEATS = [Allocation("a", pool())]
 
 
 @pytest.mark.parametrize(
     ("fields", "topics"),
     [
-        ({"stuck": True, "promised": True}, set()),
+        ({"stuck": True, "is_scaling_up": True}, set()),
         ({"held": SEATS}, {Topic.HELD}),
-        ({"reserved": SEATS, "lacks_pods": True}, {Topic.RESERVED, Topic.LACKING}),
-        ({"bids": True}, {Topic.TURN}),
-        ({"has_turn": True}, {Topic.TURN}),
+        ({"reserved": SEATS, "awaits_pods": True}, {Topic.RESERVED, Topic.AWAITING_PODS}),
+        ({"wants_lock": True}, {Topic.PREEMPTING}),
+        ({"has_lock": True}, {Topic.PREEMPTING}),
         ({"quota": [pool()]}, {(Topic.QUOTA, "other")}),
         ({"adopted": "uid"}, {(Topic.ADOPTED, "uid")}),
     ],
 )
 def test_an_entry_is_shown_on_its_topics_to_every_gate_but_its_own(fields, topics):
-    board, posted = Board(), entry(**fields)
-    board.post("one", posted)
+    registry, posted = CapacityRegistry(), entry(**fields)
+    registry.publish("one", posted)
     assert posted.topics == topics
     for topic in topics:
-        assert (board.others("two", topic), board.others("one", topic)) == ([posted], [])
+        assert (registry.others("two", topic), registry.others("one", topic)) == ([posted], [])
 
 
 @pytest.mark.parametrize(
@@ -40,16 +40,16 @@ def test_an_entry_is_shown_on_its_topics_to_every_gate_but_its_own(fields, topic
     ],
 )
 def test_a_gate_is_woken_by_other_gates_changes_on_its_topic(uid, after, wakes):
-    board, wake = Board(), Mock()
-    board.post("one", entry(held=SEATS))
-    with board.subscribed("two", Topic.HELD, wake):
-        board.post(uid, after)
+    registry, wake = CapacityRegistry(), Mock()
+    registry.publish("one", entry(held=SEATS))
+    with registry.subscribed("two", Topic.HELD, wake):
+        registry.publish(uid, after)
     assert wake.called is wakes
 
 
 def test_nothing_is_kept_of_gates_that_have_gone():
-    board = Board()
-    with board.subscribed("two", Topic.HELD, Mock()):
-        board.post("one", entry(held=SEATS, quota=[pool()]))
-        board.post("one", None)
-    assert not any(vars(board).values())
+    registry = CapacityRegistry()
+    with registry.subscribed("two", Topic.HELD, Mock()):
+        registry.publish("one", entry(held=SEATS, quota=[pool()]))
+        registry.publish("one", None)
+    assert not any(vars(registry).values())

@@ -1,13 +1,18 @@
 import pytest
 
-from seatrial.gate.capacity.words import is_crowding, lacking, shortfall, sizes
+from seatrial.gate.capacity.messages import (
+    insufficient_resources,
+    is_lack_of_capacity,
+    shortfall_message,
+    size_comparison,
+)
 from seatrial.model.gate import CapacityStatus, PoolStatus
 from tests.support.snapshots import amounts
 
 
 def said(reason=None, autoscaler=None, **fields):
     pool = PoolStatus(name="data", wanted=3, placed=2, reason=reason, autoscaler=autoscaler)
-    return shortfall(CapacityStatus(pools=[pool], **fields))
+    return shortfall_message(CapacityStatus(pools=[pool], **fields))
 
 
 def test_the_scheduler_and_the_autoscaler_in_one_sentence():
@@ -67,16 +72,19 @@ def test_the_autoscalers_words(theirs, ours):
 
 
 def test_an_obstacle_keeps_the_gate_shut_although_all_are_placed():
-    assert shortfall(CapacityStatus(obstacle="a quota")) == "There is no room: a quota."
-    assert shortfall(CapacityStatus(ahead=3)) is None
+    assert (
+        shortfall_message(CapacityStatus(obstacle="a quota"))
+        == "There is not enough capacity: a quota."
+    )
+    assert shortfall_message(CapacityStatus(ahead=3)) is None
 
 
 @pytest.mark.parametrize(("ahead", "gates"), [(1, "1 other gate"), (20, "at least 20 other gates")])
-def test_time_behind_other_gates_is_not_called_a_lack_of_room(ahead, gates):
+def test_time_behind_other_gates_is_not_called_a_lack_of_capacity(ahead, gates):
     full = "0/1 nodes are available: 1 Insufficient cpu."
     assert said(full, ahead=ahead) == f"2 of 3 placed: waiting behind {gates}."
     behind = CapacityStatus(obstacle="a quota", ahead=ahead)
-    assert shortfall(behind) == f"Waiting behind {gates}: a quota."
+    assert shortfall_message(behind) == f"Waiting behind {gates}: a quota."
 
 
 @pytest.mark.parametrize(
@@ -90,7 +98,7 @@ def test_time_behind_other_gates_is_not_called_a_lack_of_room(ahead, gates):
 )
 def test_a_pod_can_fit_only_if_one_node_has_all_that_it_requests(requests, verdict):
     nodes = [amounts(cpu="8", memory="8Gi"), amounts(cpu="2", memory="64Gi")]
-    assert sizes(amounts(**requests), nodes, ["cpu"]) == (
+    assert size_comparison(amounts(**requests), nodes, ["cpu"]) == (
         f"a pod requests {requests['cpu']} of cpu and the largest node has 8, so {verdict}"
     )
 
@@ -105,4 +113,4 @@ def test_a_pod_can_fit_only_if_one_node_has_all_that_it_requests(requests, verdi
     ],
 )
 def test_what_the_scheduler_says_is_lacking(message, resources, crowded):
-    assert (lacking(message), is_crowding(message)) == (resources, crowded)
+    assert (insufficient_resources(message), is_lack_of_capacity(message)) == (resources, crowded)

@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.gate.removal import field_digests, ownership_patch, remove_leftovers
+from seatrial.gate.managed_fields import field_digests, ownership_patch, remove_leftovers
 
 OLD, KEPT = ('k:{"name":"OLD"}', 'k:{"name":"KEPT"}')
 ITEM = {".": {}, "f:name": {}, "f:value": {}}
