@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 
 from seatrial.kube.client import Client, connect
-from seatrial.kube.login import load_login
+from seatrial.kube.login import Login
 from seatrial.kube.objects import condition_of, dig, name_of
 from seatrial.model.base import Json
 from seatrial.runtime.tasks import gather_limited
@@ -18,7 +18,7 @@ from seatrial_lab.waiting import wait_for
 @asynccontextmanager
 async def administrator(lab: Lab) -> AsyncIterator[Client]:
     """Several times as fast as `lab.api()`, which matters for thousands of requests."""
-    async with connect(await load_login(lab.kubeconfig, None)) as client:
+    async with connect(Login(lab.kubeconfig, None)) as client:
         yield client
 
 

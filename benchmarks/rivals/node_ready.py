@@ -10,7 +10,7 @@ from typing import Any
 import kopf
 
 from seatrial.kube.client import connect
-from seatrial.kube.login import load_login
+from seatrial.kube.login import Login
 from seatrial.kube.objects import is_ready
 from seatrial.kube.resources import Resource
 
@@ -19,7 +19,7 @@ CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps")
 
 
 async def main(namespace: str) -> None:
-    async with connect(await load_login(None, None)) as client:
+    async with connect(Login(None, None)) as client:
         done: set[str] = set()
 
         @kopf.on.login()

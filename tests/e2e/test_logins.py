@@ -1,28 +1,31 @@
-"""The command line's ways into a real API server."""
+"""The ways to log in to a real API server."""
 
 import json
 import os
 import shutil
 import tempfile
 from base64 import b64encode
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
 
-from seatrial.kube import blocking, kubeconfig
+from seatrial.kube import blocking, kubeconfig, login
 from seatrial.kube.blocking import BlockingClient
-from seatrial.kube.connection import Connection
+from seatrial.kube.client import connect as connect_operator
 from seatrial.kube.errors import KubeError
 from seatrial.kube.objects import name_of
-from seatrial.kube.resources import NAMESPACES
+from seatrial.kube.resources import NAMESPACES, Resource
 from seatrial_lab.credentials import write_credentials
 from tests.support.cluster import resource
 from tests.support.commands import Terminal, cluster_entry, plugin, write_kubeconfig
 
+REVIEWS = Resource("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", False)
+
 
 def user_of(connection):
-    path = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-    return connection.request("POST", path, json={}).json()["status"]["userInfo"]
+    reply = connection._api.post(version=REVIEWS.api_version, url=REVIEWS.plural, json={})
+    return reply.json()["status"]["userInfo"]
 
 
 def issuing(token):
@@ -32,10 +35,11 @@ def issuing(token):
 @pytest.fixture
 def connect(cluster, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", cluster.lab.environment)
+    monkeypatch.setattr(login, "_MIN_RENEWAL_SECONDS", 0)
 
     def to(user, **changes):
         entry = {**cluster_entry(cluster.lab), **changes}
-        return Connection(write_kubeconfig(tmp_path / "config", entry, user), None)
+        return BlockingClient(write_kubeconfig(tmp_path / "config", entry, user))
 
     return to
 
@@ -72,7 +76,22 @@ def test_the_kubeconfigs_impersonation_is_obeyed(connect, admin):
     assert user["extra"] == {"example.com/k": ["v"]}
 
 
-@pytest.mark.parametrize(("expiry", "runs"), [("2999", 1), ("2001", 3)])
+async def test_the_operator_impersonates_as_the_kubeconfig_says(lab, admin, tmp_path):
+    acting = {"as": "alice", "as-groups": ["a", "b"]}
+    file = write_kubeconfig(tmp_path / "config", cluster_entry(lab), {**admin, **acting})
+
+    async with connect_operator(login.Login(file)) as client:
+        own, runner = [
+            (await each.create(REVIEWS, None, {}))["status"]["userInfo"]
+            for each in (client, client.acting_as("default", "default"))
+        ]
+
+    assert (own["username"], own["groups"]) == ("alice", ["a", "b", "system:authenticated"])
+    assert runner["username"] == "system:serviceaccount:default:default"
+    assert "a" not in runner["groups"]
+
+
+@pytest.mark.parametrize(("expiry", "runs"), [("2999", 1), ("2001", 4)])
 def test_a_plugin_runs_once_for_as_long_as_its_answer_lasts(connect, lab, tmp_path, expiry, runs):
     status = {
         "clientCertificateData": (lab.folder / "pki/admin.crt").read_text(),
@@ -92,7 +111,8 @@ def test_a_token_that_stops_working_is_renewed_once(connect, token, tmp_path):
 
     def expire():  # the server caches its answer for a token, so no real one expires on cue
         user_of(connection)
-        connection._login.session.headers["Authorization"] = "Bearer expired"
+        identity = connection._login.identity
+        connection._login.identity = replace(identity, authorization="Bearer expired")
 
     expire()
     assert user_of(connection)["username"] == "system:serviceaccount:default:default"
@@ -123,10 +143,10 @@ def test_a_pods_own_account(connect, token, lab, tmp_path, monkeypatch):
     (tmp_path / "token").write_text(token())
     (tmp_path / "namespace").write_text("ci")
 
-    connection = Connection(None, None)
+    connection = BlockingClient()
 
     assert user_of(connection)["username"] == "system:serviceaccount:default:default"
-    assert connection.access.namespace == "ci"
+    assert connection.namespace == "ci"
 
 
 def test_a_long_list_comes_in_pages(connect, lab, monkeypatch):

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
 from seatrial.kube.client import connect
-from seatrial.kube.login import load_login
+from seatrial.kube.login import Login
 
 
 class Relay:
@@ -48,11 +48,11 @@ class Relay:
 @asynccontextmanager
 async def relayed_client(lab):
     """An administrator's client, and the relay that its requests pass through."""
-    login = await load_login(lab.kubeconfig)
-    relay = Relay(urlsplit(login.host))
+    login = Login(lab.kubeconfig)
+    relay = Relay(urlsplit(login.address))
     server = await asyncio.start_server(relay.serve, "127.0.0.1", 0)
-    login.tls_server_name = urlsplit(login.host).hostname
-    login.host = f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    login.server_name = urlsplit(login.address).hostname
+    login.address = f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}"
     try:
         async with connect(login) as client:
             yield client, relay

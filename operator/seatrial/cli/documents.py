@@ -42,6 +42,8 @@ def _reading(file: str) -> Iterator[Path]:
         yield Path(file)
     except OSError as problem:
         raise UsageError(f"cannot read {file}: {problem.strerror}") from None
+    except Malformed as problem:
+        raise UsageError(f"{file} {problem}") from None
 
 
 def _objects(documents: list[object]) -> Iterator[Json]:

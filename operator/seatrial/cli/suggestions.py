@@ -57,7 +57,7 @@ def resources(call: typer.Context, incomplete: str) -> list[str]:
 def _client(call: typer.Context) -> "BlockingClient":
     from seatrial.kube.blocking import BlockingClient
 
-    return BlockingClient(_kubeconfig(call), _flag(call, "context"), _SECONDS)
+    return BlockingClient(_kubeconfig(call), _flag(call, "context"), _SECONDS, quiet=True)
 
 
 def _kubeconfig(call: typer.Context) -> Path | None:

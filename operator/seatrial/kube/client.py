@@ -6,15 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import aiohttp
+import tenacity
 from kubernetes.aio.client import ApiClient
 
 from seatrial.kube.discovery import Discovery
 from seatrial.kube.errors import Conflict, NotFound, Unavailable, UnknownKind
-from seatrial.kube.login import Login
+from seatrial.kube.login import CONNECT_SECONDS, Login
 from seatrial.kube.objects import name_of, trimmed, uid_of
 from seatrial.kube.resources import ACCESS_REVIEWS, CRDS, NAMESPACES, PODS, Resource
+from seatrial.kube.session import open_session
 from seatrial.kube.single_flight import SingleFlight
-from seatrial.kube.transport import CONNECT_SECONDS, JSON, Params, Transport, lines_of
+from seatrial.kube.transport import JSON, Params, Transport, lines_of
 from seatrial.model.base import Json
 
 MANAGER = "seatrial"
@@ -178,18 +180,25 @@ class Client:
         """
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj)) + "/status"
         version = obj["metadata"]["resourceVersion"]
-        while True:
+
+        async def attempt() -> Json:
+            nonlocal version
             patch = [
                 {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
                 {"op": "add", "path": "/status", "value": status},
             ]
-            params = {"fieldManager": MANAGER}
             try:
-                stored = await self._http.call("PATCH", path, params, patch, _JSON_PATCH)
-                return str(stored["metadata"]["resourceVersion"])
+                return await self._http.call(
+                    "PATCH", path, {"fieldManager": MANAGER}, patch, _JSON_PATCH
+                )
             except Conflict:
                 if (version := await self.version_of(resource, obj)) is None:
                     raise NotFound(f"{resource.kind} {name_of(obj)} has been deleted") from None
+                raise
+
+        on_conflict = tenacity.AsyncRetrying(retry=tenacity.retry_if_exception_type(Conflict))
+        stored: Json = await on_conflict(attempt)
+        return str(stored["metadata"]["resourceVersion"])
 
     async def version_of(self, resource: Resource, obj: Json) -> str | None:
         """None if this very object is gone. It needs only the right to list."""
@@ -273,6 +282,7 @@ async def connect(
     login: Login, may_write: Callable[[], bool] = lambda: True
 ) -> AsyncIterator[Client]:
     """A client with a connection pool of its own."""
-    async with ApiClient(login) as api:
+    async with ApiClient() as api:
+        api.rest_client.pool_manager = open_session(login)  # the client closes it
         http = Transport(api, login, may_write)
         yield Client(http, Discovery(http))

@@ -1,15 +1,12 @@
 """What the API server says about its kinds."""
 
 import asyncio
-import json
+from functools import partial
 
 import aiohttp
 
-from seatrial.kube.errors import (
-    NotFound,
-    Refused,
-    UnknownKind,
-)
+from seatrial.kube.errors import NotFound, Refused, UnknownKind
+from seatrial.kube.replies import parse_reply
 from seatrial.kube.resources import Resource, api_root
 from seatrial.kube.transport import REQUEST_SECONDS, Transport, retried, transport_errors
 from seatrial.model.base import Json
@@ -29,7 +26,7 @@ class Discovery:
         """Where a kind lives. Only hits are cached, so a CRD that arrives later is found."""
         if (api_version, kind) not in self._discovered:
             try:
-                served = (await self._http.call("GET", api_root(api_version)))["resources"]
+                served = (await self._http.call("GET", api_root(api_version)))["resources"] or []
             except NotFound:
                 served = []
             names = {each["name"] for each in served}
@@ -57,7 +54,7 @@ class Discovery:
                 return None
             async with self._reading_schema:  # a document takes many times its size in memory
                 if version not in self._schemas or self._schemas[version][0] != entry:
-                    document = await retried(lambda: self._openapi(root))
+                    document = await retried(partial(self._openapi, root))
                     self._schemas[version] = entry, _statuses(document, resource)
         except Refused:
             return None
@@ -73,8 +70,7 @@ class Discovery:
                     content += chunk
                     if len(content) > _MAX_SCHEMA_BYTES:
                         return {}
-        document: Json = json.loads(content)
-        return document
+        return parse_reply("GET", path, bytes(content))
 
 
 def _statuses(document: Json, resource: Resource) -> dict[str, bool]:

@@ -55,7 +55,7 @@ class Expired(Refused):
     """410 Gone: the resource version is too old to go on from."""
 
 
-def is_webhook_failure(problem: Exception) -> bool:
+def is_webhook_failure(problem: BaseException | None) -> bool:
     """Whether an admission or a conversion webhook gave no answer, as opposed to a refusal."""
     return isinstance(problem, Unavailable) and "webhook" in str(problem)
 
@@ -64,7 +64,7 @@ def error_from(code: int, body: bytes | str, retry_after: str = "") -> KubeError
     """The exception for a failed response, whose body is usually a Status object."""
     try:
         status = json.loads(body)
-        message, reason = status["message"], status.get("reason")
+        message, reason = str(status["message"]), status.get("reason")
     except (ValueError, TypeError, KeyError):
         text = body.decode(errors="replace") if isinstance(body, bytes) else body
         message, reason = f"HTTP {code}: {text.strip()[:200]}", None
@@ -75,7 +75,7 @@ def error_from(code: int, body: bytes | str, retry_after: str = "") -> KubeError
         return Refused(message)
     if code == 429 or code >= 500:
         unavailable = Throttled if code == 429 else Unavailable
-        return unavailable(message, int(retry_after) if retry_after.isdigit() else 0)
+        return unavailable(message, int(retry_after) if retry_after.isdecimal() else 0)
     # Quotas and admission answer 403 too. Only the authorizer words it this way.
     if code == 403 and '" cannot ' in message and ' User "' in message:
         return Denied(message)

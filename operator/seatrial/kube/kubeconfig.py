@@ -21,7 +21,7 @@ from pydantic.alias_generators import to_camel
 from urllib3.util import parse_url
 
 from seatrial.kube.errors import NoLogin
-from seatrial.kube.parsing import Malformed, decoded, documents_in
+from seatrial.kube.parsing import MAX_BYTES, Malformed, decoded, documents_in
 from seatrial.model.base import Json
 from seatrial.model.spelling import did_you_mean
 
@@ -175,13 +175,15 @@ class Access:
 class Kubeconfigs:
     """The flag's file, those of $KUBECONFIG, or the one at home. The first to set a name wins."""
 
-    def __init__(self, flag: Path | None = None) -> None:
+    def __init__(self, flag: Path | None = None, *, skip_pipes: bool = False) -> None:
+        """`skip_pipes` is for a second reading, which would wait for ever on a named pipe."""
         listed = [Path(each) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]
         self._chosen = [flag] if flag else listed
         wanted = self._chosen or [Path("~/.kube/config")]
         # Path's own method raises for a user with no home, as in many containers.
         self._paths = [Path(os.path.expanduser(each)) for each in wanted]  # noqa: PTH111
-        self._documents = {path: found for path in self._paths if (found := _read(path))}
+        readable = filter(os.path.isfile, self._paths) if skip_pipes else self._paths
+        self._documents = {path: found for path in readable if (found := _read(path))}
 
     @property
     def current_context(self) -> str | None:
@@ -226,7 +228,8 @@ class Kubeconfigs:
 
 def _read(path: Path) -> _Document | None:
     try:
-        content = next(iter(documents_in(decoded(path.read_bytes()))), None)
+        with path.open("rb") as file:
+            content = next(iter(documents_in(decoded(file.read(MAX_BYTES + 1)))), None)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as problem:

@@ -1,105 +1,142 @@
-"""The operator's credentials, from its pod or from a kubeconfig."""
+"""The one login to the API server, which the operator, kopf and the command line all use.
+
+It decides the address, the proxy, the TLS settings and the headers of every request, and renews
+the credential. It sends nothing itself: `kube.session` applies it to aiohttp, for the operator and
+kopf, and `kube.blocking_adapter` applies it to requests, for pykube-ng.
+"""
 
 import logging
-import os
+import math
+import ssl
+import threading
 import time
-from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
+from urllib.parse import quote, urlsplit
 
-import yaml
-from kubernetes.aio import config
-from kubernetes.aio.client import Configuration
+from requests.utils import get_environ_proxies
 
-from seatrial.kube.connection import proxy_for
+from seatrial.kube.credentials import credential_of, tls_context
 from seatrial.kube.errors import NoLogin
-from seatrial.kube.kubeconfig import Kubeconfigs, Server
+from seatrial.kube.kubeconfig import Access, Kubeconfigs, Server, User
 
 log = logging.getLogger(__name__)
 
-_REFRESH_SECONDS = 60
-_REFRESH_REJECTED_SECONDS = 1
-_UNREADABLE = (config.ConfigException, OSError, TypeError, yaml.YAMLError)
+USER_AGENT = "seatrial"
+CONNECT_SECONDS = 10
 
-_Reader = Callable[[Configuration], Awaitable[None]]
-
-
-class Login(Configuration):
-    """A configuration whose token is read again each minute, and as soon as it is rejected."""
-
-    def __init__(self, read: _Reader) -> None:
-        super().__init__()
-        # Python 3.13 rejects the CA certificates of many older clusters, which kubectl accepts.
-        self.disable_strict_ssl_verification = True
-        self.connection_pool_maxsize = 0  # no limit: each watch holds a connection
-        # With this on, each request waits twice for a thread, even a renewal of the Lease.
-        self.client_session_kwargs = {"trust_env": bool(getproxies())}
-        self._read = read
-        self._read_at = time.monotonic()
-
-    async def token(self) -> str | None:
-        await self._renew(_REFRESH_SECONDS)
-        return self.api_key.get("BearerToken", "").partition(" ")[2].strip() or None
-
-    async def rejected(self) -> None:
-        await self._renew(_REFRESH_REJECTED_SECONDS)
-
-    async def _renew(self, older_than: float) -> None:
-        if time.monotonic() - self._read_at < older_than:
-            return
-        self._read_at, fresh = time.monotonic(), Configuration()
-        try:
-            await self._read(fresh)
-        except _UNREADABLE as problem:
-            log.warning("Keeping the old token, since no new one can be read: %s", problem)
-        else:
-            if fresh.host == self.host:
-                self.api_key.update(fresh.api_key)
+# A credential in a file has no stated expiry, and the kubelet replaces a pod's token unannounced.
+_REREAD_SECONDS = 60
+# A server that rejects every credential must not cause one run of a plugin for each request.
+_MIN_RENEWAL_SECONDS = 1
 
 
-async def load_login(kubeconfig: Path | None = None, context: str | None = None) -> Login:
-    chosen = kubeconfig or context or os.environ.get("KUBECONFIG")
-    in_pod = "KUBERNETES_SERVICE_HOST" in os.environ and not chosen
-    try:
-        read = _read_pods_account if in_pod else _kubeconfig_reader(kubeconfig, context)
-        await read(login := Login(read))
-    except _UNREADABLE as problem:
-        raise NoLogin(f"cannot load the credentials: {problem}") from problem
-    if not login.proxy and not proxy_for(Server(server=login.host)):
-        _bypass_proxy(login.host)
-    return login
+@dataclass(frozen=True, eq=False)
+class Identity:
+    """What a request presents to the server. Both are None for a server without TLS."""
+
+    authorization: str | None = field(default=None, repr=False)
+    tls: ssl.SSLContext | None = None
 
 
-def _bypass_proxy(server: str) -> None:
-    """aiohttp would take the environment's proxy even for loopback, and for a range in NO_PROXY.
+class Login:
+    """Threads may share one. Creating it may run a plugin, and raises NoLogin on any failure.
 
-    Clusters that give every pod a proxy name their Services by such a range. Only the environment
-    reaches both the client's session and kopf's.
+    A credential plugin is stopped after `plugin_seconds`. With `quiet`, it may neither prompt nor
+    print.
     """
-    address, proxies = urlsplit(server), getproxies()
-    if address.hostname and address.scheme in proxies and not proxy_bypass(address.hostname):
-        os.environ["no_proxy"] = ",".join(filter(None, [proxies.get("no"), address.hostname]))
+
+    def __init__(
+        self,
+        kubeconfig: Path | None = None,
+        context: str | None = None,
+        *,
+        plugin_seconds: float | None = None,
+        quiet: bool = False,
+    ) -> None:
+        self._kubeconfig, self._plugin_seconds, self._quiet = kubeconfig, plugin_seconds, quiet
+        self._access = access = Kubeconfigs(kubeconfig).access(context)
+        self.address = access.server.server
+        self.server_name = access.server.tls_server_name
+        self.proxy = _proxy_for(access.server)
+        self.namespace = access.namespace
+        self.impersonation = _impersonation_headers(access.user)
+        self._renewing = threading.Lock()
+        self._read_at, self._lifetime = 0.0, 0.0
+        self._read(access)
+
+    @property
+    def needs_renewal(self) -> bool:
+        age = time.monotonic() - self._read_at
+        return age >= max(self._lifetime, _MIN_RENEWAL_SECONDS)
+
+    def renew_if_needed(self) -> None:
+        """Blocks while a plugin runs. A failure keeps the old identity, which may still work."""
+        with self._renewing:
+            if not self.needs_renewal:
+                return
+            try:
+                self._read(self._latest_access())
+            except NoLogin as problem:
+                log.warning("Keeping the old credential, since renewing it failed: %s", problem)
+                self._read_at, self._lifetime = time.monotonic(), _REREAD_SECONDS
+
+    def mark_rejected(self, identity: Identity) -> None:
+        """Note a 401, so that the identity is renewed unless another request has done that."""
+        if identity is self.identity:
+            self._lifetime = 0
+
+    def rejection(self) -> NoLogin:
+        """The error for a 401, which says how to log in again."""
+        context, rejects = self._access.context, f"{self.address} rejects the login"
+        if context is None:
+            return NoLogin(f"{rejects} of this pod's ServiceAccount")
+        is_oidc = self._access.user.auth_provider is not None
+        remedy = "Any kubectl command renews it" if is_oidc else "Log in again"
+        return NoLogin(f"{rejects} of the context {context}, which may have expired. {remedy}")
+
+    def _read(self, access: Access) -> None:
+        identity, lifetime = Identity(), math.inf
+        if self.address.startswith("https://"):  # like kubectl, never send a secret unencrypted
+            credential = credential_of(access, self._plugin_seconds, quiet=self._quiet)
+            identity = Identity(credential.authorization, tls_context(access.server, credential))
+            lifetime = _REREAD_SECONDS if credential.seconds is None else credential.seconds
+        self.identity: Identity = identity
+        self._read_at, self._lifetime = time.monotonic(), lifetime
+
+    def _latest_access(self) -> Access:
+        """Read the kubeconfig again, since its user may have logged in anew.
+
+        The context is looked up by name and must still have the same server, so that
+        `kubectl config use-context` never moves a running program to another cluster.
+        """
+        if self._access.context:
+            with suppress(NoLogin):  # the file may be gone, or half written
+                latest = Kubeconfigs(self._kubeconfig, skip_pipes=True).access(self._access.context)
+                if latest.server == self._access.server:
+                    self._access = latest
+        return self._access
 
 
-async def _read_pods_account(into: Configuration) -> None:
-    config.load_incluster_config(into, try_refresh_token=False)
+def _proxy_for(server: Server) -> str | None:
+    """Like kubectl, never use the environment's proxy for loopback, where kind's clusters are."""
+    if server.proxy_url:
+        return server.proxy_url
+    address = urlsplit(server.server)
+    is_local = address.hostname == "localhost"
+    with suppress(ValueError):
+        is_local = ip_address(address.hostname or "").is_loopback
+    # Unlike the standard library and aiohttp, requests understands address ranges in NO_PROXY.
+    proxy = None if is_local else get_environ_proxies(server.server).get(address.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-def _kubeconfig_reader(path: Path | None, context: str | None) -> _Reader:
-    files = str(path or os.environ.get("KUBECONFIG") or "~/.kube/config")
-    if not any(Path(each).expanduser().is_file() for each in files.split(os.pathsep)):
-        raise FileNotFoundError(f"there is no kubeconfig at {files}")
-    # The context is kept by name, so that `kubectl config use-context` does not move a running
-    # operator. Of several files the library would take the last one's, and kubectl the first one's.
-    access = Kubeconfigs(path).access(context)
-    if access.user.acts_as:  # the library would pass it over, and act with the user's own rights
-        raise NoLogin(f"the context {access.context} impersonates, which the operator cannot do")
-
-    async def read(into: Configuration) -> None:
-        """This is also what runs an exec plugin."""
-        await config.load_kube_config(files, access.context, into, persist_config=False)
-        if access.user.exec and not (into.api_key or into.cert_file):  # the library only logs why
-            raise config.ConfigException(f"the credential plugin {access.user.exec.command} failed")
-
-    return read
+def _impersonation_headers(user: User) -> list[tuple[str, str]]:
+    """Pairs rather than a dict, since each group needs a header line of its own."""
+    wanted = [("User", user.acts_as), ("Uid", user.as_uid)]
+    wanted += [("Group", each) for each in user.as_groups]
+    for key, values in user.as_user_extra.items():
+        wanted += [(f"Extra-{quote(key, safe='')}", each) for each in values]
+    return [(f"Impersonate-{name}", value) for name, value in wanted if value]

@@ -1,9 +1,10 @@
-"""Manifests and kubeconfigs, read as kubectl reads them."""
+"""Parses the YAML and JSON of manifests and kubeconfigs as kubectl does, within size limits."""
 
 import json
 import math
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import yaml
@@ -13,10 +14,16 @@ if TYPE_CHECKING or yaml.__with_libyaml__:  # kubectl's parser is a port of liby
 else:
     from yaml import SafeLoader
 
+MAX_BYTES = 64 * 2**20
+"""The largest file that is accepted. A reader needs to read only one byte more than this."""
+
+# A few hundred bytes of aliases that name each other can stand for gigabytes.
+_MAX_ALIASED_BYTES = 2**20
+_PUNCTUATION_BYTES = 3  # about what JSON puts around each value
 _MAX_DEPTH = 100
 _TAGS = "tag:yaml.org,2002:"
 _BLANKS = re.compile(r"\s*")
-_SLIPS = {
+_COMMON_MISTAKES = {
     r"^```": "remove the code fence",
     r"^//": "JSON has no comments",
     r"^\t+[\w-]": "indent with spaces, not tabs",
@@ -25,13 +32,37 @@ _SLIPS = {
 
 
 class Malformed(Exception):
-    """It goes after the file's name. It never quotes the file, which may hold a secret."""
+    """The message follows the file's name. It never quotes the file, which may hold a secret."""
 
 
 class _Loader(SafeLoader):
-    """Gives only what JSON has: a date stays text, and so does a key."""
+    """Builds only the types that JSON has, so a date stays text and every key is text."""
 
     _depth = 0
+    _aliased_bytes = 0
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        self._measure(node, {})
+        return super().construct_document(node)
+
+    def _measure(self, node: yaml.Node, known: dict[yaml.Node, tuple[int, int]]) -> tuple[int, int]:
+        """The node's size and depth with its aliases expanded. Raises if they pass a limit."""
+        if node in known:  # only an alias leads to the same node twice
+            self._aliased_bytes += known[node][0]
+            if self._aliased_bytes > _MAX_ALIASED_BYTES:
+                raise Malformed(f"has aliases that expand to over {_MAX_ALIASED_BYTES >> 20} MiB")
+            return known[node]
+        size, depth = _PUNCTUATION_BYTES, 1
+        if isinstance(node, yaml.ScalarNode):
+            size += len(node.value)
+        else:
+            for child in chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value:
+                child_size, child_depth = self._measure(child, known)
+                size, depth = size + child_size, max(depth, child_depth + 1)
+        if depth > _MAX_DEPTH:
+            raise RecursionError
+        known[node] = size, depth
+        return size, depth
 
     def descend_resolver(self, *_: Any) -> None:
         self._depth += 1
@@ -57,7 +88,7 @@ for _tag, _plain in _READ_AS.items():
 
 
 class _ManifestLoader(_Loader):
-    """Of manifests that were joined with no ---, YAML would silently keep only the last."""
+    """Refuses manifests that were joined without ---, of which YAML would keep only the last."""
 
     def construct_document(self, node: yaml.Node) -> Any:
         pairs = node.value if isinstance(node, yaml.MappingNode) else []
@@ -68,26 +99,38 @@ class _ManifestLoader(_Loader):
 
 
 def decoded(content: bytes) -> str:
-    # Names are ASCII, so a comment in a legacy encoding does no harm.
-    text = content.decode(json.detect_encoding(content), errors="replace")
-    return text.replace("\ufeff", "")  # files that were joined keep their BOMs
+    if len(content) > MAX_BYTES:
+        raise Malformed(f"is larger than {MAX_BYTES >> 20} MiB")
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as problem:
+        raise Malformed(
+            f"is not UTF-8 or UTF-16 at byte {problem.start}. Save it as UTF-8"
+        ) from None
 
 
 def documents_in(text: str, *, manifests: bool = False) -> list[object]:
+    # YAML would take it for a part of the next key, and that document would be passed over.
+    if (mark := text.find("\n\ufeff")) >= 0:
+        line = text.count("\n", 0, mark) + 2
+        raise Malformed(
+            f"has a byte order mark at line {line}. Remove it, or do not join the files"
+        )
     try:
+        # JSON is tried first, since YAML lacks some of its escapes and several values in a row.
         try:
-            return list(_json_values(text))  # YAML has neither several in a row nor all escapes
+            return list(_json_values(text))
         except ValueError:
             return list(yaml.load_all(text, _ManifestLoader if manifests else _Loader))
     except RecursionError:
         raise Malformed("is nested too deeply") from None
-    # PyYAML lets the last three escape, for a value that does not fit its tag.
+    # PyYAML raises the last three for a value that does not fit its tag, such as `!!int a`.
     except (yaml.YAMLError, ValueError, KeyError, IndexError) as problem:
         raise Malformed(f"is not valid YAML{_explained(text, problem)}") from None
 
 
 def _json_values(text: str) -> Iterator[object]:
-    """One after another, as jq prints them."""
+    """Parse JSON values that follow one another, as jq prints them."""
     decoder, end = json.JSONDecoder(parse_constant=str), 0
     while (blanks := _BLANKS.match(text, end)) and blanks.end() < len(text):
         value, end = decoder.raw_decode(text, blanks.end())
@@ -101,12 +144,12 @@ def _explained(text: str, problem: Exception) -> str:
     if not (isinstance(problem, yaml.MarkedYAMLError) and problem.problem_mark):
         return ": a value does not fit its tag"
     line = problem.problem_mark.line + 1
-    # The parser notices these only on a later line, and in other words.
+    # The parser reports these mistakes on a later line, with a message that does not name them.
     read = "\n".join(text.splitlines()[:line])
-    for pattern, advice in _SLIPS.items():
-        if slip := re.search(pattern, read, re.MULTILINE):
-            return f" at line {len(read[: slip.end()].splitlines())}: {advice}"
+    for pattern, advice in _COMMON_MISTAKES.items():
+        if mistake := re.search(pattern, read, re.MULTILINE):
+            return f" at line {len(read[: mistake.end()].splitlines())}: {advice}"
     if isinstance(problem, yaml.constructor.ConstructorError | yaml.composer.ComposerError):
-        # Their own words would quote a password that looks like a tag or an alias.
+        # The library's message would quote a password that looks like a tag or an alias.
         return f" at line {line}: a value that begins with one of ! * & {{ needs quotes"
     return f" at line {line}: {problem.problem}"

@@ -1,9 +1,8 @@
-"""Requests over kubernetes.aio: credentials, impersonation, retries and errors."""
+"""Sends the operator's requests through kubernetes.aio, with impersonation and retries."""
 
 import asyncio
-import json
+import logging
 import math
-import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -13,6 +12,7 @@ from urllib.parse import urlencode
 from weakref import WeakValueDictionary
 
 import aiohttp
+import tenacity
 from kubernetes.aio.client import ApiClient
 from prometheus_client import Counter
 
@@ -26,17 +26,20 @@ from seatrial.kube.errors import (
     error_from,
     is_webhook_failure,
 )
-from seatrial.kube.login import Login
+from seatrial.kube.login import CONNECT_SECONDS, Login
+from seatrial.kube.replies import parse_reply
+from seatrial.kube.session import renew_if_needed
 from seatrial.model.base import Json
+
+log = logging.getLogger(__name__)
 
 REQUESTS = Counter(
     "seatrial_api_requests", "Requests answered by the API server.", ["method", "code"]
 )
 
 REQUEST_SECONDS = 35  # admission webhooks may take 30
-CONNECT_SECONDS = 10
 _RETRY_SECONDS = 90
-_FIRST_PAUSE_SECONDS, _LAST_PAUSE_SECONDS = 0.25, 10.0
+_BACKOFF = tenacity.wait_random_exponential(multiplier=0.25, max=10)
 _AT_ONCE = 24  # each takes a connection, and 1,000 resources may start together
 _WARM_UP_SECONDS = 15
 JSON = "application/json"
@@ -111,8 +114,8 @@ class Transport:
         async def attempt() -> Json:
             async with slots, self.open(method, path, params, body, headers, timeout) as response:
                 with transport_errors():
-                    reply: Json = json.loads(await response.read())
-            return reply
+                    content = await response.read()
+            return parse_reply(method, path, content)
 
         return await retried(attempt, method, at_most_once)
 
@@ -126,15 +129,14 @@ class Transport:
         headers: Mapping[str, str] | None,
         limit: aiohttp.ClientTimeout,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        sent = {"Accept": JSON, "User-Agent": "seatrial", **(headers or {})}
-        if token := await self.login.token():
-            sent["Authorization"] = f"Bearer {token}"
+        sent = {"Accept": JSON, **(headers or {})}
         if self.user:
             sent["Impersonate-User"] = self.user
         query = urlencode(
             {key: value for key, value in (params or {}).items() if value is not None}
         )
-        url = f"{self.login.host.rstrip('/')}{path}?{query}"
+        url = f"{self.login.address}{path}?{query}"
+        await renew_if_needed(self.login)  # first, since the Lease may be lost while a plugin runs
         if method != "GET" and not self.may_write():
             raise NotBegun("this replica no longer leads")
         for count in _counters.get():
@@ -154,9 +156,9 @@ class Transport:
     async def _failure(self, response: aiohttp.ClientResponse) -> KubeError:
         with transport_errors():
             content = await response.read()
+        if response.status == 401:
+            return self.login.rejection()
         problem = error_from(response.status, content, response.headers.get("Retry-After", ""))
-        if isinstance(problem, NoLogin):
-            await self.login.rejected()
         # A server that has just started denies everything until it has read the RBAC rules.
         just_back = time.monotonic() - self._outage.last_seen < _WARM_UP_SECONDS
         return NotBegun(str(problem)) if just_back and isinstance(problem, Denied) else problem
@@ -165,22 +167,40 @@ class Transport:
 async def retried(
     attempt: Callable[[], Awaitable[Json]], method: str = "GET", at_most_once: bool = False
 ) -> Json:
-    """Retry what may pass by itself, with jitter, and never sooner than the server asks."""
-    # Not tenacity, which leaves a cycle for the garbage collector after every request.
-    began, longest = time.monotonic(), _FIRST_PAUSE_SECONDS
-    while True:
-        try:
-            return await attempt()
-        except KubeError as problem:
-            # A create conflicts when it races another for the same ResourceQuota.
-            raced = method == "POST" and type(problem) is Conflict
-            passing = isinstance(problem, (NoLogin, NotBegun if at_most_once else Unavailable))
-            seconds = _webhook_seconds.get() if is_webhook_failure(problem) else _RETRY_SECONDS
-            if not (raced or passing) or time.monotonic() >= began + seconds:
-                raise
-            asked = problem.retry_after if isinstance(problem, Unavailable) else 0
-        await asyncio.sleep(asked + random.uniform(0, longest))
-        longest = min(2 * longest, _LAST_PAUSE_SECONDS)
+    """Retry transient failures, with jitter, and never sooner than the server asks."""
+
+    def is_transient(problem: BaseException) -> bool:
+        # A create conflicts when it races another for the same ResourceQuota.
+        lost_race = method == "POST" and type(problem) is Conflict
+        repeatable = NotBegun if at_most_once else Unavailable
+        return lost_race or isinstance(problem, (NoLogin, repeatable))
+
+    retrying = tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception(is_transient),
+        wait=_pause,
+        stop=_is_out_of_time,
+        before_sleep=lambda state: log.debug("Retrying a %s: %s", method, failure_in(state)),
+        reraise=True,
+    )
+    return await retrying(attempt)
+
+
+def failure_in(state: tenacity.RetryCallState) -> BaseException | None:
+    return state.outcome.exception() if state.outcome else None
+
+
+def retry_after(problem: BaseException | None) -> float:
+    """The seconds that the server has asked us to wait."""
+    return problem.retry_after if isinstance(problem, Unavailable) else 0
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    return retry_after(failure_in(state)) + _BACKOFF(state)
+
+
+def _is_out_of_time(state: tenacity.RetryCallState) -> bool:
+    seconds = _webhook_seconds.get() if is_webhook_failure(failure_in(state)) else _RETRY_SECONDS
+    return (state.seconds_since_start or 0) >= seconds
 
 
 async def lines_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:

@@ -2,50 +2,37 @@
 
 import asyncio
 import itertools
-import ssl
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
 from typing import Any
-from urllib.request import getproxies
 
+import aiohttp
 import kopf
+from yarl import URL
 
-from seatrial.kube.login import Login
-from seatrial.kube.transport import CONNECT_SECONDS
+from seatrial.kube.errors import Unavailable
+from seatrial.kube.login import CONNECT_SECONDS, Login
+from seatrial.kube.replies import parse_reply
+from seatrial.kube.session import open_session
+from seatrial.kube.transport import JSON
 from seatrial.model.base import FINALIZER, GROUP
 from seatrial.runtime import handlers
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.context import Controller
 from seatrial.runtime.retries import backoff
 
-_LOGIN_LIFETIME = timedelta(minutes=10)
-
 
 async def run_kopf(controllers: Sequence[Controller], cluster: Cluster, login: Login) -> None:
     registry = kopf.OperatorRegistry()
     for controller in controllers:
         handlers.register(registry, cluster, controller)
-    expiration = datetime.now(UTC)
+    logins = itertools.count()
 
     @kopf.on.login(registry=registry)
-    async def log_in(**_: Any) -> kopf.ConnectionInfo:
-        nonlocal expiration
-        if datetime.now(UTC) < expiration:  # so the token was rejected, and kopf would not pause
+    async def log_in(**_: Any) -> kopf.AiohttpSession:
+        # After a 401 kopf closes its session and asks for another, with no pause of its own.
+        if next(logins):
             await asyncio.sleep(1)
-            await login.rejected()
-        # kopf copies the token once, so have it come back for the renewed one.
-        expiration = datetime.now(UTC) + _LOGIN_LIFETIME
-        return _Connection(
-            server=login.host,
-            ca_path=login.ssl_ca_cert,
-            insecure=not login.verify_ssl,
-            token=await login.token(),
-            certificate_path=login.cert_file,
-            private_key_path=login.key_file,
-            proxy_url=login.proxy,
-            trust_env=bool(getproxies()),  # as in `kube.login`
-            expiration=expiration,
-        )
+        return kopf.AiohttpSession(server=login.address, aiohttp_session=kopf_session(login))
 
     await kopf.operator(
         registry=registry,
@@ -55,6 +42,33 @@ async def run_kopf(controllers: Sequence[Controller], cluster: Cluster, login: L
         # Only peering uses it, but kopf's default asks for a user name, which a container lacks.
         identity="seatrial",  # type: ignore[arg-type]
     )
+
+
+def kopf_session(login: Login) -> aiohttp.ClientSession:
+    """A session that reports a wrong reply as a connection error, which kopf retries.
+
+    kopf would stop the operator over a 200 that is not JSON, and read `{}` as an empty list.
+    """
+    prefix = URL(login.address).raw_path.rstrip("/")
+
+    async def check_reply(
+        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        response = await send(request)
+        if not response.ok:
+            return response
+        try:
+            if response.content_type != JSON:
+                raise Unavailable(f"the server answers with {response.content_type}, not JSON")
+            if "watch" not in request.url.query or response.content_length is not None:
+                path = request.url.raw_path.removeprefix(prefix)
+                parse_reply(request.method, path, await response.read())
+        except (Unavailable, aiohttp.ClientPayloadError) as problem:
+            response.close()
+            raise aiohttp.ClientConnectionError(str(problem)) from None
+        return response
+
+    return open_session(login, check_reply)
 
 
 def _settings() -> kopf.OperatorSettings:
@@ -101,10 +115,3 @@ class _NoProgress(kopf.AnnotationsProgressStorage):
 
     def store(self, **_: Any) -> None:
         pass
-
-
-class _Connection(kopf.ConnectionInfo):
-    def as_ssl_context(self) -> ssl.SSLContext:
-        context = super().as_ssl_context()
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # as in `kube.login`
-        return context

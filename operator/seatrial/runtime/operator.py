@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from seatrial.kube.client import connect
-from seatrial.kube.login import Login, load_login
+from seatrial.kube.login import Login
 from seatrial.runtime import health
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.context import Controller
@@ -42,7 +42,7 @@ class Options:
 async def operate(controllers: Sequence[Controller], options: Options) -> None:
     limit_json_depth()
     tune_garbage_collector()
-    login = await load_login(options.kubeconfig, options.context)
+    login = Login(options.kubeconfig, options.context)
     # The Lease has a connection pool of its own, so that no amount of work delays a renewal.
     async with connect(login) as lease_client:
         identity = f"{socket.gethostname()}_{uuid.uuid4().hex[:8]}"

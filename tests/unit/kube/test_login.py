@@ -1,13 +1,13 @@
+"""What the login decides, with no server: the context, the proxy, and when to renew."""
+
 import os
 
 import pytest
 import yaml
-from aiohttp.helpers import get_env_proxy_for_url
-from yarl import URL
 
 from seatrial.kube import login as login_module
 from seatrial.kube.errors import NoLogin
-from seatrial.kube.login import load_login
+from seatrial.kube.login import Login
 from tests.support.commands import plugin, write_kubeconfig
 
 SERVER = {"server": "https://a.invalid"}
@@ -29,6 +29,26 @@ def kubeconfig(current, suffix=""):
     )
 
 
+class Clock:
+    seconds = 0
+
+    def monotonic(self):
+        return self.seconds
+
+
+@pytest.fixture
+def token_at(monkeypatch):
+    """The token that a request would carry, that many seconds after logging in."""
+    monkeypatch.setattr(login_module, "time", clock := Clock())
+
+    def at(seconds, login):
+        clock.seconds = seconds
+        login.renew_if_needed()
+        return login.identity.authorization.removeprefix("Bearer ")
+
+    return at
+
+
 @pytest.mark.parametrize(
     ("later", "token"),
     [
@@ -42,71 +62,82 @@ def kubeconfig(current, suffix=""):
         pytest.param("", "stage", id="being rewritten"),
     ],
 )
-async def test_a_running_operator_stays_with_its_cluster(tmp_path, monkeypatch, later, token):
-    monkeypatch.setattr(login_module, "_REFRESH_SECONDS", 0)
+def test_a_running_program_stays_with_its_cluster(tmp_path, token_at, later, token):
     (tmp_path / "config").write_text(kubeconfig("stage"))
-    login = await load_login(tmp_path / "config")
+    login = Login(tmp_path / "config")
 
     (tmp_path / "config").write_text(later)
 
-    assert (await login.token(), login.host) == (token, "https://stage.invalid")
+    assert token_at(59, login) == "stage"
+    assert (token_at(60, login), login.address) == (token, "https://stage.invalid")
 
 
-async def test_of_several_files_the_first_chooses_the_context(tmp_path, monkeypatch):
+def test_a_kubeconfig_that_is_a_named_pipe_is_not_read_again(tmp_path, token_at):
+    login = Login(file := write_kubeconfig(tmp_path / "config", SERVER, {"token": "t"}))
+    file.unlink()
+    os.mkfifo(file)
+
+    assert token_at(60, login) == "t"
+
+
+def test_of_several_files_the_first_chooses_the_context(tmp_path, monkeypatch):
     for name in ("stage", "prod"):
         (tmp_path / name).write_text(kubeconfig(name))
     monkeypatch.setenv("KUBECONFIG", f"{tmp_path}/stage:{tmp_path}/prod")
 
-    assert (await load_login()).host == "https://stage.invalid"
+    assert Login().address == "https://stage.invalid"
 
 
-async def test_a_rejected_token_is_read_again_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(login_module, "_REFRESH_REJECTED_SECONDS", 0)
+def test_a_rejected_token_is_read_again_but_at_most_once_a_second(tmp_path, token_at):
     (tmp_path / "config").write_text(kubeconfig("stage"))
-    login = await load_login(tmp_path / "config")
+    login = Login(tmp_path / "config")
     (tmp_path / "config").write_text(kubeconfig("stage", "-new"))
-    assert await login.token() == "stage"
 
-    await login.rejected()
+    login.mark_rejected(rejected := login.identity)
 
-    assert await login.token() == "stage-new"
+    assert [token_at(0.5, login), token_at(1, login)] == ["stage", "stage-new"]
+    (tmp_path / "config").write_text(kubeconfig("stage", "-newer"))
+    login.mark_rejected(rejected)  # by a request that was sent before the renewal
+    assert token_at(2, login) == "stage-new"
 
 
-async def test_a_token_file_may_end_in_a_line_break(tmp_path):
-    (tmp_path / "token").write_text("secret\n")
-    file = write_kubeconfig(tmp_path / "config", SERVER, {"tokenFile": "token"})
+def test_a_token_file_is_followed_and_may_vanish_for_a_while(tmp_path, token_at, caplog):
+    (tmp_path / "token").write_text("first\n")
+    login = Login(write_kubeconfig(tmp_path / "config", SERVER, {"tokenFile": "token"}))
+    tls = login.identity.tls
 
-    assert await (await load_login(file)).token() == "secret"
+    (tmp_path / "token").unlink()
+    assert token_at(60, login) == "first"
+    assert "Keeping the old credential, since renewing it failed: cannot read" in caplog.text
+    (tmp_path / "token").write_text("second\n")
+    assert token_at(120, login) == "second"
+    assert login.identity.tls is tls  # so the open connections stay in use
+
+
+def test_a_plugin_that_fails_at_the_start_is_an_error(tmp_path):
+    with pytest.raises(NoLogin, match="plugin sh failed"):
+        Login(write_kubeconfig(tmp_path / "config", SERVER, plugin("exit 1")))
 
 
 @pytest.mark.parametrize(
-    ("user", "message"),
-    [({"token": "t", "as": "reader"}, "impersonates"), (plugin("exit 1"), "plugin sh failed")],
-)
-async def test_the_operator_never_runs_as_someone_else_than_was_meant(tmp_path, user, message):
-    with pytest.raises(NoLogin, match=message):
-        await load_login(write_kubeconfig(tmp_path / "config", SERVER, user))
-
-
-@pytest.mark.parametrize(
-    ("host", "exempt", "proxied"),
+    ("host", "variables", "exempt", "proxied"),
     [
-        ("192.0.2.1", ".svc,192.0.2.0/24", False),
-        ("192.0.2.1", ".svc,198.51.100.0/24", True),
-        ("192.0.2.1", "*", False),
-        ("127.0.0.1", ".svc", False),
+        ("a.invalid", "HTTPS_PROXY", "", True),
+        ("a.invalid", "HTTPS_PROXY", ".invalid", False),
+        ("a.invalid", "HTTP_PROXY ALL_PROXY", "", False),
+        ("192.0.2.1", "HTTPS_PROXY", ".svc,192.0.2.0/24", False),
+        ("192.0.2.1", "HTTPS_PROXY", ".svc,198.51.100.0/24", True),
+        ("192.0.2.1", "HTTPS_PROXY", "*", False),
+        ("localhost:6443", "HTTPS_PROXY", "", False),
+        ("127.0.0.1:6443", "HTTPS_PROXY", ".svc", False),
+        ("[::1]:6443", "HTTPS_PROXY", "", False),
     ],
 )
-async def test_the_proxy_is_chosen_as_in_go(tmp_path, monkeypatch, host, exempt, proxied):
+def test_the_proxy_is_chosen_as_in_kubectl(tmp_path, monkeypatch, host, variables, exempt, proxied):
     """Nothing is dialled."""
-    monkeypatch.setattr(os, "environ", {"HTTPS_PROXY": "http://proxy.invalid", "NO_PROXY": exempt})
+    proxies = dict.fromkeys(variables.split(), "proxy.invalid:3128")
+    monkeypatch.setattr(os, "environ", {**proxies, "NO_PROXY": exempt})
 
-    def has_proxy(url):
-        try:
-            return bool(get_env_proxy_for_url(URL(url)))
-        except LookupError:
-            return False
+    login = Login(write_kubeconfig(tmp_path / "c", {"server": f"https://{host}"}, {}))
 
-    login = await load_login(write_kubeconfig(tmp_path / "c", {"server": f"https://{host}"}, {}))
-
-    assert (has_proxy(login.host), has_proxy("https://a.svc")) == (proxied, False)
+    assert login.proxy == ("http://proxy.invalid:3128" if proxied else None)

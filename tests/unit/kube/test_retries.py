@@ -1,3 +1,4 @@
+import asyncio
 import json
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
@@ -5,7 +6,6 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from seatrial.kube import transport
 from seatrial.kube.errors import (
     AlreadyExists,
     Conflict,
@@ -17,14 +17,16 @@ from seatrial.kube.errors import (
 )
 from seatrial.kube.transport import Transport
 
+POD = {"metadata": {"name": "a"}}
+
 
 @pytest.fixture
 def pauses(monkeypatch):
     """Each is as long as its jitter allows, on a clock that only they move."""
     taken = []
-    monkeypatch.setattr(transport.asyncio, "sleep", AsyncMock(side_effect=taken.append))
-    monkeypatch.setattr(transport, "time", SimpleNamespace(monotonic=lambda: sum(taken)))
-    monkeypatch.setattr(transport, "random", SimpleNamespace(uniform=max))
+    monkeypatch.setattr(asyncio, "sleep", AsyncMock(side_effect=taken.append))
+    monkeypatch.setattr("tenacity.time", SimpleNamespace(monotonic=lambda: sum(taken)))
+    monkeypatch.setattr("tenacity.wait.random", SimpleNamespace(uniform=max))
     return taken
 
 
@@ -36,7 +38,7 @@ def failing(*problems):
         async def open(self, *_):
             if left:
                 raise left.pop(0)
-            yield SimpleNamespace(read=AsyncMock(return_value=json.dumps({"done": True})))
+            yield SimpleNamespace(read=AsyncMock(return_value=json.dumps(POD)))
 
     return StandIn(api=None, login=None)
 
@@ -51,8 +53,8 @@ def failing(*problems):
         ("POST", True, NotBegun("")),
     ],
 )
-async def test_what_may_pass_is_retried(pauses, method, at_most_once, problem):
-    assert await failing(problem).call(method, "/", at_most_once=at_most_once) == {"done": True}
+async def test_a_transient_failure_is_retried(pauses, method, at_most_once, problem):
+    assert await failing(problem).call(method, "/", at_most_once=at_most_once) == POD
     assert pauses == [0.25]
 
 

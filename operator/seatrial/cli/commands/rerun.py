@@ -42,7 +42,7 @@ def rerun(
     if timeout and not wait:
         raise UsageError("--timeout needs --wait")
     seconds, targets = timeout_seconds(timeout), targets_of(resources, filename, namespace)
-    client = BlockingClient(kubeconfig, context)
+    client = BlockingClient(kubeconfig, context, seconds)
     found = {target: fetch(client, target) for target in targets}
     for target, obj in found.items():
         if dig(obj, "spec", "suspend"):
@@ -53,4 +53,4 @@ def rerun(
         found[target] = client.patch(Resource.of(target.kind), obj, changes)
         typer.echo(f"{target}: rerun requested", err=wait)
     if wait:
-        raise typer.Exit(follow_to_verdicts(client, found, seconds))
+        raise typer.Exit(follow_to_verdicts(client, found, client.seconds_left()))

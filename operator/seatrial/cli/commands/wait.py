@@ -30,6 +30,6 @@ def wait(
     from seatrial.kube.blocking import BlockingClient
 
     seconds, targets = timeout_seconds(timeout), targets_of(resources, filename, namespace)
-    client = BlockingClient(kubeconfig, context)
+    client = BlockingClient(kubeconfig, context, seconds)
     found = {target: fetch(client, target) for target in targets}
-    raise typer.Exit(follow_to_verdicts(client, found, seconds))
+    raise typer.Exit(follow_to_verdicts(client, found, client.seconds_left()))

@@ -1,18 +1,18 @@
-"""Addresses at which something other than an API server answers. All are on loopback."""
+"""The command line's client, against canned replies on loopback."""
 
 import os
 import socket
+import subprocess
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from seatrial.kube.blocking import BlockingClient
-from seatrial.kube.connection import proxy_for
 from seatrial.kube.errors import KubeError, Throttled, Unavailable
-from seatrial.kube.kubeconfig import Server
-from seatrial.kube.resources import NAMESPACES
-from tests.support.commands import write_kubeconfig
+from seatrial.kube.resources import NAMESPACES, ROLE_BINDINGS
+from tests.support.commands import BIN, offline_environment, plugin, write_kubeconfig
 
 OK = b"HTTP/1.0 200 OK\r\n\r\n"
 LISTED = OK + b'{"kind": "List", "metadata": {"resourceVersion": "1"}, "items": [{"n": 1}]}'
@@ -60,7 +60,8 @@ def complaint(tmp_path):
     return about
 
 
-def test_a_closed_port_and_a_silent_one(complaint):
+def test_a_closed_port_and_a_silent_one(complaint, monkeypatch):
+    monkeypatch.setattr("seatrial.kube.blocking_adapter.MIN_REQUEST_SECONDS", 0.05)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"https://127.0.0.1:{ours.getsockname()[1]}"
@@ -69,11 +70,39 @@ def test_a_closed_port_and_a_silent_one(complaint):
         assert complaint(address, seconds=0.05).endswith("timed out")
 
 
+@pytest.mark.parametrize(
+    ("scheme", "user", "message"),
+    [("http", {}, "timed out"), ("https", plugin("exec sleep 60"), "did not answer in time")],
+    ids=["a silent server", "a plugin that hangs"],
+)
+def test_wait_ends_with_its_timeout(tmp_path, scheme, user, message):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        server = {"server": f"{scheme}://127.0.0.1:{silent.getsockname()[1]}"}
+        file = write_kubeconfig(tmp_path / "c", server, user)
+        command = [BIN / "seatrial", "wait", "alp/a", "--timeout=2s", "--kubeconfig", file]
+
+        # Without the flag it would wait for 30 s. The rest is room for a busy machine.
+        result = subprocess.run(
+            command, env=offline_environment(), capture_output=True, text=True, timeout=25
+        )
+
+    assert (result.returncode, message in result.stderr) == (2, True)
+
+
+def test_no_pause_outlasts_the_timeout(complaint, website):
+    website.reply = BUSY.replace(b"After: 0", b"After: 9")
+    began = time.monotonic()
+
+    assert "HTTP 429" in complaint(f"http://{website.address}", seconds=8)
+    assert len(website.heard) == 1
+    assert time.monotonic() - began < 8
+
+
 def test_a_server_without_tls(complaint, website):
     assert complaint(f"https://{website.address}").startswith("TLS with https://127.0.0.1")
 
 
-@pytest.mark.parametrize("page", [b"<html>", b'{"ok": true}', b"[]"])
+@pytest.mark.parametrize("page", [b"<html>", b'{"ok": true}', b"[]", b'{"kind": "Status"}', b""])
 def test_a_website_is_no_api_server_and_gets_no_token_in_the_clear(complaint, website, page):
     website.reply = OK + page
 
@@ -103,25 +132,6 @@ def test_an_authority_that_is_no_certificate(complaint, website):
     assert "is not a PEM certificate" in complaint(f"https://{website.address}", **settings)
 
 
-@pytest.mark.parametrize(
-    ("server", "variables", "proxied"),
-    [
-        ("https://a.invalid", "HTTPS_PROXY", True),
-        ("https://a.invalid", "HTTP_PROXY ALL_PROXY", False),
-        ("https://localhost:6443", "HTTPS_PROXY", False),
-        ("https://127.0.0.1:6443", "HTTPS_PROXY", False),
-        ("https://[::1]:6443", "HTTPS_PROXY", False),
-    ],
-)
-def test_the_environments_proxy_is_chosen_as_kubectl_does(monkeypatch, server, variables, proxied):
-    for name in variables.split():
-        monkeypatch.setenv(name, "http://proxy.invalid")
-
-    assert proxy_for(Server(server=server)) == ("http://proxy.invalid" if proxied else None)
-    monkeypatch.setenv("NO_PROXY", ".invalid")
-    assert proxy_for(Server(server=server)) is None
-
-
 def test_a_busy_server_is_asked_again_but_not_for_ever(client, website):
     website.first, website.reply = [BUSY, BUSY, LISTED], BUSY
 
@@ -148,7 +158,10 @@ def test_a_watch_that_is_cut_within_a_character_begins_again(client, website, mo
     assert [next(changes), next(changes)] == [{"n": 1}, {"n": 1}]
 
 
-def test_a_login_is_renewed_without_a_kubeconfig_that_has_gone(client, website, tmp_path):
+def test_a_login_is_renewed_without_a_kubeconfig_that_has_gone(
+    client, website, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("seatrial.kube.login._MIN_RENEWAL_SECONDS", 0)
     website.first = [LISTED, b"HTTP/1.0 401 Unauthorized\r\n\r\n", LISTED]
     client.items(NAMESPACES)
     (tmp_path / "c").unlink()
@@ -157,13 +170,13 @@ def test_a_login_is_renewed_without_a_kubeconfig_that_has_gone(client, website, 
 
 
 @pytest.mark.parametrize(
-    "setback",
+    "failure",
     [b"", b"HTTP/1.0 503 Starting\r\nRetry-After: 1\r\n\r\n", HALF],
     ids=["hung up", "starting", "half a reply"],
 )
-def test_a_read_outlasts_a_passing_setback(client, website, monkeypatch, setback):
+def test_a_read_outlasts_a_transient_failure(client, website, monkeypatch, failure):
     monkeypatch.setattr("time.sleep", lambda _: None)
-    website.first = [setback, LISTED]
+    website.first = [failure, LISTED]
 
     assert client.items(NAMESPACES) == [{"n": 1}]
 
@@ -183,6 +196,17 @@ def test_a_list_is_read_page_by_page_even_past_an_empty_one(client, website):
 
     assert client.items(NAMESPACES) == [{"n": 1}]
     assert b"continue=a%2Bb%3D" in website.heard[1]
+
+
+def test_a_name_cannot_change_the_path(client, website):
+    website.reply = OK + b'{"kind": "RoleBinding", "metadata": {"name": "a"}}'
+    metadata = {"namespace": "a/b", "name": "c?d", "uid": "1", "resourceVersion": "1"}
+
+    client.get(ROLE_BINDINGS, "a/b", "c?d")
+    client.delete(ROLE_BINDINGS, {"metadata": metadata})
+
+    path = f"/apis/{ROLE_BINDINGS.api_version}/namespaces/a%2Fb/rolebindings/c%3Fd".encode()
+    assert [each.split()[1] for each in website.heard] == [path, path]
 
 
 def test_a_group_may_serve_nothing(client, website):
