@@ -1,5 +1,6 @@
 """The ways to log in to a real API server."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -16,9 +17,13 @@ from seatrial.kube.client import connect as connect_operator
 from seatrial.kube.errors import KubeError
 from seatrial.kube.objects import name_of
 from seatrial.kube.resources import NAMESPACES, Resource
+from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.credentials import write_credentials
+from seatrial_lab.install import operator_arguments
 from tests.support.cluster import resource
 from tests.support.commands import Terminal, cluster_entry, plugin, write_kubeconfig
+from tests.support.proxy import Relay
+from tests.support.replicas import Replica, without_operator
 
 REVIEWS = Resource("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubjectreviews", False)
 
@@ -184,3 +189,32 @@ def test_kubectl_runs_and_completes_the_plugin(cluster, admin, ungranted_namespa
     assert kubectl("__complete", "seatrial", "wait", "al").stdout == "alp/first\n:4\n"
     assert "alp/first\n" in kubectl("__complete", "seatrial", "wait", "").stdout
     assert kubectl("__complete", "seatrial", "grant", "kube-s").stdout == "kube-system\n:4\n"
+
+
+@pytest.mark.slow
+async def test_the_operator_and_kopf_use_all_that_a_kubeconfig_says(
+    cluster, admin, ungranted_namespace
+):
+    """The relay's address is not in the server's certificate, so each client needs the name."""
+    lab, entry = cluster.lab, cluster_entry(cluster.lab)
+    relay = Relay(urlsplit(entry["server"]))
+    listener = await asyncio.start_server(relay.serve, "127.0.0.2", 0)
+    entry["server"] = f"https://127.0.0.2:{listener.sockets[0].getsockname()[1]}"
+    entry["tls-server-name"] = "kubernetes.default"
+    user = {**admin, "as": f"system:serviceaccount:{OPERATOR_NAMESPACE}:seatrial"}
+    command = ["seatrial", *operator_arguments(lab, "relayed")]
+    file = write_kubeconfig(lab.folder / "relayed.kubeconfig", entry, user)
+    file.write_text(file.read_text(), "utf-16")
+
+    def serve_a_probe():
+        with without_operator(cluster), Replica(lab, "relayed", command).running() as replica:
+            probe = cluster.create(resource("AttachLatencyProbe", "a", ungranted_namespace))
+            cluster.stalled(probe, "MissingGrant")
+            cluster.delete(probe)
+            return len(replica.lives)
+
+    try:
+        assert await asyncio.to_thread(serve_a_probe) == 1
+    finally:
+        relay.cut()
+        listener.close()
