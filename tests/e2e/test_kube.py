@@ -66,7 +66,7 @@ def gadgets(cluster, namespace):
 
 
 @pytest.mark.parametrize("expired", [False, True], ids=["resumed", "listed again"])
-async def test_a_broken_watch_misses_nothing_and_knows_that_it_was_blind(cluster, gadgets, expired):
+async def test_a_broken_watch_misses_nothing_and_records_the_gap(cluster, gadgets, expired):
     for name in ("kept", "deleted", "replaced"):
         cluster.api.create(named(gadgets.kind, name))
     changes = []

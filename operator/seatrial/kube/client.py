@@ -1,4 +1,4 @@
-"""One small generic client, in dicts."""
+"""The operator's API client. It works for any kind, and takes and returns plain dicts."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -35,9 +35,9 @@ class Query:
     fields: str | None = None
     metadata_only: bool = False
     transform: Callable[[Json], Json] = trimmed
-    """Gives what is kept of each object."""
+    """Applied to each object as it arrives, to drop the fields that are not needed."""
     changes_only: bool = False
-    """For an informer that holds nothing, and only passes on what changes once it is open."""
+    """If set, an informer caches nothing, and only reports the changes after it has opened."""
 
     @property
     def params(self) -> Params:
@@ -55,6 +55,7 @@ class Client:
         return self._http.user
 
     def acting_as(self, namespace: str, account: str) -> "Client":
+        """A client that impersonates that ServiceAccount, over the same connections."""
         user = f"system:serviceaccount:{namespace}:{account}"
         return replace(self, _http=replace(self._http, user=user))
 
@@ -64,6 +65,7 @@ class Client:
     async def may(
         self, verb: str, resource: Resource, namespace: str | None, subresource: str = ""
     ) -> bool:
+        """Whether RBAC allows the request, like `kubectl auth can-i`."""
         attributes = {
             "verb": verb,
             "group": resource.group,
@@ -82,7 +84,8 @@ class Client:
         try:
             return await self._http.call("GET", resource.path(namespace, name))
         except NotFound as problem:
-            # Cleanup is skipped when these are gone, so a proxy's own 404 must not pass for that.
+            # Cleanup is skipped when a CRD or a namespace is gone, so only the API server's own 404
+            # may count as that, and not a proxy's.
             if isinstance(problem, UnknownKind) and resource in (CRDS, NAMESPACES):
                 raise Unavailable(str(problem)) from None
             return None
@@ -95,9 +98,9 @@ class Client:
         return items, page["metadata"]["resourceVersion"]
 
     async def list_cached(self, query: Query, not_older_than: str) -> list[Json]:
-        """A few objects out of many, from the server's cache, which indexes pods by node.
+        """List from the API server's cache, which can find the pods of one node cheaply.
 
-        For a list that is paged or must be current, servers before 1.31 read them all from etcd.
+        For a paged or fully current list, servers before 1.31 read all the objects from etcd.
         """
         freshness = {"resourceVersion": not_older_than, "resourceVersionMatch": "NotOlderThan"}
         path = query.resource.path(query.namespace)
@@ -105,7 +108,7 @@ class Client:
         return [query.transform(item) for item in reply["items"] or []]
 
     async def pages(self, query: Query) -> AsyncIterator[Json]:
-        """Raises Expired if the caller takes minutes over them."""
+        """Yield a list page by page. Raises Expired if the caller takes minutes between pages."""
         path = query.resource.path(query.namespace)
         accept = _METADATA.format("PartialObjectMetadataList") if query.metadata_only else JSON
         cursor = None
@@ -119,7 +122,7 @@ class Client:
     async def create(
         self, resource: Resource, namespace: str | None, body: Json, *, dry_run: bool = False
     ) -> Json:
-        """POST. A retry after a lost reply raises AlreadyExists: see `runtime.owner`."""
+        """POST. If a reply is lost, the retry raises AlreadyExists: see `runtime.owner`."""
         body = {"apiVersion": resource.api_version, "kind": resource.kind, **body}
         return await self._http.call(
             "POST", resource.path(namespace), _write_options(dry_run), body
@@ -128,7 +131,10 @@ class Client:
     async def create_at_most_once(
         self, resource: Resource, namespace: str | None, body: Json
     ) -> Json:
-        """A POST that is not repeated if it may have landed: its object may remove itself."""
+        """A POST that is not retried if the server may have carried it out.
+
+        This is for an object that may delete itself, like a Job, which a retry would run twice.
+        """
         path, options = resource.path(namespace), _write_options(dry_run=False)
         return await self._http.call("POST", path, options, body, at_most_once=True)
 
@@ -146,7 +152,7 @@ class Client:
         manager: str = MANAGER,
         dry_run: bool = False,
     ) -> Json:
-        """A merge patch of this very object, never of a later one of its name."""
+        """A merge patch. It names the UID, so it cannot change a newer object of that name."""
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
         changes = {**changes, "metadata": {**changes.get("metadata", {}), "uid": uid_of(obj)}}
         headers = {"Content-Type": "application/merge-patch+json"}
@@ -156,7 +162,7 @@ class Client:
     async def apply(
         self, resource: Resource, existing: Json, body: Json, *, dry_run: bool = False
     ) -> Json:
-        """Server-side apply, to this very object. It raises Conflict rather than create one."""
+        """Server-side apply. It names the UID, so it raises Conflict if `existing` is gone."""
         path = resource.path(existing["metadata"].get("namespace"), name_of(existing))
         body = {**body, "metadata": {**body["metadata"], "uid": uid_of(existing)}}
         params = {**_write_options(dry_run), "force": "true"}
@@ -173,10 +179,10 @@ class Client:
         )
 
     async def replace_status(self, resource: Resource, obj: Json, status: Json) -> str:
-        """Of this very object, or it raises NotFound. Returns the new resource version.
+        """Returns the new resource version. Raises NotFound if the object with this UID is gone.
 
-        Each request names the version that it replaces. So one that is held up on its way, like
-        that of a leader that was frozen, cannot land on top of a later one.
+        Each request names the version that it replaces, so a delayed request, such as that of a
+        leader that was frozen, cannot overwrite a later status.
         """
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj)) + "/status"
         version = obj["metadata"]["resourceVersion"]
@@ -201,7 +207,7 @@ class Client:
         return str(stored["metadata"]["resourceVersion"])
 
     async def version_of(self, resource: Resource, obj: Json) -> str | None:
-        """None if this very object is gone. It needs only the right to list."""
+        """None if the object with this UID is gone. It needs only the right to list."""
         namespace, name = obj["metadata"].get("namespace"), f"metadata.name={name_of(obj)}"
         found, _ = await self.list_all(Query(resource, namespace, fields=name, metadata_only=True))
         same = (each for each in found if uid_of(each) == uid_of(obj))
@@ -215,7 +221,7 @@ class Client:
         propagation: str = "Background",
         dry_run: bool = False,
     ) -> None:
-        """Delete this very object, never a later one of its name. One that is gone is fine."""
+        """Delete the object with this UID, never a newer one. It may already be gone."""
         path = resource.path(obj["metadata"].get("namespace"), name_of(obj))
         options = {
             "preconditions": {"uid": uid_of(obj)},
@@ -223,7 +229,7 @@ class Client:
             **({"dryRun": ["All"]} if dry_run else {}),
         }
         try:
-            # The server reads the body. The parameter shows a dry run in its audit log too.
+            # The server reads dryRun from the body. The parameter makes it show in the audit log.
             await self._http.call("DELETE", path, {"dryRun": "All" if dry_run else None}, options)
         except (NotFound, Conflict):
             return
@@ -242,7 +248,7 @@ class Client:
         }
         accept = _METADATA.format("PartialObjectMetadata") if query.metadata_only else JSON
         path = query.resource.path(query.namespace)
-        # The server ends the watch on time, so a connection that outlives it has gone silent.
+        # The server ends the watch after `seconds`, so a connection that lasts longer is dead.
         timeout = aiohttp.ClientTimeout(total=seconds + 10, sock_connect=CONNECT_SECONDS)
         async with self._http.open(
             "GET", path, params, None, {"Accept": accept}, timeout
@@ -260,7 +266,7 @@ class Client:
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         """Follow a pod's log, as lines. `params` are PodLogOptions. It is not retried.
 
-        A quiet log cannot be told from a dead connection, so `quiet_seconds` raise Unavailable.
+        A quiet log looks like a dead connection, so `quiet_seconds` of silence raise Unavailable.
         """
         path = PODS.path(namespace, pod) + "/log"
         params = {"follow": "true", **(params or {})}
@@ -272,9 +278,9 @@ class Client:
 
 
 def _write_options(dry_run: bool) -> Params:
-    # As strict as kubectl, or a misspelt field would be dropped in silence.
-    trial = {"dryRun": "All", "fieldValidation": "Strict"} if dry_run else {}
-    return {"fieldManager": MANAGER, **trial}
+    # A dry run is as strict as kubectl, since a real write drops a misspelt field silently.
+    options = {"dryRun": "All", "fieldValidation": "Strict"} if dry_run else {}
+    return {"fieldManager": MANAGER, **options}
 
 
 @asynccontextmanager

@@ -1,4 +1,4 @@
-"""What the API server says about its kinds."""
+"""Asks the API server which kinds it serves, and whether they have a status."""
 
 import asyncio
 from functools import partial
@@ -23,7 +23,7 @@ class Discovery:
         self._reading_schema = asyncio.Lock()
 
     async def find(self, api_version: str, kind: str) -> Resource:
-        """Where a kind lives. Only hits are cached, so a CRD that arrives later is found."""
+        """Look a kind up. Misses are not cached, so a CRD that is installed later is found."""
         if (api_version, kind) not in self._discovered:
             try:
                 served = (await self._http.call("GET", api_root(api_version)))["resources"] or []
@@ -43,7 +43,7 @@ class Discovery:
             raise UnknownKind(f"the cluster has no kind {kind} in {api_version}") from None
 
     async def declares_status(self, resource: Resource) -> bool | None:
-        """Whether the kind has a status, with or without a subresource. None if nothing tells."""
+        """Whether the kind has a status, with or without a subresource. None if it is unknown."""
         if resource.has_status:
             return True
         version, root = resource.api_version, api_root(resource.api_version)
@@ -52,7 +52,7 @@ class Discovery:
             entry = (await self._http.call("GET", "/openapi/v3"))["paths"].get(root.lstrip("/"))
             if entry is None:
                 return None
-            async with self._reading_schema:  # a document takes many times its size in memory
+            async with self._reading_schema:  # one at a time, since parsing takes much memory
                 if version not in self._schemas or self._schemas[version][0] != entry:
                     document = await retried(partial(self._openapi, root))
                     self._schemas[version] = entry, _statuses(document, resource)
@@ -61,7 +61,7 @@ class Discovery:
         return self._schemas[version][1].get(resource.kind)
 
     async def _openapi(self, root: str) -> Json:
-        """Empty if the document is too large."""
+        """The OpenAPI document of one API version, or an empty dict if it is too large."""
         path, timeout = f"/openapi/v3{root}", aiohttp.ClientTimeout(total=REQUEST_SECONDS)
         content = bytearray()
         async with self._http.open("GET", path, None, None, None, timeout) as response:
@@ -74,7 +74,7 @@ class Discovery:
 
 
 def _statuses(document: Json, resource: Resource) -> dict[str, bool]:
-    """Which kinds of the resource's group have a status, less those whose schema is open."""
+    """Whether each kind of the group has a status. Kinds that allow any field are left out."""
     found = {}
     for schema in document.get("components", {}).get("schemas", {}).values():
         fields = schema.get("properties", {})

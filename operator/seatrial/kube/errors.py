@@ -1,10 +1,10 @@
-"""What can go wrong with a request."""
+"""The exceptions for failed API requests, and which reply gives which."""
 
 import json
 
 
 class KubeError(Exception):
-    """Any failure to get something done by the API server."""
+    """The base class of every failed request or login."""
 
 
 class NoLogin(KubeError):
@@ -12,7 +12,7 @@ class NoLogin(KubeError):
 
 
 class Unavailable(KubeError):
-    """No answer, or one that asks to try later."""
+    """A transient failure: no answer, a 429 or 5xx, or a reply that is not the API server's."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -28,7 +28,7 @@ class Throttled(NotBegun):
 
 
 class Refused(KubeError):
-    """The server understood and said no: validation, admission, a quota, or one of the below."""
+    """The server understood and said no: validation, admission, a quota, or a subclass's reason."""
 
 
 class Denied(Refused):
@@ -52,7 +52,7 @@ class AlreadyExists(Conflict):
 
 
 class Expired(Refused):
-    """410 Gone: the resource version is too old to go on from."""
+    """410 Gone: the resource version is too old to continue a list or a watch from."""
 
 
 def is_webhook_failure(problem: BaseException | None) -> bool:

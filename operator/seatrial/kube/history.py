@@ -1,51 +1,44 @@
-"""What happened to some objects while nobody was watching."""
+"""Replays the changes to some objects since a resource version, by a short watch."""
 
-import asyncio
-import json
 import time
 from collections.abc import Callable
-from contextlib import suppress
+
+import tenacity
 
 from seatrial.kube.client import Client, Query
-from seatrial.kube.errors import Unavailable, error_from
-from seatrial.kube.informer import Change, parse_event
+from seatrial.kube.errors import Unavailable
+from seatrial.kube.informer import Change
+from seatrial.kube.replies import error_in, parse_event
 
-# A watch never says that it has caught up. Its past comes at once, and this is for a lagging cache.
+# A watch never says that it has caught up. Past changes arrive at once, unless the server's cache
+# lags, so the watch stays open this long.
 _SECONDS = 3
-_TRIES = 8
-_PAUSE_SECONDS = 0.5
 
 
+@tenacity.retry(
+    retry=tenacity.retry_if_exception_type(Unavailable),
+    wait=tenacity.wait_fixed(0.5),
+    stop=tenacity.stop_after_attempt(8),
+    reraise=True,
+)
 async def changes_since(
     client: Client, query: Query, version: str, is_last: Callable[[Change], bool]
 ) -> list[Change]:
-    """All after that version, or up to the one wanted. Raises Expired if they are forgotten."""
-    for _ in range(_TRIES - 1):
-        with suppress(Unavailable):
-            return await _replay(client, query, version, is_last)
-        await asyncio.sleep(_PAUSE_SECONDS)
-    return await _replay(client, query, version, is_last)
+    """The changes after `version`, ending early with the first for which `is_last` is true.
 
-
-async def _replay(
-    client: Client, query: Query, version: str, is_last: Callable[[Change], bool]
-) -> list[Change]:
+    Raises Expired if the server no longer has them.
+    """
     changes: list[Change] = []
     async with client.watch(query, version, _SECONDS) as lines:
         opened = time.monotonic()
         async for line in lines:
-            if change := _change_in(line):
-                changes.append(change)
-                if is_last(change):
+            event = parse_event(line)
+            if event["type"] == "ERROR":
+                raise error_in(event["object"])
+            if event["type"] != "BOOKMARK":
+                changes.append(Change(event["type"], event["object"], time.monotonic()))
+                if is_last(changes[-1]):
                     return changes
     if time.monotonic() - opened < _SECONDS - 1:
         raise Unavailable("the server ended the watch early")
     return changes
-
-
-def _change_in(line: bytes) -> Change | None:
-    event = parse_event(line)
-    obj = event["object"]
-    if event["type"] == "ERROR":
-        raise error_from(obj.get("code", 500), json.dumps(obj))
-    return None if event["type"] == "BOOKMARK" else Change(event["type"], obj, time.monotonic())

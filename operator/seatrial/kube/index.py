@@ -1,4 +1,4 @@
-"""Finding a few objects among many, without a walk through them all."""
+"""An index of objects by keys that a function gives, so that a lookup needs no scan."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable
 
@@ -11,19 +11,19 @@ KeysOf = Callable[[Json], Iterable[Hashable]]
 class Index:
     def __init__(self, keys_of: KeysOf, objects: Iterable[Json]) -> None:
         self._keys_of = keys_of
-        self._filed: dict[Hashable, dict[str, Json]] = {}
+        self._by_key: dict[Hashable, dict[str, Json]] = {}
         for each in objects:
             self.add(each)
 
     def __getitem__(self, key: Hashable) -> Collection[Json]:
-        return self._filed.get(key, {}).values()
+        return self._by_key.get(key, {}).values()
 
     def add(self, obj: Json) -> None:
         for key in self._keys_of(obj):
-            self._filed.setdefault(key, {})[uid_of(obj)] = obj
+            self._by_key.setdefault(key, {})[uid_of(obj)] = obj
 
     def remove(self, obj: Json) -> None:
         for key in self._keys_of(obj):
-            del self._filed[key][uid_of(obj)]
-            if not self._filed[key]:
-                del self._filed[key]
+            del self._by_key[key][uid_of(obj)]
+            if not self._by_key[key]:
+                del self._by_key[key]

@@ -1,11 +1,11 @@
-"""A local copy of some objects, kept current by a watch that resumes itself.
+"""An informer: a local cache of some objects, kept current by a watch that reconnects by itself.
 
 Each change is stamped with the monotonic clock as it arrives, before any queue. The informer also
-knows when it was blind, because a stamp taken after a gap says nothing about when things happened.
+records when its watch was disconnected, because a change that arrives after such a gap happened at
+an unknown time, and must not be used for a measurement.
 """
 
 import asyncio
-import json
 import logging
 import math
 import random
@@ -16,28 +16,34 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
+import tenacity
 from prometheus_client import Counter
 
 from seatrial.kube.client import Client, Query
-from seatrial.kube.errors import Expired, KubeError, NoLogin, Refused, Unavailable, error_from
+from seatrial.kube.errors import Expired, KubeError, NoLogin, Refused, Unavailable
 from seatrial.kube.index import Index, KeysOf
 from seatrial.kube.objects import name_of, uid_of
+from seatrial.kube.replies import error_in, parse_event
+from seatrial.kube.transport import failure_in, retry_after
 from seatrial.model.base import Json
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 Bucket = tuple[KeysOf, Hashable]
-"""The objects that an index files under one key."""
+"""An index function and one of its keys, which together select some of the objects."""
 
 BREAKS = Counter("seatrial_watch_breaks", "Watches that broke and were resumed.", ["resource"])
 
-# Short enough that a silent connection is noticed well before any sample times out.
+# Watches are kept short, so that a dead connection is noticed well before any sample times out.
 _WATCH_SECONDS = (70, 90)
-# A watch that the server ended on time is renewed, as a rule so fast that no stamp is late.
+# A watch that reaches its end is opened again. If that takes longer than this, the changes that
+# arrive within _CATCH_UP_SECONDS afterwards may have waited for it, so their stamps are late.
 _SEAMLESS_SECONDS = 0.05
 _CATCH_UP_SECONDS = 0.1
-_REPLAY_SECONDS = 0.5  # a watch never says that it has caught up
+# A new watch first replays what was missed, and never says when it is done. It gets this long.
+_REPLAY_SECONDS = 0.5
 _MAX_BACKOFF_SECONDS = 10
+_BACKOFF = tenacity.wait_exponential(multiplier=0.2, max=_MAX_BACKOFF_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -47,28 +53,28 @@ class Change:
     at: float
     """When it arrived, by `time.monotonic`."""
     before: Json | None = None
-    """What the informer held under that name until then."""
+    """The object that the cache held under that name before this change."""
 
 
 class Informer:
     def __init__(self, client: Client, query: Query) -> None:
         self.query = query
         self.failure: BaseException | None = None
-        """What stopped the informer for good, such as a missing right."""
+        """The error that stopped the informer permanently, such as a missing right."""
         self.on_failure: set[Callable[[], None]] = set()
-        """Called back then. Whoever adds one discards it."""
+        """Callbacks for when `failure` is set. Whoever adds one must remove it again."""
         self.synced = False
         self.listings = 0
-        """Between two of these, an object may have come and gone unseen."""
+        """How often it has listed. Between two lists, an object may have come and gone unseen."""
         self._client = client
         self._objects: dict[tuple[str | None, str], Json] = {}
         self._indexes: dict[KeysOf, Index] = {}
         self._version: str | None = None
         self._unbroken_since = math.inf
         self._opened_at = -math.inf
-        self._whole_until = -math.inf
-        self._term: asyncio.Timeout | None = None
-        """Ends the open watch early."""
+        self._current_as_of = -math.inf
+        self._watch_timeout: asyncio.Timeout | None = None
+        """Rescheduling this timeout ends the open watch early."""
         self._slow_renewals: deque[float] = deque(maxlen=100)
         self._subscribers: dict[Bucket | None, list[Callable[[Change], None]]] = {}
         self._waiters: list[asyncio.Event] = []
@@ -80,7 +86,7 @@ class Informer:
         return self._objects.get((namespace or self.query.namespace, name))
 
     def index(self, keys_of: KeysOf) -> Index:
-        """Kept current from the first call on, for all who pass the same function."""
+        """The index is kept current, and shared by all callers that pass the same function."""
         if keys_of not in self._indexes:
             self._indexes[keys_of] = Index(keys_of, self)
         return self._indexes[keys_of]
@@ -92,23 +98,26 @@ class Informer:
 
     @property
     def live(self) -> bool:
+        """Whether the watch is connected."""
         return self._unbroken_since != math.inf
 
     def unbroken_since(self, moment: float) -> bool:
+        """Whether the watch has been connected without a gap since that monotonic time."""
         return self._unbroken_since <= moment
 
     def is_current_as_of(self, moment: float) -> bool:
-        """Whether it has all that happened until then. If not, ask again shortly.
+        """Whether the cache has every change up to that monotonic time. If not, ask again shortly.
 
-        A connection may have gone silent unnoticed, so only a later watch counts, and an earlier
-        one is renewed. Each gets the time to catch up first, however many ask.
+        A connection can die unnoticed, so only a watch that was opened after `moment` proves it.
+        An older watch is therefore reopened, but only once it has had time to catch up, so that
+        frequent callers cannot keep restarting it.
         """
         if self.live and self._opened_at <= time.monotonic() - _REPLAY_SECONDS:
-            self._whole_until = max(self._whole_until, self._opened_at)
-            if self._whole_until < moment and self._term:
-                self._term.reschedule(0)
-                self._term = None
-        return self.live and moment <= self._whole_until
+            self._current_as_of = max(self._current_as_of, self._opened_at)
+            if self._current_as_of < moment and self._watch_timeout:
+                self._watch_timeout.reschedule(0)
+                self._watch_timeout = None
+        return self.live and moment <= self._current_as_of
 
     def delayed(self, stamps: Iterable[float]) -> bool:
         """Whether any stamp may be of a change that waited for a slow renewal of the watch."""
@@ -120,7 +129,7 @@ class Informer:
     def subscribed(
         self, callback: Callable[[Change], None], bucket: Bucket | None = None
     ) -> Iterator[None]:
-        """Call back at once on each change, or on those of the objects in a bucket. Be quick."""
+        """Call back for each change, or only for those in a bucket. The callback must not block."""
         if bucket:
             self.index(bucket[0])
         self._subscribers.setdefault(bucket, []).append(callback)
@@ -141,7 +150,7 @@ class Informer:
             self._waiters.remove(event)
 
     async def follow(self) -> None:
-        """Keep the copy current until cancelled, or until the server refuses."""
+        """Keep the cache current until cancelled. An error that ends it is stored in `failure`."""
         try:
             await self._follow()
         except Exception as problem:
@@ -152,34 +161,40 @@ class Informer:
                 callback()
 
     async def _follow(self) -> None:
-        backoff = 0.1
         while True:
-            began, asked = time.monotonic(), 0.0
-            try:
-                if self._version is None:
-                    await self._list()
-                await self._watch()
-                continue
-            except Expired as problem:
-                self._version = None
-                self._note_break(problem)
-            except (Unavailable, NoLogin) as problem:
-                if not self.synced:
-                    raise  # the list has had its retries
-                self._note_break(problem)
-                asked = problem.retry_after if isinstance(problem, Unavailable) else 0
-            lasted = time.monotonic() - began > _MAX_BACKOFF_SECONDS
-            backoff = 0.1 if lasted else min(backoff * 2, _MAX_BACKOFF_SECONDS)
-            await asyncio.sleep(asked + random.uniform(backoff / 2, backoff))
+            # Each pass starts a new backoff, so pauses grow only while the watch keeps failing.
+            await tenacity.AsyncRetrying(
+                retry=tenacity.retry_if_exception(self._can_resume_after),
+                wait=_pause,
+            )(self._list_and_watch)
 
-    def _note_break(self, problem: KubeError) -> None:
-        self._unbroken_since = math.inf
-        BREAKS.labels(self.query.resource.plural).inc()
-        log.info("The watch of %s broke and will resume: %s", self.query.resource.plural, problem)
+    async def _list_and_watch(self) -> None:
+        """Run one watch. A failure is raised, unless the watch had been working for a while."""
+        began = time.monotonic()
+        try:
+            if self._version is None:
+                await self._list()
+            await self._watch()
+        except KubeError as problem:
+            if not self._can_resume_after(problem):
+                raise
+            if isinstance(problem, Expired):
+                self._version = None
+            self._unbroken_since = math.inf
+            plural = self.query.resource.plural
+            BREAKS.labels(plural).inc()
+            log.info("The watch of %s broke and will resume: %s", plural, problem)
+            if time.monotonic() - began <= _MAX_BACKOFF_SECONDS or retry_after(problem):
+                raise
+
+    def _can_resume_after(self, problem: BaseException) -> bool:
+        # The first list has had its retries already, and its caller must hear that it failed.
+        is_outage = isinstance(problem, Unavailable | NoLogin)
+        return isinstance(problem, Expired) or (is_outage and self.synced)
 
     async def _list(self) -> None:
-        """Read everything, and report the difference, including what was deleted meanwhile."""
-        # A name that nothing has gives the current version for the price of one lookup.
+        """List the objects, and report each difference from the cache as a change."""
+        # Listing a name that no object can have is a cheap way to get the current version.
         query = (
             replace(self.query, fields="metadata.name=-") if self.query.changes_only else self.query
         )
@@ -195,7 +210,7 @@ class Informer:
                 self._apply(Change("ADDED", item, at))
             elif known["metadata"]["resourceVersion"] != item["metadata"]["resourceVersion"]:
                 self._apply(Change("MODIFIED", item, at))
-        self.synced, self._whole_until = True, asked
+        self.synced, self._current_as_of = True, asked
         self.listings += 1
 
     async def _watch(self) -> None:
@@ -209,17 +224,17 @@ class Informer:
             elif opened - asked > _SEAMLESS_SECONDS:
                 self._slow_renewals.append(opened)
             self._wake()
-            term = asyncio.timeout(None)
+            timeout = asyncio.timeout(None)
             try:
-                async with term as self._term:
+                async with timeout as self._watch_timeout:
                     async for line in lines:
                         self._receive(line, time.monotonic())
             except TimeoutError:
-                if term.expired():
+                if timeout.expired():
                     return
                 raise
             finally:
-                self._term = None
+                self._watch_timeout = None
         if time.monotonic() - asked < seconds - 1:
             raise Unavailable("the server ended the watch early")
 
@@ -227,7 +242,7 @@ class Informer:
         event = parse_event(line)
         obj = event["object"]
         if event["type"] == "ERROR":
-            problem = error_from(obj.get("code", 500), json.dumps(obj))
+            problem = error_in(obj)
             # An error inside the stream may be about our version, so start from a fresh list.
             raise problem if isinstance(problem, Refused) else Expired(str(problem))
         self._version = obj["metadata"]["resourceVersion"]
@@ -251,7 +266,7 @@ class Informer:
         for callback in [it for each in (None, *buckets) for it in self._subscribers.get(each, ())]:
             try:
                 callback(change)
-            except Exception:  # other resources share this informer, and must not suffer
+            except Exception:  # other resources share this informer, so it has to go on
                 log.exception("A subscriber to %s failed", self.query.resource.plural)
         self._wake()
 
@@ -260,12 +275,9 @@ class Informer:
             event.set()
 
 
-def parse_event(line: bytes) -> Json:
-    try:
-        event: Json = json.loads(line)
-    except ValueError:
-        raise Unavailable("the watch was cut in mid-event") from None
-    return event
+def _pause(state: tenacity.RetryCallState) -> float:
+    """At least half of the backoff, on top of what the server has asked for."""
+    return retry_after(failure_in(state)) + _BACKOFF(state) * random.uniform(0.5, 1)
 
 
 def _key(obj: Json) -> tuple[str | None, str]:
@@ -273,7 +285,7 @@ def _key(obj: Json) -> tuple[str | None, str]:
 
 
 async def until(condition: Callable[[], T | None], *informers: Informer) -> T:
-    """The first true value of `condition`, which is tried whenever one of the informers changes."""
+    """Wait until `condition` gives a true value. It is tried whenever an informer changes."""
     changed = asyncio.Event()
     with ExitStack() as stack:
         for informer in informers:

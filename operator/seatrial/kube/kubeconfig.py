@@ -1,4 +1,4 @@
-"""Which cluster, user and namespace the command line means: the same as kubectl."""
+"""Reads kubeconfig files, and chooses the cluster, user and namespace as kubectl does."""
 
 import os
 from collections.abc import Mapping
@@ -30,13 +30,13 @@ SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _SCHEMES = ("http", "https", "socks5")
 
 
-def _beside_its_file(path: str, info: ValidationInfo) -> str:
+def _relative_to_kubeconfig(path: str, info: ValidationInfo) -> str:
     return str(info.context / path) if info.context else path
 
 
-def _located(command: str, info: ValidationInfo) -> str:
-    """A bare name is for the PATH."""
-    return _beside_its_file(command, info) if os.sep in command else command
+def _command_path(command: str, info: ValidationInfo) -> str:
+    """A command with a slash is relative to the kubeconfig. Any other is looked up in PATH."""
+    return _relative_to_kubeconfig(command, info) if os.sep in command else command
 
 
 def _printable(text: str) -> str:
@@ -46,7 +46,7 @@ def _printable(text: str) -> str:
 
 
 def _url(text: str) -> str:
-    """A library's complaint would quote it, with any password in it."""
+    """Checked here, since an HTTP library's error would quote the URL with any password in it."""
     url = text.strip() if "://" in text else f"https://{text.strip()}"
     with suppress(ValueError):
         if (parsed := parse_url(url)).host and parsed.scheme in _SCHEMES:
@@ -64,7 +64,7 @@ def _proxy_url(text: str) -> str:
 
 
 _Line = Annotated[str, AfterValidator(_printable)]
-_File = Annotated[_Line, AfterValidator(_beside_its_file)]
+_File = Annotated[_Line, AfterValidator(_relative_to_kubeconfig)]
 
 
 class _Entry(BaseModel):
@@ -92,7 +92,7 @@ class Plugin(_Entry):
     model_config = ConfigDict(alias_generator=to_camel)
 
     api_version: str
-    command: Annotated[str, AfterValidator(_located)]
+    command: Annotated[str, AfterValidator(_command_path)]
     args: list[str] = []
     env: list[Variable] = []
     install_hint: str = ""
@@ -146,7 +146,7 @@ class _Context(_Entry):
 
 
 class _Named(_Entry):
-    """Its body is checked only if it is used, so that one stale entry spoils no other."""
+    """An entry of a list. It is validated only when used, so a broken one affects no other."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -165,22 +165,27 @@ _EntryT = TypeVar("_EntryT", bound=_Entry)
 
 @dataclass(frozen=True)
 class Access:
+    """A context with its cluster and user looked up."""
+
     server: Server
     user: User
     namespace: str
     context: str | None = None
-    """None for a pod's own account."""
+    """None when the pod's own ServiceAccount is used."""
 
 
 class Kubeconfigs:
-    """The flag's file, those of $KUBECONFIG, or the one at home. The first to set a name wins."""
+    """The file of --kubeconfig, or else the files of $KUBECONFIG, or else ~/.kube/config.
+
+    Of several files, the first that defines a name wins.
+    """
 
     def __init__(self, flag: Path | None = None, *, skip_pipes: bool = False) -> None:
         """`skip_pipes` is for a second reading, which would wait for ever on a named pipe."""
         listed = [Path(each) for each in os.environ.get("KUBECONFIG", "").split(os.pathsep) if each]
         self._chosen = [flag] if flag else listed
         wanted = self._chosen or [Path("~/.kube/config")]
-        # Path's own method raises for a user with no home, as in many containers.
+        # Path.expanduser raises for a user with no home directory, as in many containers.
         self._paths = [Path(os.path.expanduser(each)) for each in wanted]  # noqa: PTH111
         readable = filter(os.path.isfile, self._paths) if skip_pipes else self._paths
         self._documents = {path: found for path in readable if (found := _read(path))}
@@ -223,7 +228,7 @@ class Kubeconfigs:
         path, body = entries[name]
         if sum(each.name == name for each in getattr(self._documents[path], f"{section}s")) > 1:
             raise NoLogin(f"the kubeconfig {path} has more than one {section} {name!r}")
-        return _checked(model, body, path, f"the {section} {name!r} in {path}")
+        return _validated(model, body, path, f"the {section} {name!r} in {path}")
 
 
 def _read(path: Path) -> _Document | None:
@@ -236,10 +241,10 @@ def _read(path: Path) -> _Document | None:
         raise NoLogin(f"cannot read the kubeconfig {path}: {problem.strerror}") from None
     except Malformed as problem:
         raise NoLogin(f"the kubeconfig {path} {problem}") from None
-    return _checked(_Document, content or {}, path, f"the kubeconfig {path}")
+    return _validated(_Document, content or {}, path, f"the kubeconfig {path}")
 
 
-def _checked(model: type[_EntryT], body: object, path: Path, subject: str) -> _EntryT:
+def _validated(model: type[_EntryT], body: object, path: Path, subject: str) -> _EntryT:
     try:
         return model.model_validate(body, context=path.absolute().parent)
     except ValidationError as problem:
@@ -263,7 +268,7 @@ def _pod_access() -> Access:
 
 
 def _default_namespace() -> str:
-    """In a pod kubectl takes the pod's, even with a kubeconfig, so that is where it applied."""
+    """In a pod, kubectl defaults to the pod's namespace even when it has a kubeconfig."""
     if not _in_pod():
         return "default"
     file = SERVICE_ACCOUNT / "namespace"

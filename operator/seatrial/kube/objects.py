@@ -1,4 +1,4 @@
-"""Reading API objects, which are plain dicts."""
+"""Helpers that read Kubernetes objects, which are plain dicts."""
 
 from collections.abc import Container, Mapping
 from datetime import datetime
@@ -50,7 +50,7 @@ def label_of(obj: Json, key: str) -> str | None:
 
 
 def owners_of(obj: Json) -> set[str]:
-    """Their UIDs."""
+    """The UIDs in the object's owner references."""
     return {each["uid"] for each in obj["metadata"].get("ownerReferences") or []}
 
 
@@ -69,7 +69,7 @@ def is_deleting(obj: Json) -> bool:
 
 
 def trimmed(obj: Json) -> Json:
-    """Drop, in place, the bulk that nothing here reads."""
+    """Drop the large fields that Seatrial never reads. It changes `obj`, and returns it."""
     obj["metadata"].pop("managedFields", None)
     if dig(obj, "status", "nodeInfo"):
         _trim_node(obj)
@@ -77,29 +77,29 @@ def trimmed(obj: Json) -> Json:
 
 
 def _trim_node(node: Json) -> None:
-    """A cluster may have thousands, and all are kept while anything watches them."""
+    """Nodes are trimmed further, since an informer may cache thousands of them."""
     node["metadata"].pop("annotations", None)
     status = node["status"] = _without(node["status"], _UNREAD_STATUS)
     status["nodeInfo"] = _without(status["nodeInfo"], _UNREAD_INFO)
     status["conditions"] = [
         _without(it, ["lastHeartbeatTime"]) for it in status.get("conditions", [])
     ]
-    node.update(_with_shared_text(node))
+    node.update(_with_interned_strings(node))
 
 
 def _without(fields: Json, keys: Container[str]) -> Json:
     return {key: value for key, value in fields.items() if key not in keys}
 
 
-def _with_shared_text(value: Any) -> Any:
-    """Nodes have most of their keys and labels in common, and JSON gives each its own copies."""
+def _with_interned_strings(value: Any) -> Any:
+    """Make equal strings one object. Nodes have most of their keys and labels in common."""
     if isinstance(value, dict):
-        return {_shared(key): _with_shared_text(each) for key, each in value.items()}
+        return {_interned(key): _with_interned_strings(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_with_shared_text(each) for each in value]
-    return _shared(value) if isinstance(value, str) else value
+        return [_with_interned_strings(each) for each in value]
+    return _interned(value) if isinstance(value, str) else value
 
 
 @lru_cache(maxsize=4096)  # not sys.intern, whose strings Python 3.12 never frees
-def _shared(text: str) -> str:
+def _interned(text: str) -> str:
     return text

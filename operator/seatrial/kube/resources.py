@@ -1,4 +1,4 @@
-"""Where each kind lives in the API."""
+"""The API path of each kind, with constants for the built-in kinds that Seatrial uses."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,4 +1,4 @@
-"""Keeping only the fields that are read, of kinds that a cluster has by the ten thousand."""
+"""Prunes cached objects to the fields that are read, for kinds with very many objects."""
 
 from collections.abc import Callable
 from functools import partial
@@ -50,5 +50,5 @@ _TRANSFORMS = {
 
 
 def shared_transform(resource: Resource) -> Callable[[Json], Json]:
-    """What a cluster-wide watch keeps. It is the same for all, or they could not share it."""
+    """The transform for a cluster-wide informer. Its users need the same one to share it."""
     return _TRANSFORMS.get(resource, trimmed)

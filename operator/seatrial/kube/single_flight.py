@@ -1,4 +1,4 @@
-"""One request for all who ask the same question while it is under way."""
+"""Lets concurrent callers with the same key share one request, like Go's singleflight."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
@@ -11,18 +11,18 @@ T = TypeVar("T")
 
 
 class SingleFlight(Generic[T]):
-    """No answer is kept, so none is older than one request."""
+    """Results are not cached, so a result is never older than one request."""
 
     def __init__(self) -> None:
         self._tasks: dict[Hashable, asyncio.Task[T]] = {}
 
-    async def join(self, question: Hashable, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        if (task := self._tasks.get(question)) is None:
-            task = self._tasks[question] = asyncio.create_task(ask(), context=shared_context())
-            task.add_done_callback(partial(self._forget, question))
-        return await asyncio.shield(task)  # the one who began it may be deleted meanwhile
+    async def join(self, key: Hashable, request: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        if (task := self._tasks.get(key)) is None:
+            task = self._tasks[key] = asyncio.create_task(request(), context=shared_context())
+            task.add_done_callback(partial(self._forget, key))
+        return await asyncio.shield(task)  # a caller that is cancelled must not stop the others
 
-    def _forget(self, question: Hashable, task: asyncio.Task[T]) -> None:
-        del self._tasks[question]
+    def _forget(self, key: Hashable, task: asyncio.Task[T]) -> None:
+        del self._tasks[key]
         if not task.cancelled():
-            task.exception()  # or asyncio logs it, if all who asked have left
+            task.exception()  # the callers get it; asyncio would log it if they have all left

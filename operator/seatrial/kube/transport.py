@@ -40,7 +40,8 @@ REQUESTS = Counter(
 REQUEST_SECONDS = 35  # admission webhooks may take 30
 _RETRY_SECONDS = 90
 _BACKOFF = tenacity.wait_random_exponential(multiplier=0.25, max=10)
-_AT_ONCE = 24  # each takes a connection, and 1,000 resources may start together
+# For each user. A request takes a connection, and 1,000 resources may start together.
+_MAX_CONCURRENT_REQUESTS = 24
 _WARM_UP_SECONDS = 15
 JSON = "application/json"
 
@@ -52,7 +53,7 @@ _webhook_seconds: ContextVar[float] = ContextVar("webhook_seconds", default=_RET
 
 @contextmanager
 def retrying_webhooks_for(seconds: float) -> Iterator[None]:
-    """For a task that reports a webhook that is down, and then tries again by itself."""
+    """Give up sooner on a webhook that is down, so that this task can report it and try again."""
     token = _webhook_seconds.set(seconds)
     try:
         yield
@@ -73,7 +74,7 @@ def counting_requests(count: Callable[[], None]) -> Iterator[None]:
 
 
 def shared_context() -> Context:
-    """For a task that belongs to no one resource. Its requests still count for who began it."""
+    """A context for a task that several resources share. It inherits only the request counters."""
     context = Context()
     context.run(_counters.set, _counters.get())
     return context
@@ -81,6 +82,8 @@ def shared_context() -> Context:
 
 @dataclass
 class _Outage:
+    """When the server last could not be reached. All copies of a Transport share it."""
+
     last_seen: float = -math.inf
 
 
@@ -89,13 +92,13 @@ class Transport:
     api: ApiClient
     login: Login
     may_write: Callable[[], bool] = lambda: True
-    """Asked just before each write is sent."""
+    """Checked just before each write, so that a replica that has lost its Lease sends none."""
     user: str | None = None
-    """Whom requests impersonate. None is the operator itself."""
+    """The user that requests impersonate, or None for the operator itself."""
     _slots: WeakValueDictionary[str | None, asyncio.Semaphore] = field(
         default_factory=WeakValueDictionary, compare=False
     )
-    """By user, so that one namespace's slow webhook holds up no other."""
+    """Limits concurrent requests by user, so one namespace's slow webhook delays no other."""
     _outage: _Outage = field(default_factory=_Outage, compare=False)
 
     async def call(
@@ -108,8 +111,9 @@ class Transport:
         *,
         at_most_once: bool = False,
     ) -> Json:
+        """Send a request, retry it after transient failures, and return the parsed reply."""
         timeout = aiohttp.ClientTimeout(total=REQUEST_SECONDS, sock_connect=CONNECT_SECONDS)
-        slots = self._slots.setdefault(self.user, asyncio.Semaphore(_AT_ONCE))
+        slots = self._slots.setdefault(self.user, asyncio.Semaphore(_MAX_CONCURRENT_REQUESTS))
 
         async def attempt() -> Json:
             async with slots, self.open(method, path, params, body, headers, timeout) as response:
@@ -129,6 +133,7 @@ class Transport:
         headers: Mapping[str, str] | None,
         limit: aiohttp.ClientTimeout,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Send a request once, and give the response for streaming. A failure is a KubeError."""
         sent = {"Accept": JSON, **(headers or {})}
         if self.user:
             sent["Impersonate-User"] = self.user
@@ -216,6 +221,7 @@ async def lines_of(response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 
 @contextmanager
 def transport_errors() -> Iterator[None]:
+    """Raise aiohttp's errors as Unavailable, or as NotBegun if no connection was made."""
     try:
         yield
     except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as problem:

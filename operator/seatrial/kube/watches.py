@@ -1,9 +1,8 @@
-"""Informers shared among everything that asks the same question as the same user."""
+"""Shares one informer among all callers that have the same query and the same user."""
 
 import asyncio
-from asyncio import CancelledError
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from prometheus_client import Gauge
@@ -15,7 +14,7 @@ from seatrial.kube.transport import shared_context
 WATCHES = Gauge("seatrial_watches", "Watches that are open, apart from kopf's.", ["resource"])
 
 _Key = tuple[str | None, Query]
-"""Who asks, and what."""
+"""The impersonated user, and the query."""
 
 
 @dataclass
@@ -38,7 +37,7 @@ class Watches:
         shared = self._open.get(key)
         if shared is None or shared.informer.failure:
             informer = Informer(client, query)
-            # A context of its own, or the log would put it down to the resource that came first.
+            # Without its own context, its log lines would name the resource that opened it first.
             following = asyncio.create_task(_follow(informer), context=shared_context())
             shared = self._open[key] = _Shared(informer, following)
 
@@ -48,11 +47,11 @@ class Watches:
             yield shared.informer
         finally:
             if linger:
-                asyncio.get_running_loop().call_later(linger, self._leave, key, shared)
+                asyncio.get_running_loop().call_later(linger, self._release, key, shared)
             else:
-                self._leave(key, shared)
+                self._release(key, shared)
 
-    def _leave(self, key: _Key, shared: _Shared) -> None:
+    def _release(self, key: _Key, shared: _Shared) -> None:
         shared.users -= 1
         if not shared.users:
             shared.task.cancel()
@@ -61,9 +60,9 @@ class Watches:
 
 
 async def _follow(informer: Informer) -> None:
-    # A task that ends cancelled keeps its traceback, a cycle that holds the informer's objects.
-    with (
-        WATCHES.labels(informer.query.resource.plural).track_inprogress(),
-        suppress(CancelledError),
-    ):
-        await informer.follow()
+    with WATCHES.labels(informer.query.resource.plural).track_inprogress():
+        try:
+            await informer.follow()
+        except asyncio.CancelledError as cancelled:
+            # Its traceback is a reference cycle, which would keep the whole cache in memory.
+            cancelled.__traceback__ = None

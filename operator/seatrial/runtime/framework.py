@@ -1,4 +1,4 @@
-"""How kopf is set up: its login and its settings."""
+"""Runs kopf, the operator framework, with Seatrial's login, handlers and settings."""
 
 import asyncio
 import itertools
@@ -88,14 +88,17 @@ def _settings() -> kopf.OperatorSettings:
 
 
 class _EndlessBackoffs:
-    """Once its retries ran out, kopf would leave a resource without its finalizer for good."""
+    """Makes kopf retry for ever. If it gave up, a resource could stay without its finalizer."""
 
     def __iter__(self) -> Iterator[float]:
         return map(backoff, itertools.count(1))
 
 
 class _NoDiffBase(kopf.DiffBaseStorage):
-    """Tells kopf that nothing ever changes, so that it keeps no copy of a spec."""
+    """Stops kopf from copying each spec into an annotation, where a large one would not fit.
+
+    The copy serves only create and update handlers, which Seatrial does not have.
+    """
 
     def build(self, **_: Any) -> kopf.BodyEssence:
         return {}  # the default makes a deep copy, twice for each event
@@ -108,7 +111,11 @@ class _NoDiffBase(kopf.DiffBaseStorage):
 
 
 class _NoProgress(kopf.AnnotationsProgressStorage):
-    """Our finalizer ends in one call, and a resource may have no room for a note of that."""
+    """Stops kopf from storing its handlers' progress in annotations.
+
+    The delete handler finishes in one call, so it needs none. On a resource whose annotations are
+    full, the write would fail and block the deletion.
+    """
 
     def fetch(self, **_: Any) -> None:
         return None

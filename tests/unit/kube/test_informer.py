@@ -1,11 +1,15 @@
-from unittest.mock import Mock
+import asyncio
+import json
+from contextlib import aclosing
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
 from seatrial.kube.client import Query
-from seatrial.kube.informer import Change, Informer
+from seatrial.kube.informer import Change, Informer, until
 from seatrial.kube.objects import labels_of
 from seatrial.kube.resources import NODES
+from seatrial.runtime.tasks import background
 
 
 def node(*labels):
@@ -51,10 +55,32 @@ def test_gates_that_keep_asking_do_not_keep_a_watch_from_catching_up(monkeypatch
     informer._unbroken_since = informer._opened_at = 0
     for tenths in range(1, 21):
         clock.monotonic.return_value = moment = tenths / 10
-        informer._term = Mock()
+        informer._watch_timeout = Mock()
         assert not informer.is_current_as_of(moment)
-        if informer._term is None:
+        if informer._watch_timeout is None:
             renewals.append(moment)
             informer._opened_at = moment
     assert renewals == [0.5, 1, 1.5, 2]
     assert informer.is_current_as_of(1.5)
+
+
+@pytest.mark.parametrize(
+    "line", [b"<html>", b"[]", b"{}", b'{"type": "ADDED", "object": {}}', b'{"type": "ERROR"}']
+)
+async def test_a_watch_that_sends_no_event_is_resumed_after_growing_pauses(line, monkeypatch):
+    added = {"metadata": {"name": "one", "uid": "one", "resourceVersion": "2"}}
+    lines = [line] * 3 + [json.dumps({"type": "ADDED", "object": added})]
+    monkeypatch.setattr("seatrial.kube.informer.random.uniform", max)
+    monkeypatch.setattr(asyncio, "sleep", sleep := AsyncMock())
+
+    async def stream():
+        yield lines.pop(0)
+        await asyncio.Event().wait()
+
+    client = Mock(list_all=AsyncMock(return_value=([], "1")), watch=lambda *_: aclosing(stream()))
+    informer = Informer(client, Query(NODES))
+    async with background(informer.follow()):
+        assert await until(lambda: informer.get("one"), informer) == added
+
+    assert [each.args[0] for each in sleep.await_args_list] == [0.2, 0.4, 0.8]
+    assert informer.listings == 1

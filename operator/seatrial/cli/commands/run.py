@@ -1,4 +1,4 @@
-"""`seatrial run`."""
+"""`seatrial run`, which starts the operator."""
 
 import errno
 import logging
@@ -38,12 +38,17 @@ def run(
         str, typer.Option("--namespace", "-n", help="Where the operator's Lease lives.")
     ] = "seatrial-system",
     audit: Annotated[
-        bool, typer.Option(help="Run CpuPinningAudits, or have them say that they are off.")
+        bool,
+        typer.Option(
+            help="Run CpuPinningAudits. With --no-audit, their status says that they are off."
+        ),
     ] = True,
     host: Annotated[
         str, typer.Option(help="The address of the health and metrics endpoints; '' for all.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="Their port.")] = 8080,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port of those endpoints.")
+    ] = 8080,
     log_format: Annotated[
         LogFormat, typer.Option(help="With json, every line is one object.")
     ] = LogFormat.TEXT,
@@ -77,7 +82,7 @@ def run(
 
 @contextmanager
 def _logging_failure() -> Iterator[None]:
-    """`main` would print it as text."""
+    """Log a fatal error as JSON. `main` would print it as plain text."""
     try:
         yield
     except (UsageError, KubeError) as problem:
