@@ -10,8 +10,9 @@ from urllib.parse import quote
 
 import pykube
 import tenacity
+from pykube.exceptions import HTTPError
 
-from seatrial.kube.blocking_adapter import MIN_REQUEST_SECONDS, LoginAdapter, explaining_failures
+from seatrial.kube.blocking_adapter import MIN_REQUEST_SECONDS, LoginAdapter
 from seatrial.kube.errors import Expired, NotFound, Unavailable
 from seatrial.kube.login import Login
 from seatrial.kube.objects import name_of, uid_of, version_of
@@ -24,6 +25,8 @@ _REPLY_SECONDS = 30
 _WATCH_SECONDS = 60
 _RECONNECTS = 60
 _ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+# A lost connection is an OSError. pykube-ng raises the last four for a line that is no event.
+_BROKEN_WATCH = (Unavailable, Expired, OSError, ValueError, KeyError, AttributeError, HTTPError)
 
 
 class BlockingClient:
@@ -130,24 +133,14 @@ class BlockingClient:
                 raise deleted
             yield listed["items"][0]
             watch = named.watch(version_of(listed), params={"timeoutSeconds": _WATCH_SECONDS})
-            for event in self._events(watch):
-                if event.type == "DELETED":
-                    raise deleted
-                yield event.object.obj
+            with suppress(*_BROKEN_WATCH):
+                for event in watch:
+                    if event.type == "ERROR":
+                        raise error_in(event.object.obj)
+                    if event.type == "DELETED":
+                        raise deleted
+                    yield event.object.obj
             time.sleep(1)
-
-    def _events(self, watch: Any) -> Iterator[Any]:
-        """Yield the events of a watch until it ends or breaks. The caller then lists again."""
-        # pykube-ng raises these for a line that a proxy has cut short, or that is no event.
-        not_an_event = (ValueError, KeyError, AttributeError, pykube.exceptions.HTTPError)
-        with (
-            suppress(Unavailable, Expired, *not_an_event),
-            explaining_failures(self._login.address),
-        ):
-            for event in watch:
-                if event.type == "ERROR":
-                    raise error_in(event.object.obj)
-                yield event
 
     def _pykube(self, reply_seconds: float) -> Any:
         """A pykube-ng client. It is told only the address, and the adapter does the rest."""

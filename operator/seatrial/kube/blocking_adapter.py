@@ -6,8 +6,7 @@ knows neither current plugins nor `tokenFile`, `proxy-url` and impersonation.
 
 import ssl
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from http.client import IncompleteRead
 from typing import Any
 
@@ -16,7 +15,7 @@ import tenacity
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from seatrial.kube.errors import NoLogin, Unavailable, error_from
+from seatrial.kube.errors import NoLogin, Unavailable, error_from, failure_in, retry_after
 from seatrial.kube.login import CONNECT_SECONDS, USER_AGENT, Identity, Login
 from seatrial.kube.replies import parse_reply
 
@@ -33,60 +32,47 @@ class LoginAdapter(HTTPAdapter):
     def __init__(self, login: Login, seconds_left: Callable[[], float]) -> None:
         super().__init__()
         self._login, self._seconds_left = login, seconds_left
-        # It would repeat for each request what the kubeconfig has asked for.
+        # urllib3 would warn of insecure-skip-tls-verify, which the user has chosen.
         warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
 
     def send(  # type: ignore[override]
         self, request: requests.PreparedRequest, *, stream: bool, timeout: float, **_: Any
     ) -> requests.Response:
-        login = self._login
-        with explaining_failures(login.address):
-            login.renew_if_needed()
-            identity = login.identity
-            response = self._send_with_retries(request, identity, stream, timeout)
-            if response.status_code == 401:  # a long wait can outlast a token
-                login.mark_rejected(identity)
-                login.renew_if_needed()
-                if login.identity is not identity:
-                    response = self._send_with_retries(request, login.identity, stream, timeout)
-        if response.status_code == 401:
-            raise login.rejection()
-        if response.is_redirect:
-            raise NoLogin(f"{login.address} redirects elsewhere, as a proxy's login page would")
-        if not response.ok:
-            raise error_from(response.status_code, response.content)
-        if not stream:
-            path = request.path_url.removeprefix(urllib3.util.parse_url(login.address).path or "")
-            parse_reply(str(request.method), path, response.content)
-        return response
-
-    def _send_with_retries(
-        self, request: requests.PreparedRequest, identity: Identity, stream: bool, seconds: float
-    ) -> requests.Response:
-        """Repeat a read whose connection is cut, and any request that gets a Retry-After."""
-
-        def attempt() -> requests.Response:
-            limit = min(seconds, max(self._seconds_left(), MIN_REQUEST_SECONDS))
-            response = super(LoginAdapter, self).send(
-                self._authenticated(request, identity),
-                timeout=(min(CONNECT_SECONDS, limit), limit),
-                proxies={"all": self._login.proxy} if self._login.proxy else {},
-            )
-            if not (stream and response.ok):
-                _ = response.content  # read it here, where a cut connection is retried
-            return response
-
-        def is_cut(problem: BaseException) -> bool:
-            cut = isinstance(_root_cause(problem), ConnectionResetError | IncompleteRead)
-            return cut and request.method == "GET"
-
         return tenacity.Retrying(
-            retry=tenacity.retry_if_exception(is_cut) | tenacity.retry_if_result(_asks_for_retry),
-            wait=_pause,
+            retry=_should_retry,
+            wait=lambda state: min(retry_after(failure_in(state)), _MAX_PAUSE_SECONDS),
             stop=tenacity.stop_after_attempt(_ATTEMPTS)
             | tenacity.stop_before_delay(self._seconds_left()),
-            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )(attempt)
+            reraise=True,
+        )(self._send_once, request, stream, timeout)
+
+    def _send_once(
+        self, request: requests.PreparedRequest, stream: bool, seconds: float
+    ) -> requests.Response:
+        login = self._login
+        login.renew_if_needed()
+        identity = login.identity
+        seconds = min(seconds, max(self._seconds_left(), MIN_REQUEST_SECONDS))
+        try:
+            response = super().send(
+                self._authenticated(request, identity),
+                timeout=(min(CONNECT_SECONDS, seconds), seconds),
+                proxies={"all": login.proxy} if login.proxy else {},
+            )
+            if stream and response.status_code == 200:
+                return response
+            code, content = response.status_code, response.content
+        except (urllib3.exceptions.HTTPError, OSError) as problem:
+            is_cut = isinstance(_root_cause(problem), ConnectionResetError | IncompleteRead)
+            pause = 1 if is_cut and request.method == "GET" else 0
+            raise Unavailable(_explained(login.address, problem), pause) from problem
+        if code == 401:
+            login.mark_rejected(identity)
+            raise login.rejection()
+        if code >= 300:
+            raise error_from(code, content, response.headers.get("Retry-After", ""))
+        parse_reply(str(request.method), login.api_path(request.path_url), content)
+        return response
 
     def _authenticated(
         self, request: requests.PreparedRequest, identity: Identity
@@ -113,40 +99,28 @@ class LoginAdapter(HTTPAdapter):
         """Do nothing. The default would add the public authorities to the login's TLS context."""
 
 
-def _asks_for_retry(response: requests.Response) -> bool:
-    is_busy = response.status_code == 429 or response.status_code >= 500
-    return is_busy and response.headers.get("Retry-After", "").isdecimal()
+def _should_retry(state: tenacity.RetryCallState) -> bool:
+    """A user is waiting, so retry only after a Retry-After or a cut read, and once after a 401."""
+    problem = failure_in(state)
+    return retry_after(problem) > 0 or (isinstance(problem, NoLogin) and state.attempt_number == 1)
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
-    if state.outcome is None or state.outcome.failed:
-        return 1
-    return min(int(state.outcome.result().headers["Retry-After"]), _MAX_PAUSE_SECONDS)
-
-
-@contextmanager
-def explaining_failures(address: str) -> Iterator[None]:
-    """Raise a network failure as Unavailable, in a user's words rather than a programmer's."""
-    try:
-        yield
-    except (requests.exceptions.InvalidURL, urllib3.exceptions.LocationValueError):
+def _explained(address: str, problem: Exception) -> str:
+    """requests wraps the cause several times, in words meant for programmers."""
+    if isinstance(problem, requests.exceptions.InvalidURL | urllib3.exceptions.LocationValueError):
         # The library's own message would quote the proxy's password.
-        invalid = "that address or its proxy's is not valid"
-        raise Unavailable(f"cannot reach {address}: {invalid}") from None
-    except (requests.RequestException, urllib3.exceptions.HTTPError, OSError) as problem:
-        cause = _root_cause(problem)
-        if isinstance(cause, ssl.SSLCertVerificationError):
-            message = (
-                f"the certificate of {address} is not trusted: {cause.verify_message.rstrip('.')}."
-                " Check the kubeconfig's server and certificate-authority"
-            )
-        elif isinstance(cause, ssl.SSLError):
-            reason = (cause.reason or str(cause)).replace("_", " ").lower()
-            message = f"TLS with {address} failed: {reason}"
-        else:
-            way = " through the proxy" * isinstance(problem, requests.exceptions.ProxyError)
-            message = f"cannot reach {address}{way}: {getattr(cause, 'strerror', None) or cause}"
-        raise Unavailable(message) from problem
+        return f"cannot reach {address}: that address or its proxy's is not valid"
+    cause = _root_cause(problem)
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return (
+            f"the certificate of {address} is not trusted: {cause.verify_message.rstrip('.')}."
+            " Check the kubeconfig's server and certificate-authority"
+        )
+    if isinstance(cause, ssl.SSLError):
+        reason = (cause.reason or str(cause)).replace("_", " ").lower()
+        return f"TLS with {address} failed: {reason}"
+    route = " through the proxy" if isinstance(problem, requests.exceptions.ProxyError) else ""
+    return f"cannot reach {address}{route}: {getattr(cause, 'strerror', None) or cause}"
 
 
 def _root_cause(problem: BaseException) -> BaseException:

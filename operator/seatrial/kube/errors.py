@@ -1,6 +1,10 @@
 """The exceptions for failed API requests, and which reply gives which."""
 
 import json
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
 
 
 class KubeError(Exception):
@@ -60,6 +64,16 @@ def is_webhook_failure(problem: BaseException | None) -> bool:
     return isinstance(problem, Unavailable) and "webhook" in str(problem)
 
 
+def failure_in(state: "RetryCallState") -> BaseException | None:
+    """The exception of tenacity's last attempt."""
+    return state.outcome.exception() if state.outcome else None
+
+
+def retry_after(problem: BaseException | None) -> float:
+    """The seconds that the server has asked us to wait, or 0 if it has not asked."""
+    return problem.retry_after if isinstance(problem, Unavailable) else 0
+
+
 def error_from(code: int, body: bytes | str, retry_after: str = "") -> KubeError:
     """The exception for a failed response, whose body is usually a Status object."""
     try:
@@ -68,6 +82,8 @@ def error_from(code: int, body: bytes | str, retry_after: str = "") -> KubeError
     except (ValueError, TypeError, KeyError):
         text = body.decode(errors="replace") if isinstance(body, bytes) else body
         message, reason = f"HTTP {code}: {text.strip()[:200]}", None
+    if 300 <= code < 400:
+        return Unavailable("the server redirects elsewhere, as a proxy's login page would")
     if code == 401:
         return NoLogin(message)
     # Server-side apply answers a misspelt field with a 500.

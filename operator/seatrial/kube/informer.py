@@ -20,11 +20,18 @@ import tenacity
 from prometheus_client import Counter
 
 from seatrial.kube.client import Client, Query
-from seatrial.kube.errors import Expired, KubeError, NoLogin, Refused, Unavailable
+from seatrial.kube.errors import (
+    Expired,
+    KubeError,
+    NoLogin,
+    Refused,
+    Unavailable,
+    failure_in,
+    retry_after,
+)
 from seatrial.kube.index import Index, KeysOf
 from seatrial.kube.objects import name_of, uid_of
 from seatrial.kube.replies import error_in, parse_event
-from seatrial.kube.transport import failure_in, retry_after
 from seatrial.model.base import Json
 
 log = logging.getLogger(__name__)

@@ -97,6 +97,10 @@ class Login:
         remedy = "Any kubectl command renews it" if is_oidc else "Log in again"
         return NoLogin(f"{rejects} of the context {context}, which may have expired. {remedy}")
 
+    def api_path(self, url_path: str) -> str:
+        """Remove the prefix that the address may have, as with Rancher's /k8s/clusters/ID."""
+        return url_path.removeprefix(urlsplit(self.address).path)
+
     def _read(self, access: Access) -> None:
         identity, lifetime = Identity(), math.inf
         if self.address.startswith("https://"):  # like kubectl, never send a secret unencrypted

@@ -7,7 +7,7 @@ import aiohttp
 from aiohttp import ClientHandlerType, ClientMiddlewareType, ClientRequest, ClientResponse
 from yarl import URL
 
-from seatrial.kube.errors import NoLogin
+from seatrial.kube.errors import NoLogin, error_from
 from seatrial.kube.login import USER_AGENT, Login
 
 # A watch event is one line, and aiohttp refuses a line of more than twice this size.
@@ -40,7 +40,7 @@ def open_session(login: Login, *middlewares: ClientMiddlewareType) -> aiohttp.Cl
             login.mark_rejected(identity)
         if 300 <= response.status < 400:  # aiohttp would follow it, and the token would go along
             response.close()
-            raise aiohttp.ClientConnectionError("it redirects elsewhere, as a login page would")
+            raise aiohttp.ClientConnectionError(error_from(response.status, b""))
         return response
 
     return aiohttp.ClientSession(

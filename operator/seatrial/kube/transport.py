@@ -24,7 +24,9 @@ from seatrial.kube.errors import (
     NotBegun,
     Unavailable,
     error_from,
+    failure_in,
     is_webhook_failure,
+    retry_after,
 )
 from seatrial.kube.login import CONNECT_SECONDS, Login
 from seatrial.kube.replies import parse_reply
@@ -188,15 +190,6 @@ async def retried(
         reraise=True,
     )
     return await retrying(attempt)
-
-
-def failure_in(state: tenacity.RetryCallState) -> BaseException | None:
-    return state.outcome.exception() if state.outcome else None
-
-
-def retry_after(problem: BaseException | None) -> float:
-    """The seconds that the server has asked us to wait."""
-    return problem.retry_after if isinstance(problem, Unavailable) else 0
 
 
 def _pause(state: tenacity.RetryCallState) -> float:

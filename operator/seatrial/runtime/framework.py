@@ -7,7 +7,6 @@ from typing import Any
 
 import aiohttp
 import kopf
-from yarl import URL
 
 from seatrial.kube.errors import Unavailable
 from seatrial.kube.login import CONNECT_SECONDS, Login
@@ -49,7 +48,6 @@ def kopf_session(login: Login) -> aiohttp.ClientSession:
 
     kopf would stop the operator over a 200 that is not JSON, and read `{}` as an empty list.
     """
-    prefix = URL(login.address).raw_path.rstrip("/")
 
     async def check_reply(
         request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
@@ -61,7 +59,7 @@ def kopf_session(login: Login) -> aiohttp.ClientSession:
             if response.content_type != JSON:
                 raise Unavailable(f"the server answers with {response.content_type}, not JSON")
             if "watch" not in request.url.query or response.content_length is not None:
-                path = request.url.raw_path.removeprefix(prefix)
+                path = login.api_path(request.url.raw_path)
                 parse_reply(request.method, path, await response.read())
         except (Unavailable, aiohttp.ClientPayloadError) as problem:
             response.close()

@@ -17,7 +17,7 @@ from tests.support.commands import BIN, offline_environment, plugin, write_kubec
 OK = b"HTTP/1.0 200 OK\r\n\r\n"
 LISTED = OK + b'{"kind": "List", "metadata": {"resourceVersion": "1"}, "items": [{"n": 1}]}'
 HALF = b"HTTP/1.0 200 OK\r\nContent-Length: 99\r\n\r\n{"
-BUSY = b"HTTP/1.0 429 Too Many Requests\r\nRetry-After: 0\r\n\r\n"
+BUSY = b"HTTP/1.0 429 Too Many Requests\r\nRetry-After: 1\r\n\r\n"
 
 
 class Website(BaseHTTPRequestHandler):
@@ -90,7 +90,7 @@ def test_wait_ends_with_its_timeout(tmp_path, scheme, user, message):
 
 
 def test_no_pause_outlasts_the_timeout(complaint, website):
-    website.reply = BUSY.replace(b"After: 0", b"After: 9")
+    website.reply = BUSY.replace(b"After: 1", b"After: 9")
     began = time.monotonic()
 
     assert "HTTP 429" in complaint(f"http://{website.address}", seconds=8)
@@ -132,7 +132,8 @@ def test_an_authority_that_is_no_certificate(complaint, website):
     assert "is not a PEM certificate" in complaint(f"https://{website.address}", **settings)
 
 
-def test_a_busy_server_is_asked_again_but_not_for_ever(client, website):
+def test_a_busy_server_is_asked_again_but_not_for_ever(client, website, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
     website.first, website.reply = [BUSY, BUSY, LISTED], BUSY
 
     assert client.items(NAMESPACES) == [{"n": 1}]
@@ -149,9 +150,14 @@ def test_an_impersonated_name_is_sent_as_utf_8(client, website):
     assert "Impersonate-User: 李\r\n".encode() in website.heard[0]
 
 
-def test_a_watch_that_is_cut_within_a_character_begins_again(client, website, monkeypatch):
+@pytest.mark.parametrize(
+    "watch",
+    [OK + '{"type": "MODIFIED", "object": "…'.encode()[:-1], OK + b"<html>", OK + b"[]", HALF],
+    ids=["cut within a character", "a page", "no event", "cut short"],
+)
+def test_a_broken_watch_begins_again(client, website, monkeypatch, watch):
     monkeypatch.setattr("time.sleep", lambda _: None)
-    website.first = [LISTED, OK + '{"type": "MODIFIED", "object": "…'.encode()[:-1], LISTED]
+    website.first = [LISTED, watch, LISTED]
 
     changes = client.follow(NAMESPACES, None, "a")
 
