@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seatrial.cli.documents import objects_in
 from seatrial.cli.options import UsageError
-from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.errors import NotFound, Refused, UnknownKind
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import Resource
@@ -16,6 +15,9 @@ from seatrial.model.base import GROUP, VERSION, Json
 from seatrial.model.kind import Kind
 from seatrial.model.kinds import KINDS
 from seatrial.model.spelling import did_you_mean
+
+if TYPE_CHECKING:
+    from seatrial.kube.blocking import BlockingClient
 
 INSTALL_HINT = "Install Seatrial: seatrial manifests --image IMAGE | kubectl apply -f -"
 
@@ -63,7 +65,7 @@ def resources_in(files: Sequence[str], namespace: str | None) -> list[tuple[Targ
     return resources
 
 
-def fetch(client: BlockingClient, target: Target) -> Json:
+def fetch(client: "BlockingClient", target: Target) -> Json:
     """Raises UsageError, with what may have been meant, if it is not there."""
     namespace = target.namespace or client.namespace
     for name in (target.name, namespace):
@@ -79,7 +81,7 @@ def fetch(client: BlockingClient, target: Target) -> Json:
         raise UsageError(f"there is no {target}{place}{hint}") from None
 
 
-def _look_around(client: BlockingClient, target: Target, namespace: str) -> str:
+def _look_around(client: "BlockingClient", target: Target, namespace: str) -> str:
     for scope in (None, namespace):
         with suppress(Refused):
             listed = client.items(Resource.of(target.kind), scope, metadata_only=True)

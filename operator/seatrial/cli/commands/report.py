@@ -13,6 +13,7 @@ from seatrial.cli.streams import show
 
 if TYPE_CHECKING:
     from seatrial.cli.targets import Target
+    from seatrial.kube.blocking import BlockingClient
     from seatrial.model.base import Json
     from seatrial.report.comparison import Entry
     from seatrial.report.report import Report
@@ -51,11 +52,14 @@ def report(
     Exits with 0 whatever the verdicts, and with 2 for an error.
     """
     from seatrial.cli.targets import fetch, resources_in, targets_of
-    from seatrial.kube.blocking import BlockingClient
     from seatrial.model.status import now
     from seatrial.report.comparison import Entry, Incomparable, compared
 
-    client = cache(lambda: BlockingClient(kubeconfig, context))
+    @cache
+    def client() -> "BlockingClient":
+        from seatrial.kube.blocking import BlockingClient  # saved runs need no HTTP library
+
+        return BlockingClient(kubeconfig, context)
 
     def fetched(target: "Target") -> "Report":
         return _read(target, fetch(client(), target), now())
