@@ -63,6 +63,14 @@ def _proxy_url(text: str) -> str:
     return _url(text if "://" in text else f"http://{text}")
 
 
+def _not_empty(data: bytes) -> bytes:
+    """The decoder skips what is not Base64. An empty authority would mean the public ones."""
+    if not data:
+        raise ValueError("it is not Base64")
+    return data
+
+
+_Data = Annotated[Base64Bytes, AfterValidator(_not_empty)]
 _Line = Annotated[str, AfterValidator(_printable)]
 _File = Annotated[_Line, AfterValidator(_relative_to_kubeconfig)]
 
@@ -109,9 +117,9 @@ class User(_Entry):
     token: str | None = None
     token_file: _File | None = Field(default=None, alias="tokenFile")
     client_certificate: _File | None = None
-    client_certificate_data: Base64Bytes | None = None
+    client_certificate_data: _Data | None = None
     client_key: _File | None = None
-    client_key_data: Base64Bytes | None = None
+    client_key_data: _Data | None = None
     username: str | None = None
     password: str = ""
     exec: Plugin | None = None
@@ -125,7 +133,7 @@ class User(_Entry):
 class Server(_Entry):
     server: Annotated[str, AfterValidator(_server_url)]
     certificate_authority: _File | None = None
-    certificate_authority_data: Base64Bytes | None = None
+    certificate_authority_data: _Data | None = None
     insecure_skip_tls_verify: bool = False
     tls_server_name: _Line | None = None
     proxy_url: Annotated[str, AfterValidator(_proxy_url)] | None = None

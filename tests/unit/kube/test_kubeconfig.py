@@ -112,6 +112,7 @@ def test_a_pod_uses_its_own_account_unless_told_otherwise(tmp_path):
         ("//a.invalid", "//me:secret@a.invalid:x", "server: it is not a URL"),
         ("server:", "proxy-url: http://me:secret/1@b\n    server:", "proxy-url: it is not a URL"),
         ("token: secret", "client-key-data: secret", "client-key-data: Base64"),
+        ("server:", "certificate-authority-data: …\n    server:", "data: it is not Base64"),
         ("users:", "users:\n- name: test", "has more than one user 'test'"),
         (
             "server:",
