@@ -81,9 +81,9 @@ def test_the_kubeconfigs_impersonation_is_obeyed(connect, admin):
     assert user["extra"] == {"example.com/k": ["v"]}
 
 
-async def test_the_operator_impersonates_as_the_kubeconfig_says(lab, admin, tmp_path):
+async def test_the_operator_impersonates_as_the_kubeconfig_says(cluster, admin, tmp_path):
     acting = {"as": "alice", "as-groups": ["a", "b"]}
-    file = write_kubeconfig(tmp_path / "config", cluster_entry(lab), {**admin, **acting})
+    file = write_kubeconfig(tmp_path / "config", cluster_entry(cluster.lab), {**admin, **acting})
 
     async with connect_operator(login.Login(file)) as client:
         own, runner = [

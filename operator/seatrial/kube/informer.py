@@ -26,7 +26,6 @@ from seatrial.kube.errors import (
     NoLogin,
     Refused,
     Unavailable,
-    failure_in,
     retry_after,
 )
 from seatrial.kube.index import Index, KeysOf
@@ -170,34 +169,28 @@ class Informer:
     async def _follow(self) -> None:
         while True:
             # Each pass starts a new backoff, so pauses grow only while the watch keeps failing.
-            await tenacity.AsyncRetrying(
-                retry=tenacity.retry_if_exception(self._can_resume_after),
-                wait=_pause,
-            )(self._list_and_watch)
+            resuming = tenacity.AsyncRetrying(retry=tenacity.retry_if_result(bool), wait=_pause)
+            await resuming(self._list_and_watch)
 
-    async def _list_and_watch(self) -> None:
-        """Run one watch. A failure is raised, unless the watch had been working for a while."""
+    async def _list_and_watch(self) -> KubeError | None:
+        """Run one watch. Returns the failure that calls for a pause before the next, if any."""
         began = time.monotonic()
         try:
             if self._version is None:
                 await self._list()
             await self._watch()
-        except KubeError as problem:
-            if not self._can_resume_after(problem):
-                raise
+        except (Expired, Unavailable, NoLogin) as problem:
             if isinstance(problem, Expired):
                 self._version = None
+            elif not self.synced:
+                raise  # the first list has had its retries, and its caller must hear of this
             self._unbroken_since = math.inf
             plural = self.query.resource.plural
             BREAKS.labels(plural).inc()
             log.info("The watch of %s broke and will resume: %s", plural, problem)
             if time.monotonic() - began <= _MAX_BACKOFF_SECONDS or retry_after(problem):
-                raise
-
-    def _can_resume_after(self, problem: BaseException) -> bool:
-        # The first list has had its retries already, and its caller must hear that it failed.
-        is_outage = isinstance(problem, Unavailable | NoLogin)
-        return isinstance(problem, Expired) or (is_outage and self.synced)
+                return problem
+        return None
 
     async def _list(self) -> None:
         """List the objects, and report each difference from the cache as a change."""
@@ -284,7 +277,8 @@ class Informer:
 
 def _pause(state: tenacity.RetryCallState) -> float:
     """At least half of the backoff, on top of what the server has asked for."""
-    return retry_after(failure_in(state)) + _BACKOFF(state) * random.uniform(0.5, 1)
+    asked = retry_after(state.outcome.result()) if state.outcome else 0
+    return asked + _BACKOFF(state) * random.uniform(0.5, 1)
 
 
 def _key(obj: Json) -> tuple[str | None, str]:

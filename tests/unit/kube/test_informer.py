@@ -1,6 +1,9 @@
 import asyncio
+import gc
 import json
+import weakref
 from contextlib import aclosing
+from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
 import pytest
@@ -9,6 +12,7 @@ from seatrial.kube.client import Query
 from seatrial.kube.informer import Change, Informer, until
 from seatrial.kube.objects import labels_of
 from seatrial.kube.resources import NODES
+from seatrial.kube.watches import Watches
 from seatrial.runtime.tasks import background
 
 
@@ -84,3 +88,24 @@ async def test_a_watch_that_sends_no_event_is_resumed_after_growing_pauses(line,
 
     assert [each.args[0] for each in sleep.await_args_list] == [0.2, 0.4, 0.8]
     assert informer.listings == 1
+
+
+async def test_a_closed_informer_leaves_no_reference_cycle():
+    async def stream():
+        await asyncio.Event().wait()
+        yield
+
+    async def list_all(_):
+        return [], "1"
+
+    client = SimpleNamespace(user=None, list_all=list_all, watch=lambda *_: aclosing(stream()))
+    freed = asyncio.Event()
+    gc.disable()
+    try:
+        async with Watches().open(client, Query(NODES)) as informer:
+            weakref.finalize(informer, freed.set)
+            del informer
+        async with asyncio.timeout(10):
+            assert await freed.wait()
+    finally:
+        gc.enable()
