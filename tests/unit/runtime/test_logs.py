@@ -100,7 +100,7 @@ def test_warnings_and_stray_exceptions_are_logged_too(entries):
     ("flag", "message"),
     [
         ("--image-pull-secret=A B", "is not the name of a Secret"),
-        ("--verbose", "cannot load the credentials"),
+        ("--verbose", "there is no kubeconfig at"),
     ],
 )
 def test_the_error_that_ends_the_operator_is_logged(flag, message):
