@@ -120,7 +120,8 @@ def _explained(address: str, problem: Exception) -> str:
         reason = (cause.reason or str(cause)).replace("_", " ").lower()
         return f"TLS with {address} failed: {reason}"
     route = " through the proxy" if isinstance(problem, requests.exceptions.ProxyError) else ""
-    return f"cannot reach {address}{route}: {getattr(cause, 'strerror', None) or cause}"
+    detail = "timed out" if isinstance(cause, TimeoutError) else getattr(cause, "strerror", None)
+    return f"cannot reach {address}{route}: {detail or cause}"
 
 
 def _root_cause(problem: BaseException) -> BaseException:

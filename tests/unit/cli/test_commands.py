@@ -81,7 +81,7 @@ def test_further_rights_are_separate_flags():
         (["grant", "Not A Name"], "not the name of a namespace"),
         (["grant", "a", "--resource", "*"], "not PLURAL.GROUP"),
         (["manifests", "--image", "a b"], "not an image reference"),
-        (["run", "--image", "a"], "cannot load the credentials"),
+        (["run", "--image", "a"], "there is no kubeconfig at"),
     ],
 )
 def test_a_mistake_gets_one_line_and_exit_code_2(arguments, message):

@@ -6,17 +6,20 @@ import ssl
 from base64 import b64encode
 from contextlib import AsyncExitStack
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import aiohttp
 import pytest
 from aiohttp import web
 
+from seatrial.cli.controllers import controllers
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.client import Query, connect
 from seatrial.kube.errors import KubeError, NoLogin
 from seatrial.kube.login import Login
 from seatrial.kube.resources import NAMESPACES
-from seatrial.runtime.framework import kopf_session
+from seatrial.runtime.framework import kopf_session, run_kopf
+from seatrial.runtime.tasks import background
 from seatrial_lab.credentials import write_credentials
 from tests.support.commands import plugin, write_kubeconfig
 
@@ -51,13 +54,15 @@ def _no_waiting(monkeypatch):
 @pytest.fixture
 async def server(pki):
     """It sends what is in `replies`, then NAMESPACE, and records each request in `heard`."""
-    state = SimpleNamespace(heard=[], replies=[])
+    state = SimpleNamespace(heard=[], replies=[], exhausted=asyncio.Event())
 
     async def handle(request):
         certificate = request.transport.get_extra_info("peercert")
         state.heard.append(
             SimpleNamespace(path=request.path, headers=request.headers, certificate=certificate)
         )
+        if not state.replies:
+            state.exhausted.set()
         return state.replies.pop(0) if state.replies else web.json_response(NAMESPACE)
 
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=pki / "ca.crt")
@@ -240,6 +245,25 @@ async def test_kopf_gets_no_page_in_place_of_a_watch(server, tmp_path, content_t
     async with kopf_session(login) as session:
         with pytest.raises(aiohttp.ClientConnectionError):
             await session.get(f"{login.address}{NAMESPACES.path()}?watch=true")
+
+
+async def test_kopf_outlasts_a_page_and_a_rejected_token(server, tmp_path, monkeypatch):
+    """This fails if kopf stops taking our session, or stops retrying its errors."""
+    monkeypatch.setattr("seatrial.runtime.framework.backoff", lambda _: 0)
+    login = Login(write_kubeconfig(tmp_path / "c", server.entry, {"token": "t"}))
+    for _ in range(3):  # kopf sends two requests at a time, so the third 401 follows a new login
+        server.replies += [
+            web.Response(text="<p>"),
+            web.json_response({}),
+            web.Response(status=401),
+        ]
+
+    async with background(run_kopf(controllers(audit=True), Mock(), login)) as running:
+        async with asyncio.timeout(60):
+            await server.exhausted.wait()
+        assert not running.done()
+
+    assert {each.headers["Authorization"] for each in server.heard} == {"Bearer t"}
 
 
 async def test_a_runner_does_not_gain_the_kubeconfigs_groups(server, tmp_path):
