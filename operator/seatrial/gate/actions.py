@@ -130,10 +130,13 @@ class CreateOwned(Write):
 
 @dataclass(frozen=True)
 class Patch(Write):
+    """Sends a merge patch for `obj`, or for one of its subresources."""
+
     obj: Json
     changes: Json
     subresource: str = ""
     reserved: bool = False
+    """Whether the object is in the namespace for reservations, which has its own client."""
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -147,9 +150,12 @@ class Patch(Write):
 
 @dataclass(frozen=True)
 class Delete(Write):
+    """Deletes `obj`, and never a newer object of the same name."""
+
     obj: Json
     propagation: str = "Background"
     reserved: bool = False
+    """Whether the object is in the namespace for reservations, which has its own client."""
 
     @property
     def key(self) -> tuple[object, ...]:

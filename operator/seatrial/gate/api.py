@@ -48,6 +48,8 @@ class ObjectRef:
 
 @dataclass(frozen=True)
 class Api:
+    """The clients for one gate, and the few requests that take more than one call."""
+
     context: ReconcileContext[GateSpec, GateStatus]
     gate: Gate
 

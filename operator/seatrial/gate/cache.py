@@ -34,6 +34,7 @@ from seatrial.runtime.retries import backoff
 # Keep an unused informer open this long, so that the next gate need not list again.
 _LINGER_SECONDS = 5
 _CATCH_UP_SECONDS, _ASK_AGAIN_SECONDS = 3, 0.3
+"""How long to wait for informers to catch up, and how often to check them meanwhile."""
 # How long the gate's own write overrides an informer's view. By then even an informer whose
 # connection went silent has reconnected.
 _OWN_WRITE_SECONDS = 120
@@ -43,8 +44,10 @@ _Source = Query | Resource
 
 @dataclass
 class _Subscription:
+    """Wakes the gate on changes until `stack` is closed."""
+
     stack: ExitStack = field(default_factory=ExitStack)
-    gone: Json | None = None
+    last_deleted: Json | None = None
 
 
 class SnapshotCache:
@@ -65,6 +68,7 @@ class SnapshotCache:
         self._replies: dict[ObjectRef, tuple[float, Json]] = {}
         """Replies to the gate's own requests. Each is used until the informer has that version."""
         self._deleted: dict[str, float] = {}
+        """When the gate deleted each object, by UID."""
 
     def read(self, wanted: Any) -> Any:
         """Return the cached value for a key.
@@ -159,6 +163,7 @@ class SnapshotCache:
             self.retry_at = time.time() + backoff(self._failures)
 
     async def _open(self, api: Api, source: _Source) -> None:
+        """Start or join the shared informer for a query or a kind."""
         if source in self._informers:  # The informer has failed, so replace it.
             for watch in [each for each in self._subscriptions if isinstance(each, Watch)]:
                 if watch.source == source:
@@ -176,6 +181,7 @@ class SnapshotCache:
         self._informers[source] = informer, stack
 
     def _watch(self, watch: Watch) -> WatchResult:
+        """Read from an informer, and subscribe to changes of what was read."""
         informer, _ = self._informers.get(watch.source, (None, None))
         if informer is None or informer.failure:
             self._cached(watch.source, watch)  # This raises CacheMiss or the cached error.
@@ -183,8 +189,8 @@ class SnapshotCache:
         if watch not in self._subscriptions:
             subscription = self._subscriptions[watch] = _Subscription()
             bucket = (watch.index, watch.key) if watch.index else None
-            hear = partial(self._on_change, watch, subscription)
-            subscription.stack.enter_context(informer.subscribed(hear, bucket))
+            on_change = partial(self._on_change, watch, subscription)
+            subscription.stack.enter_context(informer.subscribed(on_change, bucket))
         objects = list(informer.index(watch.index)[watch.key] if watch.index else informer)
         if isinstance(watch.source, Query):
             objects = self._with_own_writes(watch, informer, objects)
@@ -192,11 +198,11 @@ class SnapshotCache:
             resource = informer.query.resource
             header = {"apiVersion": resource.api_version, "kind": resource.kind}
             objects = [header | each for each in objects]
-        return WatchResult(objects, self._subscriptions[watch].gone)
+        return WatchResult(objects, self._subscriptions[watch].last_deleted)
 
     def _on_change(self, watch: Watch, subscription: _Subscription, change: Change) -> None:
         if change.type == "DELETED" and watch.index is by_name and watch.source != NODES:
-            subscription.gone = change.object
+            subscription.last_deleted = change.object
         if watch.source != NODES or has_changed(change):
             self.changed.set()
 
@@ -214,7 +220,7 @@ class SnapshotCache:
                 found[ref.name] = query.transform({**reply, "metadata": {**reply["metadata"]}})
             else:
                 del self._replies[ref]
-        return [_marked_if_in(each, self._deleted) for each in found.values()]
+        return [_with_deletion(each, self._deleted) for each in found.values()]
 
     async def _catch_up(self, wanted: InformersSynced) -> None:
         """Wait until the informers have seen every change up to a moment, or raise Unavailable."""
@@ -229,7 +235,8 @@ class SnapshotCache:
         raise Unavailable("a watch is broken")
 
 
-def _marked_if_in(obj: Json, deleted: Mapping[str, float]) -> Json:
+def _with_deletion(obj: Json, deleted: Mapping[str, float]) -> Json:
+    """Show an object that the gate has deleted as terminating, even if the informer lags."""
     if uid_of(obj) not in deleted or is_deleting(obj):
         return obj
     return {**obj, "metadata": {**obj["metadata"], "deletionTimestamp": "requested"}}

@@ -36,11 +36,13 @@ GateContext = ReconcileContext[GateSpec, GateStatus]
 
 _REGISTRY = CapacityRegistry()
 _AT_ONCE = 8
+"""How many of one decision's actions run at the same time."""
 _MOST_LOGGED_ACTIONS = 10
 # An action that keeps succeeding and being needed again backs off after this many runs, so that a
 # fight with another controller stays slow.
 _FREE_REPEATS = 2
 _REMEMBER_SECONDS = 60
+"""How long after its backoff has ended an action's earlier runs still count."""
 _WEBHOOK_SECONDS = 4  # A webhook that fails for less than this is retried, and not reported.
 
 
@@ -57,6 +59,8 @@ async def control(context: GateContext, *, deleting: bool = False) -> None:
 
 @dataclass
 class _Loop:
+    """The state that one gate's loop keeps between reconciles."""
+
     context: GateContext
     cache: SnapshotCache
     deleting: bool
@@ -138,6 +142,7 @@ class _Loop:
             status_writer.write_soon()
 
     async def _act(self, actions: Sequence[Action]) -> None:
+        """Run the actions concurrently."""
         now = time.time()
         self.attempts = {
             key: it for key, it in self.attempts.items() if now < it.not_before + _REMEMBER_SECONDS
@@ -156,6 +161,7 @@ class _Loop:
             raise
 
     async def _run(self, action: Action) -> None:
+        """Run one action, and record its outcome and backoff for the next reconcile."""
         failures = (each for each in self.outcomes.values() if isinstance(each, Exception))
         if len(self.outcomes) >= _AT_ONCE and any(failures):
             # The remaining actions would probably fail too. The next reconcile repeats them.

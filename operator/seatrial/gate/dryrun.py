@@ -34,7 +34,7 @@ STEP_VERBS = ("get", "list", "watch", "delete")
 
 # This bounds memory: each check keeps its replies, and 1,000 gates may start together.
 _AT_ONCE = 32
-_admitting: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+_semaphores: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 """One semaphore per namespace, so that a broken webhook in one does not delay the others."""
 
 
@@ -113,7 +113,7 @@ class DryRunDatabase:
     cache_key: Hashable = None
 
     async def fetch(self, api: Api) -> Demand:
-        async with _admitting.setdefault(api.gate.namespace, asyncio.Semaphore(_AT_ONCE)):
+        async with _semaphores.setdefault(api.gate.namespace, asyncio.Semaphore(_AT_ONCE)):
             return await self._dry_run(api)
 
     async def _dry_run(self, api: Api) -> Demand:

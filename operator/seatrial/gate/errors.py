@@ -80,6 +80,10 @@ def is_transient(problem: Exception, phase: GatePhase, *, editing: bool) -> bool
 
 
 def finding_for(gate: Gate, problem: Exception, grant_flags: str) -> Finding:
+    """The finding for an error that blocks the gate.
+
+    `grant_flags` are the `seatrial grant` flags to suggest if a permission is missing.
+    """
     if isinstance(problem, Blocked | Failed):
         return problem.finding
     if isinstance(problem, Denied):

@@ -34,7 +34,8 @@ _GATES = Resource.of(GATED_DATABASE_CLUSTER)
 _AT_ONCE = 8
 
 
-async def _live(context: GateContext) -> None:
+async def _reconcile(context: GateContext) -> None:
+    """Run the control loop for a gate that is not being deleted."""
     try:
         await control(context)
     except ValidationError:
@@ -51,26 +52,27 @@ async def _live(context: GateContext) -> None:
 
 
 async def _finalize(context: GateContext) -> None:
+    """Run the teardown, until it is done or someone removes the gate's finalizer by hand."""
     await _release(context)
-    forced_out = asyncio.Event()
+    is_gone = asyncio.Event()
 
-    def note(change: Change) -> None:
+    def on_change(change: Change) -> None:
         if uid_of(change.object) == context.owner.uid:
             context.update(change.object)
             if change.type == "DELETED":
-                forced_out.set()
+                is_gone.set()
 
     # kopf delivers no updates while a finalizer runs. Watch the gate here, so that a user can still
     # stop the teardown by changing deletionPolicy to Retain.
     name, cluster = name_of(context.body), context.cluster
     query = Query(_GATES, context.owner.namespace, fields=f"metadata.name={name}")
     async with cluster.watches.open(cluster.client, query) as informer:
-        with informer.subscribed(note):
+        with informer.subscribed(on_change):
             for latest in informer:
-                note(Change("MODIFIED", latest, 0))
+                on_change(Change("MODIFIED", latest, 0))
             async with (
                 background(_delete(context)) as working,
-                background(forced_out.wait()) as stopped,
+                background(is_gone.wait()) as stopped,
             ):
                 await first_of(working, stopped)
                 if working.done():
@@ -130,4 +132,4 @@ async def _delete_reserved(cluster: Cluster, pods: list[Json]) -> None:
         await gather_limited(lambda pod: client.delete(PODS, pod), batch, at_once=_AT_ONCE)
 
 
-GATE = Controller(GATED_DATABASE_CLUSTER, _live, _finalize, samples, _release, _sweep)
+GATE = Controller(GATED_DATABASE_CLUSTER, _reconcile, _finalize, samples, _release, _sweep)

@@ -31,6 +31,8 @@ from seatrial.model.gate import GATED_DATABASE_CLUSTER, ObjectRecord
 
 @dataclass(frozen=True)
 class FindKind:
+    """Finds the API resource for a kind. Raises UnknownKind if it is not served."""
+
     api_version: str
     kind: str
 

@@ -20,6 +20,7 @@ from seatrial.kube.objects import uid_of
 from seatrial.model.base import Json
 
 DIGEST_LENGTH = 7
+"""The characters in the hash of one field's path."""
 MOST_FIELDS = 5000
 """The most field paths that one resource records over all its manifests, to bound its status."""
 

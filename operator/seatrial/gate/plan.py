@@ -47,6 +47,8 @@ class Unplannable(Exception):
 
 @dataclass(frozen=True)
 class Plan:
+    """What `seatrial plan` shows for one gate or database."""
+
     subject: Json
     """The manifest of the gate, or of a database that has no gate."""
     pools: list[Pool]
@@ -81,6 +83,7 @@ async def plans_of(objects: Sequence[Json]) -> list[Plan]:
 
 
 async def _of_bare(obj: Json, objects: Sequence[Json]) -> Plan:
+    """The plan for a database manifest that is not inside a gate."""
     if profile_of(obj) is None:
         remedy = "Put it in a gate with spec.capacity.pools and spec.database.readyWhen"
         return Plan(obj, [], _no_profile(obj, remedy))
@@ -119,6 +122,7 @@ def _secret_findings(gate: Json, spec: GateSpec) -> list[Finding]:
 
 
 def _spec_of(gate: Json) -> GateSpec:
+    """Validate the gate's spec. Raises Unreadable, also for an unknown field."""
     try:
         spec = GateSpec.model_validate(gate.get("spec") or {})
     except ValidationError as problem:

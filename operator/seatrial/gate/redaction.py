@@ -20,6 +20,7 @@ _REJECTED = re.compile(
 )
 _WORD = re.compile(r"[^\s\"'=:;,@/(){}\[\]]+")
 _MIN_SECRET_LENGTH = 4
+"""Shorter values are hidden only where they stand alone, and shorter numbers not at all."""
 _LONGEST_MESSAGE = 8192
 # Words that are common in messages, and that a manifest's scripts or labels often contain too. They
 # are hidden only inside quotes. In a sentence a reader could guess the hidden word, and would learn

@@ -22,6 +22,8 @@ from seatrial.model.status import Finding
 
 @dataclass(frozen=True)
 class Gate:
+    """A gate's identity and spec. A new one is built whenever the spec changes."""
+
     spec: GateSpec
     namespace: str
     name: str

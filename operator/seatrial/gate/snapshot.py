@@ -54,6 +54,8 @@ class Watch:
 
 @dataclass(frozen=True)
 class WatchResult:
+    """The objects that a Watch stands for."""
+
     objects: Sequence[Json] = ()
     """The objects, including the gate's own writes that the informer has not reported yet."""
     last_deleted: Json | None = None
@@ -136,6 +138,8 @@ class CacheMiss(Exception):
 
 @dataclass(frozen=True)
 class Snapshot:
+    """Everything that one reconcile can read."""
+
     gate: Gate
     status: GateStatus
     read: Callable[[Any], Any]
@@ -169,6 +173,8 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Decision:
+    """Everything that one reconcile wants to happen."""
+
     status: GateStatus
     """The new status. The controller stores it before it runs the actions."""
     actions: Sequence[Action] = ()

@@ -30,6 +30,7 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import error, info, warning
 
 _MAX_NAMES = 3
+"""The most pools that one message names."""
 
 Gap = tuple[str, str]
 """A scheduling rule that placeholders cannot reproduce, and the name of the pool that has it."""
@@ -84,6 +85,7 @@ def secret_finding(template: Template, *, held: bool) -> Finding:
 
 
 def _placement(spec: GateSpec) -> list[Finding]:
+    """Warnings about the scheduling rules that placeholders cannot reproduce."""
     if spec.capacity.reserve != "Placeholders":
         return []
     replicas = _replicas(spec)
@@ -192,6 +194,7 @@ def _claims(spec: GateSpec) -> Iterator[Finding]:
 
 
 def _claims_go(spec: GateSpec, template: Template, reason: str, late: str) -> Finding:
+    """The finding that the claims will be deleted. `late` says why teardown steps are no help."""
     message = f"Deleting the gate deletes the claims of {template}, because {reason}."
     message += f" The spec.teardown steps {late}." if spec.teardown else ""
     remedy = (

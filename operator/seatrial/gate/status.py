@@ -205,6 +205,7 @@ def not_acted_on(gate: Gate, status: GateStatus) -> Iterator[Finding]:
 
 
 def _step_changed(gate: Gate, template: Template, record: StepRecord) -> Finding:
+    """The warning that an edit of a step was not applied, with the reason."""
     made = record.resource
     if template.runs_once or record.stage not in _BEFORE_READY:
         why = f"its {made.kind} runs only once"

@@ -15,6 +15,7 @@ _EXPENDABLE_BELOW = -10  # cluster-autoscaler's default --expendable-pods-priori
 
 
 def immediate_binding(storage: Storage, pools: Iterable[Pool]) -> Iterator[Finding]:
+    """Warn about StorageClasses that create a volume before its pod is scheduled."""
     for name in storage.immediate_classes(pools):
         message = (
             f"The class {name} binds immediately, so each pod is Unschedulable until its claim"
@@ -25,6 +26,7 @@ def immediate_binding(storage: Storage, pools: Iterable[Pool]) -> Iterator[Findi
 
 
 def low_priority(pools: Iterable[Pool]) -> Iterator[Finding]:
+    """Warn about pods whose priority is too low to keep their nodes from being scaled down."""
     for pool in pools:
         if pool.priority < _EXPENDABLE_BELOW:
             message = (

@@ -38,7 +38,9 @@ from seatrial.model.selector import matches
 from seatrial.runtime.pods import why_waiting
 
 _ON_PREEMPTION = re.compile("( no new claims to deallocate,)? preemption: .*")
+"""The end of the scheduler's message, which is about preemption and is not shown."""
 _MOST_AVOIDED = 500
+"""The most nodes that one placeholder's affinity excludes, to bound the pod's size."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,17 @@ class _NodeProblem(NamedTuple):
 
 
 class Assessment:
+    """One reconcile's view of a gate's placeholders. Call `assess` first, and then read it.
+
+    `stage` says when the wait began. `admitted` is the capacity that is already being reserved.
+    """
+
     def __init__(
         self, snapshot: Snapshot, storage: Storage, stage: Span, admitted: Sequence[Allocation] = ()
     ) -> None:
         self.states: list[PlaceholderState] = []
         self.creation_refusal: str | None = None
+        """The API server's error, if it refused to create a placeholder."""
         self._snapshot, self._storage = snapshot, storage
         self._began = stage.started_at.timestamp()
         self._volumes = VolumeAllocator(storage)
@@ -95,18 +103,15 @@ class Assessment:
     @cached_property
     def refused(self) -> list[tuple[Pool, str]]:
         """The pool of each Unschedulable placeholder, with the scheduler's message."""
-        return [(it.desired.pool, words) for it in self._required if (words := refusal_of(it.pod))]
+        return [(it.desired.pool, why) for it in self._required if (why := refusal_of(it.pod))]
 
     @property
     def can_never_fit(self) -> bool:
         """Whether a pod is larger than every node that is eligible for it."""
         pools = {
-            id(pool): pool for pool, words in self.refused if insufficient_resources(words)
+            id(pool): pool for pool, why in self.refused if insufficient_resources(why)
         }.values()
-        return any(
-            all(excess(it.requests, node_size) for node_size in self._node_sizes(it))
-            for it in pools
-        )
+        return any(all(excess(it.requests, size) for size in self._node_sizes(it)) for it in pools)
 
     @property
     def scale_up_deadline(self) -> float:
@@ -131,7 +136,7 @@ class Assessment:
         if self.states:
             pools = [replace(it, volumes=list(filterfalse(is_static, it.volumes))) for it in pools]
 
-        def unfit(node: Json) -> str | None:
+        def why_unsuitable(node: Json) -> str | None:
             each = (why_unusable(node, [it]) or _reason_of(volumes.needs(node, it)) for it in pools)
             reasons = list(each)
             return why_unusable(node, pools) or (reasons[0] if reasons and all(reasons) else None)
@@ -140,7 +145,9 @@ class Assessment:
         for wanted in self._snapshot.gate.spec.capacity.nodes:
             selector = wanted.selector.to_json()
             nodes = self._nodes(selector.get("matchLabels") or {})
-            reasons_against = Counter(unfit(it) for it in nodes if matches(selector, labels_of(it)))
+            reasons_against = Counter(
+                why_unsuitable(it) for it in nodes if matches(selector, labels_of(it))
+            )
             ready = reasons_against.pop(None, 0)
             reason = ", ".join(f"{count} {why}" for why, count in reasons_against.most_common())
             counts.append(
@@ -200,15 +207,16 @@ class Assessment:
         starting. Leaving it would also make the autoscaler add one node after another.
         """
         is_old = created_at(node) <= self._began
-        if words := why_unusable(node, [pool]):
-            return _NodeProblem(words, is_old or words in PERMANENT_REASONS)
+        if why := why_unusable(node, [pool]):
+            return _NodeProblem(why, is_old or why in PERMANENT_REASONS)
         if isinstance(needs, NodeUnsuitable):
             return _NodeProblem(needs.reason, needs.is_filtered and (is_old or needs.is_full))
         return None
 
     def _avoided_for(self, desired: DesiredPlaceholder) -> dict[str, tuple[Json, str]]:
+        """By name, each node that the placeholder should avoid, with the reason."""
         if id(pool := desired.pool) not in self._avoided:
-            nodes = [] if desired.in_place else self._admitting(pool)
+            nodes = [] if desired.in_place else self._eligible_nodes(pool)
             problems = (
                 (it, self._problem(it, pool, self._volumes.needs(it, pool))) for it in nodes
             )
@@ -221,6 +229,7 @@ class Assessment:
         return self._avoided[id(pool)]
 
     def _pool_status(self, name: str, states: Sequence[PlaceholderState]) -> PoolStatus:
+        """Count a pool's usable placeholders, and explain what holds back the others."""
         short = [each for each in states if each.obstacle is not None]
         status = PoolStatus(name=name, wanted=len(states), placed=len(states) - len(short))
         if not short:
@@ -248,9 +257,9 @@ class Assessment:
         return latest_events(self._snapshot, filter(refusal_of, pods))
 
     def _node_sizes(self, pool: Pool) -> list[Amounts]:
-        return list(map(allocatable, self._admitting(pool)))
+        return list(map(allocatable, self._eligible_nodes(pool)))
 
-    def _admitting(self, pool: Pool) -> list[Json]:
+    def _eligible_nodes(self, pool: Pool) -> list[Json]:
         nodes = self._nodes(pool.placement.get("nodeSelector", {}))
         return [each for each in nodes if is_eligible(each, pool)]
 

@@ -22,6 +22,8 @@ _NODE_SECONDS = 15 * 60  # Both autoscalers wait this long for a new node.
 
 @dataclass(frozen=True, order=True)
 class AutoscalerEvent:
+    """What an autoscaler said about one pending pod, and when."""
+
     at: float
     is_scale_up: bool
     message: str

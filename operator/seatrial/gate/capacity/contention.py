@@ -55,9 +55,9 @@ def contention_for(
         return node is not None and any(is_eligible(node, each) for each in pools)
 
     waiting = [it for it in snapshot.others(Topic.HELD) if any(map(is_usable, it.held))]
-    opened = [it for it in snapshot.others(Topic.RESERVED) if any(map(is_usable, it.reserved))]
-    held = [allocation for each in waiting for allocation in each.held]
-    reserved = [allocation for each in opened for allocation in each.reserved]
+    reserving = [it for it in snapshot.others(Topic.RESERVED) if any(map(is_usable, it.reserved))]
+    held = [it for each in waiting for it in each.held]
+    reserved = [it for each in reserving for it in each.reserved]
 
     def might_fit(allocations: Sequence[Allocation]) -> bool:
         return all(
@@ -70,63 +70,57 @@ def contention_for(
     is_scaling_up = any(each.is_scaling_up for each in waiting)
     # A failed preemption has shown that the waiting gates' capacity alone is not enough.
     is_behind_waiting = in_held and not snapshot.local_state.failed_preemptions
-    is_behind = is_behind_waiting or (opened and might_fit(held + reserved))
-    ahead = len(waiting) + len(opened) if is_behind else 0
-    capacity_held = total(
-        allocation.pool.requests for allocation in (*filter(is_usable, held), *own)
-    )
+    is_behind = is_behind_waiting or (reserving and might_fit(held + reserved))
+    ahead = len(waiting) + len(reserving) if is_behind else 0
+    capacity_held = total(it.pool.requests for it in (*filter(is_usable, held), *own))
     return Contention(ahead, in_held and not is_scaling_up, capacity_held)
 
 
-def note_capacity(local_state: LocalState, capacity_held: Amounts) -> None:
+def note_capacity(state: LocalState, capacity_held: Amounts) -> None:
     """Reset the backoff if the gates now hold more than they did when a preemption failed."""
-    if local_state.lock_acquired_at is None and excess(capacity_held, local_state.most_capacity):
-        local_state.most_capacity = largest([capacity_held, local_state.most_capacity])
-        local_state.failed_preemptions, local_state.next_preemption_at = 0, 0
+    if state.lock_acquired_at is None and excess(capacity_held, state.most_capacity):
+        state.most_capacity = largest([capacity_held, state.most_capacity])
+        state.failed_preemptions, state.next_preemption_at = 0, 0
 
 
 def contend_for_lock(
     snapshot: Snapshot,
-    local_state: LocalState,
+    state: LocalState,
     entry: GateEntry,
     now: float,
     *,
     wants_lock: bool,
     is_refused: bool,
 ) -> float:
-    """Ask for the preemption lock, take it or release it, by updating `local_state` and `entry`.
+    """Ask for the preemption lock, take it or release it, by updating `state` and `entry`.
 
     Returns the time at which to reconcile again.
     """
-    if local_state.lock_acquired_at is not None:
-        local_state.refused_since = (local_state.refused_since or now) if is_refused else None
-        end = local_state.lock_acquired_at + _LOCK_SECONDS
-        if local_state.refused_since:
-            end = min(end, local_state.refused_since + _REFUSAL_SECONDS)
+    if state.lock_acquired_at is not None:
+        state.refused_since = (state.refused_since or now) if is_refused else None
+        end = state.lock_acquired_at + _LOCK_SECONDS
+        if state.refused_since:
+            end = min(end, state.refused_since + _REFUSAL_SECONDS)
         if now < end:
             entry.has_lock = True
             return end
-        pause = min(
-            _FIRST_BACKOFF_SECONDS * 2**local_state.failed_preemptions, _LAST_BACKOFF_SECONDS
-        )
-        local_state.failed_preemptions, local_state.next_preemption_at = (
-            min(local_state.failed_preemptions + 1, 16),
-            now + pause,
-        )
-        local_state.lock_acquired_at = local_state.refused_since = None
+        pause = min(_FIRST_BACKOFF_SECONDS * 2**state.failed_preemptions, _LAST_BACKOFF_SECONDS)
+        state.failed_preemptions = min(state.failed_preemptions + 1, 16)
+        state.next_preemption_at = now + pause
+        state.lock_acquired_at = state.refused_since = None
         return now
-    if not wants_lock or now < local_state.next_preemption_at:
-        local_state.lock_requested_at = None
-        return local_state.next_preemption_at if wants_lock else math.inf
-    entry.wants_lock, local_state.lock_requested_at = True, local_state.lock_requested_at or now
-    if now < local_state.lock_requested_at + _LOCK_DELAY_SECONDS:
-        return local_state.lock_requested_at + _LOCK_DELAY_SECONDS
+    if not wants_lock or now < state.next_preemption_at:
+        state.lock_requested_at = None
+        return state.next_preemption_at if wants_lock else math.inf
+    entry.wants_lock, state.lock_requested_at = True, state.lock_requested_at or now
+    if now < state.lock_requested_at + _LOCK_DELAY_SECONDS:
+        return state.lock_requested_at + _LOCK_DELAY_SECONDS
     if any(
         it.has_lock or it.queue_order < entry.queue_order
         for it in snapshot.others(Topic.PREEMPTING)
     ):
         return math.inf
-    entry.has_lock, local_state.lock_acquired_at, local_state.lock_requested_at = True, now, None
+    entry.has_lock, state.lock_acquired_at, state.lock_requested_at = True, now, None
     return now
 
 
@@ -142,9 +136,9 @@ def _most_pods_that_fit(
         node = snapshot.named(NODES, name)
         if node is None or not is_eligible(node, pool):
             continue
-        capacity_held, whole, taken = total(sizes), allocatable(node), total(mine[name])
+        gain, whole, taken = total(sizes), allocatable(node), total(mine[name])
         needs = [(each, amount) for each, amount in pool.requests.items() if amount]
-        gained = (math.ceil(capacity_held.get(each, 0) / amount) for each, amount in needs)
+        gained = (math.ceil(gain.get(each, 0) / amount) for each, amount in needs)
         left = ((whole.get(each, 0) - taken.get(each, 0)) // amount for each, amount in needs)
         # Each deleted pod also frees a pod slot and its host ports, which may be all that is
         # missing.

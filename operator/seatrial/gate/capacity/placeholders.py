@@ -58,6 +58,8 @@ class DesiredPlaceholder:
 
 @dataclass(frozen=True)
 class PlaceholderBuilder:
+    """Builds one gate's placeholders. A pool is a group of identical database pods."""
+
     gate: Gate
     demand: Demand
     priority_class: str = WAITING
@@ -114,6 +116,7 @@ def idle_pod(role: str, image: str, priority_class: str) -> Json:
 
 
 def resources_of(share: ContainerResources) -> Json:
+    """A container's `resources`, with limits that are never below its requests."""
     # A quota or a LimitRange may require limits, and extended resources always do.
     limits = largest([share.requests, share.limits])
     if "memory" in limits:

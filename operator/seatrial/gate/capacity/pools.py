@@ -23,6 +23,7 @@ from seatrial.model.quantity import format_quantity, parse_quantity
 from seatrial.runtime.pods import on_node
 
 Amounts = dict[str, Fraction]
+"""Quantities by resource name, such as {"cpu": 2}."""
 
 _PLACEMENT = (
     "nodeSelector",
@@ -56,6 +57,8 @@ class ContainerResources:
 
 @dataclass(frozen=True)
 class Pool:
+    """`count` identical pods. The requests and limits are those of one pod."""
+
     name: str
     count: int
     requests: Amounts = field(default_factory=dict)
@@ -207,6 +210,7 @@ def _container_size(container: Json, side: str) -> Amounts:
 
 
 def _shares(spec: Json, whole: ContainerResources) -> list[ContainerResources]:
+    """Each container's resources, if there are several and they add up to `whole`."""
     sidecars = (
         it for it in spec.get("initContainers") or [] if it.get("restartPolicy") == "Always"
     )
@@ -222,6 +226,7 @@ def _shares(spec: Json, whole: ContainerResources) -> list[ContainerResources]:
 
 
 def largest(amounts: Iterable[Amounts]) -> Amounts:
+    """The maximum of each resource."""
     result: Amounts = {}
     for each in amounts:
         result |= {name: max(amount, result.get(name, amount)) for name, amount in each.items()}
@@ -229,6 +234,7 @@ def largest(amounts: Iterable[Amounts]) -> Amounts:
 
 
 def total(amounts: Iterable[Amounts]) -> Amounts:
+    """The sum of each resource."""
     result: Amounts = {}
     for each in amounts:
         result |= {name: amount + result.get(name, 0) for name, amount in each.items()}

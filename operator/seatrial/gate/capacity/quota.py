@@ -67,6 +67,7 @@ def _charge(quota: Json, pools: Sequence[Pool]) -> Amounts:
 
 
 def _of_pod(pool: Pool) -> Amounts:
+    """What one pod of the pool counts as, under each name that a quota may use."""
     requests = total([pool.requests, pool.overhead])
     limits = {name: amount + pool.overhead.get(name, 0) for name, amount in pool.limits.items()}
     return {
@@ -97,11 +98,13 @@ def _claim_in_scope(volume: Volume, scope: Json) -> bool:
 
 
 def _takes(scope: Json, class_name: str | None) -> bool:
+    """Whether a scope's selector matches the name of a PriorityClass or VolumeAttributesClass."""
     rule = {"key": "class", "operator": scope["operator"], "values": scope.get("values", [])}
     return matches({"matchExpressions": [rule]}, {"class": class_name} if class_name else {})
 
 
 def _in_scope(pool: Pool, scope: Json) -> bool:
+    """Whether a quota with this scope applies to the pool's pods."""
     if scope["scopeName"] == "PriorityClass":
         return _takes(scope, pool.priority_class)
     sized = any(

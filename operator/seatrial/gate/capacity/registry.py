@@ -58,7 +58,9 @@ class GateEntry:
     """The gate's creation time, and then its namespace and name to break ties."""
     namespace: str
     held: Sequence[Allocation] = ()
+    """The capacity that its placeholders hold while it is stuck. Other gates may preempt them."""
     reserved: Sequence[Allocation] = ()
+    """The capacity that is reserved for its database. Other gates must leave it unused."""
     quota: Sequence[Pool] = ()
     """The pods and claims for which the gate claims quota in its namespace."""
     stuck: bool = False
@@ -66,10 +68,14 @@ class GateEntry:
     is_scaling_up: bool = False
     """Whether an autoscaler is adding nodes for the gate."""
     awaits_pods: bool = False
+    """Whether its capacity has been freed for database pods that are not all scheduled yet."""
     is_behind: bool = False
+    """Whether it waits for capacity or quota that other gates hold."""
     wants_lock: bool = False
+    """Whether it asks for the lock that lets one gate at a time preempt others' placeholders."""
     has_lock: bool = False
     adopted: str | None = None
+    """The UID of the database that it is adopting."""
     uid: str = ""
 
     def after_wait(self) -> "GateEntry":
@@ -78,6 +84,7 @@ class GateEntry:
 
     @property
     def topics(self) -> set[Hashable]:
+        """The topics under which other gates find this entry."""
         topics = {
             Topic.HELD: self.held,
             Topic.RESERVED: self.reserved,
@@ -98,6 +105,8 @@ class TopicKey:
 
 
 class CapacityRegistry:
+    """The entries of all gates by topic, and the gates that wait for changes of each topic."""
+
     def __init__(self) -> None:
         self._entries: dict[str, GateEntry] = {}
         self._filed: defaultdict[Hashable, dict[str, GateEntry]] = defaultdict(dict)

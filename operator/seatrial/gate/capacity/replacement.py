@@ -30,6 +30,8 @@ from seatrial.runtime.pods import on_node
 
 @dataclass(frozen=True)
 class Replacement:
+    """The running pods of one pool that an edit replaces with larger or differently placed ones."""
+
     pool: Pool
     """The pods as they will be after the edit."""
     members: Sequence[Json]

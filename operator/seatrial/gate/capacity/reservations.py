@@ -127,6 +127,7 @@ def status_patch(pod: Json) -> Json | None:
 
 
 def _pod(gate: Gate, role: str, info: ReservationInfo, resources: Json, spec: Json) -> Json:
+    """A reservation, holder or forecast. Its name is deterministic, so a restart finds it again."""
     pod = idle_pod(role, gate.image, RESERVED)
     # All gates' pods share one namespace, so the name depends on the gate's whole UID.
     allocation = digest_of(

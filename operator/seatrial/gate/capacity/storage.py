@@ -157,6 +157,7 @@ class Storage:
     def _unreachable_volumes(
         self, volume: Volume, pool: Pool, nodes: Sequence[Json]
     ) -> Iterator[str]:
+        """The static volumes that the claims may get, and that none of the nodes can reach."""
         tied = self.snapshot.objects(
             PERSISTENT_VOLUMES, _free_with_affinity_by_class, volume.storage_class or ""
         )
@@ -174,6 +175,7 @@ class Storage:
     def _unreachable_topologies(
         self, volume: Volume, _: Pool, nodes: Sequence[Json]
     ) -> Iterator[str]:
+        """The topologies where a volume may be created, and that have none of the nodes."""
         for each in self._topologies(volume):
             is_served = any(set(each) <= labels_of(node).items() for node in nodes)
             if not (is_served or self._is_reached_everywhere(volume)):
@@ -258,6 +260,7 @@ def _allowed_terms(storage_class: Json) -> list[Json]:
 
 
 def _matches_claim(free: Json, volume: Volume, gate: Gate) -> bool:
+    """Whether Kubernetes would bind the claim `volume` to the PersistentVolume `free`."""
     spec, claim = free["spec"], volume.spec
     mode = spec.get("volumeMode", "Filesystem")
     meant_for = spec.get("claimRef") or {"namespace": gate.namespace, "name": gate.database.name}

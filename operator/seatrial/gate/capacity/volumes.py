@@ -78,6 +78,7 @@ class VolumeAllocator:
         return use
 
     def _use_slots(self, node: Json, driver: str, count: int, use: _Tally) -> None:
+        """Count attachments against the CSI driver's limit for the node."""
         installed = driver_on(self._snapshot.named(CSI_NODES, name_of(node)), driver)
         if installed is None:
             raise NodeUnsuitable(f"without the storage driver {driver}", is_filtered=False)
@@ -99,6 +100,7 @@ class VolumeAllocator:
             use[key] = Fraction(1)
 
     def _use_static(self, node: Json, volume: Volume, use: _Tally) -> None:
+        """Take a free PersistentVolume that the node can reach."""
         taken = {*use, *self._taken, *self._reserved}
         for free in self._storage.free_volumes(volume, taken):
             if matches_terms(node, volume_node_terms(free)):
@@ -132,6 +134,7 @@ class VolumeAllocator:
         return [dig(each, "spec", "source", "persistentVolumeName") for each in attachments]
 
     def _so_far(self, key: Hashable, use: _Tally) -> Fraction:
+        """The usage by this pod, by this gate's earlier pods, and by other gates together."""
         return Fraction(sum(each.get(key, 0) for each in (use, self._taken, self._reserved)))
 
     @cached_property

@@ -21,6 +21,7 @@ _MAPS = ("metadata", "spec", "status", "data")
 
 
 def _answer(expression: str, obj: dict[str, Any]) -> dict[str, object]:
+    """The result, under one of the keys `holds`, `undecided` (for this object) and `invalid`."""
     variables = {name: obj.get(name) or {} for name in _MAPS}
     variables |= {name: obj.get(name, "") for name in _TEXTS}
     environment = cel.NewEnv(

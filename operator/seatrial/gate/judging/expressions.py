@@ -16,11 +16,14 @@ from seatrial.model.base import Json
 _EVALUATOR = "seatrial.gate.judging.evaluator"
 # Run few at a time, since the subprocesses count toward the operator's memory limit.
 _slots = asyncio.Semaphore(2)
-_MEMORY_SECONDS, _MOST_ANSWERS = 600, 4096
+_CACHE_SECONDS, _MOST_ANSWERS = 600, 4096
+"""How long a result is cached, and how many results are."""
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The result of an expression for one object."""
+
     holds: bool = False
     """Whether the expression is true."""
     undecided: str | None = None
@@ -42,7 +45,7 @@ async def evaluate(expression: str, obj: Json) -> Answer:
     until, answer = _answers.get(key, (0, Answer()))
     if time.monotonic() >= until:
         answer = await _run(request)
-        _answers[key] = time.monotonic() + _MEMORY_SECONDS, answer
+        _answers[key] = time.monotonic() + _CACHE_SECONDS, answer
         if len(_answers) > _MOST_ANSWERS:
             del _answers[next(iter(_answers))]
     return answer

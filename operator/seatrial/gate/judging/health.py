@@ -100,6 +100,7 @@ def _quoted(reading: Reading, template: Template) -> Reading:
 
 
 def _own_reading(template: Template, obj: Json, statusless: bool) -> Reading:
+    """The health that the object reports: by its kind's profile, or by its Ready condition."""
     if profile := profile_of(template.body):
         return profile.health(obj)
     ready = condition_in(obj, "Ready")

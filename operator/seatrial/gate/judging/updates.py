@@ -24,6 +24,7 @@ Strimzi reconciles every 120 s, so this allows for two retries.
 _SETTLE_SECONDS = 10
 """How long a status without observedGeneration must stay healthy after an edit."""
 _UID_LENGTH = 8
+"""How much of each pod's UID is stored, to keep the status small."""
 
 
 def with_edit(

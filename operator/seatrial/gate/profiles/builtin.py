@@ -26,6 +26,7 @@ from seatrial.model.verdict import counted
 
 
 def _replicated_pods(obj: Json, _: Sequence[Json]) -> list[Replicas]:
+    """The pods of a workload with a pod template: a StatefulSet, a Deployment or a Job."""
     spec, pod = obj["spec"], obj["spec"]["template"]
     claims = {name_of(each): claim_from(each) for each in sections(spec, "volumeClaimTemplates")}
     volumes = [each for each in sections(pod, "spec.volumes") if each["name"] not in claims]
@@ -53,6 +54,7 @@ def _job_pods(job: Json, companions: Sequence[Json]) -> list[Replicas]:
 
 
 def _replicated_health(obj: Json) -> Reading:
+    """The health of a StatefulSet or a Deployment."""
     wanted, ready = number(obj, "spec.replicas", 1), number(obj, "status.readyReplicas")
     if at(obj, "status.observedGeneration") is None:
         return Reading(Health.PROGRESSING, "its controller has not seen it yet")
@@ -96,6 +98,7 @@ def _has_ttl(job: Json) -> bool:
 
 
 def _pod_health(pod: Json) -> Reading:
+    """A pod that restarts is ready when it is Ready, and any other when it has succeeded."""
     phase = at(pod, "status.phase", "Pending")
     serves = at(pod, "spec.restartPolicy", "Always") == "Always"
     if phase == "Failed":

@@ -86,7 +86,10 @@ class Replicas:
 
 @dataclass(frozen=True)
 class Profile:
+    """The functions that describe one kind. Only `health` is required."""
+
     health: Callable[[Json], Reading]
+    """Judges a live object by its status."""
     pods: Callable[[Json, Sequence[Json]], list[Replicas]] | None = None
     """Predicts the pods from the object and its companions, with or without API defaults."""
     database: bool = False

@@ -48,6 +48,7 @@ def skip_steps(scope: Scope, stage: StepStage) -> None:
 
 
 def _adopt(scope: Scope) -> None:
+    """Record the existing database, and what its annotation says about earlier bootstrap steps."""
     gate, status, template = scope.gate, scope.status, scope.gate.database
     is_lost = status.has_lost_database
     existing = (

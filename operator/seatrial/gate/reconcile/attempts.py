@@ -146,6 +146,7 @@ def _delete_attempt(scope: Scope, record: StepRecord, obj: Json | None) -> Repor
 def _await_outcome(
     scope: Scope, record: StepRecord, step: Step | None, seen: Observation
 ) -> Report | None:
+    """Record the step's success, failure or timeout, or else report what it is waiting for."""
     name, subject, reading = record.name, record.resource.subject, seen.reading
 
     def failed(state: StepState, code: Code, message: str, remedy: str) -> Failed:

@@ -128,14 +128,10 @@ class _Wait:
             pods.keep_reserved(scope, [])
             scope.local_state.is_reserving = False
             return Report(missing, [*findings, *self.advice()])
-        scope.local_state.admitted, scope.local_state.is_reserving = (
-            assessment.allocations,
-            self.is_reserving,
-        )
+        allocations = scope.local_state.admitted = assessment.allocations
+        scope.local_state.is_reserving = self.is_reserving
         replacing = bool(self._needs.replacements or self._needs.spare)
-        if self.is_reserving and not pods.reserve(
-            scope, assessment.allocations, replacing=replacing
-        ):
+        if self.is_reserving and not pods.reserve(scope, allocations, replacing=replacing):
             return Report("There is enough capacity. Reserving it.", self.advice())
         return None
 
@@ -210,26 +206,18 @@ class _Wait:
         if not shortage or contention.ahead:
             return [], contention
         remedy = "Raise the quota, or free some of it."
-        return [
-            warning(GateCode.QUOTA_EXCEEDED, "spec.database", sentence(shortage), remedy)
-        ], contention
+        finding = warning(GateCode.QUOTA_EXCEEDED, "spec.database", sentence(shortage), remedy)
+        return [finding], contention
 
     def _find_unreachable_volume(self) -> list[Finding]:
         """Check whether a volume may be bound where none of the pods can run.
 
         The placeholders stay in that case, because a new node may solve the problem.
         """
-        for unreachable_volume in filter(None, map(self._storage.unreachable_volume, self._pools)):
-            self._capacity.obstacle = unreachable_volume
+        for why in filter(None, map(self._storage.unreachable_volume, self._pools)):
+            self._capacity.obstacle = why
             remedy = "Use a StorageClass with WaitForFirstConsumer, or set its allowedTopologies."
-            return [
-                warning(
-                    GateCode.VOLUME_OUT_OF_REACH,
-                    "spec.database",
-                    sentence(unreachable_volume),
-                    remedy,
-                )
-            ]
+            return [warning(GateCode.VOLUME_OUT_OF_REACH, "spec.database", sentence(why), remedy)]
         return []
 
     def _place(self, assessment: Assessment) -> None:
@@ -243,8 +231,8 @@ class _Wait:
             )
             desired_pods += builder.desired_pods(self._pools)
             for pool in filter(self._storage.unreachable_volume, self._pools):
-                topology_probes = builder.desired_pods(self._storage.topology_probes(pool))
-                desired_pods += (replace(each, optional=True) for each in topology_probes)
+                probes = builder.desired_pods(self._storage.topology_probes(pool))
+                desired_pods += (replace(each, optional=True) for each in probes)
             for each in self._needs.replacements:
                 desired_pods += each.desired_pods(builder, self._storage, pods.placeholders(scope))
         pods.keep_placeholders(
@@ -257,7 +245,7 @@ class _Wait:
         scope, capacity, entry = self._scope, self._capacity, self._scope.entry
         lacks_nodes = any(each.ready < each.wanted for each in capacity.nodes)
         refused = assessment.refused
-        is_crowded = refused and all(is_lack_of_capacity(words) for _, words in refused)
+        is_crowded = refused and all(is_lack_of_capacity(why) for _, why in refused)
         if is_crowded and not (capacity.obstacle or lacks_nodes or assessment.can_never_fit):
             contention = contention_for(
                 scope.snapshot, [pool for pool, _ in refused], assessment.allocations
@@ -269,7 +257,7 @@ class _Wait:
             and not (entry.is_scaling_up or lacks_nodes)
             and self.is_reserving
         )
-        next_look = contend_for_lock(
+        requeue_at = contend_for_lock(
             scope.snapshot,
             scope.local_state,
             entry,
@@ -277,7 +265,7 @@ class _Wait:
             wants_lock=wants_lock,
             is_refused=bool(refused),
         )
-        scope.requeue(next_look)
+        scope.requeue(requeue_at)
         is_stuck = refused or capacity.obstacle or lacks_nodes or assessment.has_unusable
         entry.stuck = bool(is_stuck) and not entry.has_lock
         entry.held = assessment.bound if entry.stuck else ()
@@ -288,11 +276,8 @@ class _Wait:
         scope, capacity = self._scope, self._capacity
         before = scope.status.capacity or capacity
         # While a gate preempts other gates, it still counts as waiting behind them.
-        ahead = (
-            before.ahead
-            if scope.entry.has_lock and shortfall_message(capacity)
-            else contention.ahead
-        )
+        is_preempting = scope.entry.has_lock and shortfall_message(capacity)
+        ahead = before.ahead if is_preempting else contention.ahead
         capacity.ahead = min(ahead or 0, MAX_AHEAD) or None
         scope.entry.is_behind = bool(capacity.ahead)
         capacity.seconds_behind = before.seconds_behind

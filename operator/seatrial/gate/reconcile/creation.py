@@ -42,6 +42,7 @@ def recover(scope: Scope) -> None:
 
 
 def _note_creation(scope: Scope, record: DatabaseRecord, existing: Json | None) -> None:
+    """If the database exists and is the gate's, end the wait for capacity and record its UID."""
     status = scope.status
     if existing is None or not scope.gate.owns(existing):
         return

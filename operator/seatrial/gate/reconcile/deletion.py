@@ -28,7 +28,9 @@ from seatrial.model.gate import ObjectRecord
 from seatrial.model.selector import matches
 
 _SLOW_SECONDS = 10
+"""After this long, a deletion counts as slow and the gate looks for what blocks it."""
 _ASK_AGAIN_SECONDS = 60
+"""How often the dry run that looks for the cause is repeated."""
 _COLLECTOR_SECONDS = 2  # By then the garbage collector has started to delete an object's pods.
 _FOREGROUND = "foregroundDeletion"
 
@@ -104,6 +106,7 @@ def in_served_version(scope: Scope, record: ObjectRecord) -> ObjectRecord:
 
 
 def _pods_left(scope: Scope, records: Sequence[ObjectRecord], own: Sequence[Pool]) -> list[Json]:
+    """The pods in the namespace that belong to the deleted objects, or to the `own` pools."""
     gate, uids = scope.gate, {each.uid for each in records}
     others = companion_pools([each.body for each in (*gate.companions, *gate.steps.values())])
     profile = profile_of(gate.database.body)

@@ -78,6 +78,7 @@ def note_fields(scope: Scope) -> None:
 
 
 def _write(scope: Scope, demand: Demand) -> Report | None:
+    """Apply each edited template in turn. Returns None once all have been applied."""
     gate, status, record = scope.gate, scope.status, scope.record
     companions.intend(scope)
     for template in edited(gate, status):

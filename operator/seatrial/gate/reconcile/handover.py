@@ -44,14 +44,16 @@ class _Member(NamedTuple):
 def release(scope: Scope) -> None:
     """Delete the helper pods that the gate no longer needs, so that they keep no node running."""
     status, record = scope.status, scope.status.database
-    is_opening = scope.waits_for_capacity and record is not None and record.admitted_generation
-    if not status.may_hold_room or (scope.waits_for_capacity and not is_opening):
+    is_freeing_capacity = (
+        scope.waits_for_capacity and record is not None and record.admitted_generation
+    )
+    if not status.may_hold_room or (scope.waits_for_capacity and not is_freeing_capacity):
         return
-    held_pods = [each for each in pods.reserved(scope) if not is_deleting(each)]
-    if is_opening:
-        scope.entry.reserved, scope.entry.awaits_pods = _allocations(scope, held_pods), True
+    helper_pods = [each for each in pods.reserved(scope) if not is_deleting(each)]
+    if is_freeing_capacity:
+        scope.entry.reserved, scope.entry.awaits_pods = _allocations(scope, helper_pods), True
         return
-    lasting = [each for each in held_pods if role_of(each) != FORECAST]
+    lasting = [each for each in helper_pods if role_of(each) != FORECAST]
     kept = _still_needed(scope, record, lasting) if record else []
     forecasts = _forecasts(scope, kept) if scope.entry.awaits_pods else []
     existing = pods.keep_reserved(scope, map(name_of, [*kept, *forecasts]))
@@ -65,40 +67,39 @@ def release(scope: Scope) -> None:
         if not (is_handing_over and role_of(it) == HOLDER)
     ]
     is_clear = pods.delete(scope, [*local, *pods.placeholders(scope).values()])
-    status.holds_room = bool(held_pods or is_handing_over or not is_clear) or None
+    status.holds_room = bool(helper_pods or is_handing_over or not is_clear) or None
 
 
-def _still_needed(scope: Scope, record: DatabaseRecord, held_pods: Sequence[Json]) -> list[Json]:
+def _still_needed(scope: Scope, record: DatabaseRecord, helper_pods: Sequence[Json]) -> list[Json]:
     """Return the reservations and holders to keep, and end the hand-over if it is complete."""
     if not _expects_pods(scope):
         record.handed_over_at = None
         return []
     members = _members(scope)
     handed_over = (record.handed_over_at or scope.time).timestamp()
-    started = min(map(created_at, held_pods), default=handed_over)
+    started = min(map(created_at, helper_pods), default=handed_over)
     everyone = [_Member(each.pool.name, pod) for each in members for pod in each.pods or []]
     arrived = [it for it in everyone if node_of(it.pod) and created_at(it.pod) >= started]
     last_arrival = max((created_at(each.pod) for each in arrived), default=started)
     # The database's timeout applies too, because a pod that is replaced again and again would renew
     # spec.capacity.patience for ever.
     is_in_time = not scope.is_due(started + 1 + scope.spec.database.timeout)
-    is_within_patience = is_in_time and not scope.is_due(
-        last_arrival + 1 + scope.spec.capacity.patience
-    )
-    if not is_in_time or _is_complete(scope, members, is_within_patience=is_within_patience):
+    patience_ends = last_arrival + 1 + scope.spec.capacity.patience
+    within_patience = is_in_time and not scope.is_due(patience_ends)
+    if not is_in_time or _is_complete(scope, members, within_patience=within_patience):
         record.handed_over_at = None
 
-    unused = _unused(held_pods, arrived)
+    unused = _unused(helper_pods, arrived)
     is_rolling = len(arrived) < len(everyone) and any(
         ReservationInfo.of(it).replaces for it in unused
     )
-    if record.handed_over_at and is_within_patience:
+    if record.handed_over_at and within_patience:
         scope.entry.awaits_pods = True
         # The database's operator creates its Services and Secrets before its first pod.
         objects = [] if everyone else other_objects([scope.gate.database.body])
         scope.entry.quota = [*_to_come(scope, members), *objects] if scope.quotas else ()
     elif not (
-        is_within_patience and unused and (is_rolling or _is_on_another_gates_node(scope, arrived))
+        within_patience and unused and (is_rolling or _is_on_another_gates_node(scope, arrived))
     ):
         # After spec.capacity.patience only holders stay, so that autoscalers keep the nodes.
         return _lasting_holders(scope, unused) if record.handed_over_at else []
@@ -115,26 +116,26 @@ def _expects_pods(scope: Scope) -> bool:
     return status.has_database and creating is not None and not creating.failure
 
 
-def _is_complete(scope: Scope, members: Sequence[PoolMembers], *, is_within_patience: bool) -> bool:
+def _is_complete(scope: Scope, members: Sequence[PoolMembers], *, within_patience: bool) -> bool:
     """Whether all the database's pods are scheduled, or the database is ready without them."""
     known = [each for each in members if each.pods is not None]
-    awaits_pods = any(each.bound < each.pool.count for each in known)
-    if members and len(known) == len(members) and not awaits_pods:
+    lacks_pods = any(each.bound < each.pool.count for each in known)
+    if members and len(known) == len(members) and not lacks_pods:
         return True
     # After an edit the database may still show its old Ready status, so wait for the pods too.
-    if scope.status.has_finished(GROWING) and awaits_pods and is_within_patience:
+    if scope.status.has_finished(GROWING) and lacks_pods and within_patience:
         return False
     return scope.database is not None and scope.database.reading.health is Health.READY
 
 
-def _unused(held_pods: Sequence[Json], arrived: Sequence[_Member]) -> list[Json]:
+def _unused(helper_pods: Sequence[Json], arrived: Sequence[_Member]) -> list[Json]:
     """The reservations and scheduled holders whose database pods have not reached their nodes."""
     arrivals = Counter((each.pool, node_of(each.pod)) for each in arrived)
 
     def is_unused(info: ReservationInfo) -> bool:
         return info.ordinal >= arrivals[info.pool, info.node]
 
-    effective = (each for each in held_pods if role_of(each) == RESERVATION or node_of(each))
+    effective = (each for each in helper_pods if role_of(each) == RESERVATION or node_of(each))
     return [each for each in effective if is_unused(ReservationInfo.of(each))]
 
 
@@ -202,7 +203,7 @@ def _sized(scope: Scope, name: str) -> Pool | None:
     return next((it.pool for it in scope.local_state.admitted if it.pool.name == name), None)
 
 
-def _allocations(scope: Scope, held_pods: Sequence[Json]) -> list[Allocation]:
+def _allocations(scope: Scope, helper_pods: Sequence[Json]) -> list[Allocation]:
     """The allocations that the reservations stand for.
 
     After a restart only their sizes are known.
@@ -211,7 +212,7 @@ def _allocations(scope: Scope, held_pods: Sequence[Json]) -> list[Allocation]:
     for allocation in scope.local_state.admitted:
         admitted[allocation.node, allocation.pool.name].append(allocation)
     allocations = []
-    for pod in (each for each in held_pods if role_of(each) == RESERVATION):
+    for pod in (each for each in helper_pods if role_of(each) == RESERVATION):
         info = ReservationInfo.of(pod)
         known = admitted[info.node, info.pool][info.ordinal :]
         allocations.append(known[0] if known else Allocation(info.node, size_of(pod)))

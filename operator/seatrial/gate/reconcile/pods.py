@@ -137,11 +137,11 @@ def keep_reserved(scope: Scope, names: Iterable[str]) -> dict[str, Json]:
 
 def delete(scope: Scope, pods: Iterable[Json]) -> bool:
     """Delete the pods. Returns True if all of them were already being deleted."""
-    standing = [each for each in pods if not is_deleting(each)]
-    for pod in standing:
+    remaining = [each for each in pods if not is_deleting(each)]
+    for pod in remaining:
         ref = ObjectRef.of(PODS, pod)
         scope.act(Delete(ref, pod, reserved=ref.namespace == RESERVATION_NAMESPACE))
-    return not standing
+    return not remaining
 
 
 def ensure(scope: Scope, wanted: Json, pod: Json | None) -> bool:

@@ -36,7 +36,7 @@ def claim(
     placeholders = _placeholders(scope)
     to_be_freed = [*replaced, *map(size_of, placeholders)]
     others = snapshot.others((Topic.QUOTA, namespace))
-    moving = [each for each in others if not each.stuck]
+    unblocked = [each for each in others if not each.stuck]
     if local_state.lock_acquired_at is not None:
         # This gate is preempting. Its claim makes blocked gates see a shortage and release their
         # quota.
@@ -63,7 +63,7 @@ def claim(
         scope.entry.quota = pools  # The quota's usage may only be out of date.
     if shortage_alone := shortage_beside([]):
         return shortage_alone, Contention()
-    may_preempt = not shortage_beside(moving) and not any(
+    may_preempt = not shortage_beside(unblocked) and not any(
         it.stuck and it.is_scaling_up for it in others
     )
     # After a failed preemption the gate would lack nodes even with the quota, so it is not waiting
@@ -89,8 +89,8 @@ def _placeholders(scope: Scope) -> list[Json]:
     # those before the informer reports them.
     own = snapshot.objects(query, queries.by_gate, scope.gate.uid)
     theirs = (each for each in snapshot.objects(query) if not scope.gate.owns(each))
-    standing = (each for each in (*own, *theirs) if not has_ended(each))
-    return [each for each in standing if role_of(each) == queries.PLACEHOLDER]
+    running = (each for each in (*own, *theirs) if not has_ended(each))
+    return [each for each in running if role_of(each) == queries.PLACEHOLDER]
 
 
 def _unreconciled_gates(scope: Scope) -> int:

@@ -51,6 +51,8 @@ class Database:
 
 
 class Scope:
+    """One reconcile's snapshot, and the decision that its stages are building."""
+
     def __init__(self, snapshot: Snapshot, now: float) -> None:
         self.snapshot, self.gate, self.spec = snapshot, snapshot.gate, snapshot.gate.spec
         self.now = now
@@ -62,6 +64,7 @@ class Scope:
         self.entry = GateEntry(
             (gate.created, gate.namespace, gate.name), gate.namespace, uid=gate.uid
         )
+        """What the gate will publish to other gates about the capacity that it holds."""
         self.actions: dict[Hashable, Action] = {}
         self.requeue_at = math.inf
         self.warnings: list[Finding] = []
@@ -70,10 +73,13 @@ class Scope:
         self.grant_flags: set[str] = set()
         """The `seatrial grant` flags that are needed for the objects looked up so far."""
         self.waits_for_capacity = False
+        """Whether a stage of this reconcile is waiting for capacity. If none is, it is released."""
         self.retains = self.spec.deletion_policy == "Retain"
+        """Whether the gate's objects are to be kept when the gate is deleted."""
         self.wrote_step_annotation = False
         """Whether a step that is about to start has updated the database's step annotation."""
         self.finished = False
+        """Whether the gate is being deleted and its finalizer can now be removed."""
 
     @property
     def record(self) -> DatabaseRecord:

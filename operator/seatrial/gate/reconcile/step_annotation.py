@@ -71,6 +71,7 @@ def read_steps(scope: Scope, database: Json) -> dict[str, StepRecord | None]:
 
 
 def _record(scope: Scope, name: str, state: object) -> StepRecord:
+    """Rebuild a step's status record from its state in the annotation."""
     template = scope.gate.steps[StepStage.BOOTSTRAP, name]
     record = StepRecord(
         name=name,
@@ -100,6 +101,8 @@ def _record(scope: Scope, name: str, state: object) -> StepRecord:
 
 
 def _text(scope: Scope, starting: str | None = None) -> str:
+    """The annotation's value: a JSON object with each bootstrap step's state."""
+
     def state_of(name: str) -> str:
         record = scope.status.step(StepStage.BOOTSTRAP, name)
         if record and record.has_succeeded:

@@ -31,6 +31,8 @@ _POD_SECONDS = 2  # If a Job has no pod after this long, its Events are watched 
 
 @dataclass(frozen=True)
 class Observation:
+    """What is known about a step's object."""
+
     object: Json | None
     """The step's object, or None if it is gone."""
     reading: Reading
@@ -97,6 +99,7 @@ def observe(scope: Scope, record: StepRecord) -> Observation:
 
 
 def _read(scope: Scope, record: StepRecord, obj: Json, *, is_gone: bool) -> Reading:
+    """Judge the step's object. `is_gone` says that `obj` is its last state before its deletion."""
     template = scope.gate.steps.get((record.stage, record.name))
     if template is None or template.body["kind"] != record.resource.kind:
         template = former_template(record, obj)

@@ -67,6 +67,7 @@ def run(scope: Scope, stage: StepStage) -> Report | None:
 
 
 def _run_stage(scope: Scope, stage: StepStage, phase: GatePhase) -> Report | None:
+    """Run the stage's steps, and record when the stage started and finished."""
     status = scope.status
     records = [status.step(stage, each.name) for each in scope.spec.steps(stage)]
     done = all(each and each.is_done for each in records)
@@ -80,6 +81,7 @@ def _run_stage(scope: Scope, stage: StepStage, phase: GatePhase) -> Report | Non
 
 
 def _start(scope: Scope, stage: StepStage, step: Step) -> Report:
+    """Record the step as running, and request the creation of its object."""
     gate, status, template = scope.gate, scope.status, scope.gate.steps[stage, step.name]
     report = Report(f'Step "{step.name}": creating {template}.')
     is_bootstrap = stage is StepStage.BOOTSTRAP

@@ -178,6 +178,7 @@ def _served(
 
 
 def _before_delete(scope: Scope) -> Report | None:
+    """Run the beforeDelete steps, unless the database never started and so has no data to save."""
     if scope.spec.before_delete or scope.spec.delete_claims:
         # Run the steps even if the database is gone: its claims may remain.
         with suppress(Failed, NotServed):
@@ -205,6 +206,7 @@ def _may_hold_data(scope: Scope) -> bool:
 
 
 def _run_teardown_steps(scope: Scope) -> Report | None:
+    """Run the teardown steps if anything was ever created, and then clean up their Jobs."""
     status = scope.status
     has_made_something = status.has_database or status.steps_of(StepStage.PROVISION)
     if has_made_something and (report := steps.run(scope, StepStage.TEARDOWN)):

@@ -137,6 +137,7 @@ def _entry(entries: list[Json], index: int) -> Json:
 
 
 def _host(obj: Json, own: Json, chosen: Json) -> PodShape:
+    """The pod of one host. `own` are its labels, and `chosen` names the templates that it uses."""
     spec = section(obj, "spec")
     templates = {each["name"]: each for each in sections(spec, "templates.podTemplates")}
     template = templates.get(chosen.get("podTemplate"), {})
@@ -210,6 +211,7 @@ def _without_macros(affinity: Json) -> Json:
 
 
 def _placement(template: Json, affinity: Json, own: Json) -> Json:
+    """The scheduling rules of a pod template, with its `zone` and `podDistribution`."""
     placement = placement_in(section(template, "spec"), affinity=_without_macros(affinity))
     if zones := at(template, "zone.values"):
         # The operator adds the zone as a separate term, which widens the user's node affinity.
@@ -225,6 +227,7 @@ def _placement(template: Json, affinity: Json, own: Json) -> Json:
 
 
 def _distributed(placement: Json, distribution: Json, own: Json) -> Json:
+    """Add the affinity rule that the operator makes of one podDistribution entry."""
     kind, topology = distribution["type"], distribution.get("topologyKey") or HOSTNAME
     if keys := _APART.get(kind):
         scope = _SCOPES.get(distribution.get("scope") or "Cluster", [])

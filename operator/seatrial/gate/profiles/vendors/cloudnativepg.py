@@ -58,6 +58,7 @@ def _app_labels(cluster: str | None, component: str) -> Json:
 
 
 def _claims(spec: Json) -> list[Json]:
+    """The claims of one instance."""
     volumes = [section(spec, "storage"), section(spec, "walStorage")]
     volumes += [section(each, "storage") for each in sections(spec, "tablespaces")]
     if scratch := section(spec, "ephemeralVolumeSource.volumeClaimTemplate.spec"):
@@ -78,6 +79,7 @@ def _rollout(obj: Json) -> Rollout | None:
 
 
 def _instances(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """The PostgreSQL pods of a Cluster."""
     spec, rules = section(obj, "spec"), section(obj, "spec.affinity")
     own = {_CLUSTER: name_of(obj), "cnpg.io/podRole": "instance"}  # Job pods do not have this role.
     affinity = {
@@ -112,6 +114,7 @@ def _instances(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
 
 
 def _services(specs: Sequence[Json]) -> Counter[str]:
+    """What Services with these specs count as in a quota. A LoadBalancer also has a node port."""
     found = Counter({"services": len(specs)})
     for spec in specs:
         is_balanced = spec.get("type") == "LoadBalancer"
@@ -138,6 +141,7 @@ def _secrets(spec: Json) -> int:
 
 
 def _cluster_objects(obj: Json) -> Counter[str]:
+    """The objects other than instances and claims that a Cluster adds to a quota's counts."""
     spec, services = section(obj, "spec"), section(obj, "spec.managed.services")
     usual = {"r", "ro", "rw"} - set(at(services, "disabledDefaultServices", []))
     more = [section(each, "serviceTemplate.spec") for each in sections(services, "additional")]

@@ -66,6 +66,7 @@ _QUOTAS = {
 
 
 def _servers(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """One group of pods for each server class."""
     spec = section(obj, "spec")
     gateway = {"couchbase_cloud_native_gateway": "enabled"} if _has_gateway(spec) else {}
     for server in sections(spec, "servers"):
@@ -173,6 +174,7 @@ def _allocated(spec: Json, server: Json) -> Json:
 
 
 def _claims(spec: Json, server: Json) -> list[Json]:
+    """The claims of one pod of the server class."""
     mounts = section(server, "volumeMounts")
     templates = {at(each, "metadata.name"): each for each in sections(spec, "volumeClaimTemplates")}
     names = [mounts.get(each) for each in ("default", "data", "index", "logs")]
@@ -188,6 +190,7 @@ def _claims(spec: Json, server: Json) -> list[Json]:
 
 
 def _objects(obj: Json) -> dict[str, int]:
+    """The objects other than pods and claims that the cluster adds to a quota's counts."""
     spec, networking = section(obj, "spec"), section(obj, "spec.networking")
     members = sum(count(each, "size") for each in sections(spec, "servers"))
     exposed = {

@@ -70,6 +70,7 @@ _PREPARE = {"elastic-internal-init-filesystem": fixed(cpu="100m", memory="50Mi")
 
 
 def _node_sets(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """One group of pods for each node set, with the operator's default containers and resources."""
     node_sets = sections(section(obj, "spec"), "nodeSets")
     aware = [each for each in node_sets if each.get("zoneAwareness") is not None]
     own_init = _PREPARE | (_KEYSTORE if at(obj, "spec.secureSettings") else {})
@@ -141,6 +142,7 @@ def _deletes_claims(obj: Json, _: Sequence[Json]) -> str | None:
 
 
 def _objects(obj: Json) -> dict[str, int]:
+    """The objects other than pods and claims that the cluster adds to a quota's counts."""
     node_sets = len(sections(obj, "spec.nodeSets"))
     exposed = [at(obj, f"spec.{each}.service.spec.type") for each in ("http", "transport")]
     return {

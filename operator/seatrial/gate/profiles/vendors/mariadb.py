@@ -57,6 +57,7 @@ _ERRORS = (
 
 
 def _servers(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """The pods of a MariaDB."""
     spec = section(obj, "spec")
     yield PodShape(
         "servers",
@@ -74,6 +75,7 @@ def _servers(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
 
 
 def _proxies(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """The pods of a MaxScale."""
     spec = section(obj, "spec")
     config = section(spec, "config.volumeClaimTemplate")
     yield PodShape(
@@ -128,6 +130,7 @@ def _triggers(spec: Json) -> Json:
 
 
 def _objects(obj: Json) -> dict[str, int]:
+    """The objects other than pods and claims that a MariaDB adds to a quota's counts."""
     spec = section(obj, "spec")
     services = ["service"]
     if any(at(spec, f"{each}.enabled") for each in _TOPOLOGIES):

@@ -80,6 +80,7 @@ def _placement(part: Json, peers: Json, topologies: Sequence[str]) -> Json:
 
 
 def _component(name: str, part: Json, own: Json, added: Containers, placement: Json) -> PodShape:
+    """The pods of one `part` of the spec, with the operator's `own` labels and `added` sidecars."""
     data = section(part, "volumeSpec.persistentVolumeClaim")
     return PodShape(
         name,
@@ -105,6 +106,7 @@ def _objects(stateful_sets: int, services: Sequence[object]) -> dict[str, int]:
 
 
 def _xtradb(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """The pods of an XtraDB cluster: its servers, its proxies and its binlog collector."""
     spec = section(obj, "spec")
     stated = at(spec, "initContainer.resources") is not None
     init = {"pxc-init": sized(spec, "initContainer.resources") if stated else _XTRADB_INIT}
@@ -175,6 +177,7 @@ def _mongodb_component(obj: Json, name: str, part: Json, own: Json, added: Conta
 
 
 def _mongodb(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """The pods of a MongoDB cluster: each replica set's, and any config servers and routers."""
     spec = section(obj, "spec")
     agents = enabled(spec, _BACKUP, _PMM, *_LOGS)
     for index, part in enumerate(sections(spec, "replsets")):

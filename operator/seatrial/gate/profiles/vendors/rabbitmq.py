@@ -66,6 +66,7 @@ _NO_SPREAD = annotation("rabbitmq.com/disable-default-topology-spread-constraint
 
 
 def _servers(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """The cluster's pods, with the spec's StatefulSet override merged in."""
     spec, override = section(obj, "spec"), section(obj, "spec.override.statefulSet.spec")
     pod = section(override, "template.spec")
     own = {_NAME: name_of(obj), _COMPONENT: "rabbitmq", "app.kubernetes.io/part-of": "rabbitmq"}

@@ -37,6 +37,7 @@ _OPERATORS = {"topic-operator": "topicOperator", "user-operator": "userOperator"
 
 
 def _pods(obj: Json, companions: Sequence[Json]) -> Iterator[PodShape]:
+    """All pods of a Kafka: its brokers, any ZooKeeper, and its auxiliary Deployments."""
     spec = section(obj, "spec")
     brokers = list(_brokers(obj, companions))
     if not any(each.count for each in brokers):
@@ -58,6 +59,7 @@ def _pods(obj: Json, companions: Sequence[Json]) -> Iterator[PodShape]:
 
 
 def _brokers(obj: Json, companions: Sequence[Json]) -> Iterator[PodShape]:
+    """The broker and controller pods, with one group for each node pool."""
     kafka = section(obj, "spec.kafka")
     pools = _node_pools(obj, companions)
     if not pools:  # Strimzi before 0.46 allows a Kafka without node pools.

@@ -1,4 +1,9 @@
-"""Zalando's Postgres operator. Its labels and defaults are settings: these are the shipped ones."""
+"""The profile for Zalando's Postgres operator.
+
+It predicts a cluster's pods and claims, so that capacity can be reserved for them, and judges its
+health. The operator's labels and default resources are configurable. This module assumes the
+configuration that the operator ships with.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -32,6 +37,7 @@ _UNSET = ("", "0", "null", None)
 
 
 def _pods(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
+    """The PostgreSQL pods, and the pods of each connection pooler."""
     spec, name = section(obj, "spec"), name_of(obj)
     nodes = placement_in(
         {"tolerations": spec.get("tolerations")},
@@ -61,7 +67,7 @@ def _pods(obj: Json, _: Sequence[Json]) -> Iterator[PodShape]:
     )
     pooler = section(spec, "connectionPooler")
     poolers = max(count(pooler, "numberOfInstances", 2), 1)
-    # A Deployment of fewer than four pods removes none before it has added one.
+    # With fewer than four pods, a Deployment adds one before it removes any.
     rollout = Rollout(pooler.get("dockerImage"), spare=int(poolers < 4), by_placement=False)
     for role in _poolers(spec):
         labels = {"application": "db-connection-pooler", "connection-pooler": f"{name}-{role}"}
@@ -86,7 +92,7 @@ def _poolers(spec: Json) -> list[str]:
 
 
 def _sized(source: Json, defaults: dict[str, dict[str, str]], least: Json | None = None) -> Json:
-    """Each amount has its own default, and a limit is raised to its request and to `least`."""
+    """A container's resources with defaults. Each limit is raised to its request and to `least`."""
 
     def amounts(side: str) -> Json:
         stated = section(source, f"resources.{side}").items()
@@ -100,7 +106,7 @@ def _sized(source: Json, defaults: dict[str, dict[str, str]], least: Json | None
 
 
 def _objects(obj: Json) -> dict[str, int]:
-    """No Secrets: it takes over any that are there, and can be set to leave them behind."""
+    """Count objects for quotas. Secrets are omitted: the operator reuses any that exist already."""
     spec = section(obj, "spec")
     poolers = _poolers(spec)
     switches = ["enableMasterLoadBalancer", "enableReplicaLoadBalancer"]
@@ -125,7 +131,7 @@ _HEALTH = ready_unless(
         "PostgresClusterStatus",
         ready=["Running"],
         failed=["Invalid"],
-        # The operator's repair scan takes up each of these again, by default every five minutes.
+        # The operator retries these in its repair scan, by default every five minutes.
         retried=["CreateFailed", "UpdateFailed", "SyncFailed"],
         updating=["Updating"],
     ),
