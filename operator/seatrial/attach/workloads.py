@@ -36,6 +36,7 @@ def timed_pod(
     is_block = run.spec.volume_mode == "Block"
     paths = {volume: f"/{'dev' if is_block else 'mnt'}/{volume}" for volume in claims}
     arguments = [run.owner.name(suffix), str(fill), *paths.values()]
+    # "visitor" is the value of the role label, which users may select on, so it keeps its name.
     pod = trial_pod(run, suffix, "visitor", volume_check.__name__, arguments)
     spec = pod["spec"]
     spec["volumes"] = [

@@ -48,7 +48,7 @@ def run_strategy(monkeypatch):
     return execute
 
 
-async def test_only_the_node_in_use_and_the_one_before_are_held(run_strategy):
+async def test_only_the_node_in_use_and_the_previous_one_have_holders(run_strategy):
     _, samples = await run_strategy("EveryNode", 6)
 
     assert samples == [(str(n), {str(n), str(max(n - 1, 0))}) for n in range(6)]

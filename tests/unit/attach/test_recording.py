@@ -425,7 +425,7 @@ def test_no_wording_of_events_and_errors_changes_the_total_or_breaks_the_judge(e
     assert (judgement.phase, judgement.results.pod_ready.max_ms) == ("Failed", 28_000)
 
 
-def test_the_ledger_forgets_what_has_long_gone():
+def test_the_tracker_forgets_attachments_that_have_long_been_detached():
     attachment_tracker = AttachmentTracker({}.get, {}.get, keep_seconds=10)
     for second in range(1, 101):
         attachment_tracker.on_attachment(Change("DELETED", attachment(f"v{second}")[1], second))

@@ -4,7 +4,7 @@ from seatrial.attach.pod.records import VolumeReport
 from seatrial.attach.pod.volume_check import check_volumes
 
 
-def test_each_visit_finds_the_note_of_the_one_before(tmp_path):
+def test_each_pod_finds_the_marker_of_the_previous_one(tmp_path):
     assert check_volumes("the first", [tmp_path]) == VolumeReport([None])
     assert check_volumes("second", [tmp_path]) == VolumeReport(["the first"])
     assert check_volumes("third", [tmp_path]) == VolumeReport(["second"])

@@ -89,7 +89,7 @@ def test_probes_of_2_and_3_cpus_on_the_reserved_ones_and_a_shared_one_on_cpu_0()
     assert "CPUs 2-3; the kernel lets it run on CPUs 0-1" in message_of(judgement, "OnReservedCpus")
 
 
-def test_cpus_that_are_promised_twice_fail_both():
+def test_cpus_that_are_assigned_twice_fail_both():
     judgement = judged(lasting(Running("a", "2-3"), Running("b", "2-3")))
     assert codes_by_pod(judgement) == {"a": ["ExclusiveCpusShared"], "b": ["ExclusiveCpusShared"]}
 
@@ -166,7 +166,7 @@ def test_a_sidecar_may_not_use_the_cpus_of_its_own_pods_application():
         ),
     }
 )
-def test_what_only_looks_like_a_fault_passes_at_the_first_look(case):
+def test_what_only_looks_like_a_fault_passes_at_the_first_observation(case):
     judgement = judged(node(case))
     assert (judgement.phase, judgement.findings) == ("Passed", [])
 
@@ -409,7 +409,7 @@ def test_an_ignored_fault_does_not_hide_one_that_is_yet_to_be_confirmed():
     ("own", "asked", "seconds"),
     [(None, None, 20), ("0s", None, 20), ("3s", None, 6), ("1m", 5, 120), (None, 30, 60)],
 )
-def test_the_wait_between_looks_follows_the_kubelets_own_period(own, asked, seconds):
+def test_the_wait_between_observations_follows_the_kubelets_own_period(own, asked, seconds):
     kubelet = replace(observation().snapshot.kubelet, settings=own and settings(period=own))
     assert settling_seconds(PinningSpec(reconcile_period=asked), kubelet) == seconds
 

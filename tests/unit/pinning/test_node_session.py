@@ -47,7 +47,7 @@ def started(watch):
     )
 
 
-async def test_a_pod_that_stays_held_up_is_given_up():
+async def test_a_pod_that_stays_blocked_is_given_up():
     with pytest.raises(CannotMeasure, match="probe did not start: full"):
         await started(Watch(live=True))
 

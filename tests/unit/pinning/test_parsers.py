@@ -94,7 +94,7 @@ entries = st.dictionaries(
 
 
 @given(cpu_lists, entries, st.booleans())
-def test_every_promise_in_a_state_file_is_read(state_of, pool, promised, wrapped):
+def test_every_assignment_in_a_state_file_is_read(state_of, pool, promised, wrapped):
     state = {"policyName": "static", "defaultCpuSet": pool, "checksum": 2**32 - 1}
     state |= {"entries": promised} if promised else {}
 

@@ -47,7 +47,7 @@ def pod(main=None, qos="Guaranteed", granted=None, allocated=None, metadata=None
         ),
     ],
 )
-def test_what_a_container_is_owed_or_why_it_only_looks_pinned(given, owed, reason):
+def test_how_many_cpus_a_container_should_have_or_why_it_only_looks_pinned(given, owed, reason):
     (main,) = read_pod(given).containers
 
     assert (main.id, main.expected_cpu_counts) == ("abc", owed)

@@ -15,7 +15,7 @@ from seatrial.pinning.measuring.start_blockers import StartBlockers
         (["a Pulled", "a FailedMount"], None),
     ],
 )
-def test_a_pod_is_held_by_its_own_failure_until_its_image_is_reached(events, held_by):
+def test_a_pod_is_blocked_by_its_own_failure_until_its_image_is_reached(events, held_by):
     blockers = StartBlockers()
     for each in events:
         uid, reason = each.split()

@@ -114,6 +114,8 @@ def _new_history(
     """Sort the faults of the first observation into confirmed and pending."""
     history = FaultHistory(target, [], [])
     for fault in faults:
+        # A saved snapshot has no later observation, so its faults are confirmed at once, unless the
+        # kubelet may still have been reconciling when it was taken.
         sure = not fault.evidence or (
             node.from_saved_snapshot
             and (not fault.may_lag or _had_time_to_reconcile(spec, node.observations[0]))
@@ -143,8 +145,7 @@ def _faults(
 def _being_repaired(
     before: NodeView, after: NodeView, faults_of: Callable[[NodeView, Target], list[Fault]]
 ) -> set[Hashable]:
-    """The evidence of transient faults that any container, selected or not, has lost since
-    `before`.
+    """The evidence of transient faults that have cleared on any container, selected or not.
 
     The kubelet moves containers one by one. If it has corrected one, it may be about to correct
     others that have the same evidence.
