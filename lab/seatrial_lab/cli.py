@@ -39,13 +39,16 @@ def up(
         list[str] | None,
         typer.Option(metavar="PART", help=f"Leave out one of {', '.join(OPTIONAL)}. Repeatable."),
     ] = None,
+    bare: Annotated[
+        bool, typer.Option("--bare", help="Install nothing of Seatrial, as for `seatrial check`.")
+    ] = False,
 ) -> None:
     """Start the cluster, its fixtures and the operator."""
     try:
         parse_duration(tick)
     except ValueError as problem:
         raise LabError(f"--tick {problem}") from None
-    lifecycle.up(Lab(name), Settings(nodes, tick, vm, tuple(without or ())))
+    lifecycle.up(Lab(name), Settings(nodes, tick, vm, tuple(without or ()), bare))
     option = "" if name == "default" else f" --name {name}"
     print(f"Ready. Try: seatrial-lab exec{option} -- kubectl get nodes")
 

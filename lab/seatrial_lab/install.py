@@ -13,6 +13,7 @@ from seatrial_lab.images.base import (
     OPERATOR_IMAGE,
     bare_operator_image,
     operator_image,
+    python_image,
     sandbox_image,
 )
 from seatrial_lab.lab import Lab
@@ -25,7 +26,7 @@ _START_SECONDS = 900  # the emulated node is slow
 
 
 def build_images(lab: Lab) -> None:
-    builders = [sandbox_image, operator_image]
+    builders = [sandbox_image, python_image, *([] if lab.settings.bare else [operator_image])]
     builders += [each for fixture in fixtures_of(lab) for each in fixture.images]
     offer_images(lab, [build(lab) for build in builders])
     unpacked_layers(lab)  # Build it now, so that no starting node has to.
@@ -35,7 +36,7 @@ def build_images(lab: Lab) -> None:
 
 def install(lab: Lab) -> None:
     _apply(lab)
-    if not lab.has_real_nodes:
+    if not lab.has_real_nodes and not lab.settings.bare:
         start_operator_process(lab, "operator")
     _await_ready(lab)
 
@@ -46,7 +47,10 @@ def reload(lab: Lab) -> None:
         build_images(lab)
         refresh_images(lab)
         _apply(lab)
-        lab.run("kubectl", "rollout", "restart", "deployment", "--namespace", OPERATOR_NAMESPACE)
+        if not lab.settings.bare:
+            lab.run(
+                "kubectl", "rollout", "restart", "deployment", "--namespace", OPERATOR_NAMESPACE
+            )
         _await_ready(lab)
     else:
         if operator := recall(lab.pid_file("operator")):
@@ -75,14 +79,16 @@ def start_operator_process(lab: Lab, name: str, port: int = 0) -> subprocess.Pop
 
 
 def _apply(lab: Lab) -> None:
-    manifests = [lab.run("seatrial", "manifests", "--image", OPERATOR_IMAGE).stdout]
+    bare = lab.settings.bare
+    manifests = [] if bare else [lab.run("seatrial", "manifests", "--image", OPERATOR_IMAGE).stdout]
     folder, chosen = Path(fixtures.__file__).parent, fixtures_of(lab)
     manifests += [(folder / each.manifest).read_text() for each in chosen if each.manifest]
-    lab.run("kubectl", "apply", "--filename=-", stdin="\n---\n".join(manifests))
+    if manifests:
+        lab.run("kubectl", "apply", "--filename=-", stdin="\n---\n".join(manifests))
     for fixture in chosen:
         if fixture.set_up:
             fixture.set_up(lab)
-    if flags := [flag for each in chosen for flag in each.grant_flags]:
+    if not bare and (flags := [flag for each in chosen for flag in each.grant_flags]):
         lab.run("seatrial", "grant", "seatrial", *flags)
 
 

@@ -42,6 +42,8 @@ class Settings:
     vm: bool = False
     without: tuple[str, ...] = ()
     """The fixtures to leave out, by name, and `pinning` for that node."""
+    bare: bool = False
+    """Whether nothing of Seatrial is installed: no CRDs, roles, operator or image."""
     tier: Tier = Tier.REAL
     tied_to: int | None = None
     """A process with whose end the lab ends, however that comes."""

@@ -1,4 +1,4 @@
-"""The layers that images share, and the two images that every node has."""
+"""The layers that images share, and the images that every node has."""
 
 import shutil
 import subprocess
@@ -17,6 +17,7 @@ from seatrial_lab.packages import unpack_conda, unpack_debian
 
 SANDBOX_IMAGE = "lab.invalid/busybox:latest"
 OPERATOR_IMAGE = "lab.invalid/seatrial:latest"
+PYTHON_IMAGE = "lab.invalid/python:latest"
 
 PYTHON = ["python ==3.13.13 *_cp313"]
 _SITE_PACKAGES = "/opt/python/lib/python3.13/site-packages"
@@ -32,6 +33,10 @@ _NOT_NEEDED_TO_RUN = [
     "share/terminfo",
     "lib/terminfo",
     "lib/*.a",
+]
+_UNUSED_BY_PYTHON = [
+    *("lib/tcl*", "lib/tk*", "lib/libtcl*", "lib/libtk*", "lib/libicu*", "lib/libpython3*"),
+    *(f"lib/python3.13/{each}" for each in ("idlelib", "ensurepip", "config-*", "test")),
 ]
 
 
@@ -104,10 +109,11 @@ def python_layers() -> list[Path]:
         ]
         subprocess.run([*compile_all, f"-s{root}", "-p/", prefix / "lib/python3.13"], check=False)
 
-    skip = ["lib/tcl*", "lib/tk*", "lib/libtcl*", "lib/libtk*", "lib/libicu*", "lib/libpython3*"]
-    skip += [f"lib/python3.13/{each}" for each in ("idlelib", "ensurepip", "config-*", "test")]
     recipe = (PYTHON, requirements.read_text())
-    return [system_layer(), cached_layer("python", recipe, fill, _below("python", skip))]
+    return [
+        system_layer(),
+        cached_layer("python", recipe, fill, _below("python", _UNUSED_BY_PYTHON)),
+    ]
 
 
 def package_layer(lab: Lab, package: Path) -> Path:
@@ -131,6 +137,14 @@ def image_python() -> Path:
 def sandbox_image(_: Lab) -> Image:
     config = {"Cmd": ["sleep", "inf"], "Env": ["PATH=/bin"], "User": "65535"}
     return Image(SANDBOX_IMAGE, [system_layer()], config)
+
+
+def python_image(_: Lab) -> Image:
+    """Stands in for python:slim. Like that, it runs as root and has no libraries or bytecode."""
+    python = conda_layer(
+        "python", PYTHON, [*_UNUSED_BY_PYTHON, "*/__pycache__", "*/site-packages/*"]
+    )
+    return Image(PYTHON_IMAGE, [system_layer(), python], {"Env": ["PATH=/opt/python/bin:/bin"]})
 
 
 def operator_image(lab: Lab) -> Image:

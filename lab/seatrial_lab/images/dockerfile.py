@@ -22,7 +22,9 @@ def base_image() -> Image:
     """Stands in for python:slim, which has no bytecode either. Its pip looks only in /wheels."""
     python = conda_layer("python", [*PYTHON, "pip"], skip=["*/__pycache__"])
     variables = ["PATH=/opt/python/bin:/bin", "PIP_NO_INDEX=1", "PIP_FIND_LINKS=/wheels"]
-    return Image("lab.invalid/python", [system_layer(), cxx_layer(), python], {"Env": variables})
+    return Image(
+        "lab.invalid/python-pip", [system_layer(), cxx_layer(), python], {"Env": variables}
+    )
 
 
 def dockerfile_image(name: str, scratch: Path) -> Image:
