@@ -16,6 +16,8 @@ from seatrial.model.ingress_results import IngressResults
 from seatrial.model.trial import Phase
 from seatrial.model.verdict import Judgement, counted
 
+_MIN_ROUTES_FOR_SIZING = 100
+
 
 def judge(spec: IngressSpec, facts: Facts) -> Judgement[IngressResults]:
     steps = [step for step in facts.steps if not step.discarded]
@@ -27,6 +29,8 @@ def judge(spec: IngressSpec, facts: Facts) -> Judgement[IngressResults]:
         failed_sizes={s.sweep_size for s in steps if s.sweep_size and _failed(spec, facts, s)},
         first_step_failed=bool(steps) and _failed(spec, facts, steps[0]),
     )
+    if figures.capacity and _is_smoke_test(spec):
+        figures.capacity.recommended = None
     judgement = Judgement(figures, _summary(figures), headline(figures))
     stop_findings(spec, facts, judgement)
     # The reason for a failed run matters more than its figures, so it leads the summary.
@@ -37,6 +41,11 @@ def judge(spec: IngressSpec, facts: Facts) -> Judgement[IngressResults]:
     check_run(spec, facts, steps, judgement)
     judgement.findings += [*other_findings(facts, steps), *coverage_findings(spec, facts, steps)]
     return judgement
+
+
+def _is_smoke_test(spec: IngressSpec) -> bool:
+    """So few routes show that a controller works, and nothing about what it needs."""
+    return spec.steps[-1] < _MIN_ROUTES_FOR_SIZING and not (spec.replicas or spec.cold_start)
 
 
 def _passed(spec: IngressSpec, facts: Facts, step: Step) -> bool:

@@ -29,6 +29,9 @@ def spec(**thresholds):
     return IngressSpec.model_validate({"steps": [10, 20], "samples": 2, "thresholds": thresholds})
 
 
+SIZING = spec().model_copy(update={"cold_start": True})
+
+
 def add_step(facts, routes):
     facts.begin_step(routes, [pod.replica.name for pod in facts.controller.pods])
     step = facts.current
@@ -52,6 +55,16 @@ def clean_run(controller=NGINX):
 
 def outcome(judgement):
     return judgement.phase, [each.code for each in judgement.unmeasured + judgement.findings]
+
+
+@pytest.mark.parametrize(("last_step", "is_sized"), [(50, False), (100, True)])
+def test_a_smoke_test_gives_no_sizing_advice(last_step, is_sized):
+    facts = clean_run()
+    add_step(facts, last_step)
+
+    capacity = judge(IngressSpec(steps=[10, 20, last_step], samples=2), facts).results.capacity
+
+    assert (capacity.largest_passing_step, bool(capacity.recommended)) == (last_step, is_sized)
 
 
 def test_a_change_takes_as_long_as_its_slowest_replica():
@@ -340,7 +353,7 @@ def test_memory_is_not_sized_for_routes_at_which_it_ran_short(during, violation,
         add_step(facts, 20)
     facts.record_violation(violation)
 
-    advice = judge(spec(), facts).results.capacity.recommended
+    advice = judge(SIZING, facts).results.capacity.recommended
 
     withheld = for_memory and during != "step"
     assert (advice.memory_request is None, advice.memory_limit is None) == (withheld, withheld)
@@ -366,7 +379,7 @@ def test_a_size_that_was_not_measured_did_not_fall_short(stop, failed_requests, 
     if failed_requests:
         step.traffic.add(TrafficCounts(1, by_cause={"Refused": 1}, by_replica={"b": 1}))
 
-    advice = judge(spec(), facts).results.capacity.recommended
+    advice = judge(SIZING, facts).results.capacity.recommended
 
     assert advice.replicas == (1 if fell_short else 2)
     assert ("These sizes failed" in advice.reasoning[0]) == fell_short
