@@ -116,8 +116,8 @@ def test_a_token_that_stops_working_is_renewed_once(connect, token, tmp_path):
 
     def expire():  # the server caches its answer for a token, so no real one expires on cue
         user_of(connection)
-        identity = connection._login.identity
-        connection._login.identity = replace(identity, authorization="Bearer expired")
+        identity = connection.login.identity
+        connection.login.identity = replace(identity, authorization="Bearer expired")
 
     expire()
     assert user_of(connection)["username"] == "system:serviceaccount:default:default"

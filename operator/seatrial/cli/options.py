@@ -95,11 +95,9 @@ def timeout_seconds(timeout: str | None) -> float | None:
         raise UsageError(f"--timeout {problem}") from None
 
 
-def check_image(reference: str | None, pull_secrets: Sequence[str]) -> None:
+def check_image(reference: str | None, pull_secrets: Sequence[str], flag: str = "--image") -> None:
     if reference is not None and not _IMAGE.fullmatch(reference):
-        raise UsageError(
-            f"--image {reference!r} is not an image reference, such as example.com/a:1"
-        )
+        raise UsageError(f"{flag} {reference!r} is not an image reference, such as example.com/a:1")
     for name in pull_secrets:
         if not _SECRET_NAME.fullmatch(name):
             raise UsageError(f"--image-pull-secret {name!r} is not the name of a Secret")

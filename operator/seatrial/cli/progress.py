@@ -17,10 +17,10 @@ from seatrial.report.parts import plain
 class Display:
     def __init__(self, bars: Progress) -> None:
         self._bars = bars
-        self._tasks: dict[Target, TaskID] = {}
-        self._shown: dict[Target, str] = {}
+        self._tasks: dict[Target | str, TaskID] = {}
+        self._shown: dict[Target | str, str] = {}
 
-    def show(self, target: Target, status: Status | None) -> None:
+    def show(self, target: Target | str, status: Status | None) -> None:
         line = plain(
             f"{target}: {(status and status.summary) or 'Waiting for the operator.'}"
         ).plain
@@ -35,7 +35,7 @@ class Display:
             print(line, file=sys.stderr)
         self._shown[target] = line
 
-    def drop(self, target: Target) -> None:
+    def drop(self, target: Target | str) -> None:
         if target in self._tasks:
             self._bars.remove_task(self._tasks.pop(target))
 

@@ -22,7 +22,7 @@ from seatrial.ingress.measuring.targets import HTTP_ROUTES
 from seatrial.ingress.pod.config import ColdStartTarget
 from seatrial.ingress.pod.records import StopReason
 from seatrial.kube.errors import KubeError
-from seatrial.kube.resources import INGRESSES, NODES, PODS, SERVICES
+from seatrial.kube.resources import INGRESSES, NODES, PODS, SERVICES, Resource
 from seatrial.model.base import Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.selector import as_text
@@ -42,6 +42,12 @@ _HARMFUL_STOP_REASONS = (
     StopReason.NEAR_MEMORY_LIMIT,
     StopReason.LOAD_BALANCER_PER_ROUTE,
 )
+
+
+def kinds_in_use(spec: IngressSpec) -> tuple[Resource, ...]:
+    """Return CREATES without the other kind of route, to which a user may have no rights."""
+    unused = INGRESSES if spec.gateway_ref else HTTP_ROUTES
+    return tuple(each for each in CREATES if each != unused)
 
 
 def removals_per_second(spec: IngressSpec) -> float:
@@ -137,4 +143,6 @@ async def _remove_load(run: Run[IngressSpec], facts: Facts) -> None:
     # If this fails, the cleanup after the run tries again and reports the error.
     with suppress(KubeError, Blocked):
         await restore_size(run)
-    await run.owner.delete_dependents(CREATES, per_second=removals_per_second(run.spec))
+    await run.owner.delete_dependents(
+        kinds_in_use(run.spec), per_second=removals_per_second(run.spec)
+    )

@@ -40,7 +40,9 @@ async def prepare(run: Run[IngressSpec]) -> Facts:
         async with run.cluster.watch(NODES) as nodes:
             if finding := pressure_on({pod.node for pod in controller.pods}, nodes):
                 raise Blocked.by(finding)
-    reads_kubelets = await run.owner.runner.may("get", NODES, None, "metrics")
+    reads_kubelets = run.cluster.pods_act_as_runner and await run.owner.runner.may(
+        "get", NODES, None, "metrics"
+    )
     version = await run.cluster.client.server_version()
     log.debug(
         "Testing %s, which is served by %s with %d replicas; kubelets may be read: %s",

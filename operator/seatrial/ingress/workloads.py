@@ -22,7 +22,7 @@ from seatrial.ingress.pod.prober.api import REQUEST_SECONDS
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
 from seatrial.kube.informer import Informer
 from seatrial.kube.objects import dig
-from seatrial.model.base import API_VERSION, OWNER_LABEL, ROLE_LABEL, RUNNER, Json
+from seatrial.model.base import OWNER_LABEL, ROLE_LABEL, RUNNER, Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.pods import trial_pod
 from seatrial.runtime.pruning import without_tracking
@@ -91,9 +91,11 @@ def first_config(
     run: Run[IngressSpec], controller: Controller, routes: RouteSet, backend: Json
 ) -> ProberConfig:
     """Return the prober's configuration for the first round."""
-    spec, owner = run.spec, run.owner
+    spec, owner, test = run.spec, run.owner, run.owner.reference
     return ProberConfig(
-        test=ScaleTestReference(API_VERSION, owner.namespace, owner.reference["name"], owner.uid),
+        test=ScaleTestReference(
+            test["apiVersion"], owner.namespace, test["name"], owner.uid, test["kind"]
+        ),
         routes=routes,
         replicas=controller.replicas,
         backend=Replica("backend", backend["status"]["podIP"], BACKEND_PORT),

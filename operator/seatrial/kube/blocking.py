@@ -45,9 +45,9 @@ class BlockingClient:
     ) -> None:
         self._deadline = math.inf if timeout is None else time.monotonic() + timeout
         plugin_seconds = None if timeout is None else max(timeout, MIN_REQUEST_SECONDS)
-        self._login = Login(kubeconfig, context, plugin_seconds=plugin_seconds, quiet=quiet)
-        self.namespace = self._login.namespace
-        self._adapter = LoginAdapter(self._login, self.seconds_left)
+        self.login = Login(kubeconfig, context, plugin_seconds=plugin_seconds, quiet=quiet)
+        self.namespace = self.login.namespace
+        self._adapter = LoginAdapter(self.login, self.seconds_left)
         self._api = self._pykube(_REPLY_SECONDS)
 
     def seconds_left(self) -> float:
@@ -144,7 +144,7 @@ class BlockingClient:
 
     def _pykube(self, reply_seconds: float) -> Any:
         """A pykube-ng client. It is told only the address, and the adapter does the rest."""
-        config = pykube.KubeConfig.from_url(self._login.address)
+        config = pykube.KubeConfig.from_url(self.login.address)
         api = pykube.HTTPClient(config, reply_seconds, http_adapter=self._adapter)
         api.session.trust_env = False  # or requests would send a password from ~/.netrc
         api.session.headers["Accept"] = "application/json"

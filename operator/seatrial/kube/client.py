@@ -3,6 +3,8 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import partial
 
 import aiohttp
@@ -16,7 +18,7 @@ from seatrial.kube.objects import name_of, trimmed, uid_of
 from seatrial.kube.resources import ACCESS_REVIEWS, CRDS, NAMESPACES, PODS, Resource
 from seatrial.kube.session import open_session
 from seatrial.kube.single_flight import SingleFlight
-from seatrial.kube.transport import JSON, Params, Transport, lines_of
+from seatrial.kube.transport import JSON, REQUEST_SECONDS, Params, Transport, lines_of, retried
 from seatrial.model.base import Json
 
 MANAGER = "seatrial"
@@ -61,6 +63,19 @@ class Client:
 
     async def server_version(self) -> str:
         return str((await self._http.call("GET", "/version"))["gitVersion"])
+
+    async def server_time(self) -> datetime:
+        """The API server's clock, to the second. This machine's stands in if a proxy hides it."""
+        limit = aiohttp.ClientTimeout(total=REQUEST_SECONDS, sock_connect=CONNECT_SECONDS)
+
+        async def attempt() -> Json:
+            async with self._http.open("GET", "/version", None, None, None, limit) as response:
+                return {"date": response.headers.get("Date", "")}
+
+        try:
+            return parsedate_to_datetime((await retried(attempt))["date"]).replace(tzinfo=UTC)
+        except ValueError:
+            return datetime.now(UTC).replace(microsecond=0)
 
     async def may(
         self, verb: str, resource: Resource, namespace: str | None, subresource: str = ""

@@ -46,6 +46,7 @@ CLUSTER_ROLES = Resource("rbac.authorization.k8s.io/v1", "ClusterRole", "cluster
 CLUSTER_ROLE_BINDINGS = Resource(
     "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", False
 )
+CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps")
 CRDS = Resource(
     "apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions", False
 )
@@ -61,6 +62,7 @@ NAMESPACES = Resource("v1", "Namespace", "namespaces", False)
 NODES = Resource("v1", "Node", "nodes", False)
 PERSISTENT_VOLUMES = Resource("v1", "PersistentVolume", "persistentvolumes", False)
 PODS = Resource("v1", "Pod", "pods")
+PRIORITY_CLASSES = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", False)
 QUOTAS = Resource("v1", "ResourceQuota", "resourcequotas")
 ROLE_BINDINGS = Resource("rbac.authorization.k8s.io/v1", "RoleBinding", "rolebindings")
 ROLES = Resource("rbac.authorization.k8s.io/v1", "Role", "roles")

@@ -133,9 +133,11 @@ async def _collect(session: NodeSession, node: Node) -> None:
 async def _observe(session: NodeSession, node: Node) -> Observation:
     wanted, listed = session.run.spec.workloads, await session.list_pods()
     probes = {probe.uid for probe in node.probes if not probe.ineligible}
-    pods = tuple(
-        read_pod(pod, selected=uid_of(pod) in probes or is_selected(pod, wanted)) for pod in listed
-    )
+
+    def is_judged(pod: Json) -> bool:
+        return uid_of(pod) in probes if session.run.owner.owns(pod) else is_selected(pod, wanted)
+
+    pods = tuple(read_pod(pod, selected=is_judged(pod)) for pod in listed)
     # Free the full Pod objects now, because many nodes wait for their agents at the same time.
     del listed
     return Observation(pods, await session.snapshot())

@@ -16,7 +16,7 @@ from seatrial.pinning.pod.state_file import STATE_FILE
 from seatrial.runtime.pods import on_node, trial_pod
 from seatrial.runtime.run import Run
 
-_PRIORITY_CLASS = "seatrial-audit"
+PRIORITY_CLASS = "seatrial-audit"
 _MEMORY = "64Mi"
 # The agent runs as root in the host's PID namespace, so it gets a group that no other pod has.
 # Without capabilities, a process can enter /proc/PID/root only if that process has the same user
@@ -102,7 +102,7 @@ def _schedule_on(pod: Json, node: str) -> Json:
     spec = pod["spec"]
     spec["affinity"] = on_node(node)
     spec.setdefault("tolerations", [{"operator": "Exists"}])
-    spec.setdefault("priorityClassName", _PRIORITY_CLASS)
+    spec.setdefault("priorityClassName", PRIORITY_CLASS)
     # With this, admission refuses the pod if its PriorityClass would preempt other pods.
     spec["preemptionPolicy"] = "Never"
     # The pod has no state to save. With no grace period, the API server deletes it without waiting

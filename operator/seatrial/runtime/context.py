@@ -29,12 +29,16 @@ class ReconcileContext(Generic[SpecT, StatusT]):
         kind: Kind[SpecT, StatusT],
         body: Json,
         samples: Sampler = lambda _: (),
+        *,
+        owner: Owner | None = None,
+        status_writer: StatusWriter[StatusT] | None = None,
     ) -> None:
+        """By default the resource itself owns what is created for it, and holds the status."""
         self.cluster = cluster
         self.kind = kind
         self.body = body
-        self.owner = Owner(cluster, body, kind.short_name)
-        self.status_writer = StatusWriter(cluster.client, kind, body, samples)
+        self.owner = owner or Owner(cluster, body, kind.short_name)
+        self.status_writer = status_writer or StatusWriter(cluster.client, kind, body, samples)
         self.status = self.status_writer.status
         """Read from the cluster once. Only this process writes it, so this copy stays current."""
         self.status_error = self.status_writer.read_error

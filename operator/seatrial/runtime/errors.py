@@ -25,6 +25,15 @@ class Blocked(Exception):
         return blocked
 
 
+class MissingRight(Blocked):
+    """Its finding says how to grant the right to the operator's runner."""
+
+    def __init__(self, subject: str, message: str, remedy: str, evidence: object) -> None:
+        super().__init__(CommonCode.MISSING_GRANT, subject, message, remedy)
+        self.evidence = str(evidence)
+        """The API server's refusal, or a clause such as `it may not create pods`."""
+
+
 class CannotMeasure(Exception):
     """Ends a run. The verdict is Inconclusive, or Failed if what was measured already fails."""
 
@@ -40,17 +49,13 @@ def missing_grant(namespace: str, evidence: object, flags: str = "") -> Blocked:
         isinstance(evidence, Denied) and RUNNER not in str(evidence)
     ):
         remedy = "Seatrial's own rights are incomplete. Apply its chart or manifests again."
-        return Blocked(CommonCode.MISSING_GRANT, "Seatrial's install", f"{evidence}.", remedy)
+        return MissingRight("Seatrial's install", f"{evidence}.", remedy, evidence)
     if "cannot impersonate" in str(evidence):
         message = f"Seatrial has not been granted the namespace {namespace}."
     else:
         message = f"The runner lacks a right: {evidence}."
-    return Blocked(
-        CommonCode.MISSING_GRANT,
-        subject,
-        message,
-        f"Run: seatrial grant {namespace} {flags}".strip(),
-    )
+    remedy = f"Run: seatrial grant {namespace} {flags}".strip()
+    return MissingRight(subject, message, remedy, evidence)
 
 
 def invalid_spec(problem: ValidationError) -> Finding:

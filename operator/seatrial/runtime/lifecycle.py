@@ -56,6 +56,12 @@ def trial_controller(trial: AnyTrial) -> Controller:
     return Controller(trial.model, reconcile, finalize, trial.samples, finalize_removed=finalize)
 
 
+async def run_once(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
+    """Take a new trial to its verdict, or raise what keeps it from running, such as Blocked."""
+    with locks.releasing(context.owner.uid):
+        await _run(trial, locks, context, Start(1))
+
+
 async def _reconcile(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
     while True:
         # A blocked trial tries again after a backoff, or as soon as its spec is edited.

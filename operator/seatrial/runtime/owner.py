@@ -1,15 +1,16 @@
 """Creates, watches and deletes the objects that belong to one Seatrial resource.
 
 Every request impersonates the runner, the ServiceAccount that `seatrial grant` creates in the
-resource's namespace. A spec can therefore do nothing that this account may not do.
+resource's namespace. A spec can therefore do nothing that this account may not do. Only
+`seatrial check` names another runner, which is its user.
 """
 
 import asyncio
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager, suppress
 
-from seatrial.kube.client import Query
+from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import AlreadyExists, Expired, UnknownKind
 from seatrial.kube.informer import Informer, within
 from seatrial.kube.objects import is_deleting, label_of, name_of, owners_of, uid_of
@@ -25,10 +26,18 @@ _REMOVAL_SECONDS = 120
 
 
 class Owner:
-    def __init__(self, cluster: Cluster, body: Json, prefix: str) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        body: Json,
+        prefix: str,
+        runner: Client | None = None,
+        adapt_pod: Callable[[Json], Json] = lambda pod: pod,
+    ) -> None:
+        """`body` is the owning object. Each pod passes through `adapt_pod` as it is created."""
         self.uid = uid_of(body)
         self.namespace: str = body["metadata"].get("namespace", AUDIT_NAMESPACE)
-        self.runner = cluster.client.acting_as(self.namespace, RUNNER)
+        self.runner = runner or cluster.client.acting_as(self.namespace, RUNNER)
         self.reference = {
             "apiVersion": body["apiVersion"],
             "kind": body["kind"],
@@ -39,6 +48,7 @@ class Owner:
         stem = re.sub("[^a-z0-9]+", "-", name_of(body)[:24]).strip("-")
         self._stem = f"{prefix}-{stem}-{self.uid[:6]}"
         self._cluster = cluster
+        self._adapt_pod = adapt_pod
         self._was_granted = False
         self._creating: set[asyncio.Task[Json]] = set()
         self._empty_kinds: set[Resource] = set()
@@ -82,6 +92,8 @@ class Owner:
     async def create(self, resource: Resource, obj: Json, *, dependent: bool = True) -> Json:
         """POST it, which raises AlreadyExists rather than take over another's object."""
         self._empty_kinds.clear()  # Forget every kind, since a pod may create other objects.
+        if resource == PODS:
+            obj = self._adapt_pod(obj)
         task = asyncio.create_task(
             self._create(resource, self.with_ownership(obj, dependent=dependent))
         )

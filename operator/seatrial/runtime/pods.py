@@ -144,9 +144,10 @@ def _check_can_start(pod: Json, *, gone: bool) -> None:
     subject = f"Pod/{name_of(pod)}"
     for state in _container_states(pod):
         if dig(state, "waiting", "reason") in _IMAGE_PULL_FAILURES:
-            message = f"Seatrial's image cannot be pulled: {why_waiting(pod)}"
+            message = f"The pod's image cannot be pulled: {why_waiting(pod)}"
             remedy = (
-                "Check the operator's image setting, and that this namespace has its pull secret."
+                "Check the operator's image setting, or --base-image of `seatrial check`, and that"
+                " this namespace has the image's pull secret."
             )
             raise CannotMeasure(CommonCode.IMAGE_UNAVAILABLE, subject, message, remedy)
     if gone or is_deleting(pod):

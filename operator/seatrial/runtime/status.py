@@ -112,11 +112,14 @@ class StatusWriter(Generic[StatusT]):
         if (text := json.dumps(document)) == self._written:
             return None
         self._written = ""
-        known = {"metadata": {**self._reference, "resourceVersion": self.version}}
-        self.version = await self._client.replace_status(self._resource, known, document)
+        await self._send(document)
         self._written = text
         self._exporter.update(stored)
         return stored
+
+    async def _send(self, document: Json) -> None:
+        known = {"metadata": {**self._reference, "resourceVersion": self.version}}
+        self.version = await self._client.replace_status(self._resource, known, document)
 
     async def _announce(self, stored: Status) -> None:
         if (latest := _phase_and_reason(stored)) == self._announced:

@@ -1,7 +1,6 @@
 """`seatrial init`."""
 
 import shlex
-from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -30,11 +29,11 @@ def init(
     It only reads. Comments give the grant that the trials need, and say what was left out.
     """
     from seatrial.cli.rights import check_grantable, check_namespace_name, operator_home
-    from seatrial.cli.starters import pinning, routes, storage
-    from seatrial.cli.starters.starter import LeftOut, Proposal, Starter, as_text
+    from seatrial.cli.starters import pinning
+    from seatrial.cli.starters.starter import Starter, as_text
+    from seatrial.cli.starters.survey import survey
     from seatrial.cli.targets import INSTALL_HINT
     from seatrial.kube.blocking import BlockingClient
-    from seatrial.kube.errors import Denied
     from seatrial.model.attach import ATTACH_LATENCY_PROBE
     from seatrial.model.base import GROUP
 
@@ -44,18 +43,7 @@ def init(
     warnings = []
     if client.is_namespaced(GROUP, ATTACH_LATENCY_PROBE.plural) is None:
         warnings.append(f"The cluster does not know these kinds yet. {INSTALL_HINT}")
-    sources: dict[str, Callable[[], Iterable[Proposal]]] = {
-        "storage": lambda: storage.propose(client),
-        "Ingresses": lambda: routes.propose_for_classes(client),
-        "Gateways": lambda: routes.propose_for_gateways(client, namespace),
-        "CPU pinning": lambda: pinning.propose(client),
-    }
-    proposals: list[Proposal] = []
-    for subject, propose in sources.items():
-        try:
-            proposals += propose()
-        except Denied as problem:
-            proposals.append(LeftOut(subject, f"{problem}."))
+    proposals = survey(client, namespace, pinning.propose_if_installed)
     if not any(isinstance(each, Starter) and not each.doubt for each in proposals):
         warnings.append("No trial fits as it is. The comments say why.")
     # The pasted command must reach the same cluster.

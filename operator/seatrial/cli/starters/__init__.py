@@ -1,1 +1,1 @@
-"""The trials that `seatrial init` proposes: small ones, and only where they are safe."""
+"""The trials that `init` prints and `check` runs: small ones, and only where they are safe."""

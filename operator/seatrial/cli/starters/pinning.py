@@ -21,12 +21,17 @@ _MAX_ASKED = 30
 _AT_ONCE = 10
 
 
-def propose(client: BlockingClient) -> Iterator[Proposal]:
+def propose_if_installed(client: BlockingClient) -> Iterator[Proposal]:
+    """The operator can audit only if it was installed with the audit's namespace."""
     try:
         client.get(NAMESPACES, None, AUDIT_NAMESPACE)
     except NotFound:
         yield LeftOut(_SUBJECT, f"the namespace {AUDIT_NAMESPACE} of the install is not there.")
-        return
+    else:
+        yield from propose(client)
+
+
+def propose(client: BlockingClient) -> Iterator[Proposal]:
     nodes = client.items(NODES, labels=f"kubernetes.io/os=linux,{_HOSTNAME}")
     asked = varied(list(filter(is_ready, nodes)))[:_MAX_ASKED]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -66,10 +71,11 @@ def _policy(client: BlockingClient, node: Json) -> str | None:
 def _starter(node: Json, runtime_classes: list[Json]) -> Starter:
     about = (
         f"Starts a read-only agent and two probes on {name_of(node)}, which has the static CPU"
-        " policy. One probe holds a core meanwhile. Widen nodeSelector to audit its whole pool."
+        " policy. One probe holds a core meanwhile."
     )
+    advice = "Widen nodeSelector to audit its whole pool."
     if runtime_classes:  # a class does not tell whether this node has its handler
         names = ", ".join(map(name_of, runtime_classes))
-        about += f" To try other runtimes, set probes.runtimeClassNames to some of: {names}."
+        advice += f" To try other runtimes, set probes.runtimeClassNames to some of: {names}."
     spec = {"nodeSelector": {_HOSTNAME: label_of(node, _HOSTNAME)}}
-    return Starter(CPU_PINNING_AUDIT, "first-node", spec, about)
+    return Starter(CPU_PINNING_AUDIT, "first-node", spec, about, advice=advice)

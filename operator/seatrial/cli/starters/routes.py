@@ -111,14 +111,14 @@ def _starter(search: ControllerSearch, controller_home: str) -> Starter:
     }
     about = (
         f"Adds up to {_STEPS[-1]} routes to the live {profile.title} in {controller_home}, times"
-        " single changes, then removes them. Raise steps gradually."
+        " single changes, then removes them."
     )
     if not profile.in_place:
         about += (
             " It reloads for these routes as for any other, which can cut long-lived connections."
         )
     reads = list(filter(None, [controller_home, target.namespace]))
-    return Starter(INGRESS_SCALE_TEST, name, spec, about, reads)
+    return Starter(INGRESS_SCALE_TEST, name, spec, about, reads, advice="Raise steps gradually.")
 
 
 def _own_pods(search: ControllerSearch, pods: list[Json]) -> list[Json]:

@@ -23,10 +23,23 @@ class Starter:
     name: str
     spec: Json
     about: str
+    """What it does to the cluster."""
     reads: Sequence[str] = ()
     """The namespaces for --read-controller."""
     doubt: str | None = None
     """Why it is printed commented out."""
+    advice: str = ""
+    """How to go on from it, for somebody who edits the manifest."""
+
+    @property
+    def manifest(self) -> Json:
+        """It has no namespace."""
+        return {
+            "apiVersion": API_VERSION,
+            "kind": self.kind.name,
+            "metadata": {"name": _shortened(self.name)},
+            "spec": {**self.spec, "timeout": TIMEOUT},
+        }
 
 
 @dataclass(frozen=True)
@@ -54,7 +67,7 @@ def as_text(proposals: Sequence[Proposal], namespace: str, grant: str, notes: Se
         if isinstance(each, LeftOut):
             text += "#\n" + _comment(f"No trial for {each.subject}: {each.reason}")
     for each in active:
-        text += "---\n" + _comment(each.about) + _manifest(each, namespace)
+        text += "---\n" + _comment(f"{each.about} {each.advice}") + _manifest(each, namespace)
     for each in (it for it in starters if it.doubt):
         text += "\n" + _comment(f"{each.about} It is commented out, since {each.doubt}")
         text += "# It needs this grant:\n" + granting(each.reads) if each.reads else ""
@@ -63,13 +76,9 @@ def as_text(proposals: Sequence[Proposal], namespace: str, grant: str, notes: Se
 
 
 def _manifest(starter: Starter, namespace: str) -> str:
-    place = {"namespace": namespace} if starter.kind.namespaced else {}
-    obj = {
-        "apiVersion": API_VERSION,
-        "kind": starter.kind.name,
-        "metadata": {"name": _shortened(starter.name), **place},
-        "spec": {**starter.spec, "timeout": TIMEOUT},
-    }
+    obj = starter.manifest
+    if starter.kind.namespaced:
+        obj["metadata"]["namespace"] = namespace
     return yaml.safe_dump(obj, sort_keys=False)
 
 

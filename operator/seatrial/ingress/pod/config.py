@@ -43,16 +43,18 @@ class ColdStartTarget:
 
 @dataclass(frozen=True)
 class ScaleTestReference:
-    """The IngressScaleTest that a prober works for."""
+    """The IngressScaleTest that a prober works for, or the ConfigMap that stands in for it."""
 
     api_version: str
     namespace: str
     name: str
     uid: str
+    kind: str = "IngressScaleTest"
 
     @property
     def collection(self) -> str:
-        return f"/apis/{self.api_version}/namespaces/{self.namespace}/ingressscaletests"
+        root = "apis" if "/" in self.api_version else "api"
+        return f"/{root}/{self.api_version}/namespaces/{self.namespace}/{self.kind.lower()}s"
 
     @property
     def selectors(self) -> dict[str, str]:

@@ -2,7 +2,8 @@
 
 The prober puts load on a live controller, and only the operator can see that controller's replicas
 restart or its nodes run short. So the prober must not rely on the operator to stop it. It watches
-its own IngressScaleTest, in whose status the operator writes a heartbeat.
+its own IngressScaleTest, in whose status the operator writes a heartbeat. Under `seatrial check`
+it watches the run's ConfigMap instead, which has the heartbeat in its data.
 """
 
 import asyncio
@@ -49,7 +50,7 @@ class SupervisionCheck:
             )
         self.confirmed.set()
         # Only a change of the timestamp counts, because the operator's clock may differ from ours.
-        heartbeat = test.get("status", {}).get("heartbeatAt")
+        heartbeat = (test.get("status") or test.get("data") or {}).get("heartbeatAt")
         if heartbeat != self._last_heartbeat:
             self._last_heartbeat = heartbeat
             self._new_heartbeat.set()
