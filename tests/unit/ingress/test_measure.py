@@ -12,7 +12,7 @@ from seatrial.kube.errors import Denied, Unavailable
 from seatrial.model.ingress import IngressSpec, IngressStatus, ScaledController
 from tests.support.ingress import facts_of
 
-CREATED = {"Pod", "Ingress", "HTTPRoute", "Service"}
+CREATED = {"Pod", "Ingress", "Service"}
 
 
 class Namespace:
