@@ -217,6 +217,12 @@ spec:
                       you leave out, within the namespace's LimitRanges. The probes of a CpuPinningAudit
                       ignore cpu, because their CPU counts are what it tests.
                 description: Settings of the pods that a run creates.
+              baselineRevision:
+                type: integer
+                maximum: 2147483647
+                minimum: 0
+                description: Set or change this number to accept a slowdown. That starts a run, with which
+                  later runs are compared for the finding Regressed.
               nodeSelector:
                 type: object
                 maxProperties: 64
@@ -477,6 +483,49 @@ spec:
                     maxItems: 32
                     default: []
                     description: Codes of findings that are reported as Info, and do not fail the audit.
+                  failOn:
+                    type: array
+                    items:
+                      enum:
+                      - ApiUnavailable
+                      - AuditDisabled
+                      - CleanupIncomplete
+                      - ExclusiveCpusShared
+                      - ImageUnavailable
+                      - InternalError
+                      - Interrupted
+                      - NoMatchingNodes
+                      - NoMatchingWorkloads
+                      - NotEligible
+                      - NotPinned
+                      - OnReservedCpus
+                      - PodLost
+                      - PodNotStarted
+                      - PolicyNotStatic
+                      - ProgramFailed
+                      - Regressed
+                      - RequestRefused
+                      - SandboxHelperEscapes
+                      - SharedPoolNarrowed
+                      - SpansNumaNodes
+                      - SplitCore
+                      - ThresholdExceeded
+                      - ThresholdNotChecked
+                      - TimedOut
+                      - TooFewVcpus
+                      - UnexpectedConfig
+                      - UnknownOption
+                      - Unverifiable
+                      - VcpuCollision
+                      - WrongCpus
+                      type: string
+                    maxItems: 32
+                    description: Codes of findings that fail the run whatever their usual severity, such
+                      as SplitCore.
+                x-kubernetes-validations:
+                - rule: '!has(self.failOn) || !has(self.ignore) || self.failOn.all(code, !(code in self.ignore))'
+                  message: must not have a code that is also in ignore
+                  fieldPath: .failOn
                 default: {}
                 description: Which findings fail the audit.
             x-kubernetes-validations:
@@ -1060,6 +1109,187 @@ spec:
                   - startedAt
                   - finishedAt
                 description: Finished runs, newest first.
+              lastFinished:
+                type: object
+                properties:
+                  number:
+                    type: integer
+                    description: The run's number.
+                  phase:
+                    type: string
+                    description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
+                  finishedAt:
+                    type: string
+                    format: date-time
+                    description: When the run reached its verdict.
+                  findings:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        code:
+                          type: string
+                          description: The type of finding, in one word that stays the same across releases.
+                        severity:
+                          type: string
+                          description: How serious it is. Any Error fails a trial. It is one of Error,
+                            Warning, Info.
+                        subject:
+                          type: string
+                          description: The object, node or threshold concerned.
+                        message:
+                          type: string
+                          description: The evidence.
+                        remedy:
+                          type: string
+                          description: What to do about it.
+                      required:
+                      - code
+                      - severity
+                      - subject
+                      - message
+                      - remedy
+                      description: A problem or a remark, with its evidence and its remedy.
+                    description: Its ten worst findings.
+                  omittedFindings:
+                    type: integer
+                    description: How many further findings it had.
+                  results:
+                    type: object
+                    description: What status.results was.
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - number
+                - phase
+                - finishedAt
+                description: The last run that has a verdict, while a later one is pending or running.
+              baseline:
+                type: object
+                properties:
+                  specHash:
+                    type: string
+                    description: A digest of the fields that decide what is measured. A change of it starts
+                      a new baseline.
+                  first:
+                    type: object
+                    properties:
+                      runs:
+                        type: integer
+                        description: How many runs went into it.
+                      firstRun:
+                        type: integer
+                        description: The number of the first of them.
+                      lastRun:
+                        type: integer
+                        description: The number of the last of them.
+                      timings:
+                        type: object
+                        description: Their samples, by the name of the figure.
+                        additionalProperties:
+                          type: object
+                          properties:
+                            count:
+                              type: integer
+                              description: Samples taken, including those that timed out.
+                            timedOut:
+                              type: integer
+                              description: Samples that never ended. They count as infinitely slow.
+                            minMs:
+                              type: number
+                              description: The fastest sample.
+                            p50Ms:
+                              type: number
+                              description: The median.
+                            p95Ms:
+                              type: number
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                            maxMs:
+                              type: number
+                              description: The slowest sample.
+                            meanMs:
+                              type: number
+                              description: The mean.
+                            stddevMs:
+                              type: number
+                              description: The sample standard deviation. It needs two samples.
+                          required:
+                          - count
+                          description: Timed samples. A figure that depends on a sample that timed out
+                            is absent.
+                      versions:
+                        type: object
+                        description: The versions and settings that the last of them was measured on.
+                        additionalProperties:
+                          type: string
+                    required:
+                    - runs
+                    - firstRun
+                    - lastRun
+                    description: The first five passing runs. They are kept, so that a slow drift is noticed.
+                  recent:
+                    type: object
+                    properties:
+                      runs:
+                        type: integer
+                        description: How many runs went into it.
+                      firstRun:
+                        type: integer
+                        description: The number of the first of them.
+                      lastRun:
+                        type: integer
+                        description: The number of the last of them.
+                      timings:
+                        type: object
+                        description: Their samples, by the name of the figure.
+                        additionalProperties:
+                          type: object
+                          properties:
+                            count:
+                              type: integer
+                              description: Samples taken, including those that timed out.
+                            timedOut:
+                              type: integer
+                              description: Samples that never ended. They count as infinitely slow.
+                            minMs:
+                              type: number
+                              description: The fastest sample.
+                            p50Ms:
+                              type: number
+                              description: The median.
+                            p95Ms:
+                              type: number
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                            maxMs:
+                              type: number
+                              description: The slowest sample.
+                            meanMs:
+                              type: number
+                              description: The mean.
+                            stddevMs:
+                              type: number
+                              description: The sample standard deviation. It needs two samples.
+                          required:
+                          - count
+                          description: Timed samples. A figure that depends on a sample that timed out
+                            is absent.
+                      versions:
+                        type: object
+                        description: The versions and settings that the last of them was measured on.
+                        additionalProperties:
+                          type: string
+                    required:
+                    - runs
+                    - firstRun
+                    - lastRun
+                    description: The passing runs after those. The latest count most, so that an improvement
+                      is kept.
+                required:
+                - specHash
+                - first
+                description: The earlier passing runs with which each run is compared, for the finding
+                  Regressed.
             description: The progress and the outcome, which only the operator writes.
             default:
               observedGeneration: -1

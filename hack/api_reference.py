@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from seatrial.model.base import API_VERSION, Json
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.crd import crd
 from seatrial.model.kind import Kind
 from seatrial.model.kinds import KINDS
@@ -148,6 +149,8 @@ def _type(field: Json, names: dict[str, str]) -> str:
 
 
 def _scalar(field: Json) -> str:
+    if CommonCode.REGRESSED in field.get("enum", ()):
+        return "[finding code](findings.md)"
     if "enum" in field:
         return " / ".join(f"`{each}`" for each in field["enum"] if each)
     if "minimum" in field and "maximum" in field:

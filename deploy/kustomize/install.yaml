@@ -176,6 +176,12 @@ spec:
                 description: Accept a StorageClass whose reclaimPolicy is Retain. Each run then leaves
                   its disks behind, and you must delete them.
                 type: boolean
+              baselineRevision:
+                description: Set or change this number to accept a slowdown. That starts a run, with which
+                  later runs are compared for the finding Regressed.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               cleanup:
                 default: Always
                 description: OnSuccess keeps the objects of a run that did not pass, until the next run
@@ -520,6 +526,61 @@ spec:
                       rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
                         || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
+                  failOn:
+                    description: Codes of findings that fail the run whatever their usual severity, such
+                      as Regressed.
+                    items:
+                      enum:
+                      - ApiUnavailable
+                      - AttachError
+                      - AttachLimit
+                      - AttachQueue
+                      - BackoffSteps
+                      - ClassCannotProvision
+                      - ClassRetainsVolumes
+                      - CleanupIncomplete
+                      - DataLost
+                      - DataNotChecked
+                      - DriverNotRegistered
+                      - FilesNotCreated
+                      - ForceDetachWait
+                      - ImageUnavailable
+                      - InternalError
+                      - Interrupted
+                      - MountError
+                      - MountTimeout
+                      - MultiAttach
+                      - NoAttachRequired
+                      - NoEligibleNode
+                      - NoFailoverNode
+                      - NodeStatusTick
+                      - NodeUnavailable
+                      - NodesSkipped
+                      - NotProvisioned
+                      - OwnershipChange
+                      - PodLost
+                      - PodNotStarted
+                      - ProgramFailed
+                      - Regressed
+                      - RequestRefused
+                      - SlowAttach
+                      - SlowContainerCreate
+                      - SlowControllerManager
+                      - SlowDetach
+                      - SlowMount
+                      - SlowNode
+                      - StartsMissed
+                      - StuckTerminating
+                      - ThresholdExceeded
+                      - ThresholdNotChecked
+                      - TimedOut
+                      - TimingUnreliable
+                      - VolumeTooSmall
+                      - VolumeUnwritable
+                      - VolumesRetained
+                      type: string
+                    maxItems: 32
+                    type: array
                   podReadyP95:
                     default: 20s
                     description: The limit for the 95th percentile from pod creation to Ready.
@@ -589,6 +650,133 @@ spec:
               observedGeneration: -1
             description: The progress and the outcome, which only the operator writes.
             properties:
+              baseline:
+                description: The earlier passing runs with which each run is compared, for the finding
+                  Regressed.
+                properties:
+                  first:
+                    description: The first five passing runs. They are kept, so that a slow drift is noticed.
+                    properties:
+                      firstRun:
+                        description: The number of the first of them.
+                        type: integer
+                      lastRun:
+                        description: The number of the last of them.
+                        type: integer
+                      runs:
+                        description: How many runs went into it.
+                        type: integer
+                      timings:
+                        additionalProperties:
+                          description: Timed samples. A figure that depends on a sample that timed out
+                            is absent.
+                          properties:
+                            count:
+                              description: Samples taken, including those that timed out.
+                              type: integer
+                            maxMs:
+                              description: The slowest sample.
+                              type: number
+                            meanMs:
+                              description: The mean.
+                              type: number
+                            minMs:
+                              description: The fastest sample.
+                              type: number
+                            p50Ms:
+                              description: The median.
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                              type: number
+                            stddevMs:
+                              description: The sample standard deviation. It needs two samples.
+                              type: number
+                            timedOut:
+                              description: Samples that never ended. They count as infinitely slow.
+                              type: integer
+                          required:
+                          - count
+                          type: object
+                        description: Their samples, by the name of the figure.
+                        type: object
+                      versions:
+                        additionalProperties:
+                          type: string
+                        description: The versions and settings that the last of them was measured on.
+                        type: object
+                    required:
+                    - runs
+                    - firstRun
+                    - lastRun
+                    type: object
+                  recent:
+                    description: The passing runs after those. The latest count most, so that an improvement
+                      is kept.
+                    properties:
+                      firstRun:
+                        description: The number of the first of them.
+                        type: integer
+                      lastRun:
+                        description: The number of the last of them.
+                        type: integer
+                      runs:
+                        description: How many runs went into it.
+                        type: integer
+                      timings:
+                        additionalProperties:
+                          description: Timed samples. A figure that depends on a sample that timed out
+                            is absent.
+                          properties:
+                            count:
+                              description: Samples taken, including those that timed out.
+                              type: integer
+                            maxMs:
+                              description: The slowest sample.
+                              type: number
+                            meanMs:
+                              description: The mean.
+                              type: number
+                            minMs:
+                              description: The fastest sample.
+                              type: number
+                            p50Ms:
+                              description: The median.
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                              type: number
+                            stddevMs:
+                              description: The sample standard deviation. It needs two samples.
+                              type: number
+                            timedOut:
+                              description: Samples that never ended. They count as infinitely slow.
+                              type: integer
+                          required:
+                          - count
+                          type: object
+                        description: Their samples, by the name of the figure.
+                        type: object
+                      versions:
+                        additionalProperties:
+                          type: string
+                        description: The versions and settings that the last of them was measured on.
+                        type: object
+                    required:
+                    - runs
+                    - firstRun
+                    - lastRun
+                    type: object
+                  specHash:
+                    description: A digest of the fields that decide what is measured. A change of it starts
+                      a new baseline.
+                    type: string
+                required:
+                - specHash
+                - first
+                type: object
               conditions:
                 description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
                   is a verdict.
@@ -692,6 +880,60 @@ spec:
                   - finishedAt
                   type: object
                 type: array
+              lastFinished:
+                description: The last run that has a verdict, while a later one is pending or running.
+                properties:
+                  findings:
+                    description: Its ten worst findings.
+                    items:
+                      description: A problem or a remark, with its evidence and its remedy.
+                      properties:
+                        code:
+                          description: The type of finding, in one word that stays the same across releases.
+                          type: string
+                        message:
+                          description: The evidence.
+                          type: string
+                        remedy:
+                          description: What to do about it.
+                          type: string
+                        severity:
+                          description: How serious it is. Any Error fails a trial. It is one of Error,
+                            Warning, Info.
+                          type: string
+                        subject:
+                          description: The object, node or threshold concerned.
+                          type: string
+                      required:
+                      - code
+                      - severity
+                      - subject
+                      - message
+                      - remedy
+                      type: object
+                    type: array
+                  finishedAt:
+                    description: When the run reached its verdict.
+                    format: date-time
+                    type: string
+                  number:
+                    description: The run's number.
+                    type: integer
+                  omittedFindings:
+                    description: How many further findings it had.
+                    type: integer
+                  phase:
+                    description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
+                    type: string
+                  results:
+                    description: What status.results was.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - number
+                - phase
+                - finishedAt
+                type: object
               observedGeneration:
                 description: The generation of the spec that this status describes; -1 until the operator
                   has seen it.
@@ -1136,6 +1378,10 @@ spec:
                     required:
                     - count
                     type: object
+                  driverVersion:
+                    description: The driver's version, if a label or an annotation of its CSIDriver gives
+                      it.
+                    type: string
                   firstMount:
                     description: The mount phase of the warm-up, which includes formatting the volumes.
                     properties:
@@ -1812,6 +2058,12 @@ spec:
             default: {}
             description: The desired behaviour.
             properties:
+              baselineRevision:
+                description: Set or change this number to accept a slowdown. That starts a run, with which
+                  later runs are compared for the finding Regressed.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               cleanup:
                 default: Always
                 description: OnSuccess keeps the objects of a run that did not pass, until the next run
@@ -2137,6 +2389,45 @@ spec:
                 default: {}
                 description: Which findings fail the audit.
                 properties:
+                  failOn:
+                    description: Codes of findings that fail the run whatever their usual severity, such
+                      as SplitCore.
+                    items:
+                      enum:
+                      - ApiUnavailable
+                      - AuditDisabled
+                      - CleanupIncomplete
+                      - ExclusiveCpusShared
+                      - ImageUnavailable
+                      - InternalError
+                      - Interrupted
+                      - NoMatchingNodes
+                      - NoMatchingWorkloads
+                      - NotEligible
+                      - NotPinned
+                      - OnReservedCpus
+                      - PodLost
+                      - PodNotStarted
+                      - PolicyNotStatic
+                      - ProgramFailed
+                      - Regressed
+                      - RequestRefused
+                      - SandboxHelperEscapes
+                      - SharedPoolNarrowed
+                      - SpansNumaNodes
+                      - SplitCore
+                      - ThresholdExceeded
+                      - ThresholdNotChecked
+                      - TimedOut
+                      - TooFewVcpus
+                      - UnexpectedConfig
+                      - UnknownOption
+                      - Unverifiable
+                      - VcpuCollision
+                      - WrongCpus
+                      type: string
+                    maxItems: 32
+                    type: array
                   ignore:
                     default: []
                     description: Codes of findings that are reported as Info, and do not fail the audit.
@@ -2169,6 +2460,10 @@ spec:
                       This makes the finding SplitCore an Error.
                     type: boolean
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .failOn
+                  message: must not have a code that is also in ignore
+                  rule: '!has(self.failOn) || !has(self.ignore) || self.failOn.all(code, !(code in self.ignore))'
               timeout:
                 default: 1h
                 description: How long a whole run may take. The results so far are kept when it runs out.
@@ -2259,6 +2554,133 @@ spec:
               observedGeneration: -1
             description: The progress and the outcome, which only the operator writes.
             properties:
+              baseline:
+                description: The earlier passing runs with which each run is compared, for the finding
+                  Regressed.
+                properties:
+                  first:
+                    description: The first five passing runs. They are kept, so that a slow drift is noticed.
+                    properties:
+                      firstRun:
+                        description: The number of the first of them.
+                        type: integer
+                      lastRun:
+                        description: The number of the last of them.
+                        type: integer
+                      runs:
+                        description: How many runs went into it.
+                        type: integer
+                      timings:
+                        additionalProperties:
+                          description: Timed samples. A figure that depends on a sample that timed out
+                            is absent.
+                          properties:
+                            count:
+                              description: Samples taken, including those that timed out.
+                              type: integer
+                            maxMs:
+                              description: The slowest sample.
+                              type: number
+                            meanMs:
+                              description: The mean.
+                              type: number
+                            minMs:
+                              description: The fastest sample.
+                              type: number
+                            p50Ms:
+                              description: The median.
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                              type: number
+                            stddevMs:
+                              description: The sample standard deviation. It needs two samples.
+                              type: number
+                            timedOut:
+                              description: Samples that never ended. They count as infinitely slow.
+                              type: integer
+                          required:
+                          - count
+                          type: object
+                        description: Their samples, by the name of the figure.
+                        type: object
+                      versions:
+                        additionalProperties:
+                          type: string
+                        description: The versions and settings that the last of them was measured on.
+                        type: object
+                    required:
+                    - runs
+                    - firstRun
+                    - lastRun
+                    type: object
+                  recent:
+                    description: The passing runs after those. The latest count most, so that an improvement
+                      is kept.
+                    properties:
+                      firstRun:
+                        description: The number of the first of them.
+                        type: integer
+                      lastRun:
+                        description: The number of the last of them.
+                        type: integer
+                      runs:
+                        description: How many runs went into it.
+                        type: integer
+                      timings:
+                        additionalProperties:
+                          description: Timed samples. A figure that depends on a sample that timed out
+                            is absent.
+                          properties:
+                            count:
+                              description: Samples taken, including those that timed out.
+                              type: integer
+                            maxMs:
+                              description: The slowest sample.
+                              type: number
+                            meanMs:
+                              description: The mean.
+                              type: number
+                            minMs:
+                              description: The fastest sample.
+                              type: number
+                            p50Ms:
+                              description: The median.
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                              type: number
+                            stddevMs:
+                              description: The sample standard deviation. It needs two samples.
+                              type: number
+                            timedOut:
+                              description: Samples that never ended. They count as infinitely slow.
+                              type: integer
+                          required:
+                          - count
+                          type: object
+                        description: Their samples, by the name of the figure.
+                        type: object
+                      versions:
+                        additionalProperties:
+                          type: string
+                        description: The versions and settings that the last of them was measured on.
+                        type: object
+                    required:
+                    - runs
+                    - firstRun
+                    - lastRun
+                    type: object
+                  specHash:
+                    description: A digest of the fields that decide what is measured. A change of it starts
+                      a new baseline.
+                    type: string
+                required:
+                - specHash
+                - first
+                type: object
               conditions:
                 description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
                   is a verdict.
@@ -2362,6 +2784,60 @@ spec:
                   - finishedAt
                   type: object
                 type: array
+              lastFinished:
+                description: The last run that has a verdict, while a later one is pending or running.
+                properties:
+                  findings:
+                    description: Its ten worst findings.
+                    items:
+                      description: A problem or a remark, with its evidence and its remedy.
+                      properties:
+                        code:
+                          description: The type of finding, in one word that stays the same across releases.
+                          type: string
+                        message:
+                          description: The evidence.
+                          type: string
+                        remedy:
+                          description: What to do about it.
+                          type: string
+                        severity:
+                          description: How serious it is. Any Error fails a trial. It is one of Error,
+                            Warning, Info.
+                          type: string
+                        subject:
+                          description: The object, node or threshold concerned.
+                          type: string
+                      required:
+                      - code
+                      - severity
+                      - subject
+                      - message
+                      - remedy
+                      type: object
+                    type: array
+                  finishedAt:
+                    description: When the run reached its verdict.
+                    format: date-time
+                    type: string
+                  number:
+                    description: The run's number.
+                    type: integer
+                  omittedFindings:
+                    description: How many further findings it had.
+                    type: integer
+                  phase:
+                    description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
+                    type: string
+                  results:
+                    description: What status.results was.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - number
+                - phase
+                - finishedAt
+                type: object
               observedGeneration:
                 description: The generation of the spec that this status describes; -1 until the operator
                   has seen it.
@@ -4259,6 +4735,12 @@ spec:
             default: {}
             description: The desired behaviour.
             properties:
+              baselineRevision:
+                description: Set or change this number to accept a slowdown. That starts a run, with which
+                  later runs are compared for the finding Regressed.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               changes:
                 default:
                 - Create
@@ -4713,6 +5195,61 @@ spec:
                     maximum: 1000000000
                     minimum: 0
                     type: integer
+                  failOn:
+                    description: Codes of findings that fail the run whatever their usual severity, such
+                      as Regressed.
+                    items:
+                      enum:
+                      - ApiUnavailable
+                      - BackendUnreachable
+                      - CanaryNotServed
+                      - CannotScale
+                      - CatchAll
+                      - CertificatePerRoute
+                      - CleanupIncomplete
+                      - ConnectionsDropped
+                      - ControllerChanged
+                      - ControllerLostReadiness
+                      - ControllerNotFound
+                      - ControllerNotReady
+                      - ControllerNotRestored
+                      - ControllerRestarted
+                      - GatewayNotFound
+                      - ImageUnavailable
+                      - InternalError
+                      - Interrupted
+                      - ListenerNotFound
+                      - LoadBalancerPerRoute
+                      - NearMemoryLimit
+                      - NeverServed
+                      - NoReloads
+                      - NodeLost
+                      - NodePressure
+                      - PodLost
+                      - PodNotStarted
+                      - ProbedByAddress
+                      - ProberOverloaded
+                      - ProgramFailed
+                      - ReadyBeforeServing
+                      - Regressed
+                      - ReloadFailed
+                      - ReloadedButNotServed
+                      - ReloadsNotObserved
+                      - ReplicaNotProbed
+                      - ReplicaNotReady
+                      - RequestRefused
+                      - RouteLost
+                      - ThresholdExceeded
+                      - ThresholdNotChecked
+                      - TimedOut
+                      - TooManyReplicas
+                      - TrafficFailing
+                      - UsageNotObserved
+                      - WebSocketsNotHeld
+                      - WritesDelayed
+                      type: string
+                    maxItems: 32
+                    type: array
                   failedRequests:
                     default: 0
                     description: How many requests may fail in the whole run. This counts the steady traffic,
@@ -4821,6 +5358,133 @@ spec:
               observedGeneration: -1
             description: The progress and the outcome, which only the operator writes.
             properties:
+              baseline:
+                description: The earlier passing runs with which each run is compared, for the finding
+                  Regressed.
+                properties:
+                  first:
+                    description: The first five passing runs. They are kept, so that a slow drift is noticed.
+                    properties:
+                      firstRun:
+                        description: The number of the first of them.
+                        type: integer
+                      lastRun:
+                        description: The number of the last of them.
+                        type: integer
+                      runs:
+                        description: How many runs went into it.
+                        type: integer
+                      timings:
+                        additionalProperties:
+                          description: Timed samples. A figure that depends on a sample that timed out
+                            is absent.
+                          properties:
+                            count:
+                              description: Samples taken, including those that timed out.
+                              type: integer
+                            maxMs:
+                              description: The slowest sample.
+                              type: number
+                            meanMs:
+                              description: The mean.
+                              type: number
+                            minMs:
+                              description: The fastest sample.
+                              type: number
+                            p50Ms:
+                              description: The median.
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                              type: number
+                            stddevMs:
+                              description: The sample standard deviation. It needs two samples.
+                              type: number
+                            timedOut:
+                              description: Samples that never ended. They count as infinitely slow.
+                              type: integer
+                          required:
+                          - count
+                          type: object
+                        description: Their samples, by the name of the figure.
+                        type: object
+                      versions:
+                        additionalProperties:
+                          type: string
+                        description: The versions and settings that the last of them was measured on.
+                        type: object
+                    required:
+                    - runs
+                    - firstRun
+                    - lastRun
+                    type: object
+                  recent:
+                    description: The passing runs after those. The latest count most, so that an improvement
+                      is kept.
+                    properties:
+                      firstRun:
+                        description: The number of the first of them.
+                        type: integer
+                      lastRun:
+                        description: The number of the last of them.
+                        type: integer
+                      runs:
+                        description: How many runs went into it.
+                        type: integer
+                      timings:
+                        additionalProperties:
+                          description: Timed samples. A figure that depends on a sample that timed out
+                            is absent.
+                          properties:
+                            count:
+                              description: Samples taken, including those that timed out.
+                              type: integer
+                            maxMs:
+                              description: The slowest sample.
+                              type: number
+                            meanMs:
+                              description: The mean.
+                              type: number
+                            minMs:
+                              description: The fastest sample.
+                              type: number
+                            p50Ms:
+                              description: The median.
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                              type: number
+                            stddevMs:
+                              description: The sample standard deviation. It needs two samples.
+                              type: number
+                            timedOut:
+                              description: Samples that never ended. They count as infinitely slow.
+                              type: integer
+                          required:
+                          - count
+                          type: object
+                        description: Their samples, by the name of the figure.
+                        type: object
+                      versions:
+                        additionalProperties:
+                          type: string
+                        description: The versions and settings that the last of them was measured on.
+                        type: object
+                    required:
+                    - runs
+                    - firstRun
+                    - lastRun
+                    type: object
+                  specHash:
+                    description: A digest of the fields that decide what is measured. A change of it starts
+                      a new baseline.
+                    type: string
+                required:
+                - specHash
+                - first
+                type: object
               conditions:
                 description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
                   is a verdict.
@@ -4929,6 +5593,60 @@ spec:
                   - finishedAt
                   type: object
                 type: array
+              lastFinished:
+                description: The last run that has a verdict, while a later one is pending or running.
+                properties:
+                  findings:
+                    description: Its ten worst findings.
+                    items:
+                      description: A problem or a remark, with its evidence and its remedy.
+                      properties:
+                        code:
+                          description: The type of finding, in one word that stays the same across releases.
+                          type: string
+                        message:
+                          description: The evidence.
+                          type: string
+                        remedy:
+                          description: What to do about it.
+                          type: string
+                        severity:
+                          description: How serious it is. Any Error fails a trial. It is one of Error,
+                            Warning, Info.
+                          type: string
+                        subject:
+                          description: The object, node or threshold concerned.
+                          type: string
+                      required:
+                      - code
+                      - severity
+                      - subject
+                      - message
+                      - remedy
+                      type: object
+                    type: array
+                  finishedAt:
+                    description: When the run reached its verdict.
+                    format: date-time
+                    type: string
+                  number:
+                    description: The run's number.
+                    type: integer
+                  omittedFindings:
+                    description: How many further findings it had.
+                    type: integer
+                  phase:
+                    description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
+                    type: string
+                  results:
+                    description: What status.results was.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                required:
+                - number
+                - phase
+                - finishedAt
+                type: object
               observedGeneration:
                 description: The generation of the spec that this status describes; -1 until the operator
                   has seen it.

@@ -202,6 +202,7 @@ class Facts:
     storage_class: str | None = None
     driver: str | None = None
     binding_mode: str | None = None
+    driver_version: str | None = None
     planned: int = 0
     """How many samples the run means to take."""
     starts: list[Start] = field(default_factory=list)

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from seatrial.attach.facts import Facts
 from seatrial.attach.measuring import slim
+from seatrial.attach.measuring.drivers import version_of_driver
 from seatrial.attach.measuring.placement_strategy import PlacementStrategy
 from seatrial.attach.measuring.timeouts import SampleTimedOut
 from seatrial.attach.measuring.watching import StorageWatches, watching, watching_storage
@@ -22,6 +23,7 @@ async def measure(run: Run[AttachSpec], facts: Facts) -> None:
 
     with counting_requests(count):
         async with watching_storage(run) as storage:
+            facts.driver_version = version_of_driver(storage.drivers.get(facts.driver or ""))
             if run.spec.observe:
                 await observe(run, facts, storage, run.spec.observe)
             else:

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from seatrial.model.base import Model, Rule, rules
+from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import Duration, PositiveDuration, at_least, in_cel
+from seatrial.model.fail_on import CodesOf
 from seatrial.model.fields import DnsLabel, ObjectName, Quantity
 from seatrial.model.kind import Kind
 from seatrial.model.selector import LabelSelector
@@ -22,6 +24,8 @@ class AttachThresholds(Model):
     """The limit for the 95th percentile of the attach phase."""
     detach_p95: PositiveDuration | None = None
     """The limit for the 95th percentile from a pod stopping to its volumes being detached."""
+    fail_on: Annotated[list[str], CodesOf(AttachCode)] | None = None
+    """Codes of findings that fail the run whatever their usual severity, such as Regressed."""
 
     @property
     def longest(self) -> float:
@@ -208,6 +212,8 @@ class AttachResults(Model):
     """The StorageClass that was measured. Absent if pods of every class were observed."""
     driver: str | None = None
     """The provisioner of the StorageClass."""
+    driver_version: str | None = None
+    """The driver's version, if a label or an annotation of its CSIDriver gives it."""
     volume_binding_mode: str | None = None
     """The volumeBindingMode of the StorageClass."""
     volumes: int | None = None

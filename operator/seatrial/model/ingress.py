@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from seatrial.model.base import Model, Rule, rules
+from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import Duration, PositiveDuration, at_least
+from seatrial.model.fail_on import CodesOf
 from seatrial.model.fields import DnsLabel, ObjectName, Quantity
 from seatrial.model.ingress_results import IngressResults
 from seatrial.model.kind import Kind
@@ -166,6 +168,8 @@ class IngressThresholds(Model):
     """The limit, at each step, for the 95th percentile of the reloads' duration."""
     memory: Quantity | None = None
     """The limit for any replica's peak memory."""
+    fail_on: Annotated[list[str], CodesOf(IngressCode)] | None = None
+    """Codes of findings that fail the run whatever their usual severity, such as Regressed."""
 
 
 class IngressSpec(TrialSpec):

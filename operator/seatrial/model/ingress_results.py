@@ -264,6 +264,12 @@ class IngressResults(Model):
         return next((step for step in reversed(self.steps) if step.propagation), None)
 
     @property
+    def dropped_connections(self) -> Counter[str]:
+        """The held connections that were cut in the whole run, by kind."""
+        counts = (step.traffic.dropped_connections for step in self.all_steps if step.traffic)
+        return sum(map(Counter, counts), Counter[str]())
+
+    @property
     def failed_requests(self) -> int:
         """The total that thresholds.failedRequests limits."""
         return sum((step.failed_steady + step.failed_in_updates).total() for step in self.all_steps)

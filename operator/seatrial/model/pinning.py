@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from seatrial.model.base import Model, Rule, rules
+from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.duration import Duration, at_least
+from seatrial.model.fail_on import CodesOf
 from seatrial.model.fields import DnsLabel, Labels
 from seatrial.model.kind import Kind
 from seatrial.model.selector import LabelSelector
@@ -92,6 +94,15 @@ class Expectation(Model):
 
 
 class PinningThresholds(Model):
+    model_config = rules(
+        Rule(
+            "!has(self.failOn) || !has(self.ignore)"
+            " || self.failOn.all(code, !(code in self.ignore))",
+            "must not have a code that is also in ignore",
+            ".failOn",
+        )
+    )
+
     whole_cores: bool = False
     """Fail if a container's exclusive CPUs cover only part of a physical core. This makes the
     finding SplitCore an Error."""
@@ -100,6 +111,8 @@ class PinningThresholds(Model):
     SpansNumaNodes an Error."""
     ignore: list[Ignorable] = Field(default_factory=list, max_length=32)
     """Codes of findings that are reported as Info, and do not fail the audit."""
+    fail_on: Annotated[list[str], CodesOf(PinningCode)] | None = None
+    """Codes of findings that fail the run whatever their usual severity, such as SplitCore."""
 
 
 class PinningSpec(TrialSpec):

@@ -10,7 +10,7 @@ from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field
 
-from seatrial.model.base import Model
+from seatrial.model.base import Json, Model
 from seatrial.model.duration import Duration, at_least
 from seatrial.model.fields import (
     Annotations,
@@ -20,7 +20,8 @@ from seatrial.model.fields import (
     Quantity,
     Toleration,
 )
-from seatrial.model.status import Status, Text
+from seatrial.model.stats import Distribution
+from seatrial.model.status import Finding, Status, Text
 
 ResultsT = TypeVar("ResultsT", bound=Model)
 
@@ -90,6 +91,14 @@ class TrialSpec(Model):
     """How many finished runs status.history keeps."""
     pods: PodOptions | None = None
     """Settings of the pods that a run creates."""
+    baseline_revision: Annotated[int, Field(ge=0, le=2**31 - 1)] | None = None
+    """Set or change this number to accept a slowdown. That starts a run, with which later runs are
+    compared for the finding Regressed."""
+
+    @property
+    def fail_on(self) -> list[str]:
+        """thresholds.failOn. Each kind declares that field itself, to list its own codes."""
+        return getattr(getattr(self, "thresholds", None), "fail_on", None) or []
 
 
 class RunInfo(Model):
@@ -132,6 +141,45 @@ class PastRun(Model):
     """The run's main figures, by name."""
 
 
+class PooledRuns(Model):
+    """The timings of several passing runs, taken together."""
+
+    runs: int
+    """How many runs went into it."""
+    first_run: int
+    """The number of the first of them."""
+    last_run: int
+    """The number of the last of them."""
+    timings: dict[str, Distribution] = Field(default_factory=dict)
+    """Their samples, by the name of the figure."""
+    versions: dict[str, Text] = Field(default_factory=dict)
+    """The versions and settings that the last of them was measured on."""
+
+
+class Baseline(Model):
+    spec_hash: str
+    """A digest of the fields that decide what is measured. A change of it starts a new baseline."""
+    first: PooledRuns
+    """The first five passing runs. They are kept, so that a slow drift is noticed."""
+    recent: PooledRuns | None = None
+    """The passing runs after those. The latest count most, so that an improvement is kept."""
+
+
+class FinishedRun(Model):
+    number: int
+    """The run's number."""
+    phase: Phase
+    """The run's verdict."""
+    finished_at: datetime
+    """When the run reached its verdict."""
+    findings: list[Finding] = Field(default_factory=list)
+    """Its ten worst findings."""
+    omitted_findings: int | None = None
+    """How many further findings it had."""
+    results: Json | None = None
+    """What status.results was."""
+
+
 class TrialStatus(Status, Generic[ResultsT]):
     run: RunInfo | None = None
     """The latest run."""
@@ -139,6 +187,10 @@ class TrialStatus(Status, Generic[ResultsT]):
     """The latest run's figures, and the versions and settings that they were measured on."""
     history: list[PastRun] = Field(default_factory=list)
     """Finished runs, newest first."""
+    last_finished: FinishedRun | None = None
+    """The last run that has a verdict, while a later one is pending or running."""
+    baseline: Baseline | None = None
+    """The earlier passing runs with which each run is compared, for the finding Regressed."""
 
     @property
     def awaits_retry(self) -> bool:

@@ -27,6 +27,7 @@ HIDDEN = "(hidden)"
 DIGEST_FIELDS = frozenset(
     {
         "status.run.specHash",
+        "status.baseline.specHash",
         "status.database.digest",
         "status.database.fields",
         "status.database.readySpec",

@@ -29,6 +29,7 @@ from seatrial.runtime.errors import Blocked, CannotMeasure, explain, missing_gra
 from seatrial.runtime.locks import MAX_WAIT_SECONDS, LockRequest, RunLocks
 from seatrial.runtime.metrics import RUNS
 from seatrial.runtime.retries import wait_backoff
+from seatrial.runtime.review import apply_fail_on, extend_baseline, review
 from seatrial.runtime.run import AnyTrial, Run, TrialContext
 from seatrial.runtime.schedule import (
     MAX_ATTEMPTS,
@@ -82,7 +83,7 @@ async def _act_or_stall(trial: AnyTrial, locks: RunLocks, context: TrialContext)
         if not isinstance(problem, Blocked):
             problem = missing_grant(context.owner.namespace, problem)
         log.debug("Blocked by %s: %s", problem.finding.code, problem.finding.message)
-        context.status.results = None
+        transitions.set_results_aside(context.status)
         await context.stall(Phase.PENDING, problem.finding, generation)
         raise
 
@@ -105,7 +106,7 @@ async def _act(trial: AnyTrial, locks: RunLocks, context: TrialContext) -> None:
                 remedy = f"{status.findings[0].remedy} Then run it again."
             interrupted = warning(CommonCode.INTERRUPTED, "Seatrial", message, remedy)
             conditions.observe(status, generation)
-            await _conclude(trial, context, Judgement(None, "", unmeasured=[interrupted]))
+            await _conclude(trial, context, spec, Judgement(None, "", unmeasured=[interrupted]))
         case Suspend():
             if status.run:
                 await remove_objects(trial, context)
@@ -173,7 +174,7 @@ async def _run(trial: AnyTrial, locks: RunLocks, context: TrialContext, start: S
         judgement = Judgement(None, "", unmeasured=[_explained(context, problem)])
     if cut_short:
         judgement.unmeasured.insert(0, cut_short)
-    await _conclude(trial, context, judgement, may_retry=_is_worth_retrying(trial, judgement))
+    await _conclude(trial, context, run.spec, judgement, may_retry=True)
 
 
 def _is_worth_retrying(trial: AnyTrial, judgement: Judgement[Any]) -> bool:
@@ -268,9 +269,18 @@ def _explained(context: TrialContext, problem: Exception) -> Finding:
 
 
 async def _conclude(
-    trial: AnyTrial, context: TrialContext, judgement: Judgement[Any], *, may_retry: bool = False
+    trial: AnyTrial,
+    context: TrialContext,
+    spec: TrialSpec,
+    judgement: Judgement[Any],
+    *,
+    may_retry: bool = False,
 ) -> None:
-    """Clean up and then store the verdict, so that whoever sees it knows that nothing is left."""
+    """Clean up and then store the verdict, so that whoever sees it knows that nothing is left.
+
+    `spec` is the one that the run began with. The context has the latest.
+    """
+    review(judgement, spec, context.status)
     codes = [each.code for each in judgement.unmeasured + judgement.findings]
     log.debug("The run is judged %s, with the findings %s", judgement.phase, codes)
     if judgement.phase is Phase.PASSED or context.spec.cleanup == "Always":
@@ -282,10 +292,16 @@ async def _conclude(
     elif context.status.run:
         judgement.findings += await clean_up(trial, context, keep_objects=True)
         context.status.run.objects_kept = True
-    if may_retry and (pause := retry_pause(context.spec, context.status)):
+    apply_fail_on(judgement, spec)  # The cleanup may have added a finding.
+    if (
+        may_retry
+        and _is_worth_retrying(trial, judgement)
+        and (pause := retry_pause(context.spec, context.status))
+    ):
         transitions.postpone(context.status, judgement, pause)
         await context.status_writer.write()
         return
+    extend_baseline(judgement, spec, context.status)
     transitions.finish(context.status, judgement, context.spec.history_limit)
     await context.status_writer.write()
     RUNS.labels(trial.model.name, judgement.phase).inc()

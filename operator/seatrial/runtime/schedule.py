@@ -43,8 +43,17 @@ class GiveUp:
 
 
 def spec_hash(spec: TrialSpec) -> str:
+    return _digest(spec, _UNHASHED_FIELDS)
+
+
+def baseline_hash(spec: TrialSpec) -> str:
+    """Runs with the same digest measure the same thing, whichever thresholds they are held to."""
+    return _digest(spec, {*_UNHASHED_FIELDS, "thresholds"})
+
+
+def _digest(spec: TrialSpec, exclude: set[str]) -> str:
     # Defaults are left out, so that a release which adds a field does not rerun every trial.
-    fields = spec.model_dump(mode="json", exclude=_UNHASHED_FIELDS, exclude_defaults=True)
+    fields = spec.model_dump(mode="json", exclude=exclude, exclude_defaults=True)
     return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
 
 

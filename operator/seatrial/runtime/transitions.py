@@ -5,13 +5,14 @@ from typing import Any
 
 from seatrial.model.duration import format_duration
 from seatrial.model.status import now
-from seatrial.model.trial import RETRYING, PastRun, Phase, RunInfo, TrialStatus
+from seatrial.model.trial import RETRYING, FinishedRun, PastRun, Phase, RunInfo, TrialStatus
 from seatrial.model.verdict import Judgement
 from seatrial.runtime import conditions
 from seatrial.runtime.conditions import State
 from seatrial.runtime.schedule import MAX_ATTEMPTS, RETRY_SECONDS
 
 _VERDICTS = (Phase.PASSED, Phase.FAILED, Phase.INCONCLUSIVE)
+_KEPT_FINDINGS = 10
 
 
 def begin(status: TrialStatus[Any], run: RunInfo) -> None:
@@ -21,6 +22,7 @@ def begin(status: TrialStatus[Any], run: RunInfo) -> None:
     if repeat and status.run and not status.run.finished_at:
         # Even a new run goes on counting, or frequent reruns would keep an old verdict for ever.
         run.retries = status.run.retries
+    set_results_aside(status)
     status.run = run
     _clear(status, Phase.RUNNING, f"Run {run.number} has started.", run.generation)
     message = f"Run {run.number} is in progress."
@@ -75,7 +77,7 @@ def finish(status: TrialStatus[Any], judgement: Judgement[Any], history_limit: i
         reason = judgement.unmeasured[0].message.rstrip(". ")
         status.summary = f"{reason}. {judgement.summary}".strip()
     status.results = judgement.results
-    status.progress = None
+    status.progress = status.last_finished = None
     status.set_findings(judgement.unmeasured + judgement.findings)
     past = PastRun(
         number=status.run.number,
@@ -89,6 +91,21 @@ def finish(status: TrialStatus[Any], judgement: Judgement[Any], history_limit: i
     status.history = [past, *status.history][:history_limit]
     state = State.READY if judgement.phase is Phase.PASSED else State.STALLED
     conditions.mark(status, state, judgement.phase, status.summary, finished=True)
+
+
+def set_results_aside(status: TrialStatus[Any]) -> None:
+    """Clear the results. Those of a finished run move to lastFinished, for reports to compare."""
+    if status.phase in _VERDICTS and status.run and status.run.finished_at:
+        omitted = len(status.findings[_KEPT_FINDINGS:]) + (status.omitted_findings or 0)
+        status.last_finished = status.last_finished or FinishedRun(
+            number=status.run.number,
+            phase=Phase(status.phase),
+            finished_at=status.run.finished_at,
+            findings=status.findings[:_KEPT_FINDINGS],
+            omitted_findings=omitted or None,
+            results=status.results and status.results.to_json(),
+        )
+    status.results = None
 
 
 def _last_verdict_holds(status: TrialStatus[Any], spec_hash: str) -> bool:
@@ -105,7 +122,7 @@ def _edited_since_inconclusive(status: TrialStatus[Any], run: RunInfo) -> bool:
 
 
 def _clear(status: TrialStatus[Any], phase: Phase, summary: str, generation: int) -> None:
-    status.phase, status.summary = phase, summary
-    status.results = status.progress = None
+    set_results_aside(status)
+    status.phase, status.summary, status.progress = phase, summary, None
     status.set_findings([])
     conditions.observe(status, generation)

@@ -16,7 +16,8 @@ each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.short_n
 def paths_in_schema(schema, above):
     for name, field in schema.get("properties", {}).items():
         yield f"{above}.{name}"
-        yield from paths_in_schema(field.get("items", field), f"{above}.{name}")
+        element = field.get("items") or field.get("additionalProperties") or field
+        yield from paths_in_schema(element, f"{above}.{name}")
 
 
 def paths_on_page(heading, above):

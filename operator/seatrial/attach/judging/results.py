@@ -44,6 +44,7 @@ def results_of(spec: AttachSpec, facts: Facts) -> AttachResults:
         kubernetes_version=facts.kubernetes_version,
         storage_class_name=facts.storage_class,
         driver=facts.driver,
+        driver_version=facts.driver_version,
         volume_binding_mode=facts.binding_mode,
         volumes=None if spec.observe else spec.volumes,
         pod_ready=distribution([pod_ready_ms(start) for start in samples]),

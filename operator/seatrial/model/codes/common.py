@@ -72,6 +72,21 @@ class CommonCode(Code):
     Remedy: Fix what the other findings name, or remove a threshold that does not apply.
     """
 
+    REGRESSED = "Regressed"
+    """A median is [clearly slower](trials.md#regressions) than in the resource's earlier passing
+    runs. It names what moved, and any version that has changed since.
+
+    Effect: Warning.
+    Remedy: Look at what changed. To accept the new speed, change `baselineRevision`.
+    """
+
+    BASELINE_STARTED = "BaselineStarted"
+    """`thresholds.failOn` lists `Regressed`, but there is no earlier passing run to compare with.
+
+    Effect: Info.
+    Remedy: Nothing to do.
+    """
+
     TIMEOUT_TOO_SHORT = "TimeoutTooShort"
     """The run is not expected to finish within `timeout`.
 

@@ -1,0 +1,38 @@
+"""The figures of an AttachLatencyProbe, and the versions that they were measured on."""
+
+from collections.abc import Iterator
+
+from pydantic.alias_generators import to_camel
+
+from seatrial.model.attach import AttachResults, Phases
+from seatrial.model.figures.figure import Figure, timings
+
+PHASES = [to_camel(name) for name in Phases.model_fields]
+# These two phases are less exact: an Event marks their boundary, and the kubelet may send it late.
+_RESOLUTIONS_MS = {"mount": 500, "start": 500}
+
+
+def settings(results: AttachResults) -> dict[str, object]:
+    return {
+        "Kubernetes": results.kubernetes_version,
+        "Kubelets": [each.kubelet_version for each in results.nodes],
+        "Storage class": results.storage_class_name,
+        "Driver": results.driver,
+        "Driver's version": results.driver_version,
+        "Binding mode": results.volume_binding_mode,
+    }
+
+
+def figures(results: AttachResults) -> Iterator[Figure]:
+    yield from timings("podReady", "Pod Ready", results.pod_ready, headline=True)
+    for name, (_, samples) in zip(PHASES, results.phases, strict=True):
+        resolution = _RESOLUTIONS_MS.get(name, 0)
+        yield from timings(
+            f"phases.{name}",
+            f"Phase {name}",
+            samples,
+            headline=name == "attach",
+            resolution_ms=resolution,
+        )[:1]
+    yield from timings("detach", "Detach", results.detach, headline=True)[:1]
+    yield from timings("recovery", "Recovery", results.recovery, headline=True)[:1]
