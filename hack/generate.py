@@ -11,6 +11,7 @@ import yaml
 
 from hack.api_reference import api_reference
 from hack.findings_reference import findings_reference
+from hack.json_schemas import schema_files
 from hack.name_references import name_references
 from seatrial.model.base import OPERATOR_NAMESPACE, Json
 from seatrial.model.crd import crd
@@ -39,6 +40,7 @@ def generated_files() -> dict[str, str]:
         "docs/findings.md": findings_reference(),
         **{f"crds/{name}": text for name, text in crds.items()},
         **{f"deploy/chart/files/{name}": text for name, text in crds.items()},
+        **{f"deploy/schemas/{name}": text for name, text in schema_files().items()},
         "deploy/kustomize/install.yaml": install,
         "deploy/name-references/gate.yaml": _HEADER + name_references(),
         "operator/seatrial/install.yaml": install,

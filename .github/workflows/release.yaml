@@ -1,4 +1,5 @@
 # A tag such as v0.1.0 publishes the image for amd64 and arm64, the chart, install.yaml and the wheel.
+# It signs them with cosign, which needs no key: the certificate names this workflow and the tag.
 name: Release
 
 on:
@@ -6,6 +7,10 @@ on:
     tags: ["v*"]
 
 permissions: {}
+
+defaults:
+  run:
+    shell: bash # with pipefail
 
 env:
   REGISTRY: ${{ vars.REGISTRY }}
@@ -42,6 +47,7 @@ jobs:
     permissions:
       contents: write # the release and its files
       packages: write # the image and the chart
+      id-token: write # the certificate with which cosign signs
     steps:
       - uses: actions/checkout@v5
         with:
@@ -55,7 +61,8 @@ jobs:
       - uses: azure/setup-helm@v4
         with:
           version: v3.19.0
-      - uses: docker/login-action@v3 # Helm reads Docker's logins too
+      - uses: sigstore/cosign-installer@v4.1.2
+      - uses: docker/login-action@v3 # Helm and cosign read Docker's logins too
         with:
           registry: ${{ env.REGISTRY }}
           username: ${{ vars.REGISTRY_USER || github.actor }}
@@ -66,6 +73,8 @@ jobs:
           context: .
           platforms: linux/amd64,linux/arm64
           push: true
+          sbom: true # one for each platform, in the index whose digest is signed
+          provenance: mode=max
           tags: ${{ steps.names.outputs.image }}
           labels: |
             org.opencontainers.image.source=${{ github.server_url }}/${{ github.repository }}
@@ -75,9 +84,24 @@ jobs:
         env:
           IMAGE: ${{ steps.names.outputs.image }}@${{ steps.image.outputs.digest }}
         run: make dist
-      - name: Publish them
+      - name: Sign the image and the files, and add the image's SBOMs to them
+        env:
+          IMAGE: ${{ steps.names.outputs.image }}@${{ steps.image.outputs.digest }}
+        run: |
+          cosign sign --yes --recursive "$IMAGE"
+          cd dist
+          for arch in amd64 arm64; do
+            docker buildx imagetools inspect "$IMAGE" --format '{{ json .SBOM }}' |
+              jq --exit-status ".[\"linux/$arch\"].SPDX" > "sbom-$arch.spdx.json"
+          done
+          sums=$(sha256sum -- *)
+          echo "$sums" > SHA256SUMS
+          cosign sign-blob --yes --bundle SHA256SUMS.sigstore.json SHA256SUMS
+      - name: Publish the files, and sign the chart
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          helm push dist/seatrial-*.tgz "oci://$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}/charts"
+          charts="$REGISTRY/${GITHUB_REPOSITORY_OWNER,,}/charts"
+          helm push dist/seatrial-*.tgz "oci://$charts" 2>&1 | tee "$RUNNER_TEMP/pushed"
+          cosign sign --yes "$charts/seatrial@$(sed -n 's/^Digest: //p' "$RUNNER_TEMP/pushed")"
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*

@@ -1,0 +1,26 @@
+# Runs the trial again, and succeeds only if it passes. Set the image to the operator's.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: rollout-check
+  namespace: seatrial
+spec:
+  backoffLimit: 0 # a retry could turn a failure into a pass
+  activeDeadlineSeconds: 1800
+  template:
+    spec:
+      serviceAccountName: rollout-check
+      restartPolicy: Never
+      containers:
+        - name: check
+          image: seatrial:0.1.0
+          args: [rerun, alp/rollout-storage, --wait, --timeout=25m]
+          resources:
+            requests: {cpu: 50m, memory: 128Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+            seccompProfile: {type: RuntimeDefault}
