@@ -21,6 +21,8 @@ def open_session(login: Login, *middlewares: ClientMiddlewareType) -> aiohttp.Cl
 
     async def authenticate(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
         await renew_if_needed(login)
+        if request.session.closed:  # kopf may close it meanwhile, and recovers only from this error
+            raise RuntimeError("Session is closed")
         identity = login.identity
         if identity.authorization:
             request.headers["Authorization"] = identity.authorization
