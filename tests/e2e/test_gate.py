@@ -111,7 +111,7 @@ def test_a_lost_placeholder_is_replaced_and_deletion_leaves_none(cluster, namesp
     assert cluster.objects_of(obj) == []
 
 
-def test_a_timeout_releases_the_room_and_quotes_the_scheduler(cluster, namespace):
+def test_a_timeout_releases_the_capacity_and_quotes_the_scheduler(cluster, namespace):
     huge = stateful_set(containers=[container(limits={"memory": "900Ti"})])
     obj = cluster.create(gate(namespace, huge, capacity={"timeout": "5s"}))
 
@@ -144,7 +144,7 @@ def test_a_placeholder_has_the_size_that_admission_gives_the_real_pod(cluster, n
 
 
 @pytest.mark.slow
-def test_pods_that_find_no_room_after_the_hand_over_are_reported(cluster, namespace):
+def test_pods_that_find_no_capacity_after_the_hand_over_are_reported(cluster, namespace):
     understated = {"pools": [{"name": "small", "count": 1, "requests": {"cpu": "10m"}}]}
     huge = stateful_set(containers=[container(requests={"cpu": "900"})])
     obj = cluster.create(gate(namespace, huge, capacity=understated, database={"timeout": "8s"}))

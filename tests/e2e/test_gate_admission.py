@@ -48,7 +48,7 @@ def limit_pods(cluster, namespace, count):
     cluster.api.wait(cluster.create(quota), lambda each: dig(each, "status", "used"))
 
 
-def test_five_gates_share_room_for_two(cluster, namespace, slots):
+def test_five_gates_share_capacity_for_two(cluster, namespace, slots):
     slots(5)
     since = version_of(cluster, namespace)
     gates = {name: cluster.create(sized(namespace, name, 2)) for name in "abcde"}
@@ -65,7 +65,7 @@ def test_five_gates_share_room_for_two(cluster, namespace, slots):
     await_released(cluster)
 
 
-def test_a_stuck_database_holds_back_its_own_room_and_no_more(cluster, namespace, slots):
+def test_a_stuck_database_holds_back_its_own_capacity_and_no_more(cluster, namespace, slots):
     """This is also the guard on the scheduler's counting of pods that others have nominated."""
     slots(4)
     since = version_of(cluster, namespace)
@@ -85,7 +85,7 @@ def test_a_stuck_database_holds_back_its_own_room_and_no_more(cluster, namespace
     summary_says(cluster, late, "so the nodes are full")
 
 
-def test_time_behind_another_gate_is_no_lack_of_room(cluster, namespace, slots):
+def test_time_behind_another_gate_is_no_lack_of_capacity(cluster, namespace, slots):
     slots(2)
     first = cluster.create(stuck(namespace, "stuck", 2, capacity={"patience": "10s"}))
     await_phase(cluster, first, "Creating")

@@ -61,7 +61,7 @@ def test_a_pod_that_can_never_fit_is_told_from_a_full_node(ground):
     ground.assert_shut(obj, words)
 
 
-def test_room_that_expendable_pods_hold_is_room(cluster, ground):
+def test_capacity_that_expendable_pods_hold_is_capacity(cluster, ground):
     ground.node()
     low = cluster.create({**named("PriorityClass", ground.namespace), "value": -100})
     spare = ground.pod("spare-time", priorityClassName=name_of(low))
@@ -141,7 +141,7 @@ def test_a_full_quota_stops_provisioning(cluster, ground):
     assert config_names(cluster, ground.namespace) == set()
 
 
-def test_room_that_an_evicted_placeholder_lost_is_not_counted(cluster, ground):
+def test_capacity_that_an_evicted_placeholder_lost_is_not_counted(cluster, ground):
     node = ground.node()
     counts = [{"selector": {"matchLabels": {"late": ground.namespace}}}]
     obj = ground.gate(capacity={"nodes": counts})
@@ -159,7 +159,7 @@ def test_room_that_an_evicted_placeholder_lost_is_not_counted(cluster, ground):
     ground.assert_opens(obj)
 
 
-def test_a_stranger_that_takes_the_room_is_reported(cluster, ground):
+def test_a_stranger_that_takes_the_capacity_is_reported(cluster, ground):
     """The test plays the database's operator, which calls it healthy whatever its pod does."""
     ground.node()
     labels, database = {"app": "db"}, {"readyWhen": "'up' in data"}

@@ -189,7 +189,7 @@ def test_a_removed_field_goes_although_the_operator_has_come_to_own_it(cluster, 
     assert pod_names(cluster, namespace) == ["gated-0001"]
 
 
-def test_an_edit_waits_for_room_for_the_spare_pod(cluster, namespace, room):
+def test_an_edit_waits_for_capacity_for_the_spare_pod(cluster, namespace, room):
     room.add("node-1")
     template = couchbase_cluster("gated", room.selector)
     template["spec"]["antiAffinity"] = True

@@ -45,7 +45,7 @@ def test_an_edit_that_adds_pods_is_applied_only_once_they_fit(cluster, namespace
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-def test_room_for_pods_that_are_still_to_come_is_not_counted_twice(cluster, namespace, slots):
+def test_capacity_for_pods_that_are_still_to_come_is_not_counted_twice(cluster, namespace, slots):
     slots(3)
     written = sized(namespace, "db", 3)
     spec = written["spec"]["database"]["template"]["spec"]
@@ -109,7 +109,7 @@ def test_a_bigger_pod_needs_only_the_difference_and_waits_for_it(cluster, namesp
     await_released(cluster)
 
 
-def test_a_pod_that_moves_leaves_its_room_to_the_next(cluster, namespace, slots):
+def test_a_pod_that_moves_leaves_its_capacity_to_the_next(cluster, namespace, slots):
     slots(4)
     since = version_of(cluster, namespace)
     obj = cluster.create(sized(namespace, "db", 2, slots=2))
@@ -142,7 +142,7 @@ def test_an_edit_that_leaves_a_pod_no_node_kills_none(cluster, namespace, slots,
     assert cluster.api.get("StatefulSet", "db", namespace)["metadata"]["generation"] == before
 
 
-def test_an_edit_that_needs_no_room_is_applied_on_a_full_node(cluster, namespace, slots):
+def test_an_edit_that_needs_no_capacity_is_applied_on_a_full_node(cluster, namespace, slots):
     slots(1)
     obj = cluster.create(sized(namespace, "db", 1))
     cluster.verdict(obj)

@@ -76,7 +76,7 @@ def test_the_gates_crd_accepts_them(cluster):
 
 
 @pytest.mark.parametrize("kind", DATABASES)
-def test_the_api_server_takes_every_profiles_sketches_for_pods(cluster, kind):
+def test_the_api_server_takes_every_profiles_pod_shapes_for_pods(cluster, kind):
     for each in replicas_of(DATABASES[kind], NODE_POOLS):
         spec = json.loads(json.dumps(each.pod["spec"]))
         for container in (*spec["containers"], *spec.get("initContainers", [])):

@@ -238,7 +238,7 @@ def test_a_quota_full_of_its_own_placeholders_does_not_hold_a_gate_up(cluster, n
 
 
 @pytest.mark.slow
-def test_a_gate_that_can_store_no_status_disturbs_no_rival(cluster, namespace):
+def test_a_gate_that_can_store_no_status_disturbs_no_competitor(cluster, namespace):
     huge = stateful_set(containers=[container(requests={"cpu": "1000"})])
     waiting = cluster.create(renamed(gate(namespace, huge), "waiting"))
     summary_says(cluster, waiting, "too little cpu")

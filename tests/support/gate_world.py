@@ -194,7 +194,7 @@ class World:
             self.loop.call_later(2 * (name_of(gate) in late), self._dispatch, gate)
 
     def kill(self):
-        """The operator loses its memory, its informers and its board, and sends nothing more."""
+        """The operator loses its memory, its informers and its registry, and sends nothing more."""
         self._life.cancel()
         self._running.clear()
         for task in asyncio.all_tasks(self.loop):
