@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,6 +16,10 @@ from seatrial.kube.errors import NotFound, Unavailable, UnknownKind, error_from
 from seatrial.kube.resources import Resource, api_root
 from seatrial.model.base import Json
 from seatrial_lab.errors import LabError
+
+_BUILT_IN = re.compile(r"v1|[a-z]+/.*|(?!gateway\.)[a-z.]+\.k8s\.io/.*")
+_built_in_resources: dict[str, list[Resource]] = {}
+"""By API version. Only CRDs come and go, so all clients of this process share what they found."""
 
 
 class Api:
@@ -132,10 +137,15 @@ class Api:
             with suppress(NotFound):  # its last CRD has just been deleted
                 yield from self._served_at(version)
 
-    def _served_at(self, version: str) -> Iterator[Resource]:
-        for each in self._json("GET", api_root(version))["resources"]:
-            if "/" not in each["name"]:
-                yield Resource(version, each["kind"], each["name"], each["namespaced"])
+    def _served_at(self, version: str) -> list[Resource]:
+        resources = _built_in_resources.get(version) or [
+            Resource(version, each["kind"], each["name"], each["namespaced"])
+            for each in self._json("GET", api_root(version))["resources"]
+            if "/" not in each["name"]
+        ]
+        if _BUILT_IN.fullmatch(version):
+            _built_in_resources[version] = resources
+        return resources
 
 
 def _version(obj: Json | None) -> int:

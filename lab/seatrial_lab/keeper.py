@@ -20,6 +20,8 @@ from seatrial_lab.processes import module, recall, remember, spawn
 from seatrial_lab.waiting import wait_for
 
 _UNSHARE = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+# Kubernetes' programs then use more memory, and less CPU time for collecting garbage.
+_CHEAPER_GO = {"GOGC": "300"}
 
 
 def keep(lab: Lab) -> None:
@@ -42,7 +44,7 @@ def _start(lab: Lab) -> subprocess.Popen[bytes]:
     if lab.has_real_nodes:
         cgroups.create_for_lab(lab)
         command = ["setpriv", "--pdeathsig=KILL", *_UNSHARE, *command]
-    inside = spawn(command, lab.log("lab"))
+    inside = spawn(command, lab.log("lab"), {**_CHEAPER_GO, **os.environ})
     remember(inside.pid, lab.pid_file("inside"))
     return inside
 

@@ -10,9 +10,10 @@ T = TypeVar("T")
 
 
 def wait_for(what: str, condition: Callable[[], T | None], seconds: float = 120) -> T:
-    deadline = time.monotonic() + seconds
+    """Poll `condition` until it is true, and return its value. Long waits poll less often."""
+    began = time.monotonic()
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > seconds:
             raise LabError(f"gave up waiting for {what} after {seconds:.0f} s")
-        time.sleep(0.1)
+        time.sleep(min(0.05 + waited / 10, 0.5))
     return value
