@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from benchmarks.harness.table import Row, Scale, as_markdown
 from seatrial_lab.errors import LabError
 
-DEFAULT = ("footprint", "crowd", "growth", "growth-routes", "leaks")
+DEFAULT = ("footprint", "large-cluster", "growth", "growth-routes", "leaks")
 OTHERS = (
     "attach-accuracy",
     "attach-memory",
@@ -29,7 +29,7 @@ OTHERS = (
 
 
 def rows_of(name: str, scale: Scale) -> Iterator[Row]:
-    """A benchmark that breaks down keeps its rows so far, and stops no other."""
+    """Run one benchmark. If it fails, its rows so far are kept and the others still run."""
     try:
         yield from importlib.import_module(f"benchmarks.{name.replace('-', '_')}").run(scale)
     except Exception as problem:

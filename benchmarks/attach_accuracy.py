@@ -50,8 +50,8 @@ def read_timestamps(lab: Lab, took: dict[str, float]) -> None:
 
 def run_probe(lab: Lab, samples: int) -> list[Json]:
     # Delays of whole seconds would flatter the methods that count in whole seconds.
-    dice = random.Random(1)
-    delays = ",".join(["0s", *(f"{dice.randint(200, 5000)}ms" for _ in range(samples))])
+    rng = random.Random(1)
+    delays = ",".join(["0s", *(f"{rng.randint(200, 5000)}ms" for _ in range(samples))])
     api = lab.api()
     knobs = {"provisioner": DRIVER, "parameters": {"attachDelay": delays}}
     api.create({**named("StorageClass", "known"), **knobs})

@@ -19,11 +19,11 @@ from seatrial_lab.audit import AuditLog
 from seatrial_lab.lab import Lab
 
 RESOURCES = 1000
-RIVAL = Path(__file__).with_name("rivals") / "first_status.py"
+BASELINE = Path(__file__).with_name("baselines") / "first_status.py"
 
 
 def resources(count: int) -> Iterator[Json]:
-    """Each is looked into in earnest, and then waits for a class or a node that is not there."""
+    """Resources that pass the usual checks, and then wait for a class or node that is missing."""
     for name in (f"burst-{number}" for number in range(count // 4)):
         yield probe(name, storageClassName="absent")
         yield scale_test(name, ingressClassName="absent", steps=[10])
@@ -36,7 +36,7 @@ def has_status(resource: Json) -> bool:
 
 
 def idle_mb(lab: Lab, command: Sequence[str]) -> float:
-    """At rest, once it has shown that it works. The first start only compiles its bytecode."""
+    """The idle memory, after handling one resource. The first start only compiles bytecode."""
     api = lab.api()
     for _ in range(2):
         with running(lab, "idle", command) as operator:
@@ -79,7 +79,7 @@ def run(scale: Scale) -> Iterator[Row]:
     with simulated_lab() as lab:
         ours = seatrial_command(lab)
         # With the same account, so that the API server queues both alike.
-        theirs = [sys.executable, str(RIVAL), ours[-1].removeprefix("--kubeconfig=")]
+        theirs = [sys.executable, str(BASELINE), ours[-1].removeprefix("--kubeconfig=")]
         idle = idle_mb(lab, ours)
         yield ratio("Idle memory, against bare kopf", idle, idle_mb(lab, theirs), "MB", 1.5)
         alone = idle_mb(lab, [*theirs, "--alone"])

@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
     nodes_started: int
 
 
-def ample_room(api: Api, environments: int) -> None:
+def ample_capacity(api: Api, environments: int) -> None:
     """Over three times what the databases need, and an autoscaler that adds nothing."""
     api.patch(autoscaler.KNOBS, {"data": {"maximum": "0"}})
     room = {"cpu": "16", "memory": "64Gi", "pods": "110"}
@@ -99,7 +99,7 @@ def nodes_row(what: str, gated: int, ungated: int) -> Row:
 def run(scale: Scale) -> Iterator[Row]:
     count = scale(ENVIRONMENTS)
     for arrival, apart in {"together": 0, "2 s apart": 2}.items():
-        ungated, gated = (start(ample_room, count, apart, gated=it) for it in (False, True))
+        ungated, gated = (start(ample_capacity, count, apart, gated=it) for it in (False, True))
         what = f"Until {count} environments that arrive {arrival} are Ready, against no gate"
         yield time_row(what, gated.seconds, ungated.seconds)
     ungated, gated = (start(zero_nodes, count, 0, gated=it) for it in (False, True))

@@ -16,7 +16,7 @@ from seatrial.model.base import Json
 from seatrial_lab.api import Api, named
 
 SAMPLES = 30
-RIVAL = Path(__file__).with_name("rivals") / "node_ready.py"
+BASELINE = Path(__file__).with_name("baselines") / "node_ready.py"
 
 
 def unready_node(api: Api, name: str, label: str) -> Json:
@@ -51,8 +51,8 @@ def gate_sample(api: Api, name: str) -> float:
 
 
 def run(scale: Scale) -> Iterator[Row]:
-    rival = [sys.executable, str(RIVAL), NAMESPACE]
-    with simulated_lab() as lab, seatrial(lab), running(lab, "bare", rival):
+    baseline = [sys.executable, str(BASELINE), NAMESPACE]
+    with simulated_lab() as lab, seatrial(lab), running(lab, "bare", baseline):
         api = lab.api()
         pairs = [
             (bare_sample(api, f"bare-{n}"), gate_sample(api, f"gate-{n}"))

@@ -45,13 +45,13 @@ Work = Callable[[Lab, Operator, str, int], Cost]
 
 
 def meter(operator: Operator) -> Callable[[], Cost]:
-    """Gives the cost since this call, less that of asking for it."""
+    """Return a function that gives the cost since this call, without that of measuring it."""
     requests, seconds = operator.total(_REQUESTS), operator.cpu_seconds()
     return lambda: Cost(operator.cpu_seconds() - seconds, operator.total(_REQUESTS) - requests)
 
 
 def gates_cost(lab: Lab, operator: Operator, name: str, count: int) -> Cost:
-    """From their creation to Ready. All share one node, and each database has a claim."""
+    """The cost of taking gates from creation to Ready, on one node, each with a claim."""
     node, names = {"kubernetes.io/hostname": "node-1"}, [f"{name}-{n}" for n in range(count)]
     templates = [{"metadata": {"name": "data"}, "spec": claim_spec(LOCAL_CLASS)}]
     gates = [gate(each, "Placeholders", node, volumeClaimTemplates=templates) for each in names]
@@ -80,8 +80,8 @@ def starts_cost(lab: Lab, operator: Operator, name: str, count: int) -> Cost:
     return so_far()
 
 
-def afresh(lab: Lab, work: Work, name: str, count: int) -> tuple[Cost, float]:
-    """With the peak memory of an operator of its own, so that one run's leavings slow no other."""
+def on_new_operator(lab: Lab, work: Work, name: str, count: int) -> tuple[Cost, float]:
+    """Run the work on a new operator, so that earlier runs cannot slow it, and add peak memory."""
     with seatrial(lab) as operator:
         work(lab, operator, f"warm-up-{name}", 1)
         return work(lab, operator, name, count), operator.peak_mb()
@@ -97,8 +97,8 @@ def run(scale: Scale) -> Iterator[Row]:
             ("gates to Ready", gates_cost, scale(GATES), MOST_TIMES_FOR_GATES),
             ("observed starts", starts_cost, scale(STARTS), 10),
         ):
-            few, _ = afresh(lab, work, "small", size)
-            many, peak_mb = afresh(lab, work, "large", 10 * size)
+            few, _ = on_new_operator(lab, work, "small", size)
+            many, peak_mb = on_new_operator(lab, work, "large", 10 * size)
             title = f"CPU time for {10 * size:,} {what}, against {size:,}"
             yield ratio(title, many.seconds, few.seconds, "s", limit)
             title = "Load on the API server meanwhile"

@@ -52,7 +52,7 @@ def recorder_alone(lab: Lab) -> Iterator[None]:
 
 @contextmanager
 def finished_test(lab: Lab, name: str, **spec: object) -> Iterator[list[StepResult]]:
-    """Gives its steps, and deletes it afterwards."""
+    """Run a scale test, yield its steps, and delete it afterwards."""
     api = lab.api()
     test = scale_test(name, ingressClassName=CLASS, controller=recorder.DISCOVERY, **spec)
     try:
@@ -72,7 +72,7 @@ class Seconds(NamedTuple):
 
 
 def timed_test(lab: Lab, name: str, routes: int) -> Seconds:
-    """With pacing off."""
+    """Time a scale test whose writes are not rate-limited."""
     quiet = {"requestsPerSecond": 1, "heldConnections": 0}
     spec = {"samples": 1, "writesPerSecond": 10_000, "traffic": quiet}
     began = time.monotonic()

@@ -42,7 +42,7 @@ TRIALS = [
 ]
 
 
-class Holdings(NamedTuple):
+class Usage(NamedTuple):
     megabytes: float
     counts: dict[str, float]
 
@@ -88,7 +88,7 @@ def warm_up(lab: Lab, operator: Operator, numbers: Iterator[int]) -> None:
     raise LabError("some observers never timed a start")
 
 
-def holdings(lab: Lab, operator: Operator, number: int) -> Holdings:
+def usage(lab: Lab, operator: Operator, number: int) -> Usage:
     """At rest, once the shared watches have had their time to close."""
     one_round(lab, number, starts=0)  # so that the gauges of the last verdicts are alike each time
     with suppress(LabError):  # one that stays open is counted
@@ -101,7 +101,7 @@ def holdings(lab: Lab, operator: Operator, number: int) -> Holdings:
         "Open watches": operator.total("seatrial_watches"),
         "Metric series of resources": len(series),
     }
-    return Holdings(operator.resident_mb(), counts)
+    return Usage(operator.resident_mb(), counts)
 
 
 def run(scale: Scale) -> Iterator[Row]:
@@ -112,11 +112,11 @@ def run(scale: Scale) -> Iterator[Row]:
             api.patch(each, {"status": {"podIP": "127.0.0.1"}}, "status")
         create_all(lab, [claim("data"), *TRIALS])
         warm_up(lab, operator, numbers := itertools.count())
-        before = holdings(lab, operator, next(numbers))
+        before = usage(lab, operator, next(numbers))
         earlier = operator.total("seatrial_runs_total")
         for number in itertools.islice(numbers, rounds - 1):
             one_round(lab, number)
-        after = holdings(lab, operator, next(numbers))
+        after = usage(lab, operator, next(numbers))
         runs = operator.total("seatrial_runs_total") - earlier
     yield Row(
         f"Memory after {runs:.0f} repeat runs, and {rounds} gates that came and went",

@@ -53,10 +53,10 @@ def constructed(number: int, *, faulty: bool) -> Node:
 
 class Cost(NamedTuple):
     seconds: float
-    """Of CPU, in judging."""
+    """The CPU time spent on judging."""
     peak_mb: float
     status_kib: float
-    """With a full history."""
+    """The size of the status with a full history."""
 
 
 @dataclass
@@ -78,7 +78,7 @@ def few_and_tenfold(few: int, *, faulty: bool) -> tuple[float, Cost]:
 
 
 def _fresh_process() -> ProcessPoolExecutor:
-    """So that the memory and the garbage are its own."""
+    """A new process, so that no other run affects its memory or its garbage collection."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 

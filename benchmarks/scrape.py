@@ -26,7 +26,7 @@ _TICK_SECONDS = 0.001
 
 
 def export_gates(count: int) -> int:
-    """Returns the bytes that they hold."""
+    """Export the gauges of that many gates, and return the bytes that they use."""
     phase = GatePhase.WAITING_FOR_NODES
     status = GateStatus.model_validate(
         {

@@ -17,7 +17,7 @@ from seatrial_lab.waiting import wait_for
 
 @asynccontextmanager
 async def administrator(lab: Lab) -> AsyncIterator[Client]:
-    """Several times as fast as `lab.api()`, which matters for thousands of requests."""
+    """An administrator's asynchronous client, which is several times as fast as `lab.api()`."""
     async with connect(Login(lab.kubeconfig, None)) as client:
         yield client
 
@@ -42,7 +42,7 @@ def create_all(lab: Lab, objects: Iterable[Json]) -> None:
 def await_all(
     api: Api, objects: Iterable[Json], condition: Callable[[Json], object], seconds: float = 600
 ) -> None:
-    """Until `condition` has held for each. `seconds` is for each of their kinds."""
+    """Wait until `condition` has held for each object. `seconds` applies to each kind."""
     waiting: dict[str, set[str]] = {}
     for obj in objects:
         waiting.setdefault(obj["kind"], set()).add(name_of(obj))
@@ -57,17 +57,17 @@ def await_all(
 
 
 def delete_all(api: Api, objects: Iterable[Json]) -> None:
-    """Returns once they are gone."""
-    doomed = list(objects)
-    for obj in doomed:
+    """Delete the objects, and wait until they are gone."""
+    remaining = list(objects)
+    for obj in remaining:
         api.delete(obj, gracePeriodSeconds=0)
 
     def are_gone() -> bool:
-        while doomed:
-            last = doomed[-1]
+        while remaining:
+            last = remaining[-1]
             if api.get(last["kind"], name_of(last), last["metadata"].get("namespace")):
                 return False
-            doomed.pop()
+            remaining.pop()
         return True
 
     wait_for("deleted objects to go", are_gone, 600)

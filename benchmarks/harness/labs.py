@@ -19,7 +19,7 @@ from seatrial_lab.waiting import wait_for
 
 @contextmanager
 def simulated_lab() -> Iterator[Lab]:
-    """With no operator: the benchmark starts its own, as a plain process."""
+    """A simulated lab with no operator. The benchmark starts its own, as a plain process."""
     with patch.dict(os.environ, SEATRIAL_LAB_SIMULATE="1"), temporary("bench", Settings()) as lab:
         if operator := recall(lab.pid_file("operator")):
             operator.terminate()
@@ -29,7 +29,7 @@ def simulated_lab() -> Iterator[Lab]:
 
 @contextmanager
 def real_lab(nodes: int = 2) -> Iterator[tuple[Lab, Operator]]:
-    """With the operator in its pod. SEATRIAL_LAB names a running lab to use instead."""
+    """A real lab and its operator. SEATRIAL_LAB names a running lab to use instead."""
     tier, reason = best_tier()
     if tier is not Tier.REAL:
         raise LabError(f"it needs a lab with real nodes, but {reason}")
@@ -43,8 +43,8 @@ def real_lab(nodes: int = 2) -> Iterator[tuple[Lab, Operator]]:
 
 
 def _operator_in(lab: Lab) -> psutil.Process | None:
-    """Every container's process descends from the lab's first."""
-    inside = recall(lab.pid_file("inside"))
+    """Find the operator among the descendants of the lab's first process."""
+    inside = recall(lab.pid_file("init"))
     for process in inside.children(recursive=True) if inside else []:
         try:
             if ("seatrial", "run") in pairwise(process.cmdline()):

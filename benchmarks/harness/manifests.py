@@ -47,21 +47,21 @@ def stateful_set(name: str, namespace: str, nodes: Json, cpu: str, **spec: objec
 
 
 def gate_for(database: Json, **spec: object) -> Json:
-    """With the database's name and namespace."""
+    """A gate for that database, with the same name and namespace."""
     name, namespace = database["metadata"]["name"], database["metadata"]["namespace"]
     spec |= {"database": {"template": {**database, "metadata": {"name": name}}}}
     return manifest(API_VERSION, "GatedDatabaseCluster", name, namespace, spec=spec)
 
 
 def gate(name: str, reserve: str = "None", nodes: Json | None = None, **database: object) -> Json:
-    """Of one pod, which waits for a node with those labels: by default, one of its own."""
+    """A gate of one pod, which waits for a node with those labels: by default, its own label."""
     nodes = nodes or {GATE_LABEL: name}
     capacity = {"reserve": reserve, "nodes": [{"selector": {"matchLabels": nodes}}]}
     return gate_for(stateful_set(name, NAMESPACE, nodes, "1m", **database), capacity=capacity)
 
 
 def claim(name: str) -> Json:
-    """For a prepared volume that does not exist, so nothing is provisioned or attached."""
+    """A claim for a volume that does not exist, so that nothing is provisioned or attached."""
     spec = {**claim_spec(""), "volumeName": name}
     return manifest("v1", "PersistentVolumeClaim", name, NAMESPACE, spec=spec)
 
@@ -82,7 +82,7 @@ def local_volume(name: str) -> Json:
 
 
 def pod(name: str, claim_name: str, app: str, namespace: str = NAMESPACE, **spec: object) -> Json:
-    """About as large as a real workload's: 3 kB of JSON, before the API server adds to it."""
+    """A pod about as large as a real workload's: 3 kB of JSON, before the API server adds to it."""
     settings = [{"name": f"SETTING_{n}", "value": f"{name}-{n}-" + "x" * 30} for n in range(30)]
     container = {
         "name": "main",

@@ -42,7 +42,7 @@ class Operator:
         return times.user + times.system
 
     def metrics(self) -> list[Sample]:
-        """Seatrial's, or none if it does not listen yet."""
+        """The operator's metrics, or none if it does not listen yet."""
         sockets = self.process.net_connections()
         ports = [each.laddr.port for each in sockets if each.laddr and each.status == "LISTEN"]
         if not ports:
@@ -56,7 +56,7 @@ class Operator:
         return sum(each.value for each in self.metrics() if each.name == metric)
 
     def await_rest(self) -> None:
-        """Until it has used next to no CPU for a second."""
+        """Wait until the operator has used almost no CPU time for a second."""
 
         def is_quiet() -> bool:
             before = self.cpu_seconds()
@@ -68,7 +68,7 @@ class Operator:
 
 @contextmanager
 def watched(process: psutil.Process, log: Path) -> Iterator[Operator]:
-    """Raises LabError if the process ends, out of whatever the block is waiting for."""
+    """Interrupt the block with a LabError if the process ends."""
     left = threading.Event()
 
     def fail(*_: object) -> None:
@@ -94,7 +94,7 @@ def watched(process: psutil.Process, log: Path) -> Iterator[Operator]:
 
 @contextmanager
 def running(lab: Lab, name: str, command: Sequence[str | Path]) -> Iterator[Operator]:
-    """A process in a lab with simulated nodes, from the moment when it is started."""
+    """Run a process in a simulated lab for the block. This does not wait for it to be ready."""
     process = spawn(command, lab.log(name), lab.environment)
     remember(process.pid, lab.pid_file(name))  # so that it ends with the lab, whatever happens
     try:

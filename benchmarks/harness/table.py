@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 _SMALL_RUNS = 4
-"""How many `tenfold` wants, to tell growth from noise."""
+"""How many small runs `tenfold` needs to tell growth from noise."""
 _OUTLIER = 1.1
 """No small run counts for more than this many times their median, or it could excuse a miss."""
 
@@ -68,7 +68,7 @@ def tenfold(what: str, small: Sequence[float], large: float) -> Row:
 
 
 def tenfold_in_turns(what: str, small: float, large: float) -> Row:
-    """For runs that took turns, and so shared their slow moments. They repeat within 1 %."""
+    """Like `tenfold`, for interleaved runs, which share their noise and repeat within 1 %."""
     row = ratio(what, large, small, "s", 10)
     return row._replace(met=None) if not row.met and large <= 10.1 * small else row
 

@@ -24,7 +24,7 @@ _built_in_resources: dict[str, list[Resource]] = {}
 
 class Api:
     def __init__(self, kubeconfig: Path, patience: float = 60) -> None:
-        """Requests wait for that many seconds for an API server that is being restarted."""
+        """While the API server is unavailable, requests are retried for `patience` seconds."""
         self._patience = patience
         self._http = pykube.HTTPClient(pykube.KubeConfig.from_file(str(kubeconfig)))
         self._http.session.trust_env = False
@@ -47,7 +47,7 @@ class Api:
         return self._json("POST", path, json={"apiVersion": resource.api_version, **obj})
 
     def patch(self, obj: Json, changes: Json, subresource: str = "") -> Json:
-        """A merge patch."""
+        """Apply `changes` as a merge patch."""
         path = f"{self._path(obj)}/{subresource}".rstrip("/")
         headers = {"Content-Type": "application/merge-patch+json"}
         return self._json("PATCH", path, json=changes, headers=headers)
@@ -62,7 +62,7 @@ class Api:
     def watch(
         self, kind: str, namespace: str | None = None, seconds: float = math.inf, **selectors: str
     ) -> Iterator[tuple[str, Json]]:
-        """Each object as ADDED, then each change. After a break it starts over like that."""
+        """Yield each object as ADDED, and then each change. A broken watch starts over that way."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             params = {**selectors, "watch": "true", "timeoutSeconds": math.ceil(min(left, 3600))}
@@ -92,7 +92,7 @@ class Api:
         raise LabError(f"gave up waiting for {kind}/{name} after {seconds:.0f} s: {state}")
 
     def prefer(self, api_version: str) -> None:
-        """Where groups share a kind's name, take this one's. Raises NotFound if it is absent."""
+        """Resolve kinds to this API version first. Raises NotFound if it is not served."""
         self._resources |= {each.kind: each for each in self._served_at(api_version)}
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
@@ -154,7 +154,7 @@ def _version(obj: Json | None) -> int:
 
 
 def named(kind: str, name: str, namespace: str | None = None) -> Json:
-    """Enough of an object for `patch`, `delete` and `wait`."""
+    """A minimal object, which is enough for `patch`, `delete` and `wait`."""
     return {
         "kind": kind,
         "metadata": {"name": name, **({"namespace": namespace} if namespace else {})},

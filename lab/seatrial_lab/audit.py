@@ -1,4 +1,4 @@
-"""The API server's record of what Seatrial asks of it: the operator, and the runners' own pods."""
+"""The API server's audit log of the requests that the operator and its pods send."""
 
 import json
 import os
@@ -19,7 +19,7 @@ _RULES = [
         "users": [OPERATOR_USER],
         "resources": [{"resources": ["events"]}, {"group": "authorization.k8s.io"}],
     },
-    # With the body, which says whose object it is.
+    # Log the body of a create, whose labels say which resource owns the object.
     {"level": "Request", "users": [OPERATOR_USER], "verbs": ["create"]},
     {"level": "Metadata", "users": [OPERATOR_USER]},
     # A policy cannot name the runners of all namespaces.
@@ -44,21 +44,21 @@ def api_server_flags(lab: Lab) -> dict[str, object]:
 
 
 def save_log(lab: Lab) -> None:
-    """Into the folder $SEATRIAL_AUDIT_LOGS, if that is set, before the lab's own is removed."""
+    """Move the audit log into the folder $SEATRIAL_AUDIT_LOGS, if that is set."""
     if (folder := os.environ.get("SEATRIAL_AUDIT_LOGS")) and (lab.folder / "audit.jsonl").exists():
         Path(folder).mkdir(parents=True, exist_ok=True)
         shutil.move(lab.folder / "audit.jsonl", Path(folder, f"{lab.name}-{time.time_ns()}.jsonl"))
 
 
 class AuditLog:
-    """The entries from the moment when this was made, or from the lab's start."""
+    """Reads the entries written since this object was created, or since the lab started."""
 
     def __init__(self, lab: Lab, *, from_start: bool = False) -> None:
         self._path = lab.folder / "audit.jsonl"
         self._offset = 0 if from_start or not self._path.exists() else self._path.stat().st_size
 
     def requests(self) -> list[Json]:
-        """What the operator has sent, answered or not, less what keeps its Lease."""
+        """The operator's requests, whether answered or not, except those for Leases."""
         return [
             each
             for each in self._entries()
@@ -66,11 +66,14 @@ class AuditLog:
         ]
 
     def replies(self) -> Iterator[Json]:
-        """With their status, and whom they impersonated. A watch comes as it begins and ends."""
+        """The responses, with their status and impersonated user.
+
+        A watch appears twice: when it begins and when it ends.
+        """
         return (each for each in self._entries() if each["stage"].startswith("Response"))
 
     def take_replies(self) -> Iterator[Json]:
-        """Like `replies`, but each of them only once."""
+        """Like `replies`, but a later call does not return the same entries again."""
         entries = self._entries(take=True)
         return (each for each in entries if each["stage"].startswith("Response"))
 
@@ -82,6 +85,6 @@ class AuditLog:
             for line in file:
                 if take and line.endswith(b"\n"):
                     self._offset += len(line)
-                # Either end may fall in a line that was being written.
+                # The first or the last line may be incomplete, if it was being written at the time.
                 if line.startswith(b'{"kind":"Event"') and line.endswith(b"}\n"):
                     yield json.loads(line)

@@ -37,7 +37,10 @@ def hierarchies() -> list[Hierarchy]:
 
 
 def scope_command() -> list[str]:
-    """Under systemd on v2, only a delegated scope may be subdivided. This runs a command in one."""
+    """A command prefix that runs a program in a delegated systemd scope, if one is needed.
+
+    Under systemd with cgroup v2, only such a scope may be subdivided.
+    """
     if is_unified() and Path("/run/systemd/system").exists():
         return ["systemd-run", "--scope", "--quiet", "--collect", "--property=Delegate=yes"]
     return []
@@ -75,14 +78,17 @@ def create_for_lab(lab: Lab) -> None:
 
 
 def delegate(own: Path) -> None:
-    """On v2 a cgroup has processes or children with controllers, so move into a leaf."""
+    """Move this process into a leaf cgroup, and enable the controllers for child cgroups.
+
+    On v2 a cgroup cannot have both processes and children with controllers.
+    """
     (own / "init").mkdir()
     (own / "init/cgroup.procs").write_text(str(os.getpid()))
     _hand_down_controllers(own)
 
 
 def take_back(pid: int) -> None:
-    """Move a process into our own cgroups. A node's must hold nothing that it cannot see."""
+    """Move a process out of a node's cgroups, which must hold only processes the node can see."""
     for each in hierarchies():
         (each.own / "cgroup.procs").write_text(str(pid))
 
@@ -97,7 +103,7 @@ def create_for_node(lab: Lab, node: str) -> list[Path]:
 
 
 def remove(lab: Lab, node: str = "") -> None:
-    """A cgroup stays busy for a moment after its last process was killed."""
+    """Remove the cgroups of the lab or of one node, waiting for killed processes to leave them."""
 
     def gone(folder: Path) -> bool:
         try:

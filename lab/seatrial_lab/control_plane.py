@@ -20,9 +20,9 @@ from seatrial_lab.waiting import wait_for
 
 LOOPBACK = "127.0.0.1"
 RESTART_ORDER = "api.restart"
-"""A file of the lab's, with more flags for the next API server."""
+"""Writing this file in the lab's folder restarts the API server, with the extra flags in it."""
 
-# It forwards nowhere, so it refuses a name outside the cluster at once.
+# CoreDNS has no upstream server, so it refuses a name outside the cluster at once.
 _COREFILE = """\
 {domain} in-addr.arpa {{
     bind {address}
@@ -70,7 +70,8 @@ class ControlPlane:
                 **shared,
                 "service-account-private-key-file": pki / "tokens.key",
                 "root-ca-file": pki / "ca.crt",
-                "flex-volume-plugin-dir": lab.folder / "flex",  # it would create one under /usr
+                # The default is a folder under the host's /usr.
+                "flex-volume-plugin-dir": lab.folder / "flex",
                 # Simulated nodes send no heartbeats.
                 "controllers": "*" if lab.has_real_nodes else "*,-nodelifecycle",
             },
@@ -91,7 +92,7 @@ class ControlPlane:
         wait_for("the API server", self._is_ready, 600)
 
     def _start_dns(self, coredns: Path, address: str) -> None:
-        """Beside the control plane and not in a pod, so that it takes no room on any node."""
+        """Run CoreDNS beside the control plane, so that it uses no node's capacity."""
         lab, corefile = self._lab, self._lab.folder / "Corefile"
         corefile.write_text(
             _COREFILE.format(domain=CLUSTER_DOMAIN, address=address, kubeconfig=lab.kubeconfig)
@@ -140,7 +141,7 @@ def _api_server_flags(pki: Path, etcd: str, address: str, port: int) -> dict[str
         "service-account-signing-key-file": pki / "tokens.key",
         "service-account-issuer": "https://kubernetes.default.svc",
         "service-cluster-ip-range": "10.96.0.0/16",
-        # No kube-proxy runs beside it, so it calls a webhook's pods and not their Service.
+        # No kube-proxy runs beside the API server, so it must call a webhook's pods directly.
         "enable-aggregator-routing": "true",
         "authorization-mode": "Node,RBAC",
         # Some distributions enable this, so the shipped RBAC must pass it.
@@ -149,6 +150,6 @@ def _api_server_flags(pki: Path, etcd: str, address: str, port: int) -> dict[str
         "kubelet-client-certificate": pki / "admin.crt",
         "kubelet-client-key": pki / "admin.key",
         "kubelet-preferred-address-types": "InternalIP",
-        # With it on, a watch that gives no resource version fails on etcd 3.4.16.
+        # With WatchList on, a watch that gives no resource version fails on etcd 3.4.16.
         "feature-gates": "WatchList=false",
     }

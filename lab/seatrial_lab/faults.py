@@ -9,13 +9,13 @@ import requests
 
 from seatrial_lab.control_plane import RESTART_ORDER
 from seatrial_lab.lab import Lab
-from seatrial_lab.nodes.fleet import standing_nodes
+from seatrial_lab.nodes.fleet import initial_nodes
 from seatrial_lab.nodes.network import link_of
 from seatrial_lab.waiting import wait_for
 
 
 def restart_api_server(lab: Lab, flags: dict[str, str] | None = None) -> None:
-    """Kill it, and return when the next one is ready. That one has `flags` beside the usual."""
+    """Kill the API server, and wait until a new one, with the extra `flags`, is ready."""
     order = lab.folder / RESTART_ORDER
     order.with_suffix(".new").write_text(json.dumps(flags or {}))
     order.with_suffix(".new").replace(order)
@@ -23,7 +23,7 @@ def restart_api_server(lab: Lab, flags: dict[str, str] | None = None) -> None:
 
 
 def compact_etcd(lab: Lab) -> None:
-    """Forget all history. Only an API server with no watch cache lets its clients notice."""
+    """Drop etcd's history. Clients notice that only if the API server has no watch cache."""
     version = lab.api().request("GET", "/api/v1/namespaces").json()["metadata"]["resourceVersion"]
     url = (lab.folder / "etcd.url").read_text()
     with requests.Session() as session:
@@ -34,8 +34,8 @@ def compact_etcd(lab: Lab) -> None:
 
 @contextmanager
 def unplugged(lab: Lab, name: str) -> Iterator[None]:
-    """A real node and its pods go on running, but nothing reaches them or comes from them."""
-    (link,) = [link_of(node) for node in standing_nodes(lab.settings) if node.name == name]
+    """Cut a real node off the network for the block. The node and its pods keep running."""
+    (link,) = [link_of(node) for node in initial_nodes(lab.settings) if node.name == name]
     subprocess.run(["ip", "link", "set", link, "down"], check=True)
     try:
         yield

@@ -16,7 +16,7 @@ from seatrial_lab.images.base import (
     sandbox_image,
 )
 from seatrial_lab.lab import Lab
-from seatrial_lab.nodes.fleet import standing_nodes
+from seatrial_lab.nodes.fleet import initial_nodes
 from seatrial_lab.nodes.images import offer_images, refresh_images, unpacked_layers
 from seatrial_lab.processes import recall, remember, spawn
 from seatrial_lab.waiting import wait_for
@@ -61,7 +61,7 @@ def operator_token(lab: Lab, *flags: str) -> str:
 
 
 def operator_arguments(lab: Lab, name: str, port: int = 0) -> list[str]:
-    """For `seatrial`: run from a kubeconfig, as the shipped ServiceAccount and under its RBAC."""
+    """The arguments that run the operator from a kubeconfig, with the shipped ServiceAccount."""
     kubeconfig = lab.folder / f"{name}.kubeconfig"
     kubeconfig.write_text(kubeconfig_with_token(lab.kubeconfig, operator_token(lab)))
     return ["run", f"--image={OPERATOR_IMAGE}", f"--port={port}", f"--kubeconfig={kubeconfig}"]
@@ -94,7 +94,7 @@ def _await_ready(lab: Lab) -> None:
             lab.check_up()
             nodes = {each["metadata"]["name"] for each in api.items("Node") if is_ready(each)}
             return [
-                *(each.name for each in standing_nodes(lab.settings) if each.name not in nodes),
+                *(each.name for each in initial_nodes(lab.settings) if each.name not in nodes),
                 *(
                     each["metadata"]["name"]
                     for each in api.items("Deployment")

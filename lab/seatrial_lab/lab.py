@@ -1,4 +1,4 @@
-"""One lab, by name: where its files are and how to reach it."""
+"""A lab is one named test cluster. This module says where its files are and how to reach it."""
 
 import ctypes
 import json
@@ -44,7 +44,7 @@ class Settings:
     """The fixtures to leave out, by name, and `pinning` for that node."""
     tier: Tier = Tier.REAL
     tied_to: int | None = None
-    """A process with whose end the lab ends, however that comes."""
+    """The ID of a process. When that process ends, even by being killed, the lab stops."""
 
 
 @dataclass(frozen=True)
@@ -84,17 +84,21 @@ class Lab:
 
     @property
     def is_up(self) -> bool:
-        return recall(self.pid_file("keeper")) is not None
+        return recall(self.pid_file("supervisor")) is not None
 
     def check_up(self) -> bool:
-        """For waits, which should end at once, and say why, if the lab stops."""
+        """Raise if the lab has stopped, so that a wait ends at once and says why."""
         if not self.is_up:
             raise self._not_up()
         return True
 
     @property
     def environment(self) -> dict[str, str]:
-        """For commands in the lab: kubectl, `seatrial`, and no proxy, which has no route there."""
+        """The environment of commands that run in the lab.
+
+        It finds kubectl and `seatrial`, and names no proxy, since the lab's network has no route to
+        one.
+        """
         kept = {
             key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")
         }
@@ -141,7 +145,7 @@ class Lab:
                 _set_network(outside.fileno())
 
     def note(self, fixture: str, **entry: object) -> None:
-        """Add to a fixture's record of what it did: the known truth that tests compare with."""
+        """Add to a fixture's record of what it did. Tests compare Seatrial's results with that."""
         with (self.folder / f"{fixture}.jsonl").open("a") as file:
             file.write(json.dumps(entry) + "\n")
 
@@ -150,13 +154,13 @@ class Lab:
         return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
 
     def _network_file(self) -> Path:
-        if (process := recall(self.pid_file("inside"))) is None:
+        if (process := recall(self.pid_file("init"))) is None:
             raise self._not_up()
         return Path(f"/proc/{process.pid}/ns/net")
 
     def _not_up(self) -> LabError:
-        if last_words := last_lines(self.log("lab")):
-            return LabError(f"the lab {self.name} stopped: {last_words}")
+        if log_tail := last_lines(self.log("lab")):
+            return LabError(f"the lab {self.name} stopped: {log_tail}")
         return LabError(f"the lab {self.name} is not up: run seatrial-lab up --name {self.name}")
 
 

@@ -46,7 +46,7 @@ def unpack_conda(specs: Sequence[str], folder: Path, runs_at: str | None = None)
 
 @_retried
 def unpack_debian(names: Sequence[str], folder: Path, *, with_libraries: bool = False) -> None:
-    """From the host's apt sources, but with package lists of our own."""
+    """Download from the host's apt sources, without changing the host's package lists."""
     if not shutil.which("apt-get"):
         raise LabError("real nodes need Debian's packages: run the lab on Debian or Ubuntu")
     with tempfile.TemporaryDirectory() as scratch:

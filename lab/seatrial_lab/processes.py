@@ -1,4 +1,4 @@
-"""Starting programs, and finding them again without ever mistaking another process for them."""
+"""Starting programs, and finding them again by PID files that are safe against reused PIDs."""
 
 import subprocess
 import sys
@@ -11,7 +11,7 @@ import psutil
 def spawn(
     arguments: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
 ) -> subprocess.Popen[bytes]:
-    """In a session of its own, so that a Ctrl-C reaches only whoever started it."""
+    """Start a program in a session of its own, so that a Ctrl-C does not reach it."""
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("ab") as output:
         return subprocess.Popen(

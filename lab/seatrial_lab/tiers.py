@@ -1,4 +1,7 @@
-"""What this machine allows. It is tried, since root in a container may be able to do little."""
+"""Finding out whether this machine can run real nodes.
+
+Each capability is tried out, since root in a container may lack it.
+"""
 
 import os
 import shutil
@@ -16,7 +19,7 @@ _TRIAL = "mount -t tmpfs tmpfs /run; ip link add type bridge; ip link add type v
 
 
 def best_tier() -> tuple[Tier, str]:
-    """The tier, and why it is no better. Raises LabError if there can be no cluster at all."""
+    """The best tier, and the reason for it. Raises LabError if no cluster can run at all."""
     tools.control_plane()
     if reason := _why_no_real_nodes():
         return Tier.SIMULATED, f"its nodes are simulated, because {reason}"

@@ -27,7 +27,7 @@ def runtime() -> Path:
 
 
 def coredns() -> Path | None:
-    """None where conda-forge has no build of it. The lab then has no DNS."""
+    """The CoreDNS program, or None where conda-forge has no build. The lab then has no DNS."""
     if platform.machine() != "x86_64":
         return None
     return conda("coredns", "coredns=1.8.4") / "bin/coredns"

@@ -13,8 +13,8 @@ from seatrial_lab.errors import LabError
 from seatrial_lab.lab import Lab, Settings, Tier
 from seatrial_lab.lifecycle import temporary
 from seatrial_lab.tiers import best_tier
+from tests.support.capacity import SLOT, BareNodes
 from tests.support.cluster import checked_cluster
-from tests.support.room import SLOT, Ground
 
 
 def unavailable(reason):
@@ -67,13 +67,13 @@ def namespace(cluster, ungranted_namespace):
 
 
 @pytest.fixture
-def ground(cluster, namespace):
-    return Ground(cluster, namespace)
+def bare_nodes(cluster, namespace):
+    return BareNodes(cluster, namespace)
 
 
 @pytest.fixture
 def slots(cluster):
-    """Sets how many pods of `room.sized` a node has room for."""
+    """Sets how many pods of `capacity.sized` a node has room for."""
     nodes = set()
 
     def provide(count, node="node-1"):

@@ -6,6 +6,7 @@ from seatrial.kube.objects import dig, label_of, name_of, uid_of
 from seatrial.model.base import ROLE_LABEL
 from seatrial_lab.api import named
 from seatrial_lab.fixtures.autoscaler import KNOBS
+from tests.support.capacity import await_released
 from tests.support.cluster import codes, example, finding
 from tests.support.gates import (
     container,
@@ -17,7 +18,6 @@ from tests.support.gates import (
     summary_says,
     version_of,
 )
-from tests.support.room import await_released
 
 GROUP = "lab.seatrial.dev/group"
 NOWHERE = {GROUP: "nowhere"}

@@ -10,6 +10,7 @@ from seatrial_lab.api import named
 from seatrial_lab.fixtures.autoscaler import GROUP, KNOBS
 from seatrial_lab.nodes.spec import GROUP_LABEL
 from seatrial_lab.waiting import wait_for
+from tests.support.capacity import assert_never_unschedulable, await_released, sized
 from tests.support.cluster import codes
 from tests.support.gates import (
     REQUIRED,
@@ -22,7 +23,6 @@ from tests.support.gates import (
     version_of,
 )
 from tests.support.replicas import without_operator
-from tests.support.room import assert_never_unschedulable, await_released, sized
 
 
 def databases(cluster, namespace):
@@ -197,7 +197,7 @@ def test_the_autoscaler_keeps_a_held_node_while_it_removes_an_empty_one(cluster,
     cluster.await_gone(named("Node", held))
 
 
-def test_karpenter_is_told_of_each_pod_that_is_yet_to_come_to_its_nodes(cluster, ground):
+def test_karpenter_is_told_of_each_pod_that_is_yet_to_come_to_its_nodes(cluster, bare_nodes):
     """It counts a pod that is Unschedulable and not nominated, and no other unbound one."""
 
     def forecasts():
@@ -206,14 +206,14 @@ def test_karpenter_is_told_of_each_pod_that_is_yet_to_come_to_its_nodes(cluster,
         return list(filter(is_unschedulable, pods))
 
     for each in "ab":
-        ground.node(each, labels={"karpenter.sh/nodepool": "databases"})
-    ground.gate(2, pool={"podLabels": {"app": "db"}}, database={"readyWhen": "false"})
+        bare_nodes.node(each, labels={"karpenter.sh/nodepool": "databases"})
+    bare_nodes.gate(2, pool={"podLabels": {"app": "db"}}, database={"readyWhen": "false"})
 
     wait_for("two forecasts", lambda: len(forecasts()) == 2)
     for each in forecasts():
         assert each["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "1"}
         assert "nominatedNodeName" not in each["status"]
-    ground.pod("db-0", {"app": "db"})
+    bare_nodes.pod("db-0", {"app": "db"})
     wait_for("one forecast", lambda: len(forecasts()) == 1)
-    ground.pod("db-1", {"app": "db"})
+    bare_nodes.pod("db-1", {"app": "db"})
     await_released(cluster)

@@ -4,6 +4,7 @@ import pytest
 
 from seatrial.kube.objects import dig, uid_of
 from seatrial_lab.api import named
+from tests.support.capacity import SLOT, assert_never_unschedulable, await_released, sized
 from tests.support.cluster import codes
 from tests.support.gates import (
     container,
@@ -11,7 +12,6 @@ from tests.support.gates import (
     summary_says,
     version_of,
 )
-from tests.support.room import SLOT, assert_never_unschedulable, await_released, sized
 
 
 def test_an_edit_that_adds_pods_is_applied_only_once_they_fit(cluster, namespace, slots):

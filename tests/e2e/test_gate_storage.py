@@ -5,6 +5,7 @@ import pytest
 from seatrial.kube.objects import dig, name_of
 from seatrial_lab.api import named
 from seatrial_lab.fixtures.volumes import DRIVER as LAB_DRIVER
+from tests.support.capacity import DRIVER
 from tests.support.cluster import codes, finding
 from tests.support.gates import (
     REQUIRED,
@@ -15,12 +16,11 @@ from tests.support.gates import (
     summary_says,
     with_claims,
 )
-from tests.support.room import DRIVER
 
 ZONE = "topology.kubernetes.io/zone"
 
 
-def static_volume(ground, name, labels, **spec):
+def static_volume(bare_nodes, name, labels, **spec):
     """A free volume of the test's class, for the nodes that have those labels."""
     rules = [{"key": key, "operator": "In", "values": [value]} for key, value in labels.items()]
     spec = {
@@ -28,55 +28,57 @@ def static_volume(ground, name, labels, **spec):
         "capacity": {"storage": "1Gi"},
         "local": {"path": "/tmp"},
         "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": rules}]}},
-        "storageClassName": ground.namespace,
+        "storageClassName": bare_nodes.namespace,
         **spec,
     }
-    volume = named("PersistentVolume", f"{ground.namespace}-{name}")
-    return ground.cluster.create({**volume, "spec": spec})
+    volume = named("PersistentVolume", f"{bare_nodes.namespace}-{name}")
+    return bare_nodes.cluster.create({**volume, "spec": spec})
 
 
-def test_volumes_need_their_class_their_driver_and_its_attach_limit(ground):
-    node = ground.node()
-    obj = ground.gate(pool=ground.volumes(2))
-    assert codes(ground.assert_shut(obj, "needs the StorageClass")) == ["StorageMissing"]
-    assert ground.cluster.objects_of(obj) == []
+def test_volumes_need_their_class_their_driver_and_its_attach_limit(bare_nodes):
+    node = bare_nodes.node()
+    obj = bare_nodes.gate(pool=bare_nodes.volumes(2))
+    assert codes(bare_nodes.assert_waiting(obj, "needs the StorageClass")) == ["StorageMissing"]
+    assert bare_nodes.cluster.objects_of(obj) == []
 
-    ground.storage_class()
-    ground.assert_shut(obj, f"is without the storage driver {DRIVER}.")
-    ground.driver_on(node, limit=1)
-    ground.assert_shut(obj, f"is limited to 1 volume of {DRIVER}")
-    ground.driver_on(node, limit=2)
+    bare_nodes.storage_class()
+    bare_nodes.assert_waiting(obj, f"is without the storage driver {DRIVER}.")
+    bare_nodes.driver_on(node, limit=1)
+    bare_nodes.assert_waiting(obj, f"is limited to 1 volume of {DRIVER}")
+    bare_nodes.driver_on(node, limit=2)
 
-    ground.assert_opens(obj)
+    bare_nodes.assert_becomes_ready(obj)
 
 
 @pytest.mark.parametrize("relief", ["a detach", "another node"])
-def test_a_node_at_its_attach_limit_holds_the_gate_until(cluster, ground, relief):
-    ground.storage_class()
-    ground.driver_on(node := ground.node(), limit=1)
+def test_a_node_at_its_attach_limit_holds_the_gate_until(cluster, bare_nodes, relief):
+    bare_nodes.storage_class()
+    bare_nodes.driver_on(node := bare_nodes.node(), limit=1)
     spec = {"attacher": DRIVER, "nodeName": name_of(node), "source": {"persistentVolumeName": "a"}}
-    attachment = cluster.create({**named("VolumeAttachment", ground.namespace), "spec": spec})
-    obj = ground.gate(pool=ground.volumes())
-    ground.assert_shut(obj, f"is limited to 1 volume of {DRIVER}")
+    attachment = cluster.create({**named("VolumeAttachment", bare_nodes.namespace), "spec": spec})
+    obj = bare_nodes.gate(pool=bare_nodes.volumes())
+    bare_nodes.assert_waiting(obj, f"is limited to 1 volume of {DRIVER}")
 
     if relief == "a detach":
         cluster.delete(attachment)
     else:
-        ground.driver_on(ground.node("b"), limit=1)
+        bare_nodes.driver_on(bare_nodes.node("b"), limit=1)
 
-    ground.assert_opens(obj)
+    bare_nodes.assert_becomes_ready(obj)
 
 
-def test_only_nodes_in_the_zones_of_its_class_count(ground):
+def test_only_nodes_in_the_zones_of_its_class_count(bare_nodes):
     zones = [{"matchLabelExpressions": [{"key": "zone", "values": ["east"]}]}]
-    ground.storage_class(allowedTopologies=zones, volumeBindingMode="Immediate")
-    ground.driver_on(ground.node("west", labels={"zone": "west"}), topologyKeys=["zone"])
-    obj = ground.gate(pool=ground.volumes())
+    bare_nodes.storage_class(allowedTopologies=zones, volumeBindingMode="Immediate")
+    bare_nodes.driver_on(bare_nodes.node("west", labels={"zone": "west"}), topologyKeys=["zone"])
+    obj = bare_nodes.gate(pool=bare_nodes.volumes())
 
-    assert codes(ground.assert_shut(obj, "outside the node selector")) == ["ImmediateBinding"]
+    assert codes(bare_nodes.assert_waiting(obj, "outside the node selector")) == [
+        "ImmediateBinding"
+    ]
 
-    ground.driver_on(ground.node("east", labels={"zone": "east"}), topologyKeys=["zone"])
-    ground.assert_opens(obj)
+    bare_nodes.driver_on(bare_nodes.node("east", labels={"zone": "east"}), topologyKeys=["zone"])
+    bare_nodes.assert_becomes_ready(obj)
 
 
 @pytest.mark.real_nodes
@@ -108,71 +110,71 @@ def test_a_volume_that_could_be_made_in_another_zone_holds_the_gate(cluster, nam
             cluster.api.patch(named("Node", node), {"metadata": {"labels": dict.fromkeys(each)}})
 
 
-def test_each_pod_needs_a_static_volume_that_its_node_can_reach(ground):
-    ground.storage_class(provisioner="kubernetes.io/no-provisioner")
+def test_each_pod_needs_a_static_volume_that_its_node_can_reach(bare_nodes):
+    bare_nodes.storage_class(provisioner="kubernetes.io/no-provisioner")
     for each in "abc":
-        ground.node(each, labels={"disk": each})
-    static_volume(ground, "one", {"disk": "c"})
-    static_volume(ground, "small", {"disk": "a"}, capacity={"storage": "1Mi"})
-    obj = ground.gate(2, pool=ground.volumes())
+        bare_nodes.node(each, labels={"disk": each})
+    static_volume(bare_nodes, "one", {"disk": "c"})
+    static_volume(bare_nodes, "small", {"disk": "a"}, capacity={"storage": "1Mi"})
+    obj = bare_nodes.gate(2, pool=bare_nodes.volumes())
 
-    status = ground.assert_shut(obj, "1 of 2 placed: the node")
+    status = bare_nodes.assert_waiting(obj, "1 of 2 placed: the node")
     assert "without a free PersistentVolume" in status["summary"]
 
-    static_volume(ground, "two", {"disk": "b"})
-    ground.assert_opens(obj)
+    static_volume(bare_nodes, "two", {"disk": "b"})
+    bare_nodes.assert_becomes_ready(obj)
 
 
-def test_static_volumes_need_no_storage_class_of_their_name(ground):
-    ground.node(labels={"disk": "a"})
-    static_volume(ground, "one", {"disk": "a"})
+def test_static_volumes_need_no_storage_class_of_their_name(bare_nodes):
+    bare_nodes.node(labels={"disk": "a"})
+    static_volume(bare_nodes, "one", {"disk": "a"})
 
-    ground.assert_opens(ground.gate(pool=ground.volumes()))
+    bare_nodes.assert_becomes_ready(bare_nodes.gate(pool=bare_nodes.volumes()))
 
 
-def test_a_driver_that_publishes_its_free_space_must_have_enough(cluster, ground):
-    ground.storage_class()
+def test_a_driver_that_publishes_its_free_space_must_have_enough(cluster, bare_nodes):
+    bare_nodes.storage_class()
     cluster.create({**named("CSIDriver", DRIVER), "spec": {"storageCapacity": True}})
-    ground.driver_on(ground.node())
-    space = named("CSIStorageCapacity", "space", ground.namespace)
-    space |= {"storageClassName": ground.namespace, "nodeTopology": {}, "capacity": "500Mi"}
+    bare_nodes.driver_on(bare_nodes.node())
+    space = named("CSIStorageCapacity", "space", bare_nodes.namespace)
+    space |= {"storageClassName": bare_nodes.namespace, "nodeTopology": {}, "capacity": "500Mi"}
     cluster.create(space)
-    obj = ground.gate(pool=ground.volumes())
-    ground.assert_shut(obj, "is without 1Gi of free space")
+    obj = bare_nodes.gate(pool=bare_nodes.volumes())
+    bare_nodes.assert_waiting(obj, "is without 1Gi of free space")
 
     cluster.api.patch(space, {"capacity": "1Gi"})
 
-    ground.assert_opens(obj)
+    bare_nodes.assert_becomes_ready(obj)
 
 
-def test_a_claim_that_is_used_again_ties_its_pod_to_its_volume(cluster, ground):
-    namespace = ground.namespace
-    ground.node("west", labels={"zone": "west"})
+def test_a_claim_that_is_used_again_ties_its_pod_to_its_volume(cluster, bare_nodes):
+    namespace = bare_nodes.namespace
+    bare_nodes.node("west", labels={"zone": "west"})
     claim = {"name": "data-db-0", "namespace": namespace}
-    static_volume(ground, "old", {"zone": "east"}, claimRef=claim, storageClassName="lab")
+    static_volume(bare_nodes, "old", {"zone": "east"}, claimRef=claim, storageClassName="lab")
     cluster.api.wait(old_claim(cluster, namespace), lambda it: it["status"]["phase"] == "Bound")
-    template = with_claims(stateful_set(**ground.placement))
+    template = with_claims(stateful_set(**bare_nodes.placement))
     obj = cluster.create(gate(namespace, template, database={"reuseClaims": True}))
 
     summary_says(cluster, obj, "0 of 1 placed: ")
 
     placeholder = cluster.await_object_of(obj, "Pod")
     assert "east" in str(dig(placeholder, "spec", "affinity", "nodeAffinity", REQUIRED))
-    east = ground.node("east", labels={"zone": "east"})
+    east = bare_nodes.node("east", labels={"zone": "east"})
     cluster.api.wait(named("Pod", "db-0", namespace), lambda it: dig(it, "spec", "nodeName"))
     assert cluster.api.get("Pod", "db-0", namespace)["spec"]["nodeName"] == name_of(east)
 
 
-def test_a_zone_that_lacks_only_a_node_gets_a_pending_pod_to_ask_for_one(cluster, ground):
-    ground.storage_class(volumeBindingMode="Immediate")
-    ground.driver_on(ground.node("west", labels={"zone": "west"}), topologyKeys=["zone"])
-    other = ground.node("other", labels={"zone": "east", "test": "other"})
-    ground.driver_on(other, topologyKeys=["zone"])
-    obj = ground.gate(pool=ground.volumes() | {"requests": {"cpu": "500m"}})
-    ground.assert_shut(obj, "may be bound in zone=east")
+def test_a_zone_that_lacks_only_a_node_gets_a_pending_pod_to_ask_for_one(cluster, bare_nodes):
+    bare_nodes.storage_class(volumeBindingMode="Immediate")
+    bare_nodes.driver_on(bare_nodes.node("west", labels={"zone": "west"}), topologyKeys=["zone"])
+    other = bare_nodes.node("other", labels={"zone": "east", "test": "other"})
+    bare_nodes.driver_on(other, topologyKeys=["zone"])
+    obj = bare_nodes.gate(pool=bare_nodes.volumes() | {"requests": {"cpu": "500m"}})
+    bare_nodes.assert_waiting(obj, "may be bound in zone=east")
 
     scout = cluster.await_object_of(obj, "Pod", is_unschedulable)
 
     assert "east" in str(scout["spec"]["affinity"])
-    ground.driver_on(ground.node("east", labels={"zone": "east"}), topologyKeys=["zone"])
-    ground.assert_opens(obj)
+    bare_nodes.driver_on(bare_nodes.node("east", labels={"zone": "east"}), topologyKeys=["zone"])
+    bare_nodes.assert_becomes_ready(obj)

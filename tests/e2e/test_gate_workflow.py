@@ -338,7 +338,10 @@ def test_an_earlier_databases_claims_stall_the_gate(cluster, namespace, field, r
     written = gate(namespace, with_claims(stateful_set()), bootstrap=steps, deletionPolicy="Delete")
     obj = cluster.create(written)
 
-    assert "1 claim of its name: data-db-0" in cluster.stalled(obj, "ClaimsExist")["summary"]
+    assert (
+        "1 claim left by an earlier one: data-db-0"
+        in cluster.stalled(obj, "ClaimsExist")["summary"]
+    )
     assert cluster.objects_of(obj) == []
 
     edit_database(cluster, obj, **{field: True})

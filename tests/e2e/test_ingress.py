@@ -11,19 +11,19 @@ from seatrial.kube.objects import condition_of, name_of
 from seatrial_lab.fixtures.nginx_controller import CONTROLLER
 from seatrial_lab.lab import CHECKOUT
 from tests.support.cluster import codes, example, finding, resource
-from tests.support.ingress_lab import NGINX, TRAEFIK, Bench, only_step
+from tests.support.ingress_lab import NGINX, TRAEFIK, ScaleTests, only_step
 
 GATEWAY = {"name": "lab", "namespace": "traefik"}
 REAL_CRDS = CHECKOUT / "../shared/data/crds/gateway-api.yaml"
 
 
 @pytest.fixture
-def bench(cluster, namespace):
-    return Bench(cluster, namespace)
+def scale_tests(cluster, namespace):
+    return ScaleTests(cluster, namespace)
 
 
 @pytest.mark.real_nodes
-def test_the_example_times_changes_on_every_replica_and_sizes_traefik(cluster, bench):
+def test_the_example_times_changes_on_every_replica_and_sizes_traefik(cluster, scale_tests):
     obj = cluster.create(example("ingress"))
 
     status = cluster.verdict(obj)
@@ -33,7 +33,7 @@ def test_the_example_times_changes_on_every_replica_and_sizes_traefik(cluster, b
     assert [step["routes"] for step in steps] == [100, 1000]
     for step in steps:
         assert (step["propagation"]["count"], step["admission"]["count"]) == (10, 10)
-        names = set(map(name_of, bench.replicas(TRAEFIK)))
+        names = set(map(name_of, scale_tests.replicas(TRAEFIK)))
         assert {each["name"] for each in step["replicas"]} == names
         slowest = max(each["propagation"]["maxMs"] for each in step["replicas"])
         assert step["propagation"]["maxMs"] == slowest
@@ -43,14 +43,16 @@ def test_the_example_times_changes_on_every_replica_and_sizes_traefik(cluster, b
     assert steps[1]["loadMs"] > steps[1]["writeMs"] > 8900  # 900 more routes, at 100 a second
     assert 2**24 < steps[1]["controller"]["peakMemoryBytes"] < 2**30
     assert (capacity["largestPassingStep"], capacity["recommended"]["replicas"]) == (1000, 2)
-    assert bench.leftovers(obj) == []
+    assert scale_tests.leftovers(obj) == []
     report = cluster.seatrial("wait", "ist/edge", "-n", "seatrial")
     assert (report.returncode, capacity["recommended"]["memoryLimit"] in report.stdout) == (0, True)
 
 
 @pytest.mark.real_nodes
-def test_http_routes_are_created_updated_and_deleted(cluster, bench):
-    obj = bench.start(TRAEFIK, **{**example("ingress-gateway")["spec"], "steps": [3], "samples": 1})
+def test_http_routes_are_created_updated_and_deleted(cluster, scale_tests):
+    obj = scale_tests.start(
+        TRAEFIK, **{**example("ingress-gateway")["spec"], "steps": [3], "samples": 1}
+    )
     route = cluster.await_object_of(obj, "HTTPRoute", lambda it: name_of(it).endswith("load-0"))
 
     status = cluster.verdict(obj)
@@ -61,14 +63,14 @@ def test_http_routes_are_created_updated_and_deleted(cluster, bench):
     assert [rule["backendRefs"][0]["name"] for rule in route["spec"]["rules"]] == [
         name_of(route)
     ] * 2
-    assert bench.leftovers(obj) == []
+    assert scale_tests.leftovers(obj) == []
 
 
 @pytest.mark.real_nodes
-def test_injected_delays_are_measured_behind_a_catch_all(bench):
+def test_injected_delays_are_measured_behind_a_catch_all(scale_tests):
     knobs = {"syncDelay": "1s", "reloadDelay": "500ms", "catchAll": "true"}
 
-    status = bench.run(
+    status = scale_tests.run(
         NGINX, knobs, samples=1, thresholds={"propagationP95": "1s", "reloadP95": "1m"}
     )
 
@@ -85,12 +87,12 @@ def test_injected_delays_are_measured_behind_a_catch_all(bench):
 
 
 @pytest.mark.real_nodes
-def test_each_missing_thing_is_named_until_the_run_starts(cluster, namespace, bench):
-    obj = bench.create()
+def test_each_missing_thing_is_named_until_the_run_starts(cluster, namespace, scale_tests):
+    obj = scale_tests.create()
     remedy = finding(cluster.stalled(obj, "ClassNotFound"), "ClassNotFound")["remedy"]
     assert "spec.ingressClassName to one of: nginx" in remedy
 
-    bench.ingress_class(CONTROLLER)
+    scale_tests.ingress_class(CONTROLLER)
     for edit, flag in (
         ({"samples": 1}, "--read-controller"),
         ({"coldStart": True}, "--scale-controller"),
@@ -108,12 +110,12 @@ def test_each_missing_thing_is_named_until_the_run_starts(cluster, namespace, be
     ("controller", "code"),
     [("ingress.k8s.aws/alb", "LoadBalancerPerRoute"), ("example.com/own", "ControllerNotFound")],
 )
-def test_a_class_that_cannot_be_tested_gets_no_route(cluster, bench, controller, code):
-    bench.ingress_class(controller)
-    obj = bench.create()
+def test_a_class_that_cannot_be_tested_gets_no_route(cluster, scale_tests, controller, code):
+    scale_tests.ingress_class(controller)
+    obj = scale_tests.create()
 
     assert controller in cluster.stalled(obj, code)["summary"]
-    assert bench.leftovers(obj) == []
+    assert scale_tests.leftovers(obj) == []
 
 
 @pytest.mark.parametrize(
@@ -123,14 +125,14 @@ def test_a_class_that_cannot_be_tested_gets_no_route(cluster, bench, controller,
         ({"gatewayRef": GATEWAY, "routes": {"tls": True}}, "ListenerNotFound"),
     ],
 )
-def test_a_gateway_that_cannot_take_the_routes_is_named(cluster, bench, spec, code):
-    status = cluster.stalled(bench.start(TRAEFIK, **spec), code)
+def test_a_gateway_that_cannot_take_the_routes_is_named(cluster, scale_tests, spec, code):
+    status = cluster.stalled(scale_tests.start(TRAEFIK, **spec), code)
 
     assert finding(status, code)["subject"].startswith("Gateway/traefik/")
 
 
 @pytest.mark.real_nodes
-def test_a_controller_under_an_autoscaler_is_not_scaled(cluster, bench):
+def test_a_controller_under_an_autoscaler_is_not_scaled(cluster, scale_tests):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "traefik"}
     autoscaler = {
         "kind": "HorizontalPodAutoscaler",
@@ -140,7 +142,7 @@ def test_a_controller_under_an_autoscaler_is_not_scaled(cluster, bench):
         {**autoscaler, "spec": {"scaleTargetRef": target, "minReplicas": 2, "maxReplicas": 2}}
     )
 
-    status = cluster.stalled(bench.start(TRAEFIK, replicas=[3]), "CannotScale")
+    status = cluster.stalled(scale_tests.start(TRAEFIK, replicas=[3]), "CannotScale")
 
     assert finding(status, "CannotScale")["subject"] == "HorizontalPodAutoscaler/own"
 
@@ -213,7 +215,7 @@ def test_our_http_routes_pass_the_gateway_apis_own_schema(cluster):
 @pytest.mark.slow
 @pytest.mark.real_nodes
 @pytest.mark.touches("deployments")
-def test_the_sizing_example_sweeps_nginx_and_gives_it_its_size_back(cluster, bench):
+def test_the_sizing_example_sweeps_nginx_and_gives_it_its_size_back(cluster, scale_tests):
     sizing = example("ingress-sizing")
     sizing["spec"].update(steps=[50], samples=1)
 
@@ -227,15 +229,17 @@ def test_the_sizing_example_sweeps_nginx_and_gives_it_its_size_back(cluster, ben
         assert 2**25 < step["controller"]["peakMemoryBytes"] < 2**30
     assert results["coldStart"]["unservedWhileReadyMs"] == 0
     assert results["capacity"]["recommended"]["startupProbeSeconds"] > 0
-    assert (bench.size(NGINX), "scaled" in status) == (2, False)
+    assert (scale_tests.size(NGINX), "scaled" in status) == (2, False)
 
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-def test_a_kubelet_with_a_strange_certificate_gets_no_token(bench):
-    bench.grant(None, "usage-reader")
+def test_a_kubelet_with_a_strange_certificate_gets_no_token(scale_tests):
+    scale_tests.grant(None, "usage-reader")
 
-    status = bench.run(NGINX, {"failingReloads": "true"}, samples=1, thresholds={"memory": "1Gi"})
+    status = scale_tests.run(
+        NGINX, {"failingReloads": "true"}, samples=1, thresholds={"memory": "1Gi"}
+    )
 
     assert status["phase"] == "Inconclusive"
     assert "certificate is not the cluster's" in finding(status, "UsageNotObserved")["message"]
@@ -247,10 +251,10 @@ def test_a_kubelet_with_a_strange_certificate_gets_no_token(bench):
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-def test_websockets_that_nginx_cuts_after_a_reload_fail_the_run(bench):
+def test_websockets_that_nginx_cuts_after_a_reload_fail_the_run(scale_tests):
     limits = {"droppedConnections": 2}
 
-    status = bench.run(
+    status = scale_tests.run(
         NGINX,
         {"drain": "4s"},
         samples=1,
@@ -267,9 +271,9 @@ def test_websockets_that_nginx_cuts_after_a_reload_fail_the_run(bench):
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-def test_tls_annotations_and_missing_backends(cluster, bench):
+def test_tls_annotations_and_missing_backends(cluster, scale_tests):
     routes = {"tls": True, "backends": "Missing", "annotations": {"example.com/note": "$(HOME) é"}}
-    obj = bench.start(TRAEFIK, routes=routes, samples=1)
+    obj = scale_tests.start(TRAEFIK, routes=routes, samples=1)
     route = cluster.await_object_of(obj, "Ingress", lambda it: name_of(it).endswith("load-0"))
 
     status = cluster.verdict(obj)
@@ -283,7 +287,7 @@ def test_tls_annotations_and_missing_backends(cluster, bench):
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-def test_a_load_balancer_is_tested_by_address_with_no_further_grant(cluster, bench):
+def test_a_load_balancer_is_tested_by_address_with_no_further_grant(cluster, scale_tests):
     spec = {
         "selector": {"app.kubernetes.io/name": "traefik"},
         "ports": [{"port": 80, "targetPort": "web"}],
@@ -294,7 +298,7 @@ def test_a_load_balancer_is_tested_by_address_with_no_further_grant(cluster, ben
     address = service["spec"]["clusterIP"]
 
     status = cluster.verdict(
-        bench.create(ingressClassName="traefik", controller={"address": address})
+        scale_tests.create(ingressClassName="traefik", controller={"address": address})
     )
 
     assert (status["phase"], codes(status)) == ("Passed", ["ProbedByAddress"])
@@ -304,8 +308,8 @@ def test_a_load_balancer_is_tested_by_address_with_no_further_grant(cluster, ben
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-def test_a_wrong_port_ends_at_the_canaries(cluster, bench):
-    obj = bench.start(
+def test_a_wrong_port_ends_at_the_canaries(cluster, scale_tests):
+    obj = scale_tests.start(
         NGINX, controller={"port": 8081}, propagationTimeout="2s", cleanup="OnSuccess"
     )
 
@@ -313,4 +317,4 @@ def test_a_wrong_port_ends_at_the_canaries(cluster, bench):
 
     assert status["phase"] == "Inconclusive"
     assert "answers Refused" in finding(status, "CanaryNotServed")["message"]
-    assert sum(each.startswith("Ingress/") for each in bench.leftovers(obj)) == 2
+    assert sum(each.startswith("Ingress/") for each in scale_tests.leftovers(obj)) == 2

@@ -12,7 +12,7 @@ from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
 from seatrial_lab.processes import recall
 from tests.support.cluster import codes, finding
-from tests.support.ingress_lab import NGINX, TRAEFIK, Bench
+from tests.support.ingress_lab import NGINX, TRAEFIK, ScaleTests
 
 pytestmark = [pytest.mark.real_nodes, pytest.mark.slow]
 
@@ -20,18 +20,20 @@ ENDLESS = {"samples": 500, "cleanup": "OnSuccess"}
 
 
 @pytest.fixture
-def bench(cluster, namespace):
-    return Bench(cluster, namespace)
+def scale_tests(cluster, namespace):
+    return ScaleTests(cluster, namespace)
 
 
 @contextmanager
-def patched(bench, home, container):
+def patched(scale_tests, home, container):
     """The controller, rolled out with other settings of its container."""
-    api, deployment = bench.cluster.api, bench.deployment(home)
+    api, deployment = scale_tests.cluster.api, scale_tests.deployment(home)
 
     def roll_out(containers):
         api.patch(deployment, {"spec": {"template": {"spec": {"containers": containers}}}})
-        bench.cluster.lab.run("kubectl", "rollout", "status", "deployment", "--namespace", home)
+        scale_tests.cluster.lab.run(
+            "kubectl", "rollout", "status", "deployment", "--namespace", home
+        )
 
     (original,) = api.wait(deployment, bool)["spec"]["template"]["spec"]["containers"]
     try:
@@ -43,7 +45,7 @@ def patched(bench, home, container):
 
 def lab_processes(cluster, *words):
     """Those of this lab alone whose command line has all the words."""
-    inside = recall(cluster.lab.pid_file("inside"))
+    inside = recall(cluster.lab.pid_file("init"))
 
     def fits(process):
         try:
@@ -64,9 +66,9 @@ def kill_operator(cluster):
     operator_process(cluster).kill()
 
 
-def test_too_little_memory_stops_the_run_and_names_the_last_good_step(cluster, bench):
-    with patched(bench, TRAEFIK, {"resources": {"limits": {"memory": "192Mi"}}}):
-        obj = bench.start(
+def test_too_little_memory_stops_the_run_and_names_the_last_good_step(cluster, scale_tests):
+    with patched(scale_tests, TRAEFIK, {"resources": {"limits": {"memory": "192Mi"}}}):
+        obj = scale_tests.start(
             TRAEFIK,
             steps=[10, 20_000],
             samples=1,
@@ -80,19 +82,19 @@ def test_too_little_memory_stops_the_run_and_names_the_last_good_step(cluster, b
     assert "of its limit of 192Mi" in finding(status, "NearMemoryLimit")["message"]
     assert (status["phase"], good["passed"], stopped["passed"]) == ("Failed", True, False)
     assert "The last good step was 10." in status["summary"]
-    assert bench.leftovers(obj) == []
+    assert scale_tests.leftovers(obj) == []
 
 
-def test_a_liveness_kill_is_told_from_other_restarts(cluster, bench):
+def test_a_liveness_kill_is_told_from_other_restarts(cluster, scale_tests):
     probe = {
         "exec": {"command": ["test", "!", "-e", "/tmp/ill"]},
         "periodSeconds": 1,
         "timeoutSeconds": 20,
     }
-    with patched(bench, NGINX, {"livenessProbe": probe}):
-        victim = name_of(bench.replicas(NGINX)[0])
-        obj = bench.start(NGINX, **ENDLESS)
-        bench.await_step(obj, "At 3 routes")
+    with patched(scale_tests, NGINX, {"livenessProbe": probe}):
+        victim = name_of(scale_tests.replicas(NGINX)[0])
+        obj = scale_tests.start(NGINX, **ENDLESS)
+        scale_tests.await_step(obj, "At 3 routes")
 
         cluster.lab.run("kubectl", "exec", "-n", NGINX, victim, "--", "touch", "/tmp/ill")
 
@@ -100,27 +102,27 @@ def test_a_liveness_kill_is_told_from_other_restarts(cluster, bench):
     assert finding(status, "ControllerRestarted")["subject"] == f"Pod/{victim}"
     cost = status["results"]["steps"][0]["controller"]
     assert (cost["restarts"], cost["livenessKills"], cost["oomKills"]) == (1, 1, 0)
-    assert (status["phase"], bench.leftovers(obj)) == ("Failed", [])
+    assert (status["phase"], scale_tests.leftovers(obj)) == ("Failed", [])
 
 
-def test_a_replica_that_loses_ready_stops_the_run_though_it_answers(cluster, bench):
-    victim = bench.replicas(TRAEFIK)[0]
-    obj = bench.start(TRAEFIK, **ENDLESS)
-    bench.await_step(obj, "At 3 routes")
+def test_a_replica_that_loses_ready_stops_the_run_though_it_answers(cluster, scale_tests):
+    victim = scale_tests.replicas(TRAEFIK)[0]
+    obj = scale_tests.start(TRAEFIK, **ENDLESS)
+    scale_tests.await_step(obj, "At 3 routes")
 
     conditions = [{"type": each, "status": "False"} for each in ("Ready", "ContainersReady")]
     cluster.api.patch(victim, {"status": {"conditions": conditions}}, "status")
 
     status = cluster.verdict(obj)
     assert (status["phase"], codes(status, "Error")) == ("Failed", ["ControllerLostReadiness"])
-    assert bench.leftovers(obj) == []
+    assert scale_tests.leftovers(obj) == []
     cluster.api.wait(victim, is_ready)  # its kubelet puts the truth back
 
 
-def test_pressure_on_a_replicas_node_stops_the_run(cluster, bench):
-    node = named("Node", bench.replicas(TRAEFIK)[0]["spec"]["nodeName"])
-    obj = bench.start(TRAEFIK, **ENDLESS)
-    bench.await_step(obj, "At 3 routes")
+def test_pressure_on_a_replicas_node_stops_the_run(cluster, scale_tests):
+    node = named("Node", scale_tests.replicas(TRAEFIK)[0]["spec"]["nodeName"])
+    obj = scale_tests.start(TRAEFIK, **ENDLESS)
+    scale_tests.await_step(obj, "At 3 routes")
 
     latest = cluster.api.wait(node, bool)
     condition_of(latest, "MemoryPressure")["status"] = "True"
@@ -128,16 +130,16 @@ def test_pressure_on_a_replicas_node_stops_the_run(cluster, bench):
 
     status = cluster.verdict(obj)
     assert (status["phase"], codes(status)[0]) == ("Inconclusive", "NodePressure")
-    assert bench.leftovers(obj) == []
+    assert scale_tests.leftovers(obj) == []
     cluster.api.wait(node, lambda it: not it["spec"].get("taints"))  # as above
 
 
-def test_a_node_that_falls_silent_is_not_blamed_on_the_controller(cluster, bench):
-    victim = bench.replicas(TRAEFIK)[0]
+def test_a_node_that_falls_silent_is_not_blamed_on_the_controller(cluster, scale_tests):
+    victim = scale_tests.replicas(TRAEFIK)[0]
     node = victim["spec"]["nodeName"]
     elsewhere = {"kubernetes.io/hostname": "node-2" if node == "node-1" else "node-1"}
-    obj = bench.start(TRAEFIK, **ENDLESS, pods={"nodeSelector": elsewhere})
-    bench.await_step(obj, "At 3 routes")
+    obj = scale_tests.start(TRAEFIK, **ENDLESS, pods={"nodeSelector": elsewhere})
+    scale_tests.await_step(obj, "At 3 routes")
     (kubelet,) = lab_processes(cluster, f"/nodes/{node}/kubelet.json")
     proxies = lab_processes(cluster, "/opt/traefik/traefik")
     frozen = [kubelet, *(each for each in proxies if each.environ()["HOSTNAME"] == name_of(victim))]
@@ -145,7 +147,7 @@ def test_a_node_that_falls_silent_is_not_blamed_on_the_controller(cluster, bench
     try:
         for process in frozen:
             process.suspend()
-        bench.await_step(obj, "Removing the routes")
+        scale_tests.await_step(obj, "Removing the routes")
     finally:
         for process in frozen:
             process.resume()
@@ -159,9 +161,9 @@ def test_a_node_that_falls_silent_is_not_blamed_on_the_controller(cluster, bench
 
 
 @pytest.mark.parametrize("role", ["backend", "prober"])
-def test_losing_a_pod_of_the_test_is_not_blamed_on_the_controller(cluster, bench, role):
-    obj = bench.start(TRAEFIK, samples=500)
-    bench.await_step(obj, "At 3 routes")
+def test_losing_a_pod_of_the_test_is_not_blamed_on_the_controller(cluster, scale_tests, role):
+    obj = scale_tests.start(TRAEFIK, samples=500)
+    scale_tests.await_step(obj, "At 3 routes")
 
     cluster.api.delete(cluster.await_object_of(obj, "Pod", lambda pod: role in name_of(pod)))
 
@@ -169,32 +171,32 @@ def test_losing_a_pod_of_the_test_is_not_blamed_on_the_controller(cluster, bench
     assert (status["phase"], codes(status)[0]) == ("Inconclusive", "PodLost")
 
 
-def test_routes_that_someone_deletes_are_not_blamed_on_the_controller(cluster, bench):
-    obj = bench.start(TRAEFIK, samples=500)
-    bench.await_step(obj, "At 3 routes")
+def test_routes_that_someone_deletes_are_not_blamed_on_the_controller(cluster, scale_tests):
+    obj = scale_tests.start(TRAEFIK, samples=500)
+    scale_tests.await_step(obj, "At 3 routes")
 
     cluster.api.delete(cluster.await_object_of(obj, "Ingress", lambda it: "steady" in name_of(it)))
 
     status = cluster.verdict(obj)
     assert (status["phase"], "RouteLost" in codes(status)) == ("Inconclusive", True)
-    assert (status["results"]["steps"], bench.leftovers(obj)) == ([], [])
+    assert (status["results"]["steps"], scale_tests.leftovers(obj)) == ([], [])
 
 
-def test_killing_the_operator_during_a_load_of_5000_leaves_no_route(cluster, bench):
-    obj = bench.start(TRAEFIK, steps=[5000], writesPerSecond=300)
+def test_killing_the_operator_during_a_load_of_5000_leaves_no_route(cluster, scale_tests):
+    obj = scale_tests.start(TRAEFIK, steps=[5000], writesPerSecond=300)
     cluster.await_object_of(obj, "Ingress", lambda route: name_of(route).endswith("-load-2000"))
 
     kill_operator(cluster)
     cluster.api.patch(obj, {"spec": {"suspend": True}})  # or it would go on to a second try
 
     cluster.api.wait(obj, lambda it: condition_of(it, "Ready")["reason"] == "Suspended", 300)
-    assert bench.leftovers(obj) == []
+    assert scale_tests.leftovers(obj) == []
 
 
 @pytest.mark.touches("deployments")
-def test_a_sweep_that_goes_without_its_finalizer_gives_the_size_back(cluster, bench):
-    obj = bench.start(TRAEFIK, replicas=[3], samples=3)
-    bench.await_step(obj, "on 3 replicas")
+def test_a_sweep_that_goes_without_its_finalizer_gives_the_size_back(cluster, scale_tests):
+    obj = scale_tests.start(TRAEFIK, replicas=[3], samples=3)
+    scale_tests.await_step(obj, "on 3 replicas")
 
     (operator := operator_process(cluster)).suspend()  # or it would put the finalizer back
     try:
@@ -203,53 +205,57 @@ def test_a_sweep_that_goes_without_its_finalizer_gives_the_size_back(cluster, be
     finally:
         operator.resume()
 
-    cluster.api.wait(bench.deployment(TRAEFIK), lambda it: it["spec"]["replicas"] == 2)
+    cluster.api.wait(scale_tests.deployment(TRAEFIK), lambda it: it["spec"]["replicas"] == 2)
 
 
 @pytest.mark.touches("deployments")
-def test_killing_the_operator_during_a_sweep_gives_the_controller_its_size_back(cluster, bench):
-    obj = bench.start(TRAEFIK, replicas=[3], samples=3)
-    bench.await_step(obj, "on 3 replicas")
+def test_killing_the_operator_during_a_sweep_gives_the_controller_its_size_back(
+    cluster, scale_tests
+):
+    obj = scale_tests.start(TRAEFIK, replicas=[3], samples=3)
+    scale_tests.await_step(obj, "on 3 replicas")
     route = cluster.await_object_of(obj, "Ingress")
 
     kill_operator(cluster)
 
-    assert bench.size(TRAEFIK) == 3
+    assert scale_tests.size(TRAEFIK) == 3
     latest = cluster.api.wait(obj, lambda it: dig(it, "status", "run", "attempt") == 2)
-    assert (bench.size(TRAEFIK), "scaled" in latest["status"]) == (2, False)
-    assert uid_of(route) not in map(uid_of, cluster.api.items("Ingress", bench.namespace))
-    bench.await_step(obj, "on 3 replicas")
+    assert (scale_tests.size(TRAEFIK), "scaled" in latest["status"]) == (2, False)
+    assert uid_of(route) not in map(uid_of, cluster.api.items("Ingress", scale_tests.namespace))
+    scale_tests.await_step(obj, "on 3 replicas")
     cluster.delete(obj)
-    assert (bench.size(TRAEFIK), bench.leftovers(obj)) == (2, [])
+    assert (scale_tests.size(TRAEFIK), scale_tests.leftovers(obj)) == (2, [])
 
 
-def test_a_test_of_the_same_controller_waits_for_the_paced_cleanup_of_the_first(cluster, bench):
-    first = bench.start(TRAEFIK, steps=[100], samples=500, writesPerSecond=20)
-    bench.await_step(first, "At 100 routes")
-    second = bench.create(gatewayRef={"name": "lab", "namespace": TRAEFIK}, samples=1)
+def test_a_test_of_the_same_controller_waits_for_the_paced_cleanup_of_the_first(
+    cluster, scale_tests
+):
+    first = scale_tests.start(TRAEFIK, steps=[100], samples=500, writesPerSecond=20)
+    scale_tests.await_step(first, "At 100 routes")
+    second = scale_tests.create(gatewayRef={"name": "lab", "namespace": TRAEFIK}, samples=1)
     cluster.api.wait(
         second, lambda it: condition_of(it, "Reconciling").get("reason") == "WaitingForTurn"
     )
-    assert bench.leftovers(second) == []
+    assert scale_tests.leftovers(second) == []
 
     cluster.api.delete(first)
 
     cluster.await_object_of(second, "Service")
-    assert bench.leftovers(first) == []
+    assert scale_tests.leftovers(first) == []
     deletions = [
         datetime.fromisoformat(each["requestReceivedTimestamp"]).timestamp()
         for each in cluster.requests()
-        if each["verb"] == "delete" and f"/{bench.namespace}/ingresses/" in each["requestURI"]
+        if each["verb"] == "delete" and f"/{scale_tests.namespace}/ingresses/" in each["requestURI"]
     ]
     assert len(deletions) > 100
     assert max(deletions) - min(deletions) > 2  # 100 at 40 a second
     assert cluster.verdict(second)["phase"] == "Passed"
 
 
-def test_a_runner_that_is_made_anew_starts_the_run_again(cluster, bench, namespace):
+def test_a_runner_that_is_made_anew_starts_the_run_again(cluster, scale_tests, namespace):
     """Its rights are never missing, but the prober's token is that of the old one."""
-    obj = bench.start(NGINX, **ENDLESS)
-    bench.await_step(obj, "At 3 routes")
+    obj = scale_tests.start(NGINX, **ENDLESS)
+    scale_tests.await_step(obj, "At 3 routes")
     (runner,) = [
         each for _, each in grant_objects(Grant(namespace)) if each["kind"] == "ServiceAccount"
     ]
@@ -259,12 +265,12 @@ def test_a_runner_that_is_made_anew_starts_the_run_again(cluster, bench, namespa
 
     assert "no longer valid" in cluster.stalled(obj, "MissingGrant")["summary"]
     cluster.api.wait(obj, lambda it: dig(it, "status", "run", "attempt") == 2)
-    bench.await_step(obj, "At 3 routes")
+    scale_tests.await_step(obj, "At 3 routes")
 
 
 @pytest.mark.parametrize("cause", ["deleted", "no heartbeat"])
-def test_the_prober_stops_by_itself_while_the_operator_is_down(cluster, bench, cause):
-    obj = bench.start(TRAEFIK, steps=[5000], writesPerSecond=5)
+def test_the_prober_stops_by_itself_while_the_operator_is_down(cluster, scale_tests, cause):
+    obj = scale_tests.start(TRAEFIK, steps=[5000], writesPerSecond=5)
     cluster.await_object_of(obj, "Ingress", lambda route: name_of(route).endswith("-load-3"))
     prober = cluster.await_object_of(obj, "Pod", lambda pod: "prober" in name_of(pod))
 
@@ -273,10 +279,12 @@ def test_the_prober_stops_by_itself_while_the_operator_is_down(cluster, bench, c
         if cause == "deleted":
             cluster.api.delete(obj)
         cluster.api.wait(prober, lambda pod: pod["status"]["phase"] == "Succeeded", 60)
-        log = cluster.lab.run("kubectl", "logs", "-n", bench.namespace, name_of(prober)).stdout
+        log = cluster.lab.run(
+            "kubectl", "logs", "-n", scale_tests.namespace, name_of(prober)
+        ).stdout
     finally:
         operator.resume()
 
     assert cause in log.splitlines()[-1]
     cluster.delete(obj)
-    assert bench.leftovers(obj) == []
+    assert scale_tests.leftovers(obj) == []

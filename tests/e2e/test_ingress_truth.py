@@ -14,7 +14,7 @@ from seatrial.kube.objects import name_of
 from seatrial_lab.fixtures.recorder import errors_ms, recorder, truth
 from seatrial_lab.lab import CONTROL_ADDRESS
 from tests.support.cluster import codes, finding
-from tests.support.ingress_lab import RECORDER, Bench, only_step
+from tests.support.ingress_lab import RECORDER, ScaleTests, only_step
 
 pytestmark = pytest.mark.real_nodes
 
@@ -31,18 +31,20 @@ def _recording(lab):
 
 
 @pytest.fixture
-def bench(_recording, cluster, namespace):
-    return Bench(cluster, namespace)
+def scale_tests(_recording, cluster, namespace):
+    return ScaleTests(cluster, namespace)
 
 
-def test_every_sample_is_the_recorded_time_and_a_clean_controller_drops_nothing(cluster, bench):
+def test_every_sample_is_the_recorded_time_and_a_clean_controller_drops_nothing(
+    cluster, scale_tests
+):
     # It cannot pass, so that the prober and its log are kept. Unknown hosts get a redirect.
     spec = {"cleanup": "OnSuccess", "thresholds": {"propagationP95": "1ms"}}
     knobs = {"delay": "100ms", "redirect": "true"}
 
-    status = bench.run(RECORDER, knobs, changes=["Create", "Update", "Delete"], **spec)
+    status = scale_tests.run(RECORDER, knobs, changes=["Create", "Update", "Delete"], **spec)
 
-    errors = errors_ms(cluster.lab, bench.namespace)
+    errors = errors_ms(cluster.lab, scale_tests.namespace)
     assert len(errors) == 2 * 3 * 3  # samples, kinds and replicas
     # A busy machine delays requests, and a sample then says by how much it can be late.
     assert [(late, bound) for late, bound in errors if not -0.2 < late < max(25, bound + 0.2)] == []
@@ -54,16 +56,18 @@ def test_every_sample_is_the_recorded_time_and_a_clean_controller_drops_nothing(
     assert set(codes(status, "Error")) == {"ThresholdExceeded"}
 
 
-def test_an_outage_of_300_ms_in_each_reload_is_failures_and_a_gap(cluster, bench):
+def test_an_outage_of_300_ms_in_each_reload_is_failures_and_a_gap(cluster, scale_tests):
     traffic = {"requestsPerSecond": 60, "heldConnections": 0}
 
     # The delay keeps two reloads apart. With no request between them, they would be one gap.
-    status = bench.run(RECORDER, {"outage": "300ms", "delay": "500ms"}, samples=1, traffic=traffic)
+    status = scale_tests.run(
+        RECORDER, {"outage": "300ms", "delay": "500ms"}, samples=1, traffic=traffic
+    )
 
     traffic = only_step(status)["traffic"]
     outages = [
         each.get("outageMs", 0)
-        for pod in bench.replicas(RECORDER)
+        for pod in scale_tests.replicas(RECORDER)
         for each in truth(cluster.lab, name_of(pod))
     ]
     assert traffic["failed"]["Refused"] > 10
@@ -73,10 +77,10 @@ def test_an_outage_of_300_ms_in_each_reload_is_failures_and_a_gap(cluster, bench
 
 
 @pytest.mark.slow
-def test_one_stale_replica_of_three_is_named(bench):
-    first, stale, last = map(name_of, bench.replicas(RECORDER))
+def test_one_stale_replica_of_three_is_named(scale_tests):
+    first, stale, last = map(name_of, scale_tests.replicas(RECORDER))
 
-    status = bench.run(RECORDER, {"staleReplica": stale, "lose": "change"}, **SOON)
+    status = scale_tests.run(RECORDER, {"staleReplica": stale, "lose": "change"}, **SOON)
 
     assert (status["phase"], codes(status, "Error")) == ("Failed", ["NeverServed"])
     message = finding(status, "NeverServed")["message"]
@@ -90,8 +94,8 @@ def test_one_stale_replica_of_three_is_named(bench):
 
 
 @pytest.mark.slow
-def test_routes_lost_behind_a_logged_success_are_counted_and_named(bench):
-    status = bench.run(RECORDER, {"lose": "load-1"}, steps=[30], **SOON)
+def test_routes_lost_behind_a_logged_success_are_counted_and_named(scale_tests):
+    status = scale_tests.run(RECORDER, {"lose": "load-1"}, steps=[30], **SOON)
 
     assert (status["phase"], "ReloadedButNotServed" in codes(status)) == ("Failed", True)
     step = only_step(status)
@@ -100,8 +104,8 @@ def test_routes_lost_behind_a_logged_success_are_counted_and_named(bench):
 
 
 @pytest.mark.slow
-def test_updates_that_stop_for_good_above_a_size_name_the_last_good_step(bench):
-    status = bench.run(RECORDER, {"freezeAbove": "20"}, steps=[5, 150, 300], **SOON)
+def test_updates_that_stop_for_good_above_a_size_name_the_last_good_step(scale_tests):
+    status = scale_tests.run(RECORDER, {"freezeAbove": "20"}, steps=[5, 150, 300], **SOON)
 
     assert (status["phase"], codes(status, "Error")) == ("Failed", ["NeverServed"])
     assert "The last good step was 5." in status["summary"]
@@ -114,8 +118,8 @@ def test_updates_that_stop_for_good_above_a_size_name_the_last_good_step(bench):
 
 
 @pytest.mark.slow
-def test_errors_on_the_route_being_changed_fail_the_run(bench):
-    status = bench.run(RECORDER, {"updateErrors": "400ms"}, changes=["Update"], samples=1)
+def test_errors_on_the_route_being_changed_fail_the_run(scale_tests):
+    status = scale_tests.run(RECORDER, {"updateErrors": "400ms"}, changes=["Update"], samples=1)
 
     step = only_step(status)
     (update,) = step["changes"]
@@ -126,14 +130,14 @@ def test_errors_on_the_route_being_changed_fail_the_run(bench):
 
 @pytest.mark.slow
 @pytest.mark.touches("deployments")
-def test_a_replica_that_is_ready_before_it_serves_fails_the_run(bench):
-    status = bench.run(RECORDER, {"startDelay": "6s"}, samples=1, coldStart=True)
+def test_a_replica_that_is_ready_before_it_serves_fails_the_run(scale_tests):
+    status = scale_tests.run(RECORDER, {"startDelay": "6s"}, samples=1, coldStart=True)
 
     assert (status["phase"], codes(status, "Error")) == ("Failed", ["ReadyBeforeServing"])
     start, advice = status["results"]["coldStart"], status["results"]["capacity"]["recommended"]
     assert 2000 < start["unservedWhileReadyMs"] <= start["servingMs"] - start["readyMs"]
     assert advice["readinessDelaySeconds"] * 1000 > start["servingMs"] > 6000
-    assert bench.size(RECORDER) == 3
+    assert scale_tests.size(RECORDER) == 3
 
 
 @contextmanager
@@ -184,15 +188,15 @@ def webhook(cluster, namespace, review):
 
 
 @pytest.mark.slow
-def test_a_slow_webhook_shows_as_admission_and_its_timeout_fails_the_run(cluster, bench):
+def test_a_slow_webhook_shows_as_admission_and_its_timeout_fails_the_run(cluster, scale_tests):
     stalls = [3]
 
     def review(name):
         time.sleep(stalls.pop() if name.endswith("load-1") and stalls else 0.5)
         return True
 
-    with webhook(cluster, bench.namespace, review):
-        status = bench.run(RECORDER)
+    with webhook(cluster, scale_tests.namespace, review):
+        status = scale_tests.run(RECORDER)
 
     step = only_step(status)
     assert step["propagation"]["minMs"] > step["admission"]["minMs"] > 500
@@ -205,9 +209,11 @@ def test_a_slow_webhook_shows_as_admission_and_its_timeout_fails_the_run(cluster
 
 
 @pytest.mark.slow
-def test_rejected_routes_are_counted_and_named(cluster, bench):
-    with webhook(cluster, bench.namespace, lambda name: not name.endswith(("load-2", "load-7"))):
-        status = bench.run(RECORDER, steps=[10])
+def test_rejected_routes_are_counted_and_named(cluster, scale_tests):
+    with webhook(
+        cluster, scale_tests.namespace, lambda name: not name.endswith(("load-2", "load-7"))
+    ):
+        status = scale_tests.run(RECORDER, steps=[10])
 
     assert status["phase"] == "Inconclusive"
     assert only_step(status)["rejected"] == {"count": 2, "names": ["load-2", "load-7"]}

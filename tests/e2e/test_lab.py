@@ -275,7 +275,7 @@ def test_a_recorded_pid_is_not_trusted_once_it_belongs_to_another_process(tmp_pa
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-@pytest.mark.parametrize("victim", ["owner", "keeper"])
+@pytest.mark.parametrize("victim", ["owner", "supervisor"])
 def test_nothing_is_left_after_a_crash(victim):
     before = host_state()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -284,10 +284,10 @@ def test_nothing_is_left_after_a_crash(victim):
         assert len(traces_of(lab)) > 10
         assert host_state() == before
 
-        if victim == "keeper":
-            recall(lab.pid_file("keeper")).kill()
+        if victim == "supervisor":
+            recall(lab.pid_file("supervisor")).kill()
         owner.kill()
-    if victim == "keeper":
+    if victim == "supervisor":
         down(lab)
 
     wait_for("the lab to vanish", lambda: not traces_of(lab))

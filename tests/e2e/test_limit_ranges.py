@@ -9,7 +9,7 @@ from seatrial.runtime.pods import IDLE, program_pod
 from seatrial_lab.api import named
 from tests.support.attach import Storage
 from tests.support.cluster import example
-from tests.support.ingress_lab import TRAEFIK, Bench
+from tests.support.ingress_lab import TRAEFIK, ScaleTests
 
 STRICT = {
     "type": "Container",
@@ -52,7 +52,7 @@ def test_a_probe_and_a_scale_test_pass_under_a_strict_limit_range(cluster, names
     probe = Storage(cluster, namespace).probe("lab", pods=chosen)
     pod = cluster.await_object_of(probe, "Pod", lambda it: "start" in name_of(it))
     assert cluster.verdict(probe)["phase"] == "Passed"
-    assert Bench(cluster, namespace).run(TRAEFIK, samples=1)["phase"] == "Passed"
+    assert ScaleTests(cluster, namespace).run(TRAEFIK, samples=1)["phase"] == "Passed"
 
     assert pod["spec"]["containers"][0]["resources"] == {
         "requests": {"cpu": "250m", "memory": "150Mi"},

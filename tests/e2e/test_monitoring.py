@@ -18,7 +18,7 @@ from seatrial_lab.tools import conda
 from seatrial_lab.waiting import wait_for
 from tests.support.cluster import example, holds, resource
 from tests.support.gates import gate, stateful_set
-from tests.support.ingress_lab import NGINX, TRAEFIK, Bench
+from tests.support.ingress_lab import NGINX, TRAEFIK, ScaleTests
 from tests.support.monitoring import DASHBOARD, ON, PANELS, render, running_prometheus
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_nodes]
@@ -225,14 +225,14 @@ def run_all_four(cluster, namespace):
     waiting = gate(namespace, stateful_set(2, nodeSelector=nowhere), capacity=wanted)
     waiting["metadata"]["name"] = waiting["spec"]["database"]["template"]["metadata"]["name"] = "b"
     probe = resource("AttachLatencyProbe", "disks", namespace, iterations=2, spread="0")
-    bench, objects = Bench(cluster, namespace), []
+    scale_tests, objects = ScaleTests(cluster, namespace), []
     # One after another, so that none is inconclusive from the load of another.
     for start in (
         lambda: cluster.create(gate(namespace)),
         lambda: cluster.create(probe),
         lambda: cluster.create(example("pinning")),
-        lambda: bench.start(TRAEFIK, steps=[2, 4]),
-        lambda: bench.start(NGINX),
+        lambda: scale_tests.start(TRAEFIK, steps=[2, 4]),
+        lambda: scale_tests.start(NGINX),
     ):
         objects.append(start())
         cluster.verdict(objects[-1])

@@ -1,4 +1,4 @@
-"""Probes of classes whose truth is known, and workloads to observe."""
+"""Creates StorageClasses with known delays and faults, probes of them, and pods to observe."""
 
 import itertools
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ class Storage:
     _serials: itertools.count = field(default_factory=itertools.count)
 
     def driver(self, *, attaches=True, **annotations):
-        """A driver of its own, once the workers have registered it, unless it says otherwise."""
+        """Create a CSIDriver. Unless `registered` is given, wait until the workers register it."""
         name = f"{self._name()}.{DRIVER}"
         spec = {"attachRequired": attaches, "fsGroupPolicy": "File"}
         metadata = {"name": name, "annotations": annotations}
@@ -31,14 +31,14 @@ class Storage:
         return name_of(self.cluster.create({**named("StorageClass", self._name()), **fields}))
 
     def probe(self, storage_class, **spec):
-        """A short one, which a busy machine does not fail."""
+        """Create a short probe, with a threshold that a busy machine still meets."""
         spec = {"storageClassName": storage_class, "iterations": 1, "spread": "0s", **spec}
         spec["thresholds"] = {"podReadyP95": "1m", **spec.get("thresholds", {})}
         probe = resource("AttachLatencyProbe", self._name(), self.namespace, **spec)
         return self.cluster.create(probe)
 
     def observer(self, window, **spec):
-        """A probe that is looking by the time this returns."""
+        """Create an observing probe, and wait until it has begun to observe."""
         spec["observe"] = {"window": window, **spec.get("observe", {})}
         probe = self.probe(None, **spec)
         self.await_step(probe, "Observing")
@@ -58,7 +58,7 @@ class Storage:
         )
 
     def workload(self, name, claim, labels=None, **spec):
-        """Somebody else's pod."""
+        """Create a pod that does not belong to Seatrial."""
         container = {
             "name": "main",
             "image": SANDBOX_IMAGE,
@@ -99,7 +99,7 @@ class Storage:
         ]
 
     def leftovers(self, probe, volumes):
-        """At this very moment."""
+        """The probe's objects, and those of the volumes and their attachments that still exist."""
         api = self.cluster.api
         stored = [name_of(each) for each in api.items("PersistentVolume")]
         attached = [

@@ -108,7 +108,10 @@ def _chromium(scratch):
 
 
 def _unpack(root):
-    """It starts copies of itself, on the host's loader, and so must use the host's C library."""
+    """Unpack Chromium.
+
+    It starts copies of itself with the host's loader, so it must use the host's C library.
+    """
     unpack_debian(_PACKAGES, root, with_libraries=True)
     for name in ("c", "m", "dl", "pthread", "rt", "resolv"):
         for path in root.glob(f"**/*-linux-gnu/lib{name}.so.*"):

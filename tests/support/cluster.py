@@ -1,4 +1,4 @@
-"""What end-to-end tests do with the lab."""
+"""The `cluster` fixture's class, with which end-to-end tests create objects and wait for them."""
 
 import json
 from contextlib import contextmanager
@@ -47,7 +47,7 @@ class Cluster:
     lab: Lab
     api: Api
     created: list = field(default_factory=list)
-    """Deleted, newest first, when the test ends."""
+    """The objects to delete, newest first, when the test ends."""
 
     def __post_init__(self):
         self.audit = AuditLog(self.lab)
@@ -75,7 +75,7 @@ class Cluster:
         return latest["status"]
 
     def _check_cleaned_up(self, obj):
-        """A trial's verdict means that nothing of its run is left, unless it says so."""
+        """Assert that a finished trial has left no object of its run, unless its status says so."""
         run = obj["status"].get("run")
         if run and not run.get("objectsKept") and "CleanupIncomplete" not in codes(obj["status"]):
             left = self.objects_of(obj)
@@ -89,7 +89,7 @@ class Cluster:
         return self.api.wait(obj, is_stalled, seconds)["status"]
 
     def delete(self, obj, seconds=180, **options):
-        """Returns once it is gone."""
+        """Delete the object, and wait until it is gone."""
         self.api.delete(obj, **options)
         self.await_gone(obj, seconds)
 
@@ -105,7 +105,7 @@ class Cluster:
                 if where(each)
             ]
 
-        # Short watches, since what vanished just before a watch began sends no event.
+        # Use short watches, since an object deleted just before a watch begins sends no event.
         for _ in range(seconds):
             if not remaining():
                 return
@@ -123,7 +123,10 @@ class Cluster:
         return [f"{each['kind']}/{each['metadata']['name']}" for each in found]
 
     def await_only(self, obj, *names):
-        """A gate may be Ready a moment before it has deleted its last reservation and holder."""
+        """Wait until the gate owns only these objects.
+
+        A gate may be Ready a moment before it has deleted its last reservation and holder.
+        """
         wait_for(f"only {names} to be left", lambda: self.objects_of(obj) == list(names))
 
     def await_object_of(self, obj, kind, condition=lambda _: True, seconds=120):
@@ -144,7 +147,7 @@ class Cluster:
         return self.audit.requests()
 
     def restart_operator(self):
-        """Its pods get SIGTERM, and the Deployment replaces them."""
+        """Delete the operator's pods. They get SIGTERM, and the Deployment replaces them."""
         for pod in self.api.items("Pod", OPERATOR_NAMESPACE):
             self.delete(pod)
 
@@ -154,7 +157,7 @@ _invariants_of = cache(Invariants)
 
 @contextmanager
 def checked_cluster(lab, request):
-    """For one test. Afterwards what it created is deleted, and the invariants must hold."""
+    """A Cluster for one test. Afterwards this deletes its objects and checks the invariants."""
     with lab.network():
         invariants, cluster = _invariants_of(lab), Cluster(lab, lab.api())
         yield cluster

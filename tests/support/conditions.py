@@ -1,4 +1,4 @@
-"""What every status must keep to, for Flux, Argo CD and `kubectl wait` to read it rightly."""
+"""The rules that every status must keep, so that Flux, Argo CD and kubectl read it correctly."""
 
 import json
 
@@ -40,7 +40,11 @@ def _rules_of_readings(obj):
 
 
 def _right_readings(obj):
-    """Going by the phase, the findings and the history, and so not by what kstatus goes by."""
+    """The results that kstatus may give.
+
+    They are derived from the phase, the findings and the history, and so independently of the
+    conditions that kstatus reads.
+    """
     metadata, status = obj["metadata"], obj["status"]
     if "deletionTimestamp" in metadata:
         return {"Terminating"}
@@ -53,7 +57,7 @@ def _right_readings(obj):
     run = status.get("run")
     if run is None or (run["number"] == 1 and "finishedAt" not in run):
         return {"InProgress"}
-    # A repeat run keeps the last verdict, which a historyLimit of 0 does not tell.
+    # A repeat run keeps the last verdict. With a historyLimit of 0, that verdict is not known.
     last = {_VERDICTS[each["phase"]] for each in status.get("history", [])[:1]}
     return {"InProgress", *(last or _VERDICTS.values())}
 

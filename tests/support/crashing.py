@@ -1,8 +1,8 @@
-"""The operator, killed after each write of a sort that it has not made before.
+"""Runs the operator, and kills it after each kind of write that it has not made before.
 
-    python -m tests.support.crashing JOURNAL run ...
+Usage: python -m tests.support.crashing JOURNAL run ...
 
-The journal outlives it, so each life gets one write further than the last.
+The journal file lists the writes so far, so each restart gets one write further than the last.
 """
 
 import os
@@ -19,7 +19,7 @@ UNCOUNTED = ("leases", "events", "selfsubjectaccessreviews")
 
 
 def sort_of(method, path, body):
-    """A status by its facts, a pod by its role, and any other object by its name."""
+    """Classify a write: a status by its progress, a pod by its role, and the rest by name."""
     if path.endswith("/status") and "/pods" not in path:
         status = body[-1]["value"]
         stages = [(each["name"], "finishedAt" in each) for each in status["stages"]]

@@ -5,7 +5,7 @@ from tests.support.gates import config_step
 
 
 def staged_step(name, state):
-    """It runs until `settle` or its manifest gives it the state `done` or `bad`."""
+    """A step that runs until `settle` or its manifest gives it the state `done` or `bad`."""
     rules = {"readyWhen": "data.state == 'done'", "failedWhen": "data.state == 'bad'"}
     return config_step(name, {"state": state}, **rules)
 
@@ -35,7 +35,7 @@ def await_finding(cluster, obj, code, seconds=60):
 
 
 def times_created(cluster, namespace, plural, name):
-    """By Seatrial during the test, going by the API server's own record."""
+    """How often Seatrial created the object during the test, according to the audit log."""
     wanted = {"resource": plural, "namespace": namespace, "name": name}
     return sum(
         each["verb"] == "create"

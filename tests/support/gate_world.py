@@ -27,7 +27,7 @@ from tests.support.gate_world_scheduler import HOSTNAME, REQUIRED, Scheduler, ad
 
 GATES = "gateddatabaseclusters"
 DONE = "'done' in data"
-"""With `true`, the only expression that the world can evaluate."""
+"""The model world can evaluate only this expression and `true`."""
 
 _MOST_RECONCILES = 5000
 
@@ -96,7 +96,7 @@ class World:
         self.controllers = Controllers(self.store)
         self.reconciles = Counter()
         self.statuses = defaultdict(list)
-        """By gate, all that have been stored."""
+        """Every status that has been stored, by gate."""
         self._problems, self._running = [], {}
         self._life = self._cluster = None
         self.loop.set_exception_handler(self._note_problem)
@@ -129,7 +129,7 @@ class World:
         return self.store.create(quota)
 
     def add_gate(self, template, namespace=None, **spec):
-        """It has its database's name, and by default a namespace of that name too."""
+        """Create a gate named after its database, by default in a namespace of that name too."""
         name = name_of(template)
         if not self.store.get("namespaces", None, namespace := namespace or name):
             self.store.create({"kind": "Namespace", "metadata": {"name": namespace}})
@@ -157,11 +157,11 @@ class World:
         return sorted(name for name, phase in self.phases().items() if phase == "Ready")
 
     def codes(self, name):
-        """Of every finding that the gate has ever had."""
+        """The codes of every finding that the gate has ever had."""
         return {it["code"] for each in self.statuses[name] for it in each.get("findings", [])}
 
     def pods(self, *roles):
-        """Seatrial's own: those of some roles, or all."""
+        """The pods that Seatrial has created: those of the given roles, or all."""
         own = ((label_of(it, ROLE_LABEL), it) for it in self.store.all("pods"))
         return [pod for role, pod in own if role and role in (roles or [role])]
 
@@ -176,7 +176,7 @@ class World:
             raise self._problems[0]
 
     def run_until(self, condition, seconds=300):
-        """Gives the time that it took."""
+        """Run until the condition holds, and return how long that took."""
         began = self.now
         while not condition():
             summaries = {it: each[-1].get("summary") for it, each in self.statuses.items()}
@@ -185,7 +185,7 @@ class World:
         return self.now - began
 
     def start(self, late=()):
-        """It gets to the gates that are `late` two seconds after the rest."""
+        """Start the operator. It takes up the gates in `late` two seconds after the rest."""
         self._life = self.loop.create_future()
         client = Client(Transport(self.network, self._life), Kinds())
         self._cluster = Cluster(client, "seatrial-system", "seatrial")

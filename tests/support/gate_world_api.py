@@ -25,7 +25,7 @@ _TERM = re.compile(r"([^,= ]+)(?:=([^,]*)| in \(([^)]*)\))?")
 
 
 class Clock(selectors.SelectSelector):
-    """Waiting on it takes no real time."""
+    """A selector that advances virtual time instead of waiting."""
 
     now = 0.0
 
@@ -55,7 +55,7 @@ def merged(obj, patch):
 
 
 class Store:
-    """It never changes an object in place, so that its history stays true."""
+    """The stored objects. None is ever changed in place, so their history stays accurate."""
 
     def __init__(self, loop):
         self.loop, self.version = loop, 100
@@ -130,13 +130,13 @@ class Store:
 
 @dataclass
 class Network:
-    """What lies between every life of the operator and the store."""
+    """The connection between the operator and the store. It survives the operator's restarts."""
 
     store: Store
     lag: float = 0.004
     """How late a watch reports a change."""
     pod_lag: float = 0
-    """How much later still it reports that of a pod."""
+    """The additional delay with which a watch reports a pod's change."""
     is_watch_broken: bool = False
     around_write: Callable = lambda method, plural, body, land: land()
     """Tests replace it to lose a request or its reply, or to kill the operator."""
@@ -151,11 +151,11 @@ class Network:
 
 @dataclass(frozen=True)
 class Transport:
-    """It stands for the real one with its retries used up."""
+    """Stands in for the real transport. A failure here is one that has used up its retries."""
 
     network: Network
     life: asyncio.Future
-    """It is done once this life of the operator has been killed."""
+    """Done once the operator process that uses this transport has been killed."""
     user: str | None = None
 
     async def call(self, method, path, params=None, body=None, headers=None, **_):

@@ -24,7 +24,7 @@ def container(name="main", requests=None, limits=None, **fields):
 
 
 def pod_spec(**fields):
-    """Within the `restricted` level, on the lab's standing nodes."""
+    """A pod spec that passes the `restricted` level, and selects the lab's worker nodes."""
     return {
         "nodeSelector": {"lab.seatrial.dev/group": "workers"},
         "terminationGracePeriodSeconds": 0,
@@ -70,7 +70,7 @@ def gate(namespace, template=None, *, database=None, **spec):
 
 
 def podless_gate(namespace, **spec):
-    """Its database is a ConfigMap, whose health a test can set: for all that needs no node."""
+    """A gate that needs no node. Its database is a ConfigMap, whose health a test can set."""
     return gate(
         namespace,
         manifest("v1", "ConfigMap", "db", data={"state": "up"}),
@@ -83,7 +83,7 @@ def podless_gate(namespace, **spec):
 
 
 def widget_crd(group, fields=None, versions=("v1",)):
-    """With `fields` it has just those, and no status subresource."""
+    """A CRD of the kind Widget. With `fields` it has only those, and no status subresource."""
     anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     version = {"schema": {"openAPIV3Schema": anything}, "subresources": {"status": {}}}
     if fields is not None:
@@ -101,7 +101,7 @@ def widget_crd(group, fields=None, versions=("v1",)):
 
 
 def install_widgets(cluster, namespace, **options):
-    """Their CRD, in a group of the namespace's own, and the grant for them."""
+    """Install the Widget CRD in a group named after the namespace, and grant it there."""
     crd = cluster.create(widget_crd(f"{namespace}.test", **options))
     cluster.api.wait(crd, lambda each: condition_of(each, "Established").get("status") == "True")
     assert cluster.seatrial("grant", namespace, "--resource", name_of(crd)).returncode == 0

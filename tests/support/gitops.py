@@ -29,7 +29,7 @@ def kustomize(folder):
 
 
 def tracked(obj):
-    """With every mark that it has once Argo CD has applied it for the Application `shop`."""
+    """The object with the labels and annotations that Argo CD adds for the Application `shop`."""
     metadata = obj["metadata"]
     identity = f"shop:/{obj['kind']}:{metadata.get('namespace', '')}/{metadata['name']}"
     marks = {
@@ -40,7 +40,7 @@ def tracked(obj):
 
 
 def argo_cd_would(obj):
-    """A stand-in: what `shop` does about an object that is not in Git, however it tracks."""
+    """What Argo CD would do about an object that is not in Git, by any tracking method."""
     metadata = obj["metadata"]
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
     by_label = "shop" in map(labels.get, _TRACKING_LABELS)

@@ -75,7 +75,7 @@ class Watches:
         self._events.put_nowait({"type": kind, "object": obj})
 
     def end(self):
-        """Early, as an API server does when it shuts down."""
+        """End the watches early, as an API server does when it shuts down."""
         self._events.put_nowait(None)
 
     async def send(self, method, path):

@@ -18,14 +18,17 @@ _CONTROLLERS = {NGINX: nginx_controller.CONTROLLER, RECORDER: recorder_proxy.CON
 
 
 @dataclass
-class Bench:
-    """Starts short tests in one namespace. A controller is known by its own namespace."""
+class ScaleTests:
+    """Starts short IngressScaleTests in one namespace. `home` is a controller's namespace."""
 
     cluster: Cluster
     namespace: str
 
     def ingress_class(self, controller, **knobs):
-        """Named like the namespace. The stand-ins obey the knobs while it exists."""
+        """Create an IngressClass named after the namespace.
+
+        The stand-in controllers obey its knobs.
+        """
         annotations = {KNOB_PREFIX + name: value for name, value in knobs.items()}
         metadata = {"name": self.namespace, "annotations": annotations}
         spec = {"controller": controller}

@@ -39,17 +39,20 @@ class Write(NamedTuple):
     verb: str
     target: Target
     body: dict | None
-    """Of the operator's creates."""
+    """The request's body. The audit log has it only for the operator's creates."""
 
 
 def _is_dependent(obj):
-    """A reservation goes with its gate too, although no reference can cross namespaces."""
+    """Whether the object must be deleted with its owner.
+
+    That includes a reservation, although an owner reference cannot cross namespaces.
+    """
     is_reserved = obj["metadata"].get("namespace") == RESERVATION_NAMESPACE
     return is_reserved or label_of(obj, OWNER_LABEL) in owners_of(obj)
 
 
 class Invariants:
-    """Of one lab. Make it inside the lab's network."""
+    """Checks one lab. Create it inside the lab's network."""
 
     def __init__(self, lab):
         self._api, self._lab = lab.api(), lab
@@ -61,7 +64,7 @@ class Invariants:
             threading.Thread(target=self._watch, args=(kind.name,), daemon=True).start()
 
     def violations(self, *, touches=(), recreates=()):
-        """Since the last call. The arguments are the plurals that are excused from a rule."""
+        """The violations since the last call. The arguments are plurals that a rule excuses."""
         writes = list(self._new_writes())
         broken, self._broken_rules[:] = self._broken_rules[:], []
         return [
@@ -105,9 +108,10 @@ class Invariants:
         }
 
     def _run_twice(self, writes, excused):
-        """A database or a step's object has an owner's label, and no reference to that owner.
+        """Report databases and step objects that a gate created more often than it was asked to.
 
-        So has a reservation, which is made again whenever its gate needs room.
+        They have an owner label and no owner reference. So do reservations, but a gate creates
+        those again whenever it needs capacity.
         """
         created = Counter(
             (label_of(body, OWNER_LABEL), target)
@@ -122,7 +126,10 @@ class Invariants:
         ]
 
     def _left_behind(self, writes):
-        """Dependents whose owner is gone. `Cluster.verdict` looks before the garbage collector."""
+        """Report dependents whose owner is gone, after giving the garbage collector time.
+
+        `Cluster.verdict` makes the stricter check that a trial has deleted its own objects.
+        """
         kinds = {
             Resource(body["apiVersion"], body["kind"], target.plural)
             for _, target, body in writes

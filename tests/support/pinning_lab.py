@@ -26,10 +26,10 @@ def verdicts(status):
 
 
 def sleeper(namespace, container=None, **spec):
-    """A stranger's pod on the pinning node."""
+    """A pod on the pinning node that does not belong to Seatrial."""
     main = {"name": "main", "image": SANDBOX_IMAGE, "imagePullPolicy": "Never", **(container or {})}
     placement = {"nodeName": "pinning", "terminationGracePeriodSeconds": 0}
     return {
-        **named("Pod", f"stranger-{uuid.uuid4().hex[:6]}", namespace),
+        **named("Pod", f"unrelated-{uuid.uuid4().hex[:6]}", namespace),
         "spec": {**placement, "containers": [main], **spec},
     }

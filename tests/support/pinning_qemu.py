@@ -45,7 +45,7 @@ wait
 
 
 def qemu_pod(name, node, pins, cpus=None, before="", after=""):
-    """A vCPU per entry of `pins`, held to the `first` or the `last` CPU of the pod."""
+    """A QEMU pod with one vCPU per entry of `pins`, pinned to the pod's `first` or `last` CPU."""
     root = machine.packages()
     qemu = [
         *("env", f"QEMU_MODULE_DIR={root}/usr/lib/x86_64-linux-gnu/qemu"),

@@ -16,7 +16,7 @@ LEASE = named("Lease", "seatrial", OPERATOR_NAMESPACE)
 
 @contextmanager
 def without_operator(cluster):
-    """The lab's own is stopped for the block, and leads again after it."""
+    """Stop the lab's operator for the block. Afterwards, wait until it holds the Lease again."""
     lab, deployment = cluster.lab, named("Deployment", "seatrial", OPERATOR_NAMESPACE)
     cluster.api.patch(deployment, {"spec": {"replicas": 0}})
     cluster.await_none("Pod", OPERATOR_NAMESPACE)
@@ -35,7 +35,7 @@ def without_operator(cluster):
 
 
 class Replica:
-    """As in a pod, it is started again whenever it ends."""
+    """An operator process that is restarted whenever it exits, as it would be in a pod."""
 
     def __init__(self, lab, name, command, before_restart=lambda: None):
         self.lives = []

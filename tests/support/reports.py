@@ -32,7 +32,7 @@ def samples():
 
 
 def with_digests_hidden(value):
-    """Finds them by their form, and so does not share the report's list of fields."""
+    """Hide digests. They are found by their form, independently of the report's list of fields."""
     return json.loads(re.sub(r'"[0-9a-f]{16}"', '"(hidden)"', json.dumps(value)))
 
 
@@ -72,7 +72,7 @@ def timed(*samples_ms):
 
 
 def with_markup(obj):
-    """In every text that the model lets be anything."""
+    """Put markup into every field of the status that may hold arbitrary text."""
     fixed = {"apiVersion", "type", "status", "severity", "verdict", "state", "stage", "health"}
     fixed |= {"phase", "cores", "sharedPool", "lastTransitionTime"}
 
@@ -90,7 +90,7 @@ def with_markup(obj):
 
 
 def largest():
-    """Each list is as long as a status lets it be, and much has timed out."""
+    """Resources whose lists are as long as a status allows, with many timed-out samples."""
     findings = [
         finding(f"Code{n}", f"Node/{'n' * 240}{n}", message="word " * 200, remedy=f"Do {n % 9}.")
         for n in range(40)

@@ -33,7 +33,7 @@ def python_pod(cluster, *arguments, **fields):
 
 
 def sleeping_gate(cluster, namespace, **container_fields):
-    """Its database is the StatefulSet `db`, of one pod that sleeps."""
+    """A gate whose database is the StatefulSet `db`, with one pod that sleeps."""
     return gate(namespace, stateful_set(**python_pod(cluster, **container_fields)))
 
 
@@ -78,7 +78,7 @@ class Repository:
             target.write_text(rename(source.read_text()))
 
     def copy_examples(self, shop, renamed=None):
-        """With a namespace of the test's own, and a database and an application that sleep."""
+        """Copy the examples into the test's namespace, with a database and an app that sleep."""
         renamed = {"shop": shop, "spec/instances": "spec/replicas", **(renamed or {})}
         self.copy("examples/gitops", renamed)
         sleeping = sleeping_gate(self._cluster, shop)["spec"]["database"]["template"]

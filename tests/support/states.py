@@ -115,7 +115,7 @@ _OF_A_GATE = {
 
 
 class _Life:
-    """A resource with no cluster. Each method is something that happens to it."""
+    """Builds a resource's status without a cluster. Each method is an event in its life."""
 
     def __init__(self, kind, body):
         body["metadata"] |= {"uid": "0", "generation": 1, "resourceVersion": "1"}
@@ -262,7 +262,7 @@ class _Gate(_Life):
 
 
 def every_state():
-    """Each as a name, the resource, and its right readings."""
+    """Yield each state's name, the resource, and how kstatus and Argo CD must read it."""
     for kind in KINDS:
         if kind is not GATED_DATABASE_CLUSTER:
             for story, readings in _OF_A_TRIAL.items():

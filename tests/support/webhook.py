@@ -51,7 +51,7 @@ def injecting(cluster, namespace, sidecar):
 
 @contextmanager
 def broken_webhook(cluster, namespace, resource, operation):
-    """Such requests for a core resource fail meanwhile, since the webhook's Service is missing."""
+    """Make that operation on a core resource fail, through a webhook whose Service is missing."""
     webhook = {
         "name": "vendor.seatrial.test",
         "clientConfig": {"service": {"namespace": namespace, "name": "gone"}},

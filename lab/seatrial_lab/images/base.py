@@ -142,7 +142,10 @@ def operator_image(lab: Lab) -> Image:
 
 
 def bare_operator_image(lab: Lab) -> Image:
-    """Without the dependencies. An audit's pods need none where the kubelet's settings are JSON."""
+    """The operator's image without its dependencies, for the emulated node.
+
+    An audit's pods need none of them where the kubelet's settings are JSON.
+    """
     whole, (system, python) = operator_image(lab), python_layers()
     layers = [system, layer_without(python, f".{_SITE_PACKAGES}"), whole.layers[-1]]
     return replace(whole, layers=layers)

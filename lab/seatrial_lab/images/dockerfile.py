@@ -26,13 +26,13 @@ def base_image() -> Image:
 
 
 def dockerfile_image(name: str, scratch: Path) -> Image:
-    """Its layers are files in `scratch`."""
+    """Build the Dockerfile. The image's layers are files in `scratch`."""
     buildah = _buildah(scratch)
     with (scratch / "base.tar").open("wb") as archive:
         write_archive([base_image()], archive, set())
     base = buildah("pull", "--quiet", f"oci-archive:{scratch}/base.tar")
     options = ["--isolation=chroot", "--pull=never", f"--volume={_wheels()}:/wheels:ro"]
-    # Its default limits are above those of a container, which even root cannot raise there.
+    # buildah's default limits are above a container's, and even root cannot raise those.
     options += ["--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024"]
     buildah("build", *options, f"--build-arg=BASE={base}", f"--tag={name}", str(CHECKOUT))
     folder = scratch / "image"
@@ -46,7 +46,7 @@ def dockerfile_image(name: str, scratch: Path) -> Image:
 
 
 def _wheels() -> Path:
-    """What the build would get from the package index."""
+    """A folder of the wheels that the build would otherwise download."""
 
     def download(folder: Path) -> None:
         pip = [sys.executable, "-m", "pip", f"--python={image_python()}", "download", "-qq"]
@@ -57,7 +57,7 @@ def _wheels() -> Path:
 
 
 def _buildah(scratch: Path) -> Callable[..., str]:
-    """A runner that keeps its images, and its temporary files, in `scratch`."""
+    """A function that runs buildah, with its images and temporary files in `scratch`."""
     program = tools.conda("buildah", "buildah=1.43.0") / "bin/buildah"
     policy = scratch / "policy.json"
     policy.write_text(json.dumps({"default": [{"type": "insecureAcceptAnything"}]}))

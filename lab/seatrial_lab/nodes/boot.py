@@ -16,7 +16,7 @@ from seatrial_lab.processes import last_lines, module, spawn
 from seatrial_lab.waiting import wait_for
 
 # The kubelet would rewrite these machine-wide settings unless it reads the values that it wants.
-_KUBELETS_WISHES = {
+_KUBELET_SYSCTLS = {
     "vm/overcommit_memory": 1,
     "vm/panic_on_oom": 0,
     "kernel/panic": 10,
@@ -51,17 +51,17 @@ def boot(lab: Lab, node: NodeSpec) -> None:
         import_loaded(lab, node.name)
     wait_for("the API server", (lab.folder / "api.ready").exists, 600)
     start("kubelet", config.kubelet(lab, node, folder))
-    if not node.emulated:  # it is there for its CPUs, and everything is slow on it
+    if not node.emulated:  # The emulated node is slow, and only its CPUs are of interest.
         start("kube-proxy", config.kube_proxy(lab))
         if "storage" not in lab.settings.without:
             start("csi", module("fixtures.csi_plugin", lab.name, node.name))
-    while (pid := os.wait()[0]) not in daemons:  # orphans are ours to reap
+    while (pid := os.wait()[0]) not in daemons:  # As PID 1, this process must reap orphans.
         pass
     sys.exit(f"{daemons[pid].stem} stopped: {last_lines(daemons[pid])}")
 
 
 def _mount_own_cgroups() -> None:
-    """Mounted anew in the node's cgroup namespace, they begin at the node's own cgroup."""
+    """Mount the cgroups again, so that their root is the node's own cgroup."""
     unified, hierarchies = cgroups.is_unified(), cgroups.hierarchies()
     subprocess.run(["umount", "--recursive", cgroups.ROOT], check=True)
     _mount("-t", "sysfs", "sysfs", "/sys")
@@ -80,7 +80,7 @@ def _shield_the_host(folder: Path) -> None:
     for private in PRIVATE_FOLDERS:
         (folder / private).mkdir(parents=True)
         _mount("--bind", folder / private, f"/{private}")
-    for setting, value in _KUBELETS_WISHES.items():
+    for setting, value in _KUBELET_SYSCTLS.items():
         if (real := Path("/proc/sys") / setting).exists():
             (folder / real.name).write_text(f"{value}\n")
             _mount("--bind", folder / real.name, real)

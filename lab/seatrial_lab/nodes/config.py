@@ -78,7 +78,8 @@ def kubelet(lab: Lab, node: NodeSpec, folder: Path) -> list[str]:
         "cpuManagerPolicy": "static" if node.reserved_cpus else "none",
         "cpuManagerReconcilePeriod": "10s" if node.emulated else "3s",  # to keep audits short
         "reservedSystemCPUs": node.reserved_cpus or "",
-        # The rest keeps it from changing the host, or minding the host's swap and disk.
+        # The remaining settings keep the kubelet from changing the host, and from reacting to the
+        # host's swap and disk usage.
         "failSwapOn": False,
         "oomScoreAdj": 0,
         "makeIPTablesUtilChains": False,
@@ -99,7 +100,7 @@ def kubelet(lab: Lab, node: NodeSpec, folder: Path) -> list[str]:
 
 
 def kube_proxy(lab: Lab) -> list[str]:
-    # Each zero keeps it from changing a machine-wide setting.
+    # Setting these flags to zero keeps kube-proxy from changing machine-wide settings.
     untouched = (
         "oom-score-adj",
         "conntrack-max-per-core",

@@ -1,4 +1,4 @@
-"""The set of running nodes, whatever they are made of."""
+"""The interface to a lab's running nodes, real or simulated, and the nodes it starts with."""
 
 import os
 from typing import Protocol
@@ -14,10 +14,10 @@ class Fleet(Protocol):
         """Returns at once. The node is Ready some seconds later."""
 
     def stop(self, node: NodeSpec) -> None:
-        """As a cloud would: the machine goes, and then its Node."""
+        """Stop the machine and then delete its Node, as a cloud provider does."""
 
 
-def standing_nodes(settings: Settings) -> list[NodeSpec]:
+def initial_nodes(settings: Settings) -> list[NodeSpec]:
     nodes = [NodeSpec(f"node-{n}", n, "workers") for n in range(1, settings.nodes + 1)]
     pins = settings.tier is Tier.REAL and "pinning" not in settings.without
     if pins and len(cpus := sorted(os.sched_getaffinity(0))) > 1:

@@ -31,7 +31,7 @@ disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"
 
 
 def offer_images(lab: Lab, images: list[Image], *, emulated: bool = False) -> None:
-    """Say which images nodes are to have. The emulated one, being slow, has a list of its own."""
+    """Record which images nodes must import. The slow emulated node has a list of its own."""
     _offer(lab, emulated).write_text(json.dumps([asdict(each) for each in images], default=str))
 
 
@@ -87,18 +87,19 @@ def import_images(lab: Lab, node: str, *, emulated: bool = False) -> None:
 
 
 def refresh_images(lab: Lab) -> None:
-    """Give the running nodes what is offered now."""
+    """Import the currently offered images on every running node."""
     _on_running_nodes(lab, lambda node: import_images(lab, node))
 
 
 def load_archive(lab: Lab, archive: Path) -> list[str]:
-    """Put its images on the running nodes and on those that start later. Returns their names."""
+    """Import an archive on the running nodes and on later ones. Returns its images' names."""
     lab.check_up()
     if not lab.has_real_nodes:
         raise LabError(f"the nodes of the lab {lab.name} are simulated, and run no images")
     if not (names := names_in(archive)):
         raise LabError(f"{archive} names no image: save the image by its name, and not by its ID")
-    # It is kept only once nodes have taken it, since a node that cannot import it would not start.
+    # Keep the archive only after the running nodes have imported it, since a later node that cannot
+    # import it would not start.
     served = _on_running_nodes(lab, lambda node: _import_file(lab, node, archive))
     kept = lab.folder / "loaded" / hashlib.sha256(repr(sorted(names)).encode()).hexdigest()
     kept.parent.mkdir(exist_ok=True)
@@ -116,7 +117,7 @@ def add_image(lab: Lab, image: Image) -> None:
 
 
 def import_loaded(lab: Lab, node: str) -> None:
-    """Oldest first, so that a name means what was last loaded under it."""
+    """Import the loaded archives, oldest first, so that the latest image of a name wins."""
     for archive in sorted(lab.folder.glob("loaded/*.tar"), key=lambda each: each.stat().st_mtime):
         _import_file(lab, node, archive)
 
@@ -145,7 +146,10 @@ def _layer_record(lab: Lab, node: str) -> Path:
 def _on_running_nodes(
     lab: Lab, action: Callable[[str], None], but: Container[str] = ()
 ) -> list[str]:
-    """Less the emulated one, whose containerd is hidden. Returns their names."""
+    """Call `action` for each running node, and return their names.
+
+    The emulated node is left out, since its containerd cannot be reached from the host.
+    """
     nodes = [each.parents[2].name for each in lab.folder.glob(f"nodes/*/{_SOCKET}")]
     for node in (each for each in nodes if each not in but):
         try:
@@ -181,7 +185,7 @@ def _import_at(socket_folder: Path, who: str, write: Callable[[IO[bytes]], objec
         stderr=subprocess.PIPE,
     ) as process:
         assert process.stdin is not None
-        with suppress(BrokenPipeError):  # it has given up, and says why
+        with suppress(BrokenPipeError):  # ctr has failed, and says why on stderr.
             write(process.stdin)
         complaint = process.communicate()[1].decode(errors="replace").strip()
     if process.returncode:
@@ -189,6 +193,6 @@ def _import_at(socket_folder: Path, who: str, write: Callable[[IO[bytes]], objec
 
 
 def _ctr(*arguments: str) -> list[str]:
-    """To be run in the socket's folder, since a socket's path may have only 107 characters."""
+    """A ctr command. Run it in the socket's folder, as a socket's path has at most 107 bytes."""
     program = f"{tools.debian()}/usr/bin/ctr"
     return [program, "--address=./containerd.sock", "--namespace=k8s.io", *arguments]

@@ -1,4 +1,4 @@
-"""One bridge with every node on it, and no route out."""
+"""The lab's network: one bridge with every node on it, and no route out."""
 
 import subprocess
 from pathlib import Path
@@ -21,7 +21,7 @@ def create_bridge() -> None:
 
 
 def plug_in(node: NodeSpec, pid: int) -> None:
-    """From the bridge's side: give the network namespace of `pid` an eth0."""
+    """Give the network namespace of `pid` an eth0 that is connected to the bridge."""
     _ip(
         f"link add {link_of(node)} type veth peer name eth0 address {mac_of(node)} netns {pid}",
     )
@@ -29,7 +29,7 @@ def plug_in(node: NodeSpec, pid: int) -> None:
 
 
 def add_tap(node: NodeSpec) -> str:
-    """The same for an emulated machine. Returns the device's name."""
+    """Connect an emulated machine to the bridge. Returns the tap device's name."""
     _ip(f"tuntap add {link_of(node)} mode tap")
     _connect(node)
     return link_of(node)
@@ -43,12 +43,12 @@ def _connect(node: NodeSpec) -> None:
 
 
 def unplug(node: NodeSpec) -> None:
-    """The kernel would do it too, but maybe later than the number is used again."""
+    """Delete the node's link now. The kernel may do so only after its name is needed again."""
     subprocess.run(["ip", "link", "delete", link_of(node)], capture_output=True, check=False)
 
 
 def configure(node: NodeSpec) -> None:
-    """From the node's side."""
+    """Set up the node's address and routes. This runs inside the node."""
     _ip(
         "link set lo up",
         f"addr add {node.address}/24 dev eth0",
@@ -64,7 +64,7 @@ def link_of(node: NodeSpec) -> str:
 
 
 def mac_of(node: NodeSpec) -> str:
-    """Fixed, so that neighbours' ARP entries still hold for a later node of this number."""
+    """A fixed address, so that other nodes' ARP entries stay valid when the number is reused."""
     return f"02:00:00:00:01:{node.number:02x}"
 
 

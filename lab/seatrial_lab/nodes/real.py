@@ -16,7 +16,7 @@ from seatrial_lab.nodes.spec import NodeSpec
 from seatrial_lab.processes import module, spawn
 from seatrial_lab.waiting import wait_for
 
-# It joins the node's cgroups first, so that its cgroup namespace shows them as the root.
+# A node joins its cgroups first, so that its cgroup namespace shows them as the root.
 _JOIN = 'while [ "$1" != -- ]; do echo $$ >"$1/cgroup.procs"; shift; done; shift; exec "$@"'
 _UNSHARE = "unshare --net --mount --uts --ipc --cgroup --pid --fork --kill-child --mount-proc"
 

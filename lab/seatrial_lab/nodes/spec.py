@@ -1,10 +1,10 @@
-"""What tells one node from another."""
+"""The description of one node of the lab."""
 
 from dataclasses import dataclass
 
 GROUP_LABEL = "lab.seatrial.dev/group"
 PRIVATE_FOLDERS = ("var/lib", "var/log", "run")
-"""A node sees its own in their place."""
+"""Each node mounts folders of its own over these folders of the host."""
 
 
 @dataclass(frozen=True)
@@ -14,11 +14,11 @@ class NodeSpec:
     """From 1 to 200. It gives the node its address and its pods' subnet."""
     group: str
     tainted: bool = False
-    """With its group, as NoSchedule."""
+    """Whether the node has a NoSchedule taint with the name of its group."""
     reserved_cpus: str | None = None
     """Turns on the static CPU policy."""
     emulated: bool = False
-    """A virtual machine, and not a set of namespaces."""
+    """Whether the node is a virtual machine instead of a set of namespaces."""
 
     @property
     def taints(self) -> list[dict[str, str]]:

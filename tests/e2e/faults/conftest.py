@@ -8,37 +8,39 @@ import pytest
 
 from seatrial_lab.credentials import kubeconfig_with_token
 from seatrial_lab.install import operator_arguments, operator_token
-from tests.support.flight import Flight
+from tests.support.all_kinds import AllKinds
+from tests.support.fault_proxy import FaultProxy
 from tests.support.replicas import Replica, without_operator
-from tests.support.saboteur import Saboteur
 
 
 @pytest.fixture
-def dice():
+def rng():
     return random.Random(int(os.environ.get("SEATRIAL_SEED", 1)))
 
 
 @pytest.fixture
-def flight(cluster, namespace):
+def all_kinds(cluster, namespace):
     if not cluster.api.get("Node", "pinning"):
         pytest.skip("the lab has no node with the static CPU policy, which takes two CPUs")
-    return Flight(cluster, namespace)
+    return AllKinds(cluster, namespace)
 
 
 @pytest.fixture
-def saboteur(cluster, dice):
-    with Saboteur(cluster.lab, random.Random(dice.random())).running() as running:
+def fault_proxy(cluster, rng):
+    with FaultProxy(cluster.lab, random.Random(rng.random())).running() as running:
         yield running
 
 
 @pytest.fixture
-def start_replica(cluster, saboteur):
-    """Its requests go through the saboteur."""
+def start_replica(cluster, fault_proxy):
+    """Starts operators in place of the lab's own. Their requests go through the fault proxy."""
     lab = cluster.lab
 
     def start(name, token=None, **options):
         arguments = operator_arguments(lab, name)
-        config = kubeconfig_with_token(lab.kubeconfig, token or operator_token(lab), saboteur.url)
+        config = kubeconfig_with_token(
+            lab.kubeconfig, token or operator_token(lab), fault_proxy.url
+        )
         (lab.folder / f"{name}.kubeconfig").write_text(config)
         replica = Replica(lab, name, ["seatrial", *arguments], **options)
         return replicas.enter_context(replica.running())

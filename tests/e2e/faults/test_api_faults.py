@@ -9,7 +9,7 @@ from seatrial_lab.credentials import kubeconfig_with_token
 from seatrial_lab.faults import compact_etcd, restart_api_server
 from seatrial_lab.install import operator_token
 from seatrial_lab.waiting import wait_for
-from tests.support.flight import SECONDS
+from tests.support.all_kinds import SECONDS
 from tests.support.gates import (
     await_phase,
     gate,
@@ -24,42 +24,42 @@ from tests.support.gates import (
 pytestmark = [pytest.mark.real_nodes, pytest.mark.timeout(1500)]
 
 
-def test_a_third_of_the_writes_land_and_lose_their_reply(flight, saboteur, start_replica):
+def test_a_third_of_the_writes_land_and_lose_their_reply(all_kinds, fault_proxy, start_replica):
     start_replica("operator-behind-faults")
-    saboteur.losing = 1 / 3
+    fault_proxy.losing = 1 / 3
 
-    flight.launch()
+    all_kinds.launch()
 
-    flight.check_truth()
-    assert saboteur.done["lost"] > 10
+    all_kinds.check_truth()
+    assert fault_proxy.done["lost"] > 10
 
 
 @pytest.mark.slow
-def test_a_third_of_the_requests_get_429_or_500(flight, saboteur, start_replica):
-    saboteur.failing = 1 / 3
+def test_a_third_of_the_requests_get_429_or_500(all_kinds, fault_proxy, start_replica):
+    fault_proxy.failing = 1 / 3
     start_replica("operator-behind-faults")
 
-    flight.launch()
+    all_kinds.launch()
 
-    flight.check_truth()
-    assert min(saboteur.done[429], saboteur.done[500]) > 10
+    all_kinds.check_truth()
+    assert min(fault_proxy.done[429], fault_proxy.done[500]) > 10
 
 
 @pytest.mark.slow
-def test_every_connection_goes_silent(flight, saboteur, start_replica):
+def test_every_connection_goes_silent(all_kinds, fault_proxy, start_replica):
     replica = start_replica("operator-behind-faults")
-    flight.launch_until_mid_run()
+    all_kinds.launch_until_mid_run()
 
-    saboteur.silence()
+    fault_proxy.silence()
 
-    flight.check_truth()
-    assert saboteur.done["silenced"] > 5
+    all_kinds.check_truth()
+    assert fault_proxy.done["silenced"] > 5
     assert len(replica.lives) == 1, "it keeps its Lease"
 
 
 @pytest.mark.slow
 def test_a_database_that_came_up_in_a_silence_has_not_timed_out(
-    cluster, namespace, saboteur, start_replica
+    cluster, namespace, fault_proxy, start_replica
 ):
     start_replica("operator-behind-faults")
     written = podless_gate(namespace)
@@ -68,71 +68,75 @@ def test_a_database_that_came_up_in_a_silence_has_not_timed_out(
     obj = cluster.create(written)
     summary_says(cluster, obj, "is not ready")
 
-    saboteur.silence()
+    fault_proxy.silence()
     cluster.api.patch(named("ConfigMap", "db", namespace), {"data": {"state": "up"}})
 
     assert cluster.verdict(obj, SECONDS)["phase"] == "Ready"
 
 
 @pytest.mark.slow
-def test_old_data_that_came_in_a_silence_is_found(cluster, namespace, saboteur, start_replica):
+def test_old_data_that_came_in_a_silence_is_found(cluster, namespace, fault_proxy, start_replica):
     """The first gate has the watch of claims open, which the second one shares."""
     start_replica("operator-behind-faults")
     nowhere = {"nodes": [{"selector": {"matchLabels": {"pool": "none"}}, "count": 1}]}
     first = cluster.create(renamed(gate(namespace, capacity=nowhere), "first"))
     await_phase(cluster, first, "WaitingForNodes")
 
-    saboteur.silence_watches("persistentvolumeclaims")
+    fault_proxy.silence_watches("persistentvolumeclaims")
     old_claim(cluster, namespace)
     second = cluster.create(gate(namespace, with_claims(stateful_set())))
 
     assert "data-db-0" in cluster.stalled(second, "ClaimsExist", 30)["summary"]
     assert cluster.api.items("StatefulSet", namespace) == []
-    assert saboteur.done["silenced"]
+    assert fault_proxy.done["silenced"]
 
 
 @pytest.mark.slow
-def test_the_token_is_replaced_and_the_old_one_revoked(cluster, flight, saboteur, start_replica):
+def test_the_token_is_replaced_and_the_old_one_revoked(
+    cluster, all_kinds, fault_proxy, start_replica
+):
     lab = cluster.lab
     anchor = cluster.create(named("Secret", "token-anchor", OPERATOR_NAMESPACE))
     bound = ["--bound-object-kind=Secret", "--bound-object-name=token-anchor"]
     replica = start_replica(
         "rotated", operator_token(lab, *bound, f"--bound-object-uid={uid_of(anchor)}")
     )
-    flight.launch_until_mid_run()
+    all_kinds.launch_until_mid_run()
 
-    fresh = kubeconfig_with_token(lab.kubeconfig, operator_token(lab), saboteur.url)
+    fresh = kubeconfig_with_token(lab.kubeconfig, operator_token(lab), fault_proxy.url)
     (lab.folder / "rotated.kubeconfig").write_text(fresh)
     cluster.api.delete(anchor)
 
-    flight.check_truth()
-    cluster.delete(flight.objects["gate"])  # for kopf's own copy of the token to be put to use
-    assert saboteur.done[401] > 0
+    all_kinds.check_truth()
+    cluster.delete(all_kinds.objects["gate"])  # for kopf's own copy of the token to be put to use
+    assert fault_proxy.done[401] > 0
     assert len(replica.lives) == 1, "it keeps its Lease"
 
 
 @pytest.mark.slow
-def test_the_api_server_is_restarted(cluster, flight):
-    flight.launch_until_mid_run()
+def test_the_api_server_is_restarted(cluster, all_kinds):
+    all_kinds.launch_until_mid_run()
 
     restart_api_server(cluster.lab)
 
-    flight.check_truth()
+    all_kinds.check_truth()
 
 
 @pytest.mark.slow
-def test_etcd_is_compacted_while_the_watches_are_broken(cluster, flight, saboteur, start_replica):
+def test_etcd_is_compacted_while_the_watches_are_broken(
+    cluster, all_kinds, fault_proxy, start_replica
+):
     restart_api_server(cluster.lab, {"watch-cache": "false"})
     try:
         start_replica("operator-behind-faults")
-        flight.launch_until_mid_run()
+        all_kinds.launch_until_mid_run()
 
-        with saboteur.holding_watches():
-            flight.finish_restore()
-            cluster.api.patch(flight.objects["attach"], {"spec": {"iterations": 3}})
+        with fault_proxy.holding_watches():
+            all_kinds.finish_restore()
+            cluster.api.patch(all_kinds.objects["attach"], {"spec": {"iterations": 3}})
             compact_etcd(cluster.lab)
 
-        wait_for("410 Gone", lambda: saboteur.done[410] > 5, SECONDS)
-        flight.check_truth()
+        wait_for("410 Gone", lambda: fault_proxy.done[410] > 5, SECONDS)
+        all_kinds.check_truth()
     finally:
         restart_api_server(cluster.lab)

@@ -7,24 +7,24 @@ import pytest
 
 from seatrial_lab.audit import AuditLog
 from seatrial_lab.waiting import wait_for
+from tests.support.all_kinds import TRIALS
 from tests.support.cluster import codes, holds
-from tests.support.flight import TRIALS
 from tests.support.replicas import LEASE
 
 pytestmark = [pytest.mark.real_nodes, pytest.mark.timeout(1500)]
 
 
 class Killer:
-    def __init__(self, cluster, saboteur, start_replica, dice):
+    def __init__(self, cluster, fault_proxy, start_replica, rng):
         api = cluster.lab.api()
         # Or each life would first wait for the last one's Lease to expire.
         self.replica = start_replica("killed", before_restart=lambda: api.delete(LEASE))
-        self._cluster, self._saboteur, self._dice = cluster, saboteur, dice
+        self._cluster, self._fault_proxy, self._rng = cluster, fault_proxy, rng
 
     def strike(self):
         """At a random moment, or sooner: between a random request's landing and its reply."""
-        replies_left, struck = self._dice.randint(10, 150), threading.Event()
-        seconds, lives = self._dice.uniform(0, 6), len(self.replica.lives)
+        replies_left, struck = self._rng.randint(10, 150), threading.Event()
+        seconds, lives = self._rng.uniform(0, 6), len(self.replica.lives)
         self._cluster.api.wait(LEASE, bool)
         life = self.replica.lives[-1]
 
@@ -34,56 +34,56 @@ class Killer:
                 life.kill()
                 struck.set()
 
-        self._saboteur.on_reply = count
+        self._fault_proxy.on_reply = count
         struck.wait(seconds)
-        self._saboteur.on_reply = lambda: None
+        self._fault_proxy.on_reply = lambda: None
         life.kill()
         wait_for("the next life", lambda: len(self.replica.lives) > lives)
 
 
 @pytest.fixture
-def killer(cluster, saboteur, start_replica, dice):
-    return Killer(cluster, saboteur, start_replica, dice)
+def killer(cluster, fault_proxy, start_replica, rng):
+    return Killer(cluster, fault_proxy, start_replica, rng)
 
 
-def test_killed_twice_each_resource_still_comes_to_the_truth(flight, killer):
-    flight.launch()
+def test_killed_twice_each_resource_still_comes_to_the_truth(all_kinds, killer):
+    all_kinds.launch()
 
     killer.strike()
     killer.strike()
 
-    flight.check_truth()
+    all_kinds.check_truth()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("series", range(5))
-def test_killed_ten_times(flight, killer, dice, series):
-    dice.seed(dice.random() + series)
-    flight.launch()
+def test_killed_ten_times(all_kinds, killer, rng, series):
+    rng.seed(rng.random() + series)
+    all_kinds.launch()
 
     for _ in range(10):
         killer.strike()
         for name in TRIALS:
-            if holds(latest := flight.latest(name), "Finished"):
+            if holds(latest := all_kinds.latest(name), "Finished"):
                 if "Interrupted" not in codes(latest["status"]):
-                    flight.check_truth(name)
-                flight.rerun(name)
+                    all_kinds.check_truth(name)
+                all_kinds.rerun(name)
 
-    flight.check_truth(or_inconclusive=["Interrupted"])
+    all_kinds.check_truth(or_inconclusive=["Interrupted"])
 
 
 @pytest.mark.slow
 def test_a_leader_that_thaws_after_its_lease_has_expired_writes_nothing(
-    cluster, flight, start_replica
+    cluster, all_kinds, start_replica
 ):
     leader = start_replica("leader").lives[0]
     holder = cluster.api.wait(LEASE, bool)["spec"]["holderIdentity"]
     start_replica("standby")
-    flight.launch_until_mid_run()
+    all_kinds.launch_until_mid_run()
 
     leader.send_signal(signal.SIGSTOP)
     cluster.api.wait(LEASE, lambda lease: lease["spec"]["holderIdentity"] != holder)
-    flight.check_truth()
+    all_kinds.check_truth()
     # With the standby at rest, any write would be the old leader's, whose watches have much news.
     audit = AuditLog(cluster.lab)
     leader.send_signal(signal.SIGCONT)
@@ -91,4 +91,4 @@ def test_a_leader_that_thaws_after_its_lease_has_expired_writes_nothing(
     assert leader.wait(60) == 1
     reads = ("get", "list", "watch")
     assert [each["requestURI"] for each in audit.requests() if each["verb"] not in reads] == []
-    flight.check_truth()
+    all_kinds.check_truth()

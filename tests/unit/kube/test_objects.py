@@ -1,6 +1,6 @@
 import json
 
-from benchmarks.harness.strangers import node
+from benchmarks.harness.background_load import node
 from seatrial.kube.objects import is_ready, trimmed
 
 

@@ -1,4 +1,6 @@
-"""A large cluster's Nodes and Pods, none of which is Seatrial's business, and their churn."""
+"""Fills a lab with a large cluster's Nodes and Pods, unrelated to Seatrial, and keeps changing
+them.
+"""
 
 import asyncio
 import hashlib
@@ -34,7 +36,11 @@ def _digest(*parts: object) -> str:
 
 
 def node_status(name: str, report: int) -> Json:
-    """Each report has another volume, so none is a mere heartbeat. One a second is not Ready."""
+    """A Node's status.
+
+    Each report lists another volume, so none is a mere heartbeat, and one report per second is not
+    Ready.
+    """
     is_ready = report % NODE_REPORTS_PER_SECOND != 1
     stamp, address = now().isoformat(), ".".join(map(str, b"\n" + name.encode()[-3:]))
     conditions = [
@@ -83,8 +89,8 @@ def node_status(name: str, report: int) -> Json:
 
 
 def node(number: int, report: int = 0) -> Json:
-    """10 kB of JSON, before the API server adds its record of who wrote which field."""
-    name, zone = f"stranger-{number}", f"zone-{number % 3}"
+    """A Node of 10 kB of JSON, before the API server adds its managedFields."""
+    name, zone = f"unrelated-{number}", f"zone-{number % 3}"
     spec = {"providerID": f"cloud:///{zone}/{_digest(name)[:19]}"}
     obj = manifest("v1", "Node", name, spec=spec, status=node_status(name, report))
     obj["metadata"]["labels"] = {
@@ -99,19 +105,19 @@ def node(number: int, report: int = 0) -> Json:
 
 
 def csi_node(number: int) -> Json:
-    name = f"stranger-{number}"
+    name = f"unrelated-{number}"
     driver = {"name": _DRIVER, "nodeID": name, "allocatable": {"count": 25}}
     return manifest("storage.k8s.io/v1", "CSINode", name, spec={"drivers": [driver]})
 
 
-def stranger_pod(number: int) -> Json:
-    """Nobody schedules it, since the lab could not start that many."""
-    name, namespace = f"stranger-{number}", NAMESPACES[number % len(NAMESPACES)]
+def unrelated_pod(number: int) -> Json:
+    """A pod that no scheduler takes, since the lab could not start that many."""
+    name, namespace = f"unrelated-{number}", NAMESPACES[number % len(NAMESPACES)]
     return pod(name, name, f"service-{number % 500}", namespace, schedulerName="nobody")
 
 
 @dataclass(frozen=True)
-class Strangers:
+class BackgroundLoad:
     lab: Lab
     nodes: int
     pods: int
@@ -121,14 +127,17 @@ class Strangers:
         for namespace in NAMESPACES[1:]:
             api.create(named("Namespace", namespace))
             api.wait(named("ServiceAccount", "default", namespace), bool)
-        create_all(self.lab, map(stranger_pod, range(self.pods)))
+        create_all(self.lab, map(unrelated_pod, range(self.pods)))
 
     def create_nodes(self) -> None:
         create_all(self.lab, (make(n) for n in range(self.nodes) for make in (node, csi_node)))
 
     @contextmanager
     def churning(self) -> Iterator[Callable[[], float]]:
-        """Gives the writes per second so far. A process of its own leaves our stamps on time."""
+        """Keep writing for the block, and yield a function that gives the writes per second.
+
+        The writes come from another process, so that they do not delay this one's timestamps.
+        """
         processes = multiprocessing.get_context("spawn")
         writes = processes.Value("i", 0)
         (process := processes.Process(target=self._churn, args=[writes], daemon=True)).start()
@@ -152,14 +161,14 @@ class Strangers:
 
         async def replace_pod(client: Client, turn: int) -> None:
             if turn % 2:
-                await create(client, stranger_pod(self.pods + turn // 2))
+                await create(client, unrelated_pod(self.pods + turn // 2))
             else:
-                old = stranger_pod(turn // 2)["metadata"]
+                old = unrelated_pod(turn // 2)["metadata"]
                 if known := await client.get(PODS, old["namespace"], old["name"]):
                     await client.delete(PODS, known)
 
         async def repeat(write: Callable[[Client, int], Awaitable[None]], rate: int) -> None:
-            """On a fixed schedule, so that a slow reply does not thin the churn."""
+            """Write on a fixed schedule, so that a slow reply does not lower the rate."""
 
             async def count(turn: int) -> None:
                 await write(client, turn)

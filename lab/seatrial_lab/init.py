@@ -1,4 +1,4 @@
-"""The first process inside the lab: it starts the cluster, and ends if a part does."""
+"""The first process inside the lab. It starts the cluster, and exits if any part of it stops."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ import traceback
 from seatrial_lab.control_plane import LOOPBACK, ControlPlane, Ports, free_ports
 from seatrial_lab.fixtures.catalog import fixtures_of
 from seatrial_lab.lab import CONTROL_ADDRESS, Lab
-from seatrial_lab.nodes.fleet import Fleet, standing_nodes
+from seatrial_lab.nodes.fleet import Fleet, initial_nodes
 from seatrial_lab.nodes.network import create_bridge
 from seatrial_lab.nodes.real import RealFleet
 from seatrial_lab.nodes.simulated import SimulatedFleet
@@ -39,15 +39,15 @@ def _with_real_nodes(lab: Lab) -> tuple[Fleet, ControlPlane]:
     etcd.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "tmpfs", etcd], check=True)
     fleet = RealFleet(lab)
-    for node in standing_nodes(lab.settings):
-        fleet.start(node)  # they unpack their images while the API server starts
+    for node in initial_nodes(lab.settings):
+        fleet.start(node)  # The nodes import their images while the API server starts.
     return fleet, ControlPlane(lab, CONTROL_ADDRESS, Ports())
 
 
 def _with_simulated_nodes(lab: Lab) -> tuple[Fleet, ControlPlane]:
     plane = ControlPlane(lab, LOOPBACK, free_ports())
     fleet = SimulatedFleet(lab)
-    for node in standing_nodes(lab.settings):
+    for node in initial_nodes(lab.settings):
         fleet.start(node)
     return fleet, plane
 
@@ -57,7 +57,7 @@ def _names(fleet: Fleet) -> list[str]:
 
 
 def _end_the_lab(failure: threading.ExceptHookArgs) -> None:
-    """A lab with a dead fixture would only make tests time out with no reason given."""
+    """Stop the lab when a fixture's thread fails. Otherwise tests would time out with no reason."""
     traceback.print_exception(failure.exc_value)
     sys.stderr.flush()
     os._exit(1)

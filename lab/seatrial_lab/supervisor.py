@@ -1,7 +1,8 @@
-"""The one process outside the lab's namespaces. It outlives the lab just long enough to tidy up.
+"""The lab's supervisor: the one process outside its namespaces, which starts it and cleans up.
 
-With real nodes everything else runs in one PID namespace, so the kernel ends all of it with its
-first process, and its mounts and links go with their namespaces. Only cgroups and files are left.
+With real nodes everything else runs in one PID namespace. The kernel ends all of that when the
+namespace's first process ends, and removes its mounts and links. The supervisor only has to remove
+cgroups and files.
 """
 
 import os
@@ -24,15 +25,15 @@ _UNSHARE = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "-
 _CHEAPER_GO = {"GOGC": "300"}
 
 
-def keep(lab: Lab) -> None:
+def supervise(lab: Lab) -> None:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
     crashed = False
     try:
         tied_to = psutil.Process(lab.settings.tied_to or os.getpid())
-        inside = _start(lab)
-        while not (crashed := inside.poll() is not None) and not stop.wait(0.5):
+        init = _start(lab)
+        while not (crashed := init.poll() is not None) and not stop.wait(0.5):
             if not tied_to.is_running() or tied_to.status() == psutil.STATUS_ZOMBIE:
                 break
     finally:
@@ -40,13 +41,13 @@ def keep(lab: Lab) -> None:
 
 
 def _start(lab: Lab) -> subprocess.Popen[bytes]:
-    command = module("inside", lab.name)
+    command = module("init", lab.name)
     if lab.has_real_nodes:
         cgroups.create_for_lab(lab)
         command = ["setpriv", "--pdeathsig=KILL", *_UNSHARE, *command]
-    inside = spawn(command, lab.log("lab"), {**_CHEAPER_GO, **os.environ})
-    remember(inside.pid, lab.pid_file("inside"))
-    return inside
+    init = spawn(command, lab.log("lab"), {**_CHEAPER_GO, **os.environ})
+    remember(init.pid, lab.pid_file("init"))
+    return init
 
 
 def tear_down(lab: Lab) -> None:
@@ -57,15 +58,15 @@ def tear_down(lab: Lab) -> None:
 
 
 def _stop(lab: Lab) -> None:
-    files = [each for each in lab.folder.glob("*.pid") if each != lab.pid_file("keeper")]
+    files = [each for each in lab.folder.glob("*.pid") if each != lab.pid_file("supervisor")]
     for process in filter(None, map(recall, files)):
         with suppress(psutil.NoSuchProcess):
             # `unshare` exits when its child has, and the child once its whole namespace is empty.
-            for doomed in process.children() if process.name() == "unshare" else [process]:
-                doomed.kill()
+            for target in process.children() if process.name() == "unshare" else [process]:
+                target.kill()
     wait_for("the lab to stop", lambda: not any(map(recall, files)), 60)
     cgroups.remove(lab)
 
 
 if __name__ == "__main__":
-    keep(Lab(sys.argv[1]))
+    supervise(Lab(sys.argv[1]))

@@ -1,4 +1,4 @@
-"""One resource of each kind at work together, and the truth that each must come to."""
+"""Runs one resource of each kind together, and checks that each reaches its known result."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from seatrial_lab.fixtures.nginx_controller import CONTROLLER
 from tests.support.attach import Storage
 from tests.support.cluster import Cluster, codes, example, holds, resource
 from tests.support.gates import config_step, gate, job_step, stateful_set
-from tests.support.ingress_lab import LIGHT, NGINX, Bench
+from tests.support.ingress_lab import LIGHT, NGINX, ScaleTests
 
 ATTACH_MS = 500
 SECONDS = 400
@@ -19,18 +19,18 @@ _ONCE_EACH = dict.fromkeys(["nodes", "db", "users", "restore", "grants"], 1)
 
 
 @dataclass
-class Flight:
+class AllKinds:
     cluster: Cluster
     namespace: str
     manifests: dict = field(default_factory=dict)
-    """To change before `launch`."""
+    """The manifests by short name. A test may change them before `launch`."""
     objects: dict = field(default_factory=dict)
 
     def __post_init__(self):
         cluster, namespace = self.cluster, self.namespace
-        bench = Bench(cluster, namespace)
-        bench.grant(NGINX, "controller-reader")
-        bench.ingress_class(CONTROLLER, syncDelay="300ms")
+        scale_tests = ScaleTests(cluster, namespace)
+        scale_tests.grant(NGINX, "controller-reader")
+        scale_tests.ingress_class(CONTROLLER, syncDelay="300ms")
         slow = Storage(cluster, namespace).storage_class(attachDelay=f"{ATTACH_MS}ms")
         study = {"ingressClassName": namespace, "steps": [5], "samples": 2, "traffic": LIGHT}
         probe = {"storageClassName": slow, "iterations": 2, "spread": "0s"}
@@ -58,7 +58,10 @@ class Flight:
             self.objects[name] = self.cluster.create(self.manifests[name])
 
     def launch_until_mid_run(self):
-        """The quicker ones start later. The gate waits at its restore until `finish_restore`."""
+        """Start all four so that all are mid-run: the quicker ones start later.
+
+        The gate waits at its restore step until `finish_restore`.
+        """
         self.launch("gate")
         self.cluster.api.wait(self._restore, bool, SECONDS)
         self.launch("ingress")
@@ -68,7 +71,7 @@ class Flight:
             self.cluster.await_object_of(self.objects[name], "Pod")
 
     def finish_restore(self):
-        """The test plays the restore's controller."""
+        """Mark the gate's restore step as done, as its controller would."""
         running = self.cluster.api.wait(self._restore, bool, SECONDS)
         self.cluster.api.patch(running, {"data": {"done": ""}})
 
@@ -98,7 +101,7 @@ class Flight:
         self.cluster.api.wait(self.objects[name], noticed, SECONDS)
 
     def created_by_the_gate(self):
-        """How often each, by the API server's own record."""
+        """How often the gate created each object, according to the audit log."""
         bodies = (
             each.get("requestObject") or {}
             for each in self.cluster.audit.replies()
@@ -112,7 +115,10 @@ class Flight:
         )
 
     def check_truth(self, *names, or_inconclusive=()):
-        """A trial that ends Inconclusive for one of those reasons has one more run to find it."""
+        """Wait for the resources' verdicts, and check them.
+
+        A trial that ends Inconclusive with a code in `or_inconclusive` is run once more.
+        """
         for name in names or self.objects:
             if name == "gate":
                 self.finish_restore()

@@ -1,4 +1,4 @@
-"""Memory and measurement error among 5,000 Nodes and 50,000 Pods that are none of its business."""
+"""The operator's memory and measurement error among 5,000 unrelated Nodes and 50,000 Pods."""
 
 import random
 import statistics
@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from benchmarks.harness.background_load import BackgroundLoad
 from benchmarks.harness.cluster import await_all, create_all, delete_all, is_finished, says
 from benchmarks.harness.labs import simulated_lab
 from benchmarks.harness.manifests import GATE_LABEL, NAMESPACE, audit, claim, gate, observer, pod
 from benchmarks.harness.operators import seatrial
-from benchmarks.harness.strangers import Strangers
 from benchmarks.harness.table import Row, Scale, at_most, under
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
@@ -24,7 +24,7 @@ NOISE_MS = 2
 
 
 def work_in_flight() -> list[Json]:
-    """Between them they open each shared watch that grows with the cluster."""
+    """Resources that together open every shared watch that grows with the cluster."""
     volume = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     volumes = [{"metadata": {"name": "data"}, "spec": volume}]
     return [
@@ -55,7 +55,7 @@ class Start(NamedTuple):
 
 
 def start_pod(api: Api, name: str, seconds: float) -> Start:
-    """Play scheduler and kubelet, so that the truth is known."""
+    """Act as the pod's scheduler and kubelet, so that its true start time is known."""
     creating = time.monotonic()
     obj = api.create(pod(name, "timed", "timed", schedulerName="nobody"))
     created = time.monotonic()
@@ -72,7 +72,7 @@ def start_pod(api: Api, name: str, seconds: float) -> Start:
 class Accuracy(NamedTuple):
     median_ms: float
     sure_mean_ms: float
-    """Of the part of each error that the requests' own time cannot explain."""
+    """The mean of the part of each error that the requests' own duration cannot explain."""
     starts: int
     left_out: int
 
@@ -80,11 +80,11 @@ class Accuracy(NamedTuple):
 def accuracy(api: Api, name: str) -> Accuracy:
     probe = api.create(observer(name, "timed", f"{WINDOW_SECONDS}s"))
     api.wait(probe, says("Observing"), 300)
-    dice, starts = random.Random(1), dict[str, Start]()
+    rng, starts = random.Random(1), dict[str, Start]()
     end = time.monotonic() + WINDOW_SECONDS - 3  # the status may have come a second late
     while time.monotonic() < end and len(starts) < 100:  # a status lists no more
         each = f"{name}-{len(starts)}"
-        starts[f"{NAMESPACE}/{each}"] = start_pod(api, each, dice.uniform(0.05, 0.25))
+        starts[f"{NAMESPACE}/{each}"] = start_pod(api, each, rng.uniform(0.05, 0.25))
     status = api.wait(probe, is_finished)["status"]
     if not (timed := dig(status, "results", "iterations")):
         raise LabError(f"no start was timed: {status['summary']}")
@@ -109,17 +109,17 @@ def no_growth(what: str, before: float, after: float) -> Row:
 def run(scale: Scale) -> Iterator[Row]:
     with simulated_lab() as lab:
         api, work = lab.api(), work_in_flight()
-        strangers = Strangers(lab, scale(NODES), scale(PODS))
+        load = BackgroundLoad(lab, scale(NODES), scale(PODS))
         create_all(lab, [claim("timed"), *work])
         with seatrial(lab) as operator:
             await_all(api, work, is_under_way)
             quiet = accuracy(api, "quiet")
-            strangers.create_pods()
-            strangers.create_nodes()
+            load.create_pods()
+            load.create_nodes()
             operator.await_rest()
-            what = f"Peak memory as {strangers.nodes:,} Nodes and {strangers.pods:,} Pods arrive"
+            what = f"Peak memory as {load.nodes:,} Nodes and {load.pods:,} Pods arrive"
             yield under(what, operator.peak_mb(), MOST_MB, "MB")
-        with seatrial(lab) as operator, strangers.churning() as rate:
+        with seatrial(lab) as operator, load.churning() as rate:
             api.wait(api.create(gate("late")), is_under_way, 300)
             began, used = time.monotonic(), operator.cpu_seconds()
             busy = accuracy(api, "busy")

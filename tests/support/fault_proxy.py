@@ -16,8 +16,8 @@ from yarl import URL
 _PASSED_ON = ("Accept", "Authorization", "Content-Type", "Impersonate-User", "User-Agent")
 
 
-class Saboteur:
-    """Set its attributes from the test's thread. `done` counts the faults that it has caused."""
+class FaultProxy:
+    """A test sets the attributes from its own thread. `done` counts the faults injected so far."""
 
     def __init__(self, lab, random):
         self.failing = 0
@@ -25,7 +25,7 @@ class Saboteur:
         self.losing = 0
         """The share of writes that land, and whose reply is lost."""
         self.on_reply = lambda: None
-        """Called when the server has answered, and the operator does not know it yet."""
+        """Called after the server has answered, and before the operator gets that answer."""
         self.done = Counter()
         self.url = None
         self._pki, self._random = lab.folder / "pki", random
@@ -55,7 +55,7 @@ class Saboteur:
         self._loop.call_soon_threadsafe(lambda: self._silenced.update(self._connections))
 
     def silence_watches(self, plural):
-        """Likewise, but only the open watches of that resource."""
+        """Like `silence`, but only for the open watches of that resource."""
         watches = dict(self._watches)
         self._silenced.update(each for each in watches if watches[each].endswith(f"/{plural}"))
 
@@ -108,7 +108,10 @@ class Saboteur:
         return web.Response()
 
     async def _relay(self, request, connection):
-        """None if the reply is lost."""
+        """Pass the request on, and stream the reply back.
+
+        Returns None if the reply is to be lost.
+        """
         async with self._session.request(
             request.method,
             URL(self._server + request.raw_path, encoded=True),

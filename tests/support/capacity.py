@@ -1,4 +1,4 @@
-"""Room that a test controls: nodes of its own, or slots on one of the lab's."""
+"""Node capacity that a test controls: Node objects of its own, or slots on a node of the lab."""
 
 from seatrial.kube.objects import dig, label_of, name_of
 from seatrial.model.base import RESERVATION_NAMESPACE
@@ -20,8 +20,8 @@ SLOT = "test.seatrial.dev/slot"
 DRIVER = "csi.test.seatrial.dev"
 
 
-class Ground:
-    """Nodes of one CPU that only this test's pods can use."""
+class BareNodes:
+    """Creates Node objects with one CPU and no kubelet, which only this test's pods can use."""
 
     def __init__(self, cluster, namespace):
         self.cluster, self.namespace = cluster, namespace
@@ -36,7 +36,8 @@ class Ground:
             "capacity": {"cpu": "1", "memory": "1Gi", "pods": "19"},
             "conditions": [{"type": "Ready", "status": "True"}],
         }
-        # Never cordoned in passing: the controller manager would taint it for that, and late.
+        # Set `unschedulable` from the start. The controller manager taints a node that was cordoned
+        # for a moment, and may do so much later.
         spec = {"taints": [self.taint, *taints], "unschedulable": unschedulable}
         self.cluster.create({**node, "spec": spec, "status": status})
         return self.cluster.api.patch(node, {"spec": spec})  # admission has added not-ready
@@ -70,13 +71,13 @@ class Ground:
     def volumes(self, count=1):
         return {"volumes": [{"storageClassName": self.namespace, "size": "1Gi"}] * count}
 
-    def assert_shut(self, obj, words):
+    def assert_waiting(self, obj, words):
         status = summary_says(self.cluster, obj, words)
         assert status["phase"] == "WaitingForNodes"
         assert config_names(self.cluster, self.namespace) == set()
         return status
 
-    def assert_opens(self, obj):
+    def assert_becomes_ready(self, obj):
         assert self.cluster.verdict(obj)["phase"] == "Ready"
         self.cluster.await_only(obj)
 
