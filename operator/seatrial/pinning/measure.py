@@ -91,9 +91,7 @@ async def _audit_node(session: NodeSession, node: Node, nodes: Informer, facts: 
         return
     async with background(collect()) as audit, background(until(node_problem, nodes)) as loss:
         await first_of(audit, loss)
-        if audit.done():
-            audit.result()
-        else:
+        if not audit.done():
             _record_obstacle(node, loss.result())
     spec = session.run.spec
     # Judge in a thread: a full node would stall the event loop, and spoil other trials' timing.
