@@ -10,18 +10,19 @@ from pathlib import Path
 from seatrial_lab.tools import helm
 
 ROOT = Path(__file__).resolve().parent.parent
-# Those who download the file alone see no other warning, and `kubectl delete -f` is their habit.
-_HOW_TO_UNINSTALL = """\
+# Some users download this file alone, and read nothing else.
+_HEADER = """\
 # Install or upgrade:  kubectl apply -f install.yaml
 # Uninstall:           kubectl delete -f install.yaml -l '!seatrial.dev/keep'
-# Without that selector, kubectl deletes the namespace `seatrial`, with any database in it.
+# That keeps the CRDs and the namespaces that may hold data. Without the selector, the API server
+# refuses to delete them.
 """
 
 
 def write_release(image: str, folder: Path) -> None:
     manifests = [sys.executable, "-m", "seatrial", "manifests", f"--image={image}"]
-    # First, since it checks the image.
-    install = _HOW_TO_UNINSTALL + subprocess.check_output(manifests, text=True)
+    # This runs before anything is written, because it refuses an invalid image reference.
+    install = _HEADER + subprocess.check_output(manifests, text=True)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "install.yaml").write_text(install)
     with tempfile.TemporaryDirectory() as scratch:
@@ -32,7 +33,7 @@ def write_release(image: str, folder: Path) -> None:
 def _package_chart(image: str, chart: Path, folder: Path) -> None:
     shutil.copytree(ROOT / "deploy/chart", chart)
     values = chart / "values.yaml"
-    # As text, since the comments are what `helm show values` is read for.
+    # Edit it as text to keep the comments, which `helm show values` prints for the user.
     values.write_text(re.sub("(?m)^image: .*", f'image: "{image}"', values.read_text()))
     subprocess.run([helm(), "package", chart, "--destination", folder], check=True)
 

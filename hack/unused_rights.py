@@ -18,8 +18,9 @@ from typing import NamedTuple
 
 import yaml
 
-from seatrial.cli.rights import IMPERSONATOR
+from seatrial.cli.rights import BASIC_RUNNER, IMPERSONATOR
 from seatrial.model.base import RUNNER, Json
+from seatrial.runtime.grants import CLEANUP_LABEL
 
 INSTALL = Path(__file__).resolve().parent.parent / "deploy/kustomize/install.yaml"
 _ALLOWING_ROLE = re.compile(r' of (?:Cluster)?Role "([^"]+)" to ')
@@ -51,12 +52,13 @@ NEEDED_UNSEEN = {
 
 
 def granted(objects: Iterable[Json]) -> set[Right]:
-    """Less the roles that add to the built-in ones, which are for people."""
+    """Without the roles that are for people, or whose rules another role has too."""
     return {
         Right(role["metadata"]["name"], verb, _spelt(group, *resource.split("/")))
         for role in objects
         if role["kind"] in ("Role", "ClusterRole") and not _is_aggregated(role)
-        for rule in role["rules"]
+        if role["metadata"]["name"] != BASIC_RUNNER
+        for rule in role.get("rules", ())
         for group, resource, verb in itertools.product(
             rule["apiGroups"], rule["resources"], rule["verbs"]
         )
@@ -105,7 +107,10 @@ def _entries(log: Path) -> Iterator[Json]:
 
 
 def _is_aggregated(role: Json) -> bool:
-    return any("/aggregate-to-" in label for label in role["metadata"].get("labels", {}))
+    return any(
+        "/aggregate-to-" in label or label == CLEANUP_LABEL
+        for label in role["metadata"].get("labels", {})
+    )
 
 
 def _spelt(group: str, plural: str, subresource: str = "") -> str:

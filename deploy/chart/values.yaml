@@ -7,12 +7,12 @@ image: seatrial:0.1.0
 # in seatrial-reservations.
 imagePullSecrets: []
 
-# Or have the chart put such a Secret, seatrial-registry, into each namespace that it knows:
+# Alternatively, the chart creates the pull Secret seatrial-registry in each of those namespaces:
 # --set-file dockerConfigJson=config.json. Whoever can create pods there can read it.
 dockerConfigJson: ""
 
-# Where Seatrial may work. The chart creates `seatrial`; any other must exist already.
-# Dropping a name takes back the grant, and leaves the namespace and its databases.
+# The namespaces in which Seatrial may work. The chart creates `seatrial`; any other must exist already.
+# Removing a name revokes its grant, and keeps the namespace and its databases.
 grantedNamespaces: [seatrial]
 
 audit:
@@ -26,12 +26,12 @@ replicas: 1
 logFormat: text
 
 # See docs/measurements.md#sizing.
-# There is no CPU limit, since throttling would delay the stamps that measurements rest on.
+# There is no CPU limit, since throttling would delay the timestamps that the trials measure with.
 resources:
   requests: {cpu: 250m, memory: 256Mi}
   limits: {memory: 512Mi}
 
-# For the operator's pods alone. A trial's pods follow its spec.pods.
+# These apply only to the operator's pods. A trial's pods follow its spec.pods.
 nodeSelector: {kubernetes.io/os: linux}
 tolerations: []
 affinity: {}
@@ -40,23 +40,24 @@ priorityClassName: ""
 podLabels: {}
 podAnnotations: {}
 
-# Helm needs its release's namespace beforehand (--create-namespace), so this is for `helm template`.
+# Also render the operator's Namespace. This is only for `helm template`: `helm install` needs the
+# namespace to exist first, so give it --create-namespace instead.
 createNamespace: false
 
 # See docs/monitoring.md. The ServiceMonitor and the rules need prometheus-operator's CRDs.
 monitoring:
   service:
-    # For a scrape configuration of your own. The ServiceMonitor brings the Service with it.
+    # For a scrape configuration of your own. Enabling the ServiceMonitor also creates the Service.
     enabled: false
   serviceMonitor:
     enabled: false
-    # What your Prometheus selects by, such as {release: kube-prometheus-stack}.
+    # The labels by which your Prometheus selects ServiceMonitors, such as {release: kube-prometheus-stack}.
     labels: {}
     # Such as 30s. The default is Prometheus's own.
     interval: ""
   rules:
     enabled: false
-    # What your Prometheus selects by.
+    # The labels by which your Prometheus selects PrometheusRules.
     labels: {}
     # Added to every alert, for routing.
     alertLabels: {}
@@ -64,7 +65,7 @@ monitoring:
     disabled: []
   dashboard:
     enabled: false
-    # Where Grafana's sidecar looks. The default is the release's namespace.
+    # The namespace in which Grafana's sidecar looks for dashboards. The default is the release's namespace.
     namespace: ""
     labels: {grafana_dashboard: "1"}
     annotations: {}

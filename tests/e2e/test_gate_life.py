@@ -256,10 +256,13 @@ def test_deleting_the_crd_means_retain(cluster, namespace):
     name = "gateddatabaseclusters.seatrial.dev"
     crd = cluster.api.get("CustomResourceDefinition", name)
 
+    metadata = {"name": name, "labels": crd["metadata"]["labels"]}
+
     try:
+        cluster.api.patch(crd, {"metadata": {"labels": {"seatrial.dev/keep": None}}})
         cluster.delete(crd)
     finally:
-        cluster.api.create({**named(crd["kind"], name), "spec": crd["spec"]})
+        cluster.api.create({"kind": crd["kind"], "metadata": metadata, "spec": crd["spec"]})
         cluster.restart_operator()
 
     assert config_names(cluster, namespace) == {"db"}

@@ -1,7 +1,8 @@
 import pytest
 import yaml
 
-from seatrial.cli.rights import GRANT_LABEL, Grant, grant_objects
+from seatrial.cli.rights import Grant, grant_objects
+from seatrial.runtime.grants import GRANT_LABEL
 from seatrial_lab.api import named
 from tests.support.cluster import resource
 from tests.support.commands import cluster_entry, write_kubeconfig

@@ -1,22 +1,39 @@
 """For tests that install and uninstall, in a lab of their own."""
 
 import json
+from contextlib import suppress
 
+from seatrial.kube.errors import NotFound
 from seatrial.kube.objects import is_deleting, name_of, uid_of
 from seatrial.model.base import INTERNAL_NAMESPACES, OPERATOR_NAMESPACE
 from seatrial.model.kinds import KINDS
 from seatrial_lab.api import named
+from seatrial_lab.waiting import wait_for
 from tests.support.cluster import resource
 from tests.support.gates import gate, stateful_set, with_claims
 
 OPERATOR = named("Deployment", "seatrial", OPERATOR_NAMESPACE)
+PROTECTION = named("ValidatingWebhookConfiguration", "seatrial-keep")
 NAMESPACES = (OPERATOR_NAMESPACE, "seatrial", *INTERNAL_NAMESPACES, "team-a")
+
+
+def remove_protection(cluster):
+    """Returns once the API server would let the kept namespaces and CRDs be deleted."""
+    with suppress(NotFound):
+        cluster.api.patch(PROTECTION, {"metadata": {"finalizers": None}})
+    cluster.delete(PROTECTION)
+    dry_run = ["kubectl", "delete", "namespace", OPERATOR_NAMESPACE, "--dry-run=server"]
+    wait_for(
+        "the protection to end",
+        lambda: "seatrial.dev/keep" not in cluster.lab.run(*dry_run, check=False).stderr,
+    )
 
 
 def remove_seatrial(cluster):
     """Whatever state a test has left it in."""
     api, lab = cluster.api, cluster.lab
-    everything = lab.run("seatrial", "manifests").stdout
+    remove_protection(cluster)
+    everything = lab.run("seatrial", "manifests", "--image=any").stdout
     lab.run("kubectl", "delete", "-f-", "--ignore-not-found", "--wait=false", stdin=everything)
     grants = "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings"
     lab.run("kubectl", "delete", grants, "-A", "-l", "seatrial.dev/grant")

@@ -68,7 +68,7 @@ def test_no_role_has_secrets_wildcards_or_the_kubelets_api():
         rule
         for kind in ("Role", "ClusterRole")
         for role in installed(kind)
-        for rule in role["rules"]
+        for rule in role.get("rules", ())
     ]
     words = {
         word for rule in rules for key in ("apiGroups", "resources", "verbs") for word in rule[key]

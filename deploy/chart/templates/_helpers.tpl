@@ -3,10 +3,11 @@ app.kubernetes.io/name: seatrial
 {{- end }}
 
 {{/*
-The metadata of what may hold data. The annotations keep Helm, Argo CD and Flux from deleting it,
-and the label lets kubectl and `seatrial manifests --uninstall` leave it out.
+The metadata of the objects that an uninstall must keep, because they may hold data. The annotations
+tell Helm, Argo CD and Flux not to delete them. The label makes the API server refuse to delete them
+(see deletion-protection.yaml), and makes `seatrial manifests --uninstall` leave them out.
 */}}
-{{- define "seatrial.kept" -}}
+{{- define "seatrial.keptMetadata" -}}
 annotations:
   helm.sh/resource-policy: keep
   argocd.argoproj.io/sync-options: Prune=false,Delete=false
@@ -22,7 +23,7 @@ labels:
 {{- if .Values.dockerConfigJson }}seatrial-registry{{ end }}
 {{- end }}
 
-{{/* What `seatrial grant` makes. */}}
+{{/* The objects that a plain `seatrial grant` creates. */}}
 {{- define "seatrial.grant" -}}
 apiVersion: v1
 kind: ServiceAccount

@@ -1,6 +1,6 @@
-{{/* As templates, and not in crds/, so that `helm upgrade` upgrades them. */}}
+{{/* The CRDs are templates, and not files in crds/, so that `helm upgrade` upgrades them. */}}
 {{- range $path, $_ := .Files.Glob "files/*.yaml" }}
-{{- $kept := dict "metadata" (include "seatrial.kept" $ | fromYaml) }}
+{{- $kept := dict "metadata" (include "seatrial.keptMetadata" $ | fromYaml) }}
 ---
 {{ merge ($.Files.Get $path | fromYaml) $kept | toYaml }}
 {{- end }}

@@ -46,10 +46,11 @@ spec:
             - --no-audit
             {{- end }}
           env:
-            # By way of an annotation, which Kustomize's `images` can single out.
+            # The value comes from an annotation, because Kustomize's `images` can rewrite one
+            # annotation, but not one variable.
             - name: SEATRIAL_IMAGE
               valueFrom:
-                # With the default spelt out, or a server-side apply would conflict with it.
+                # The default apiVersion is written out, or a server-side apply would conflict with it.
                 fieldRef: {apiVersion: v1, fieldPath: "metadata.annotations['seatrial.dev/image']"}
           ports:
             - {name: http, containerPort: 8080}

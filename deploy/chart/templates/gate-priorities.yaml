@@ -1,5 +1,6 @@
-# A gate's pods rank below every ordinary pod, and above -10, below which cluster-autoscaler adds
-# no node for a pending pod. Kubernetes refuses edits to a class's value, so a new one needs a new name.
+# The pods that a gate creates rank below every ordinary pod. They stay above -10, because
+# cluster-autoscaler adds no node for a pending pod below that. Kubernetes refuses to change a
+# PriorityClass's value, so a new value needs a new name.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
@@ -16,7 +17,7 @@ metadata:
   labels: {{- include "seatrial.labels" . | nindent 4 }}
 value: -1
 preemptionPolicy: PreemptLowerPriority
-description: The placeholders of the one gate that takes the room of other waiting gates.
+description: The placeholders of the one gate that may preempt those of other waiting gates.
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
@@ -25,4 +26,4 @@ metadata:
   labels: {{- include "seatrial.labels" . | nindent 4 }}
 value: -1
 preemptionPolicy: Never
-description: Reservations and holders, which keep other gates out of a starting database's room.
+description: Pods that keep other gates from taking the capacity that a starting database needs.

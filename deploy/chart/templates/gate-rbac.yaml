@@ -1,15 +1,11 @@
 {{- define "seatrial.gate.operatorRules" -}}
-# GatedDatabaseCluster: whether a node can serve the database's volumes,
+# GatedDatabaseCluster: to check that a node can serve the database's volumes.
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [persistentvolumes]
   verbs: [list, watch]
-# and whether a gate goes only because its namespace does.
-- apiGroups: [""]
-  resources: [namespaces]
-  verbs: [get]
 {{- end }}
 
 {{- define "seatrial.gate.runnerRules" -}}
@@ -29,10 +25,6 @@
 - apiGroups: [seatrial.dev]
   resources: [attachlatencyprobes, ingressscaletests]
   verbs: [list, watch]
-# Whether a new MariaDB has its first database, user and grant.
-- apiGroups: [k8s.mariadb.com]
-  resources: [databases, grants, users]
-  verbs: [get, list, watch]
 # For deleteClaims.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
@@ -66,7 +58,8 @@ rules:
     resources: [cpupinningaudits]
     verbs: [list, watch]
 ---
-# The gates' reservations and holders. It is bound in seatrial-reservations alone.
+# Lets the operator run the pods that reserve capacity for gates. This role is bound only in
+# seatrial-reservations.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -16,9 +16,6 @@
 - apiGroups: [networking.k8s.io]
   resources: [ingresses]
   verbs: [get, list, watch, create, patch, delete]
-- apiGroups: [gateway.networking.k8s.io]
-  resources: [httproutes]
-  verbs: [get, list, watch, create, patch, delete]
 # The prober stops when its test is deleted or suspended, or has no heartbeat from the operator.
 - apiGroups: [seatrial.dev]
   resources: [ingressscaletests]
@@ -39,13 +36,14 @@ rules:
     resources: [pods/log]
     verbs: [get]
   - apiGroups: [""]
-    resources: [events] # only they tell that a liveness probe caused a restart
+    resources: [events] # only an Event shows that a liveness probe caused a restart
     verbs: [list]
   - apiGroups: [gateway.networking.k8s.io]
     resources: [gateways]
     verbs: [get]
 ---
-# seatrial grant --scale-controller. To patch the Deployment itself would be to act as the controller.
+# seatrial grant --scale-controller. It covers only the scale subresource: whoever may patch the
+# Deployment itself can run any code with the controller's account.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -30,7 +30,7 @@ spec:
     matchLabels: {{- toYaml $own | nindent 6 }}
   endpoints:
     - port: metrics
-      honorLabels: true  # or a resource's namespace gives way to the operator's
+      honorLabels: true  # otherwise the operator's namespace replaces each resource's `namespace` label
       {{- with .interval }}
       interval: {{ quote . }}
       {{- end }}

@@ -1,24 +1,25 @@
 {{- if .Values.createNamespace }}
-# It holds the Events about what a deletion left behind, so uninstalling keeps it.
+# The operator's namespace. Uninstalling keeps it, because its Events name the objects that
+# Seatrial could not clean up.
 apiVersion: v1
 kind: Namespace
 metadata:
   name: {{ .Release.Namespace }}
-  {{- include "seatrial.kept" . | nindent 2 }}
+  {{- include "seatrial.keptMetadata" . | nindent 2 }}
     pod-security.kubernetes.io/enforce: restricted
 {{- end }}
 {{- if has "seatrial" .Values.grantedNamespaces }}
 ---
-# For a first trial. It may come to hold a database, so uninstalling keeps it.
+# A granted namespace for first trials. Uninstalling keeps it, because it may hold a database.
 apiVersion: v1
 kind: Namespace
 metadata:
   name: seatrial
-  {{- include "seatrial.kept" . | nindent 2 }}
+  {{- include "seatrial.keptMetadata" . | nindent 2 }}
     pod-security.kubernetes.io/enforce: restricted
 {{- end }}
 ---
-# The reservations and holders of all gates, which count against no tenant's quota here.
+# For the pods that reserve capacity for gates. Here they count against no tenant's quota.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -28,7 +29,7 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
 {{- if .Values.audit.enabled }}
 ---
-# An audit's pods. Its node agents read the host, so let nobody else create pods here.
+# For the pods of a CpuPinningAudit. Its node agents read the host, so let nobody else create pods here.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -36,6 +36,16 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch]
+  - apiGroups: [""] # to see whether a gate's or a grant's namespace is being deleted, or is gone
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  # To find the roles and bindings that a deleted namespace's grant has left outside it.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [list, watch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, rolebindings, roles]
+    verbs: [list]
   {{- include "seatrial.attach.operatorRules" . | nindent 2 }}
   {{- include "seatrial.ingress.operatorRules" . | nindent 2 }}
   {{- include "seatrial.gate.operatorRules" . | nindent 2 }}

@@ -1,4 +1,4 @@
-# Part of the built-in `view`, and through that of `edit` and `admin`.
+# Kubernetes adds these rules to the built-in roles `view`, `edit` and `admin`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -11,8 +11,9 @@ rules:
     resources: [attachlatencyprobes, cpupinningaudits, gateddatabaseclusters, ingressscaletests]
     verbs: [get, list, watch]
 ---
-# Part of `edit` and `admin`. They can create pods, so they can act as the runner already and gain
-# nothing by this. It leaves out audits, which read the nodes, and statuses, which are verdicts.
+# Kubernetes adds these rules to `edit` and `admin`. Those users gain no power, since they can
+# already create pods that run as the runner. They may not write audits, which read the nodes, or
+# statuses, which would let them forge a verdict.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

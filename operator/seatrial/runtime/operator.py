@@ -20,6 +20,7 @@ from seatrial.runtime.crds import Crds
 from seatrial.runtime.deep_json import limit_json_depth
 from seatrial.runtime.framework import run_kopf
 from seatrial.runtime.gc_tuning import tune_garbage_collector
+from seatrial.runtime.grant_cleanup import clean_up_grants
 from seatrial.runtime.lease import Lease
 from seatrial.runtime.metrics import LEADER
 from seatrial.runtime.retries import retry_forever
@@ -83,7 +84,10 @@ async def _lead(
         async with background(_renew_or_exit(lease)):
             await crds.check()  # A standby may have waited for days since the last check.
             await crds.release_terminating(cluster)
-            async with background(_delete_orphans(controllers, cluster)):
+            async with (
+                background(_delete_orphans(controllers, cluster)),
+                background(retry_forever(partial(clean_up_grants, cluster), "Cleaning up grants")),
+            ):
                 await run_kopf(controllers, cluster, login)
     finally:
         await lease.release()

@@ -31,6 +31,7 @@ MARKER = "zq-marker"
 READS = ("get", "list", "watch")
 # All that the operator's own account may be seen to read, beside its own kinds.
 CLUSTER_FACTS = {
+    "clusterroles",
     "csidrivers",
     "csinodes",
     "customresourcedefinitions",

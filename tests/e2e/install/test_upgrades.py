@@ -25,6 +25,7 @@ from tests.support.installs import (
     database_gate,
     database_of,
     quick_probe,
+    remove_protection,
 )
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_nodes, pytest.mark.timeout(900)]
@@ -139,6 +140,7 @@ def test_with_manifests_and_kustomize(cluster, older_chart):
     # A ready pod may not lead yet, and kopf never takes up a kind whose CRD is already going.
     cluster.api.patch(gate, {"spec": {"capacity": {"timeout": "1h"}}})
     await_phase(cluster, gate, "Ready")
+    remove_protection(cluster)
     lab.run("kubectl", "delete", "crd", *(kind.crd_name for kind in KINDS), "--timeout=3m")
     assert database_of(cluster) == database
 

@@ -47,7 +47,9 @@ def test_uninstalling_keeps_the_crds_and_the_granted_namespace():
 
 def test_a_plain_grant_is_what_the_chart_gives_its_own_namespace():
     from_chart = [
-        each for each in printed("manifests") if each["metadata"].get("namespace") == "seatrial"
+        each
+        for each in printed("manifests", "--image=a")
+        if each["metadata"].get("namespace") == "seatrial"
     ]
     granted = printed("grant", "seatrial", "--dry-run")
 
@@ -80,6 +82,8 @@ def test_further_rights_are_separate_flags():
         (["wait", "alp/a"], "no kubeconfig at /nonexistent"),
         (["grant", "Not A Name"], "not the name of a namespace"),
         (["grant", "a", "--resource", "*"], "not PLURAL.GROUP"),
+        (["grant", "a", "--repair"], "--repair covers all namespaces"),
+        (["manifests"], "give --image IMAGE"),
         (["manifests", "--image", "a b"], "not an image reference"),
         (["run", "--image", "a"], "there is no kubeconfig at"),
     ],

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from seatrial.cli.revocation import Holdings, at_work, revocation_of
-from seatrial.cli.rights import Grant, grant_objects, titled
+from seatrial.cli.revocation import Rbac, busy_resources, plan_revocation
+from seatrial.cli.rights import Grant, display_name, grant_objects
 from seatrial.kube.resources import ROLE_BINDINGS
 
 RUNNER = {"kind": "ServiceAccount", "name": "seatrial-runner", "namespace": "a"}
@@ -19,9 +19,9 @@ def granted(home):
     return grant_objects(Grant(home, resources=resources, roles=roles))
 
 
-def holdings(objects):
+def rbac(objects):
     roles = [it for it in objects if "rules" in it[1] and it[1]["metadata"]["labels"] == LABEL]
-    return Holdings([each for each in objects if "roleRef" in each[1]], roles, objects[0][1])
+    return Rbac([each for each in objects if "roleRef" in each[1]], roles, objects[0][1])
 
 
 def binding(role, subjects, labels=None, kind="ClusterRole", namespace="far"):
@@ -31,18 +31,18 @@ def binding(role, subjects, labels=None, kind="ClusterRole", namespace="far"):
 
 
 def test_a_whole_grant_goes_impersonation_first_and_a_neighbours_stays():
-    revocation = revocation_of("a", holdings(granted("a") + granted("b")))
+    revocation = plan_revocation("a", rbac(granted("a") + granted("b")))
 
-    doomed = [titled(*each) for each in revocation.doomed]
-    assert sorted(doomed) == sorted(titled(*each) for each in granted("a"))
-    assert doomed[0] == "RoleBinding a/seatrial-impersonator"
+    to_delete = [display_name(*each) for each in revocation.to_delete]
+    assert sorted(to_delete) == sorted(display_name(*each) for each in granted("a"))
+    assert to_delete[0] == "RoleBinding a/seatrial-impersonator"
     assert (revocation.shared, revocation.foreign) == ([], [])
 
 
 @pytest.mark.parametrize(
     ("extra", "fate"),
     [
-        pytest.param(binding("seatrial-observer", [RUNNER]), "doomed", id="lost its label"),
+        pytest.param(binding("seatrial-observer", [RUNNER]), "to_delete", id="lost its label"),
         pytest.param(binding("seatrial-observer", [ALICE], LABEL), None, id="copied the label"),
         pytest.param(binding("seatrial-observer", None, LABEL), None, id="no subjects"),
         pytest.param(binding("seatrial-observer", [RUNNER, ALICE]), "shared", id="added to"),
@@ -58,18 +58,18 @@ def test_a_whole_grant_goes_impersonation_first_and_a_neighbours_stays():
     ],
 )
 def test_other_bindings(extra, fate):
-    revocation = revocation_of("a", Holdings([extra]))
+    revocation = plan_revocation("a", Rbac([extra]))
 
-    fates = [name for name in ("doomed", "shared", "foreign") if getattr(revocation, name)]
+    fates = [name for name in ("to_delete", "shared", "foreign") if getattr(revocation, name)]
     assert fates == ([fate] if fate else [])
 
 
 def test_a_role_that_someone_else_has_bound_stays():
     borrowed = binding("seatrial-runner:secrets:a", [ALICE], kind="Role")
 
-    revocation = revocation_of("a", holdings([*granted("a"), borrowed]))
+    revocation = plan_revocation("a", rbac([*granted("a"), borrowed]))
 
-    kept = [titled(*each) for each in granted("a") if each not in revocation.doomed]
+    kept = [display_name(*each) for each in granted("a") if each not in revocation.to_delete]
     assert kept == ["Role far/seatrial-runner:secrets:a"]
 
 
@@ -90,4 +90,4 @@ def test_which_gates_still_need_their_runner(phase, condition, spec, busy):
     stored = {"GatedDatabaseCluster": [gate]}
     client = SimpleNamespace(items=lambda resource, _: stored.get(resource.kind, []))
 
-    assert at_work(client, "a") == (["gdc/db"] if busy else [])
+    assert busy_resources(client, "a") == (["gdc/db"] if busy else [])

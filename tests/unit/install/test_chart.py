@@ -126,7 +126,10 @@ def test_with_the_audit_off_nothing_is_privileged_and_nobody_lists_the_clusters_
     assert [
         word for word in ("privileged", "seatrial-audit", "runtimeclasses") if word in text
     ] == []
-    assert list(map(name_of, of_kind(objects, "ClusterRoleBinding"))) == ["seatrial"]
+    assert list(map(name_of, of_kind(objects, "ClusterRoleBinding"))) == [
+        "seatrial-grant-cleanup",
+        "seatrial",
+    ]
     assert "--no-audit" in operator_pod(objects)["spec"]["containers"][0]["args"]
 
 
@@ -175,6 +178,15 @@ def test_what_may_hold_data_is_kept_from_every_tool():
             ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
             ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
         }
+
+
+def test_nothing_that_was_released_has_left_the_manifests_for_an_upgrade_to_prune():
+    def identities(objects):
+        return {(it["kind"], dig(it, "metadata", "namespace"), name_of(it)) for it in objects}
+
+    released = parsed((CHECKOUT / "tests/e2e/install/released.yaml").read_text())
+
+    assert identities(released) - identities(rendered(createNamespace=True)) == set()
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,10 @@ def test_each_file_of_a_release_installs_its_image(tmp_path):
     install, wheel, chart = sorted(tmp_path.iterdir())
     with zipfile.ZipFile(wheel) as archive:
         assert archive.read("seatrial/install.yaml") == install.read_bytes()
+        archive.extractall(tmp_path / "unpacked")
+    manifests = [sys.executable, "-m", "seatrial", "manifests"]
+    printed = subprocess.check_output(manifests, cwd=tmp_path / "unpacked")
+    assert parsed(printed) == parsed(install.read_text())
     assert "kubectl delete -f install.yaml -l '!seatrial.dev/keep'" in install.read_text()
     objects = parsed(install.read_text())
     assert objects == rendered(chart, createNamespace=True)

@@ -1,4 +1,4 @@
-"""`seatrial grant`."""
+"""`seatrial grant`: gives the operator an account and rights to work in one namespace."""
 
 from dataclasses import replace
 from typing import Annotated, Any
@@ -34,7 +34,8 @@ def grant(
     cluster_resource: Annotated[
         list[str] | None,
         _repeatable(
-            "PLURAL.GROUP", "Let them create a cluster-scoped kind, such as nodepools.karpenter.sh."
+            "PLURAL.GROUP",
+            "Let a gate's steps create a cluster-scoped kind, such as nodepools.karpenter.sh.",
         ),
     ] = None,
     read_trials: Annotated[
@@ -45,15 +46,20 @@ def grant(
     ] = False,
     read_controller: Annotated[
         list[str] | None,
-        _repeatable("NAMESPACE", "Let it read the pods and logs of an ingress controller there."),
+        _repeatable(
+            "NAMESPACE", "Let scale tests read the pods and logs of an ingress controller there."
+        ),
     ] = None,
     scale_controller: Annotated[
-        list[str] | None, _repeatable("NAMESPACE", "Let it also scale that controller.")
+        list[str] | None,
+        _repeatable(
+            "NAMESPACE", "Let scale tests read and also scale an ingress controller there."
+        ),
     ] = None,
     read_usage: Annotated[
         bool,
         typer.Option(
-            "--read-usage", help="Let it read any pod's memory and CPU from the kubelets."
+            "--read-usage", help="Let scale tests read any pod's memory and CPU from the kubelets."
         ),
     ] = False,
     observe: Annotated[
@@ -66,6 +72,14 @@ def grant(
             help="Where the operator runs. It is looked up, but --dry-run assumes seatrial-system.",
         ),
     ] = None,
+    repair: Annotated[
+        bool,
+        typer.Option(
+            "--repair",
+            help="Grant nothing, but make every existing grant end with its namespace."
+            " Grants that an earlier version made need this once.",
+        ),
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the YAML and change nothing.")
     ] = False,
@@ -73,13 +87,23 @@ def grant(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Let Seatrial work in a namespace, as that namespace's runner."""
+    """Let Seatrial work in a namespace, as the ServiceAccount seatrial-runner.
+
+    Rights outside the namespace are removed when the namespace is deleted.
+    """
     import yaml
 
-    from seatrial.cli import rights
+    from seatrial.cli import granting, rights
     from seatrial.kube.blocking import BlockingClient
     from seatrial.model.base import OPERATOR_NAMESPACE
 
+    if repair:
+        elsewhere = (resource_in, cluster_resource, read_trials, read_controller, scale_controller)
+        if any((name, namespace, resource, *elsewhere, observe, read_audits, read_usage, dry_run)):
+            raise UsageError("--repair covers all namespaces, and takes no flag of a grant")
+        for line in granting.repair_grants(BlockingClient(kubeconfig, context)):
+            print(line)
+        return
     namespace = one_namespace(name, namespace)
     resources: list[rights.Scoped] = [
         *((namespace, each) for each in resource or []),
@@ -100,18 +124,18 @@ def grant(
     if read_usage:
         roles.append((None, rights.USAGE_READER))
     wanted = rights.Grant(namespace, operator_namespace or OPERATOR_NAMESPACE, resources, roles)
-    objects = rights.grant_objects(wanted)
+    objects = rights.printed_objects(wanted)  # this also checks the names
     if dry_run:
         for each in cluster_resource or []:
             print(f"# If {each} is namespaced, this grants it in every namespace.")
         print(yaml.safe_dump_all((obj for _, obj in objects), sort_keys=False), end="")
         return
     client = BlockingClient(kubeconfig, context)
-    wanted = replace(wanted, operator_namespace=operator_namespace or rights.operator_home(client))
-    rights.check_grant(client, wanted)
-    for kind, obj in rights.grant_objects(wanted):
-        rights.apply_part(client, kind, obj)
-        print(f"{rights.titled(kind, obj)} applied")
+    if not operator_namespace and (found := rights.find_operator_namespace(client)):
+        wanted = replace(wanted, operator_namespace=found)
+    granting.check_grant(client, wanted)
+    for line in granting.apply_grant(client, wanted):
+        print(line)
 
 
 def _split(text: str) -> tuple[str, str]:

@@ -29,18 +29,18 @@ def init(
 
     It only reads. Comments give the grant that the trials need, and say what was left out.
     """
-    from seatrial.cli.rights import check_grantable, check_namespace_name, operator_home
+    from seatrial.cli.rights import check_grantable, check_namespace_name, find_operator_namespace
     from seatrial.cli.starters import pinning, routes, storage
     from seatrial.cli.starters.starter import LeftOut, Proposal, Starter, as_text
     from seatrial.cli.targets import INSTALL_HINT
     from seatrial.kube.blocking import BlockingClient
     from seatrial.kube.errors import Denied
     from seatrial.model.attach import ATTACH_LATENCY_PROBE
-    from seatrial.model.base import GROUP
+    from seatrial.model.base import GROUP, OPERATOR_NAMESPACE
 
     check_namespace_name(namespace)
     client = BlockingClient(kubeconfig, context)
-    check_grantable(namespace, operator_home(client))
+    check_grantable(namespace, find_operator_namespace(client) or OPERATOR_NAMESPACE)
     warnings = []
     if client.is_namespaced(GROUP, ATTACH_LATENCY_PROBE.plural) is None:
         warnings.append(f"The cluster does not know these kinds yet. {INSTALL_HINT}")
