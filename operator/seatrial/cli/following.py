@@ -1,4 +1,4 @@
-"""Following resources until each has a verdict."""
+"""Watches trials and gates until each has a verdict, for `wait` and `rerun --wait`."""
 
 import math
 import queue
@@ -8,15 +8,17 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from seatrial.cli.operator_check import LeaseUnreadable, NoOperator, require_operator
 from seatrial.cli.options import ERROR_EXIT
 from seatrial.cli.progress import Display, progress_display
-from seatrial.cli.streams import complain, show
-from seatrial.cli.targets import Target
+from seatrial.cli.streams import print_problem, print_report
+from seatrial.cli.targets import Target, fetch
 from seatrial.kube.blocking import BlockingClient
-from seatrial.kube.errors import KubeError
-from seatrial.kube.objects import dig
+from seatrial.kube.errors import KubeError, NotFound
+from seatrial.kube.objects import dig, is_deleting
 from seatrial.kube.resources import Resource
 from seatrial.model.base import OPERATOR_NAMESPACE, Json
+from seatrial.model.gate import GATED_DATABASE_CLUSTER
 from seatrial.model.status import Status, now
 from seatrial.model.trial import Phase, TrialStatus
 from seatrial.report.saved import Unreadable, read
@@ -24,9 +26,9 @@ from seatrial.report.text import render
 from seatrial.report.verdict import Outcome
 from seatrial.runtime.retries import MAX_BACKOFF_SECONDS
 
-# What holds a resource up may have just been fixed, so give the operator time to try again.
-_HELD_UP_SECONDS = MAX_BACKOFF_SECONDS + 3
-_UNSEEN_SECONDS = 20  # longer than a standby takes to become the leader
+# The user may have just fixed what blocks a resource, so give the operator time to try again.
+_BLOCKED_SECONDS = MAX_BACKOFF_SECONDS + 3
+_NO_ANSWER_SECONDS = 20  # longer than a standby takes to become the leader
 _NO_OPERATOR = f"Is it running? See: kubectl get pods -n {OPERATOR_NAMESPACE}"
 _EXIT_CODES = {Outcome.PASSED: 0, Outcome.FAILED: 1, Outcome.INCONCLUSIVE: ERROR_EXIT}
 
@@ -34,37 +36,41 @@ _Updates = queue.SimpleQueue[tuple[Target, Json | Exception]]
 
 
 @dataclass(frozen=True)
-class Standing:
+class WaitState:
+    """How far one resource is from its verdict."""
+
     status: Status | None = None
     """None while the status is from before the latest edit or rerun, or a run is overdue."""
     exit_code: int | None = None
-    """None while the operator is at work."""
-    held_up: bool = False
-    """It has no verdict, and gets none unless someone acts."""
+    """None while the wait for this resource goes on."""
+    blocked: bool = False
+    """It has no verdict, and gets none until someone fixes something."""
+    error: str | None = None
+    """Why the wait has ended without a verdict."""
     note: str | None = None
-    """Why the status is not the verdict that was waited for."""
+    """The same, where nothing has gone wrong."""
 
 
-def standing_of(target: Target, obj: Json) -> Standing:
-    """The verdict is the one that `report` gives."""
+def state_of(target: Target, obj: Json) -> WaitState:
+    """It goes by the same verdict that `seatrial report` prints."""
     try:
         report = read(target.kind, obj, now())
     except Unreadable as problem:
-        return Standing(exit_code=ERROR_EXIT, note=f"{problem}. Upgrade this command")
+        return WaitState(exit_code=ERROR_EXIT, error=f"{problem}. Upgrade this command")
     status, outcome = report.status, report.verdict.outcome
     if status.observed_generation != obj["metadata"]["generation"]:
-        return Standing()
+        return WaitState()
     if outcome in _EXIT_CODES:
-        return Standing(status, _EXIT_CODES[outcome])
+        return WaitState(status, _EXIT_CODES[outcome])
     current = None if outcome is Outcome.STALE else status
     if dig(obj, "spec", "suspend"):
-        return Standing(current, ERROR_EXIT, note="it is suspended, so no run will start")
+        return WaitState(current, ERROR_EXIT, error="it is suspended, so no run will start")
     if current is None:
-        return Standing()
-    # A repeat run keeps the Stalled of the last verdict, but is at work all the same.
+        return WaitState()
+    # While a trial runs again it keeps its last verdict's Stalled condition, but is not blocked.
     retries = isinstance(status, TrialStatus) and status.awaits_retry
-    at_work = status.phase == Phase.RUNNING or retries
-    return Standing(status, held_up=status.holds("Stalled") and not at_work)
+    is_running = status.phase == Phase.RUNNING or retries
+    return WaitState(status, blocked=status.holds("Stalled") and not is_running)
 
 
 def follow_to_verdicts(
@@ -73,69 +79,113 @@ def follow_to_verdicts(
     """Print each report as it comes, and return the exit code. A failure outranks an error."""
     updates: _Updates = queue.SimpleQueue()
     deadline = math.inf if seconds is None else time.monotonic() + seconds
+    confirmed = _confirm_gates(client, found, deadline)
     with progress_display() as display:
-        board = _Board(display, deadline)
-        for target, obj in found.items():
-            board.accept(target, obj)
-        board.settle()
-        for target in board.waiting:
-            threading.Thread(target=_feed, args=(client, target, updates), daemon=True).start()
-        while board.waiting:
+        tracker = _Tracker(display, deadline)
+        for target, update in {**found, **confirmed}.items():
+            tracker.update(target, update)
+        tracker.report_finished()
+        for target in tracker.waiting:
+            threading.Thread(target=_watch, args=(client, target, updates), daemon=True).start()
+        while tracker.waiting:
             with suppress(queue.Empty):
-                board.accept(*updates.get(timeout=0.2))
-            board.settle()
-    return 1 if 1 in board.codes.values() else max(board.codes.values())
+                tracker.update(*updates.get(timeout=0.2))
+            tracker.report_finished()
+    codes = tracker.exit_codes.values()
+    return 1 if 1 in codes else max(codes)
 
 
-class _Board:
-    """Where each resource stands, and since when."""
+def _confirm_gates(
+    client: BlockingClient, found: Mapping[Target, Json], deadline: float
+) -> dict[Target, Json | Exception]:
+    """Read the gates that already have a verdict again, once an operator is known to be running.
+
+    A verdict that comes during the wait needs no such check, since an operator has just written it.
+    """
+    gates = [
+        target
+        for target, obj in found.items()
+        if target.kind is GATED_DATABASE_CLUSTER and state_of(target, obj).exit_code in (0, 1)
+    ]
+    if not gates:
+        return {}
+    try:
+        require_operator(client, deadline)
+    except NoOperator as problem:
+        return dict.fromkeys(gates, problem)
+    except LeaseUnreadable as problem:
+        doubt = "cannot tell whether an operator keeps the gate's status up to date"
+        print_problem("warning", f"{doubt}, since {problem}")
+        return {}
+    return {target: fetch(client, target) for target in gates}
+
+
+class _Tracker:
+    """Keeps each resource's state, and decides when the wait for it ends."""
 
     def __init__(self, display: Display, deadline: float) -> None:
-        self.waiting: dict[Target, Standing] = {}
-        self.codes: dict[Target, int] = {}
+        self.waiting: dict[Target, WaitState] = {}
+        self.exit_codes: dict[Target, int] = {}
         self._display, self._deadline = display, deadline
         self._give_up_at: dict[Target, float] = {}
         self._answered: set[Target] = set()
-        self._warn_at = time.monotonic() + _UNSEEN_SECONDS
+        self._deleting: set[Target] = set()
+        self._warn_at = time.monotonic() + _NO_ANSWER_SECONDS
 
-    def accept(self, target: Target, update: Json | Exception) -> None:
-        if target in self.codes:
-            return
-        if isinstance(update, KubeError):  # the others may still fail, which outranks this
-            self.waiting[target] = Standing(exit_code=ERROR_EXIT, note=str(update))
+    def update(self, target: Target, update: Json | Exception) -> None:
+        if target in self.exit_codes:
             return
         if isinstance(update, Exception):
-            raise update
-        standing = self.waiting[target] = standing_of(target, update)
-        if standing.status:
+            self.waiting[target] = self._state_after(target, update)
+            return
+        state = self.waiting[target] = state_of(target, update)
+        if is_deleting(update):
+            self._deleting.add(target)
+        if state.status:
             self._answered.add(target)
-        if standing.held_up:
-            self._give_up_at.setdefault(target, time.monotonic() + _HELD_UP_SECONDS)
+        if state.blocked:
+            self._give_up_at.setdefault(target, time.monotonic() + _BLOCKED_SECONDS)
         else:
             self._give_up_at.pop(target, None)
-        if standing.exit_code is None:
-            self._display.show(target, standing.status)
+        if state.exit_code is None:
+            self._display.show(target, state.status)
 
-    def settle(self) -> None:
+    def report_finished(self) -> None:
+        """Print the report of each resource whose wait has ended, and stop waiting for it."""
         moment = time.monotonic()
         if moment >= self._warn_at and self.waiting.keys() - self._answered:
             self._warn_at = math.inf
             with self._display.paused():
-                complain("warning", f"the operator has not answered yet. {_NO_OPERATOR}")
-        for target, standing in list(self.waiting.items()):
-            if standing.exit_code is None and moment >= self._deadline:
-                standing = replace(standing, exit_code=ERROR_EXIT, note="no verdict in time")
+                print_problem("warning", f"the operator has not answered yet. {_NO_OPERATOR}")
+        for target, state in list(self.waiting.items()):
+            if state.exit_code is None and moment >= self._deadline:
+                state = replace(state, exit_code=ERROR_EXIT, error="no verdict in time")
             elif moment > self._give_up_at.get(target, math.inf):
-                standing = replace(standing, exit_code=ERROR_EXIT)
-            if standing.exit_code is not None:
-                self.codes[target] = standing.exit_code
+                state = replace(state, exit_code=ERROR_EXIT)
+            if state.exit_code is not None:
+                self.exit_codes[target] = state.exit_code
                 del self.waiting[target]
-                self._display.drop(target)
+                self._display.remove(target)
                 with self._display.paused():
-                    _print_report(target, standing)
+                    _print_state(target, state)
+
+    def _state_after(self, target: Target, problem: Exception) -> WaitState:
+        """An error ends only this resource's wait: another may still fail, which outranks it."""
+        is_gate = target.kind is GATED_DATABASE_CLUSTER
+        if isinstance(problem, NotFound) and is_gate and target in self._deleting:
+            # The exit code is not 0, which a pipeline would take for a database that is ready.
+            note = "its deletion has finished, so it will not become Ready"
+            return WaitState(exit_code=ERROR_EXIT, note=note)
+        if isinstance(problem, NoOperator):
+            error = f"its status may be out of date, since no operator maintains it. {problem}"
+            return WaitState(exit_code=ERROR_EXIT, error=error)
+        if isinstance(problem, KubeError):
+            return WaitState(exit_code=ERROR_EXIT, error=str(problem))
+        raise problem
 
 
-def _feed(client: BlockingClient, target: Target, updates: _Updates) -> None:
+def _watch(client: BlockingClient, target: Target, updates: _Updates) -> None:
+    """Runs in a thread, and hands each change, and any exception, to the main thread."""
     namespace = target.namespace or client.namespace
     try:
         for obj in client.follow(Resource.of(target.kind), namespace, target.name):
@@ -144,9 +194,11 @@ def _feed(client: BlockingClient, target: Target, updates: _Updates) -> None:
         updates.put((target, problem))
 
 
-def _print_report(target: Target, standing: Standing) -> None:
-    if standing.status and standing.status.phase:
-        show(render(target.kind.name, target.name, standing.status))
+def _print_state(target: Target, state: WaitState) -> None:
+    if state.status and state.status.phase:
+        print_report(render(target.kind.name, target.name, state.status))
         print()
-    if standing.note:
-        complain("error", f"{target}: {standing.note}")
+    if state.error:
+        print_problem("error", f"{target}: {state.error}")
+    if state.note:
+        print_problem("note", f"{target}: {state.note}")

@@ -11,7 +11,7 @@ from dataclasses import replace
 from seatrial.cli.options import UsageError
 from seatrial.cli.revocation import Revocation, apply_revocation, plan_revocation, read_rbac
 from seatrial.cli.rights import BASIC_RUNNER, Grant, display_name, grant_objects, is_outside
-from seatrial.cli.streams import complain
+from seatrial.cli.streams import print_problem
 from seatrial.cli.targets import INSTALL_HINT
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.errors import Conflict, Denied, NotFound, Refused
@@ -54,7 +54,7 @@ def check_grant(client: BlockingClient, grant: Grant) -> None:
             problem = (
                 f"the cluster has no resource {resource} yet. See kubectl api-resources -o name"
             )
-            complain("warning", problem)
+            print_problem("warning", problem)
         elif namespaced and where is None:  # it would be granted in every namespace
             raise UsageError(f"{resource} is namespaced: use --resource or --resource-in")
         elif not namespaced and where is not None:
@@ -78,7 +78,7 @@ def apply_grant(client: BlockingClient, grant: Grant) -> Iterator[str]:
             if name_of(fallback) == name_of(obj) or _ESCALATION not in str(problem):
                 raise
             _apply(client, kind, obj := fallback)
-            complain(
+            print_problem(
                 "warning",
                 "the runner may not use HTTPRoutes or read MariaDB's kinds, because you cannot"
                 " grant rights that you do not hold. If it needs them, ask a cluster"
@@ -131,11 +131,11 @@ def _repair_grant(client: BlockingClient, name: str) -> Iterator[str]:
     for kind, obj, _ in parts.shared:
         if is_untied(obj):
             advice = "Give its other subjects a binding of their own, and run this again"
-            complain("warning", f"{display_name(kind, obj)} {outlives}. {advice}")
+            print_problem("warning", f"{display_name(kind, obj)} {outlives}. {advice}")
     for kind, obj in (each for each in parts.to_delete if is_untied(each[1])):
         if _is_managed_by_argo_cd(obj):  # which would never prune it once it had an owner
             advice = "Print its grant again with --dry-run, and commit that for Argo CD"
-            complain("warning", f"{display_name(kind, obj)} {outlives}. {advice}")
+            print_problem("warning", f"{display_name(kind, obj)} {outlives}. {advice}")
             continue
         owner = {"ownerReferences": [_owner_reference(namespace)]}
         client.patch(kind, obj, {"metadata": {**owner, "resourceVersion": version_of(obj)}})

@@ -22,7 +22,7 @@ from seatrial.cli.commands import (
     wait,
 )
 from seatrial.cli.options import ERROR_EXIT, Context, Kubeconfig, Namespace, UsageError
-from seatrial.cli.streams import complain, guard_streams
+from seatrial.cli.streams import print_problem, print_text, set_up_streams
 from seatrial.kube.errors import KubeError
 
 _COMMANDS = (
@@ -88,15 +88,15 @@ def application(*, as_plugin: bool = False) -> typer.Typer:
 
 
 def main() -> None:
-    guard_streams()
+    set_up_streams()
     as_plugin = Path(sys.argv[0]).stem == "kubectl-seatrial"
     try:
         application(as_plugin=as_plugin)(prog_name="kubectl seatrial" if as_plugin else "seatrial")
     except (UsageError, KubeError) as problem:
-        complain("error", problem)
+        print_problem("error", problem)
         sys.exit(ERROR_EXIT)
     except Exception:
-        traceback.print_exc()
+        print_text(traceback.format_exc().rstrip(), sys.stderr)
         sys.exit(ERROR_EXIT)  # Python's own exit code, 1, would read as the verdict Failed
 
 

@@ -11,7 +11,7 @@ from seatrial.gate.profiles.placement import PREFERRED, REQUIRED, SPREAD
 from seatrial.model.base import Json
 from seatrial.model.quantity import format_quantity
 from seatrial.model.verdict import counted
-from seatrial.report.parts import plain
+from seatrial.report.view import one_line
 
 _NO_PODS = (
     "No pods follow from it. Check the spelling of the fields that count them, or add the objects"
@@ -31,7 +31,7 @@ def as_text(plan: Plan) -> str:
     for each in plan.findings:
         title = f"{each.severity} {each.code} {each.subject}"
         lines += ["", f"  {title}", f"    {each.message}", f"    Remedy: {each.remedy}"]
-    return str(plain("\n".join(lines)))
+    return "\n".join(map(one_line, lines))
 
 
 def _in_all(pools: list[Pool]) -> str:

@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
+from seatrial.cli.streams import print_line
 from seatrial.cli.targets import Target
 from seatrial.model.status import Status
-from seatrial.report.parts import plain
+from seatrial.report.view import one_line
 
 
 class Display:
@@ -21,9 +22,7 @@ class Display:
         self._shown: dict[Target, str] = {}
 
     def show(self, target: Target, status: Status | None) -> None:
-        line = plain(
-            f"{target}: {(status and status.summary) or 'Waiting for the operator.'}"
-        ).plain
+        line = one_line(f"{target}: {(status and status.summary) or 'Waiting for the operator.'}")
         if not self._bars.disable:
             if target not in self._tasks:
                 self._tasks[target] = self._bars.add_task(line, total=None)
@@ -32,10 +31,10 @@ class Display:
             done, total = (progress.done, progress.total + 1) if progress else (None, None)
             self._bars.update(self._tasks[target], description=line, completed=done, total=total)
         elif line != self._shown.get(target):
-            print(line, file=sys.stderr)
+            print_line(line, sys.stderr)
         self._shown[target] = line
 
-    def drop(self, target: Target) -> None:
+    def remove(self, target: Target) -> None:
         if target in self._tasks:
             self._bars.remove_task(self._tasks.pop(target))
 

@@ -82,7 +82,7 @@ def _blocks(status: GateStatus, spans: list[Span]) -> Iterator[Block]:
 def _room(capacity: CapacityStatus) -> Iterator[Block]:
     rows: list[list[str | None]] = []
     for pool in capacity.pools:
-        why = "\n".join(filter(None, [pool.reason, pool.autoscaler])) or None
+        why = " ".join(filter(None, [pool.reason, pool.autoscaler])) or None
         rows.append([f"Pool {pool.name}", f"{pool.placed} of {counted(pool.wanted, 'pod')}", why])
     for index, nodes in enumerate(capacity.nodes):
         found = f"{nodes.ready} of {counted(nodes.wanted, 'node')}"

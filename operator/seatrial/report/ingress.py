@@ -149,8 +149,7 @@ def _blocks(results: IngressResults) -> Iterator[Block]:
         rows = [[step.replica_count, *_cells(step)[1:]] for step in results.replica_sweep]
         yield Table(["Replicas", *_HEADINGS[1:]], rows, left=0)
     yield Note(_KEY, "dim")
-    if troubles := list(_troubles(results)):
-        yield Note("\n".join(troubles))
+    yield from map(Note, _troubles(results))
     if not _dropped(results.all_steps):
         yield Note(_held(results.held_after_change_ms))
     if results.cold_start:
@@ -227,7 +226,7 @@ def _advice(capacity: Capacity) -> Iterator[Block]:
         if name in _ADVICE
     ]
     yield Note(f"Recommended for {counted(routes, 'route')}: {', '.join(figures)}.", "bold")
-    yield Note("\n".join(advice.reasoning))
+    yield from map(Note, advice.reasoning)
 
 
 def _setting(results: IngressResults) -> str:

@@ -6,7 +6,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from seatrial.report.view import Marked, Tone, printable
+from seatrial.report.view import Marked, Tone, one_line
 
 _COLOURS = {Tone.GOOD: "green", Tone.BAD: "red", Tone.WARNING: "yellow", Tone.NEUTRAL: ""}
 
@@ -14,14 +14,16 @@ _COLOURS = {Tone.GOOD: "green", Tone.BAD: "red", Tone.WARNING: "yellow", Tone.NE
 def plain(text: object, style: str = "") -> Text:
     """A status quotes other programs, so neither markup nor terminal escapes are obeyed."""
     colour = _COLOURS[text.tone] if isinstance(text, Marked) else ""
-    return Text(printable(text), f"{style} {colour}".strip())
+    return Text(one_line(text), f"{style} {colour}".strip())
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, left: int = 1) -> Table:
     """The first `left` columns are text, the rest figures. None is shown as a dash."""
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
-        result.add_column(heading, justify="left" if index < left else "right", overflow="fold")
+        result.add_column(
+            plain(heading), justify="left" if index < left else "right", overflow="fold"
+        )
     for row in rows:
         result.add_row(*(plain("-" if cell is None else cell) for cell in row))
     return result

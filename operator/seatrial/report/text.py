@@ -48,7 +48,8 @@ def _rendered(entry: Entry) -> RenderableType:
         *map(plain, report.remarks),
         *map(_block, [*entry.since_baseline(), *report.view.blocks]),
     ]
-    return Group(heading, *lead, *map(_indented, parts))
+    # Only the heading starts in the first column, so that no quoted text can pose as one.
+    return Group(heading, Padding(Group(*lead), (0, 0, 0, 2), expand=False), *map(_indented, parts))
 
 
 def _indented(part: RenderableType) -> RenderableType:

@@ -15,6 +15,7 @@ from seatrial.report.figures import Figure
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_LINE_BREAKS = re.compile(r"[\n\r\x85\u2028\u2029]+")
 
 
 class Tone(StrEnum):
@@ -134,6 +135,11 @@ class View:
 
 def printable(text: object) -> str:
     return _UNPRINTABLE.sub("?", str(text))
+
+
+def one_line(text: object) -> str:
+    """For plain-text output, in which quoted text must not be able to start a line of its own."""
+    return printable(_LINE_BREAKS.sub(" ", str(text)))
 
 
 def ms(value: float | None) -> str | None:

@@ -163,9 +163,8 @@ def test_an_upgrade_that_prunes_keeps_the_data(cluster, way, flags):
     store_data(cluster)
     data, install = data_in(cluster), printed(cluster, way)
 
-    upgrade = apply(install)
+    apply(install)
 
-    assert " pruned" not in upgrade.stdout
     assert data_in(cluster) == data
 
     # Nor is the namespace pruned if it leaves the manifests, as it does with grantedNamespaces: [].

@@ -63,7 +63,7 @@ def test_further_rights_are_separate_flags():
     )
 
     ((rule,),) = [each["rules"] for each in objects if each["kind"] == "Role"]
-    (outside,) = [each for each in objects if each["metadata"]["namespace"] != "a"]
+    (outside,) = [each for each in objects if each["metadata"].get("namespace", "a") != "a"]
     assert (rule["apiGroups"], rule["resources"]) == (["postgresql.cnpg.io"], ["clusters"])
     assert (outside["metadata"]["namespace"], outside["roleRef"]["name"]) == (
         "b",

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from seatrial.cli.main import application
 from seatrial.cli.options import UsageError
 from seatrial.kube.errors import NoLogin
-from tests.support.reports import SAVED, sample, samples
+from tests.support.reports import MARKUP, SAVED, sample, samples, with_markup
 
 
 def report(*arguments, stdin=None):
@@ -70,3 +70,42 @@ def test_a_manifest_without_a_status_needs_the_cluster(status):
 def test_a_mistake_is_named(arguments, obj, message):
     with pytest.raises(UsageError, match=message):
         report(*arguments, stdin=json.dumps(obj))
+
+
+FORGED = (
+    "x\n::error::one\r\u2028 ::stop-commands::two ##[error]three ##vso[task.complete]four\x1b[2J"
+)
+
+
+def forged_everywhere(obj):
+    text = json.dumps(with_markup(obj)).replace(json.dumps(MARKUP)[1:-1], json.dumps(FORGED)[1:-1])
+    return json.loads(text)
+
+
+def assert_holds_no_command(output):
+    assert "three" in output
+    assert [line for line in output.splitlines() if line.lstrip().startswith("::")] == []
+    assert [each for each in ("##[", "##vso[", "\x1b") if each in output] == []
+
+
+@pytest.mark.parametrize("output", ["text", "json", "junit", "html"])
+def test_no_text_of_a_status_is_a_command_to_ci(output):
+    forged = json.dumps(list(map(forged_everywhere, samples())))
+
+    assert_holds_no_command(report("-f-", f"-o{output}", stdin=forged))
+
+
+def test_only_a_heading_starts_in_the_first_column_wherever_a_line_wraps():
+    summaries = [f"{'a' * length} ::error::three" for length in range(100, 125)]
+    probes = [sample("alp", summary=each) for each in (*summaries, FORGED, "::error::three")]
+
+    text = report("-f-", stdin=json.dumps(probes))
+
+    assert_holds_no_command(text)
+    assert len({line for line in text.splitlines() if line[:1].strip()}) == 1
+
+
+def test_json_keeps_the_text_that_it_escapes():
+    saved = report("-f-", "-ojson", stdin=json.dumps(sample("alp", summary=FORGED)))
+
+    assert json.loads(saved)["items"][0]["status"]["summary"] == FORGED

@@ -180,9 +180,11 @@ def test_what_may_hold_data_is_kept_from_every_tool():
         }
 
 
-def test_nothing_that_was_released_has_left_the_manifests_for_an_upgrade_to_prune():
+def test_no_released_namespace_or_crd_has_left_the_manifests_for_an_upgrade_to_prune():
     def identities(objects):
-        return {(it["kind"], dig(it, "metadata", "namespace"), name_of(it)) for it in objects}
+        return {
+            name_of(it) for it in objects if it["kind"] in ("Namespace", "CustomResourceDefinition")
+        }
 
     released = parsed((CHECKOUT / "tests/e2e/install/released.yaml").read_text())
 

@@ -35,8 +35,9 @@ def test_the_charts_rights_are_read_less_those_of_people():
 
 
 def test_the_chart_grants_no_secret_no_wildcard_and_no_proxy():
-    banned = ("*", "secrets", "/proxy", "/exec", "/token", "escalate", "bind")
+    banned = ("*", "secrets", "/proxy", "/exec", "/token")
 
+    assert {each.verb for each in RIGHTS}.isdisjoint({"escalate", "bind"})
     assert [each for each in RIGHTS if any(word in str(each) for word in banned)] == []
 
 

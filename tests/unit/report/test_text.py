@@ -80,8 +80,7 @@ def test_a_gate_says_what_room_it_lacks():
     capacity = {"pools": [pool], "nodes": [{"wanted": 3, "ready": 2}], "obstacle": "A quota."}
 
     assert {
-        "Pool data 1 of 3 pods Full.",
-        "At max.",
+        "Pool data 1 of 3 pods Full. At max.",
         "capacity.nodes[0] 2 of 3 nodes -",
         "A quota.",
     } <= lines(sample("gdc", capacity=capacity))

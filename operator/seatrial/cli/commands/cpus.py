@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from seatrial.cli.options import ERROR_EXIT, UsageError
-from seatrial.cli.streams import complain, show
+from seatrial.cli.streams import print_json, print_problem, print_report
 
 if TYPE_CHECKING:
     from seatrial.model.pinning import PinningSpec, PinningStatus
@@ -53,8 +53,8 @@ def snapshot(
     except ValueError as problem:
         raise UsageError(str(problem)) from None
     if taken.kubelet is None:
-        complain("warning", "the kubelet's cpu_manager_state was not found")
-    print(json.dumps(to_document(taken), indent=2))
+        print_problem("warning", "the kubelet's cpu_manager_state was not found")
+    print_json(json.dumps(to_document(taken), indent=2))
 
 
 @app.command()
@@ -174,8 +174,8 @@ def _json_in(file: str) -> Any:
 def _print(name: str, status: "PinningStatus", output: Output) -> None:
     if output is Output.JSON:
         fields = {"phase", "summary", "findings", "omittedFindings", "results"}
-        print(json.dumps({k: v for k, v in status.to_json().items() if k in fields}, indent=2))
+        print_json(json.dumps({k: v for k, v in status.to_json().items() if k in fields}, indent=2))
         return
     from seatrial.report.text import render
 
-    show(render("CpuPinningAudit", name, status))
+    print_report(render("CpuPinningAudit", name, status))

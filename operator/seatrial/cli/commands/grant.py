@@ -13,6 +13,7 @@ from seatrial.cli.options import (
     UsageError,
     one_namespace,
 )
+from seatrial.cli.streams import print_line
 
 
 def _repeatable(metavar: str, meaning: str) -> Any:
@@ -102,7 +103,7 @@ def grant(
         if any((name, namespace, resource, *elsewhere, observe, read_audits, read_usage, dry_run)):
             raise UsageError("--repair covers all namespaces, and takes no flag of a grant")
         for line in granting.repair_grants(BlockingClient(kubeconfig, context)):
-            print(line)
+            print_line(line)
         return
     namespace = one_namespace(name, namespace)
     resources: list[rights.Scoped] = [
@@ -135,7 +136,7 @@ def grant(
         wanted = replace(wanted, operator_namespace=found)
     granting.check_grant(client, wanted)
     for line in granting.apply_grant(client, wanted):
-        print(line)
+        print_line(line)
 
 
 def _split(text: str) -> tuple[str, str]:

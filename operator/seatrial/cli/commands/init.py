@@ -8,7 +8,7 @@ import typer
 
 from seatrial.cli import suggestions
 from seatrial.cli.options import Context, Kubeconfig
-from seatrial.cli.streams import complain
+from seatrial.cli.streams import print_problem, print_text
 
 
 def init(
@@ -62,6 +62,6 @@ def init(
     flags = {"--kubeconfig": kubeconfig, "--context": context}
     same_cluster = [f"{flag}={value}" for flag, value in flags.items() if value]
     grant = shlex.join(["seatrial", "grant", namespace, *same_cluster])
-    print(as_text(proposals, namespace, grant, warnings), end="")
+    print_text(as_text(proposals, namespace, grant, warnings).rstrip())
     for each in warnings:
-        complain("warning", each)
+        print_problem("warning", each)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from seatrial.cli.options import UsageError
+from seatrial.cli.streams import print_json, print_text
 
 
 class Output(StrEnum):
@@ -42,9 +43,9 @@ def plan(
     except Unplannable as problem:
         raise UsageError(f"{files}: {problem}") from None
     if output is Output.TEXT:
-        print(*map(as_text, plans), sep="\n\n")
+        print_text("\n\n".join(map(as_text, plans)))
     elif len(plans) == 1:
-        print(json.dumps(plans[0].to_json(), indent=2))
+        print_json(json.dumps(plans[0].to_json(), indent=2))
     else:
         items = [{**each.identity, **each.to_json()} for each in plans]
-        print(json.dumps({"items": items}, indent=2))
+        print_json(json.dumps({"items": items}, indent=2))

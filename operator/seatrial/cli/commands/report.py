@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from seatrial.cli.options import Context, Kubeconfig, Namespace, Resources, UsageError
-from seatrial.cli.streams import show
+from seatrial.cli.streams import print_json, print_report, print_text
 
 if TYPE_CHECKING:
     from seatrial.cli.targets import Target
@@ -110,12 +110,12 @@ def _print(entries: "Sequence[Entry]", output: Output) -> None:
 
     match output:
         case Output.TEXT:
-            show(text.document(entries))
+            print_report(text.document(entries))
         case Output.JSON:
-            print(saved.as_json(entries))
+            print_json(saved.as_json(entries))
         case Output.JUNIT:
-            print(junit.as_junit(entries))
+            print_text(junit.as_junit(entries))
         case Output.HTML:
             from seatrial.report.page import as_html
 
-            print(as_html(entries))
+            print_text(as_html(entries))

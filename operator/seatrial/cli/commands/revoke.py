@@ -12,7 +12,7 @@ from seatrial.cli.options import (
     UsageError,
     one_namespace,
 )
-from seatrial.cli.streams import complain
+from seatrial.cli.streams import print_line, print_problem, print_text
 
 if TYPE_CHECKING:
     from seatrial.cli.revocation import Revocation
@@ -59,9 +59,9 @@ def revoke(
         )
     if not dry_run:
         for line in apply_revocation(client, revocation):
-            print(line)
+            print_line(line)
     for each in revocation.foreign:
-        complain("warning", f"{each} also names the runner. It is not Seatrial's, so it stays")
+        print_problem("warning", f"{each} also names the runner. It is not Seatrial's, so it stays")
     if rbac.incomplete_because:
         raise UsageError(f"rights outside {granted} may remain, since {rbac.incomplete_because}")
     if not revocation and not ignore_not_found:
@@ -76,7 +76,7 @@ def _print_plan(revocation: "Revocation") -> None:
     from seatrial.cli.rights import display_name
 
     for kind, obj, _ in revocation.shared:
-        print(f"# {display_name(kind, obj)} would stay, for its other subjects alone.")
+        print_line(f"# {display_name(kind, obj)} would stay, for its other subjects alone.")
     if revocation.to_delete:
         print("# These would be deleted.")
     references = (
@@ -87,4 +87,5 @@ def _print_plan(revocation: "Revocation") -> None:
         }
         for kind, obj in revocation.to_delete
     )
-    print(yaml.safe_dump_all(references, sort_keys=False), end="")
+    if revocation.to_delete:
+        print_text(yaml.safe_dump_all(references, sort_keys=False).rstrip())
