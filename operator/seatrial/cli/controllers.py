@@ -1,4 +1,4 @@
-"""Everything that the operator runs."""
+"""The controllers that the operator runs: one for each of Seatrial's four kinds."""
 
 from seatrial.attach.trial import ATTACH
 from seatrial.gate.lifecycle import GATE

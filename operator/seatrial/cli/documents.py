@@ -1,4 +1,4 @@
-"""The objects in a file of manifests, as people and their tools save it."""
+"""Reads the input files of every command, and applies the limits of `kube.parsing` to them."""
 
 import sys
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def text_in(file: str) -> str:
 
 
 def objects_in(file: str) -> list[Json]:
-    """Folders and Lists are opened, and what is no mapping is passed over."""
+    """The objects in a file or in a folder's files. Lists are unpacked, and scalars ignored."""
     with _reading(file) as path:
         if file != "-" and path.is_dir():
             inside = (it for it in path.iterdir() if it.suffix in _SUFFIXES and not it.is_dir())
@@ -36,7 +36,7 @@ def objects_in(file: str) -> list[Json]:
 
 @contextmanager
 def _reading(file: str) -> Iterator[Path]:
-    if not file:  # an unset variable, which Path would take for the current folder
+    if not file:  # usually an unset shell variable, and Path would read it as the current folder
         raise UsageError("the name of a file is empty")
     try:
         yield Path(file)

@@ -46,7 +46,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def _before_the_command(
+def _global_options(
     call: typer.Context,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
@@ -62,7 +62,7 @@ def _before_the_command(
     """
     assert isinstance(call.command, TyperGroup)
     name = str(call.invoked_subcommand)
-    # Above all, `-n x manifests` must not seem to install into x.
+    # Refuse a -n that would be ignored: `-n x manifests` must not seem to install into x.
     if namespace and not any("-n" in each.opts for each in call.command.commands[name].params):
         raise UsageError(f"{name} takes no namespace")
     given = {"namespace": namespace, "kubeconfig": kubeconfig, "context": context}
@@ -70,9 +70,9 @@ def _before_the_command(
 
 
 def application(*, as_plugin: bool = False) -> typer.Typer:
-    """kubectl completes for its plugins, so they have no scripts to offer."""
+    """As a kubectl plugin it offers no completion scripts, since kubectl does the completing."""
     app = typer.Typer(
-        callback=_before_the_command,
+        callback=_global_options,
         add_completion=not as_plugin,
         context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
         no_args_is_help=True,
@@ -97,7 +97,7 @@ def main() -> None:
         sys.exit(ERROR_EXIT)
     except Exception:
         print_text(traceback.format_exc().rstrip(), sys.stderr)
-        sys.exit(ERROR_EXIT)  # Python's own exit code, 1, would read as the verdict Failed
+        sys.exit(ERROR_EXIT)  # Python would exit with 1, which means the verdict Failed
 
 
 def complete_for_kubectl() -> None:

@@ -19,7 +19,7 @@ _STARTUP = timedelta(seconds=10)
 """How long a new leader may need before it has looked at every gate."""
 _WAIT_SECONDS = 30
 """Long enough for a standby to take over an expired Lease, and then to start up."""
-_RECENT = timedelta(seconds=5)
+_RECENT = timedelta(seconds=3)
 """The leader renews its Lease every 2 s."""
 
 

@@ -39,7 +39,7 @@ GrantedNamespace = Annotated[
     str | None,
     typer.Argument(
         metavar="NAMESPACE",
-        help="The runner's namespace. -n can name it instead.",
+        help="The namespace of the grant. It can also be given with -n.",
         autocompletion=suggestions.namespaces,
     ),
 ]
@@ -47,7 +47,7 @@ Resources = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[KIND/NAME]...",
-        help="Such as alp/three-volumes.",
+        help="A trial or a gate, such as alp/three-volumes.",
         autocompletion=suggestions.resources,
     ),
 ]
@@ -57,7 +57,7 @@ Manifests = Annotated[
         "--filename",
         "-f",
         metavar="FILE",
-        help="A manifest that names them, a folder, or - for stdin.",
+        help="A manifest of the resources, a folder of manifests, or - for stdin.",
     ),
 ]
 Timeout = Annotated[
@@ -78,7 +78,7 @@ class UsageError(Exception):
 
 
 def one_namespace(argument: str | None, flag: str | None) -> str:
-    """Never the context's: rights do not change in a namespace that nobody named."""
+    """The kubeconfig's namespace is no default here: rights change only where the user says so."""
     if argument and flag and argument != flag:
         raise UsageError(f"the namespace is given as {argument}, but -n says {flag}")
     if not (name := argument or flag):

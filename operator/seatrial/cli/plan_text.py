@@ -1,4 +1,4 @@
-"""A plan for a terminal."""
+"""Formats the result of `seatrial plan` as text."""
 
 from collections.abc import Iterator
 
@@ -14,8 +14,8 @@ from seatrial.model.verdict import counted
 from seatrial.report.view import one_line
 
 _NO_PODS = (
-    "No pods follow from it. Check the spelling of the fields that count them, or add the objects"
-    " that do, such as KafkaNodePools."
+    "This manifest gives no pods. Check the spelling of the fields that set their number, or add"
+    " the objects that do, such as KafkaNodePools."
 )
 _CLASSES = {"runtimeClassName": "runtime", "schedulerName": "scheduler"}
 _RULES = {"podAntiAffinity": "apart", "podAffinity": "together"}
@@ -27,14 +27,14 @@ def as_text(plan: Plan) -> str:
     for pool in plan.pools:
         lines.append(f"  {pool.name}: {counted(pool.count, 'pod')}")
         lines += [f"    {label:<11}{text}" for label, text in _details(pool)]
-    lines.append(f"  {_in_all(plan.pools) if plan.pools else _NO_PODS}")
+    lines.append(f"  {_totals(plan.pools) if plan.pools else _NO_PODS}")
     for each in plan.findings:
         title = f"{each.severity} {each.code} {each.subject}"
         lines += ["", f"  {title}", f"    {each.message}", f"    Remedy: {each.remedy}"]
     return "\n".join(map(one_line, lines))
 
 
-def _in_all(pools: list[Pool]) -> str:
+def _totals(pools: list[Pool]) -> str:
     amounts = total(
         {name: amount * pool.count for name, amount in each.items()}
         for pool in pools
@@ -50,11 +50,11 @@ def _details(pool: Pool) -> Iterator[tuple[str, str]]:
         name = "the default class" if volume.storage_class is None else volume.storage_class
         yield "claim", f"{format_quantity(volume.size)} of {name or 'no class'}"
     if selector := placement.get("nodeSelector"):
-        yield "nodes", _flow(selector)
+        yield "nodes", _inline_yaml(selector)
     for each in listed(placement, f"affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms"):
-        yield "nodes", _flow(at(each, "matchExpressions", each))
+        yield "nodes", _inline_yaml(at(each, "matchExpressions", each))
     for each in listed(placement, "tolerations"):
-        yield "tolerates", _flow(each)
+        yield "tolerates", _inline_yaml(each)
     yield from _rules(placement)
     yield from ((label, placement[key]) for key, label in _CLASSES.items() if key in placement)
     if pool.priority_class:
@@ -79,5 +79,5 @@ def _amounts(amounts: Amounts) -> str:
     return ", ".join(parts) or "no requests"
 
 
-def _flow(value: object) -> str:
+def _inline_yaml(value: object) -> str:
     return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=10_000)[1:-2]

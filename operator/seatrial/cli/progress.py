@@ -27,7 +27,7 @@ class Display:
             if target not in self._tasks:
                 self._tasks[target] = self._bars.add_task(line, total=None)
             progress = status.progress if status else None
-            # Cleaning up is a step too, and rich stops the clock of a bar that is full.
+            # Count the cleanup as one more step, because rich stops the timer of a full bar.
             done, total = (progress.done, progress.total + 1) if progress else (None, None)
             self._bars.update(self._tasks[target], description=line, completed=done, total=total)
         elif line != self._shown.get(target):
@@ -40,7 +40,7 @@ class Display:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Leave the screen to other output meanwhile."""
+        """Hide the bars while the block prints other output."""
         if not self._bars.disable:
             self._bars.stop()
         yield
@@ -64,7 +64,7 @@ def progress_display() -> Iterator[Display]:
     if bars.disable:
         yield Display(bars)
         return
-    # Being killed outright, as by `timeout`, would leave the cursor hidden.
+    # Exit in an orderly way on SIGTERM, as `timeout` sends it, or the cursor would stay hidden.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with bars:
         yield Display(bars)

@@ -1,4 +1,4 @@
-"""The values that a shell completes. A cluster that does not answer offers nothing."""
+"""The values that shell completion offers. If the cluster does not answer, it offers none."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +32,7 @@ def namespaces(call: typer.Context) -> list[str]:
 
 
 def resources(call: typer.Context, incomplete: str) -> list[str]:
-    """KIND/NAME for those that exist, or else the kinds."""
+    """KIND/NAME for each matching resource that exists. If none does, the matching kinds."""
     from seatrial.kube.objects import name_of
     from seatrial.kube.resources import Resource
     from seatrial.model.kinds import KINDS

@@ -1,4 +1,4 @@
-"""Which resources an argument or a file names."""
+"""Finds and fetches the trials and gates that a command's arguments or files name."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class Target:
 def targets_of(
     words: Sequence[str] | None, files: Sequence[str] | None, namespace: str | None
 ) -> list[Target]:
-    """As kubectl takes them: KIND/NAME…, KIND NAME…, or files."""
+    """Accepts the same forms as kubectl: KIND/NAME…, KIND NAME…, or files."""
     if bool(words) == bool(files):
         raise UsageError("give either KIND/NAME or -f FILE")
     if words and len(words) > 1 and not any("/" in each for each in words):
@@ -54,11 +54,11 @@ def target_named(text: str, namespace: str | None) -> Target:
     word, _, name = text.partition("/")
     if not name or "/" in name:
         raise UsageError(f"{text!r} is not KIND/NAME, such as alp/three-volumes")
-    return Target(_kind_called(word), name, namespace)
+    return Target(_kind_named(word), name, namespace)
 
 
 def resources_in(files: Sequence[str], namespace: str | None) -> list[tuple[Target, Json]]:
-    """Seatrial's resources in manifests. Other objects are passed over."""
+    """Seatrial's resources in manifests. Other objects are ignored."""
     found = ((_target_of(obj, file, namespace), obj) for file in files for obj in objects_in(file))
     if not (resources := [(target, obj) for target, obj in found if target]):
         raise UsageError(f"{', '.join(files)} holds no resource of {GROUP}")
@@ -66,7 +66,7 @@ def resources_in(files: Sequence[str], namespace: str | None) -> list[tuple[Targ
 
 
 def fetch(client: "BlockingClient", target: Target) -> Json:
-    """Raises UsageError, with what may have been meant, if it is not there."""
+    """Raises UsageError if the resource does not exist, and suggests a similar name."""
     namespace = target.namespace or client.namespace
     for name in (target.name, namespace):
         if not _NAME.fullmatch(name):  # in a URL, . and .. would lead to another object
@@ -77,17 +77,17 @@ def fetch(client: "BlockingClient", target: Target) -> Json:
         raise UsageError(f"the cluster has no kind {target.kind.name}. {INSTALL_HINT}") from None
     except NotFound:
         place = f" in the namespace {namespace}" if target.kind.namespaced else ""
-        hint = _look_around(client, target, namespace)
+        hint = _suggest_similar(client, target, namespace)
         raise UsageError(f"there is no {target}{place}{hint}") from None
 
 
-def _look_around(client: "BlockingClient", target: Target, namespace: str) -> str:
+def _suggest_similar(client: "BlockingClient", target: Target, namespace: str) -> str:
     for scope in (None, namespace):
         with suppress(Refused):
             listed = client.items(Resource.of(target.kind), scope, metadata_only=True)
             places = [(it["metadata"].get("namespace", namespace), name_of(it)) for it in listed]
-            if homes := [where for where, name in places if name == target.name]:
-                return f". Did you mean -n {homes[0]}?"
+            if namespaces := [where for where, name in places if name == target.name]:
+                return f". Did you mean -n {namespaces[0]}?"
             return did_you_mean(target.name, (name for where, name in places if where == namespace))
     return ""
 
@@ -95,10 +95,10 @@ def _look_around(client: "BlockingClient", target: Target, namespace: str) -> st
 def _target_of(obj: Json, file: str, namespace: str | None) -> Target | None:
     group, word = str(obj.get("apiVersion")).partition("/")[0], str(obj.get("kind"))
     if group != GROUP:
-        if word.lower() in _KINDS:  # passing it over would let the others decide the exit code
+        if word.lower() in _KINDS:  # if it were ignored, the exit code would not cover it
             raise UsageError(f"{file}: its {word} needs apiVersion: {GROUP}/{VERSION}")
         return None
-    kind = _kind_called(word)
+    kind = _kind_named(word)
     name, own = dig(obj, "metadata", "name"), dig(obj, "metadata", "namespace")
     if not name:
         raise UsageError(f"{file}: its {kind.name} has no metadata.name")
@@ -107,10 +107,12 @@ def _target_of(obj: Json, file: str, namespace: str | None) -> Target | None:
     return Target(kind, str(name), str(own) if own else namespace)
 
 
-def _kind_called(word: str) -> Kind[Any, Any]:
+def _kind_named(word: str) -> Kind[Any, Any]:
     bare = word.lower().removesuffix(f".{GROUP}").removesuffix(f".{VERSION}")
     if bare not in _KINDS:
         known = ", ".join(f"{kind.name} ({kind.short_name})" for kind in KINDS)
-        near = did_you_mean(bare, (it for kind in KINDS for it in (kind.name, kind.short_name)))
-        raise UsageError(f"there is no kind {word!r}{near or f'; the kinds are {known}'}")
+        suggestion = did_you_mean(
+            bare, (it for kind in KINDS for it in (kind.name, kind.short_name))
+        )
+        raise UsageError(f"there is no kind {word!r}{suggestion or f'; the kinds are {known}'}")
     return _KINDS[bare]

@@ -1,4 +1,4 @@
-"""The view of an AttachLatencyProbe."""
+"""Builds the tables, notes, figures and plots that a report shows for an AttachLatencyProbe."""
 
 from collections.abc import Iterator
 
@@ -8,11 +8,11 @@ from seatrial.model.attach import AttachResults, AttachStatus, Iteration, Phases
 from seatrial.model.stats import TIMED_OUT
 from seatrial.model.verdict import counted
 from seatrial.report.figures import Figure, timings
-from seatrial.report.view import Block, Note, Series, Stacks, View, distributions
+from seatrial.report.view import Block, Note, Series, StackedBars, View, distributions
 
 _MAX_ROWS = 10
 _PHASES = [to_camel(name) for name in Phases.model_fields]
-# The boundary between these two is an Event, which the kubelet sends when it gets round to it.
+# These two phases are less exact: an Event marks their boundary, and the kubelet may send it late.
 _RESOLUTIONS_MS = {"mount": 500, "start": 500}
 
 
@@ -27,7 +27,7 @@ def view(status: AttachStatus) -> View:
         "Driver": results.driver,
         "Binding mode": results.volume_binding_mode,
     }
-    plots = [_stacks(results)] if results.iterations else []
+    plots = [_stacked_bars(results)] if results.iterations else []
     return View(list(_figures(results)), plots, list(_blocks(results)), settings)
 
 
@@ -46,7 +46,7 @@ def _figures(results: AttachResults) -> Iterator[Figure]:
     yield from timings("recovery", "Recovery", results.recovery, headline=True)[:1]
 
 
-def _stacks(results: AttachResults) -> Stacks:
+def _stacked_bars(results: AttachResults) -> StackedBars:
     starts = results.iterations
     series = [
         Series(name, str(index), [each.phases_ms.get(name) for each in starts])
@@ -61,15 +61,15 @@ def _stacks(results: AttachResults) -> Stacks:
         caption += f" These are the slowest {len(starts)} of {total:,}."
     labels = [str(each.number) for each in starts]
     stuck_in = [each.stuck_in for each in starts]
-    return Stacks("Where each start's time went", caption, labels, series, stuck_in)
+    return StackedBars("Where each start's time went", caption, labels, series, stuck_in)
 
 
 def _unattributed_ms(start: Iteration) -> float | None:
-    """Whatever the phases leave of the total, so that no bar is shorter than its start was."""
+    """The part of a start's time that no phase covers, so that its bar has the full length."""
     if start.pod_ready_ms is None:
         return start.unattributed_ms
     rest = start.pod_ready_ms - sum(start.phases_ms.get(name, 0) for name in _PHASES)
-    return rest if rest >= 1 else None  # less is rounding
+    return rest if rest >= 1 else None  # less than 1 ms is a rounding error
 
 
 def _blocks(results: AttachResults) -> Iterator[Block]:
@@ -93,14 +93,14 @@ def _blocks(results: AttachResults) -> Iterator[Block]:
         yield Note(f"{retaken} retaken, after a broken watch or a stalled operator.")
     if results.discarded:
         discarded = counted(results.discarded, "observed start")
-        yield Note(f"{discarded} left out, for want of a reliable time.")
+        yield Note(f"{discarded} left out, because the timing was unreliable.")
     if results.abandoned:
         yield Note(f"{counted(results.abandoned, 'observed pod')} ended before being Ready.")
     if results.pod_ready:
-        yield Note(_setting(results), "dim")
+        yield Note(_environment(results), "dim")
 
 
-def _setting(results: AttachResults) -> str:
+def _environment(results: AttachResults) -> str:
     if results.storage_class_name:
         what = f"Class {results.storage_class_name} ({results.driver})"
     else:

@@ -1,4 +1,4 @@
-"""What has changed since a saved run."""
+"""Compares a report with a saved earlier run, the baseline: verdicts, findings and figures."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,16 +9,16 @@ from seatrial.model.status import Finding
 from seatrial.report.figures import Figure, Median, Trend
 from seatrial.report.report import Report
 from seatrial.report.verdict import Outcome, title_of
-from seatrial.report.view import Block, Marked, Note, Table, Tone
+from seatrial.report.view import Block, Highlighted, Note, Table, Tone
 
 _TRENDS = {
-    Trend.WORSE: Marked("worse", Tone.BAD),
-    Trend.BETTER: Marked("better", Tone.GOOD),
-    Trend.UNCLEAR: Marked("no clear change", Tone.NEUTRAL),
-    Trend.NOT_JUDGED: Marked("not judged", Tone.NEUTRAL),
+    Trend.WORSE: Highlighted("worse", Tone.BAD),
+    Trend.BETTER: Highlighted("better", Tone.GOOD),
+    Trend.UNCLEAR: Highlighted("no clear change", Tone.NEUTRAL),
+    Trend.NOT_JUDGED: Highlighted("not judged", Tone.NEUTRAL),
 }
-# From the closest likeness to the loosest, which is for a copy under another name.
-_LIKENESSES: list[Callable[[Report], object]] = [
+# How a report is matched with its baseline, strictest first. The last matches a renamed copy.
+_MATCH_KEYS: list[Callable[[Report], object]] = [
     lambda each: (each.kind, each.name, each.namespace),
     lambda each: (each.kind, each.name),
     lambda each: each.kind,
@@ -32,7 +32,7 @@ class Incomparable(Exception):
 @dataclass(frozen=True)
 class Change:
     figure: Figure
-    """Either of the two."""
+    """`before` or `after`, whichever exists, for the name, the label and the unit."""
     before: Figure | None
     after: Figure | None
 
@@ -43,7 +43,7 @@ class Change:
         return self.after.trend_since(self.before)
 
     @property
-    def is_of_note(self) -> bool:
+    def is_worth_showing(self) -> bool:
         headline = any(each and each.headline for each in (self.before, self.after))
         return headline or self.trend in (Trend.WORSE, Trend.BETTER)
 
@@ -74,8 +74,8 @@ class Comparison:
 
     @property
     def has_two_verdicts(self) -> bool:
-        """A run that has only begun has no findings, and yet has cured none."""
-        return self.before.verdict.stands and self.after.verdict.stands
+        """A run that has only begun has no findings yet, which must not read as findings fixed."""
+        return self.before.verdict.is_final and self.after.verdict.is_final
 
     @cached_property
     def new_findings(self) -> list[Finding]:
@@ -94,7 +94,7 @@ class Comparison:
 
     @cached_property
     def settings(self) -> list[tuple[str, str | None, str | None]]:
-        """Those that differ. Versions, and specs, are compared only if both runs have them."""
+        """The versions and spec fields that differ, where both runs have recorded them."""
         pairs = [
             (self.before.measured_on, self.after.measured_on),
             (self.before.spec_fields, self.after.spec_fields),
@@ -117,7 +117,7 @@ class Comparison:
         findings += [["Gone", title_of(it).text, it.subject] for it in self.gone_findings]
         if findings:
             yield Table(["Since", "Finding", "Subject"], findings, left=3)
-        if rows := [each.cells() for each in self.changes if each.is_of_note]:
+        if rows := [each.cells() for each in self.changes if each.is_worth_showing]:
             yield Table(["Figure", "Before", "Now", "Change", "Trend"], rows)
         if self.settings:
             yield Table(["Version or setting", "Before", "Now"], self.settings, left=3)
@@ -145,12 +145,12 @@ class Comparison:
         elif self.before.status.omitted_findings or self.after.status.omitted_findings:
             yield "Not all findings fit into a status, so one may only seem to be new or gone."
         elif self.gone_findings and self.after.verdict.outcome is Outcome.INCONCLUSIVE:
-            yield "This run is Inconclusive, so a finding may be gone only for want of a check."
+            yield "This run is Inconclusive, so a finding that is gone may not have been checked."
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A resource's part in a document."""
+    """One report of the output, with its comparison if a baseline was given."""
 
     report: Report
     comparison: Comparison | None = None
@@ -163,17 +163,17 @@ class Entry:
 
 
 def compared(reports: Sequence[Report], baseline: Sequence[Report]) -> list[Entry]:
-    """Pairs each report with its like. A looser likeness counts only where it leaves no doubt."""
+    """Pair each report with its run in the baseline. A loose match counts only if it is unique."""
     found: dict[int, Report] = {}
-    for likeness in _LIKENESSES:
-        exact = likeness is _LIKENESSES[0]
+    for match_key in _MATCH_KEYS:
+        exact = match_key is _MATCH_KEYS[0]
         for index, report in enumerate(reports):
-            likes = [each for each in baseline if likeness(each) == likeness(report)]
-            rivals = sum(likeness(each) == likeness(report) for each in reports)
-            if exact and len(likes) > 1:
-                raise Incomparable(f"it holds {len(likes)} runs of {report.title}. Keep one")
-            if len(likes) == 1 and (exact or rivals == 1):
-                found.setdefault(index, likes[0])
+            matches = [each for each in baseline if match_key(each) == match_key(report)]
+            same_key = sum(match_key(each) == match_key(report) for each in reports)
+            if exact and len(matches) > 1:
+                raise Incomparable(f"it holds {len(matches)} runs of {report.title}. Keep one")
+            if len(matches) == 1 and (exact or same_key == 1):
+                found.setdefault(index, matches[0])
     if not found:
         held = ", ".join(each.title for each in baseline[:5]) + ", ..." * (len(baseline) > 5)
         raise Incomparable(f"it has no run of these resources, only {held}")
@@ -189,7 +189,7 @@ def _only_in(one: Report, other: Report) -> list[Finding]:
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:
-    """Without what differs in every run: the figures in a message, and the name of a pod."""
+    """What identifies a finding across runs. Messages and pod names differ in every run."""
     subject = "Pod" if finding.subject.startswith("Pod/") else finding.subject
     return finding.code, finding.severity, subject
 

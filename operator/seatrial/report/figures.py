@@ -1,4 +1,9 @@
-"""Single figures of a run, and whether one has really moved between two runs."""
+"""The numbers that a report compares between two runs, and the tests for a real change.
+
+A change is called better or worse only when chance is an unlikely cause. A median needs five
+samples in each run, a shift of at least 20% and 50 ms, and either samples that do not overlap or a
+large Welch's t. A rate of errors must double, and differ by three standard errors.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,11 +16,11 @@ from seatrial.model.stats import TIMED_OUT, Distribution
 
 Unit = Literal["ms", "seconds", "bytes", "count"]
 
-_LEAST_SAMPLES = 5
+_MIN_SAMPLES = 5
 _STANDARD_ERRORS = 3
-# Two runs differ by more than the scatter within each explains, so a shift must also be large.
-_LEAST_RATIO = 1.2
-_LEAST_SHIFT_MS = 50
+# Two runs differ more than the samples within one run do, so a shift must also be large.
+_MIN_RATIO = 1.2
+_MIN_SHIFT_MS = 50
 
 
 class Trend(StrEnum):
@@ -27,7 +32,7 @@ class Trend(StrEnum):
 
 @dataclass(frozen=True)
 class Figure:
-    """One reading. Nothing tells how much it varies, so a change in it is shown and not judged."""
+    """A single number. Its variance is unknown, so a change in it is shown but not judged."""
 
     name: str
     """Stays the same across runs and releases."""
@@ -50,30 +55,30 @@ class Figure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Exact(Figure):
+class ExactCount(Figure):
     """A count that does not vary by chance."""
 
     unit: Unit = "count"
-    doubt: float = 0
+    uncertainty: float = 0
     """By how much it might be higher, had everything been checked."""
     more_is_better: bool = False
 
     def trend_since(self, before: Figure) -> Trend:
-        assert isinstance(before, Exact)
-        rose = self.value > before.value + before.doubt
-        fell = before.value > self.value + self.doubt
+        assert isinstance(before, ExactCount)
+        rose = self.value > before.value + before.uncertainty
+        fell = before.value > self.value + self.uncertainty
         return _trend(fell - rose if self.more_is_better else rose - fell)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mishaps(Figure):
-    """A count of things that go wrong by chance, out of so many tries."""
+class ErrorCount(Figure):
+    """How many of `tries` attempts failed. The number varies by chance."""
 
     unit: Unit = "count"
     tries: int
 
     def trend_since(self, before: Figure) -> Trend:
-        assert isinstance(before, Mishaps)
+        assert isinstance(before, ErrorCount)
         rates = (before.value / before.tries, self.value / self.tries)
         if not (self.value and before.value):
             # A run with far fewer tries may have had none only because it was short.
@@ -81,7 +86,7 @@ class Mishaps(Figure):
             return _trend(rates[1] - rates[0]) if expected >= 0.5 else Trend.UNCLEAR
         pooled = (before.value + self.value) / (before.tries + self.tries)
         error = math.sqrt(pooled / before.tries + pooled / self.tries)
-        # They come in bursts, one for each reload, so the rate must double as well.
+        # Errors come in bursts, one for each reload, so the rate must double as well.
         clear = abs(rates[1] - rates[0]) > _STANDARD_ERRORS * error and max(rates) >= 2 * min(rates)
         return _trend(rates[1] - rates[0]) if clear else Trend.UNCLEAR
 
@@ -96,14 +101,14 @@ class Median(Figure):
         assert isinstance(before, Median)
         old, new = before.samples, self.samples
         faster, slower = sorted((before, self), key=lambda each: each.value)
-        least_shift = max(_LEAST_SHIFT_MS, self.resolution_ms, before.resolution_ms)
-        large = slower.value > max(faster.value * _LEAST_RATIO, faster.value + least_shift)
+        min_shift = max(_MIN_SHIFT_MS, self.resolution_ms, before.resolution_ms)
+        large = slower.value > max(faster.value * _MIN_RATIO, faster.value + min_shift)
         if bool(old.timed_out) != bool(new.timed_out):
             is_mixed = large and faster.samples.timed_out
             return Trend.UNCLEAR if is_mixed else _trend(new.timed_out - old.timed_out)
-        if old.timed_out or min(old.count, new.count) < _LEAST_SAMPLES:
+        if old.timed_out or min(old.count, new.count) < _MIN_SAMPLES:
             return Trend.NOT_JUDGED
-        clear = large and _stands_above(slower.samples, faster.samples)
+        clear = large and _is_clearly_slower(slower.samples, faster.samples)
         return _trend(self.value - before.value) if clear else Trend.UNCLEAR
 
 
@@ -115,7 +120,7 @@ def timings(
     headline: bool = False,
     resolution_ms: float = 0,
 ) -> list[Figure]:
-    """The median and the 95th percentile, which is one sample and so only a reading."""
+    """The median and the 95th percentile. The latter is a single sample, so it is not judged."""
     if samples is None:
         return []
     p50, p95 = or_timed_out(samples.p50_ms), or_timed_out(samples.p95_ms)
@@ -151,14 +156,14 @@ def format_value(value: float, unit: Unit) -> str:
             return f"{value:,.0f}"
 
 
-def _stands_above(slow: Distribution, fast: Distribution) -> bool:
-    """Either no samples overlap, or Welch's t is large. An outlier blinds only the second."""
+def _is_clearly_slower(slow: Distribution, fast: Distribution) -> bool:
+    """Whether no samples overlap, or Welch's t is large. One outlier can keep t small."""
     if (slow.min_ms or 0) > or_timed_out(fast.max_ms):
         return True
     variance = sum(or_timed_out(each.stddev_ms) ** 2 / each.count for each in (slow, fast))
-    # Like Student's t, the bar is higher where few samples leave the scatter itself in doubt.
-    least_t = _STANDARD_ERRORS + _LEAST_SAMPLES / min(slow.count, fast.count)
-    return (slow.mean_ms or 0) - or_timed_out(fast.mean_ms) > least_t * math.sqrt(variance)
+    # As with Student's t, the threshold is higher for few samples, whose variance is uncertain.
+    min_t = _STANDARD_ERRORS + _MIN_SAMPLES / min(slow.count, fast.count)
+    return (slow.mean_ms or 0) - or_timed_out(fast.mean_ms) > min_t * math.sqrt(variance)
 
 
 def _trend(worsening: float) -> Trend:

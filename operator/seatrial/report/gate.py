@@ -1,4 +1,4 @@
-"""The view of a GatedDatabaseCluster."""
+"""Builds the tables, notes, figures and plots that a report shows for a GatedDatabaseCluster."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,16 @@ from seatrial.model.gate import (
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.verdict import counted
 from seatrial.report.figures import Figure, format_value
-from seatrial.report.view import Block, Note, Stretch, Table, Timeline, View, moment, verdict_word
+from seatrial.report.view import (
+    Block,
+    Note,
+    Table,
+    Timeline,
+    TimelineBar,
+    View,
+    moment,
+    verdict_word,
+)
 
 _STAGE_OF = {
     StepStage.PROVISION: GatePhase.PROVISIONING,
@@ -44,7 +53,7 @@ def _in_order(status: GateStatus) -> list[Span]:
         steps = [each for each in status.steps if _STAGE_OF[each.stage] == stage.name]
         failures = (each.failure for each in (stage, *steps) if each.failure)
         failure = None if stage.finished_at else next(failures, None)
-        if stage.name != GatePhase.EXPIRED:  # a moment, and no work
+        if stage.name != GatePhase.EXPIRED:  # expiry is a point in time, and has no duration
             spans += [stage.model_copy(update={"failure": failure}), *steps]
     return spans + [each for each in status.steps if not status.stage(_STAGE_OF[each.stage])]
 
@@ -71,7 +80,7 @@ def _blocks(status: GateStatus, spans: list[Span]) -> Iterator[Block]:
     if rows:
         yield Table(["Stage", "State", "Took"], rows, left=2)
     if status.capacity:
-        yield from _room(status.capacity)
+        yield from _capacity_blocks(status.capacity)
     database, is_ending = status.database, status.stage(GatePhase.DELETING)
     if database and status.has_database and database.health is not Health.READY and not is_ending:
         evidence = f": {database.message.rstrip('.')}" if database.message else ""
@@ -79,7 +88,7 @@ def _blocks(status: GateStatus, spans: list[Span]) -> Iterator[Block]:
         yield Note(f"The health of {database.kind}/{database.name} is {health}{evidence}.")
 
 
-def _room(capacity: CapacityStatus) -> Iterator[Block]:
+def _capacity_blocks(capacity: CapacityStatus) -> Iterator[Block]:
     rows: list[list[str | None]] = []
     for pool in capacity.pools:
         why = " ".join(filter(None, [pool.reason, pool.autoscaler])) or None
@@ -88,33 +97,33 @@ def _room(capacity: CapacityStatus) -> Iterator[Block]:
         found = f"{nodes.ready} of {counted(nodes.wanted, 'node')}"
         rows.append([f"capacity.nodes[{index}]", found, nodes.reason])
     if any(why for *_, why in rows):
-        yield Table(["Room", "Found", "Why not all"], rows, left=3)
+        yield Table(["Capacity", "Found", "Why not all"], rows, left=3)
     elif rows:
-        yield Table(["Room", "Found"], [row[:2] for row in rows])
+        yield Table(["Capacity", "Found"], [row[:2] for row in rows])
     if capacity.obstacle:
         yield Note(capacity.obstacle)
 
 
 def _timeline(spans: list[Span]) -> Timeline:
-    """A gate may rest for months before an edit. Drawn to scale, that would hide all its work."""
+    """Long pauses are cut out: a gate may be idle for months, which would shrink all its bars."""
     ran = [each for each in spans if _state(each) != StepState.SKIPPED] or spans
     first = min(ran, key=lambda each: each.started_at.timestamp()).started_at
-    reach, rested, offsets = first.timestamp(), 0.0, {}
+    latest_end, paused, offsets = first.timestamp(), 0.0, {}
     for start, seconds in sorted((it.started_at.timestamp(), _seconds(it) or 0) for it in ran):
-        if start - reach > _LONGEST_PAUSE_SECONDS:
-            rested += start - reach
-        offsets[start] = start - first.timestamp() - rested
-        reach = max(reach, start + seconds)
+        if start - latest_end > _LONGEST_PAUSE_SECONDS:
+            paused += start - latest_end
+        offsets[start] = start - first.timestamp() - paused
+        latest_end = max(latest_end, start + seconds)
     caption = f"From {moment(first)}, in whole seconds."
     if any(_seconds(each) is None for each in ran):
         caption += " The length of a hatched bar means nothing."
-    if rested:
-        caption += f" Pauses of {format_value(rested, 'seconds')} in all are cut out."
-    stretches = [_stretch(each, offsets[each.started_at.timestamp()]) for each in ran]
-    return Timeline("Timeline", caption, stretches)
+    if paused:
+        caption += f" Pauses of {format_value(paused, 'seconds')} in all are cut out."
+    bars = [_timeline_bar(each, offsets[each.started_at.timestamp()]) for each in ran]
+    return Timeline("Timeline", caption, bars)
 
 
-def _stretch(span: Span, start: float) -> Stretch:
+def _timeline_bar(span: Span, start: float) -> TimelineBar:
     seconds = _seconds(span)
     if seconds is not None:
         state, colour = ("step", "2") if isinstance(span, StepRecord) else ("stage", "0")
@@ -122,7 +131,9 @@ def _stretch(span: Span, start: float) -> Stretch:
         state, colour = "failed, at a time not recorded", "never"
     else:
         state, colour = "unfinished", "open"
-    return Stretch(f"{_label(span)}: {_took(span) or _state(span)}", state, colour, start, seconds)
+    return TimelineBar(
+        f"{_label(span)}: {_took(span) or _state(span)}", state, colour, start, seconds
+    )
 
 
 def _label(span: Span) -> str:

@@ -1,4 +1,4 @@
-"""The view of an IngressScaleTest."""
+"""Builds the tables, notes, figures and plots that a report shows for an IngressScaleTest."""
 
 import math
 from collections import Counter
@@ -10,12 +10,12 @@ from seatrial.model.quantity import format_mebibytes
 from seatrial.model.stats import Distribution
 from seatrial.model.trial import Phase
 from seatrial.model.verdict import counted
-from seatrial.report.figures import Exact, Figure, Mishaps, or_timed_out, timings
+from seatrial.report.figures import ErrorCount, ExactCount, Figure, or_timed_out, timings
 from seatrial.report.view import (
     TIMED_OUT_MARK,
     Block,
-    Curves,
-    Marked,
+    Highlighted,
+    LineChart,
     Note,
     Series,
     Table,
@@ -26,7 +26,7 @@ from seatrial.report.view import (
 )
 
 _HEADINGS = ["Load", "Change", "p95", "Reload", "Requests", "Failed", "Gap", "Memory"]
-_KEY = (
+_TABLE_LEGEND = (
     "Load: until all routes are served. Change: until every replica has one more change."
     " Change and Reload are medians. Gap: the longest time with no good answer."
 )
@@ -57,11 +57,11 @@ def view(status: IngressStatus) -> View:
     if not results.steps:
         return View(settings=settings)
     figures = [*_figures(results), *_capacity(results, status.phase == Phase.FAILED)]
-    return View(figures, _curves(results.steps), list(_blocks(results)), settings)
+    return View(figures, _line_charts(results.steps), list(_blocks(results)), settings)
 
 
 def _figures(results: IngressResults) -> Iterator[Figure]:
-    """Each is named for its step, so that runs are compared only at the same size."""
+    """Each name includes the number of routes, so that runs are compared only at the same size."""
     largest = results.largest_timed_step
     for step in results.steps:
         at = f"at {counted(step.routes, 'route')}"
@@ -74,7 +74,7 @@ def _figures(results: IngressResults) -> Iterator[Figure]:
     steps = results.all_steps
     if requests := sum(step.traffic.requests for step in steps if step.traffic):
         failed = results.failed_requests
-        yield Mishaps("traffic.failed", "Failed requests", failed, headline=True, tries=requests)
+        yield ErrorCount("traffic.failed", "Failed requests", failed, headline=True, tries=requests)
     if (dropped := _dropped(steps).total()) or results.held_after_change_ms:
         name, label = "traffic.droppedConnections", "Dropped connections"
         yield Figure(name, label, dropped, "count", headline=dropped > 0)
@@ -112,16 +112,18 @@ def _summed(counts: Iterable[Mapping[str, int]]) -> Counter[str]:
 
 
 def _capacity(results: IngressResults, has_failed: bool) -> Iterator[Figure]:
-    """The true limit lies before the next step if that failed, and otherwise anywhere above."""
+    """The most routes that passed. The true limit is below the next step only if that failed."""
     routes = (results.capacity and results.capacity.largest_passing_step) or 0
     beyond = [step.routes for step in results.steps if step.routes > routes and has_failed]
     if routes or beyond:
         name, label = "capacity.largestPassingStep", "Most routes that passed"
-        doubt = min(beyond, default=math.inf) - routes - 1
-        yield Exact(name, label, routes, headline=True, doubt=doubt, more_is_better=True)
+        uncertainty = min(beyond, default=math.inf) - routes - 1
+        yield ExactCount(
+            name, label, routes, headline=True, uncertainty=uncertainty, more_is_better=True
+        )
 
 
-def _curves(steps: Sequence[StepResult]) -> list[Curves]:
+def _line_charts(steps: Sequence[StepResult]) -> list[LineChart]:
     routes = [step.routes for step in steps]
     changes, reloads = (
         [step.propagation for step in steps],
@@ -134,8 +136,8 @@ def _curves(steps: Sequence[StepResult]) -> list[Curves]:
     ]
     memory = [Series("peak of any replica", "4", [step.peak_memory_bytes for step in steps])]
     return [
-        Curves("Until a change is served", "ms", routes, times),
-        Curves("The controller's memory", "bytes", routes, memory),
+        LineChart("Until a change is served", "ms", routes, times),
+        LineChart("The controller's memory", "bytes", routes, memory),
     ]
 
 
@@ -148,15 +150,15 @@ def _blocks(results: IngressResults) -> Iterator[Block]:
     if results.replica_sweep:
         rows = [[step.replica_count, *_cells(step)[1:]] for step in results.replica_sweep]
         yield Table(["Replicas", *_HEADINGS[1:]], rows, left=0)
-    yield Note(_KEY, "dim")
-    yield from map(Note, _troubles(results))
+    yield Note(_TABLE_LEGEND, "dim")
+    yield from map(Note, _failures(results))
     if not _dropped(results.all_steps):
-        yield Note(_held(results.held_after_change_ms))
+        yield Note(_held_connections(results.held_after_change_ms))
     if results.cold_start:
         yield Note(_cold_start(results.cold_start))
     if results.capacity:
         yield from _advice(results.capacity)
-    yield Note(_setting(results), "dim")
+    yield Note(_environment(results), "dim")
 
 
 def _cells(step: StepResult) -> list[object]:
@@ -166,7 +168,7 @@ def _cells(step: StepResult) -> list[object]:
         *_median_and_p95(step.propagation),
         _median_and_p95(step.reload_duration)[0],
         traffic and f"{traffic.requests:,}",
-        traffic and (Marked(f"{failed:,}", Tone.BAD) if failed else "0"),
+        traffic and (Highlighted(f"{failed:,}", Tone.BAD) if failed else "0"),
         traffic and ms(traffic.longest_gap_ms),
         memory and format_mebibytes(memory),
     ]
@@ -178,8 +180,8 @@ def _median_and_p95(samples: Distribution | None) -> list[object]:
     return [ms(figure) or TIMED_OUT_MARK for figure in (samples.p50_ms, samples.p95_ms)]
 
 
-def _troubles(results: IngressResults) -> Iterator[str]:
-    """What the tables have no column for."""
+def _failures(results: IngressResults) -> Iterator[str]:
+    """Sentences about the failures that the tables have no column for."""
     short = [counted(it.routes, "route") for it in results.steps if not it.passed]
     short += [
         counted(it.replica_count, "replica")
@@ -198,7 +200,7 @@ def _troubles(results: IngressResults) -> Iterator[str]:
             yield f"{what}: {', '.join(f'{n:,} {cause}' for cause, n in counts.most_common())}."
 
 
-def _held(watched_ms: float | None) -> str:
+def _held_connections(watched_ms: float | None) -> str:
     if not watched_ms:
         return "No WebSocket was held through a change, so whether they survive is unknown."
     return (
@@ -229,7 +231,7 @@ def _advice(capacity: Capacity) -> Iterator[Block]:
     yield from map(Note, advice.reasoning)
 
 
-def _setting(results: IngressResults) -> str:
+def _environment(results: IngressResults) -> str:
     controller = results.controller
     target = (
         f"Gateway {results.gateway}" if results.gateway else f"Class {results.ingress_class_name}"

@@ -1,8 +1,8 @@
 """JUnit XML, as Jenkins and GitLab read it.
 
 GitLab shows the text of a failure and not its attributes, and keeps only the first of two cases
-with one name. Jenkins splits a class's name at its last dot. To both, a case that is skipped does
-no harm, so whatever has no verdict is an error.
+with one name. Jenkins splits a class's name at its last dot. Neither fails a build for a skipped
+case, so a resource that has no verdict is written as an error.
 """
 
 from collections import Counter
@@ -26,8 +26,8 @@ def as_junit(entries: Sequence[Entry]) -> str:
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(total, str(len(list(element.iter(tag)))))
     for element in root.iter():
-        element.text = element.text and _inert(element.text)
-        element.attrib = {key: _inert(value) for key, value in element.items()}
+        element.text = element.text and _safe_text(element.text)
+        element.attrib = {key: _safe_text(value) for key, value in element.items()}
     indent(root)
     escaped: bytes = tostring(root, "us-ascii")
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + escaped.decode()
@@ -87,6 +87,6 @@ def _distinct(names: Sequence[str]) -> Iterator[str]:
         yield name if seen[name] == 1 else f"{name} ({seen[name]})"
 
 
-def _inert(text: str) -> str:
-    """Both would take that marker for an order to attach the file that it names."""
+def _safe_text(text: str) -> str:
+    """Jenkins and GitLab would attach any file that an ATTACHMENT marker in the text names."""
     return printable(text).replace("[[ATTACHMENT|", "[[ATTACHMENT |")

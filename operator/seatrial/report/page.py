@@ -10,7 +10,7 @@ from seatrial.report.comparison import Entry
 from seatrial.report.plots import draw
 from seatrial.report.report import Report
 from seatrial.report.verdict import Outcome, title_of
-from seatrial.report.view import CpuMap, Marked, Note, Table, moment, printable, verdict_word
+from seatrial.report.view import CpuMap, Highlighted, Note, Table, moment, printable, verdict_word
 
 
 def as_html(entries: Sequence[Entry]) -> str:
@@ -30,7 +30,7 @@ def as_html(entries: Sequence[Entry]) -> str:
         "title_of": title_of,
     }
     environment.tests |= {
-        "marked": lambda value: isinstance(value, Marked),
+        "marked": lambda value: isinstance(value, Highlighted),
         "note": lambda value: isinstance(value, Note),
         "cpu_map": lambda value: isinstance(value, CpuMap),
     }
@@ -38,12 +38,12 @@ def as_html(entries: Sequence[Entry]) -> str:
     read_at = times[0] if len(set(times)) == 1 else None
     worst_first = sorted(entries, key=lambda each: list(Outcome).index(each.report.verdict.outcome))
     page = environment.get_template("page.html").render(entries=worst_first, read_at=read_at)
-    # In ASCII it survives any shell's redirection.
+    # Pure ASCII survives a shell's redirection in any encoding.
     return page.encode("ascii", "xmlcharrefreplace").decode()
 
 
 def _by_remedy(findings: Sequence[Finding]) -> list[list[Finding]]:
-    """One cause often has several findings. The worst stay first."""
+    """Group findings by remedy, since one cause often gives several. The worst stay first."""
     groups: dict[tuple[str, str], list[Finding]] = {}
     for each in findings:
         groups.setdefault((each.severity, each.remedy), []).append(each)

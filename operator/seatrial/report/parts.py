@@ -1,4 +1,4 @@
-"""Building blocks for a terminal. Whatever goes through them is shown as it is."""
+"""Text and tables for rich, the terminal library, in which no markup or escape is interpreted."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,14 +6,14 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from seatrial.report.view import Marked, Tone, one_line
+from seatrial.report.view import Highlighted, Tone, one_line
 
 _COLOURS = {Tone.GOOD: "green", Tone.BAD: "red", Tone.WARNING: "yellow", Tone.NEUTRAL: ""}
 
 
 def plain(text: object, style: str = "") -> Text:
-    """A status quotes other programs, so neither markup nor terminal escapes are obeyed."""
-    colour = _COLOURS[text.tone] if isinstance(text, Marked) else ""
+    """A status quotes other programs, so markup stays literal and escapes are replaced."""
+    colour = _COLOURS[text.tone] if isinstance(text, Highlighted) else ""
     return Text(one_line(text), f"{style} {colour}".strip())
 
 

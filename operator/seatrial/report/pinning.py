@@ -1,4 +1,4 @@
-"""The view of a CpuPinningAudit."""
+"""Builds the tables, notes, figures and plots that a report shows for a CpuPinningAudit."""
 
 import math
 from collections.abc import Iterator
@@ -13,9 +13,9 @@ from seatrial.model.pinning import (
     Tally,
 )
 from seatrial.model.verdict import counted
-from seatrial.report.figures import Exact, Figure
+from seatrial.report.figures import ExactCount, Figure
 from seatrial.report.pinning_map import DEFAULT_RUNTIME, cpu_map, label
-from seatrial.report.view import Block, Marked, Note, Table, Tone, View, verdict_word
+from seatrial.report.view import Block, Highlighted, Note, Table, Tone, View, verdict_word
 
 _GUEST = (
     "A sandbox numbers its CPUs from 0 whatever the host does, so it is judged by its threads on"
@@ -42,18 +42,20 @@ def view(status: PinningStatus) -> View:
 
 def _figures(results: PinningResults) -> Iterator[Figure]:
     nodes = results.totals.nodes
-    # Clusters grow and shrink, so fewer nodes that pass are no fault.
+    # This figure is not judged: fewer nodes may pass only because the cluster has shrunk.
     yield Figure("totals.nodes.passed", "Nodes passed", nodes.passed, "count", headline=True)
     for name, tally in results.totals:
         noun, unchecked = name.capitalize(), tally.inconclusive
         # The pods of a node that could not be checked may be in no count at all.
         unseen = math.inf if nodes.inconclusive and tally is not nodes else 0
-        if tally.passed or tally.failed:  # or none has failed only because none was looked at
+        if tally.passed or tally.failed:  # if none was checked, zero failures would mislead
             path, words = f"totals.{name}.failed", f"{noun} failed"
-            yield Exact(path, words, tally.failed, headline=True, doubt=unchecked + unseen)
+            yield ExactCount(
+                path, words, tally.failed, headline=True, uncertainty=unchecked + unseen
+            )
         if tally.total:
             path, words = f"totals.{name}.inconclusive", f"{noun} not checked"
-            yield Exact(path, words, unchecked, headline=unchecked > 0, doubt=unseen)
+            yield ExactCount(path, words, unchecked, headline=unchecked > 0, uncertainty=unseen)
 
 
 def _blocks(results: PinningResults) -> Iterator[Block]:
@@ -93,11 +95,13 @@ def _rows(node: NodeResult) -> Iterator[list[object]]:
         ]
 
 
-def _result(each: NodeResult | Placement) -> Marked:
+def _result(each: NodeResult | Placement) -> Highlighted:
     verdict = verdict_word(each.verdict)
     if not each.codes:
         return verdict
-    return Marked(", ".join(each.codes), Tone.BAD if verdict.tone is Tone.BAD else Tone.WARNING)
+    return Highlighted(
+        ", ".join(each.codes), Tone.BAD if verdict.tone is Tone.BAD else Tone.WARNING
+    )
 
 
 def _verdicts(results: PinningResults) -> Iterator[Block]:

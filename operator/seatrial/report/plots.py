@@ -11,11 +11,11 @@ from pygal.style import Style
 
 from seatrial.model.stats import TIMED_OUT
 from seatrial.report.figures import format_value
-from seatrial.report.view import Curves, Plot, Series, Stacks, Timeline, printable
+from seatrial.report.view import LineChart, Plot, Series, StackedBars, Timeline, printable
 
 _WIDE, _NARROW, _HEIGHT, _ROW = 960, 470, 250, 26
 _MAX_LABELS, _MAX_LABEL_LENGTH, _MAX_STEPS = 20, 44, 7
-# Each unit of an axis, with its size. The largest that fits twice is taken.
+# The units for an axis, with their sizes. An axis uses the largest that fits twice into its range.
 _UNITS = {
     "ms": {" ms": 1, " s": 1000},
     "seconds": {" s": 1, " min": 60, " h": 3600},
@@ -31,31 +31,31 @@ class Drawing:
     svg: Markup | None
     """None if nothing was measured."""
     legend: dict[str, str]
-    """Colours by what they stand for."""
+    """The colour of each series, by the series' name."""
     wide: bool = True
 
 
 def draw(plot: Plot) -> Drawing:
     match plot:
-        case Curves():
-            return _curves(plot)
-        case Stacks():
-            return _stacks(plot)
+        case LineChart():
+            return _line_chart(plot)
+        case StackedBars():
+            return _stacked_bars(plot)
         case Timeline():
             return _timeline(plot)
 
 
-def _curves(plot: Curves) -> Drawing:
+def _line_chart(plot: LineChart) -> Drawing:
     series = _measured(plot.series)
     if not series:
         return Drawing(plot.title, "Not measured.", None, {}, wide=False)
     values = [value for each in series for value in each.values if value is not None]
     highest = max((each for each in values if each != TIMED_OUT), default=0)
-    ticks = _ticks(highest * (1.15 if TIMED_OUT in values else 1), plot.unit)
+    ticks = _axis_ticks(highest * (1.15 if TIMED_OUT in values else 1), plot.unit)
     top = ticks[-1]["value"]
     chart = _chart(pygal.XY, _NARROW, _HEIGHT, range=(0, top), x_title="routes", dots_size=4)
-    chart.x_labels, chart.y_labels = _ticks(max(plot.routes), "count"), ticks
-    chart.show_y_labels = bool(highest)  # or the scale would be made up
+    chart.x_labels, chart.y_labels = _axis_ticks(max(plot.routes), "count"), ticks
+    chart.show_y_labels = bool(highest)  # with no values, a scale would mean nothing
     never: dict[int, list[str]] = {}
     for each in series:
         points = []
@@ -77,12 +77,12 @@ def _curves(plot: Curves) -> Drawing:
     return Drawing(plot.title, "", _svg(chart, list(legend.values())), legend, wide=False)
 
 
-def _stacks(plot: Stacks) -> Drawing:
+def _stacked_bars(plot: StackedBars) -> Drawing:
     series = _measured(plot.series)
     bars = list(zip(*(each.values for each in series), strict=True))
     heights = [sum(it for it in bar if it and it != TIMED_OUT) for bar in bars]
     endless = any(TIMED_OUT in bar for bar in bars)
-    ticks = _ticks(max(heights, default=0) * (1.15 if endless else 1), "ms")
+    ticks = _axis_ticks(max(heights, default=0) * (1.15 if endless else 1), "ms")
     top = ticks[-1]["value"]
     chart = _chart(pygal.StackedBar, _WIDE, _HEIGHT, range=(0, top))
     every = math.ceil(len(plot.labels) / _MAX_LABELS)
@@ -104,19 +104,21 @@ def _stacks(plot: Stacks) -> Drawing:
 
 
 def _timeline(plot: Timeline) -> Drawing:
-    rows = plot.stretches[::-1]  # pygal draws the first at the bottom
+    rows = plot.bars[::-1]  # pygal draws the first at the bottom
     end = max(each.start + (each.seconds or 0) for each in rows)
-    ticks = _ticks(end * 1.15 + 1 if any(it.seconds is None for it in rows) else end, "seconds")
+    ticks = _axis_ticks(
+        end * 1.15 + 1 if any(it.seconds is None for it in rows) else end, "seconds"
+    )
     top = ticks[-1]["value"]
     height = _ROW * len(rows) + 50
     chart = _chart(pygal.HorizontalStackedBar, _WIDE, height, range=(0, top))
     chart.x_labels, chart.y_labels = [_shortened(each.label) for each in rows], ticks
-    if not end:  # the scale would be made up
+    if not end:  # with no durations, a scale would mean nothing
         chart.y_labels = [{"value": 0, "label": "0 s"}]
     chart.add("before", [each.start for each in rows])
-    legend = {each.state: each.colour for each in plot.stretches}
+    legend = {each.state: each.colour for each in plot.bars}
     for state in legend:
-        # What has no end runs to the edge, and what took under a second still shows.
+        # A bar with no end runs to the edge, and one of under a second gets a minimum width.
         lengths = [top - it.start if it.seconds is None else it.seconds for it in rows]
         bars = [
             {"value": max(length, top / 250), "tooltip": row.label} if row.state == state else None
@@ -131,12 +133,12 @@ def _measured(series: Sequence[Series]) -> list[Series]:
 
 
 def _shortened(label: str) -> str:
-    """The end says how it went."""
+    """Cut out the middle, because the end of a label gives the duration or the state."""
     half = _MAX_LABEL_LENGTH // 2
     return label if len(label) <= _MAX_LABEL_LENGTH else f"{label[: half - 1]}…{label[-half:]}"
 
 
-def _ticks(highest: float, unit: str) -> list[dict[str, Any]]:
+def _axis_ticks(highest: float, unit: str) -> list[dict[str, Any]]:
     """Round steps from zero to the first that covers `highest`. pygal's own stop short of it."""
     units = list(_UNITS[unit].items())
     suffix, size = next((each for each in units[::-1] if highest >= 2 * each[1]), units[0])
@@ -165,13 +167,13 @@ def _chart(kind: Any, width: int, height: int, **options: object) -> Any:
 
 
 def _svg(chart: Any, colours: Sequence[str]) -> Markup:
-    """Without what pygal adds for its script and its styles, and with the page's colours."""
+    """Render the chart with the page's colours, and without pygal's own scripts and styles."""
 
     def tidy(root: Any) -> Any:
         root[:] = root.findall("g")
         root.attrib.pop("id")
         for parent in root.iter():
-            parent[:] = [each for each in parent if not _is_clutter(each, parent)]
+            parent[:] = [each for each in parent if not _is_unwanted(each, parent)]
             parent.text = parent.text and printable(parent.text)
             classes = parent.get("class", "").split()
             if "series" in classes:
@@ -183,7 +185,7 @@ def _svg(chart: Any, colours: Sequence[str]) -> Markup:
     return Markup(chart.render(disable_xml_declaration=True))  # its serializer escapes all text
 
 
-def _is_clutter(element: Any, parent: Any) -> bool:
+def _is_unwanted(element: Any, parent: Any) -> bool:
     classes = element.get("class", "").split()
     if "bar" in classes:  # a stacked chart takes a missing value for zero
         box = element.find("rect")

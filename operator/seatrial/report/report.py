@@ -1,4 +1,4 @@
-"""One resource, as every format gets it."""
+"""`Report`: one trial or gate with its verdict, in the form that every output format takes."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ _VIEWS: dict[str, Callable[[Any], View]] = {
     "IngressScaleTest": ingress.view,
 }
 _LATER_DEFAULTS: dict[str, Json] = {"GatedDatabaseCluster": {"deleteClaims": False}}
-"""The API server adds these to every spec. An earlier release saved none, and that is no edit."""
+"""Defaults that older saved reports lack. A comparison must not show them as edits of the spec."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Report:
     verdict: Verdict
     namespace: str | None = None
     resource: Json = field(default_factory=dict)
-    """As it came, less whatever may be secret."""
+    """The resource as it was read, without anything that may be secret."""
     read_at: datetime | None = None
     """When it was read from the cluster, if that is known."""
 
@@ -47,7 +47,7 @@ class Report:
 
     @property
     def run(self) -> RunInfo | None:
-        """The one that the status is of. While the next is pending, `status.run` is the last."""
+        """The run that the status describes. None in Pending, when `status.run` is the last."""
         status = self.status
         return (
             status.run
@@ -62,7 +62,7 @@ class Report:
 
     @property
     def summary(self) -> str | None:
-        """That of a resource which is held up only repeats its finding."""
+        """None if it only repeats a finding, as the summary of a blocked resource does."""
         summary = self.status.summary or ""
         repeats = any(each.remedy and each.remedy in summary for each in self.status.findings)
         return None if repeats else self.status.summary
@@ -82,7 +82,7 @@ class Report:
 
     @property
     def remarks(self) -> Iterator[str]:
-        """What follows the findings."""
+        """The sentences that are printed after the findings."""
         if self.status.omitted_findings:
             yield f"And {counted(self.status.omitted_findings, 'more finding')}."
         if self.run and self.run.objects_kept:
@@ -115,7 +115,9 @@ def _flattened(path: str, value: object) -> Iterator[tuple[str, str]]:
     elif isinstance(value, list) and all(isinstance(each, dict) for each in value):
         for index, each in enumerate(value):
             yield from _flattened(f"{path}[{index}]", each)
-    elif isinstance(value, float) and value.is_integer():  # tools differ in how they write one
+    elif (
+        isinstance(value, float) and value.is_integer()
+    ):  # one tool writes 2.0 where another writes 2
         yield path, str(int(value))
     elif value is not None:
         yield path, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -40,19 +40,20 @@ DIGEST_FIELDS = frozenset(
         "status.steps[].revision",
     }
 )
-"""They cover values that a report leaves out, so a reader could check a guess against them."""
+"""A report hides these digests, because a reader could use them to guess a hidden value."""
 
 _MANIFEST_FIELDS = ("template", "companions", "resource")
-# A run is due at once, but clocks differ and the operator may be restarting.
+# How late a periodic run may be before the last verdict counts as stale. Clocks differ, and the
+# operator may be restarting.
 _GRACE_SECONDS = 600
 
 
 class Unreadable(Exception):
-    """Names the field, and never quotes its value."""
+    """The message names the invalid field, and never quotes its value, which may be secret."""
 
 
 class _Metadata(Model):
-    """All that is kept."""
+    """The only fields of the metadata that a report keeps."""
 
     name: str
     namespace: str | None = None
@@ -64,7 +65,7 @@ class _Metadata(Model):
     annotations: Json | None = None
 
 
-class _Saving(Model):
+class _ReportMetadata(Model):
     format_version: int = FORMAT_VERSION
     read_at: datetime | None = None
 
@@ -74,7 +75,7 @@ class _Resource(Model):
     metadata: _Metadata
     spec: Json | None = None
     status: Json | None = None
-    report: _Saving = Field(default_factory=_Saving)
+    report: _ReportMetadata = Field(default_factory=_ReportMetadata)
 
 
 def read(kind: Kind[Any, Any], obj: Json, read_at: datetime | None = None) -> Report:
@@ -103,7 +104,7 @@ def read(kind: Kind[Any, Any], obj: Json, read_at: datetime | None = None) -> Re
     verdict = verdict_of(status, _outdated(resource, status, trigger, read_at))
     report = Report(kind.name, metadata.name, status, verdict, metadata.namespace, kept, read_at)
     try:
-        _ = report.view  # some fields, such as lists of CPUs, are only parsed for it
+        _ = report.view  # building the view parses further fields, such as lists of CPUs
     except ValueError as problem:
         raise Unreadable(f"status.results: {problem}") from None
     return report
@@ -115,7 +116,7 @@ def as_json(entries: Sequence[Entry]) -> str:
 
 def _item(entry: Entry) -> Json:
     report, comparison = entry.report, entry.comparison
-    about = _Saving(read_at=report.read_at).to_json() | {"verdict": report.verdict.outcome}
+    about = _ReportMetadata(read_at=report.read_at).to_json() | {"verdict": report.verdict.outcome}
     if report.verdict.caveat:
         about["caveat"] = report.verdict.caveat
     if entry.baseline_given:
@@ -138,7 +139,7 @@ def _outdated(
     metadata, spec = resource.metadata, resource.spec or {}
     if metadata.generation not in (None, status.observed_generation):
         event = "deleted" if metadata.deletion_timestamp else "edited"
-        return f"It was {event}, and the operator has not taken that up yet."
+        return f"It was {event}, and the operator has not seen that yet."
     if not status.holds("Finished"):
         return None
     if not status.answers(as_trigger(trigger)):

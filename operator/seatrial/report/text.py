@@ -18,7 +18,7 @@ _QUOTED_WIDTH = 120
 
 
 def render(kind: str, name: str, status: Status) -> RenderableType:
-    """A status that is known to be up to date."""
+    """The report of a status that the caller knows to be up to date."""
     return _rendered(Entry(Report(kind, name, status, verdict_of(status))))
 
 
@@ -33,7 +33,7 @@ def document(entries: Sequence[Entry]) -> RenderableType:
 
 
 def as_text(entries: Sequence[Entry]) -> str:
-    """With no colours, to be quoted in another document."""
+    """The reports without colours, for quoting in another document."""
     written = io.StringIO()
     Console(file=written, width=_QUOTED_WIDTH, color_system=None).print(document(entries))
     return "\n".join(line.rstrip() for line in written.getvalue().splitlines())

@@ -1,4 +1,7 @@
-"""What a report shows of a status, whatever the format. Any text in it may be anyone's."""
+"""The parts of a report that every format can draw: notes, tables, plots and CPU maps.
+
+Any text in them may come from an untrusted source, so a format must escape it.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,7 +14,7 @@ from seatrial.model.duration import format_ms
 from seatrial.model.stats import Distribution
 from seatrial.report.figures import Figure
 
-# What steers a terminal, reverses the text after it, or may not appear in XML.
+# Characters that control a terminal, reverse the direction of text, or are not allowed in XML.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -26,8 +29,8 @@ class Tone(StrEnum):
 
 
 @dataclass(frozen=True)
-class Marked:
-    """Words that are good or bad news."""
+class Highlighted:
+    """Text that is coloured as good news, bad news or a warning."""
 
     text: str
     tone: Tone
@@ -36,7 +39,7 @@ class Marked:
         return self.text
 
 
-TIMED_OUT_MARK = Marked("timed out", Tone.BAD)
+TIMED_OUT_MARK = Highlighted("timed out", Tone.BAD)
 
 
 @dataclass(frozen=True)
@@ -51,20 +54,20 @@ class Table:
     rows: Sequence[Sequence[object]]
     """None is shown as a dash."""
     left: int = 1
-    """So many columns are text, and the rest figures."""
+    """How many of the first columns are text. The rest are numbers, aligned to the right."""
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
     colour: str
-    """One of the page's, without its prefix."""
+    """The name of a colour class in page.css, without its prefix `c-`."""
     values: Sequence[float | None]
     """None where nothing was measured, and TIMED_OUT where it never ended."""
 
 
 @dataclass(frozen=True)
-class Curves:
+class LineChart:
     title: str
     unit: Literal["ms", "bytes"]
     routes: Sequence[int]
@@ -72,7 +75,7 @@ class Curves:
 
 
 @dataclass(frozen=True)
-class Stacks:
+class StackedBars:
     """A bar of milliseconds for each label."""
 
     title: str
@@ -80,11 +83,11 @@ class Stacks:
     labels: Sequence[str]
     series: Sequence[Series]
     stuck_in: Sequence[str | None]
-    """For a bar that never ended, where."""
+    """For each bar that never ended, the phase in which it was stuck."""
 
 
 @dataclass(frozen=True)
-class Stretch:
+class TimelineBar:
     label: str
     state: str
     colour: str
@@ -97,7 +100,7 @@ class Stretch:
 class Timeline:
     title: str
     caption: str
-    stretches: Sequence[Stretch]
+    bars: Sequence[TimelineBar]
 
 
 @dataclass(frozen=True)
@@ -105,21 +108,22 @@ class Cpu:
     number: int
     colour: str
     has_strays: bool
+    """Whether a container can run on this CPU although the kubelet did not assign it."""
 
 
 @dataclass(frozen=True)
 class CpuMap:
     node: str
-    verdict: Marked
+    verdict: Highlighted
     cores: Mapping[str, Sequence[Sequence[Cpu]]]
     """By socket and NUMA node."""
     table: Table
-    """The same in words."""
+    """The same information as a table, for formats that cannot draw."""
     colours: Sequence[str]
-    """Of the table's rows."""
+    """The colour of each of the table's rows."""
 
 
-Plot = Curves | Stacks | Timeline
+Plot = LineChart | StackedBars | Timeline
 Block = Note | Table | CpuMap
 
 
@@ -127,10 +131,10 @@ Block = Note | Table | CpuMap
 class View:
     figures: Sequence[Figure] = ()
     plots: Sequence[Plot] = ()
-    """Only the page draws them."""
+    """Only the HTML page draws them."""
     blocks: Sequence[Block] = ()
     settings: Mapping[str, object] = field(default_factory=dict)
-    """What the figures were measured on. None where that is not known."""
+    """The versions and settings under which the figures were measured. None means unknown."""
 
 
 def printable(text: object) -> str:
@@ -150,7 +154,7 @@ def moment(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def verdict_word(word: str) -> Marked:
+def verdict_word(word: str) -> Highlighted:
     """The verdict of a part, such as a node or a step."""
     tones = {
         "Passed": Tone.GOOD,
@@ -159,7 +163,7 @@ def verdict_word(word: str) -> Marked:
         "Inconclusive": Tone.WARNING,
         "Unknown": Tone.WARNING,
     }
-    return Marked(word, tones.get(word, Tone.NEUTRAL))
+    return Highlighted(word, tones.get(word, Tone.NEUTRAL))
 
 
 def distributions(heading: str, rows: Mapping[str, Distribution | None]) -> Table:

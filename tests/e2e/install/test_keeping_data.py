@@ -136,13 +136,21 @@ def test_deleting_all_that_was_installed_keeps_the_data(cluster, way):
     assert [it for it in map(name_of, cluster.api.items("ClusterRole")) if "seatrial" in it] == []
     assert data_in(cluster) == data
 
-    # A new install takes the gate up again.
+    # The gate still says Ready, but no operator vouches for that.
     stop_operator(cluster.lab)
+    wait = ["wait", "gdc/gate", "--namespace=seatrial"]
+    wait_for(
+        "the Lease to be out of date",
+        lambda: cluster.seatrial(*wait, "--timeout=1s").returncode == 2,
+    )
+
+    # A new install takes the gate up again.
     kubectl(cluster, "apply", install)
     start_operator_process(cluster.lab, "operator")
     cluster.api.patch(gate, {"spec": {"capacity": {"timeout": "1h"}}})
     await_phase(cluster, gate, "Ready")
     assert cluster.api.get("ConfigMap", "db", "seatrial") == database
+    assert cluster.seatrial(*wait).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -168,7 +168,7 @@ def test_a_ready_gate_counts_only_while_an_operator_leads(capsys, read_lease, ex
 def test_a_lease_that_was_fresh_but_is_not_renewed_ends_a_wait_with_no_timeout(monkeypatch):
     monkeypatch.setattr(operator_check, "_WAIT_SECONDS", 0.8)
 
-    assert wait_for_gate(ApiServer(sample("gdc"), frozen(renewed_ago=4.8)), None) == 2
+    assert wait_for_gate(ApiServer(sample("gdc"), frozen(renewed_ago=2.8)), None) == 2
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
-from seatrial.cli.starters.pinning import propose, varied
-from seatrial.cli.starters.routes import open_gateways, proposal_for
-from seatrial.cli.starters.starter import LeftOut, Starter, as_text
+from seatrial.cli.starters.pinning import one_of_each_type_first, propose
+from seatrial.cli.starters.routes import proposal_for, usable_gateways
+from seatrial.cli.starters.starter import Skipped, Starter, as_text
 from seatrial.cli.starters.storage import probes_for
 from seatrial.ingress.facts import Target
 from seatrial.kube.errors import NoLogin
@@ -59,12 +59,12 @@ def test_only_the_usual_drivers_classes_are_probed_unasked():
 
 def test_with_no_default_a_csi_driver_goes_before_a_built_in_one():
     classes = [storage("gp2", "kubernetes.io/aws-ebs"), storage("gp3", "ebs.csi.aws.com")]
-    assert [each.name for each in probes_for(classes) if not each.doubt] == ["gp3"]
+    assert [each.name for each in probes_for(classes) if not each.caution] == ["gp3"]
 
 
 def test_long_names_stay_apart_and_quoted_text_stays_a_comment():
     proposals = list(probes_for([storage("a" * 70 + end, "disk") for end in "bc"]))
-    proposals.append(LeftOut("x", "denied\n---\nkind: Pod\x85kind: Pod\x1b"))
+    proposals.append(Skipped("x", "denied\n---\nkind: Pod\x85kind: Pod\x1b"))
 
     assert [len(name) for name in applied(as_text(proposals, "a", "grant", []))] == [63, 63]
 
@@ -117,7 +117,7 @@ def test_a_gateway_must_take_our_routes(home, listener, is_open):
     spec = {"listeners": [{"name": "web", "protocol": "HTTP", **listener}]}
     gateway = {"metadata": {"name": "g", "namespace": home}, "spec": spec}
 
-    assert any(open_gateways(gateway_class, [gateway], "a", {"team": "x"})) == is_open
+    assert any(usable_gateways(gateway_class, [gateway], "a", {"team": "x"})) == is_open
 
 
 def test_a_small_pool_is_asked_before_a_large_one_is_exhausted():
@@ -126,7 +126,7 @@ def test_a_small_pool_is_asked_before_a_large_one_is_exhausted():
 
     nodes = [*(node(f"web-{number}", "8") for number in range(100)), node("pinned", "6")]
 
-    assert list(map(name_of, varied(nodes)[:2])) == ["web-0", "pinned"]
+    assert list(map(name_of, one_of_each_type_first(nodes)[:2])) == ["web-0", "pinned"]
 
 
 def test_a_kubelet_that_rejects_the_api_server_does_not_end_init():

@@ -118,7 +118,7 @@ def test_what_the_schema_would_prune_or_refuse_is_noticed():
 def test_its_verdict_stands(obj):
     verdict = report_of(obj).verdict
 
-    assert (verdict.stands, verdict.word.text) == (True, obj["status"]["phase"])
+    assert (verdict.is_final, verdict.word.text) == (True, obj["status"]["phase"])
 
 
 @pytest.mark.parametrize("render", [as_text, as_json, as_junit, as_html])

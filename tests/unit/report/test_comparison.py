@@ -118,7 +118,7 @@ def test_nodes_that_were_not_checked_have_not_got_better():
     found = changes(blind, sample("cpa"))
 
     assert "Better" not in [each["trend"] for each in found["figures"]]
-    assert "for want of a check" in found["caveats"][0]
+    assert "may not have been checked" in found["caveats"][0]
 
 
 def test_workloads_have_not_got_better_because_their_node_is_down():

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from seatrial.model.stats import TIMED_OUT, distribution
-from seatrial.report.figures import Exact, Figure, Mishaps, timings
+from seatrial.report.figures import ErrorCount, ExactCount, Figure, timings
 
 STEADY = [1000, 1010, 990, 1020, 980]
 
@@ -80,14 +80,14 @@ def test_a_cluster_that_is_three_times_as_slow_is_mostly_called_worse(source):
     ],
 )
 def test_failures_are_judged_by_their_rate(before, after, expected):
-    old, new = (Mishaps("a", "A", failed, tries=tries) for failed, tries in (before, after))
+    old, new = (ErrorCount("a", "A", failed, tries=tries) for failed, tries in (before, after))
     assert new.trend_since(old) == expected
 
 
 def test_an_exact_count_knows_which_way_is_better():
-    fewer, more = (Exact("a", "A", each, more_is_better=True) for each in (100, 1000))
+    fewer, more = (ExactCount("a", "A", each, more_is_better=True) for each in (100, 1000))
     assert (fewer.trend_since(more), more.trend_since(fewer)) == ("Worse", "Better")
-    assert Exact("a", "A", 1).trend_since(Exact("a", "A", 0)) == "Worse"
+    assert ExactCount("a", "A", 1).trend_since(ExactCount("a", "A", 0)) == "Worse"
 
 
 def test_a_single_reading_is_never_judged():

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from seatrial.cli.following import standing_of
+from seatrial.cli.following import state_of
 from seatrial.cli.targets import target_named
 from seatrial.model.crd import crd
 from seatrial.model.gate_spec import StepStage
@@ -185,7 +185,7 @@ def test_every_state_has_the_verdict_with_which_wait_exits():
     verdicts = {0: {"Passed"}, 1: {"Failed"}, 2: {"Inconclusive"}, None: {"Unfinished", "Stale"}}
 
     for story, obj, _ in every_state():
-        code = standing_of(target_named(f"{obj['kind']}/a", None), obj).exit_code
+        code = state_of(target_named(f"{obj['kind']}/a", None), obj).exit_code
         assert report_of(obj).verdict.outcome in verdicts[code], story
 
 

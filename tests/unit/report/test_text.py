@@ -70,12 +70,12 @@ def test_a_probe_that_timed_no_start_shows_what_else_it_saw():
 
     assert {
         "detach 1 900 ms 900 ms 900 ms 900 ms",
-        "2 observed starts left out, for want of a reliable time.",
+        "2 observed starts left out, because the timing was unreliable.",
         "1 observed pod ended before being Ready.",
     } <= lines(sample("alp", results=results))
 
 
-def test_a_gate_says_what_room_it_lacks():
+def test_a_gate_says_what_capacity_it_lacks():
     pool = {"name": "data", "wanted": 3, "placed": 1, "reason": "Full.", "autoscaler": "At max."}
     capacity = {"pools": [pool], "nodes": [{"wanted": 3, "ready": 2}], "obstacle": "A quota."}
 
@@ -86,7 +86,7 @@ def test_a_gate_says_what_room_it_lacks():
     } <= lines(sample("gdc", capacity=capacity))
 
 
-def test_a_gate_says_what_ails_its_database():
+def test_a_gate_says_what_is_wrong_with_its_database():
     obj = sample("gdc")
     obj["status"]["database"].update(health="Failed", message="0 of 1 pod ready")
 

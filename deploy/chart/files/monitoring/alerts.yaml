@@ -43,7 +43,7 @@ groups:
           summary: A trial or a gate cannot go on until someone acts.
           description: >-
             {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} is
-            held up by {{ $labels.reason }}. Its status.summary has the remedy.
+            blocked by {{ $labels.reason }}. Its status.summary has the remedy.
 
       - alert: SeatrialGateFailed
         expr: >-
@@ -76,7 +76,7 @@ groups:
           )) > 15 * 60
         labels: {severity: warning}
         annotations:
-          summary: A gate has long been waiting for room.
+          summary: A gate has long been waiting for capacity.
           description: >-
             The gate {{ $labels.namespace }}/{{ $labels.name }} has waited for room for
             {{ $value | humanizeDuration }}. Its status.capacity says what is missing.

@@ -1,4 +1,4 @@
-"""`seatrial completion`, and the answers to kubectl's own."""
+"""`seatrial completion`, and the completion of `kubectl seatrial`, which kubectl asks for."""
 
 import io
 import os
@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 _REQUEST = "_SEATRIAL_COMPLETE"
-# Cobra's directives, which end an answer to kubectl.
+# kubectl expects the last line of an answer to be a sum of these flags of Cobra, its CLI library.
 _NO_SPACE, _NO_FILES = 2, 4
 
 
@@ -32,18 +32,18 @@ def completion(shell: Annotated[Shell, typer.Argument(help="The shell.")]) -> No
 
 
 def for_kubectl(app: typer.Typer, words: list[str]) -> list[str]:
-    """typer's answer to fish has the form that kubectl wants: a value, a tab and its help."""
-    *complete, begun = words or [""]
+    """The lines that kubectl expects, which have the same form as typer's answer to fish."""
+    *complete, partial = words or [""]
     os.environ[_REQUEST] = "complete_fish"
     os.environ["_TYPER_COMPLETE_FISH_ACTION"] = "get-args"
     os.environ["_TYPER_COMPLETE_ARGS"] = " ".join(
-        [shlex.join(["seatrial", *complete]), begun and shlex.quote(begun)]
+        [shlex.join(["seatrial", *complete]), partial and shlex.quote(partial)]
     )
     with redirect_stdout(io.StringIO()) as answer, suppress(SystemExit):
         app(prog_name="seatrial")
     not_for_plugins = ("completion\t", "--install-completion\t", "--show-completion\t")
-    offers = [
+    choices = [
         it for it in answer.getvalue().splitlines() if it and not it.startswith(not_for_plugins)
     ]
-    unfinished = any(each.partition("\t")[0].endswith("/") for each in offers)
-    return [*offers, f":{(_NO_FILES if offers else 0) | (_NO_SPACE if unfinished else 0)}"]
+    unfinished = any(each.partition("\t")[0].endswith("/") for each in choices)
+    return [*choices, f":{(_NO_FILES if choices else 0) | (_NO_SPACE if unfinished else 0)}"]

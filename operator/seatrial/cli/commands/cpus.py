@@ -1,4 +1,4 @@
-"""`seatrial cpus`: the two halves of a CpuPinningAudit, with no cluster."""
+"""`seatrial cpus`: takes a snapshot of a machine's CPU pinning, and judges one, with no cluster."""
 
 import json
 from dataclasses import replace
@@ -38,7 +38,10 @@ def snapshot(
     ] = Path("/"),
     kubelet_root: Annotated[
         str | None,
-        typer.Option(metavar="DIR", help="Below that. The default is the kubelet's --root-dir."),
+        typer.Option(
+            metavar="DIR",
+            help="The kubelet's directory, within --root. The default is its --root-dir.",
+        ),
     ] = None,
 ) -> None:
     """Print, as JSON, the CPUs, the kubelet's assignments and the mask of every pod's threads."""
@@ -65,7 +68,10 @@ def judge(
         typer.Option(metavar="FILE", help="That node's pods, from `kubectl get pods -o json`."),
     ] = None,
     reserved_cpus: Annotated[
-        str | None, typer.Option(metavar="LIST", help="For a snapshot that lacks them.")
+        str | None,
+        typer.Option(
+            metavar="LIST", help="The kubelet's reserved CPUs, if the snapshot lacks them."
+        ),
     ] = None,
     whole_cores: Annotated[
         bool, typer.Option("--whole-cores", help="Make SplitCore an Error.")
@@ -78,7 +84,7 @@ def judge(
     ] = None,
     output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
 ) -> None:
-    """Judge a snapshot.
+    """Check that the threads in a snapshot run on the CPUs that the kubelet assigned.
 
     Exits with 0 for Passed, 1 for Failed, and 2 for Inconclusive or an error.
     """
@@ -111,8 +117,8 @@ def _spec(**thresholds: Any) -> "PinningSpec":
 
     codes = get_args(Ignorable)
     if unknown := [each for each in thresholds["ignore"] if each not in codes]:
-        near = did_you_mean(unknown[0], codes)
-        raise UsageError(f"--ignore {unknown[0]}: the codes are {', '.join(codes)}{near}")
+        suggestion = did_you_mean(unknown[0], codes)
+        raise UsageError(f"--ignore {unknown[0]}: the codes are {', '.join(codes)}{suggestion}")
     return PinningSpec.model_validate({"probes": {"enabled": False}, "thresholds": thresholds})
 
 

@@ -1,4 +1,4 @@
-"""`seatrial init`."""
+"""`seatrial init`: prints first trials that fit the user's cluster."""
 
 import shlex
 from collections.abc import Callable, Iterable
@@ -18,20 +18,20 @@ def init(
             "--namespace",
             "-n",
             metavar="NAME",
-            help="Where the trials go. The install grants the default.",
+            help="The namespace for the trials. The default, seatrial, is granted by the install.",
             autocompletion=suggestions.namespaces,
         ),
     ] = "seatrial",
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Print starter trials for the classes that this cluster has.
+    """Print first trials for this cluster's storage, ingress controllers and nodes.
 
-    It only reads. Comments give the grant that the trials need, and say what was left out.
+    It changes nothing. Comments give the grant that the trials need, and say what was left out.
     """
     from seatrial.cli.rights import check_grantable, check_namespace_name, find_operator_namespace
     from seatrial.cli.starters import pinning, routes, storage
-    from seatrial.cli.starters.starter import LeftOut, Proposal, Starter, as_text
+    from seatrial.cli.starters.starter import Proposal, Skipped, Starter, as_text
     from seatrial.cli.targets import INSTALL_HINT
     from seatrial.kube.blocking import BlockingClient
     from seatrial.kube.errors import Denied
@@ -55,10 +55,10 @@ def init(
         try:
             proposals += propose()
         except Denied as problem:
-            proposals.append(LeftOut(subject, f"{problem}."))
-    if not any(isinstance(each, Starter) and not each.doubt for each in proposals):
+            proposals.append(Skipped(subject, f"{problem}."))
+    if not any(isinstance(each, Starter) and not each.caution for each in proposals):
         warnings.append("No trial fits as it is. The comments say why.")
-    # The pasted command must reach the same cluster.
+    # The grant command in the comments must reach the same cluster as this command.
     flags = {"--kubeconfig": kubeconfig, "--context": context}
     same_cluster = [f"{flag}={value}" for flag, value in flags.items() if value]
     grant = shlex.join(["seatrial", "grant", namespace, *same_cluster])

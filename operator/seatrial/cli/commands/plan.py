@@ -1,4 +1,4 @@
-"""`seatrial plan`."""
+"""`seatrial plan`: shows, from manifests alone, what a gate would do for a database."""
 
 import json
 from enum import StrEnum
@@ -24,7 +24,7 @@ def plan(
     ],
     output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
 ) -> None:
-    """Show the room that a database needs, whether it is ready, and what to look out for.
+    """Show the capacity that a database needs, whether it is ready, and any warnings.
 
     Needs no cluster. Exits with 0 whatever the state, and with 2 for an error.
     """

@@ -1,4 +1,4 @@
-"""`seatrial report`."""
+"""`seatrial report`: prints the results of trials and gates, live or from saved files."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -80,7 +80,7 @@ def report(
 
 
 def _is_saved(obj: "Json") -> bool:
-    """Some tools leave an empty status in a manifest. The API server never returns one."""
+    """An empty status does not count: some tools leave one in a manifest."""
     return bool(obj.get("status")) or "report" in obj
 
 

@@ -1,4 +1,4 @@
-"""`seatrial rerun`."""
+"""`seatrial rerun`: asks the operator for a new run, by changing an annotation."""
 
 from datetime import UTC, datetime
 from typing import Annotated
@@ -21,7 +21,7 @@ def rerun(
     resources: Resources = None,
     filename: Manifests = None,
     wait: Annotated[
-        bool, typer.Option("--wait", help="Go on as `wait` does, with its exit codes.")
+        bool, typer.Option("--wait", help="Then wait as `seatrial wait` does, with its exit codes.")
     ] = False,
     timeout: Timeout = None,
     namespace: Namespace = None,
@@ -47,7 +47,7 @@ def rerun(
     for target, obj in found.items():
         if dig(obj, "spec", "suspend"):
             raise UsageError(f"{target} is suspended. Set its spec.suspend to false first")
-    # To the microsecond, since only a new value starts a run.
+    # The time has microseconds, because only a value that differs from the last one starts a run.
     changes = {"metadata": {"annotations": {RERUN_ANNOTATION: datetime.now(UTC).isoformat()}}}
     for target, obj in found.items():
         found[target] = client.patch(Resource.of(target.kind), obj, changes)

@@ -1,4 +1,4 @@
-"""`seatrial wait`."""
+"""`seatrial wait`: waits for the verdicts of trials and gates, and exits with the worst."""
 
 import typer
 
@@ -21,9 +21,10 @@ def wait(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Show live progress, then the report.
+    """Wait for verdicts, showing progress, and then print the reports.
 
     Exits with 0 for Passed or Ready, 1 for Failed, and 2 for Inconclusive or an error.
+    A gate's verdict counts only while an operator is running.
     """
     from seatrial.cli.following import follow_to_verdicts
     from seatrial.cli.targets import fetch, targets_of

@@ -1,11 +1,11 @@
-"""A CpuPinningAudit of one node, if any has the static CPU policy."""
+"""Proposes a CpuPinningAudit of one node that has the static CPU policy, if there is one."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from seatrial.cli.starters.starter import LeftOut, Proposal, Starter
+from seatrial.cli.starters.starter import Proposal, Skipped, Starter
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.errors import KubeError, NotFound
 from seatrial.kube.objects import dig, is_ready, label_of, name_of
@@ -25,40 +25,40 @@ def propose(client: BlockingClient) -> Iterator[Proposal]:
     try:
         client.get(NAMESPACES, None, AUDIT_NAMESPACE)
     except NotFound:
-        yield LeftOut(_SUBJECT, f"the namespace {AUDIT_NAMESPACE} of the install is not there.")
+        yield Skipped(_SUBJECT, f"the namespace {AUDIT_NAMESPACE} of the install is not there.")
         return
     nodes = client.items(NODES, labels=f"kubernetes.io/os=linux,{_HOSTNAME}")
-    asked = varied(list(filter(is_ready, nodes)))[:_MAX_ASKED]
+    asked = one_of_each_type_first(list(filter(is_ready, nodes)))[:_MAX_ASKED]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         policies = list(pool.map(partial(_policy, client), asked))
     if "static" in policies:
         yield _starter(asked[policies.index("static")], client.items(RUNTIME_CLASSES))
     elif known := list(filter(None, policies)):
         count = f"{len(known)} of {counted(len(nodes), 'node')} asked"
-        yield LeftOut(_SUBJECT, f"no kubelet has the static CPU policy ({count}).")
+        yield Skipped(_SUBJECT, f"no kubelet has the static CPU policy ({count}).")
     else:
-        yield LeftOut(_SUBJECT, "no kubelet told its CPU policy. Asking takes get on nodes/proxy.")
+        yield Skipped(_SUBJECT, "no kubelet told its CPU policy. Asking takes get on nodes/proxy.")
 
 
-def varied(nodes: list[Json]) -> list[Json]:
-    """One of each sort first, so that a large pool does not hide a small one."""
-    turns: dict[object, int] = {}
+def one_of_each_type_first(nodes: list[Json]) -> list[Json]:
+    """Only the first nodes are asked, and a large node pool must not crowd out a small one."""
+    seen: dict[object, int] = {}
 
-    def turn(node: Json) -> int:
+    def position_in_type(node: Json) -> int:
         taints = [each["key"] for each in dig(node, "spec", "taints") or []]
         amounts = [dig(node, "status", each, "cpu") for each in ("capacity", "allocatable")]
-        sort = (*sorted(node["metadata"]["labels"]), *taints, *amounts)
-        turns[sort] = turns.get(sort, 0) + 1
-        return turns[sort]
+        node_type = (*sorted(node["metadata"]["labels"]), *taints, *amounts)
+        seen[node_type] = seen.get(node_type, 0) + 1
+        return seen[node_type]
 
-    return sorted(nodes, key=turn)
+    return sorted(nodes, key=position_in_type)
 
 
 def _policy(client: BlockingClient, node: Json) -> str | None:
-    """No Node object tells it. This is asked with the user's rights, never the operator's."""
+    """Ask the kubelet, since the Node object lacks the policy. This uses the user's own rights."""
     try:
         settings = client.get(_KUBELET_SETTINGS, None, name_of(node))
-    except KubeError:  # even a 401, which the kubelet may have given the API server
+    except KubeError:  # even a 401, which may be the kubelet's answer to the API server
         return None
     return str(dig(settings, "kubeletconfig", "cpuManagerPolicy") or "none")
 
@@ -68,7 +68,7 @@ def _starter(node: Json, runtime_classes: list[Json]) -> Starter:
         f"Starts a read-only agent and two probes on {name_of(node)}, which has the static CPU"
         " policy. One probe holds a core meanwhile. Widen nodeSelector to audit its whole pool."
     )
-    if runtime_classes:  # a class does not tell whether this node has its handler
+    if runtime_classes:  # they are only suggested, since this node may lack their handlers
         names = ", ".join(map(name_of, runtime_classes))
         about += f" To try other runtimes, set probes.runtimeClassNames to some of: {names}."
     spec = {"nodeSelector": {_HOSTNAME: label_of(node, _HOSTNAME)}}

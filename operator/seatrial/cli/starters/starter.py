@@ -1,4 +1,4 @@
-"""A proposed trial, and its text."""
+"""A trial that `seatrial init` proposes, and the YAML that it prints for all of them."""
 
 import hashlib
 import textwrap
@@ -23,41 +23,46 @@ class Starter:
     name: str
     spec: Json
     about: str
+    """What the trial does, for the comment above it."""
     reads: Sequence[str] = ()
     """The namespaces for --read-controller."""
-    doubt: str | None = None
-    """Why it is printed commented out."""
+    caution: str | None = None
+    """If this is set, the trial is printed commented out, for this reason."""
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class Skipped:
+    """A class or a controller for which no trial is proposed."""
+
     subject: str
     reason: str
 
 
-Proposal = Starter | LeftOut
+Proposal = Starter | Skipped
 
 
 def as_text(proposals: Sequence[Proposal], namespace: str, grant: str, notes: Sequence[str]) -> str:
     """`grant` is the command that gives a plain grant."""
 
-    def granting(reads: Sequence[str]) -> str:
+    def grant_comment(reads: Sequence[str]) -> str:
         flags = (f" --read-controller {each}" for each in dict.fromkeys(reads) if each != namespace)
         return f"#   {grant}{''.join(flags)}\n"
 
     starters = [each for each in proposals if isinstance(each, Starter)]
-    active = [each for each in starters if not each.doubt]
+    active = [each for each in starters if not each.caution]
     text = "".join(map(_comment, ["Starter trials for this cluster. Read them first.", *notes]))
     if any(each.kind.namespaced for each in active):
-        text += "#\n# They need this grant:\n" + granting([it for s in active for it in s.reads])
+        text += "#\n# They need this grant:\n" + grant_comment(
+            [it for s in active for it in s.reads]
+        )
     for each in proposals:
-        if isinstance(each, LeftOut):
+        if isinstance(each, Skipped):
             text += "#\n" + _comment(f"No trial for {each.subject}: {each.reason}")
     for each in active:
         text += "---\n" + _comment(each.about) + _manifest(each, namespace)
-    for each in (it for it in starters if it.doubt):
-        text += "\n" + _comment(f"{each.about} It is commented out, since {each.doubt}")
-        text += "# It needs this grant:\n" + granting(each.reads) if each.reads else ""
+    for each in (it for it in starters if it.caution):
+        text += "\n" + _comment(f"{each.about} It is commented out, since {each.caution}")
+        text += "# It needs this grant:\n" + grant_comment(each.reads) if each.reads else ""
         text += textwrap.indent("---\n" + _manifest(each, namespace), "# ")
     return text
 
@@ -81,7 +86,7 @@ def _shortened(name: str) -> str:
 
 
 def _comment(text: str) -> str:
-    """It may quote the cluster, so nothing in it can start a line of its own."""
+    """The text may quote the cluster, so line breaks are removed: they would end the comment."""
     printable = "".join(each if each.isprintable() else " " for each in text)
     lines = textwrap.wrap(printable, _WIDTH - 2, break_on_hyphens=False, break_long_words=False)
     return "".join(f"# {line}\n" for line in lines)

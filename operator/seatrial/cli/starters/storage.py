@@ -1,9 +1,9 @@
-"""An AttachLatencyProbe for each StorageClass."""
+"""Proposes an AttachLatencyProbe for each StorageClass on which a probe leaves no volume behind."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from seatrial.cli.starters.starter import LeftOut, Proposal, Starter
+from seatrial.cli.starters.starter import Proposal, Skipped, Starter
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import STORAGE_CLASSES
@@ -20,13 +20,13 @@ def propose(client: BlockingClient) -> Iterator[Proposal]:
 
 def probes_for(classes: list[Json]) -> Iterator[Proposal]:
     if not classes:
-        yield LeftOut("storage", "the cluster has no StorageClass.")
+        yield Skipped("storage", "the cluster has no StorageClass.")
         return
     usual = _usual_driver(classes)
     for each in classes:
         name, driver = name_of(each), each["provisioner"]
-        if reason := _unfit(each):
-            yield LeftOut(f"the StorageClass {name}", reason)
+        if reason := _reason_to_skip(each):
+            yield Skipped(f"the StorageClass {name}", reason)
             continue
         spec = {
             "storageClassName": name,
@@ -35,13 +35,15 @@ def probes_for(classes: list[Json]) -> Iterator[Proposal]:
             "thresholds": {"podReadyP95": "20s"},
         }
         about = f"Starts a pod {_STARTS} times on one new volume of {name}, then deletes both."
-        doubt = f"{driver} is not the cluster's usual driver. Check what its smallest volume costs."
+        caution = (
+            f"{driver} is not the cluster's usual driver. Check what its smallest volume costs."
+        )
         yield Starter(
-            ATTACH_LATENCY_PROBE, name, spec, about, doubt=doubt if driver != usual else None
+            ATTACH_LATENCY_PROBE, name, spec, about, caution=caution if driver != usual else None
         )
 
 
-def _unfit(storage_class: Json) -> str | None:
+def _reason_to_skip(storage_class: Json) -> str | None:
     if storage_class["provisioner"] == "kubernetes.io/no-provisioner":
         return "it has no provisioner, so a probe would use up prepared volumes."
     if storage_class.get("reclaimPolicy") == "Retain":
@@ -50,7 +52,10 @@ def _unfit(storage_class: Json) -> str | None:
 
 
 def _usual_driver(classes: list[Json]) -> str:
-    """Clouds also ship classes whose smallest volume is a file server, or that have no driver."""
+    """The driver of the default class, or else of most classes.
+
+    Clouds also ship classes that have no driver, or whose smallest volume is a costly file server.
+    """
     counts = Counter(each["provisioner"] for each in classes)
 
     def rank(each: Json) -> tuple[bool, bool, int]:
