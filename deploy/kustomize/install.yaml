@@ -27,7 +27,7 @@ metadata:
     app.kubernetes.io/name: seatrial
 value: -1
 preemptionPolicy: PreemptLowerPriority
-description: The placeholders of the one gate that takes the room of other waiting gates.
+description: The placeholders of the one gate that may preempt those of other waiting gates.
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
@@ -37,7 +37,7 @@ metadata:
     app.kubernetes.io/name: seatrial
 value: -1
 preemptionPolicy: Never
-description: Reservations and holders, which keep other gates out of a starting database's room.
+description: Pods that keep other gates from taking the capacity that a starting database needs.
 ---
 apiVersion: v1
 kind: Namespace
@@ -6110,6 +6110,17 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: seatrial-grant-cleanup
+  labels:
+    app.kubernetes.io/name: seatrial
+aggregationRule:
+  clusterRoleSelectors:
+  - matchLabels:
+      seatrial.dev/grant-cleanup: 'true'
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: seatrial-controller-reader
   labels:
     app.kubernetes.io/name: seatrial
@@ -6227,6 +6238,29 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ''
+  resources:
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - clusterroles
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - clusterrolebindings
+  - rolebindings
+  - roles
+  verbs:
+  - list
+- apiGroups:
   - storage.k8s.io
   resources:
   - storageclasses
@@ -6275,12 +6309,6 @@ rules:
   verbs:
   - list
   - watch
-- apiGroups:
-  - ''
-  resources:
-  - namespaces
-  verbs:
-  - get
 - apiGroups:
   - node.k8s.io
   resources:
@@ -6339,6 +6367,32 @@ rules:
   - pods
   verbs:
   - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: seatrial-grant-cleanup:seatrial-audit
+  labels:
+    app.kubernetes.io/name: seatrial
+    seatrial.dev/grant: seatrial-audit
+    seatrial.dev/grant-cleanup: 'true'
+rules:
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - clusterrolebindings
+  resourceNames:
+  - seatrial-audit-workloads
+  verbs:
+  - delete
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - clusterroles
+  resourceNames:
+  - seatrial-grant-cleanup:seatrial-audit
+  verbs:
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -6424,9 +6478,158 @@ rules:
   - patch
   - delete
 - apiGroups:
+  - seatrial.dev
+  resources:
+  - ingressscaletests
+  verbs:
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - configmaps
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - events
+  - persistentvolumeclaims
+  - resourcequotas
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - seatrial.dev
+  resources:
+  - attachlatencyprobes
+  - ingressscaletests
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - delete
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - get
+  - create
+  - delete
+- apiGroups:
   - gateway.networking.k8s.io
   resources:
   - httproutes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - patch
+  - delete
+- apiGroups:
+  - k8s.mariadb.com
+  resources:
+  - databases
+  - grants
+  - users
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: seatrial-runner-basic
+  labels:
+    app.kubernetes.io/name: seatrial
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - pods/log
+  verbs:
+  - get
+- apiGroups:
+  - ''
+  resources:
+  - limitranges
+  verbs:
+  - list
+- apiGroups:
+  - ''
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - ingresses
   verbs:
   - get
   - list
@@ -6492,16 +6695,6 @@ rules:
   - list
   - watch
 - apiGroups:
-  - k8s.mariadb.com
-  resources:
-  - databases
-  - grants
-  - users
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
   - ''
   resources:
   - persistentvolumeclaims
@@ -6560,6 +6753,21 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  name: seatrial-grant-cleanup
+  labels:
+    app.kubernetes.io/name: seatrial
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: seatrial-grant-cleanup
+subjects:
+- kind: ServiceAccount
+  name: seatrial
+  namespace: seatrial-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
   name: seatrial
   labels:
     app.kubernetes.io/name: seatrial
@@ -6578,6 +6786,7 @@ metadata:
   name: seatrial-audit-workloads
   labels:
     app.kubernetes.io/name: seatrial
+    seatrial.dev/grant: seatrial-audit
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -6802,3 +7011,54 @@ spec:
           capabilities:
             drop:
             - ALL
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: seatrial-keep
+  finalizers:
+  - seatrial.dev/keep
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  labels:
+    app.kubernetes.io/name: seatrial
+    seatrial.dev/keep: 'true'
+webhooks:
+- name: keep.seatrial.dev
+  objectSelector:
+    matchLabels:
+      seatrial.dev/keep: 'true'
+  rules:
+  - operations:
+    - DELETE
+    apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - namespaces
+    scope: '*'
+  - operations:
+    - DELETE
+    apiGroups:
+    - apiextensions.k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - customresourcedefinitions
+    scope: '*'
+  matchConditions:
+  - name: refuse
+    expression: oldObject.kept // Seatrial keeps this object, because it may hold databases or results.
+      To delete it and all that it holds, first remove its label seatrial.dev/keep.
+  failurePolicy: Fail
+  sideEffects: None
+  admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      namespace: seatrial-system
+      name: never-called
+      port: 443

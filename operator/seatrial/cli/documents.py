@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from seatrial.cli.options import UsageError
-from seatrial.kube.parsing import Malformed, decoded, documents_in
+from seatrial.kube.parsing import MAX_BYTES, Malformed, decoded, documents_in
 from seatrial.model.base import Json
 
 _SUFFIXES = (".json", ".yaml", ".yml")
@@ -17,7 +17,11 @@ def text_in(file: str) -> str:
     if file == "-" and sys.stdin is None:
         raise UsageError("standard input is closed")
     with _reading(file) as path:
-        return decoded(sys.stdin.buffer.read() if file == "-" else path.read_bytes())
+        # One byte over the limit is enough to refuse the input, even if it never ends.
+        if file == "-":
+            return decoded(sys.stdin.buffer.read(MAX_BYTES + 1))
+        with path.open("rb") as opened:
+            return decoded(opened.read(MAX_BYTES + 1))
 
 
 def objects_in(file: str) -> list[Json]:
@@ -26,12 +30,7 @@ def objects_in(file: str) -> list[Json]:
         if file != "-" and path.is_dir():
             inside = (it for it in path.iterdir() if it.suffix in _SUFFIXES and not it.is_dir())
             return [obj for each in sorted(inside) for obj in objects_in(str(each))]
-    try:
         return list(_objects(documents_in(text_in(file), manifests=True)))
-    except Malformed as problem:
-        raise UsageError(f"{file} {problem}") from None
-    except RecursionError:  # an alias can put a list into itself
-        raise UsageError(f"{file} is nested too deeply") from None
 
 
 @contextmanager

@@ -59,7 +59,7 @@ def target_named(text: str, namespace: str | None) -> Target:
 
 def resources_in(files: Sequence[str], namespace: str | None) -> list[tuple[Target, Json]]:
     """Seatrial's resources in manifests. Other objects are ignored."""
-    found = ((_target_of(obj, file, namespace), obj) for file in files for obj in objects_in(file))
+    found = ((target_of(obj, file, namespace), obj) for file in files for obj in objects_in(file))
     if not (resources := [(target, obj) for target, obj in found if target]):
         raise UsageError(f"{', '.join(files)} holds no resource of {GROUP}")
     return resources
@@ -92,7 +92,8 @@ def _suggest_similar(client: "BlockingClient", target: Target, namespace: str) -
     return ""
 
 
-def _target_of(obj: Json, file: str, namespace: str | None) -> Target | None:
+def target_of(obj: Json, file: str, namespace: str | None) -> Target | None:
+    """None for an object of another API group. Raises UsageError for a mistyped kind."""
     group, word = str(obj.get("apiVersion")).partition("/")[0], str(obj.get("kind"))
     if group != GROUP:
         if word.lower() in _KINDS:  # if it were ignored, the exit code would not cover it

@@ -14,6 +14,7 @@ from seatrial.gate.capacity.pools import Pool, pool_from_spec, pool_of, quantiti
 from seatrial.gate.judging.health import evaluator_for, read_health
 from seatrial.gate.profiles.catalog import (
     companion_replicas,
+    kinds_with_profiles,
     missing_fields,
     profile_of,
     replicas_of,
@@ -32,6 +33,7 @@ from seatrial.model.base import GROUP, Json
 from seatrial.model.gate import GATED_DATABASE_CLUSTER, Health
 from seatrial.model.gate_spec import GateSpec
 from seatrial.model.quantity import format_quantity
+from seatrial.model.spelling import did_you_mean
 from seatrial.model.status import Finding
 from seatrial.runtime.errors import Blocked
 
@@ -131,6 +133,8 @@ def _spec_of(gate: Json) -> GateSpec:
         raise Unreadable(f"{path}: {first['msg']}") from None
     if unknown := next(_unknown(gate["spec"], spec.model_dump(by_alias=True), "spec"), None):
         raise Unreadable(f"a gate has no field {unknown}")
+    if spec.ttl and spec.deletion_policy != "Delete":  # the CRD checks this with a CEL rule
+        raise Unreadable("spec.ttl: needs deletionPolicy: Delete")
     return spec
 
 
@@ -163,6 +167,8 @@ def _recorded(gate: Json) -> Reading | None:
 
 def _no_profile(obj: Json, remedy: str) -> Reading:
     kind = f"{obj['kind']} ({obj['apiVersion']})"
+    if suggestion := did_you_mean(obj["kind"], kinds_with_profiles(_kind(obj)[0])):
+        remedy = f"{suggestion.removeprefix('. ')} If not: {remedy}"
     message = f"Seatrial has no profile for the pods and health of a {kind}. {remedy}"
     return Reading(Health.PROGRESSING, message)
 

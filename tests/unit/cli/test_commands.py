@@ -94,3 +94,26 @@ def test_a_mistake_gets_one_line_and_exit_code_2(arguments, message):
     assert (result.returncode, result.stdout) == (2, "")
     (line,) = result.stderr.splitlines()
     assert message in line
+
+
+ALIASES = "a0: &a0 [x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
+)
+
+
+@pytest.mark.parametrize(
+    ("command", "content", "message"),
+    [
+        ("plan -f", ALIASES, "has aliases that expand to over 1 MiB"),
+        ("report -f", "&a [*a]", "is nested too deeply"),
+        ("wait -f", None, "is larger than 64 MiB"),
+        ("cpus judge", None, "is larger than 64 MiB"),
+    ],
+    ids=["aliases", "a list in itself", "an endless manifest", "an endless snapshot"],
+)
+def test_input_beyond_a_limit_is_refused(tmp_path, command, content, message):
+    (file := tmp_path / "input").write_text(content or "")
+
+    result = seatrial(*command.split(), file if content else "/dev/zero")
+
+    assert (result.returncode, result.stderr.endswith(f"{message}\n")) == (2, True), result.stderr

@@ -167,6 +167,9 @@ def test_an_unknown_kind_is_told_what_is_missing(planned, obj, missing):
         ([database("Elasticsearch", spec={"nodeSets": [{}]})], "'name' is missing"),
         ([gate("ns", capacity={"reserve": "All"})], "spec.capacity.reserve"),
         ([gate("ns", capacity={"pool": []})], "a gate has no field spec.capacity.pool$"),
+        ([gate("ns", ttl="1h")], "spec.ttl: needs deletionPolicy: Delete"),
+        ([{**gate("ns"), "kind": "GatedDatabaseClustr"}], "Did you mean GatedDatabaseCluster"),
+        ([{**gate("ns"), "apiVersion": "seatrial.io/v1"}], "needs apiVersion: seatrial.dev/"),
         ([gate("ns", database={"readyWhen": "a =="})], "readyWhen cannot be evaluated"),
     ],
 )
@@ -213,3 +216,18 @@ def test_it_agrees_with_the_public_samples(planned, sample):
     expected = "Ready" if ready else "Failed" if sample.stem in FAILED else "Progressing"
 
     assert planned(file=sample)["readiness"]["state"] == expected
+
+
+def test_a_mistyped_database_kind_gets_a_suggestion(planned):
+    result = planned(gate("ns", {**stateful_set(), "kind": "Statefulset"}))
+
+    assert "Did you mean StatefulSet? If not: Set spec." in result["readiness"]["message"]
+
+
+def test_a_manifest_cannot_start_a_line_of_the_plan(tmp_path, capsys):
+    file = tmp_path / "widget.json"
+    file.write_text(json.dumps({**WIDGET, "kind": "::error::one\n::error::two"}))
+
+    plan([str(file)])
+
+    assert capsys.readouterr().out.startswith(": :error::one ::error::two/w: Progressing\n")

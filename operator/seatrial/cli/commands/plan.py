@@ -32,10 +32,15 @@ def plan(
 
     from seatrial.cli.documents import objects_in
     from seatrial.cli.plan_text import as_text
+    from seatrial.cli.targets import target_of
     from seatrial.gate.plan import Unplannable, plans_of
 
     files = ", ".join(filename)
-    objects = [each for file in filename for each in objects_in(file)]
+    objects = []
+    for file in filename:
+        for each in objects_in(file):
+            target_of(each, file, None)  # or a mistyped gate would be taken for a database
+            objects.append(each)
     if not objects:
         raise UsageError(f"{files} holds no manifest")
     try:

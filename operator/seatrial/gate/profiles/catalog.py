@@ -55,6 +55,10 @@ def profile_of(manifest: Json) -> Profile | None:
     return _PROFILES.get((manifest["apiVersion"].rpartition("/")[0], manifest["kind"]))
 
 
+def kinds_with_profiles(group: str) -> list[str]:
+    return [kind for its_group, kind in _PROFILES if its_group == group]
+
+
 def runs_once(manifest: Json) -> bool:
     """Whether the object is a one-off task, such as a Job, that an edit might repeat."""
     if (profile := profile_of(manifest)) and profile.runs_once is not None:
