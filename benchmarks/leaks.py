@@ -91,8 +91,11 @@ def warm_up(lab: Lab, operator: Operator, numbers: Iterator[int]) -> None:
 def usage(lab: Lab, operator: Operator, number: int) -> Usage:
     """At rest, once the shared watches have had their time to close."""
     one_round(lab, number, starts=0)  # so that the gauges of the last verdicts are alike each time
+    always_open = 2  # the watches of namespaces and of the grants' cleanup roles
     with suppress(LabError):  # one that stays open is counted
-        wait_for("the watches to close", lambda: not operator.total("seatrial_watches"), 30)
+        wait_for(
+            "the watches to close", lambda: operator.total("seatrial_watches") <= always_open, 30
+        )
     operator.await_rest()
     # The first 409 or 429, say, adds a series to a counter that is about no one resource.
     series = [each for each in operator.metrics() if "name" in each.labels]
