@@ -7051,8 +7051,8 @@ webhooks:
     scope: '*'
   matchConditions:
   - name: refuse
-    expression: oldObject.kept // Seatrial keeps this object, because it may hold databases or results.
-      To delete it and all that it holds, first remove its label seatrial.dev/keep.
+    expression: oldObject.kept == true // Seatrial keeps this object, because it may hold databases or
+      results. To delete it and all that it holds, first remove its label seatrial.dev/keep.
   failurePolicy: Fail
   sideEffects: None
   admissionReviewVersions:

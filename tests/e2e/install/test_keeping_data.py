@@ -93,6 +93,7 @@ def create_apply_set(cluster):
 def store_data(cluster):
     """A gate that deletes its database when it is deleted, a PVC, and an administrator's Secret."""
     api = cluster.api
+    await_established(cluster, "gateddatabaseclusters.seatrial.dev")
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     api.create({**named("PersistentVolumeClaim", "data", "seatrial"), "spec": spec})
     api.create(named("Secret", "registry", OPERATOR_NAMESPACE))
@@ -121,36 +122,58 @@ def data_in(cluster):
 def test_deleting_all_that_was_installed_keeps_the_data(cluster, way):
     install = printed(cluster, way)
     kubectl(cluster, "apply", install)
-    start_operator_process(cluster.lab, "operator")
-    gate = store_data(cluster)
-    await_phase(cluster, gate, "Ready")
-    data, database = data_in(cluster), cluster.api.get("ConfigMap", "db", "seatrial")
+    store_data(cluster)
+    data = data_in(cluster)
 
-    first = kubectl(cluster, "delete", install, check=False)
-    for name in INTERNAL_NAMESPACES:
-        cluster.await_gone(named("Namespace", name))
-    second = kubectl(cluster, "delete", install, check=False)
+    # People run a command again when it reports errors.
+    runs = [kubectl(cluster, "delete", install, check=False) for _ in range(2)]
 
-    assert [each.stderr.count(REFUSAL) for each in (first, second)] == [6, 6], first.stderr
+    assert [each.stderr.count(REFUSAL) for each in runs] == [6, 6], runs[0].stderr
     assert cluster.api.get("Deployment", name_of(OPERATOR), OPERATOR_NAMESPACE) is None
     assert [it for it in map(name_of, cluster.api.items("ClusterRole")) if "seatrial" in it] == []
     assert data_in(cluster) == data
 
-    # The gate still says Ready, but no operator vouches for that.
-    stop_operator(cluster.lab)
-    wait = ["wait", "gdc/gate", "--namespace=seatrial"]
-    wait_for(
-        "the Lease to be out of date",
-        lambda: cluster.seatrial(*wait, "--timeout=1s").returncode == 2,
-    )
 
-    # A new install takes the gate up again.
+@pytest.mark.slow
+def test_a_new_install_takes_up_the_gates_of_one_that_was_deleted(cluster):
+    install, wait = printed(cluster), ["wait", "gdc/gate", "--namespace=seatrial"]
+    kubectl(cluster, "apply", install)
+    gate = store_data(cluster)
+    start_operator_process(cluster.lab, "operator")
+    await_phase(cluster, gate, "Ready")
+    data, database = data_in(cluster), cluster.api.get("ConfigMap", "db", "seatrial")
+
+    kubectl(cluster, "delete", install, check=False)
+    for name in INTERNAL_NAMESPACES:
+        cluster.await_gone(named("Namespace", name))
+    stop_operator(cluster.lab)
+
+    # The gate may still say Ready, but no operator keeps that up to date.
+    assert cluster.seatrial(*wait, "--timeout=5s").returncode == 2
+
     kubectl(cluster, "apply", install)
     start_operator_process(cluster.lab, "operator")
     cluster.api.patch(gate, {"spec": {"capacity": {"timeout": "1h"}}})
     await_phase(cluster, gate, "Ready")
-    assert cluster.api.get("ConfigMap", "db", "seatrial") == database
+    assert (data_in(cluster), cluster.api.get("ConfigMap", "db", "seatrial")) == (data, database)
     assert cluster.seatrial(*wait).returncode == 0
+
+
+@pytest.mark.slow
+def test_wait_does_not_trust_a_gate_whose_operator_was_killed(cluster):
+    kubectl(cluster, "apply", printed(cluster))
+    gate = store_data(cluster)
+    operator = start_operator_process(cluster.lab, "operator")
+    await_phase(cluster, gate, "Ready")
+    wait = ["wait", "gdc/gate", "--namespace=seatrial"]
+    assert cluster.seatrial(*wait).returncode == 0
+
+    operator.kill()
+    cluster.api.delete(named("ConfigMap", "db", "seatrial"))
+    result = cluster.seatrial(*wait, "--timeout=5s")
+
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "no operator maintains it" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -167,7 +190,6 @@ def test_an_upgrade_that_prunes_keeps_the_data(cluster, way, flags):
     if flags is BY_APPLY_SET:
         create_apply_set(cluster)
     apply(RELEASED)
-    await_established(cluster, "gateddatabaseclusters.seatrial.dev")
     store_data(cluster)
     data, install = data_in(cluster), printed(cluster, way)
 
