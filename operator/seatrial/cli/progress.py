@@ -9,9 +9,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
+from seatrial.cli.streams import print_line
 from seatrial.cli.targets import Target
 from seatrial.model.status import Status
-from seatrial.report.parts import plain
+from seatrial.report.view import one_line
 
 
 class Display:
@@ -21,27 +22,25 @@ class Display:
         self._shown: dict[Target | str, str] = {}
 
     def show(self, target: Target | str, status: Status | None) -> None:
-        line = plain(
-            f"{target}: {(status and status.summary) or 'Waiting for the operator.'}"
-        ).plain
+        line = one_line(f"{target}: {(status and status.summary) or 'Waiting for the operator.'}")
         if not self._bars.disable:
             if target not in self._tasks:
                 self._tasks[target] = self._bars.add_task(line, total=None)
             progress = status.progress if status else None
-            # Cleaning up is a step too, and rich stops the clock of a bar that is full.
+            # Count the cleanup as one more step, because rich stops the timer of a full bar.
             done, total = (progress.done, progress.total + 1) if progress else (None, None)
             self._bars.update(self._tasks[target], description=line, completed=done, total=total)
         elif line != self._shown.get(target):
-            print(line, file=sys.stderr)
+            print_line(line, sys.stderr)
         self._shown[target] = line
 
-    def drop(self, target: Target | str) -> None:
+    def remove(self, target: Target | str) -> None:
         if target in self._tasks:
             self._bars.remove_task(self._tasks.pop(target))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Leave the screen to other output meanwhile."""
+        """Hide the bars while the block prints other output."""
         if not self._bars.disable:
             self._bars.stop()
         yield
@@ -65,7 +64,7 @@ def progress_display() -> Iterator[Display]:
     if bars.disable:
         yield Display(bars)
         return
-    # Being killed outright, as by `timeout`, would leave the cursor hidden.
+    # Exit in an orderly way on SIGTERM, as `timeout` sends it, or the cursor would stay hidden.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with bars:
         yield Display(bars)

@@ -47,7 +47,9 @@ def test_uninstalling_keeps_the_crds_and_the_granted_namespace():
 
 def test_a_plain_grant_is_what_the_chart_gives_its_own_namespace():
     from_chart = [
-        each for each in printed("manifests") if each["metadata"].get("namespace") == "seatrial"
+        each
+        for each in printed("manifests", "--image=a")
+        if each["metadata"].get("namespace") == "seatrial"
     ]
     granted = printed("grant", "seatrial", "--dry-run")
 
@@ -61,7 +63,7 @@ def test_further_rights_are_separate_flags():
     )
 
     ((rule,),) = [each["rules"] for each in objects if each["kind"] == "Role"]
-    (outside,) = [each for each in objects if each["metadata"]["namespace"] != "a"]
+    (outside,) = [each for each in objects if each["metadata"].get("namespace", "a") != "a"]
     assert (rule["apiGroups"], rule["resources"]) == (["postgresql.cnpg.io"], ["clusters"])
     assert (outside["metadata"]["namespace"], outside["roleRef"]["name"]) == (
         "b",
@@ -80,6 +82,8 @@ def test_further_rights_are_separate_flags():
         (["wait", "alp/a"], "no kubeconfig at /nonexistent"),
         (["grant", "Not A Name"], "not the name of a namespace"),
         (["grant", "a", "--resource", "*"], "not PLURAL.GROUP"),
+        (["grant", "a", "--repair"], "--repair covers all namespaces"),
+        (["manifests"], "give --image IMAGE"),
         (["manifests", "--image", "a b"], "not an image reference"),
         (["run", "--image", "a"], "there is no kubeconfig at"),
     ],
@@ -90,3 +94,26 @@ def test_a_mistake_gets_one_line_and_exit_code_2(arguments, message):
     assert (result.returncode, result.stdout) == (2, "")
     (line,) = result.stderr.splitlines()
     assert message in line
+
+
+ALIASES = "a0: &a0 [x]\n" + "".join(
+    f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
+)
+
+
+@pytest.mark.parametrize(
+    ("command", "content", "message"),
+    [
+        ("plan -f", ALIASES, "has aliases that expand to over 1 MiB"),
+        ("report -f", "&a [*a]", "is nested too deeply"),
+        ("wait -f", None, "is larger than 64 MiB"),
+        ("cpus judge", None, "is larger than 64 MiB"),
+    ],
+    ids=["aliases", "a list in itself", "an endless manifest", "an endless snapshot"],
+)
+def test_input_beyond_a_limit_is_refused(tmp_path, command, content, message):
+    (file := tmp_path / "input").write_text(content or "")
+
+    result = seatrial(*command.split(), file if content else "/dev/zero")
+
+    assert (result.returncode, result.stderr.endswith(f"{message}\n")) == (2, True), result.stderr

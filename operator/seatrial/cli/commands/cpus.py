@@ -1,4 +1,4 @@
-"""`seatrial cpus`: the two halves of a CpuPinningAudit, with no cluster."""
+"""`seatrial cpus`: takes a snapshot of a machine's CPU pinning, and judges one, with no cluster."""
 
 import json
 from dataclasses import replace
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from seatrial.cli.options import ERROR_EXIT, UsageError
-from seatrial.cli.streams import complain, show
+from seatrial.cli.streams import print_json, print_problem, print_report
 
 if TYPE_CHECKING:
     from seatrial.model.pinning import PinningSpec, PinningStatus
@@ -38,7 +38,10 @@ def snapshot(
     ] = Path("/"),
     kubelet_root: Annotated[
         str | None,
-        typer.Option(metavar="DIR", help="Below that. The default is the kubelet's --root-dir."),
+        typer.Option(
+            metavar="DIR",
+            help="The kubelet's directory, within --root. The default is its --root-dir.",
+        ),
     ] = None,
 ) -> None:
     """Print, as JSON, the CPUs, the kubelet's assignments and the mask of every pod's threads."""
@@ -53,8 +56,8 @@ def snapshot(
     except ValueError as problem:
         raise UsageError(str(problem)) from None
     if taken.kubelet is None:
-        complain("warning", "the kubelet's cpu_manager_state was not found")
-    print(json.dumps(to_document(taken), indent=2))
+        print_problem("warning", "the kubelet's cpu_manager_state was not found")
+    print_json(json.dumps(to_document(taken), indent=2))
 
 
 @app.command()
@@ -65,7 +68,10 @@ def judge(
         typer.Option(metavar="FILE", help="That node's pods, from `kubectl get pods -o json`."),
     ] = None,
     reserved_cpus: Annotated[
-        str | None, typer.Option(metavar="LIST", help="For a snapshot that lacks them.")
+        str | None,
+        typer.Option(
+            metavar="LIST", help="The kubelet's reserved CPUs, if the snapshot lacks them."
+        ),
     ] = None,
     whole_cores: Annotated[
         bool, typer.Option("--whole-cores", help="Make SplitCore an Error.")
@@ -78,7 +84,7 @@ def judge(
     ] = None,
     output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
 ) -> None:
-    """Judge a snapshot.
+    """Check that the threads in a snapshot run on the CPUs that the kubelet assigned.
 
     Exits with 0 for Passed, 1 for Failed, and 2 for Inconclusive or an error.
     """
@@ -111,8 +117,8 @@ def _spec(**thresholds: Any) -> "PinningSpec":
 
     codes = get_args(Ignorable)
     if unknown := [each for each in thresholds["ignore"] if each not in codes]:
-        near = did_you_mean(unknown[0], codes)
-        raise UsageError(f"--ignore {unknown[0]}: the codes are {', '.join(codes)}{near}")
+        suggestion = did_you_mean(unknown[0], codes)
+        raise UsageError(f"--ignore {unknown[0]}: the codes are {', '.join(codes)}{suggestion}")
     return PinningSpec.model_validate({"probes": {"enabled": False}, "thresholds": thresholds})
 
 
@@ -174,8 +180,8 @@ def _json_in(file: str) -> Any:
 def _print(name: str, status: "PinningStatus", output: Output) -> None:
     if output is Output.JSON:
         fields = {"phase", "summary", "findings", "omittedFindings", "results"}
-        print(json.dumps({k: v for k, v in status.to_json().items() if k in fields}, indent=2))
+        print_json(json.dumps({k: v for k, v in status.to_json().items() if k in fields}, indent=2))
         return
     from seatrial.report.text import render
 
-    show(render("CpuPinningAudit", name, status))
+    print_report(render("CpuPinningAudit", name, status))

@@ -1,4 +1,4 @@
-"""`seatrial plan`."""
+"""`seatrial plan`: shows, from manifests alone, what a gate would do for a database."""
 
 import json
 from enum import StrEnum
@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from seatrial.cli.options import UsageError
+from seatrial.cli.streams import print_json, print_text
 
 
 class Output(StrEnum):
@@ -23,7 +24,7 @@ def plan(
     ],
     output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
 ) -> None:
-    """Show the room that a database needs, whether it is ready, and what to look out for.
+    """Show the capacity that a database needs, whether it is ready, and any warnings.
 
     Needs no cluster. Exits with 0 whatever the state, and with 2 for an error.
     """
@@ -31,10 +32,15 @@ def plan(
 
     from seatrial.cli.documents import objects_in
     from seatrial.cli.plan_text import as_text
+    from seatrial.cli.targets import target_of
     from seatrial.gate.plan import Unplannable, plans_of
 
     files = ", ".join(filename)
-    objects = [each for file in filename for each in objects_in(file)]
+    objects = []
+    for file in filename:
+        for each in objects_in(file):
+            target_of(each, file, None)  # or a mistyped gate would be taken for a database
+            objects.append(each)
     if not objects:
         raise UsageError(f"{files} holds no manifest")
     try:
@@ -42,9 +48,9 @@ def plan(
     except Unplannable as problem:
         raise UsageError(f"{files}: {problem}") from None
     if output is Output.TEXT:
-        print(*map(as_text, plans), sep="\n\n")
+        print_text("\n\n".join(map(as_text, plans)))
     elif len(plans) == 1:
-        print(json.dumps(plans[0].to_json(), indent=2))
+        print_json(json.dumps(plans[0].to_json(), indent=2))
     else:
         items = [{**each.identity, **each.to_json()} for each in plans]
-        print(json.dumps({"items": items}, indent=2))
+        print_json(json.dumps({"items": items}, indent=2))

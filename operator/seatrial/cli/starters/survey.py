@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from seatrial.cli.starters import routes, storage
-from seatrial.cli.starters.starter import LeftOut, Proposal
+from seatrial.cli.starters.starter import Proposal, Skipped
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.errors import Denied
 
@@ -25,5 +25,5 @@ def survey(
         try:
             proposals += propose()
         except Denied as problem:
-            proposals.append(LeftOut(subject, f"{problem}."))
+            proposals.append(Skipped(subject, f"{problem}."))
     return proposals
