@@ -396,6 +396,21 @@ spec:
               controller:
                 type: object
                 properties:
+                  profile:
+                    enum:
+                    - IngressNginx
+                    - F5Nginx
+                    - NginxGatewayFabric
+                    - Traefik
+                    - HAProxyTechnologies
+                    - HAProxyIngress
+                    - OpenShiftRouter
+                    - Contour
+                    - EnvoyGateway
+                    - Istio
+                    type: string
+                    description: Which controller serves the class, if the class does not show it. For
+                      example, Traefik can serve a class that names ingress-nginx.
                   namespace:
                     type: string
                     maxLength: 63
@@ -457,8 +472,8 @@ spec:
                     type: string
                     maxLength: 253
                     pattern: ^[A-Za-z0-9.:-]+$
-                    description: The host name or IP address of a load balancer. Requests then go there
-                      instead of to each pod.
+                    description: The DNS name or IP address of a load balancer or a Service. Requests
+                      then go there instead of to each pod.
                   port:
                     type: integer
                     maximum: 65535
@@ -471,6 +486,15 @@ spec:
                     maximum: 65535
                     minimum: 1
                     description: The port of a known controller's metrics, if it is not the usual one.
+                  drainTime:
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations:
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    description: How long after a change the controller closes old connections, or 0s
+                      if it never does. The default is that of a known controller. thresholds.droppedConnections
+                      needs it.
                   reloadLog:
                     type: object
                     properties:

@@ -4773,11 +4773,20 @@ spec:
                 description: Where the controller runs. Seatrial discovers whatever you leave out.
                 properties:
                   address:
-                    description: The host name or IP address of a load balancer. Requests then go there
-                      instead of to each pod.
+                    description: The DNS name or IP address of a load balancer or a Service. Requests
+                      then go there instead of to each pod.
                     maxLength: 253
                     pattern: ^[A-Za-z0-9.:-]+$
                     type: string
+                  drainTime:
+                    description: How long after a change the controller closes old connections, or 0s
+                      if it never does. The default is that of a known controller. thresholds.droppedConnections
+                      needs it.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
                   insecureKubeletTLS:
                     default: false
                     description: Read memory and CPU from kubelets even if the cluster's CA did not sign
@@ -4801,6 +4810,21 @@ spec:
                     maximum: 65535
                     minimum: 1
                     type: integer
+                  profile:
+                    description: Which controller serves the class, if the class does not show it. For
+                      example, Traefik can serve a class that names ingress-nginx.
+                    enum:
+                    - IngressNginx
+                    - F5Nginx
+                    - NginxGatewayFabric
+                    - Traefik
+                    - HAProxyTechnologies
+                    - HAProxyIngress
+                    - OpenShiftRouter
+                    - Contour
+                    - EnvoyGateway
+                    - Istio
+                    type: string
                   reloadLog:
                     description: The log lines that mark a reload, for a controller that Seatrial does
                       not know.

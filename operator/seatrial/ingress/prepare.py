@@ -4,11 +4,11 @@ import logging
 
 from seatrial.ingress.facts import Facts, Target
 from seatrial.ingress.measuring.certificates import refuse_certificate_orders
-from seatrial.ingress.measuring.discovery import ControllerSearch, find_controller
+from seatrial.ingress.measuring.discovery import ControllerSearch, find_controller, profile_for
 from seatrial.ingress.measuring.guards import pressure_on
 from seatrial.ingress.measuring.scaling import check_scalable
 from seatrial.ingress.measuring.targets import find_target
-from seatrial.ingress.profiles import Profile, profile_of
+from seatrial.ingress.profiles import Profile
 from seatrial.kube.resources import NODES
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.ingress import IngressSpec
@@ -24,13 +24,13 @@ async def controller_in_use(run: Run[IngressSpec]) -> str:
     It names the product, such as Traefik, because several classes and Gateways can share one
     install.
     """
-    return profile_of((await find_target(run)).controller).title
+    return profile_for(run.spec, await find_target(run)).title
 
 
 async def prepare(run: Run[IngressSpec]) -> Facts:
     """Look up what a run needs, without creating anything. Raise Blocked if it cannot start."""
     spec, target = run.spec, await find_target(run)
-    profile = profile_of(target.controller, spec.controller.reload_log)
+    profile = profile_for(spec, target)
     refuse_load_balancers(spec, target, profile)
     controller = await find_controller(run.owner, ControllerSearch(spec, target, profile))
     refuse_certificate_orders(spec, target, controller)

@@ -1,13 +1,14 @@
 """What Seatrial knows about each ingress controller: how to find its pods and observe its reloads.
 
-A profile is looked up by the controller name in an IngressClass or GatewayClass.
+A profile is chosen by spec.controller.profile, or else by the IngressClass or GatewayClass.
 """
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from seatrial.model.ingress import ReloadLog
+from seatrial.model.base import Json
+from seatrial.model.ingress import ControllerTarget, ProfileName, ReloadLog
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class LogPatterns:
     began: re.Pattern[bytes] | None
     succeeded: re.Pattern[bytes]
     failed: re.Pattern[bytes] | None
+    error: re.Pattern[bytes] | None = None
+    """A line in which the proxy says why it did not take a configuration. The group `quote` is the
+    part to show."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Profile:
     title: str = ""
     labels: tuple[Mapping[str, str], ...] = ()
     """The labels that select only the pods that serve traffic: one set for each way to install
-    it."""
+    it. Values may use {router}, the class's name without OpenShift's prefix."""
     gateway_labels: tuple[Mapping[str, str], ...] = ()
     """Like `labels`, for a controller that can run separate pods for each Gateway. Values may use
     the Gateway's {name}, {namespace} and {class_name}."""
@@ -60,8 +64,14 @@ class Profile:
     metrics: Metrics | None = None
     reload_span: str | None = None
     """Tells the user which part of a reload the measured duration covers."""
-    drain_seconds: int = 0
-    """How long after a reload the controller closes old connections, by default."""
+    class_flag: str | None = None
+    """The flag that gives a pod its controller name, and so tells installs apart."""
+    websocket_annotation: tuple[str, str] | None = None
+    """The annotation that an Ingress needs to carry WebSockets. Its value may use the Ingress's
+    {service} and {path}."""
+    drain_seconds: float | None = None
+    """How long after a change the controller closes old connections, by default. It is 0 if the
+    controller leaves them open, and None if that is unknown."""
     load_balancer_per_route: bool = False
     sharing_annotation: tuple[str, str] | None = None
     """The route annotation, as key and value, that makes routes share one load balancer."""
@@ -83,6 +93,8 @@ _KLOG = r'[IWE]\d{4} \S+ +\d+ \S+\] "?'
 # The pattern names controller.go, because another of the controller's packages logs the same reload
 # error.
 _HAPROXY_LOG = r"\d{4}/\d\d/\d\d \S+ [A-Z]+ +(\S+/)?controller\.go:\d+ +(\[\S+\] )?"
+_NGINX_ERROR = re.compile(rb"(nginx: |\d{4}/\d\d/\d\d \S+ )(?P<quote>\[emerg\] .*)")
+_HAPROXY_ERROR = re.compile(rb"\s*(?P<quote>\[ALERT\] .*)")
 _RELOAD_TASK = '{task="reload_haproxy"}'
 _ENVOY_SERIES = {
     # Envoy's update_success is of no use here: it also counts unchanged route tables.
@@ -99,15 +111,27 @@ _INGRESS_NGINX = Profile(
         {_NAME: "rke2-ingress-nginx", _COMPONENT: "controller"},
     ),
     namespaces=("ingress-nginx", "kube-system"),
+    class_flag="--controller-class",
     in_place=False,
     every_change_reloads=True,
     log=LogPatterns(
         began=_after(_KLOG, "Configuration changes detected, backend reload required"),
         succeeded=_after(_KLOG, "Backend successfully reloaded"),
         failed=_after(_KLOG, "Unexpected failure reloading the backend"),
+        error=_NGINX_ERROR,
     ),
     reload_span="Rendering, checking and signalling, but not the start of new workers.",
     drain_seconds=240,
+)
+_AKS_APP_ROUTING = replace(
+    _INGRESS_NGINX,
+    labels=(
+        {
+            "app.kubernetes.io/managed-by": "aks-app-routing-operator",
+            _COMPONENT: "ingress-controller",
+        },
+    ),
+    namespaces=("app-routing-system",),
 )
 _F5_NGINX = Profile(
     "F5 NGINX",
@@ -123,10 +147,22 @@ _F5_NGINX = Profile(
         },
     ),
     reload_span="From the signal until nginx has the new configuration, but not rendering.",
+    websocket_annotation=("nginx.org/websocket-services", "{service}"),
+    drain_seconds=0,
+)
+# Its reloads are logged by the control plane, which does not say which replica they concern.
+_NGINX_GATEWAY_FABRIC = Profile(
+    "NGINX Gateway Fabric",
+    gateway_labels=({_GATEWAY_NAME: "{name}"},),
+    namespaces=("nginx-gateway",),
+    in_gateway_namespace=True,
+    in_place=False,
+    drain_seconds=0,
 )
 _TRAEFIK = Profile(
     "Traefik",
-    labels=({_NAME: "traefik"},),
+    labels=({_NAME: "traefik"}, {_NAME: "rke2-traefik"}),
+    drain_seconds=0,
     namespaces=("traefik", "kube-system"),
     in_place=True,
     metrics=Metrics(
@@ -158,6 +194,7 @@ _HAPROXY_TECHNOLOGIES = Profile(
             "cannot reload",
             "reload: unknown status",
         ),
+        error=_HAPROXY_ERROR,
     ),
     drain_seconds=1800,
 )
@@ -178,6 +215,20 @@ _HAPROXY_INGRESS = Profile(
     reload_span="The reload of HAProxy itself, but not rendering.",
     drain_seconds=600,
 )
+# Its metrics need a token, so reloads are read from the log, whose format depends on the release.
+_OPENSHIFT_ROUTER = Profile(
+    "OpenShift's router",
+    labels=({"ingresscontroller.operator.openshift.io/deployment-ingresscontroller": "{router}"},),
+    namespaces=("openshift-ingress",),
+    in_place=False,
+    log=LogPatterns(
+        began=None,
+        succeeded=_after(f'{_KLOG}(template:? +"?)?(level"=0 ")?(msg"=")?', "router reloaded"),
+        failed=_after(f'({_KLOG}(Unhandled Error" err=")?|\t)', "error reloading router"),
+        error=_HAPROXY_ERROR,
+    ),
+    drain_seconds=0,
+)
 _CONTOUR_LABELS = ({_NAME: "contour", _COMPONENT: "envoy"}, {"app": "envoy"})
 _CONTOUR = Profile(
     "Contour",
@@ -190,6 +241,8 @@ _CONTOUR = Profile(
     image="envoy",
     ports=(8080, 8443),
     port_for_listener=_contour_port,
+    websocket_annotation=("projectcontour.io/websocket-routes", "{path}"),
+    drain_seconds=0,
     in_place=True,
     metrics=Metrics(8002, _ENVOY_SERIES, _ENVOY_PATH),
 )
@@ -203,6 +256,7 @@ _ENVOY_GATEWAY = Profile(
         {"gateway.envoyproxy.io/owning-gatewayclass": "{class_name}"},  # with mergeGateways
     ),
     namespaces=("envoy-gateway-system",),
+    drain_seconds=0,
     port_for_listener=lambda port: port + 10_000 if port < 1024 else port,
     in_place=True,
     metrics=Metrics(19001, _ENVOY_SERIES, _ENVOY_PATH),
@@ -223,8 +277,24 @@ _ISTIO = Profile(
 )
 _LOAD_BALANCER_PER_ROUTE = Profile(load_balancer_per_route=True)
 
+_BY_NAME: dict[ProfileName, Profile] = {
+    "IngressNginx": _INGRESS_NGINX,
+    "F5Nginx": _F5_NGINX,
+    "NginxGatewayFabric": _NGINX_GATEWAY_FABRIC,
+    "Traefik": _TRAEFIK,
+    "HAProxyTechnologies": _HAPROXY_TECHNOLOGIES,
+    "HAProxyIngress": _HAPROXY_INGRESS,
+    "OpenShiftRouter": _OPENSHIFT_ROUTER,
+    "Contour": _CONTOUR,
+    "EnvoyGateway": _ENVOY_GATEWAY,
+    "Istio": _ISTIO,
+}
 _PROFILES = {
     "k8s.io/ingress-nginx": _INGRESS_NGINX,
+    "webapprouting.kubernetes.azure.com": _AKS_APP_ROUTING,
+    "approuting.kubernetes.azure.com": _AKS_APP_ROUTING,
+    "gateway.nginx.org": _NGINX_GATEWAY_FABRIC,
+    "openshift.io/ingress-to-route": _OPENSHIFT_ROUTER,
     "nginx.org/ingress-controller": _F5_NGINX,
     "traefik.io/ingress-controller": _TRAEFIK,
     "traefik.io/gateway-controller": _TRAEFIK,
@@ -249,22 +319,42 @@ _PROFILES = {
 }
 
 
-def profile_of(controller: str, log: ReloadLog | None = None) -> Profile:
-    """Return the profile for a controller name, with the spec's reload log patterns if it has any.
+def profile_of(controller: str, metadata: Json | None = None) -> Profile:
+    """Return the profile for a class with this controller name and metadata.
 
     The name may have a suffix, as in `haproxy.org/ingress-controller/internal`.
     """
     domain, *path = controller.split("/")
-    profile = _PROFILES.get("/".join([domain, *path[:1]])) or _PROFILES.get(domain, Profile())
-    profile = replace(profile, title=profile.title or controller)
-    if log is None:
-        return profile
+    profile = _PROFILES.get("/".join([domain, *path[:1]])) or _PROFILES.get(domain)
+    # A second install of ingress-nginx needs a name of its own, and its chart labels the class.
+    chart = ((metadata or {}).get("labels") or {}).get(_NAME, "")
+    if not profile and "ingress-nginx" in f"{controller} {chart}":
+        return _INGRESS_NGINX
+    profile = profile or Profile()
+    return replace(profile, title=profile.title or controller)
+
+
+def with_settings(profile: Profile, settings: ControllerTarget) -> Profile:
+    """Return the class's profile, overridden by what spec.controller says."""
+    if settings.profile and (chosen := _BY_NAME[settings.profile]).title != profile.title:
+        # No choice of profile may lift the refusal of a class that orders load balancers.
+        profile = replace(
+            chosen,
+            load_balancer_per_route=profile.load_balancer_per_route,
+            sharing_annotation=profile.sharing_annotation,
+        )
+    if settings.drain_time is not None:
+        profile = replace(profile, drain_seconds=settings.drain_time)
+    return _with_log(profile, settings.reload_log) if settings.reload_log else profile
+
+
+def _with_log(profile: Profile, log: ReloadLog) -> Profile:
     # The spec's texts match literally, because a slow regular expression could block the operator.
     began, failed = (_after(".*?", text) if text else None for text in (log.began, log.failed))
     return replace(
         profile,
         in_place=False,
         every_change_reloads=False,
-        log=LogPatterns(began, _after(".*?", log.succeeded), failed),
+        log=LogPatterns(began, _after(".*?", log.succeeded), failed, _NGINX_ERROR),
         reload_span="Between the lines of spec.controller.reloadLog." if began else None,
     )

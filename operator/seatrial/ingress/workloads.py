@@ -19,6 +19,7 @@ from seatrial.ingress.pod.config import (
     ScrapeTarget,
 )
 from seatrial.ingress.pod.prober.api import REQUEST_SECONDS
+from seatrial.ingress.pod.prober.resolver import is_ip_address
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
 from seatrial.kube.informer import Informer
 from seatrial.kube.objects import dig
@@ -53,6 +54,7 @@ def route_set(run: Run[IngressSpec], facts: Facts) -> RouteSet:
             "name": target.name,
             "sectionName": target.listener["name"],
         }
+    websockets = None if target.namespace else facts.profile.websocket_annotation
     return RouteSet(
         parent=parent,
         domain=shape.domain,
@@ -67,6 +69,7 @@ def route_set(run: Run[IngressSpec], facts: Facts) -> RouteSet:
         paths=shape.paths,
         tls=shape.tls,
         secret_name=shape.secret_name,
+        steady_annotations=dict([websockets] if websockets else []),
     )
 
 
@@ -152,4 +155,7 @@ def prober_pod(run: Run[IngressSpec], config: ProberConfig) -> Json:
         # The prober waits for its writes in flight before it exits.
         terminationGracePeriodSeconds=REQUEST_SECONDS + 5,
     )
+    if not all(is_ip_address(each.address) for each in config.replicas):
+        # Only the cluster's DNS knows the names of Services.
+        pod["spec"]["dnsPolicy"] = "ClusterFirst"
     return pod

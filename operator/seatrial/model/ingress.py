@@ -58,6 +58,18 @@ RouteAnnotations = Annotated[
 Port = Annotated[int, Field(ge=1, le=65535)]
 LogText = Annotated[str, Field(min_length=4, max_length=200)]
 Count = Annotated[int, Field(ge=0, le=1_000_000_000)]
+ProfileName = Literal[
+    "IngressNginx",
+    "F5Nginx",
+    "NginxGatewayFabric",
+    "Traefik",
+    "HAProxyTechnologies",
+    "HAProxyIngress",
+    "OpenShiftRouter",
+    "Contour",
+    "EnvoyGateway",
+    "Istio",
+]
 _NO_REPEATS = {"x-kubernetes-list-type": "set"}
 
 
@@ -123,19 +135,25 @@ class ControllerTarget(Model):
         )
     )
 
+    profile: ProfileName | None = None
+    """Which controller serves the class, if the class does not show it. For example, Traefik can
+    serve a class that names ingress-nginx."""
     namespace: DnsLabel | None = None
     """The namespace of the controller's pods."""
     selector: NarrowSelector | None = None
     """Selects the controller's pods that serve traffic."""
     address: Annotated[str, Field(max_length=253, pattern="^[A-Za-z0-9.:-]+$")] | None = None
-    """The host name or IP address of a load balancer. Requests then go there instead of to each
-    pod."""
+    """The DNS name or IP address of a load balancer or a Service. Requests then go there instead of
+    to each pod."""
     port: Port | None = None
     """The port on which the controller serves the routes. The default is the port of the Gateway's
     listener, or the container port named http or web (with TLS, https or websecure), or else 80
     (443)."""
     metrics_port: Port | None = None
     """The port of a known controller's metrics, if it is not the usual one."""
+    drain_time: Duration | None = None
+    """How long after a change the controller closes old connections, or 0s if it never does. The
+    default is that of a known controller. thresholds.droppedConnections needs it."""
     reload_log: ReloadLog | None = None
     """The log lines that mark a reload, for a controller that Seatrial does not know."""
     insecure_kubelet_tls: bool = Field(default=False, alias="insecureKubeletTLS")

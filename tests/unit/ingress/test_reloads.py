@@ -5,8 +5,8 @@ import pytest
 
 from seatrial.ingress.facts import Reloads
 from seatrial.ingress.measuring.reloads import ReloadReader, follow_reloads
-from seatrial.ingress.profiles import profile_of
-from seatrial.model.ingress import ReloadLog
+from seatrial.ingress.profiles import profile_of, with_settings
+from seatrial.model.ingress import ControllerTarget, ReloadLog
 from seatrial.runtime.tasks import background
 from tests.support.ingress import NGINX, facts_of
 
@@ -21,7 +21,9 @@ def reloads(lines, controller=NGINX, log=None, *, loaded=True):
     facts = facts_of()
     facts.begin_step(10, ["a"])
     facts.current.loaded = loaded
-    reader = ReloadReader(facts, "a", profile_of(controller, log).log)
+    reader = ReloadReader(
+        facts, "a", with_settings(profile_of(controller), ControllerTarget(reload_log=log)).log
+    )
     for second, text in lines:
         reader.read(f"2026-03-14T09:26:{second:012.9f}Z {text}\n".encode())
     return facts.steps[0].reloads["a"]

@@ -74,7 +74,7 @@ def usable_gateways(
 
 def proposal_for(target: Target, find_pods: PodFinder) -> Proposal:
     subject = f"the {target.kind} {target.name}"
-    search = ControllerSearch(IngressSpec(), target, profile_of(target.controller))
+    search = ControllerSearch(IngressSpec(), target, profile_of(target.controller, target.metadata))
     if search.profile.load_balancer_per_route:
         return Skipped(subject, f"{target.controller} can create a load balancer for each route.")
     if not search.selectors:

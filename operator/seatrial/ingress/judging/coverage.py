@@ -44,10 +44,7 @@ def coverage_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Ite
         yield warning(IngressCode.REPLICA_NOT_PROBED, f"Pod/{names[0]}", message, remedy)
     if finished and spec.traffic.held_connections and not held_seconds(finished):
         message = "No WebSocket was seen to last through a change."
-        remedy = (
-            "If the controller needs an annotation for them, add it to spec.routes.annotations."
-        )
-        yield warning(IngressCode.WEB_SOCKETS_NOT_HELD, subject, message, remedy)
+        yield warning(IngressCode.WEB_SOCKETS_NOT_HELD, subject, message, websocket_remedy(spec))
     if address := facts.controller.address:
         message = (
             f"Requests went only to {address.name}. Replicas, reloads, memory and restarts were not"
@@ -71,6 +68,15 @@ def coverage_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Ite
     if reason := next(filter(None, (why_no_usage(facts, step) for step in finished)), None):
         message = f"{reason} So the memory guard was not active either."
         yield warning(IngressCode.USAGE_NOT_OBSERVED, subject, message, USAGE_REMEDY)
+
+
+def websocket_remedy(spec: IngressSpec) -> str:
+    if not spec.traffic.held_connections:
+        return "Set spec.traffic.heldConnections above 0."
+    return (
+        "Let the controller and any load balancer carry WebSockets. If that takes an annotation,"
+        " add it to spec.routes.annotations."
+    )
 
 
 def held_seconds(steps: list[Step]) -> float:

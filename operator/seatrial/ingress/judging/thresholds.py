@@ -8,6 +8,7 @@ from seatrial.ingress.judging.coverage import (
     describe_step,
     held_seconds,
     overload,
+    websocket_remedy,
     why_no_reloads,
     why_no_usage,
 )
@@ -19,6 +20,7 @@ from seatrial.model.duration import format_duration, format_ms
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.ingress_results import IngressResults
 from seatrial.model.quantity import format_mebibytes, parse_quantity
+from seatrial.model.stats import TIMED_OUT
 from seatrial.model.verdict import Judgement, counted, error, warning
 
 Verdict = Judgement[IngressResults]
@@ -39,7 +41,7 @@ def check_run(spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdi
     if not facts.complete or not all(step.traffic.requests for step in steps):
         verdict.not_checked("failedRequests", "The run did not get through all its steps.", again)
     elif limits.dropped_connections is not None:
-        _check_watched_long_enough(facts, steps, verdict)
+        _check_watched_long_enough(spec, facts, steps, verdict)
 
 
 def check_counts(spec: IngressSpec, steps: list[Step], verdict: Verdict) -> None:
@@ -104,22 +106,34 @@ def _check_dropped(limit: int | None, traffic: TrafficCounts, verdict: Verdict) 
         )
 
 
-def _check_watched_long_enough(facts: Facts, steps: list[Step], verdict: Verdict) -> None:
+def _check_watched_long_enough(
+    spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdict
+) -> None:
     """Mark droppedConnections as unchecked if the run ended before the controller would drop any.
 
     A WebSocket that was dropped proves that the run lasted long enough.
     """
-    watched, drain = held_seconds(steps), facts.profile.drain_seconds
+    watched, drain, title = held_seconds(steps), facts.profile.drain_seconds, facts.profile.title
+    # Connections are timed from the write, but the drain begins only when the change is applied.
+    applied = [each for step in steps for each in propagation_ms(step.samples) if each != TIMED_OUT]
+    seen = f"Connections were watched for {format_duration(round(watched))} after a change"
     if not watched:
-        remedy = "Set spec.traffic.heldConnections, and let the routes carry WebSockets."
-        verdict.not_checked("droppedConnections", "No WebSocket lasted through a change.", remedy)
-    elif watched <= drain and "WebSocket" not in _traffic(steps).dropped:
-        message = (
-            f"Connections were watched for {format_duration(round(watched))} after a change, and"
-            f" {facts.profile.title} cuts them after {format_duration(drain)} by default."
+        message, remedy = "No WebSocket lasted through a change.", websocket_remedy(spec)
+    elif "WebSocket" in _traffic(steps).dropped:
+        return
+    elif drain is None:
+        message = f"{seen}, but Seatrial does not know when {title} cuts them."
+        remedy = (
+            "Set spec.controller.profile if Seatrial knows this controller by another name. Or else"
+            " set spec.controller.drainTime, and a longer spec.traffic.watchFor."
         )
+    elif drain and watched <= drain + max(applied, default=0) / 1000:
+        default = " by default" if spec.controller.drain_time is None else ""
+        message = f"{seen}, and {title} cuts them {format_duration(drain)} after a reload{default}."
         remedy = f"Set spec.traffic.watchFor to {format_duration(drain + 15)}."
-        verdict.not_checked("droppedConnections", message, remedy)
+    else:
+        return
+    verdict.not_checked("droppedConnections", message, remedy)
 
 
 def _check_reloads(

@@ -7,11 +7,12 @@ and labels that the spec gives, or that are usual for this controller.
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 from seatrial.ingress.facts import Controller, ControllerPod, Target
 from seatrial.ingress.measuring.certificates import cert_resolver_entry_points
 from seatrial.ingress.pod.config import Replica
-from seatrial.ingress.profiles import Profile
+from seatrial.ingress.profiles import Profile, profile_of, with_settings
 from seatrial.kube.client import Query
 from seatrial.kube.objects import dig, is_deleting, is_ready, label_of, name_of, uid_of
 from seatrial.kube.resources import PODS
@@ -25,7 +26,12 @@ from seatrial.runtime.owner import Owner
 
 _RELEASE_NAMESPACE = "meta.helm.sh/release-namespace"
 _INSTANCE = "app.kubernetes.io/instance"
+_DEFAULT_CONTROLLER_CLASS = "k8s.io/ingress-nginx"
 _PORT_NAMES = (("http", "web"), ("https", "websecure"))
+
+
+def profile_for(spec: IngressSpec, target: Target) -> Profile:
+    return with_settings(profile_of(target.controller, target.metadata), spec.controller)
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class ControllerSearch:
             "name": target.name,
             "namespace": target.namespace,
             "class_name": target.metadata.get("name", ""),
+            "router": target.name.removeprefix("openshift-"),
         }
         return [
             {"matchLabels": {key: text.format(**where) for key, text in labels.items()}}
@@ -60,6 +67,10 @@ class ControllerSearch:
         release = dig(self.target.metadata, "annotations", _RELEASE_NAMESPACE)
         # The annotation's value appears in a command that users paste, so accept only a plain name.
         hinted = release if release and release.replace("-", "").isalnum() else None
+        installed = profile_of(self.target.controller, self.target.metadata)
+        if self.profile.title not in (installed.title, "") and installed.namespaces:
+            # Another controller's chart made the class, and this one has taken it over.
+            hinted = None
         usual, gateway_namespace = self.profile.namespaces, self.target.namespace
         ordered = (
             [gateway_namespace, hinted, *usual]
@@ -92,12 +103,33 @@ class ControllerSearch:
         return next(fitting, containers[0])
 
     def is_proxy(self, pod: Json) -> bool:
-        """Whether the pod runs the controller's image.
+        """Whether the pod runs the controller's image, and serves the class.
 
         Any pod counts if the spec has a selector.
         """
         proxy = self._proxy(pod["spec"]["containers"])
-        return bool(self.spec.controller.selector) or self.profile.image in proxy["image"]
+        return bool(self.spec.controller.selector) or (
+            self.profile.image in proxy["image"] and self._serves_class(pod)
+        )
+
+    def _serves_class(self, pod: Json) -> bool:
+        if not self.profile.class_flag:
+            return True
+        words = [
+            word
+            for container in pod["spec"]["containers"]
+            for each in (*container.get("command", []), *container.get("args", []))
+            for word in each.split("=", 1)
+        ]
+        flags = dict(pairwise([*words, ""]))
+        name = flags.get(self.profile.class_flag, _DEFAULT_CONTROLLER_CLASS)
+        by_name = flags.get("--ingress-class-by-name", "false") != "false"
+        # The kubelet expands $(NAME), so such a value could be any name.
+        return (
+            name == self.target.controller
+            or "$(" in name
+            or (by_name and flags.get("--ingress-class", "nginx") == self.target.name)
+        )
 
 
 async def find_controller(owner: Owner, search: ControllerSearch) -> Controller:
@@ -108,8 +140,9 @@ async def find_controller(owner: Owner, search: ControllerSearch) -> Controller:
         return Controller(None, {}, [], Replica(address, address, port))
     selectors, namespaces = search.selectors, search.namespaces
     remedy = (
-        "Set spec.controller.namespace and spec.controller.selector to find its proxy pods, or"
-        " spec.controller.address."
+        "Set spec.controller.profile if another controller that Seatrial knows serves this class."
+        " Otherwise set spec.controller.namespace and spec.controller.selector to find its proxy"
+        " pods, or spec.controller.address."
     )
     if not selectors or not namespaces:
         message = f"Seatrial does not know where the controller {target.controller} runs."
@@ -128,7 +161,9 @@ async def find_controller(owner: Owner, search: ControllerSearch) -> Controller:
         evidence = f"it may not read the controller's pods and logs in {unread[0]}"
         raise missing_grant(owner.namespace, evidence, controller_flag(spec, unread[0]))
     tried = " or ".join(map(json.dumps, selectors))
-    message = f"No pod of {search.profile.title} in {namespaces[0]} matches {tried}."
+    message = f"No pod of {search.profile.title} in {namespaces[0]} matches {tried}"
+    flag = not spec.controller.selector and search.profile.class_flag
+    message += f" and has {flag}={target.controller}." if flag else "."
     raise Blocked(IngressCode.CONTROLLER_NOT_FOUND, str(target), message, remedy)
 
 
@@ -154,6 +189,12 @@ def _install_of(
         narrower = {"matchLabels": {**selector["matchLabels"], _INSTANCE: instance}}
         if own := active_pods(pods, narrower):
             pods, selector = own, narrower
+    if not search.spec.controller.selector and search.profile.class_flag:
+        # Only their flags may have told these pods from those of another install. The selector
+        # must do that too, because the prober has nothing else to go by.
+        for key in (_INSTANCE, "app"):
+            if len(values := {label_of(pod, key) for pod in pods}) == 1 and all(values):
+                selector = {"matchLabels": {**selector["matchLabels"], key: values.pop()}}
     return Controller(namespace, selector, replicas(pods, search))
 
 
@@ -191,6 +232,12 @@ def replicas(pods: list[Json], search: ControllerSearch) -> list[ControllerPod]:
     if unready := [pod for pod in started or pods if not is_reachable(pod)]:
         name = name_of(unready[0])
         message = f"The controller's pod {name} is not Ready, so it is not safe to add load."
+        for each in dig(unready[0], "status", "containerStatuses") or []:
+            if end := not each.get("ready") and dig(each, "lastState", "terminated"):
+                message += (
+                    f" Its container {each.get('name')} last went down with {end.get('reason')},"
+                    f" exit code {end.get('exitCode')}."
+                )
         raise Blocked(
             IngressCode.CONTROLLER_NOT_READY, f"Pod/{name}", message, "Repair the controller."
         )

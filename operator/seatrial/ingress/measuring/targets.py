@@ -3,8 +3,7 @@
 from contextlib import suppress
 
 from seatrial.ingress.facts import Target
-from seatrial.ingress.measuring.discovery import ControllerSearch, controller_flag
-from seatrial.ingress.profiles import profile_of
+from seatrial.ingress.measuring.discovery import ControllerSearch, controller_flag, profile_for
 from seatrial.kube.errors import Denied, UnknownKind
 from seatrial.kube.objects import dig, name_of
 from seatrial.kube.resources import INGRESS_CLASSES, Resource
@@ -79,10 +78,11 @@ async def _flags_for_a_gateway(run: Run[IngressSpec], namespace: str) -> str:
 
 def _likely_namespace(spec: IngressSpec, gateway_class: Json, gateway_namespace: str) -> str | None:
     """Guess the namespace of a GatewayClass's proxy pods. `beside` is the Gateway's namespace."""
-    profile = profile_of(controller := gateway_class["spec"]["controllerName"])
+    controller = gateway_class["spec"]["controllerName"]
+    target = Target("Gateway", "", controller, gateway_class["metadata"])
+    profile = profile_for(spec, target)
     if profile.in_gateway_namespace:
         return gateway_namespace
-    target = Target("Gateway", "", controller, gateway_class["metadata"])
     return next(iter(ControllerSearch(spec, target, profile).namespaces), None)
 
 

@@ -1,7 +1,7 @@
 """Names and manifests of the Ingresses or HTTPRoutes that one run of a scale test creates."""
 
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 Manifest = dict[str, Any]
@@ -48,6 +48,8 @@ class RouteSet:
     paths: int = 1
     tls: bool = False
     secret_name: str | None = None
+    steady_annotations: dict[str, str] = field(default_factory=dict)
+    """More annotations for the steady route. Their values may use its {service} and {path}."""
 
     @property
     def collection(self) -> str:
@@ -79,9 +81,12 @@ class RouteSet:
         # The prober requests only the last path. Once that is served, the earlier ones are too.
         paths = [*(f"/{route}/{number}" for number in range(1, self.paths)), self.path(route)]
         kind = self._ingress if isinstance(self.parent, str) else self._http_route
+        annotations = dict(self.annotations)
+        for key, text in self.steady_annotations.items() if route == STEADY else ():
+            annotations[key] = text.format(service=self.object_name(service), path=paths[-1])
         return {
             **kind(self.host(route), paths, self.object_name(service), port),
-            "metadata": {**self._metadata(route), "annotations": self.annotations},
+            "metadata": {**self._metadata(route), "annotations": annotations},
         }
 
     def _metadata(self, name: str) -> Manifest:

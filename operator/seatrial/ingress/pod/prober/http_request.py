@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from seatrial.ingress.pod.config import Replica
 from seatrial.ingress.pod.prober.http_response import Reply, parse_reply
+from seatrial.ingress.pod.prober.resolver import addresses_of
 from seatrial.ingress.pod.records import TIMEOUT, UNREACHABLE
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet, token
 from seatrial.runtime.stalls import Stalls
@@ -70,10 +71,18 @@ def _abort(writer: asyncio.StreamWriter) -> None:
 
 
 async def connect(routes: RouteSet, replica: Replica, route: str) -> Streams:
+    *others, last = await addresses_of(replica.address)
+    for address in others:
+        with suppress(OSError):
+            return await _connect(routes, address, replica.port, route)
+    return await _connect(routes, last, replica.port, route)
+
+
+async def _connect(routes: RouteSet, address: str, port: int, route: str) -> Streams:
     if not routes.tls:
-        return await asyncio.open_connection(replica.address, replica.port)
+        return await asyncio.open_connection(address, port)
     return await asyncio.open_connection(
-        replica.address, replica.port, ssl=ANY_CERTIFICATE, server_hostname=routes.host(route)
+        address, port, ssl=ANY_CERTIFICATE, server_hostname=routes.host(route)
     )
 
 
