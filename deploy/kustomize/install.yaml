@@ -929,9 +929,14 @@ spec:
                     description: What status.results was.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  startedAt:
+                    description: When the run started.
+                    format: date-time
+                    type: string
                 required:
                 - number
                 - phase
+                - startedAt
                 - finishedAt
                 type: object
               observedGeneration:
@@ -2833,9 +2838,14 @@ spec:
                     description: What status.results was.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  startedAt:
+                    description: When the run started.
+                    format: date-time
+                    type: string
                 required:
                 - number
                 - phase
+                - startedAt
                 - finishedAt
                 type: object
               observedGeneration:
@@ -5666,9 +5676,14 @@ spec:
                     description: What status.results was.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  startedAt:
+                    description: When the run started.
+                    format: date-time
+                    type: string
                 required:
                 - number
                 - phase
+                - startedAt
                 - finishedAt
                 type: object
               observedGeneration:

@@ -1118,6 +1118,10 @@ spec:
                   phase:
                     type: string
                     description: The run's verdict. It is one of Pending, Running, Passed, Failed, Inconclusive.
+                  startedAt:
+                    type: string
+                    format: date-time
+                    description: When the run started.
                   finishedAt:
                     type: string
                     format: date-time
@@ -1161,6 +1165,7 @@ spec:
                 required:
                 - number
                 - phase
+                - startedAt
                 - finishedAt
                 description: The last run that has a verdict, while a later one is pending or running.
               baseline:

@@ -50,6 +50,7 @@ def _objects(documents: list[object]) -> Iterator[Json]:
         if isinstance(document, list):
             yield from _objects(document)
         elif isinstance(document, dict) and isinstance(document.get("items"), list):
-            yield from _objects(document["items"])
+            # A saved report also lists what was not checked, which is part of its answer.
+            yield from _objects([document["items"], document.get("notChecked")])
         elif isinstance(document, dict):
             yield document

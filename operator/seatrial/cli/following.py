@@ -21,8 +21,11 @@ from seatrial.model.base import OPERATOR_NAMESPACE, Json
 from seatrial.model.gate import GATED_DATABASE_CLUSTER
 from seatrial.model.status import Status, now
 from seatrial.model.trial import Phase, TrialStatus
+from seatrial.report.comparison import Entry
+from seatrial.report.report import Report
 from seatrial.report.saved import Unreadable, read
-from seatrial.report.text import render
+from seatrial.report.summary import NotChecked, Summary
+from seatrial.report.text import closing, document
 from seatrial.report.verdict import Outcome
 from seatrial.runtime.retries import MAX_BACKOFF_SECONDS
 
@@ -49,28 +52,35 @@ class WaitState:
     """Why the wait has ended without a verdict."""
     note: str | None = None
     """The same, where nothing has gone wrong."""
+    report: Report | None = None
+    """The report of `status`."""
 
 
-def state_of(target: Target, obj: Json) -> WaitState:
+def state_of(target: Target, obj: Json, cluster: str | None = None) -> WaitState:
     """It goes by the same verdict that `seatrial report` prints."""
     try:
-        report = read(target.kind, obj, now())
+        report = read(target.kind, obj, now(), cluster)
     except Unreadable as problem:
         return WaitState(exit_code=ERROR_EXIT, error=f"{problem}. Upgrade this command")
     status, outcome = report.status, report.verdict.outcome
     if status.observed_generation != obj["metadata"]["generation"]:
         return WaitState()
     if outcome in _EXIT_CODES:
-        return WaitState(status, _EXIT_CODES[outcome])
+        return WaitState(status, _EXIT_CODES[outcome], report=report)
     current = None if outcome is Outcome.STALE else status
     if dig(obj, "spec", "suspend"):
-        return WaitState(current, ERROR_EXIT, error="it is suspended, so no run will start")
+        return WaitState(
+            current,
+            ERROR_EXIT,
+            error="it is suspended, so no run will start",
+            report=report if current else None,
+        )
     if current is None:
         return WaitState()
     # While a trial runs again it keeps its last verdict's Stalled condition, but is not blocked.
     retries = isinstance(status, TrialStatus) and status.awaits_retry
     is_running = status.phase == Phase.RUNNING or retries
-    return WaitState(status, blocked=status.holds("Stalled") and not is_running)
+    return WaitState(status, blocked=status.holds("Stalled") and not is_running, report=report)
 
 
 def follow_to_verdicts(
@@ -81,7 +91,7 @@ def follow_to_verdicts(
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     confirmed = _confirm_gates(client, found, deadline)
     with progress_display() as display:
-        tracker = _Tracker(display, deadline)
+        tracker = _Tracker(display, deadline, client.cluster_name)
         for target, update in {**found, **confirmed}.items():
             tracker.update(target, update)
         tracker.report_finished()
@@ -91,8 +101,23 @@ def follow_to_verdicts(
             with suppress(queue.Empty):
                 tracker.update(*updates.get(timeout=0.2))
             tracker.report_finished()
-    codes = tracker.exit_codes.values()
-    return 1 if 1 in codes else max(codes)
+    summary = _summary({target: tracker.finished[target] for target in found}, client.cluster_name)
+    if len(found) > 1:
+        print_report(closing(summary))
+    return summary.exit_code
+
+
+def _summary(states: Mapping[Target, WaitState], cluster: str) -> Summary:
+    entries, not_checked = [], []
+    for target, state in states.items():
+        if state.report and not state.error:
+            entries.append(Entry(state.report))
+        else:
+            why = state.error or state.note or "it has no verdict"
+            reason = f"{why[0].upper()}{why[1:].rstrip('.')}."
+            check = f"{target.kind.name}/{target.name}"
+            not_checked.append(NotChecked(check, reason, cluster=cluster, is_error=True))
+    return Summary(entries, not_checked)
 
 
 def _confirm_gates(
@@ -123,22 +148,22 @@ def _confirm_gates(
 class _Tracker:
     """Keeps each resource's state, and decides when the wait for it ends."""
 
-    def __init__(self, display: Display, deadline: float) -> None:
+    def __init__(self, display: Display, deadline: float, cluster: str) -> None:
         self.waiting: dict[Target, WaitState] = {}
-        self.exit_codes: dict[Target, int] = {}
-        self._display, self._deadline = display, deadline
+        self.finished: dict[Target, WaitState] = {}
+        self._display, self._deadline, self._cluster = display, deadline, cluster
         self._give_up_at: dict[Target, float] = {}
         self._answered: set[Target] = set()
         self._deleting: set[Target] = set()
         self._warn_at = time.monotonic() + _NO_ANSWER_SECONDS
 
     def update(self, target: Target, update: Json | Exception) -> None:
-        if target in self.exit_codes:
+        if target in self.finished:
             return
         if isinstance(update, Exception):
             self.waiting[target] = self._state_after(target, update)
             return
-        state = self.waiting[target] = state_of(target, update)
+        state = self.waiting[target] = state_of(target, update, self._cluster)
         if is_deleting(update):
             self._deleting.add(target)
         if state.status:
@@ -163,7 +188,7 @@ class _Tracker:
             elif moment > self._give_up_at.get(target, math.inf):
                 state = replace(state, exit_code=ERROR_EXIT)
             if state.exit_code is not None:
-                self.exit_codes[target] = state.exit_code
+                self.finished[target] = state
                 del self.waiting[target]
                 self._display.remove(target)
                 with self._display.paused():
@@ -195,8 +220,8 @@ def _watch(client: BlockingClient, target: Target, updates: _Updates) -> None:
 
 
 def _print_state(target: Target, state: WaitState) -> None:
-    if state.status and state.status.phase:
-        print_report(render(target.kind.name, target.name, state.status))
+    if state.report and state.report.status.phase:
+        print_report(document([Entry(state.report)]))
         print()
     if state.error:
         print_problem("error", f"{target}: {state.error}")

@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from seatrial.cli.commands import (
+    compare,
     completion,
     cpus,
     grant,
@@ -29,6 +30,7 @@ _COMMANDS = (
     init.init,
     wait.wait,
     report.report,
+    compare.compare,
     rerun.rerun,
     plan.plan,
     grant.grant,

@@ -47,6 +47,7 @@ class BlockingClient:
         plugin_seconds = None if timeout is None else max(timeout, MIN_REQUEST_SECONDS)
         self.login = Login(kubeconfig, context, plugin_seconds=plugin_seconds, quiet=quiet)
         self.namespace = self.login.namespace
+        self.cluster_name = self.login.cluster_name
         self._adapter = LoginAdapter(self.login, self.seconds_left)
         self._api = self._pykube(_REPLY_SECONDS)
 

@@ -27,6 +27,8 @@ from seatrial.model.spelling import did_you_mean
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
+_STOCK_CONTEXTS = ("default", "kubernetes-admin@kubernetes")
+"""The names that k3s and kubeadm give to the context of every cluster."""
 _SCHEMES = ("http", "https", "socks5")
 
 
@@ -180,6 +182,13 @@ class Access:
     namespace: str
     context: str | None = None
     """None when the pod's own ServiceAccount is used."""
+
+    @property
+    def cluster_name(self) -> str:
+        """What reports call the cluster: the context, or the server if that says more."""
+        if self.context and self.context not in _STOCK_CONTEXTS:
+            return self.context
+        return self.server.server.partition("://")[2]
 
 
 class Kubeconfigs:

@@ -62,6 +62,7 @@ class Login:
         self.server_name = access.server.tls_server_name
         self.proxy = _proxy_for(access.server)
         self.namespace = access.namespace
+        self.cluster_name = access.cluster_name
         self.impersonation = _impersonation_headers(access.user)
         self._renewing = threading.Lock()
         self._read_at, self._lifetime = 0.0, 0.0

@@ -16,8 +16,10 @@ from seatrial.model.trial import Baseline, PooledRuns
 from seatrial.model.verdict import counted, warning
 
 _POOL_RUNS = 5
+_MIN_RECENT_RUNS = 3
 _MAX_TIMINGS = 40
 _MAX_NAMED = 4
+_MAX_SPREAD = 1.5
 # Nobody asked for this comparison, and it is made for many figures at every run. So it needs more
 # than `report --baseline` does, which a busy hour on a cluster would meet.
 _MIN_RATIO = 1.4
@@ -90,7 +92,8 @@ def find_regression(
     baseline: Baseline, medians: Sequence[Median], versions: Mapping[str, str]
 ) -> Regression | None:
     # The recent runs come first, since fewer versions have changed since then.
-    for pool in filter(None, (baseline.recent, baseline.first)):
+    recent = [it for it in [baseline.recent] if it and it.runs >= _MIN_RECENT_RUNS]
+    for pool in (*recent, baseline.first):
         pairs = [
             Slowdown(replace(each, samples=samples, value=or_timed_out(samples.p50_ms)), each)
             for each in medians
@@ -122,10 +125,17 @@ def with_run(
     return Baseline(spec_hash=spec_hash, first=baseline.first, recent=recent)
 
 
+def _is_erratic(samples: Distribution) -> bool:
+    """Whether a few stalls make up most of the mean."""
+    return (samples.stddev_ms or 0) > _MAX_SPREAD * (samples.mean_ms or 0)
+
+
 def _joined(pool: PooledRuns, run: PooledRuns) -> PooledRuns:
     def join(old: Distribution | None, new: Distribution) -> Distribution:
         if old is None:
             return new
+        if _is_erratic(old) != _is_erratic(new):  # It would hide slowdowns for good.
+            return old if _is_erratic(new) else new
         if pool.runs >= _POOL_RUNS:  # A full pool makes room by giving its samples less weight.
             old = old.model_copy(update={"count": -(-old.count * (_POOL_RUNS - 1) // _POOL_RUNS)})
         return pooled(old, new)

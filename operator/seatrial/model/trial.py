@@ -170,6 +170,8 @@ class FinishedRun(Model):
     """The run's number."""
     phase: Phase
     """The run's verdict."""
+    started_at: datetime
+    """When the run started."""
     finished_at: datetime
     """When the run reached its verdict."""
     findings: list[Finding] = Field(default_factory=list)

@@ -4,53 +4,29 @@ from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
-from seatrial.model.attach import AttachResults, AttachStatus, Iteration, Phases
+from seatrial.model.attach import AttachResults, AttachStatus, Iteration
+from seatrial.model.figures import figures_of, versions_of
+from seatrial.model.figures.attach import PHASES
 from seatrial.model.stats import TIMED_OUT
 from seatrial.model.verdict import counted
-from seatrial.report.figures import Figure, timings
 from seatrial.report.view import Block, Note, Series, StackedBars, View, distributions
 
 _MAX_ROWS = 10
-_PHASES = [to_camel(name) for name in Phases.model_fields]
-# These two phases are less exact: an Event marks their boundary, and the kubelet may send it late.
-_RESOLUTIONS_MS = {"mount": 500, "start": 500}
 
 
 def view(status: AttachStatus) -> View:
     results = status.results
     if results is None:
         return View()
-    settings = {
-        "Kubernetes": results.kubernetes_version,
-        "Kubelets": [each.kubelet_version for each in results.nodes],
-        "Storage class": results.storage_class_name,
-        "Driver": results.driver,
-        "Binding mode": results.volume_binding_mode,
-    }
     plots = [_stacked_bars(results)] if results.iterations else []
-    return View(list(_figures(results)), plots, list(_blocks(results)), settings)
-
-
-def _figures(results: AttachResults) -> Iterator[Figure]:
-    yield from timings("podReady", "Pod Ready", results.pod_ready, headline=True)
-    for name, (_, samples) in zip(_PHASES, results.phases, strict=True):
-        resolution = _RESOLUTIONS_MS.get(name, 0)
-        yield from timings(
-            f"phases.{name}",
-            f"Phase {name}",
-            samples,
-            headline=name == "attach",
-            resolution_ms=resolution,
-        )[:1]
-    yield from timings("detach", "Detach", results.detach, headline=True)[:1]
-    yield from timings("recovery", "Recovery", results.recovery, headline=True)[:1]
+    return View(figures_of(results), plots, list(_blocks(results)), versions_of(results))
 
 
 def _stacked_bars(results: AttachResults) -> StackedBars:
     starts = results.iterations
     series = [
         Series(name, str(index), [each.phases_ms.get(name) for each in starts])
-        for index, name in enumerate(_PHASES)
+        for index, name in enumerate(PHASES)
     ]
     rest = [_unattributed_ms(each) for each in starts]
     never = [TIMED_OUT if each.pod_ready_ms is None else None for each in starts]
@@ -68,7 +44,7 @@ def _unattributed_ms(start: Iteration) -> float | None:
     """The part of a start's time that no phase covers, so that its bar has the full length."""
     if start.pod_ready_ms is None:
         return start.unattributed_ms
-    rest = start.pod_ready_ms - sum(start.phases_ms.get(name, 0) for name in _PHASES)
+    rest = start.pod_ready_ms - sum(start.phases_ms.get(name, 0) for name in PHASES)
     return rest if rest >= 1 else None  # less than 1 ms is a rounding error
 
 

@@ -1,12 +1,14 @@
 """Compares a report with a saved earlier run, the baseline: verdicts, findings and figures."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from seatrial.model.base import Json
+from seatrial.model.figures.figure import MIN_RATIO, Figure, Median, Trend
 from seatrial.model.status import Finding
-from seatrial.report.figures import Figure, Median, Trend
+from seatrial.model.verdict import counted
 from seatrial.report.report import Report
 from seatrial.report.verdict import Outcome, title_of
 from seatrial.report.view import Block, Highlighted, Note, Table, Tone
@@ -19,6 +21,8 @@ _TRENDS = {
 }
 # How a report is matched with its baseline, strictest first. The last matches a renamed copy.
 _MATCH_KEYS: list[Callable[[Report], object]] = [
+    lambda each: (each.kind, each.name, each.namespace, each.cluster),
+    lambda each: (each.kind, each.name, each.cluster),
     lambda each: (each.kind, each.name, each.namespace),
     lambda each: (each.kind, each.name),
     lambda each: each.kind,
@@ -47,6 +51,17 @@ class Change:
         headline = any(each and each.headline for each in (self.before, self.after))
         return headline or self.trend in (Trend.WORSE, Trend.BETTER)
 
+    @property
+    def factor(self) -> float:
+        """How many times as large it has become. It is 1 if one side was not measured."""
+        if not (self.before and self.after) or self.before.value == self.after.value:
+            return 1
+        return self.after.value / self.before.value if self.before.value else math.inf
+
+    @property
+    def has_risen(self) -> bool:
+        return self.factor > MIN_RATIO and self.trend is not Trend.BETTER
+
     def cells(self) -> list[object]:
         sides = (_shown(self.before), _shown(self.after))
         return [self.figure.label, *sides, self._difference(), _TRENDS[self.trend]]
@@ -71,6 +86,28 @@ class Change:
 class Comparison:
     before: Report
     after: Report
+    side_by_side: bool = False
+    """True for any two runs, called A and B, and False if `before` is a baseline of `after`."""
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, before: Report, after: Report, *, side_by_side: bool = False) -> "Comparison":
+        """A run without a verdict gives way to the last one that finished, with a note.
+
+        That does not apply to the report that is compared with a baseline: it is about this run.
+        """
+        sides = {"A": before, "B": after} if side_by_side else {"The baseline": before}
+        notes = [
+            f"{name} was read before its run had a verdict, so its last finished run is used."
+            for name, report in sides.items()
+            if report.last_finished
+        ]
+        after = (side_by_side and after.last_finished) or after
+        return cls(before.last_finished or before, after, side_by_side, notes)
+
+    @property
+    def worse(self) -> list[Change]:
+        return [each for each in self.changes if each.trend is Trend.WORSE]
 
     @property
     def has_two_verdicts(self) -> bool:
@@ -107,29 +144,48 @@ class Comparison:
             if old.get(name) != new.get(name)
         ]
 
-    def blocks(self) -> Iterator[Block]:
+    @property
+    def headline(self) -> str:
         old, new = self.before.verdict.word, self.after.verdict.word
-        change = f"{new}, as before." if old == new else f"was {old}, is now {new}."
-        yield Note(f"Since the baseline: {change}", "bold")
-        yield Note(f"The baseline is {self.before.title}, {self.before.origin}.", "dim")
+        worse = self._told(Trend.WORSE)
+        if self.side_by_side:
+            told = ", and ".join(filter(None, [worse, self._told(Trend.BETTER)]))
+            return f"A is {old}, and B is {new}. In B, {told or 'no figure clearly differs'}."
+        if old != new:
+            but = f", but {worse}" if worse and self.after.verdict.outcome is Outcome.PASSED else ""
+            return f"Since the baseline: was {old}, is now {new}{but}."
+        if worse:
+            return f"Since the baseline: still {new}, but {worse}."
+        # A rise that cannot be judged is no proof of a regression, and none of the opposite.
+        if any(each.has_risen for each in self.changes if each.is_worth_showing):
+            return f"Since the baseline: still {new}. Some figures rose, but none is clearly worse."
+        return f"Since the baseline: {new}, as before."
+
+    def blocks(self) -> Iterator[Block]:
+        yield Note(self.headline, "bold")
+        if self.side_by_side:
+            sides, only = ["A", "B"], ["Only in", "B", "A"]
+            for side, report in zip(sides, (self.before, self.after), strict=True):
+                yield Note(f"{side} is {report.title}, {report.origin}.", "dim")
+        else:
+            sides, only = ["Before", "Now"], ["Since", "New", "Gone"]
+            yield Note(f"The baseline is {self.before.title}, {self.before.origin}.", "dim")
         yield from map(Note, self._caveats())
-        findings = [["New", title_of(it), it.subject] for it in self.new_findings]
-        findings += [["Gone", title_of(it).text, it.subject] for it in self.gone_findings]
+        findings = [[only[1], title_of(it), it.subject] for it in self.new_findings]
+        findings += [[only[2], title_of(it).text, it.subject] for it in self.gone_findings]
         if findings:
-            yield Table(["Since", "Finding", "Subject"], findings, left=3)
-        if rows := [each.cells() for each in self.changes if each.is_worth_showing]:
-            yield Table(["Figure", "Before", "Now", "Change", "Trend"], rows)
+            yield Table([only[0], "Finding", "Subject"], findings, left=3)
+        if rows := [it.cells() for it in self.changes if it.is_worth_showing or self.side_by_side]:
+            yield Table(
+                ["Figure", *sides, "Change", "B is" if self.side_by_side else "Trend"], rows
+            )
         if self.settings:
-            yield Table(["Version or setting", "Before", "Now"], self.settings, left=3)
+            yield Table(["Version or setting", *sides], self.settings, left=3)
 
     def to_json(self) -> Json:
-        before = self.before
+        sides = {"before": _identified(self.before), "after": _identified(self.after)}
         return {
-            "name": before.name,
-            "namespace": before.namespace,
-            "run": before.run and before.run.to_json(),
-            "verdict": before.verdict.outcome,
-            "phase": before.status.phase,
+            **(sides if self.side_by_side else sides["before"]),
             "caveats": list(self._caveats()),
             "newFindings": [each.to_json() for each in self.new_findings],
             "goneFindings": [each.to_json() for each in self.gone_findings],
@@ -137,11 +193,25 @@ class Comparison:
             "settings": [{"name": it[0], "before": it[1], "after": it[2]} for it in self.settings],
         }
 
+    def _told(self, trend: Trend) -> str | None:
+        """Names the figure that has moved furthest in that direction, and counts the others."""
+        changes = [each for each in self.changes if each.trend is trend]
+        if not changes:
+            return None
+        first = max(
+            changes, key=lambda it: max(it.factor, 1 / it.factor) if it.factor else math.inf
+        )
+        named = f"{first.figure.label} ({_shown(first.before)} to {_shown(first.after)})"
+        others = f"and {counted(len(changes) - 1, 'more figure')} are" if changes[1:] else "is"
+        return f"{named} {others} {_TRENDS[trend]}"
+
     def _caveats(self) -> Iterator[str]:
+        yield from self.notes
         if not self.has_two_verdicts:
             yield "Findings and figures are compared only when both runs have a verdict."
         elif self.before.status == self.after.status:
-            yield "Nothing has run since the baseline was saved."
+            same_run = "A and B are the same run."
+            yield same_run if self.side_by_side else "Nothing has run since the baseline was saved."
         elif self.before.status.omitted_findings or self.after.status.omitted_findings:
             yield "Not all findings fit into a status, so one may only seem to be new or gone."
         elif self.gone_findings and self.after.verdict.outcome is Outcome.INCONCLUSIVE:
@@ -156,6 +226,11 @@ class Entry:
     comparison: Comparison | None = None
     baseline_given: bool = False
 
+    @property
+    def has_regressed(self) -> bool:
+        """Since its own earlier runs, or since the baseline."""
+        return bool(self.report.regression or (self.comparison and self.comparison.worse))
+
     def since_baseline(self) -> list[Block]:
         if self.comparison:
             return list(self.comparison.blocks())
@@ -166,11 +241,11 @@ def compared(reports: Sequence[Report], baseline: Sequence[Report]) -> list[Entr
     """Pair each report with its run in the baseline. A loose match counts only if it is unique."""
     found: dict[int, Report] = {}
     for match_key in _MATCH_KEYS:
-        exact = match_key is _MATCH_KEYS[0]
+        exact = match_key in (_MATCH_KEYS[0], _MATCH_KEYS[2])
         for index, report in enumerate(reports):
             matches = [each for each in baseline if match_key(each) == match_key(report)]
             same_key = sum(match_key(each) == match_key(report) for each in reports)
-            if exact and len(matches) > 1:
+            if exact and len(matches) > 1 and index not in found:
                 raise Incomparable(f"it holds {len(matches)} runs of {report.title}. Keep one")
             if len(matches) == 1 and (exact or same_key == 1):
                 found.setdefault(index, matches[0])
@@ -178,9 +253,22 @@ def compared(reports: Sequence[Report], baseline: Sequence[Report]) -> list[Entr
         held = ", ".join(each.title for each in baseline[:5]) + ", ..." * (len(baseline) > 5)
         raise Incomparable(f"it has no run of these resources, only {held}")
     return [
-        Entry(each, Comparison(found[index], each) if index in found else None, baseline_given=True)
+        Entry(
+            each, Comparison.of(found[index], each) if index in found else None, baseline_given=True
+        )
         for index, each in enumerate(reports)
     ]
+
+
+def _identified(report: Report) -> Json:
+    return {
+        "name": report.name,
+        "namespace": report.namespace,
+        "cluster": report.cluster,
+        "run": report.run and report.run.to_json(),
+        "verdict": report.verdict.outcome,
+        "phase": report.status.phase,
+    }
 
 
 def _only_in(one: Report, other: Report) -> list[Finding]:

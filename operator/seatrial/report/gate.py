@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from seatrial.model.figures.figure import Figure, format_value
 from seatrial.model.gate import (
     CapacityStatus,
     GatePhase,
@@ -13,7 +14,6 @@ from seatrial.model.gate import (
 )
 from seatrial.model.gate_spec import StepStage
 from seatrial.model.verdict import counted
-from seatrial.report.figures import Figure, format_value
 from seatrial.report.view import (
     Block,
     Note,

@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from seatrial.model.figures import figures_of, versions_of
+from seatrial.model.figures.figure import ExactCount, Figure, or_timed_out
 from seatrial.model.ingress import IngressStatus
 from seatrial.model.ingress_results import Capacity, ColdStartResult, IngressResults, StepResult
 from seatrial.model.quantity import format_mebibytes
 from seatrial.model.stats import Distribution
 from seatrial.model.trial import Phase
 from seatrial.model.verdict import counted
-from seatrial.report.figures import ErrorCount, ExactCount, Figure, or_timed_out, timings
 from seatrial.report.view import (
     TIMED_OUT_MARK,
     Block,
@@ -45,66 +46,11 @@ def view(status: IngressStatus) -> View:
     results = status.results
     if results is None:
         return View()
-    settings = {
-        "Kubernetes": results.kubernetes_version,
-        "Ingress class": results.ingress_class_name,
-        "Gateway": results.gateway,
-        "Controller": results.controller.name,
-        "Controller's image": results.controller.image,
-        "Controller's replicas": results.controller.replicas,
-        "Controller's address": results.controller.address,
-    }
+    settings = versions_of(results)
     if not results.steps:
         return View(settings=settings)
-    figures = [*_figures(results), *_capacity(results, status.phase == Phase.FAILED)]
+    figures = [*figures_of(results), *_capacity(results, status.phase == Phase.FAILED)]
     return View(figures, _line_charts(results.steps), list(_blocks(results)), settings)
-
-
-def _figures(results: IngressResults) -> Iterator[Figure]:
-    """Each name includes the number of routes, so that runs are compared only at the same size."""
-    largest = results.largest_timed_step
-    for step in results.steps:
-        at = f"at {counted(step.routes, 'route')}"
-        yield from _step_figures(step, f"steps[{step.routes}]", at, headline=step is largest)
-    for step in results.replica_sweep:
-        at = f"at {counted(step.routes, 'route')} on {counted(step.replica_count or 0, 'replica')}"
-        yield from _step_figures(step, f"replicaSweep[{step.routes}][{step.replica_count}]", at)
-    if results.cold_start:
-        yield from _cold_start_figures(results.cold_start)
-    steps = results.all_steps
-    if requests := sum(step.traffic.requests for step in steps if step.traffic):
-        failed = results.failed_requests
-        yield ErrorCount("traffic.failed", "Failed requests", failed, headline=True, tries=requests)
-    if (dropped := _dropped(steps).total()) or results.held_after_change_ms:
-        name, label = "traffic.droppedConnections", "Dropped connections"
-        yield Figure(name, label, dropped, "count", headline=dropped > 0)
-
-
-def _step_figures(
-    step: StepResult, name: str, at: str, *, headline: bool = False
-) -> Iterator[Figure]:
-    yield from timings(
-        f"{name}.propagation",
-        f"Change {at}",
-        step.propagation,
-        headline=headline,
-        resolution_ms=step.resolution_ms or 0,
-    )
-    yield from timings(f"{name}.reloads.duration", f"Reload {at}", step.reload_duration)
-    if (memory := step.peak_memory_bytes) is not None:
-        name += ".controller.peakMemoryBytes"
-        yield Figure(name, f"Peak memory {at}", memory, "bytes", headline)
-
-
-def _cold_start_figures(start: ColdStartResult) -> Iterator[Figure]:
-    name, label = f"coldStart[{start.routes}]", f"Cold start at {counted(start.routes, 'route')}"
-    ready, serving = or_timed_out(start.ready_ms), or_timed_out(start.serving_ms)
-    yield Figure(f"{name}.readyMs", f"{label}, Ready", ready, "ms", headline=True)
-    yield Figure(f"{name}.servingMs", f"{label}, serving", serving, "ms", headline=True)
-
-
-def _dropped(steps: Sequence[StepResult]) -> Counter[str]:
-    return _summed(step.traffic.dropped_connections for step in steps if step.traffic)
 
 
 def _summed(counts: Iterable[Mapping[str, int]]) -> Counter[str]:
@@ -152,7 +98,7 @@ def _blocks(results: IngressResults) -> Iterator[Block]:
         yield Table(["Replicas", *_HEADINGS[1:]], rows, left=0)
     yield Note(_TABLE_LEGEND, "dim")
     yield from map(Note, _failures(results))
-    if not _dropped(results.all_steps):
+    if not results.dropped_connections:
         yield Note(_held_connections(results.held_after_change_ms))
     if results.cold_start:
         yield Note(_cold_start(results.cold_start))
@@ -194,7 +140,7 @@ def _failures(results: IngressResults) -> Iterator[str]:
     for what, counts in (
         ("Failed requests of the steady traffic", _summed(it.failed_steady for it in steps)),
         ("Failed requests to routes being updated", _summed(it.failed_in_updates for it in steps)),
-        ("Dropped connections", _dropped(steps)),
+        ("Dropped connections", results.dropped_connections),
     ):
         if counts:
             yield f"{what}: {', '.join(f'{n:,} {cause}' for cause, n in counts.most_common())}."

@@ -13,15 +13,20 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from seatrial.model.status import Severity
 from seatrial.report.comparison import Entry
 from seatrial.report.report import Report
+from seatrial.report.summary import NotChecked, Summary
 from seatrial.report.text import as_text
 from seatrial.report.verdict import Outcome
 from seatrial.report.view import printable
 
 
-def as_junit(entries: Sequence[Entry]) -> str:
+def as_junit(entries: Sequence[Entry], not_checked: Sequence[NotChecked] = ()) -> str:
     root = Element("testsuites", name="seatrial")
-    names = _distinct([_class_name(each.report) for each in entries])
+    summary = Summary(entries, not_checked)
+    by_cluster = len(summary.clusters) > 1
+    names = _distinct([_class_name(each.report, by_cluster) for each in entries])
     root.extend([_suite(entry, name) for entry, name in zip(entries, names, strict=True)])
+    if not_checked or not entries:
+        root.append(_not_checked(summary))
     for element in (root, *root):
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(total, str(len(list(element.iter(tag)))))
@@ -56,6 +61,21 @@ def _suite(entry: Entry, name: str) -> Element:
     return suite
 
 
+def _not_checked(summary: Summary) -> Element:
+    """What was left out is skipped, unless that leaves a cluster with no check at all."""
+    rows = summary.not_checked or [NotChecked("Every check", "Nothing was checked.")]
+    checked = {each.report.cluster for each in summary.entries}
+    suite = Element("testsuite", name="NotChecked")
+    names = _distinct([" in ".join(filter(None, [it.check, it.cluster])) for it in rows])
+    for row, name in zip(rows, names, strict=True):
+        is_skipped = not row.is_error and (row.cluster in checked if row.cluster else checked)
+        case = SubElement(suite, "testcase", classname="NotChecked", name=name)
+        result = SubElement(case, "skipped" if is_skipped else "error", message=row.reason)
+        result.text = row.reason + (f"\nRemedy: {row.remedy}" if row.remedy else "")
+    suite.set("skipped", str(len(list(suite.iter("skipped")))))
+    return suite
+
+
 def _errors(report: Report, class_name: str) -> Iterator[Element]:
     errors = [each for each in report.status.findings if each.severity is Severity.ERROR]
     names = _distinct([f"{each.code} {each.subject}" for each in errors])
@@ -69,14 +89,18 @@ def _errors(report: Report, class_name: str) -> Iterator[Element]:
 def _properties(entry: Entry) -> Iterator[tuple[str, str]]:
     report = entry.report
     yield "verdict", report.verdict.outcome
+    if report.cluster:
+        yield "cluster", report.cluster
     if entry.comparison:
         yield "baseline.verdict", entry.comparison.before.verdict.outcome
     yield from report.measured_on.items()
     yield from ((each.label, each.shown) for each in report.view.figures if each.headline)
 
 
-def _class_name(report: Report) -> str:
-    where = "/".join(filter(None, [report.namespace, report.name]))
+def _class_name(report: Report, by_cluster: bool) -> str:
+    where = "/".join(
+        filter(None, [report.cluster if by_cluster else None, report.namespace, report.name])
+    )
     return f"{report.kind}.{where.replace('.', '_')}"
 
 

@@ -1,9 +1,9 @@
 """Builds the tables, notes, figures and plots that a report shows for a CpuPinningAudit."""
 
-import math
 from collections.abc import Iterator
 
 from seatrial.model.codes.pinning import PinningCode
+from seatrial.model.figures import figures_of, versions_of
 from seatrial.model.pinning import (
     ConfigurationResult,
     NodeResult,
@@ -13,7 +13,6 @@ from seatrial.model.pinning import (
     Tally,
 )
 from seatrial.model.verdict import counted
-from seatrial.report.figures import ExactCount, Figure
 from seatrial.report.pinning_map import DEFAULT_RUNTIME, cpu_map, label
 from seatrial.report.view import Block, Highlighted, Note, Table, Tone, View, verdict_word
 
@@ -27,35 +26,7 @@ def view(status: PinningStatus) -> View:
     results = status.results
     if results is None:
         return View()
-    setups = results.configurations
-    settings = {
-        "Kubernetes": results.kubernetes_version,
-        "Kubelets": [each.kubelet_version for each in setups],
-        "Container runtimes": [each.container_runtime for each in setups],
-        "CPU manager policies": [each.policy for each in setups],
-        "Reserved CPUs": [each.reserved_cpus for each in setups],
-        "Policy options": [option for each in setups for option in each.options or []],
-        "Topology policies": [each.topology_policy for each in setups],
-    }
-    return View(list(_figures(results)), [], list(_blocks(results)), settings)
-
-
-def _figures(results: PinningResults) -> Iterator[Figure]:
-    nodes = results.totals.nodes
-    # This figure is not judged: fewer nodes may pass only because the cluster has shrunk.
-    yield Figure("totals.nodes.passed", "Nodes passed", nodes.passed, "count", headline=True)
-    for name, tally in results.totals:
-        noun, unchecked = name.capitalize(), tally.inconclusive
-        # The pods of a node that could not be checked may be in no count at all.
-        unseen = math.inf if nodes.inconclusive and tally is not nodes else 0
-        if tally.passed or tally.failed:  # if none was checked, zero failures would mislead
-            path, words = f"totals.{name}.failed", f"{noun} failed"
-            yield ExactCount(
-                path, words, tally.failed, headline=True, uncertainty=unchecked + unseen
-            )
-        if tally.total:
-            path, words = f"totals.{name}.inconclusive", f"{noun} not checked"
-            yield ExactCount(path, words, unchecked, headline=unchecked > 0, uncertainty=unseen)
+    return View(figures_of(results), [], list(_blocks(results)), versions_of(results))
 
 
 def _blocks(results: PinningResults) -> Iterator[Block]:

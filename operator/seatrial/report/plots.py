@@ -9,8 +9,8 @@ import pygal
 from markupsafe import Markup
 from pygal.style import Style
 
+from seatrial.model.figures.figure import format_value
 from seatrial.model.stats import TIMED_OUT
-from seatrial.report.figures import format_value
 from seatrial.report.view import LineChart, Plot, Series, StackedBars, Timeline, printable
 
 _WIDE, _NARROW, _HEIGHT, _ROW = 960, 470, 250, 26
@@ -53,28 +53,37 @@ def _line_chart(plot: LineChart) -> Drawing:
     highest = max((each for each in values if each != TIMED_OUT), default=0)
     ticks = _axis_ticks(highest * (1.15 if TIMED_OUT in values else 1), plot.unit)
     top = ticks[-1]["value"]
-    chart = _chart(pygal.XY, _NARROW, _HEIGHT, range=(0, top), x_title="routes", dots_size=4)
-    chart.x_labels, chart.y_labels = _axis_ticks(max(plot.routes), "count"), ticks
+    chart = _chart(pygal.XY, _NARROW, _HEIGHT, range=(0, top), x_title=plot.axis, dots_size=4)
+    chart.x_labels, chart.y_labels = _horizontal_ticks(plot), ticks
     chart.show_y_labels = bool(highest)  # with no values, a scale would mean nothing
+    place = ("{:,} routes" if plot.axis == "routes" else "Run {:,}").format
     never: dict[int, list[str]] = {}
     for each in series:
         points = []
-        for routes, value in zip(plot.routes, each.values, strict=True):
+        for position, value in zip(plot.positions, each.values, strict=True):
             if value == TIMED_OUT:
-                never.setdefault(routes, []).append(each.name)
+                never.setdefault(position, []).append(each.name)
             drawn = None if value == TIMED_OUT else value
             shown = "" if drawn is None else format_value(drawn, plot.unit)
-            points.append({"value": (routes, drawn), "tooltip": f"{routes:,} routes: {shown}"})
+            points.append({"value": (position, drawn), "tooltip": f"{place(position)}: {shown}"})
         chart.add(each.name, points, allow_interruptions=True)
     if never:
         marks = [
-            {"value": (routes, top), "tooltip": f"{routes:,} routes: {', '.join(names)} timed out"}
-            for routes, names in never.items()
+            {"value": (at, top), "tooltip": f"{place(at)}: {', '.join(names)} timed out"}
+            for at, names in never.items()
         ]
         chart.add("timed out", marks, stroke=False, dots_size=7)
         series.append(Series("timed out, so off the scale", "never", []))
     legend = {each.name: each.colour for each in series}
-    return Drawing(plot.title, "", _svg(chart, list(legend.values())), legend, wide=False)
+    return Drawing(plot.title, plot.caption, _svg(chart, list(legend.values())), legend, wide=False)
+
+
+def _horizontal_ticks(plot: LineChart) -> list[dict[str, Any]]:
+    """Routes count from zero. Runs do not, since a history has only the latest."""
+    if plot.axis == "routes":
+        return _axis_ticks(max(plot.positions), "count")
+    every = math.ceil(len(plot.positions) / _MAX_STEPS)
+    return [{"value": each, "label": f"{each:,}"} for each in plot.positions[::-every]]
 
 
 def _stacked_bars(plot: StackedBars) -> Drawing:

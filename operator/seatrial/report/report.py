@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from seatrial.model.base import Json
-from seatrial.model.status import Status
+from seatrial.model.codes.common import CommonCode
+from seatrial.model.figures import known_settings
+from seatrial.model.status import Finding, Status
 from seatrial.model.trial import PastRun, Phase, RunInfo, TrialStatus
 from seatrial.model.verdict import counted
 from seatrial.report import attach, gate, ingress, pinning
@@ -36,6 +38,10 @@ class Report:
     """The resource as it was read, without anything that may be secret."""
     read_at: datetime | None = None
     """When it was read from the cluster, if that is known."""
+    cluster: str | None = None
+    """None if it comes from a file that does not say."""
+    last_finished: "Report | None" = None
+    """The last run that has a verdict, while a later one is pending or running."""
 
     @cached_property
     def view(self) -> View:
@@ -56,9 +62,16 @@ class Report:
         )
 
     @property
+    def history(self) -> list[PastRun]:
+        return self.status.history if isinstance(self.status, TrialStatus) else []
+
+    @property
+    def regression(self) -> Finding | None:
+        return next((it for it in self.status.findings if it.code == CommonCode.REGRESSED), None)
+
+    @property
     def earlier_runs(self) -> list[PastRun]:
-        history = self.status.history if isinstance(self.status, TrialStatus) else []
-        return [each for each in history if not (self.run and each.number == self.run.number)]
+        return [each for each in self.history if not (self.run and each.number == self.run.number)]
 
     @property
     def summary(self) -> str | None:
@@ -69,8 +82,9 @@ class Report:
 
     @property
     def origin(self) -> str:
-        """Where and when, such as `namespace shop, run 3, finished 2026-01-05 09:30:00 UTC`."""
-        parts = [f"namespace {self.namespace}"] if self.namespace else []
+        """Where and when, such as `cluster prod, namespace shop, run 3, finished 2026-01-05 …`."""
+        places = {"cluster": self.cluster, "namespace": self.namespace}
+        parts = [f"{word} {name}" for word, name in places.items() if name]
         if run := self.run:
             verb = "finished" if run.finished_at else "started"
             parts += [f"run {run.number}", f"{verb} {moment(run.finished_at or run.started_at)}"]
@@ -94,18 +108,12 @@ class Report:
 
     @cached_property
     def measured_on(self) -> dict[str, str]:
-        shown = {name: _listed(value) for name, value in self.view.settings.items()}
-        return {name: text for name, text in shown.items() if text}
+        return known_settings(self.view.settings)
 
     @cached_property
     def spec_fields(self) -> dict[str, str]:
         spec = self.resource.get("spec")
         return dict(_flattened("spec", _LATER_DEFAULTS.get(self.kind, {}) | spec)) if spec else {}
-
-
-def _listed(value: object) -> str:
-    values = value if isinstance(value, list) else [value]
-    return "; ".join(sorted({str(each) for each in values if each is not None}))
 
 
 def _flattened(path: str, value: object) -> Iterator[tuple[str, str]]:

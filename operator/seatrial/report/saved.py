@@ -7,6 +7,7 @@ version is in there, so that it stays with an item that is cut out of its file.
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
@@ -16,12 +17,15 @@ from seatrial.model.base import API_VERSION, RERUN_ANNOTATION, Json, Model
 from seatrial.model.duration import parse_duration
 from seatrial.model.kind import Kind
 from seatrial.model.status import Status, as_trigger
-from seatrial.model.trial import TrialStatus
+from seatrial.model.trial import Phase, TrialStatus
 from seatrial.report.comparison import Entry
 from seatrial.report.report import Report
+from seatrial.report.summary import NotChecked, Summary
 from seatrial.report.verdict import verdict_of
 
 FORMAT_VERSION = 1
+NOT_CHECKED = "NotChecked"
+"""The kind of each entry in a saved file's `notChecked`."""
 HIDDEN = "(hidden)"
 
 DIGEST_FIELDS = frozenset(
@@ -69,6 +73,15 @@ class _Metadata(Model):
 class _ReportMetadata(Model):
     format_version: int = FORMAT_VERSION
     read_at: datetime | None = None
+    cluster: str | None = None
+
+
+class _NotChecked(Model):
+    check: str
+    reason: str
+    remedy: str | None = None
+    cluster: str | None = None
+    is_error: bool = False
 
 
 class _Resource(Model):
@@ -79,8 +92,10 @@ class _Resource(Model):
     report: _ReportMetadata = Field(default_factory=_ReportMetadata)
 
 
-def read(kind: Kind[Any, Any], obj: Json, read_at: datetime | None = None) -> Report:
-    """`read_at` is for a resource that has just come from the cluster."""
+def read(
+    kind: Kind[Any, Any], obj: Json, read_at: datetime | None = None, cluster: str | None = None
+) -> Report:
+    """`read_at` and `cluster` are for a resource that has just come from the cluster."""
     try:
         obj = json.loads(json.dumps(obj, allow_nan=False))
     except (TypeError, ValueError):
@@ -103,21 +118,62 @@ def read(kind: Kind[Any, Any], obj: Json, read_at: datetime | None = None) -> Re
         "status": stored,  # with any fields that a later operator has added
     }
     verdict = verdict_of(status, _outdated(resource, status, trigger, read_at))
-    report = Report(kind.name, metadata.name, status, verdict, metadata.namespace, kept, read_at)
+    cluster = cluster or resource.report.cluster
+    report = Report(
+        kind.name, metadata.name, status, verdict, metadata.namespace, kept, read_at, cluster
+    )
+    report = replace(report, last_finished=_last_finished(kind, report))
     try:
-        _ = report.view  # building the view parses further fields, such as lists of CPUs
+        for each in filter(None, (report, report.last_finished)):
+            _ = each.view  # building the view parses further fields, such as lists of CPUs
     except ValueError as problem:
         raise Unreadable(f"status.results: {problem}") from None
     return report
 
 
-def as_json(entries: Sequence[Entry]) -> str:
-    return json.dumps({"items": [_item(each) for each in entries]}, indent=2)
+def read_not_checked(obj: Json) -> NotChecked:
+    """Read one entry of a saved file's `notChecked`."""
+    return NotChecked(**_validated(_NotChecked, obj, "notChecked").model_dump())
+
+
+def as_json(entries: Sequence[Entry], not_checked: Sequence[NotChecked] = ()) -> str:
+    summary = Summary(entries, not_checked)
+    document: Json = {
+        "items": [_item(each) for each in entries],
+        "summary": {"verdict": summary.outcome, "headline": summary.headline.text},
+    }
+    if not_checked:
+        rows = (_NotChecked(**asdict(each)).to_json() for each in not_checked)
+        document["notChecked"] = [{"kind": NOT_CHECKED, **each} for each in rows]
+    return json.dumps(document, indent=2)
+
+
+def _last_finished(kind: Kind[Any, Any], report: Report) -> Report | None:
+    """The report as it was before the current run, from status.lastFinished."""
+    status = report.status
+    if report.verdict.is_final or not (isinstance(status, TrialStatus) and status.last_finished):
+        return None
+    last = status.last_finished.to_json()
+    when, phase = last["finishedAt"], last["phase"]
+    condition = {
+        "reason": phase,
+        "message": "",
+        "observedGeneration": 0,
+        "lastTransitionTime": when,
+    }
+    run = {"generation": 0, "specHash": HIDDEN}
+    truths = {"Finished": True, "Ready": phase == Phase.PASSED}
+    conditions = [{**condition, "type": name, "status": str(it)} for name, it in truths.items()]
+    stored = {**last, "run": last | run, "conditions": conditions}
+    earlier: Status = _validated(kind.status, stored, "status", "lastFinished")
+    # The spec is left out, since an edit of it may be what started the current run.
+    return replace(report, status=earlier, verdict=verdict_of(earlier), resource={})
 
 
 def _item(entry: Entry) -> Json:
     report, comparison = entry.report, entry.comparison
-    about = _ReportMetadata(read_at=report.read_at).to_json() | {"verdict": report.verdict.outcome}
+    about = _ReportMetadata(read_at=report.read_at, cluster=report.cluster).to_json()
+    about["verdict"] = report.verdict.outcome
     if report.verdict.caveat:
         about["caveat"] = report.verdict.caveat
     if entry.baseline_given:

@@ -8,9 +8,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from seatrial.model.status import Finding, Status
-from seatrial.report.comparison import Entry
+from seatrial.report.comparison import Comparison, Entry
+from seatrial.report.history import trend_table
 from seatrial.report.parts import plain, table
 from seatrial.report.report import Report
+from seatrial.report.summary import Summary
 from seatrial.report.verdict import title_of, verdict_of
 from seatrial.report.view import Block, CpuMap, Note, Table
 
@@ -23,13 +25,38 @@ def render(kind: str, name: str, status: Status) -> RenderableType:
 
 
 def document(entries: Sequence[Entry]) -> RenderableType:
-    """Each report says when it is from, since it may have been saved long ago."""
+    """Each report says where and when it is from, since it may have been saved long ago."""
     parts: list[RenderableType] = []
     for entry in entries:
         parts += ["", _rendered(entry)]
         if origin := entry.report.origin:
             parts.append(_indented(plain(f"{origin[0].upper()}{origin[1:]}.", "dim")))
     return Group(*parts[1:])
+
+
+def closing(summary: Summary) -> RenderableType:
+    """The matrix, the answer, each failure with its remedy, and what was not checked."""
+    parts: list[RenderableType] = []
+    if summary.matrix:
+        parts += [Padding(_block(summary.matrix), (0, 0, 1, 2), expand=False)]
+    parts.append(plain(summary.headline, "bold"))
+    if len(summary.clusters) == 1 and summary.clusters[0]:
+        parts.append(_inset(plain(f"Cluster {summary.clusters[0]}.", "dim")))
+    for title, items in summary.sections.items():
+        for item in items:
+            heading = Text.assemble(plain(title), ": ", plain(item.name, "bold"))
+            lines = [
+                line
+                for it in item.causes
+                for line in (it.text, it.remedy and f"Remedy: {it.remedy}")
+            ]
+            parts.append(_indented(Group(heading, _inset(Group(*map(plain, filter(None, lines)))))))
+    return Group(*parts)
+
+
+def side_by_side(comparison: Comparison) -> RenderableType:
+    headline, *rest = map(_block, comparison.blocks())
+    return Group(_inset(headline), *map(_indented, rest))
 
 
 def as_text(entries: Sequence[Entry]) -> str:
@@ -47,9 +74,14 @@ def _rendered(entry: Entry) -> RenderableType:
         *map(_finding, report.status.findings),
         *map(plain, report.remarks),
         *map(_block, [*entry.since_baseline(), *report.view.blocks]),
+        *map(_block, filter(None, [trend_table(report.history)])),
     ]
     # Only the heading starts in the first column, so that no quoted text can pose as one.
-    return Group(heading, Padding(Group(*lead), (0, 0, 0, 2), expand=False), *map(_indented, parts))
+    return Group(heading, _inset(Group(*lead)), *map(_indented, parts))
+
+
+def _inset(part: RenderableType) -> RenderableType:
+    return Padding(part, (0, 0, 0, 2), expand=False)
 
 
 def _indented(part: RenderableType) -> RenderableType:

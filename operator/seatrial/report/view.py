@@ -11,8 +11,8 @@ from enum import StrEnum, auto
 from typing import Literal
 
 from seatrial.model.duration import format_ms
+from seatrial.model.figures.figure import Figure
 from seatrial.model.stats import Distribution
-from seatrial.report.figures import Figure
 
 # Characters that control a terminal, reverse the direction of text, or are not allowed in XML.
 _UNPRINTABLE = re.compile(
@@ -69,9 +69,12 @@ class Series:
 @dataclass(frozen=True)
 class LineChart:
     title: str
-    unit: Literal["ms", "bytes"]
-    routes: Sequence[int]
+    unit: Literal["ms", "bytes", "count"]
+    positions: Sequence[int]
+    """Where each value lies on the horizontal axis."""
     series: Sequence[Series]
+    axis: Literal["routes", "run"] = "routes"
+    caption: str = ""
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,7 @@ def set_results_aside(status: TrialStatus[Any]) -> None:
         status.last_finished = status.last_finished or FinishedRun(
             number=status.run.number,
             phase=Phase(status.phase),
+            started_at=status.run.started_at,
             finished_at=status.run.finished_at,
             findings=status.findings[:_KEPT_FINDINGS],
             omitted_findings=omitted or None,

@@ -76,7 +76,7 @@ def test_an_outdated_verdict_is_not_shown(change):
 def followed(*objects):
     """With no time to wait, so that the client is never asked."""
     found = {target_named(f"alp/{n}", "a"): each for n, each in enumerate(objects)}
-    return follow_to_verdicts(SimpleNamespace(), found, 0)
+    return follow_to_verdicts(SimpleNamespace(cluster_name="prod"), found, 0)
 
 
 def test_a_failure_outranks_a_status_that_cannot_be_read(capsys):
@@ -85,6 +85,17 @@ def test_a_failure_outranks_a_status_that_cannot_be_read(capsys):
 
     assert followed(unreadable, probe("Failed", "Stalled Finished")) == 1
     assert "error: alp/0: status.run.number" in capsys.readouterr().err
+
+
+def test_a_wait_for_several_ends_with_one_answer(capsys):
+    passed = probe("Passed", "Ready Finished")
+
+    assert followed(passed) == 0
+    assert "FIT" not in capsys.readouterr().out
+    assert followed(passed, probe("Failed", "Stalled Finished"), probe("Running", "")) == 1
+    closing = " ".join(capsys.readouterr().out.partition("NOT FIT: ")[2].split())
+    assert closing.startswith("1 of 3 checks failed, 1 without a verdict Cluster prod. Failed: ")
+    assert closing.endswith("Not checked: AttachLatencyProbe/2 No verdict in time.")
 
 
 @pytest.mark.parametrize(("generation", "warns"), [(1, False), (2, True)])
@@ -98,7 +109,7 @@ def test_an_old_verdict_does_not_vouch_for_the_operator(monkeypatch, capsys, gen
 class ApiServer:
     """Serves one gate, and the Lease that `lease()` gives at the time of each request."""
 
-    namespace = "a"
+    namespace, cluster_name = "a", "prod"
 
     def __init__(self, gate, lease, operator_namespace="seatrial-system"):
         self.gate, self.lease, self.operator_namespace = gate, lease, operator_namespace

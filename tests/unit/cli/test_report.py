@@ -102,7 +102,8 @@ def test_only_a_heading_starts_in_the_first_column_wherever_a_line_wraps():
     text = report("-f-", stdin=json.dumps(probes))
 
     assert_holds_no_command(text)
-    assert len({line for line in text.splitlines() if line[:1].strip()}) == 1
+    headings = {"AttachLatencyProbe/three-volumes: Passed", "FIT: 27 of 27 checks passed"}
+    assert {line for line in text.splitlines() if line[:1].strip()} == headings
 
 
 def test_json_keeps_the_text_that_it_escapes():

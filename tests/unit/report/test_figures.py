@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from seatrial.model.figures.figure import ErrorCount, ExactCount, Figure, timings
 from seatrial.model.stats import TIMED_OUT, distribution
-from seatrial.report.figures import ErrorCount, ExactCount, Figure, timings
 
 STEADY = [1000, 1010, 990, 1020, 980]
 
@@ -47,23 +47,29 @@ SOURCES = {
 }
 
 
-def trends(source, count, factor):
+def trends(source, count, factor, repeats=300):
     rng = random.Random(1)
     return [
         trend([source(rng) for _ in range(count)], [factor * source(rng) for _ in range(count)])
-        for _ in range(300)
+        for _ in range(repeats)
     ]
 
 
 @pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
-@pytest.mark.parametrize("count", [5, 10, 20])
+@pytest.mark.parametrize("count", [10, 20])
 def test_two_runs_of_one_cluster_are_rarely_called_worse(source, count):
-    assert trends(source, count, 1).count("Worse") <= 4
+    assert trends(source, count, 1).count("Worse") <= 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
+def test_even_with_five_samples_it_is_about_one_in_a_hundred(source):
+    assert trends(source, 5, 1, repeats=4000).count("Worse") <= 50
 
 
 @pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
 def test_a_cluster_that_is_three_times_as_slow_is_mostly_called_worse(source):
-    assert trends(source, 20, 3).count("Worse") >= 240
+    assert trends(source, 20, 3).count("Worse") >= 270
 
 
 @pytest.mark.parametrize(

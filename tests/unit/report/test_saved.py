@@ -36,7 +36,7 @@ def test_what_the_first_release_saved_opens_and_is_saved_again_without_its_diges
 
     again = json.loads(as_json(entries(*saved["items"])))
 
-    assert again == with_digests_hidden(saved) != saved
+    assert again["items"] == with_digests_hidden(saved["items"]) != saved["items"]
     assert [it["report"]["verdict"] for it in again["items"]] == ["Passed"] * 3 + ["Failed"]
 
 

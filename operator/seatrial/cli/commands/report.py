@@ -1,29 +1,15 @@
 """`seatrial report`: prints the results of trials and gates, live or from saved files."""
 
-from collections.abc import Sequence
-from datetime import datetime
-from enum import StrEnum
-from functools import cache
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from seatrial.cli.options import Context, Kubeconfig, Namespace, Resources, UsageError
-from seatrial.cli.streams import print_json, print_report, print_text
+from seatrial.cli.options import ERROR_EXIT, Context, Kubeconfig, Namespace, Resources, UsageError
+from seatrial.cli.output import Output, print_reports
+from seatrial.cli.streams import print_problem
 
 if TYPE_CHECKING:
-    from seatrial.cli.targets import Target
-    from seatrial.kube.blocking import BlockingClient
-    from seatrial.model.base import Json
-    from seatrial.report.comparison import Entry
-    from seatrial.report.report import Report
-
-
-class Output(StrEnum):
-    TEXT = "text"
-    JSON = "json"
-    JUNIT = "junit"
-    HTML = "html"
+    from seatrial.report.summary import Summary
 
 
 def report(
@@ -42,6 +28,13 @@ def report(
         str | None,
         typer.Option(metavar="FILE", help="Show what has changed since this saved run."),
     ] = None,
+    fail_on_regression: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-regression",
+            help="Exit with 1 for the finding Regressed, or a figure worse than in the baseline.",
+        ),
+    ] = False,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -49,73 +42,51 @@ def report(
     """Print verdicts, remedies and figures as text, JSON, JUnit XML or one HTML page.
 
     Needs no cluster for resources that were saved with their status, by -o json or by kubectl get.
-    Exits with 0 whatever the verdicts, and with 2 for an error.
+    Several reports end with one answer, and those of several clusters with a matrix. Exits with 0
+    whatever the verdicts, and with 2 for an error.
     """
-    from seatrial.cli.targets import fetch, resources_in, targets_of
-    from seatrial.model.status import now
+    from seatrial.cli.reading import Reader, baseline_in
+    from seatrial.cli.targets import targets_of
     from seatrial.report.comparison import Entry, Incomparable, compared
-
-    @cache
-    def client() -> "BlockingClient":
-        from seatrial.kube.blocking import BlockingClient  # saved runs need no HTTP library
-
-        return BlockingClient(kubeconfig, context)
-
-    def fetched(target: "Target") -> "Report":
-        return _read(target, fetch(client(), target), now())
+    from seatrial.report.summary import Summary
 
     if [*(filename or []), baseline].count("-") > 1:
         raise UsageError("standard input can be read only once")
-    before = None if baseline is None else _baseline_in(baseline)
+    before = None if baseline is None else baseline_in(baseline)
+    reader = Reader(namespace, kubeconfig, context)
     if filename and not resources:
-        found = resources_in(filename, namespace)
-        reports = [_read(it, obj) if _is_saved(obj) else fetched(it) for it, obj in found]
+        reports, not_checked = reader.in_files(filename)
     else:
-        reports = [fetched(each) for each in targets_of(resources, filename, namespace)]
+        reports = [reader.fetched(each) for each in targets_of(resources, filename, namespace)]
+        not_checked = []
     try:
         entries = list(map(Entry, reports)) if before is None else compared(reports, before)
     except Incomparable as problem:
         raise UsageError(f"--baseline {baseline}: {problem}") from None
-    _print(entries, output)
+    for entry in entries:
+        if entry.comparison and not entry.comparison.before.verdict.is_final:
+            doubt = f"the baseline has no finished run of {entry.report.title} to compare with"
+            print_problem("warning", doubt)
+    summary = Summary(entries, not_checked)
+    print_reports(summary, output)
+    if fail_on_regression:
+        raise typer.Exit(_regression_exit_code(summary))
 
 
-def _is_saved(obj: "Json") -> bool:
-    """An empty status does not count: some tools leave one in a manifest."""
-    return bool(obj.get("status")) or "report" in obj
+def _regression_exit_code(summary: "Summary") -> int:
+    """What could not be compared is an error, since 0 would say that it has not regressed."""
+    from seatrial.report.verdict import Outcome
 
-
-def _baseline_in(file: str) -> "list[Report]":
-    from seatrial.cli.targets import resources_in
-
-    try:
-        found = [_read(it, obj) for it, obj in resources_in([file], None) if _is_saved(obj)]
-    except UsageError as problem:
-        raise UsageError(f"--baseline: {problem}") from None
-    if not found:
-        raise UsageError(f"--baseline {file} holds no status. Save a run with report -o json")
-    return found
-
-
-def _read(target: "Target", obj: "Json", read_at: datetime | None = None) -> "Report":
-    from seatrial.report.saved import Unreadable, read
-
-    try:
-        return read(target.kind, obj, read_at)
-    except Unreadable as problem:
-        raise UsageError(f"cannot read {target}: {problem}") from None
-
-
-def _print(entries: "Sequence[Entry]", output: Output) -> None:
-    from seatrial.report import junit, saved, text
-
-    match output:
-        case Output.TEXT:
-            print_report(text.document(entries))
-        case Output.JSON:
-            print_json(saved.as_json(entries))
-        case Output.JUNIT:
-            print_text(junit.as_junit(entries))
-        case Output.HTML:
-            from seatrial.report.page import as_html
-
-            print_text(as_html(entries))
+    if regressed := [each.report.title for each in summary.entries if each.has_regressed]:
+        print_problem("error", f"regressed: {', '.join(regressed)}")
+        return 1
+    unknown = [each.check for each in summary.not_checked if each.is_error]
+    for entry in summary.entries:
+        sides = [entry.report, *([entry.comparison.before] if entry.comparison else [])]
+        if any(it.verdict.outcome not in (Outcome.PASSED, Outcome.FAILED) for it in sides):
+            unknown.append(entry.report.title)
+    if unknown or not summary.entries:
+        names = ", ".join(unknown) or "anything"
+        print_problem("error", f"cannot tell whether {names} has regressed: a run has no verdict")
+        return ERROR_EXIT
+    return 0

@@ -34,7 +34,12 @@ def figures_of(results: Model | None) -> list[Figure]:
 def versions_of(results: Model | None) -> dict[str, str]:
     """The versions and settings under which the figures were measured, as far as they are known."""
     settings = _SETTINGS.get(type(results))
-    shown = {name: _listed(it) for name, it in settings(results).items()} if settings else {}
+    return known_settings(settings(results)) if settings else {}
+
+
+def known_settings(settings: Mapping[str, object]) -> dict[str, str]:
+    """Each as text, with a list's distinct values joined. Those that are None are left out."""
+    shown = {name: _listed(value) for name, value in settings.items()}
     return {name: text for name, text in shown.items() if text}
 
 

@@ -20,9 +20,9 @@ Unit = Literal["ms", "seconds", "bytes", "count"]
 MIN_SAMPLES = 5
 _STANDARD_ERRORS = 3
 # As with Student's t, the threshold is higher for few samples, whose variance is uncertain.
-_MIN_T, _MIN_T_FOR_FEW = 2.8, 8
+_MIN_T, _MIN_T_FOR_FEW = 3.05, 55
 # Two runs differ more than the samples within one run do, so a shift must also be large.
-_MIN_RATIO = 1.2
+MIN_RATIO = 1.2
 _MIN_SHIFT_MS = 50
 _BETWEEN_RUNS = 0.2
 """The relative error that is assumed for a whole run, however many samples it has."""
@@ -112,7 +112,7 @@ class Median(Figure):
         old, new = before.samples, self.samples
         faster, slower = sorted((before, self), key=lambda each: each.value)
         min_shift = max(_MIN_SHIFT_MS, self.resolution_ms, before.resolution_ms)
-        large = slower.value > max(faster.value * _MIN_RATIO, faster.value + min_shift)
+        large = slower.value > max(faster.value * MIN_RATIO, faster.value + min_shift)
         if bool(old.timed_out) != bool(new.timed_out):
             is_mixed = large and faster.samples.timed_out
             return Trend.UNCLEAR if is_mixed else _trend(new.timed_out - old.timed_out)
@@ -177,12 +177,14 @@ def _is_clearly_slower(slow: Distribution, fast: Distribution) -> bool:
     slow, fast = without_outlier(slow), without_outlier(fast)
     if not (slow.mean_ms and fast.mean_ms):
         return False
-    ratio, spread = slow.mean_ms / fast.mean_ms, or_timed_out(fast.stddev_ms) / fast.mean_ms
+    ratio = slow.mean_ms / fast.mean_ms
+    spread, slow_spread = (or_timed_out(it.stddev_ms) / (it.mean_ms or 1) for it in (fast, slow))
+    if fast.count < 2 * MIN_SAMPLES:  # So few samples may lie close together by chance.
+        spread = max(spread, slow_spread)
     error = math.sqrt(spread**2 / slow.count + spread**2 / fast.count + _BETWEEN_RUNS**2)
+    min_t = _MIN_T + _MIN_T_FOR_FEW / fast.count**2
     # If a few outliers make up the slow mean, its own error is about as large as it is.
-    own_error = or_timed_out(slow.stddev_ms) / slow.mean_ms / math.sqrt(slow.count)
-    min_t = _MIN_T + _MIN_T_FOR_FEW / fast.count
-    return ratio - 1 > min_t * error and math.log(ratio) > 2 * own_error
+    return ratio - 1 > min_t * error and math.log(ratio) > 2 * slow_spread / math.sqrt(slow.count)
 
 
 def _trend(worsening: float) -> Trend:
