@@ -5,7 +5,8 @@ import re
 from contextlib import asynccontextmanager, closing
 
 from seatrial.ingress.facts import Controller, ControllerPod, Facts, Target
-from seatrial.ingress.pod.config import Replica, ScaleTestReference
+from seatrial.ingress.pod.config import ProberConfig, Replica, ScaleTestReference
+from seatrial.ingress.pod.prober.headroom import Headroom
 from seatrial.ingress.pod.routes import BACKEND_PORT, RouteSet, token
 from seatrial.ingress.profiles import profile_of
 from seatrial.kube.client import Query
@@ -35,6 +36,11 @@ def facts_of(controller=NGINX, replicas=("a", "b"), memory_limit=None):
     return Facts(
         "v1.34.0", Target("IngressClass", "nginx", controller), profile_of(controller), found
     )
+
+
+def unguarded():
+    """The headroom of a controller that does not reload."""
+    return Headroom(ProberConfig(SCALE_TEST, ROUTES, [], Replica("b", "", 0), [1], 1, 1, 1), print)
 
 
 def good_answer(route, port=BACKEND_PORT):

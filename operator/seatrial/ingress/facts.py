@@ -1,12 +1,14 @@
 """Plain records of what a scale test observed. `measure` fills them in, and `judge` reads them."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from seatrial.ingress.pod.config import LOGS, METRICS, Replica
 from seatrial.ingress.pod.records import (
     ColdStart,
     Ended,
+    HeldBack,
+    HoldReason,
     Loaded,
     Loading,
     NotServed,
@@ -63,6 +65,8 @@ class ControllerPod:
     deployment: str | None = None
     cert_resolver_entry_points: frozenset[str] = frozenset()
     """The Traefik entry points that order a TLS certificate for every host."""
+    host_metrics_port: int | None = None
+    """The port named metrics, if the pod is on its host's network."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,8 @@ class Usage:
     """The memory and CPU that one replica used during one step, according to one source."""
 
     peak_memory: int | None = None
+    high_water: int | None = None
+    """The kernel's record of the container's peak, if the container set a new one in this step."""
     peak_cores: float | None = None
     cpu_seconds: float = 0
     seconds: float = 0
@@ -117,6 +123,8 @@ class GuardViolation:
     by_liveness_probe: bool = False
     short_of_memory: bool = False
     """Whether lack of memory is the known or suspected cause."""
+    namespace: str | None = None
+    """The pod's namespace, if it belongs to the control plane."""
 
 
 @dataclass
@@ -142,6 +150,7 @@ class Step:
     delayed_writes: int = 0
     rejected: list[str] = field(default_factory=list)
     unserved: NotServed | None = None
+    generation_bytes: int | None = None
     reloads: dict[str, Reloads] = field(default_factory=lambda: defaultdict(Reloads))
     usage: dict[tuple[str, str], Usage] = field(default_factory=lambda: defaultdict(Usage))
     """The keys are the replica's name and the source of the figures."""
@@ -168,6 +177,7 @@ class Step:
             case TrafficCounts():
                 self.traffic.add(record)
             case StepEnded():
+                self.generation_bytes = record.generation_bytes
                 self.finished, self.read_errors = True, dict(self.read_errors)
 
 
@@ -202,6 +212,16 @@ class Facts:
     """For each replica and source, the error that keeps it from being read now."""
     failed_writes: list[WriteFailed] = field(default_factory=list)
     """The failed route writes of the whole run, including those before the first step."""
+    held_back: dict[HoldReason, HeldBack] = field(default_factory=dict)
+    """For each reason why the prober delayed its writes, the latest evidence and the total time."""
+    waiting: HeldBack | None = None
+    """Why the prober is delaying its writes now."""
+    serial_reloads: bool = False
+    """The controller was seen to put off a reload until its old workers have exited."""
+    control_plane: Controller | None = None
+    """The pods that feed the proxies, if they are separate ones."""
+    control_plane_missed: str | None = None
+    """Why those pods were not found, although the controller has them."""
 
     @property
     def reload_source(self) -> str | None:
@@ -222,6 +242,17 @@ class Facts:
         if self.current:
             self.current.delayed_writes += failure.delayed
             self.current.failed_writes += not failure.delayed
+
+    def record_held_back(self, held: HeldBack) -> None:
+        self.waiting = held if held.ms is None else None
+        before = self.held_back.get(held.reason)
+        if held.ms is None and held.reason != HoldReason.MEMORY_UNKNOWN:
+            # A wait that never ends is explained by the reason for which the prober stops.
+            return
+        if before:
+            total = (before.ms or 0) + (held.ms or 0)
+            held = replace(held, ms=total, released=before.released or held.released)
+        self.held_back[held.reason] = held
 
     def record_end(self, ended: Ended) -> None:
         self.ended = ended

@@ -8,6 +8,7 @@ from seatrial.ingress.judging.causes import (
     stop_findings,
 )
 from seatrial.ingress.judging.coverage import coverage_findings
+from seatrial.ingress.judging.memory import memory_findings
 from seatrial.ingress.judging.results import results
 from seatrial.ingress.judging.thresholds import Verdict, check_counts, check_run, check_step
 from seatrial.model.duration import format_ms
@@ -40,6 +41,7 @@ def judge(spec: IngressSpec, facts: Facts) -> Judgement[IngressResults]:
         check_step(spec, facts, step, judgement)
     check_run(spec, facts, steps, judgement)
     judgement.findings += [*other_findings(facts, steps), *coverage_findings(spec, facts, steps)]
+    judgement.findings += memory_findings(spec, facts, steps)
     return judgement
 
 

@@ -40,6 +40,7 @@ CREATES = (PODS, INGRESSES, HTTP_ROUTES, SERVICES)
 _HARMFUL_STOP_REASONS = (
     StopReason.TRAFFIC_FAILING,
     StopReason.NEAR_MEMORY_LIMIT,
+    StopReason.NO_ROOM_FOR_RELOAD,
     StopReason.LOAD_BALANCER_PER_ROUTE,
 )
 
@@ -67,7 +68,7 @@ async def measure(run: Run[IngressSpec], facts: Facts) -> None:
         raise
     if _load_is_harmful(facts):
         await _remove_load(run, facts)
-    if facts.violation and (namespace := facts.controller.namespace):
+    if facts.violation and (namespace := facts.violation.namespace or facts.controller.namespace):
         facts.violation = await guards.with_cause(run.owner.runner, namespace, facts.violation)
 
 

@@ -4,6 +4,7 @@ import logging
 
 from seatrial.ingress.facts import Facts, Target
 from seatrial.ingress.measuring.certificates import refuse_certificate_orders
+from seatrial.ingress.measuring.control_plane import find_control_plane
 from seatrial.ingress.measuring.discovery import ControllerSearch, find_controller, profile_for
 from seatrial.ingress.measuring.guards import pressure_on
 from seatrial.ingress.measuring.scaling import check_scalable
@@ -51,7 +52,9 @@ async def prepare(run: Run[IngressSpec]) -> Facts:
         len(controller.replicas),
         reads_kubelets,
     )
-    return Facts(version, target, profile, controller, reads_kubelets)
+    facts = Facts(version, target, profile, controller, reads_kubelets)
+    await find_control_plane(run.owner, spec, facts)
+    return facts
 
 
 def refuse_load_balancers(spec: IngressSpec, target: Target, profile: Profile) -> None:

@@ -72,6 +72,11 @@ class Profile:
     drain_seconds: float | None = None
     """How long after a change the controller closes old connections, by default. It is 0 if the
     controller leaves them open, and None if that is unknown."""
+    reload_seconds: float = 1
+    """The shortest time from one reload to the next, by default."""
+    control_plane: tuple[tuple[str, str], ...] = ()
+    """If separate pods feed the proxies, the labels to try for them, each as a key and a value. A
+    value may use the Gateway's {name}."""
     load_balancer_per_route: bool = False
     sharing_annotation: tuple[str, str] | None = None
     """The route annotation, as key and value, that makes routes share one load balancer."""
@@ -122,6 +127,7 @@ _INGRESS_NGINX = Profile(
     ),
     reload_span="Rendering, checking and signalling, but not the start of new workers.",
     drain_seconds=240,
+    reload_seconds=3,
 )
 _AKS_APP_ROUTING = replace(
     _INGRESS_NGINX,
@@ -244,6 +250,7 @@ _CONTOUR = Profile(
     websocket_annotation=("projectcontour.io/websocket-routes", "{path}"),
     drain_seconds=0,
     in_place=True,
+    control_plane=(("app", "contour-{name}"), ("app", "contour"), (_COMPONENT, "contour")),
     metrics=Metrics(8002, _ENVOY_SERIES, _ENVOY_PATH),
 )
 _ENVOY_GATEWAY = Profile(
@@ -259,6 +266,7 @@ _ENVOY_GATEWAY = Profile(
     drain_seconds=0,
     port_for_listener=lambda port: port + 10_000 if port < 1024 else port,
     in_place=True,
+    control_plane=(("control-plane", "envoy-gateway"),),
     metrics=Metrics(19001, _ENVOY_SERIES, _ENVOY_PATH),
 )
 # Istio has no usable reload metric: its proxies omit Envoy's route counters, and istiod's counters
@@ -274,6 +282,7 @@ _ISTIO = Profile(
     unnamed_ports=(8080, 8443),
     in_place=True,
     drain_seconds=45,
+    control_plane=(("app", "istiod"),),
 )
 _LOAD_BALANCER_PER_ROUTE = Profile(load_balancer_per_route=True)
 

@@ -6,23 +6,16 @@ The routes themselves are created by the prober.
 import secrets
 from collections.abc import Iterator
 
-from yarl import URL
-
-from seatrial.ingress.facts import Controller, ControllerPod, Facts
+from seatrial.ingress.facts import Controller, Facts
 from seatrial.ingress.measuring.targets import GATEWAY_GROUP
 from seatrial.ingress.pod.config import (
-    KUBELET,
-    METRICS,
     ProberConfig,
     Replica,
     ScaleTestReference,
-    ScrapeTarget,
 )
 from seatrial.ingress.pod.prober.api import REQUEST_SECONDS
 from seatrial.ingress.pod.prober.resolver import is_ip_address
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
-from seatrial.kube.informer import Informer
-from seatrial.kube.objects import dig
 from seatrial.model.base import OWNER_LABEL, ROLE_LABEL, RUNNER, Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.pods import trial_pod
@@ -113,37 +106,6 @@ def first_config(
         stop_on_failing_traffic=spec.guards.failing_traffic,
         via_load_balancer=controller.address is not None,
     )
-
-
-def scrape_targets(
-    spec: IngressSpec, facts: Facts, pod: ControllerPod, nodes: Informer
-) -> Iterator[ScrapeTarget]:
-    """Yield the endpoints that have metrics about one replica: its own, and its kubelet's."""
-    name, metrics = pod.replica.name, facts.profile.metrics
-    ceiling = pod.memory_limit and pod.memory_limit * spec.guards.memory_percent // 100
-    if metrics:
-        port = spec.controller.metrics_port or metrics.port
-        origin = URL.build(scheme="http", host=pod.replica.address, port=port)
-        yield ScrapeTarget(
-            name, METRICS, f"{origin}{metrics.path}", dict(metrics.series), memory_ceiling=ceiling
-        )
-    status = (nodes.get(pod.node) or {}).get("status", {})
-    addresses = [
-        each["address"] for each in status.get("addresses", []) if each["type"] == "InternalIP"
-    ]
-    if facts.reads_kubelets and addresses:
-        port = dig(status, "daemonEndpoints", "kubeletEndpoint", "Port")
-        url = URL.build(scheme="https", host=addresses[0], port=port, path="/metrics/resource")
-        labels = (
-            f'namespace="{facts.controller.namespace}",pod="{name}",container="{pod.container}"'
-        )
-        series = {
-            "memory": f"container_memory_working_set_bytes{{{labels}}}",
-            "cpu": f"container_cpu_usage_seconds_total{{{labels}}}",
-        }
-        yield ScrapeTarget(
-            name, KUBELET, str(url), series, not spec.controller.insecure_kubelet_tls, ceiling
-        )
 
 
 def prober_pod(run: Run[IngressSpec], config: ProberConfig) -> Json:

@@ -126,6 +126,13 @@ class ReloadLog(Model):
     """Text in the line that ends a failed reload."""
 
 
+class ControlPlane(Model):
+    namespace: DnsLabel | None = None
+    """The namespace of its pods. The default is that of the proxies."""
+    selector: NarrowSelector
+    """Selects its pods."""
+
+
 class ControllerTarget(Model):
     model_config = rules(
         Rule(
@@ -156,6 +163,9 @@ class ControllerTarget(Model):
     default is that of a known controller. thresholds.droppedConnections needs it."""
     reload_log: ReloadLog | None = None
     """The log lines that mark a reload, for a controller that Seatrial does not know."""
+    control_plane: ControlPlane | None = None
+    """The pods that feed the proxies, if they are separate ones, which the test then guards and
+    sizes too. Those of Contour, Envoy Gateway and Istio are found by default."""
     insecure_kubelet_tls: bool = Field(default=False, alias="insecureKubeletTLS")
     """Read memory and CPU from kubelets even if the cluster's CA did not sign their certificates.
     Anyone who impersonates a kubelet then gets the token of the ServiceAccount seatrial-runner."""
@@ -164,6 +174,9 @@ class ControllerTarget(Model):
 class Guards(Model):
     memory_percent: int = Field(default=90, ge=1, le=100)
     """Stop when a replica uses more than this share of its memory limit."""
+    reload_headroom: bool = True
+    """Before each change, wait until the reload fits in every replica's memory limit and on its
+    node. If memory cannot be read, space the changes out instead."""
     node_pressure: bool = True
     """Stop when a replica's node reports memory, disk or PID pressure."""
     failing_traffic: bool = True

@@ -75,6 +75,11 @@ class ReplicaResult(Model):
 class Cost(Model):
     peak_memory_bytes: int | None = None
     """The most memory that any replica was seen to use."""
+    high_water_memory_bytes: int | None = None
+    """The kernel's record of the most that a replica used, which includes the brief peak of a
+    reload. Absent unless the controller reloads, and a replica set a new record in this step."""
+    generation_bytes: int | None = None
+    """An estimate from above of the memory that the old workers of one reload keep."""
     peak_cpu_millis: int | None = None
     """The most CPU that any replica used between two readings, in thousandths of a core."""
     mean_cpu_millis: int | None = None
@@ -84,9 +89,16 @@ class Cost(Model):
     restarts: int = 0
     """The number of replicas that went down. The first one ends the run."""
     oom_kills: int = 0
-    """How many of those ran out of memory."""
+    """The number of replicas that lost their container, or one worker, for lack of memory."""
     liveness_kills: int = 0
-    """How many of those failed their liveness probe."""
+    """How many replicas went down because they failed their liveness probe."""
+
+
+class ControlPlaneCost(Model):
+    peak_memory_bytes: int
+    """The most memory that any of its pods was seen to use."""
+    mean_cpu_millis: int | None = None
+    """Its busiest pod's mean CPU use over the step, in thousandths of a core."""
 
 
 class NamedRoutes(Model):
@@ -138,10 +150,18 @@ class StepResult(Model):
     """The steady traffic during the step."""
     controller: Cost | None = None
     """The controller's memory, CPU and restarts during the step."""
+    control_plane: ControlPlaneCost | None = None
+    """The memory and CPU of the pods that feed the proxies, if those are separate."""
 
     @property
     def peak_memory_bytes(self) -> int | None:
         return self.controller.peak_memory_bytes if self.controller else None
+
+    @property
+    def highest_memory_bytes(self) -> int | None:
+        """The higher of the readings' peak and the kernel's record."""
+        recorded = self.controller.high_water_memory_bytes if self.controller else None
+        return max(recorded or 0, self.peak_memory_bytes or 0) or None
 
     @property
     def reload_duration(self) -> Distribution | None:
@@ -185,6 +205,15 @@ class Growth(Model):
     """By how much each added route raised a replica's peak memory."""
 
 
+class ControlPlaneResources(Model):
+    memory_request: str
+    """The memory request for the control plane's container."""
+    memory_limit: str
+    """The memory limit for that container."""
+    cpu_request: str | None = None
+    """The CPU request for that container."""
+
+
 class Recommendation(Model):
     replicas: int
     """How many replicas to run."""
@@ -195,6 +224,11 @@ class Recommendation(Model):
     cpu_request: str | None = None
     """The CPU request for that container. No limit is recommended, because it would slow
     reloads."""
+    old_worker_generations: int | None = None
+    """How many generations of old workers memoryLimit allows above the measured peak. While clients
+    hold connections, each reload leaves one until the drain time ends."""
+    control_plane: ControlPlaneResources | None = None
+    """Resources for the pods that feed the proxies, if those are separate."""
     startup_probe_seconds: int | None = None
     """How long a startup probe should allow."""
     readiness_delay_seconds: int | None = None

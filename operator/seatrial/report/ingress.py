@@ -35,6 +35,7 @@ _ADVICE = {
     "replicas": "replicas {}",
     "memoryRequest": "memory request {}",
     "memoryLimit": "memory limit {}",
+    "oldWorkerGenerations": "room for {} generations of old workers",
     "cpuRequest": "CPU request {}",
     "startupProbeSeconds": "startup probe {} s",
     "readinessDelaySeconds": "readiness delay {} s",
@@ -80,7 +81,7 @@ def _line_charts(steps: Sequence[StepResult]) -> list[LineChart]:
         Series("p95", "1", [or_timed_out(it.p95_ms) if it else None for it in changes]),
         Series("reload, median", "2", [or_timed_out(it.p50_ms) if it else None for it in reloads]),
     ]
-    memory = [Series("peak of any replica", "4", [step.peak_memory_bytes for step in steps])]
+    memory = [Series("peak of any replica", "4", [step.highest_memory_bytes for step in steps])]
     return [
         LineChart("Until a change is served", "ms", routes, times),
         LineChart("The controller's memory", "bytes", routes, memory),
@@ -108,7 +109,7 @@ def _blocks(results: IngressResults) -> Iterator[Block]:
 
 
 def _cells(step: StepResult) -> list[object]:
-    traffic, memory, failed = step.traffic, step.peak_memory_bytes, step.failed_steady.total()
+    traffic, memory, failed = step.traffic, step.highest_memory_bytes, step.failed_steady.total()
     return [
         ms(step.load_ms),
         *_median_and_p95(step.propagation),

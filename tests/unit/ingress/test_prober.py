@@ -35,6 +35,7 @@ from tests.support.ingress import (
     facts_of,
     good_answer,
     proxy,
+    unguarded,
 )
 
 
@@ -42,6 +43,7 @@ class Routes:
     """Takes the writer's place, and notes when each route was written."""
 
     def __init__(self):
+        self.headroom = unguarded()
         self.written = {}
         self.ports = {}
         self.api = Watches()
@@ -494,7 +496,7 @@ async def test_a_third_of_writes_failing_changes_no_figure_of_the_controller(rou
     ):
         client, report = api.Api(http, str, None), partial(add_record, facts, facts.controller)
         config = ProberConfig(SCALE_TEST, ROUTES, [replica], replica, [9], 5, 20, 30)
-        writing = writer.Writer(client, ROUTES, 1000, report)
+        writing = writer.Writer(client, ROUTES, 1000, report, unguarded())
         ended = await run_to_end(program.probe(config, client, writing, stalls, report))
         over.set()
 

@@ -5,6 +5,7 @@ import pytest
 
 from seatrial.ingress import workloads
 from seatrial.ingress.measuring.guards import inspect_memory
+from seatrial.ingress.measuring.scrape_targets import scrape_targets
 from seatrial.ingress.pod.prober.__main__ import run_to_end
 from seatrial.ingress.pod.prober.scraper import Scraper
 from seatrial.ingress.pod.records import Reading, StopReason
@@ -26,14 +27,12 @@ def test_external_dns_passes_over_a_route_under_either_default_prefix(prefix):
 
 async def test_the_prober_stops_itself_at_the_reading_that_stops_the_operators_run(monkeypatch):
     facts, reported = facts_of(TRAEFIK, memory_limit=1001), []
-    readings = [Reading("a", "Metrics", 0, {"memory": used}) for used in (900, 901, 902)]
+    readings = [Reading("a", "Metrics", used, {"memory": used}) for used in (900, 901, 902)]
     monkeypatch.setattr(Scraper, "_read", AsyncMock(side_effect=readings))
     monkeypatch.setattr("seatrial.ingress.pod.prober.scraper._SECONDS", 0)
-    scrape_targets = list(
-        workloads.scrape_targets(IngressSpec(), facts, facts.controller.pods[0], {})
-    )
+    targets = list(scrape_targets(IngressSpec(), facts, facts.controller.pods[0], {}))
 
-    ended = await run_to_end(Scraper(scrape_targets, None, reported.append).run())
+    ended = await run_to_end(Scraper(targets, None, reported.append).run())
 
     assert ended.stop is StopReason.NEAR_MEMORY_LIMIT
     assert [bool(inspect_memory(facts.controller, each, 90)) for each in reported] == [False, True]

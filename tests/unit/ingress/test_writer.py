@@ -19,7 +19,7 @@ from seatrial.ingress.pod.records import WriteFailed
 from seatrial.ingress.pod.routes import RUN_LABEL
 from seatrial.kube.errors import AlreadyExists, Denied, NoLogin
 from seatrial.runtime.rate_limits import RateLimiter
-from tests.support.ingress import ROUTES
+from tests.support.ingress import ROUTES, unguarded
 
 TAKEN = {"message": "already exists", "reason": "AlreadyExists"}
 DENIED = {"message": 'ingresses is forbidden: User "runner" cannot create resource "ingresses"'}
@@ -46,7 +46,7 @@ async def writer_against(*replies, report=lambda _: None):
         )
 
     async with RawTestServer(handle) as server, aiohttp.ClientSession(server.make_url("")) as http:
-        yield Writer(Api(http, lambda: "token", None), ROUTES, 100, report), arrivals
+        yield Writer(Api(http, lambda: "token", None), ROUTES, 100, report, unguarded()), arrivals
 
 
 async def test_a_429_is_waited_out():

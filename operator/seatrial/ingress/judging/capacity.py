@@ -7,10 +7,12 @@ import math
 from collections.abc import Collection
 from itertools import takewhile
 
+from seatrial.ingress.judging.memory import REQUEST_HEADROOM, request_and_limit, size_memory
 from seatrial.model.duration import format_ms
 from seatrial.model.ingress_results import (
     Capacity,
     ColdStartResult,
+    ControlPlaneResources,
     Growth,
     IngressResults,
     Recommendation,
@@ -19,11 +21,7 @@ from seatrial.model.ingress_results import (
 from seatrial.model.quantity import format_mebibytes
 from seatrial.model.verdict import counted
 
-_REQUEST_HEADROOM = 1.25
-# Readings miss brief peaks, and during a reload old workers run beside new ones.
-_LIMIT_HEADROOM = 2
 _PROBE_HEADROOM = 2
-_MEMORY_GRAIN = 16 * 2**20
 _CPU_GRAIN = 50
 _DEFAULT_LIVENESS_SECONDS = 30
 
@@ -90,7 +88,8 @@ def _recommend(
             " the sweep, so its peak is unknown. Raise its limit, and run the test again."
         )
     else:
-        _size_memory(advice, evidence)
+        size_memory(advice, evidence)
+        _size_control_plane(advice, evidence)
     _size_cpu(advice, evidence)
     _size_liveness(advice, evidence)
     if results.cold_start and results.cold_start.routes == largest.routes:
@@ -123,27 +122,30 @@ def _replicas(largest: StepResult, sweep: list[StepResult]) -> Recommendation:
     return advice
 
 
-def _size_memory(advice: Recommendation, steps: list[StepResult]) -> None:
-    if not (peak := max(step.peak_memory_bytes or 0 for step in steps)):
-        advice.reasoning.append("Memory and CPU were not observed, so they are not sized.")
+def _size_control_plane(advice: Recommendation, steps: list[StepResult]) -> None:
+    costs = [step.control_plane for step in steps if step.control_plane]
+    if not (peak := max((cost.peak_memory_bytes for cost in costs), default=0)):
         return
-    advice.memory_request, advice.memory_limit = (
-        format_mebibytes(_round_up(peak * headroom, _MEMORY_GRAIN))
-        for headroom in (_REQUEST_HEADROOM, _LIMIT_HEADROOM)
+    request, limit = request_and_limit(peak)
+    mean = max(cost.mean_cpu_millis or 0 for cost in costs)
+    advice.control_plane = ControlPlaneResources(
+        memory_request=request,
+        memory_limit=limit,
+        cpu_request=f"{_round_up(mean * REQUEST_HEADROOM, _CPU_GRAIN)}m" if mean else None,
     )
     advice.reasoning.append(
-        f"Memory peaked at {format_mebibytes(peak)}. The request is {_REQUEST_HEADROOM:g} times"
-        f" that and the limit {_LIMIT_HEADROOM:g} times, since readings can miss a brief peak."
+        f"The control plane peaked at {format_mebibytes(peak)}, so it should request {request},"
+        f" with a limit of {limit}."
     )
 
 
 def _size_cpu(advice: Recommendation, steps: list[StepResult]) -> None:
     means = [step.controller.mean_cpu_millis for step in steps if step.controller]
     if (mean := max((each for each in means if each is not None), default=None)) is not None:
-        advice.cpu_request = f"{_round_up(max(mean, 1) * _REQUEST_HEADROOM, _CPU_GRAIN)}m"
+        advice.cpu_request = f"{_round_up(max(mean, 1) * REQUEST_HEADROOM, _CPU_GRAIN)}m"
         advice.reasoning.append(
             f"A replica used up to {mean}m of CPU over a step of constant changes. The request is"
-            f" {_REQUEST_HEADROOM:g} times that, rounded up to {_CPU_GRAIN}m. Add what your own"
+            f" {REQUEST_HEADROOM:g} times that, rounded up to {_CPU_GRAIN}m. Add what your own"
             " traffic takes."
         )
 
@@ -171,8 +173,8 @@ def _size_startup(advice: Recommendation, start: ColdStartResult) -> None:
         f" {_PROBE_HEADROOM} times that; allow more if the image must be pulled."
     )
     if start.unserved_while_ready_ms:
-        advice.readiness_delay_seconds = math.ceil(start.serving_ms * _REQUEST_HEADROOM / 1000)
-        reason += f" It was Ready too soon, so delay readiness by {_REQUEST_HEADROOM:g} times that."
+        advice.readiness_delay_seconds = math.ceil(start.serving_ms * REQUEST_HEADROOM / 1000)
+        reason += f" It was Ready too soon, so delay readiness by {REQUEST_HEADROOM:g} times that."
     advice.reasoning.append(reason)
 
 

@@ -21,6 +21,8 @@ _VIOLATION_REMEDIES: dict[Code, str] = {
     RESTARTED: "Check the controller's memory limit and liveness probe, or plan for fewer routes.",
     LOST_READINESS: "Check the pod's Events, CPU and readiness probe, or plan for fewer routes.",
     IngressCode.NEAR_MEMORY_LIMIT: _MEMORY_REMEDY,
+    IngressCode.WORKER_DIED: "If it was killed, raise the controller's memory limit, or run fewer"
+    " workers. If it crashed, read that replica's log.",
 }
 CONTROLLER_FAILURE_REMEDIES = {
     StopReason.NEVER_SERVED: "Read that replica's log to see why it does not apply routes. If it"
@@ -32,6 +34,9 @@ _INCONCLUSIVE_REMEDIES = {
     StopReason.CANARY_NOT_SERVED: "Check that the controller takes routes from this namespace,"
     " that spec.controller.port and spec.routes.tls fit it, that spec.controller selects only its"
     " pods, and that no NetworkPolicy blocks the prober, the controller or the backend.",
+    StopReason.NO_ROOM_FOR_RELOAD: "Give the controller more memory, or plan for fewer routes. If"
+    " old workers hold the memory, let spec.propagationTimeout exceed the drain time. To reload"
+    " regardless, set spec.guards.reloadHeadroom to false.",
     StopReason.CATCH_ALL: "Give the controller a default backend that is not one of its routes.",
     StopReason.LOAD_BALANCER_PER_ROUTE: "Test a class whose routes share their proxies, and check"
     " that the load balancers are gone.",

@@ -13,6 +13,7 @@ from seatrial.model.ingress_results import (
     ChangeResult,
     ColdStartResult,
     ControllerResult,
+    ControlPlaneCost,
     Cost,
     IngressResults,
     NamedRoutes,
@@ -117,6 +118,7 @@ def _step(facts: Facts, step: Step, passed: bool) -> StepResult:
         reloads=_reloads(facts, step),
         traffic=_traffic(step.traffic) if step.traffic.requests else None,
         controller=None if facts.controller.address else _cost(facts, step),
+        control_plane=_control_plane_cost(facts, step),
     )
 
 
@@ -155,12 +157,28 @@ def _cost(facts: Facts, step: Step) -> Cost:
     )
     return Cost(
         peak_memory_bytes=max((each.peak_memory or 0 for each in usage.values()), default=None),
+        high_water_memory_bytes=max((e.high_water or 0 for e in usage.values()), default=0) or None,
+        generation_bytes=step.generation_bytes,
         peak_cpu_millis=_millis(max((each.peak_cores or 0 for each in busy), default=None)),
         mean_cpu_millis=_millis(max((e.cpu_seconds / e.seconds for e in busy), default=None)),
         source=source,
         restarts=int(violation is not None),
-        oom_kills=int(violation is not None and violation.oom_killed),
+        oom_kills=int(
+            step.stopped_by_guard and bool(facts.violation and facts.violation.oom_killed)
+        ),
         liveness_kills=int(violation is not None and violation.by_liveness_probe),
+    )
+
+
+def _control_plane_cost(facts: Facts, step: Step) -> ControlPlaneCost | None:
+    pods = facts.control_plane.pods if facts.control_plane else []
+    usage = [step.usage.get((pod.replica.name, KUBELET), Usage()) for pod in pods]
+    if not usage or not all(each.peak_memory for each in usage):
+        return None
+    means = [each.cpu_seconds / each.seconds for each in usage if each.seconds]
+    return ControlPlaneCost(
+        peak_memory_bytes=max(each.peak_memory or 0 for each in usage),
+        mean_cpu_millis=_millis(max(means, default=None)),
     )
 
 

@@ -117,10 +117,13 @@ def _check_watched_long_enough(
     # Connections are timed from the write, but the drain begins only when the change is applied.
     applied = [each for step in steps for each in propagation_ms(step.samples) if each != TIMED_OUT]
     seen = f"Connections were watched for {format_duration(round(watched))} after a change"
-    if not watched:
-        message, remedy = "No WebSocket lasted through a change.", websocket_remedy(spec)
-    elif "WebSocket" in _traffic(steps).dropped:
+    if watched and "WebSocket" in _traffic(steps).dropped:
         return
+    if facts.serial_reloads or any(each.released for each in facts.held_back.values()):
+        message = "The test closed its held connections early, so that old workers could exit."
+        remedy = "Fix what the other findings name, and run it again."
+    elif not watched:
+        message, remedy = "No WebSocket lasted through a change.", websocket_remedy(spec)
     elif drain is None:
         message = f"{seen}, but Seatrial does not know when {title} cuts them."
         remedy = (

@@ -257,6 +257,7 @@ def _replica(pod: Json, search: ControllerSearch) -> ControllerPod:
     # Since Kubernetes 1.34 a pod can have one limit for all its containers.
     limits = (dig(each, "resources", "limits", "memory") for each in (container, pod["spec"]))
     limit = next(filter(None, limits), None)
+    ports = {each.get("name"): each["containerPort"] for each in container.get("ports", [])}
     return ControllerPod(
         Replica(name_of(pod), pod["status"]["podIP"], port),
         uid_of(pod),
@@ -267,6 +268,7 @@ def _replica(pod: Json, search: ControllerSearch) -> ControllerPod:
         memory_limit=int(parse_quantity(limit or 0)) or None,
         deployment=_deployment_of(pod),
         cert_resolver_entry_points=cert_resolver_entry_points(container),
+        host_metrics_port=ports.get("metrics") if pod["spec"].get("hostNetwork") else None,
     )
 
 

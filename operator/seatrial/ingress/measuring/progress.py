@@ -44,6 +44,8 @@ def _step_count(spec: IngressSpec) -> int:
 
 
 def _activity(spec: IngressSpec, facts: Facts) -> str | None:
+    if waiting := facts.waiting:
+        return f"Waiting until a reload is safe. {waiting.evidence}"
     if (step := facts.current) is None:
         return None
     routes, planned = counted(step.routes, "route"), planned_changes(spec)

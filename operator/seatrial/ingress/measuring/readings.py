@@ -3,15 +3,20 @@
 A reading has these series, where its source has them:
 
 - `memory` in bytes, less `released`; `cpu`, in seconds so far.
+- `peak`, the most memory ever, less `cache`; `oom_kills` so far; `node`, the whole node's memory.
 - `reloads` and `failed`, which count the good and the bad ones. With no `failed`, `reloads` is all.
 - `last_ms`, the latest one's duration; or `seconds` so far, spent on `timed` reloads.
 """
 
+import math
+
 from seatrial.ingress.facts import Controller, Facts, Reloads, Usage
+from seatrial.ingress.measuring.workers import record_oom_kill
 from seatrial.ingress.pod.config import METRICS
 from seatrial.ingress.pod.records import (
     ColdStart,
     Ended,
+    HeldBack,
     Reading,
     ReadyForColdStart,
     Record,
@@ -19,6 +24,7 @@ from seatrial.ingress.pod.records import (
     Unreadable,
     WriteFailed,
     memory_of,
+    peak_of,
 )
 
 
@@ -29,6 +35,8 @@ def add_record(facts: Facts, controller: Controller, record: Record) -> None:
             facts.begin_step(routes, [replica.name for replica in controller.replicas])
         case WriteFailed():
             facts.record_failed_write(record)
+        case HeldBack():
+            facts.record_held_back(record)
         case Reading():
             _add_reading(facts, record)
         case Unreadable(replica, source, evidence):
@@ -49,12 +57,17 @@ def _add_reading(facts: Facts, reading: Reading) -> None:
     before, loaded_then = facts.readings.get(key, (None, None))
     facts.readings[key] = reading, step if step and step.loaded else None
     facts.read_errors.pop(key, None)
+    if before and reading.values.get("oom_kills", 0) > before.values.get("oom_kills", math.inf):
+        record_oom_kill(facts, reading.replica)
     if step is None:
         return
     if (memory := memory_of(reading)) is not None:
         step.usage[key].peak_memory = max(step.usage[key].peak_memory or 0, memory)
     if before is None:
         return
+    # The peak covers the container's whole life, so it describes this step only if it rose.
+    if reading.values.get("peak", 0) > before.values.get("peak", math.inf):
+        step.usage[key].high_water = max(step.usage[key].high_water or 0, peak_of(reading) or 0)
     # A counter that has fallen was reset, so the checks below skip that interval.
     grown = {name: value - before.values.get(name, 0) for name, value in reading.values.items()}
     if grown.get("cpu", -1) >= 0 and "cpu" in before.values and reading.at > before.at:

@@ -9,6 +9,7 @@ from datetime import datetime
 import tenacity
 
 from seatrial.ingress.facts import ControllerPod, Facts, Step
+from seatrial.ingress.measuring.workers import inspect_line
 from seatrial.ingress.pod.config import LOGS
 from seatrial.ingress.profiles import LogPatterns
 from seatrial.kube.client import Client
@@ -43,6 +44,7 @@ class ReloadReader:
             at = datetime.fromisoformat(stamp)
         except ValueError:
             return
+        inspect_line(self._facts, self._replica, text)
         self.read_up_to = stamp
         began, failed = (
             pattern and pattern.match(text)

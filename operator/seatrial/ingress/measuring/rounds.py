@@ -13,6 +13,7 @@ from typing import get_args
 
 from seatrial.ingress import workloads
 from seatrial.ingress.facts import Controller, Facts
+from seatrial.ingress.measuring.control_plane import guard_control_plane
 from seatrial.ingress.measuring.guard_monitor import GuardMonitor
 from seatrial.ingress.measuring.guards import ReplicaGuard, inspect_memory
 from seatrial.ingress.measuring.other_causes import rule_out_other_causes
@@ -20,6 +21,8 @@ from seatrial.ingress.measuring.progress import report_progress
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.measuring.reloads import follow_reloads
 from seatrial.ingress.measuring.scaling import resize
+from seatrial.ingress.measuring.scrape_targets import with_metering
+from seatrial.ingress.measuring.workers import release_connections
 from seatrial.ingress.pod.config import ProberConfig
 from seatrial.ingress.pod.records import (
     Ended,
@@ -99,6 +102,7 @@ class Round:
         async with (
             self._following_reloads(),
             background(_send_heartbeats(self.run)),
+            background(guard_control_plane(self.run.owner, self.facts)),
             self._prober() as prober,
             background(self.monitor.wait_for_violation(guard, prober)) as guarding,
             background(self._follow(prober, activity)) as following,
@@ -124,12 +128,9 @@ class Round:
         This ignores spec.cleanup, because a prober must not add routes while no guard is active.
         """
         run, pods = self.run, self.monitor.pods
-        scrape_targets = [
-            target
-            for pod in self.controller.pods
-            for target in workloads.scrape_targets(run.spec, self.facts, pod, self.monitor.nodes)
-        ]
-        config = replace(self.config, scrape_targets=scrape_targets)
+        config = with_metering(
+            self.config, run.spec, self.facts, self.controller, self.monitor.nodes
+        )
         prober = await run.owner.create(PODS, workloads.prober_pod(run, config))
         try:
             yield prober
@@ -151,7 +152,8 @@ class Round:
 
     async def _follow(self, prober: Json, activity: str) -> None:
         """Add each record from the prober's log to the facts, and act on those that need it."""
-        run, facts = self.run, self.facts
+        run, facts, released = self.run, self.facts, False
+        guarded = [self.controller, *filter(None, [facts.control_plane])]
         await await_pod(self.monitor.pods, prober)
         report_progress(run, facts, activity)
         async with aclosing(follow_records(run.owner, prober, get_args(Record), Ended)) as records:
@@ -165,11 +167,18 @@ class Round:
                     await resize(run, self.controller, None)
                 elif not isinstance(record, Reading):
                     report_progress(run, facts)
-                elif violation := inspect_memory(
-                    self.controller, record, run.spec.guards.memory_percent
-                ):
-                    facts.record_violation(violation)
+                else:
+                    for pods in guarded:
+                        if violation := inspect_memory(
+                            pods, record, run.spec.guards.memory_percent
+                        ):
+                            facts.record_violation(violation)
+                # The controller's logs and its control plane can also have shown a violation.
+                if facts.violation:
                     return
+                if facts.serial_reloads and not released:
+                    await release_connections(run.owner.runner, self.config.routes)
+                    released = True
         await asyncio.sleep(_SETTLE_SECONDS)
 
 

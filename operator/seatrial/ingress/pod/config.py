@@ -25,12 +25,29 @@ class ScrapeTarget:
     replica: str
     source: str
     url: str
-    series: dict[str, str]
+    """For a kubelet, only the scheme, host and port."""
+    series: dict[str, str] = field(default_factory=dict)
     """The series to read, such as `updates_total{status="full"}`, by the key to report them
     under."""
     verify_tls: bool = True
     memory_ceiling: int | None = None
     """The prober stops when the replica uses more bytes than this, even if the operator is down."""
+    labels: str = ""
+    """For a kubelet, whose series are always the same, the labels that select the container."""
+
+
+@dataclass(frozen=True)
+class MemoryBudget:
+    """The memory that one replica of a reloading controller may grow into.
+
+    The defaults describe a small node, for replicas that are hidden behind a load balancer.
+    """
+
+    replica: str
+    limit: int | None = None
+    node_memory: int = 8 * 2**30
+    node_cpus: int = 2
+    replicas_on_node: int = 1
 
 
 @dataclass(frozen=True)
@@ -85,6 +102,10 @@ class ProberConfig:
     """Whether the only entry of `replicas` is a load balancer, with any number of pods behind
     it."""
     scrape_targets: list[ScrapeTarget] = field(default_factory=list)
+    memory_budgets: list[MemoryBudget] = field(default_factory=list)
+    guard_reloads: bool = True
+    reload_seconds: float = 1
+    """The shortest time from one reload of the controller to the next."""
     cold_start: ColdStartTarget | None = None
     """If this is set, the prober times a cold start instead of route changes."""
 
@@ -100,6 +121,7 @@ class ProberConfig:
             replicas=[Replica(**each) for each in fields["replicas"]],
             backend=Replica(**fields["backend"]),
             scrape_targets=[ScrapeTarget(**each) for each in fields["scrape_targets"]],
+            memory_budgets=[MemoryBudget(**each) for each in fields["memory_budgets"]],
             cold_start=fields["cold_start"] and ColdStartTarget(**fields["cold_start"]),
         )
         return cls(**fields)

@@ -43,7 +43,26 @@ class Loaded:
 
 @dataclass(frozen=True)
 class StepEnded:
-    pass
+    generation_bytes: int | None = None
+    """The most memory that one generation of the controller's workers is estimated to take."""
+
+
+class HoldReason(StrEnum):
+    MEMORY = "Memory"
+    MEMORY_UNKNOWN = "MemoryUnknown"
+    ADMISSION = "Admission"
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """The prober delays its writes to protect the controller or an admission webhook."""
+
+    reason: HoldReason
+    evidence: str
+    ms: float | None = None
+    """How long the delay lasted. None while it goes on."""
+    released: bool = False
+    """Whether the prober closed its held connections meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -175,6 +194,7 @@ class StopReason(StrEnum):
     NEVER_SERVED = "NeverServed"
     TRAFFIC_FAILING = "TrafficFailing"
     NEAR_MEMORY_LIMIT = "NearMemoryLimit"
+    NO_ROOM_FOR_RELOAD = "NoRoomForReload"
     REPLICA_NOT_READY = "ReplicaNotReady"
     BACKEND_UNREACHABLE = "BackendUnreachable"
     ROUTE_LOST = "RouteLost"
@@ -208,6 +228,7 @@ Record = (
     StepBegan
     | StepRecord
     | WriteFailed
+    | HeldBack
     | Reading
     | Unreadable
     | ReadyForColdStart
@@ -219,6 +240,14 @@ Record = (
 def memory_of(reading: Reading) -> int | None:
     memory = reading.values.get("memory")
     return None if memory is None else max(int(memory - reading.values.get("released", 0)), 0)
+
+
+def peak_of(reading: Reading) -> int | None:
+    """Return the most that the container has ever used, less the file cache that it can drop."""
+    values = reading.values
+    if not values.get("peak"):
+        return None
+    return int(values["peak"] - values.get("cache", 0))
 
 
 def ms(seconds: float) -> float:

@@ -12,6 +12,8 @@ UPDATED_PORT = 8081
 route at this port, through a second Service."""
 
 RUN_LABEL = "seatrial.dev/run"
+# The operator puts this on the steady route to make the prober close its held connections.
+RELEASE_ANNOTATION = "seatrial.dev/release-connections"
 STEADY, CANARY = "steady", "canary"
 """The two routes that are created first, to check that the controller serves routes at all. The
 background traffic then goes to the steady one, which never changes."""

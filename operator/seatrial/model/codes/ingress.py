@@ -108,6 +108,14 @@ class IngressCode(Code):
     Remedy: Raise the limit, or plan for fewer routes.
     """
 
+    WORKER_DIED = "WorkerDied"
+    """A worker process was killed or crashed, and its connections were lost, although its container
+    stayed up. The message quotes the replica's log, or the kubelet counted an OOM kill.
+
+    Effect: Failed.
+    Remedy: Raise the memory limit or run fewer workers. After a crash, read that replica's log.
+    """
+
     CONTROLLER_RESTARTED = "ControllerRestarted"
     """A replica's container ended, or its node evicted it. The message says whether it ran
     out of memory or failed its liveness probe.
@@ -136,6 +144,14 @@ class IngressCode(Code):
     Effect: Inconclusive.
     Remedy: Check `controller.port`, the selector, a redirect to HTTPS, NetworkPolicies, and that
     the controller watches this namespace.
+    """
+
+    NO_ROOM_FOR_RELOAD = "NoRoomForReload"
+    """Another generation of workers might not have fitted in a replica's memory limit or on its
+    node, and no room came free within `propagationTimeout`.
+
+    Effect: Inconclusive.
+    Remedy: Give the controller more memory, or wait for longer than its drain time.
     """
 
     CATCH_ALL = "CatchAll"
@@ -211,6 +227,51 @@ class IngressCode(Code):
 
     Effect: Warning.
     Remedy: Check the API server, or lower `writesPerSecond`.
+    """
+
+    WAITED_FOR_MEMORY = "WaitedForMemory"
+    """The test delayed changes until their reloads were sure to fit. Load times include the wait,
+    and the times of single changes do not.
+
+    Effect: Info; Warning if old workers had to exit first.
+    Remedy: Give the controller room for more old workers, since other people's changes do not wait.
+    """
+
+    CHANGES_PACED = "ChangesPaced"
+    """Memory could not be read, so it was not guarded. The test spaced its changes out instead.
+
+    Effect: Warning.
+    Remedy: Grant [`--read-usage`](ingress-controllers.md#memory-and-cpu).
+    """
+
+    BRIEF_MEMORY_PEAK = "BriefMemoryPeak"
+    """Every reading kept to `thresholds.memory`, but the kernel recorded a higher peak.
+
+    Effect: Warning.
+    Remedy: Size the controller as `results.capacity` recommends.
+    """
+
+    SERIAL_RELOADS = "SerialReloads"
+    """ingress-nginx has `enable-serial-reloads`, so one lasting connection blocks every reload. The
+    test closed its own held connections.
+
+    Effect: Warning.
+    Remedy: Turn that setting off, or shorten `worker-shutdown-timeout`.
+    """
+
+    CONTROL_PLANE_NOT_OBSERVED = "ControlPlaneNotObserved"
+    """The pods that feed the proxies were not found, or their memory could not be read.
+
+    Effect: Warning.
+    Remedy: Grant `--read-controller` for their namespace and `--read-usage`, or set
+    `controller.controlPlane`.
+    """
+
+    LOAD_SLOWED = "LoadSlowed"
+    """The admission of a route took over a second, so the test wrote fewer at a time.
+
+    Effect: Info.
+    Remedy: Check the admission webhooks for routes.
     """
 
     RELOAD_FAILED = "ReloadFailed"

@@ -11,6 +11,7 @@ from seatrial.ingress.pod.config import ProberConfig
 from seatrial.ingress.pod.prober.api import Api, in_cluster
 from seatrial.ingress.pod.prober.cold_start import time_cold_start
 from seatrial.ingress.pod.prober.context import RoundContext
+from seatrial.ingress.pod.prober.headroom import Headroom
 from seatrial.ingress.pod.prober.monitors import Monitors
 from seatrial.ingress.pod.prober.scraper import Scraper
 from seatrial.ingress.pod.prober.steps import run_steps
@@ -57,8 +58,8 @@ async def probe(
 ) -> None:
     """Time a cold start or run the steps, as the configuration says, with the monitors active."""
     scraper, watch = (
-        Scraper(config.scrape_targets, api, report),
-        watch_steady_route(api, config.routes),
+        Scraper(config.scrape_targets, api, report, writer.headroom),
+        watch_steady_route(api, config.routes, writer.headroom.release_connections),
     )
     traffic = SteadyTraffic(config, stalls, report)
     monitors = Monitors(config, scraper, watch, traffic, SupervisionCheck(api, config.test))
@@ -71,7 +72,7 @@ async def probe(
 
 async def main(config: ProberConfig) -> None:
     async with in_cluster() as api, detecting_stalls() as stalls:
-        writer = Writer(api, config.routes, config.writes_per_second, emit)
+        writer = Writer(api, config.routes, config.writes_per_second, emit, Headroom(config, emit))
         task = asyncio.create_task(run_to_end(probe(config, api, writer, stalls, emit)))
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         try:

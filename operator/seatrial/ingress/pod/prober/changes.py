@@ -111,6 +111,10 @@ class ChangeTimer:
             return ProberStopped(
                 StopReason.API_UNAVAILABLE, f"{evidence} the prober's watch broke."
             )
+        if self._context.writer.headroom.released_at > write.sent:
+            return ProberStopped(
+                StopReason.PROBER_OVERLOADED, f"{evidence} the prober's connections delayed it."
+            )
         if is_distorted(self._stalls, write.sent, seconds):
             return ProberStopped(StopReason.PROBER_OVERLOADED, f"{evidence} the prober stalled.")
         return None

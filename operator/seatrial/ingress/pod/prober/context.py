@@ -64,12 +64,14 @@ class RoundContext:
         expectations = zip(
             self.config.replicas, old, new or self.for_each_replica(SERVED), strict=True
         )
-        return await asyncio.gather(
+        polls = await asyncio.gather(
             *(
                 self.checker.poll(replica, route, since, *answers)
                 for replica, *answers in expectations
             )
         )
+        self.writer.headroom.record_served()
+        return polls
 
     async def await_routes(self, routes: list[str]) -> float:
         """Wait until every replica serves all of the routes, and return when that happened."""
@@ -78,6 +80,7 @@ class RoundContext:
             raise self.external_cause(outcome) or await self.unserved_error(
                 StopReason.NEVER_SERVED, outcome
             )
+        self.writer.headroom.record_served()
         return outcome
 
     async def refuse_load_balancers(self) -> None:

@@ -2,6 +2,7 @@
 
 import time
 
+from seatrial.ingress.pod.prober.admission import AdmissionWindow
 from seatrial.ingress.pod.prober.context import RoundContext
 from seatrial.ingress.pod.prober.propagation import routes_with_backend
 from seatrial.ingress.pod.records import Loaded, Loading, Rejected, Written, ms
@@ -9,8 +10,6 @@ from seatrial.ingress.pod.routes import load_route
 from seatrial.kube.errors import Denied, NotFound, Refused
 from seatrial.runtime.tasks import gather_limited
 
-# Few writes are in flight at the default rate. A slow admission webhook then slows the prober down,
-# and keeps capacity for other clients.
 _MIN_WRITES_AT_ONCE, _MAX_WRITES_AT_ONCE = 4, 16
 _MAX_REJECTED = 20
 
@@ -19,15 +18,18 @@ async def load(context: RoundContext, created: int, size: int) -> None:
     """Add to the `created` routes until there are `size`, and wait until all are served."""
     config, rejections = context.config, list[Refused]()
     report_every = min(max(config.writes_per_second, 10), 500)
+    at_once = min(max(config.writes_per_second // 25, _MIN_WRITES_AT_ONCE), _MAX_WRITES_AT_ONCE)
+    window = AdmissionWindow(at_once, context.report)
 
     async def create(number: int) -> None:
         nonlocal created
         route = load_route(number)
         dangling = config.routes.backends == "Missing" and number + 1 < size
         try:
-            await context.writer.create(
-                route, route if dangling else await context.service_for(route)
-            )
+            async with window.slot():
+                service = route if dangling else await context.service_for(route)
+                write = await context.writer.create(route, service)
+                await window.adapt(write.acknowledged - write.sent)
         except (Denied, NotFound):
             # The permission or the CRD is gone, so this is no rejection of one route.
             raise
@@ -43,7 +45,6 @@ async def load(context: RoundContext, created: int, size: int) -> None:
             # Check repeatedly, because a load balancer's address can take minutes to appear.
             await context.refuse_load_balancers()
 
-    at_once = min(max(config.writes_per_second // 25, _MIN_WRITES_AT_ONCE), _MAX_WRITES_AT_ONCE)
     began = time.monotonic()
     try:
         await gather_limited(create, range(created, size), at_once=at_once)

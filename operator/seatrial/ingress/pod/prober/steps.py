@@ -6,6 +6,7 @@ step, it adds routes up to that number and times single changes, while backgroun
 
 import asyncio
 import time
+from contextlib import suppress
 
 from seatrial.ingress.pod.prober.changes import ChangeTimer
 from seatrial.ingress.pod.prober.context import RoundContext
@@ -18,6 +19,7 @@ from seatrial.ingress.pod.prober.traffic import SteadyTraffic
 from seatrial.ingress.pod.records import Loaded, ProberStopped, StepBegan, StepEnded, StopReason
 from seatrial.ingress.pod.routes import CANARY, STEADY
 from seatrial.runtime.stalls import Stalls
+from seatrial.runtime.tasks import background
 
 # The operator reads the prober's log and the controller's as separate streams. A pause before and
 # after the timed changes lets it tell which reloads belong to them.
@@ -28,10 +30,14 @@ async def run_steps(
     context: RoundContext, scraper: Scraper, traffic: SteadyTraffic, stalls: Stalls
 ) -> None:
     config, connections = context.config, HeldConnections(context.config, stalls, traffic.add)
+    headroom = context.writer.headroom
+    if config.memory_budgets:
+        # Even the first route makes the controller reload, so its memory must be known by then.
+        await scraper.wait_for_fresh_readings(kubelets_since=0)
     absent = await (_find_routes(context) if config.round else _try_canaries(context))
     changes = ChangeTimer(context, absent, connections, stalls)
     async with asyncio.TaskGroup() as tasks:
-        holding = tasks.create_task(connections.run())
+        holding = tasks.create_task(_hold_until(headroom.releasing, connections))
         # Counters need a first reading to compare later ones with.
         await scraper.wait_for_fresh_readings()
         requesting = tasks.create_task(traffic.run())
@@ -51,9 +57,18 @@ async def run_steps(
                 traffic.stop()
                 await asyncio.wait([requesting])
             traffic.flush()
-            context.report(StepEnded())
+            context.report(StepEnded(headroom.generation))
         holding.cancel()
-    await changes.remove_routes()
+    # The results are complete by now. What follows, here and in the operator's cleanup, causes
+    # reloads too, but it has to happen even if no room comes free.
+    with suppress(ProberStopped):
+        await changes.remove_routes()
+        await headroom.wait_for_room()
+
+
+async def _hold_until(release: asyncio.Event, connections: HeldConnections) -> None:
+    async with background(connections.run()):
+        await release.wait()
 
 
 async def _try_canaries(context: RoundContext) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from seatrial.ingress.pod.prober.api import Api
 from seatrial.ingress.pod.records import ProberStopped, StopReason
-from seatrial.ingress.pod.routes import STEADY, Manifest, RouteSet
+from seatrial.ingress.pod.routes import RELEASE_ANNOTATION, STEADY, Manifest, RouteSet
 from seatrial.kube.errors import KubeError
 
 # Each watch request lasts this long, because a load balancer may cut a connection after an idle
@@ -74,15 +74,21 @@ async def is_set_within(seconds: float, event: asyncio.Event) -> bool:
     return event.is_set()
 
 
-def watch_steady_route(api: Api, routes: RouteSet) -> Watch:
+def watch_steady_route(
+    api: Api, routes: RouteSet, release: Callable[[], None] = lambda: None
+) -> Watch:
     """Return a watch that stops the prober if someone deletes the route that gets the traffic.
 
     It also reveals outages of the API server. When this watch breaks, the controller's own watch
     has probably broken too, so a slow change is not the controller's fault.
+
+    `release` is called when the operator asks the prober to close its held connections.
     """
     name = routes.object_name(STEADY)
 
-    def on_event(event: str, _: Manifest) -> None:
+    def on_event(event: str, route: Manifest) -> None:
+        if RELEASE_ANNOTATION in route.get("metadata", {}).get("annotations", {}):
+            release()
         if event == "DELETED":
             raise ProberStopped(StopReason.ROUTE_LOST, f"Something else deleted the route {name}.")
 

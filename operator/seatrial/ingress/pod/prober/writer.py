@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from seatrial.ingress.pod.prober.api import Api, retried
+from seatrial.ingress.pod.prober.headroom import Headroom
 from seatrial.ingress.pod.records import WriteFailed
 from seatrial.ingress.pod.routes import RUN_LABEL, UPDATED_PORT, Manifest, RouteSet
 from seatrial.kube.errors import AlreadyExists, Conflict, NotFound, Unavailable
@@ -37,13 +38,20 @@ class Write:
 
 class Writer:
     def __init__(
-        self, api: Api, routes: RouteSet, per_second: int, report: Callable[[WriteFailed], None]
+        self,
+        api: Api,
+        routes: RouteSet,
+        per_second: int,
+        report: Callable[[WriteFailed], None],
+        headroom: Headroom,
     ) -> None:
+        self.headroom = headroom
         self._api, self._routes, self._report = api, routes, report
         self._pace = RateLimiter(per_second)
         self._in_flight: set[asyncio.Task[Manifest]] = set()
 
     async def create(self, route: str, service: str = "backend") -> Write:
+        await self.headroom.reserve(added_routes=1)
         return await self._post(self._routes.collection, self._routes.manifest(route, service))
 
     async def create_service(self, route: str) -> None:
@@ -55,6 +63,7 @@ class Writer:
         await self._post(path, self._routes.service(route, headless=True))
 
     async def update(self, route: str, uid: str) -> Write:
+        await self.headroom.reserve()
         tries: list[float] = []
         spec = self._routes.manifest(route, "updated", UPDATED_PORT)["spec"]
         await self._call(
@@ -63,6 +72,7 @@ class Writer:
         return _ended(uid, tries)
 
     async def delete(self, route: str, uid: str) -> Write:
+        await self.headroom.reserve(added_routes=-1)
         tries: list[float] = []
         try:
             await self._call("DELETE", self._path(route), {"preconditions": {"uid": uid}}, tries)

@@ -1,0 +1,212 @@
+"""Holds back route writes until every replica of the controller has the memory for a reload.
+
+Each reload starts a generation of workers. The old generation stays for as long as any client holds
+a connection to it, so frequent changes can exhaust a controller that is healthy at rest.
+
+A kubelet measures only every 10 to 20 s. So every reload that the latest reading may have missed is
+assumed to have left a generation behind. With plenty of memory the next one fits anyway, and
+nothing waits. Otherwise the write waits for a fresh reading, and then for old workers to exit.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from seatrial.ingress.pod.config import KUBELET, MemoryBudget, ProberConfig, ScrapeTarget
+from seatrial.ingress.pod.records import (
+    HeldBack,
+    HoldReason,
+    ProberStopped,
+    Reading,
+    Record,
+    StopReason,
+    ms,
+    peak_of,
+)
+
+_MEBIBYTE = 2**20
+# Generous figures for ingress-nginx, which has the largest workers of the known controllers. They
+# cover only what has not been measured yet.
+_BYTES_PER_PATH, _BYTES_PER_WORKER = _MEBIBYTE // 4, 32 * _MEBIBYTE
+_LINGER_SECONDS = 240
+_SHORTEST_RELOAD_PER_PATH, _LONGEST_RELOAD_PER_PATH = 0.001, 0.004
+# The kubelet begins to evict pods before the node is quite full.
+_USABLE_NODE_SHARE = 0.95
+# A write after a pause needs room for two reloads and some more routes. Otherwise a load could
+# advance by only one route for each reading, and the cleanup's own reload might not fit.
+_RELOADS_AHEAD, _PATHS_AHEAD = 2, 50
+_CHECK_SECONDS = 0.25
+
+
+@dataclass
+class _Reload:
+    """A reload that the prober's writes cause. Its times are estimates until it is `served`."""
+
+    begins: float
+    ends: float
+    paths: int
+    """How many paths the test's routes have in this generation."""
+    served: bool = False
+
+
+def generation_bytes(floor: int, peak: int | None) -> int:
+    """Estimate from above how much memory one generation of workers takes.
+
+    `floor` is the lowest reading, which has at least one generation in it. If it has two or more, a
+    generation is at most half of it. If it has one, a reload raised it to at most `peak`. A peak
+    close to the floor shows no reload at all, and then only the floor itself is a safe answer.
+    """
+    rise = (peak or 0) - floor
+    return floor if rise < floor / 3 else min(max(rise, floor // 2), floor)
+
+
+class _ReplicaMemory:
+    def __init__(self, budget: MemoryBudget) -> None:
+        self.budget = budget
+        self.used: int | None = None
+        self.generation = budget.node_cpus * _BYTES_PER_WORKER
+        self._floor, self._largest_growth, self._paths = math.inf, 0, 0
+        self._measured_after = -math.inf
+        # Without a reading, assume that half of the limit, or a quarter of the node, is free.
+        on_node = budget.node_memory / 4 / budget.replicas_on_node
+        self._free = min(on_node, budget.limit / 2) if budget.limit else on_node
+
+    def update(self, reading: Reading, measured_after: float, reloads: list[_Reload]) -> None:
+        used, budget, now = int(reading.values["memory"]), self.budget, time.monotonic()
+        begun = sum(each.begins <= now for each in self.unseen(reloads))
+        if self.used is not None and begun:
+            self._largest_growth = max(self._largest_growth, (used - self.used) // begun)
+        seen = (each.paths for each in reversed(reloads) if each.ends <= measured_after)
+        paths = next(seen, self._paths)
+        # Added routes raise the floor, both in the workers and in the process that renders them.
+        self._floor = min(used, self._floor + 2 * max(paths - self._paths, 0) * _BYTES_PER_PATH)
+        estimate = generation_bytes(int(self._floor), peak_of(reading))
+        self.generation = max(estimate, self._largest_growth)
+        self.used, self._paths, self._measured_after = used, paths, measured_after
+        on_node = budget.node_memory * _USABLE_NODE_SHARE - reading.values.get("node", used)
+        self._free = min(on_node / budget.replicas_on_node, (budget.limit or math.inf) - used)
+
+    def unseen(self, reloads: list[_Reload]) -> list[_Reload]:
+        """Return the reloads whose old workers may exist without being in the latest reading."""
+        return [each for each in reloads if each.ends > self._measured_after]
+
+    def fits(self, reloads: list[_Reload], planned: list[int]) -> bool:
+        """`planned` has the number of paths in each further generation."""
+        sizes = [*(each.paths for each in self.unseen(reloads)), *planned]
+        if self.used is None and len(sizes) <= (4 if self.budget.limit else 6):
+            return True
+        added = sum(max(paths - self._paths, 0) for paths in sizes)
+        return len(sizes) * self.generation + added * _BYTES_PER_PATH <= self._free
+
+    def describe(self) -> str:
+        name, limit = self.budget.replica, self.budget.limit
+        if self.used is None:
+            return f"The memory of {name} cannot be read."
+        at_limit = limit and self._free == limit - self.used
+        where = f"below its limit of {_mebibytes(limit)}" if limit and at_limit else "on its node"
+        return (
+            f"{name} uses {_mebibytes(self.used)} and has {_mebibytes(max(self._free, 0))} left"
+            f" {where}. A reload can take {_mebibytes(self.generation)} more, and the test keeps"
+            f" room for {_RELOADS_AHEAD}."
+        )
+
+
+class Headroom:
+    def __init__(self, config: ProberConfig, report: Callable[[Record], None]) -> None:
+        self._config, self._report = config, report
+        self._replicas = {each.replica: _ReplicaMemory(each) for each in config.memory_budgets}
+        self._reloads: list[_Reload] = []
+        self._paths = config.routes.paths * config.steps[-1] if config.round else 0
+        self._turn = asyncio.Lock()
+        self.releasing = asyncio.Event()
+        """Set once the prober must close its held connections, so that old workers can exit."""
+        self.released_at = -math.inf
+
+    @property
+    def generation(self) -> int | None:
+        """The bytes of one generation of workers in the largest replica, if any was measured."""
+        measured = (each for each in self._replicas.values() if each.used is not None)
+        return max((each.generation for each in measured), default=None)
+
+    def covers(self, target: ScrapeTarget) -> bool:
+        return target.source == KUBELET and target.replica in self._replicas
+
+    def observe(self, reading: Reading, measured_after: float) -> None:
+        """Take in a reading of a target that this `covers`."""
+        self._replicas[reading.replica].update(reading, measured_after, self._reloads)
+
+    def release_connections(self) -> None:
+        if not self.releasing.is_set():
+            self.released_at = time.monotonic()
+            self.releasing.set()
+
+    async def reserve(self, added_routes: int = 0) -> None:
+        """Wait until the reload fits that a write is about to cause. Raise if it never does."""
+        if not self._replicas:
+            return
+        async with self._turn:
+            await self.wait_for_room()
+            self._paths += added_routes * self._config.routes.paths
+            now = time.monotonic()
+            begins = self._next_reload(now)
+            if self._reloads and begins == self._reloads[-1].begins > now:
+                self._reloads.pop()
+            longest = self._config.reload_seconds + self._paths * _LONGEST_RELOAD_PER_PATH
+            self._reloads.append(_Reload(begins, begins + longest, self._paths))
+
+    def record_served(self) -> None:
+        """Note that every replica serves the latest write, so all reloads so far have ended."""
+        if self._reloads and not self._reloads[-1].served:
+            now = time.monotonic()
+            for each in self._reloads:
+                each.begins, each.ends = min(each.begins, now), min(each.ends, now)
+            self._reloads[-1].ends, self._reloads[-1].served = now, True
+
+    async def wait_for_room(self) -> None:
+        if not self._config.guard_reloads or not (short := self._short_of_room()):
+            return
+        began, shown = time.monotonic(), None
+        reason = HoldReason.MEMORY_UNKNOWN if short.used is None else HoldReason.MEMORY
+        while short:
+            waited, evidence = time.monotonic() - began, short.describe()
+            if evidence != shown:
+                self._report(HeldBack(reason, shown := evidence))
+            if short.used is not None and not short.unseen(self._reloads):
+                # The reading is fresh, so only the exit of old workers can make room.
+                self.release_connections()
+                if waited > self._config.serve_timeout:
+                    evidence = f"{evidence} No room came free in {waited:.0f} s."
+                    raise ProberStopped(StopReason.NO_ROOM_FOR_RELOAD, evidence)
+            await asyncio.sleep(_CHECK_SECONDS)
+            short = self._short_of_room()
+        waited_ms, released = ms(time.monotonic() - began), self.released_at >= began
+        self._report(HeldBack(reason, evidence, waited_ms, released))
+
+    def _short_of_room(self) -> _ReplicaMemory | None:
+        now = time.monotonic()
+        begins = self._next_reload(now)
+        self._reloads = [each for each in self._reloads if each.ends > now - _LINGER_SECONDS]
+        if self._reloads and begins == self._reloads[-1].begins > now:
+            planned = []
+        elif begins > now:
+            planned = [self._paths]
+        else:
+            planned = [self._paths + _PATHS_AHEAD] * _RELOADS_AHEAD
+        replicas = self._replicas.values()
+        return next((each for each in replicas if not each.fits(self._reloads, planned)), None)
+
+    def _next_reload(self, now: float) -> float:
+        """Return when the reload can begin that takes up a write sent now.
+
+        A controller reloads at a limited rate, and all writes in between share one reload.
+        """
+        if not self._reloads or (last := self._reloads[-1]).served:
+            return now
+        spacing = max(self._config.reload_seconds, last.paths * _SHORTEST_RELOAD_PER_PATH)
+        return last.begins if last.begins > now else max(last.begins + spacing, now)
+
+
+def _mebibytes(amount: float) -> str:
+    return f"{round(amount / _MEBIBYTE)}Mi"

@@ -1,0 +1,153 @@
+"""The prober's writes against a model of nginx, in which every reload leaves old workers."""
+
+import asyncio
+import random
+from contextlib import suppress
+from types import SimpleNamespace
+
+import pytest
+
+from seatrial.ingress.pod.config import KUBELET, MemoryBudget, ProberConfig, Replica
+from seatrial.ingress.pod.prober import admission, headroom
+from seatrial.ingress.pod.records import HoldReason, ProberStopped, Reading, StopReason
+from tests.support.ingress import ROUTES, SCALE_TEST
+
+MI, GI = 2**20, 2**30
+
+
+class Nginx:
+    """One replica on a clock of its own. It reloads at most every 3.3 s, and drains for 240 s."""
+
+    def __init__(self, monkeypatch, limit, workers=40 * MI, node=64 * GI, seed=0, readable=True):
+        self.now, self.records, self.routes, self.old = 0.0, [], 0, []
+        self._workers, self._readable, self._random = workers, readable, random.Random(seed)
+        self._current, self._dirty, self._reload_at, self._read_at = workers, False, 0, 0
+        self.peak = self.used
+        config = ProberConfig(
+            SCALE_TEST,
+            ROUTES,
+            [],
+            Replica("backend", "", 0),
+            [1000],
+            samples=1,
+            requests_per_second=1,
+            serve_timeout=300,
+            memory_budgets=[MemoryBudget("a", limit, node)],
+            reload_seconds=3,
+        )
+        monkeypatch.setattr(headroom, "time", SimpleNamespace(monotonic=lambda: self.now))
+        monkeypatch.setattr(headroom, "_CHECK_SECONDS", 1)
+        fake = SimpleNamespace(sleep=self.sleep, Lock=asyncio.Lock, Event=asyncio.Event)
+        monkeypatch.setattr(headroom, "asyncio", fake)
+        self.headroom = headroom.Headroom(config, self.records.append)
+
+    @property
+    def used(self):
+        return 40 * MI + self._current + sum(size for until, size in self.old if until > self.now)
+
+    async def sleep(self, seconds):
+        self.now += seconds
+        if self._dirty and self.now >= self._reload_at:
+            self.old.append((self.now + 240, self._current))
+            self._current = self._workers + self.routes * 150 * 1024
+            self._dirty, self._reload_at = False, self.now + 3.3
+            self.peak = max(self.peak, self.used)
+        if self._readable and self.now >= self._read_at:
+            self._read_at = self.now + self._random.uniform(10, 20)
+            values = {"memory": self.used, "peak": self.peak, "node": self.used + GI}
+            self.headroom.observe(Reading("a", KUBELET, self.now, values), self.now - 1)
+
+    async def write(self, routes):
+        for _ in range(routes):
+            await self.headroom.reserve(added_routes=1)
+            self.routes, self._dirty = self.routes + 1, True
+            await self.sleep(0.01)
+        while self._dirty:
+            await self.sleep(0.5)
+        self.headroom.record_served()
+
+    async def run(self, steps=(100, 900), samples=20):
+        await self.sleep(0)
+        for added in steps:
+            await self.write(added)
+            for _ in range(samples):
+                await self.write(1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+async def test_the_tests_reloads_never_exceed_the_limit(monkeypatch, seed):
+    choose = random.Random(seed)
+    limit = choose.randrange(700, 3000) * MI
+    nginx = Nginx(monkeypatch, limit, choose.randrange(20, 200) * MI, seed=seed)
+
+    with suppress(ProberStopped):
+        await nginx.run(samples=8)
+
+    assert nginx.peak <= limit
+    assert nginx.headroom.releasing.is_set()
+
+
+async def test_a_run_with_little_room_ends_once_old_workers_have_exited(monkeypatch):
+    nginx = Nginx(monkeypatch, 1200 * MI)
+
+    await nginx.run(samples=8)
+
+    assert nginx.peak <= 1200 * MI
+    assert nginx.headroom.generation >= 40 * MI + 1000 * 150 * 1024
+
+
+async def test_without_a_limit_the_node_is_the_bound(monkeypatch):
+    nginx = Nginx(monkeypatch, None, node=3 * GI)
+
+    await nginx.run()
+
+    assert nginx.peak + GI <= 3 * GI
+    assert "on its node" in nginx.records[-1].evidence
+
+
+@pytest.mark.parametrize("readable", [True, False])
+async def test_nothing_waits_where_memory_is_plentiful(monkeypatch, readable):
+    nginx = Nginx(monkeypatch, None, readable=readable)
+
+    await nginx.run()
+
+    assert nginx.records == []
+
+
+async def test_no_route_is_written_if_even_the_first_reload_might_not_fit(monkeypatch):
+    nginx = Nginx(monkeypatch, 288 * MI, workers=130 * MI)
+
+    with pytest.raises(ProberStopped, match="a uses 170Mi and has 118Mi left below") as stopped:
+        await nginx.run()
+
+    assert (stopped.value.record.stop, nginx.routes) == (StopReason.NO_ROOM_FOR_RELOAD, 0)
+
+
+async def test_unread_memory_leaves_few_generations(monkeypatch):
+    nginx = Nginx(monkeypatch, 992 * MI, readable=False)
+
+    await nginx.run(steps=[1000], samples=8)
+
+    assert nginx.peak <= 992 * MI
+    assert {each.reason for each in nginx.records} == {HoldReason.MEMORY_UNKNOWN}
+
+
+@pytest.mark.parametrize(("work", "most_at_once"), [(0.01, 4), (0.4, 3), (2.35, 1)])
+async def test_writes_do_not_queue_up_in_a_slow_webhook(work, most_at_once):
+    """The webhook needs `work` seconds for each write, and shares its time among them."""
+    reported, in_flight, seen = [], set(), []
+    window = admission.AdmissionWindow(4, reported.append)
+
+    async def write(number):
+        async with window.slot():
+            in_flight.add(number)
+            await asyncio.sleep(0)
+            seen.append(len(in_flight))
+            await asyncio.sleep(0)
+            await window.adapt(work * seen[-1])
+            in_flight.remove(number)
+
+    await asyncio.gather(*map(write, range(40)))
+
+    assert max(seen) <= most_at_once
+    assert (max(seen) == 4, bool(reported)) == (work < 0.1, work > 1)
