@@ -4788,6 +4788,71 @@ spec:
                     maxLength: 253
                     pattern: ^[A-Za-z0-9.:-]+$
                     type: string
+                  controlPlane:
+                    description: The pods that feed the proxies, if they are separate ones, which the
+                      test then guards and sizes too. Those of Contour, Envoy Gateway and Istio are found
+                      by default.
+                    properties:
+                      namespace:
+                        description: The namespace of its pods. The default is that of the proxies.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      selector:
+                        description: Selects its pods.
+                        properties:
+                          matchExpressions:
+                            description: Requirements that must all hold.
+                            items:
+                              properties:
+                                key:
+                                  description: The label's key.
+                                  maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  type: string
+                                operator:
+                                  description: How the label is compared.
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                values:
+                                  description: The values for In and NotIn.
+                                  items:
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                    type: string
+                                  maxItems: 64
+                                  type: array
+                              required:
+                              - key
+                              - operator
+                              type: object
+                              x-kubernetes-validations:
+                              - fieldPath: .values
+                                message: In and NotIn need values, and the other operators take none
+                                rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                  > 0)
+                            maxItems: 32
+                            type: array
+                          matchLabels:
+                            additionalProperties:
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                              type: string
+                            description: Labels that must all be present.
+                            maxProperties: 64
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: must not be empty, which would select every pod
+                          rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                            && size(self.matchExpressions) > 0
+                    required:
+                    - selector
+                    type: object
                   drainTime:
                     description: How long after a change the controller closes old connections, or 0s
                       if it never does. The default is that of a known controller. thresholds.droppedConnections
@@ -4956,6 +5021,11 @@ spec:
                   nodePressure:
                     default: true
                     description: Stop when a replica's node reports memory, disk or PID pressure.
+                    type: boolean
+                  reloadHeadroom:
+                    default: true
+                    description: Before each change, wait until the reload fits in every replica's memory
+                      limit and on its node. If memory cannot be read, space the changes out instead.
                     type: boolean
                 type: object
               historyLimit:
@@ -5236,12 +5306,15 @@ spec:
                       enum:
                       - ApiUnavailable
                       - BackendUnreachable
+                      - BriefMemoryPeak
                       - CanaryNotServed
                       - CannotScale
                       - CatchAll
                       - CertificatePerRoute
+                      - ChangesPaced
                       - CleanupIncomplete
                       - ConnectionsDropped
+                      - ControlPlaneNotObserved
                       - ControllerChanged
                       - ControllerLostReadiness
                       - ControllerNotFound
@@ -5254,9 +5327,11 @@ spec:
                       - Interrupted
                       - ListenerNotFound
                       - LoadBalancerPerRoute
+                      - LoadSlowed
                       - NearMemoryLimit
                       - NeverServed
                       - NoReloads
+                      - NoRoomForReload
                       - NodeLost
                       - NodePressure
                       - PodLost
@@ -5273,13 +5348,16 @@ spec:
                       - ReplicaNotReady
                       - RequestRefused
                       - RouteLost
+                      - SerialReloads
                       - ThresholdExceeded
                       - ThresholdNotChecked
                       - TimedOut
                       - TooManyReplicas
                       - TrafficFailing
                       - UsageNotObserved
+                      - WaitedForMemory
                       - WebSocketsNotHeld
+                      - WorkerDied
                       - WritesDelayed
                       type: string
                     maxItems: 32
@@ -5749,6 +5827,22 @@ spec:
                         description: Settings for the largest passing step, on similar nodes and with
                           almost no traffic.
                         properties:
+                          controlPlane:
+                            description: Resources for the pods that feed the proxies, if those are separate.
+                            properties:
+                              cpuRequest:
+                                description: The CPU request for that container.
+                                type: string
+                              memoryLimit:
+                                description: The memory limit for that container.
+                                type: string
+                              memoryRequest:
+                                description: The memory request for the control plane's container.
+                                type: string
+                            required:
+                            - memoryRequest
+                            - memoryLimit
+                            type: object
                           cpuRequest:
                             description: The CPU request for that container. No limit is recommended,
                               because it would slow reloads.
@@ -5768,6 +5862,11 @@ spec:
                           memoryRequest:
                             description: The memory request for the container that serves traffic.
                             type: string
+                          oldWorkerGenerations:
+                            description: How many generations of old workers memoryLimit allows above
+                              the measured peak. While clients hold connections, each reload leaves one
+                              until the drain time ends.
+                            type: integer
                           readinessDelaySeconds:
                             description: The readiness probe's initialDelaySeconds, if a replica is Ready
                               before it serves.
@@ -5936,18 +6035,43 @@ spec:
                             - kind
                             type: object
                           type: array
+                        controlPlane:
+                          description: The memory and CPU of the pods that feed the proxies, if those
+                            are separate.
+                          properties:
+                            meanCpuMillis:
+                              description: Its busiest pod's mean CPU use over the step, in thousandths
+                                of a core.
+                              type: integer
+                            peakMemoryBytes:
+                              description: The most memory that any of its pods was seen to use.
+                              type: integer
+                          required:
+                          - peakMemoryBytes
+                          type: object
                         controller:
                           description: The controller's memory, CPU and restarts during the step.
                           properties:
+                            generationBytes:
+                              description: An estimate from above of the memory that the old workers of
+                                one reload keep.
+                              type: integer
+                            highWaterMemoryBytes:
+                              description: The kernel's record of the most that a replica used, which
+                                includes the brief peak of a reload. Absent unless the controller reloads,
+                                and a replica set a new record in this step.
+                              type: integer
                             livenessKills:
-                              description: How many of those failed their liveness probe.
+                              description: How many replicas went down because they failed their liveness
+                                probe.
                               type: integer
                             meanCpuMillis:
                               description: The busiest replica's mean CPU use over the step, in thousandths
                                 of a core.
                               type: integer
                             oomKills:
-                              description: How many of those ran out of memory.
+                              description: The number of replicas that lost their container, or one worker,
+                                for lack of memory.
                               type: integer
                             peakCpuMillis:
                               description: The most CPU that any replica used between two readings, in
@@ -6365,18 +6489,43 @@ spec:
                             - kind
                             type: object
                           type: array
+                        controlPlane:
+                          description: The memory and CPU of the pods that feed the proxies, if those
+                            are separate.
+                          properties:
+                            meanCpuMillis:
+                              description: Its busiest pod's mean CPU use over the step, in thousandths
+                                of a core.
+                              type: integer
+                            peakMemoryBytes:
+                              description: The most memory that any of its pods was seen to use.
+                              type: integer
+                          required:
+                          - peakMemoryBytes
+                          type: object
                         controller:
                           description: The controller's memory, CPU and restarts during the step.
                           properties:
+                            generationBytes:
+                              description: An estimate from above of the memory that the old workers of
+                                one reload keep.
+                              type: integer
+                            highWaterMemoryBytes:
+                              description: The kernel's record of the most that a replica used, which
+                                includes the brief peak of a reload. Absent unless the controller reloads,
+                                and a replica set a new record in this step.
+                              type: integer
                             livenessKills:
-                              description: How many of those failed their liveness probe.
+                              description: How many replicas went down because they failed their liveness
+                                probe.
                               type: integer
                             meanCpuMillis:
                               description: The busiest replica's mean CPU use over the step, in thousandths
                                 of a core.
                               type: integer
                             oomKills:
-                              description: How many of those ran out of memory.
+                              description: The number of replicas that lost their container, or one worker,
+                                for lack of memory.
                               type: integer
                             peakCpuMillis:
                               description: The most CPU that any replica used between two readings, in

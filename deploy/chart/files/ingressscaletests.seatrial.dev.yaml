@@ -518,6 +518,71 @@ spec:
                     - succeeded
                     description: The log lines that mark a reload, for a controller that Seatrial does
                       not know.
+                  controlPlane:
+                    type: object
+                    properties:
+                      namespace:
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        description: The namespace of its pods. The default is that of the proxies.
+                      selector:
+                        type: object
+                        properties:
+                          matchLabels:
+                            type: object
+                            maxProperties: 64
+                            description: Labels that must all be present.
+                            additionalProperties:
+                              type: string
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                          matchExpressions:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                  maxLength: 317
+                                  pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
+                                  description: The label's key.
+                                operator:
+                                  enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                  type: string
+                                  description: How the label is compared.
+                                values:
+                                  type: array
+                                  items:
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                                  maxItems: 64
+                                  description: The values for In and NotIn.
+                              required:
+                              - key
+                              - operator
+                              x-kubernetes-validations:
+                              - rule: (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values)
+                                  > 0)
+                                message: In and NotIn need values, and the other operators take none
+                                fieldPath: .values
+                            maxItems: 32
+                            description: Requirements that must all hold.
+                        description: Selects its pods.
+                        x-kubernetes-validations:
+                        - rule: has(self.matchLabels) && size(self.matchLabels) > 0 || has(self.matchExpressions)
+                            && size(self.matchExpressions) > 0
+                          message: must not be empty, which would select every pod
+                    required:
+                    - selector
+                    description: The pods that feed the proxies, if they are separate ones, which the
+                      test then guards and sizes too. Those of Contour, Envoy Gateway and Istio are found
+                      by default.
                   insecureKubeletTLS:
                     type: boolean
                     default: false
@@ -555,6 +620,11 @@ spec:
                     minimum: 1
                     default: 90
                     description: Stop when a replica uses more than this share of its memory limit.
+                  reloadHeadroom:
+                    type: boolean
+                    default: true
+                    description: Before each change, wait until the reload fits in every replica's memory
+                      limit and on its node. If memory cannot be read, space the changes out instead.
                   nodePressure:
                     type: boolean
                     default: true
@@ -623,12 +693,15 @@ spec:
                       enum:
                       - ApiUnavailable
                       - BackendUnreachable
+                      - BriefMemoryPeak
                       - CanaryNotServed
                       - CannotScale
                       - CatchAll
                       - CertificatePerRoute
+                      - ChangesPaced
                       - CleanupIncomplete
                       - ConnectionsDropped
+                      - ControlPlaneNotObserved
                       - ControllerChanged
                       - ControllerLostReadiness
                       - ControllerNotFound
@@ -641,9 +714,11 @@ spec:
                       - Interrupted
                       - ListenerNotFound
                       - LoadBalancerPerRoute
+                      - LoadSlowed
                       - NearMemoryLimit
                       - NeverServed
                       - NoReloads
+                      - NoRoomForReload
                       - NodeLost
                       - NodePressure
                       - PodLost
@@ -660,13 +735,16 @@ spec:
                       - ReplicaNotReady
                       - RequestRefused
                       - RouteLost
+                      - SerialReloads
                       - ThresholdExceeded
                       - ThresholdNotChecked
                       - TimedOut
                       - TooManyReplicas
                       - TrafficFailing
                       - UsageNotObserved
+                      - WaitedForMemory
                       - WebSocketsNotHeld
+                      - WorkerDied
                       - WritesDelayed
                       type: string
                     maxItems: 32
@@ -1273,6 +1351,15 @@ spec:
                             peakMemoryBytes:
                               type: integer
                               description: The most memory that any replica was seen to use.
+                            highWaterMemoryBytes:
+                              type: integer
+                              description: The kernel's record of the most that a replica used, which
+                                includes the brief peak of a reload. Absent unless the controller reloads,
+                                and a replica set a new record in this step.
+                            generationBytes:
+                              type: integer
+                              description: An estimate from above of the memory that the old workers of
+                                one reload keep.
                             peakCpuMillis:
                               type: integer
                               description: The most CPU that any replica used between two readings, in
@@ -1291,11 +1378,27 @@ spec:
                                 run.
                             oomKills:
                               type: integer
-                              description: How many of those ran out of memory.
+                              description: The number of replicas that lost their container, or one worker,
+                                for lack of memory.
                             livenessKills:
                               type: integer
-                              description: How many of those failed their liveness probe.
+                              description: How many replicas went down because they failed their liveness
+                                probe.
                           description: The controller's memory, CPU and restarts during the step.
+                        controlPlane:
+                          type: object
+                          properties:
+                            peakMemoryBytes:
+                              type: integer
+                              description: The most memory that any of its pods was seen to use.
+                            meanCpuMillis:
+                              type: integer
+                              description: Its busiest pod's mean CPU use over the step, in thousandths
+                                of a core.
+                          required:
+                          - peakMemoryBytes
+                          description: The memory and CPU of the pods that feed the proxies, if those
+                            are separate.
                       required:
                       - routes
                       - passed
@@ -1702,6 +1805,15 @@ spec:
                             peakMemoryBytes:
                               type: integer
                               description: The most memory that any replica was seen to use.
+                            highWaterMemoryBytes:
+                              type: integer
+                              description: The kernel's record of the most that a replica used, which
+                                includes the brief peak of a reload. Absent unless the controller reloads,
+                                and a replica set a new record in this step.
+                            generationBytes:
+                              type: integer
+                              description: An estimate from above of the memory that the old workers of
+                                one reload keep.
                             peakCpuMillis:
                               type: integer
                               description: The most CPU that any replica used between two readings, in
@@ -1720,11 +1832,27 @@ spec:
                                 run.
                             oomKills:
                               type: integer
-                              description: How many of those ran out of memory.
+                              description: The number of replicas that lost their container, or one worker,
+                                for lack of memory.
                             livenessKills:
                               type: integer
-                              description: How many of those failed their liveness probe.
+                              description: How many replicas went down because they failed their liveness
+                                probe.
                           description: The controller's memory, CPU and restarts during the step.
+                        controlPlane:
+                          type: object
+                          properties:
+                            peakMemoryBytes:
+                              type: integer
+                              description: The most memory that any of its pods was seen to use.
+                            meanCpuMillis:
+                              type: integer
+                              description: Its busiest pod's mean CPU use over the step, in thousandths
+                                of a core.
+                          required:
+                          - peakMemoryBytes
+                          description: The memory and CPU of the pods that feed the proxies, if those
+                            are separate.
                       required:
                       - routes
                       - passed
@@ -1796,6 +1924,27 @@ spec:
                             type: string
                             description: The CPU request for that container. No limit is recommended,
                               because it would slow reloads.
+                          oldWorkerGenerations:
+                            type: integer
+                            description: How many generations of old workers memoryLimit allows above
+                              the measured peak. While clients hold connections, each reload leaves one
+                              until the drain time ends.
+                          controlPlane:
+                            type: object
+                            properties:
+                              memoryRequest:
+                                type: string
+                                description: The memory request for the control plane's container.
+                              memoryLimit:
+                                type: string
+                                description: The memory limit for that container.
+                              cpuRequest:
+                                type: string
+                                description: The CPU request for that container.
+                            required:
+                            - memoryRequest
+                            - memoryLimit
+                            description: Resources for the pods that feed the proxies, if those are separate.
                           startupProbeSeconds:
                             type: integer
                             description: How long a startup probe should allow.
