@@ -7,7 +7,7 @@ from typing import Any
 
 from seatrial.model.base import Json
 
-_UNREAD_STATUS = {"images", "capacity", "runtimeHandlers", "features"}
+_UNREAD_STATUS = {"images", "runtimeHandlers", "features"}
 _UNREAD_INFO = {"machineID", "systemUUID"}
 
 
