@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from seatrial.cli.commands import (
+    check,
     compare,
     completion,
     cpus,
@@ -27,6 +28,7 @@ from seatrial.cli.streams import print_problem, print_text, set_up_streams
 from seatrial.kube.errors import KubeError
 
 _COMMANDS = (
+    check.check,
     init.init,
     wait.wait,
     report.report,
@@ -67,7 +69,12 @@ def _global_options(
     # Refuse a -n that would be ignored: `-n x manifests` must not seem to install into x.
     if namespace and not any("-n" in each.opts for each in call.command.commands[name].params):
         raise UsageError(f"{name} takes no namespace")
-    given = {"namespace": namespace, "kubeconfig": kubeconfig, "context": context}
+    given: dict[str, object] = {
+        "namespace": namespace,
+        "kubeconfig": kubeconfig,
+        "context": context,
+    }
+    given["contexts"] = context and [context]  # for a command that takes several
     call.default_map = {name: {key: value for key, value in given.items() if value}}
 
 

@@ -67,5 +67,5 @@ def _checked_proxy(login: Login) -> URL | None:
     except ValueError:
         raise NoLogin(f"cannot reach {login.address}: its proxy's address is not valid") from None
     if proxy and proxy.scheme not in ("http", "https"):
-        raise NoLogin(f"the operator cannot use a {proxy.scheme} proxy, only an HTTP or HTTPS one")
+        raise NoLogin(f"this command cannot use a {proxy.scheme} proxy, only an HTTP or HTTPS one")
     return proxy

@@ -117,8 +117,8 @@ def _starter(search: ControllerSearch, controller_namespace: str) -> Starter:
         "traffic": {"requestsPerSecond": 10, "heldConnections": 2},
     }
     about = (
-        f"Adds up to {_STEPS[-1]} routes to the live {profile.title} in {controller_namespace}, times"
-        " single changes, then removes them."
+        f"Adds up to {_STEPS[-1]} routes to the live {profile.title} in {controller_namespace},"
+        " times single changes, then removes them."
     )
     if not profile.in_place:
         about += (

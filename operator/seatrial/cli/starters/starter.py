@@ -48,6 +48,7 @@ class Skipped:
 
     subject: str
     reason: str
+    lacks_right: bool = False
 
 
 Proposal = Starter | Skipped

@@ -25,5 +25,5 @@ def survey(
         try:
             proposals += propose()
         except Denied as problem:
-            proposals.append(Skipped(subject, f"{problem}."))
+            proposals.append(Skipped(subject, f"{problem}.", lacks_right=True))
     return proposals
