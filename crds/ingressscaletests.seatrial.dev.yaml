@@ -692,6 +692,8 @@ spec:
                     items:
                       enum:
                       - ApiUnavailable
+                      - BackendNotReached
+                      - BackendStalled
                       - BackendUnreachable
                       - BriefMemoryPeak
                       - CanaryNotServed
@@ -708,6 +710,7 @@ spec:
                       - ControllerNotReady
                       - ControllerNotRestored
                       - ControllerRestarted
+                      - ControllerUnreachable
                       - GatewayNotFound
                       - ImageUnavailable
                       - InternalError
@@ -721,6 +724,7 @@ spec:
                       - NoRoomForReload
                       - NodeLost
                       - NodePressure
+                      - OtherReloads
                       - PodLost
                       - PodNotStarted
                       - ProbedByAddress
@@ -1036,6 +1040,31 @@ spec:
                           - count
                           description: The time from sending a change of any kind until every replica
                             serves it, including admission.
+                        timeSpent:
+                          type: object
+                          properties:
+                            admissionMs:
+                              type: number
+                              description: In the API server and its admission webhooks.
+                            controllerMs:
+                              type: number
+                              description: From then until the slowest replica served the change. The
+                                other fields split this, if the controller logs when its reloads begin
+                                and end.
+                            beforeReloadMs:
+                              type: number
+                              description: 'Before the reload began: the controller''s rate limit, an
+                                earlier reload, and computing the configuration.'
+                            reloadMs:
+                              type: number
+                              description: In the logged reload.
+                            afterReloadMs:
+                              type: number
+                              description: After that, until the proxy served with the new configuration.
+                          required:
+                          - admissionMs
+                          - controllerMs
+                          description: Where the time of a change went, on average.
                         resolutionMs:
                           type: number
                           description: The most by which a sample can be too long, because replicas are
@@ -1095,8 +1124,8 @@ spec:
                           description: Propagation and errors for each kind of change.
                         retaken:
                           type: integer
-                          description: Changes that were timed again because the prober stalled, their
-                            write was retried or the API server had been out of reach.
+                          description: Changes that were timed again because the prober or the backend
+                            stalled, their write was retried or the API server had been out of reach.
                         failedWrites:
                           type: integer
                           description: Attempts to write a route that failed in an admission webhook,
@@ -1262,7 +1291,8 @@ spec:
                             skipped:
                               type: integer
                               description: Requests that the prober itself could not send on time or could
-                                not evaluate. No other figure includes them.
+                                not evaluate, or that failed while the test's own backend stalled. No
+                                other figure includes them.
                             latency:
                               type: object
                               properties:
@@ -1340,7 +1370,7 @@ spec:
                             idleCloses:
                               type: integer
                               description: Keep-alive connections that the controller closed between requests,
-                                which is harmless.
+                                or just as one was sent. That is harmless.
                           required:
                           - requests
                           - longestGapMs
@@ -1490,6 +1520,31 @@ spec:
                           - count
                           description: The time from sending a change of any kind until every replica
                             serves it, including admission.
+                        timeSpent:
+                          type: object
+                          properties:
+                            admissionMs:
+                              type: number
+                              description: In the API server and its admission webhooks.
+                            controllerMs:
+                              type: number
+                              description: From then until the slowest replica served the change. The
+                                other fields split this, if the controller logs when its reloads begin
+                                and end.
+                            beforeReloadMs:
+                              type: number
+                              description: 'Before the reload began: the controller''s rate limit, an
+                                earlier reload, and computing the configuration.'
+                            reloadMs:
+                              type: number
+                              description: In the logged reload.
+                            afterReloadMs:
+                              type: number
+                              description: After that, until the proxy served with the new configuration.
+                          required:
+                          - admissionMs
+                          - controllerMs
+                          description: Where the time of a change went, on average.
                         resolutionMs:
                           type: number
                           description: The most by which a sample can be too long, because replicas are
@@ -1549,8 +1604,8 @@ spec:
                           description: Propagation and errors for each kind of change.
                         retaken:
                           type: integer
-                          description: Changes that were timed again because the prober stalled, their
-                            write was retried or the API server had been out of reach.
+                          description: Changes that were timed again because the prober or the backend
+                            stalled, their write was retried or the API server had been out of reach.
                         failedWrites:
                           type: integer
                           description: Attempts to write a route that failed in an admission webhook,
@@ -1716,7 +1771,8 @@ spec:
                             skipped:
                               type: integer
                               description: Requests that the prober itself could not send on time or could
-                                not evaluate. No other figure includes them.
+                                not evaluate, or that failed while the test's own backend stalled. No
+                                other figure includes them.
                             latency:
                               type: object
                               properties:
@@ -1794,7 +1850,7 @@ spec:
                             idleCloses:
                               type: integer
                               description: Keep-alive connections that the controller closed between requests,
-                                which is harmless.
+                                or just as one was sent. That is harmless.
                           required:
                           - requests
                           - longestGapMs

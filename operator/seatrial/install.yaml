@@ -5305,6 +5305,8 @@ spec:
                     items:
                       enum:
                       - ApiUnavailable
+                      - BackendNotReached
+                      - BackendStalled
                       - BackendUnreachable
                       - BriefMemoryPeak
                       - CanaryNotServed
@@ -5321,6 +5323,7 @@ spec:
                       - ControllerNotReady
                       - ControllerNotRestored
                       - ControllerRestarted
+                      - ControllerUnreachable
                       - GatewayNotFound
                       - ImageUnavailable
                       - InternalError
@@ -5334,6 +5337,7 @@ spec:
                       - NoRoomForReload
                       - NodeLost
                       - NodePressure
+                      - OtherReloads
                       - PodLost
                       - PodNotStarted
                       - ProbedByAddress
@@ -6271,13 +6275,38 @@ spec:
                             polled at intervals.
                           type: number
                         retaken:
-                          description: Changes that were timed again because the prober stalled, their
-                            write was retried or the API server had been out of reach.
+                          description: Changes that were timed again because the prober or the backend
+                            stalled, their write was retried or the API server had been out of reach.
                           type: integer
                         routes:
                           description: The number of routes, not counting two canary routes and those
                             of the timed changes.
                           type: integer
+                        timeSpent:
+                          description: Where the time of a change went, on average.
+                          properties:
+                            admissionMs:
+                              description: In the API server and its admission webhooks.
+                              type: number
+                            afterReloadMs:
+                              description: After that, until the proxy served with the new configuration.
+                              type: number
+                            beforeReloadMs:
+                              description: 'Before the reload began: the controller''s rate limit, an
+                                earlier reload, and computing the configuration.'
+                              type: number
+                            controllerMs:
+                              description: From then until the slowest replica served the change. The
+                                other fields split this, if the controller logs when its reloads begin
+                                and end.
+                              type: number
+                            reloadMs:
+                              description: In the logged reload.
+                              type: number
+                          required:
+                          - admissionMs
+                          - controllerMs
+                          type: object
                         traffic:
                           description: The steady traffic during the step.
                           properties:
@@ -6328,7 +6357,7 @@ spec:
                               type: object
                             idleCloses:
                               description: Keep-alive connections that the controller closed between requests,
-                                which is harmless.
+                                or just as one was sent. That is harmless.
                               type: integer
                             latency:
                               description: The latency of requests on new connections that succeeded or
@@ -6371,7 +6400,8 @@ spec:
                               type: integer
                             skipped:
                               description: Requests that the prober itself could not send on time or could
-                                not evaluate. No other figure includes them.
+                                not evaluate, or that failed while the test's own backend stalled. No
+                                other figure includes them.
                               type: integer
                           required:
                           - requests
@@ -6725,13 +6755,38 @@ spec:
                             polled at intervals.
                           type: number
                         retaken:
-                          description: Changes that were timed again because the prober stalled, their
-                            write was retried or the API server had been out of reach.
+                          description: Changes that were timed again because the prober or the backend
+                            stalled, their write was retried or the API server had been out of reach.
                           type: integer
                         routes:
                           description: The number of routes, not counting two canary routes and those
                             of the timed changes.
                           type: integer
+                        timeSpent:
+                          description: Where the time of a change went, on average.
+                          properties:
+                            admissionMs:
+                              description: In the API server and its admission webhooks.
+                              type: number
+                            afterReloadMs:
+                              description: After that, until the proxy served with the new configuration.
+                              type: number
+                            beforeReloadMs:
+                              description: 'Before the reload began: the controller''s rate limit, an
+                                earlier reload, and computing the configuration.'
+                              type: number
+                            controllerMs:
+                              description: From then until the slowest replica served the change. The
+                                other fields split this, if the controller logs when its reloads begin
+                                and end.
+                              type: number
+                            reloadMs:
+                              description: In the logged reload.
+                              type: number
+                          required:
+                          - admissionMs
+                          - controllerMs
+                          type: object
                         traffic:
                           description: The steady traffic during the step.
                           properties:
@@ -6782,7 +6837,7 @@ spec:
                               type: object
                             idleCloses:
                               description: Keep-alive connections that the controller closed between requests,
-                                which is harmless.
+                                or just as one was sent. That is harmless.
                               type: integer
                             latency:
                               description: The latency of requests on new connections that succeeded or
@@ -6825,7 +6880,8 @@ spec:
                               type: integer
                             skipped:
                               description: Requests that the prober itself could not send on time or could
-                                not evaluate. No other figure includes them.
+                                not evaluate, or that failed while the test's own backend stalled. No
+                                other figure includes them.
                               type: integer
                           required:
                           - requests

@@ -79,6 +79,10 @@ def test_injected_delays_are_measured_behind_a_catch_all(scale_tests):
     assert reload_ms > 400  # the runtime stamps a line when it reads it
     assert step["propagation"]["minMs"] > 1500
     assert step["propagation"]["minMs"] - reload_ms > 900
+    assert (step["timeSpent"]["beforeReloadMs"] > 750, step["timeSpent"]["reloadMs"] > 400) == (
+        True,
+        True,
+    )
     assert (status["phase"], codes(status, "Error")) == ("Failed", ["ThresholdExceeded"])
     assert (
         finding(status, "ThresholdExceeded")["subject"] == "thresholds.propagationP95 at 3 routes"
@@ -292,10 +296,10 @@ def test_a_load_balancer_is_tested_by_address_with_no_further_grant(cluster, sca
         "selector": {"app.kubernetes.io/name": "traefik"},
         "ports": [{"port": 80, "targetPort": "web"}],
     }
-    service = cluster.create(
+    cluster.create(
         {"kind": "Service", "metadata": {"name": "front", "namespace": TRAEFIK}, "spec": spec}
     )
-    address = service["spec"]["clusterIP"]
+    address = f"front.{TRAEFIK}.svc"
 
     status = cluster.verdict(
         scale_tests.create(ingressClassName="traefik", controller={"address": address})
@@ -309,12 +313,10 @@ def test_a_load_balancer_is_tested_by_address_with_no_further_grant(cluster, sca
 @pytest.mark.slow
 @pytest.mark.real_nodes
 def test_a_wrong_port_ends_at_the_canaries(cluster, scale_tests):
-    obj = scale_tests.start(
-        NGINX, controller={"port": 8081}, propagationTimeout="2s", cleanup="OnSuccess"
-    )
+    obj = scale_tests.start(NGINX, controller={"port": 8081}, cleanup="OnSuccess")
 
     status = cluster.verdict(obj)
 
     assert status["phase"] == "Inconclusive"
-    assert "answers Refused" in finding(status, "CanaryNotServed")["message"]
+    assert "port 8081" in finding(status, "ControllerUnreachable")["message"]
     assert sum(each.startswith("Ingress/") for each in scale_tests.leftovers(obj)) == 2

@@ -1,18 +1,15 @@
 """Guards, crashes and turns: whatever happens, the cluster is left as it was."""
 
-from contextlib import contextmanager
 from datetime import datetime
 
-import psutil
 import pytest
 
 from seatrial.cli.rights import Grant, grant_objects
 from seatrial.kube.objects import condition_of, dig, is_ready, name_of, uid_of
 from seatrial.model.base import OPERATOR_NAMESPACE
 from seatrial_lab.api import named
-from seatrial_lab.processes import recall
 from tests.support.cluster import codes, finding
-from tests.support.ingress_lab import NGINX, TRAEFIK, ScaleTests
+from tests.support.ingress_lab import NGINX, TRAEFIK, ScaleTests, lab_processes, patched
 
 pytestmark = [pytest.mark.real_nodes, pytest.mark.slow]
 
@@ -22,38 +19,6 @@ ENDLESS = {"samples": 500, "cleanup": "OnSuccess"}
 @pytest.fixture
 def scale_tests(cluster, namespace):
     return ScaleTests(cluster, namespace)
-
-
-@contextmanager
-def patched(scale_tests, home, container):
-    """The controller, rolled out with other settings of its container."""
-    api, deployment = scale_tests.cluster.api, scale_tests.deployment(home)
-
-    def roll_out(containers):
-        api.patch(deployment, {"spec": {"template": {"spec": {"containers": containers}}}})
-        scale_tests.cluster.lab.run(
-            "kubectl", "rollout", "status", "deployment", "--namespace", home
-        )
-
-    (original,) = api.wait(deployment, bool)["spec"]["template"]["spec"]["containers"]
-    try:
-        roll_out([{**original, **container}])
-        yield
-    finally:
-        roll_out([original])
-
-
-def lab_processes(cluster, *words):
-    """Those of this lab alone whose command line has all the words."""
-    inside = recall(cluster.lab.pid_file("init"))
-
-    def fits(process):
-        try:
-            return all(word in " ".join(process.cmdline()) for word in words)
-        except psutil.Error:
-            return False
-
-    return list(filter(fits, inside.children(recursive=True)))
 
 
 def operator_process(cluster):

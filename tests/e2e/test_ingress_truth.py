@@ -1,6 +1,7 @@
 """Known truths, against three replicas of a stand-in that records what it did."""
 
 import json
+import re
 import ssl
 import threading
 import time
@@ -196,10 +197,12 @@ def test_a_slow_webhook_shows_as_admission_and_its_timeout_fails_the_run(cluster
         return True
 
     with webhook(cluster, scale_tests.namespace, review):
-        status = scale_tests.run(RECORDER)
+        status = scale_tests.run(RECORDER, thresholds={"propagationP95": "100ms"})
 
     step = only_step(status)
     assert step["propagation"]["minMs"] > step["admission"]["minMs"] > 500
+    slow = status["findings"].pop(0)
+    assert re.search(r"on average: [\d.]+ m?s in admission", slow["message"]), slow
     assert (step["failedWrites"], "loadMs" in step) == (1, True)
     exceeded = finding(status, "ThresholdExceeded")
     assert (exceeded["subject"], "slow.seatrial.test" in exceeded["message"]) == (

@@ -1,7 +1,10 @@
 """What the end-to-end tests of IngressScaleTest share."""
 
 import uuid
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+import psutil
 
 from seatrial.cli.rights import Grant, grant_objects
 from seatrial.kube.objects import dig, name_of
@@ -9,6 +12,7 @@ from seatrial.model.base import OWNER_LABEL
 from seatrial_lab.api import named
 from seatrial_lab.fixtures import nginx_controller, recorder, recorder_proxy
 from seatrial_lab.fixtures.knobs import KNOB_PREFIX
+from seatrial_lab.processes import recall
 from tests.support.cluster import Cluster, resource
 
 NGINX, TRAEFIK, RECORDER = "ingress-nginx", "traefik", recorder.HOME
@@ -85,3 +89,35 @@ class ScaleTests:
 def only_step(status):
     (step,) = status["results"]["steps"]
     return step
+
+
+@contextmanager
+def patched(scale_tests, home, container):
+    """The controller, rolled out with other settings of its container."""
+    api, deployment = scale_tests.cluster.api, scale_tests.deployment(home)
+
+    def roll_out(containers):
+        api.patch(deployment, {"spec": {"template": {"spec": {"containers": containers}}}})
+        scale_tests.cluster.lab.run(
+            "kubectl", "rollout", "status", "deployment", "--namespace", home
+        )
+
+    (original,) = api.wait(deployment, bool)["spec"]["template"]["spec"]["containers"]
+    try:
+        roll_out([{**original, **container}])
+        yield
+    finally:
+        roll_out([original])
+
+
+def lab_processes(cluster, *words):
+    """Those of this lab alone whose command line has all the words."""
+    inside = recall(cluster.lab.pid_file("init"))
+
+    def fits(process):
+        try:
+            return all(word in " ".join(process.cmdline()) for word in words)
+        except psutil.Error:
+            return False
+
+    return list(filter(fits, inside.children(recursive=True)))

@@ -24,6 +24,7 @@ from seatrial.ingress.pod.records import (
     Written,
 )
 from seatrial.ingress.profiles import Profile
+from seatrial.ingress.timeline import Timeline
 from seatrial.model.base import Json
 from seatrial.model.codes import Code
 from seatrial.model.codes.ingress import IngressCode
@@ -117,7 +118,7 @@ class GuardViolation:
     """What happened, worded to follow the replica's name: "went down (OOMKilled)"."""
     uid: str = ""
     started_at: str = ""
-    """When the container that went down had started."""
+    """When the container in question had started."""
     exit_code: int | None = None
     oom_killed: bool = False
     by_liveness_probe: bool = False
@@ -154,6 +155,7 @@ class Step:
     reloads: dict[str, Reloads] = field(default_factory=lambda: defaultdict(Reloads))
     usage: dict[tuple[str, str], Usage] = field(default_factory=lambda: defaultdict(Usage))
     """The keys are the replica's name and the source of the figures."""
+    timeline: Timeline = field(default_factory=Timeline)
     read_errors: dict[tuple[str, str], str] = field(default_factory=dict)
     """For each replica and source, the error that kept it from being read when the step ended."""
 
@@ -210,6 +212,12 @@ class Facts:
     time, if any."""
     read_errors: dict[tuple[str, str], str] = field(default_factory=dict)
     """For each replica and source, the error that keeps it from being read now."""
+    reloads_outside_steps: dict[str, Reloads] = field(default_factory=lambda: defaultdict(Reloads))
+    reload_errors: dict[str, str] = field(default_factory=dict)
+    """For each replica that had a reload fail, its own words on the latest failure, if any."""
+    failing_reloads: set[str] = field(default_factory=set)
+    """The replicas whose latest reload failed."""
+    backend_stalls_ms: list[float] = field(default_factory=list)
     failed_writes: list[WriteFailed] = field(default_factory=list)
     """The failed route writes of the whole run, including those before the first step."""
     held_back: dict[HoldReason, HeldBack] = field(default_factory=dict)
@@ -229,6 +237,11 @@ class Facts:
         if self.controller.address:
             return None
         return LOGS if self.profile.log else METRICS if self.profile.metrics else None
+
+    @property
+    def current_reloads(self) -> dict[str, Reloads]:
+        """Where a reload that ends now is counted."""
+        return self.current.reloads if self.current else self.reloads_outside_steps
 
     def begin_step(self, routes: int, replicas: list[str]) -> None:
         created = self.steps[-1].created if self.steps else 0

@@ -15,6 +15,7 @@ from seatrial.ingress.facts import Facts, GuardViolation
 from seatrial.ingress.measuring import guards
 from seatrial.ingress.measuring.discovery import ControllerSearch, is_reachable, pods_query
 from seatrial.ingress.measuring.guard_monitor import GuardMonitor
+from seatrial.ingress.measuring.probe_events import with_cause
 from seatrial.ingress.measuring.progress import report_progress
 from seatrial.ingress.measuring.rounds import Round
 from seatrial.ingress.measuring.scaling import resize, restore_size
@@ -69,7 +70,7 @@ async def measure(run: Run[IngressSpec], facts: Facts) -> None:
     if _load_is_harmful(facts):
         await _remove_load(run, facts)
     if facts.violation and (namespace := facts.violation.namespace or facts.controller.namespace):
-        facts.violation = await guards.with_cause(run.owner.runner, namespace, facts.violation)
+        facts.violation = await with_cause(run.owner.runner, namespace, facts.violation)
 
 
 @asynccontextmanager
@@ -89,7 +90,7 @@ async def _first_round(run: Run[IngressSpec], facts: Facts) -> AsyncIterator[Rou
         backend = await await_pod(pods, backend, _is_listening)
         search = ControllerSearch(run.spec, facts.target, facts.profile)
         monitor = GuardMonitor(search, pods, nodes, proxies, backend)
-        config = workloads.first_config(run, controller, routes, backend)
+        config = workloads.first_config(run, facts, routes, backend)
         yield Round(run, facts, monitor, controller, config)
 
 

@@ -57,6 +57,8 @@ class Profile:
     """These replace `ports` for pods that declare them as container ports."""
     port_for_listener: Callable[[int], int] = lambda port: port
     """Maps the port of a Gateway's listener to the port on which the pods serve it."""
+    opens_port_late: bool = False
+    """Whether the pods may refuse connections until they have their first route, as Envoy does."""
     in_place: bool | None = None
     """Whether the controller applies changes without a reload. None if that is unknown."""
     every_change_reloads: bool = False
@@ -235,6 +237,7 @@ _OPENSHIFT_ROUTER = Profile(
         error=_HAPROXY_ERROR,
     ),
     drain_seconds=0,
+    reload_seconds=5,
 )
 _CONTOUR_LABELS = ({_NAME: "contour", _COMPONENT: "envoy"}, {"app": "envoy"})
 _CONTOUR = Profile(
@@ -248,6 +251,7 @@ _CONTOUR = Profile(
     image="envoy",
     ports=(8080, 8443),
     port_for_listener=_contour_port,
+    opens_port_late=True,
     websocket_annotation=("projectcontour.io/websocket-routes", "{path}"),
     drain_seconds=0,
     in_place=True,
@@ -264,6 +268,7 @@ _ENVOY_GATEWAY = Profile(
         {"gateway.envoyproxy.io/owning-gatewayclass": "{class_name}"},  # with mergeGateways
     ),
     namespaces=("envoy-gateway-system",),
+    opens_port_late=True,
     drain_seconds=0,
     port_for_listener=lambda port: port + 10_000 if port < 1024 else port,
     in_place=True,
@@ -281,6 +286,7 @@ _ISTIO = Profile(
     in_gateway_namespace=True,
     # Pods installed by istioctl declare these ports. Those of the Helm chart declare none.
     unnamed_ports=(8080, 8443),
+    opens_port_late=True,
     in_place=True,
     drain_seconds=45,
     control_plane=(("app", "istiod"),),

@@ -6,7 +6,7 @@ The routes themselves are created by the prober.
 import secrets
 from collections.abc import Iterator
 
-from seatrial.ingress.facts import Controller, Facts
+from seatrial.ingress.facts import Facts
 from seatrial.ingress.measuring.targets import GATEWAY_GROUP
 from seatrial.ingress.pod.config import (
     ProberConfig,
@@ -28,6 +28,8 @@ NO_DNS_RECORD = {
     "external-dns.alpha.kubernetes.io/controller": "seatrial",
     "external-dns.kubernetes.io/controller": "seatrial",
 }
+# The quiet time grows with the samples, so that a short test stays short.
+_QUIET_SECONDS_PER_SAMPLE, _MAX_QUIET_SECONDS = 4, 12
 # These are generous, because CPU throttling of either pod would add to every measured time.
 _RESOURCES = {
     "requests": {"cpu": "200m", "memory": "64Mi"},
@@ -84,10 +86,10 @@ def backend_pod(run: Run[IngressSpec], routes: RouteSet) -> Json:
 
 
 def first_config(
-    run: Run[IngressSpec], controller: Controller, routes: RouteSet, backend: Json
+    run: Run[IngressSpec], facts: Facts, routes: RouteSet, backend: Json
 ) -> ProberConfig:
     """Return the prober's configuration for the first round."""
-    spec, owner, test = run.spec, run.owner, run.owner.reference
+    spec, owner, test, controller = run.spec, run.owner, run.owner.reference, facts.controller
     return ProberConfig(
         test=ScaleTestReference(
             test["apiVersion"], owner.namespace, test["name"], owner.uid, test["kind"]
@@ -103,6 +105,10 @@ def first_config(
         writes_per_second=spec.writes_per_second,
         held_connections=spec.traffic.held_connections,
         watch_for=spec.traffic.watch_for,
+        quiet_for=min(_QUIET_SECONDS_PER_SAMPLE * spec.samples, _MAX_QUIET_SECONDS)
+        if facts.reload_source and not facts.profile.in_place
+        else 0,
+        opens_port_late=facts.profile.opens_port_late,
         stop_on_failing_traffic=spec.guards.failing_traffic,
         via_load_balancer=controller.address is not None,
     )

@@ -31,8 +31,8 @@ class TrafficResult(Model):
     """The failed requests, by cause: Refused, Reset, Timeout, Unreachable, TlsError, WrongAnswer,
     or a status such as Http503. Causes beyond the ten most frequent are summed as Other."""
     skipped: int = 0
-    """Requests that the prober itself could not send on time or could not evaluate. No other figure
-    includes them."""
+    """Requests that the prober itself could not send on time or could not evaluate, or that failed
+    while the test's own backend stalled. No other figure includes them."""
     latency: Distribution | None = None
     """The latency of requests on new connections that succeeded or timed out, to three digits."""
     longest_gap_ms: float
@@ -43,7 +43,8 @@ class TrafficResult(Model):
     dropped_after: Distribution | None = None
     """How long dropped connections lasted after the first route change that they saw."""
     idle_closes: int = 0
-    """Keep-alive connections that the controller closed between requests, which is harmless."""
+    """Keep-alive connections that the controller closed between requests, or just as one was sent.
+    That is harmless."""
 
 
 class ChangeResult(Model):
@@ -101,6 +102,21 @@ class ControlPlaneCost(Model):
     """Its busiest pod's mean CPU use over the step, in thousandths of a core."""
 
 
+class TimeSpent(Model):
+    admission_ms: float
+    """In the API server and its admission webhooks."""
+    controller_ms: float
+    """From then until the slowest replica served the change. The other fields split this, if the
+    controller logs when its reloads begin and end."""
+    before_reload_ms: float | None = None
+    """Before the reload began: the controller's rate limit, an earlier reload, and computing the
+    configuration."""
+    reload_ms: float | None = None
+    """In the logged reload."""
+    after_reload_ms: float | None = None
+    """After that, until the proxy served with the new configuration."""
+
+
 class NamedRoutes(Model):
     count: int
     """The number of routes."""
@@ -125,13 +141,15 @@ class StepResult(Model):
     propagation: Distribution | None = None
     """The time from sending a change of any kind until every replica serves it, including
     admission."""
+    time_spent: TimeSpent | None = None
+    """Where the time of a change went, on average."""
     resolution_ms: float | None = None
     """The most by which a sample can be too long, because replicas are polled at intervals."""
     changes: list[ChangeResult] = Field(default_factory=list)
     """Propagation and errors for each kind of change."""
     retaken: int = 0
-    """Changes that were timed again because the prober stalled, their write was retried or the API
-    server had been out of reach."""
+    """Changes that were timed again because the prober or the backend stalled, their write was
+    retried or the API server had been out of reach."""
     failed_writes: int = 0
     """Attempts to write a route that failed in an admission webhook, for example by timing out."""
     delayed_writes: int = 0

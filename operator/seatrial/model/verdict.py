@@ -30,7 +30,14 @@ class Judgement(Generic[ResultsT]):
         return Phase.INCONCLUSIVE if self.unmeasured else Phase.PASSED
 
     def check_p95(
-        self, name: str, samples_ms: Sequence[float], *, planned: int, limit: float, remedy: str
+        self,
+        name: str,
+        samples_ms: Sequence[float],
+        *,
+        planned: int,
+        limit: float,
+        remedy: str,
+        cause: str = "",
     ) -> None:
         """Compare the 95th percentile of `planned` samples with `limit`, which is in seconds.
 
@@ -43,8 +50,8 @@ class Judgement(Generic[ResultsT]):
             slowest = "never ended" if max(over) == TIMED_OUT else f"took {format_ms(max(over))}"
             message = (
                 f"{len(over)} of {len(samples_ms)} samples took longer than"
-                f" {format_duration(limit)}; the slowest {slowest}."
-            )
+                f" {format_duration(limit)}; the slowest {slowest}. {cause}"
+            ).strip()
             self.findings.append(error(CommonCode.THRESHOLD_EXCEEDED, subject, message, remedy))
         elif len(samples_ms) < planned:
             message = f"Only {len(samples_ms)} of {planned} samples could be taken."

@@ -3,7 +3,8 @@ from unittest.mock import AsyncMock
 import pytest
 
 from seatrial.ingress.facts import LOST_READINESS, RESTARTED, GuardViolation
-from seatrial.ingress.measuring.guards import NodeProblem, ReplicaGuard, with_cause
+from seatrial.ingress.measuring.guards import NodeProblem, ReplicaGuard
+from seatrial.ingress.measuring.probe_events import find_liveness_kill, with_cause
 from seatrial.runtime.errors import CannotMeasure
 from tests.support.ingress import facts_of, pod
 
@@ -120,3 +121,41 @@ async def test_only_an_event_of_this_containers_life_tells_of_a_liveness_kill(mi
     )
 
     assert (await with_cause(client, "edge", violation)).by_liveness_probe == expected
+
+
+KILLING = "Container proxy failed liveness probe, will be restarted"
+LIVENESS, READINESS = "Liveness probe failed: timed out", "Readiness probe failed: refused"
+STARTED = {"state": {"running": {"startedAt": "2026-01-01T00:05:00Z"}}}
+
+
+def events_client(minute, *messages):
+    at, involved = f"2026-01-01T00:0{minute}:00Z", {"uid": "uid-b"}
+    events = [{"message": it, "lastTimestamp": at, "involvedObject": involved} for it in messages]
+    return AsyncMock(**{"list_all.return_value": (events, "1")})
+
+
+@pytest.mark.parametrize(
+    ("minute", "messages", "code", "quote"),
+    [
+        (6, [READINESS, LIVENESS, KILLING], "ControllerRestarted", LIVENESS),
+        (6, [READINESS, LIVENESS], "ControllerLostReadiness", READINESS),
+        (5, [LIVENESS, KILLING], "ControllerLostReadiness", "left its Service"),
+    ],
+)
+async def test_a_container_that_still_drains_was_killed(guard, minute, messages, code, quote):
+    conditions = [{"type": each, "status": "False"} for each in ("Ready", "ContainersReady")]
+    seen = guard.inspect([pod("a"), pod("b", STARTED, conditions=conditions)])
+
+    violation = await with_cause(events_client(minute, *messages), "edge", seen)
+
+    assert (violation.code, quote in violation.evidence) == (code, True)
+    assert violation.by_liveness_probe == (code == "ControllerRestarted")
+
+
+@pytest.mark.parametrize(("minute", "expected"), [(4, None), (6, "b")])
+async def test_a_container_that_drains_while_ready_was_killed_too(minute, expected):
+    pods = [pod("a", STARTED), pod("b", STARTED)]
+
+    violation = await find_liveness_kill(events_client(minute, KILLING), "edge", pods)
+
+    assert (violation and violation.replica) == expected

@@ -8,6 +8,7 @@ from aiohttp import web
 from seatrial.ingress.pod import backend
 from seatrial.ingress.pod.config import ProberConfig, Replica
 from seatrial.ingress.pod.prober import held_connections
+from seatrial.ingress.pod.prober.backend_monitor import BackendMonitor
 from seatrial.ingress.pod.records import TrafficCounts
 from seatrial.ingress.pod.routes import BACKEND_PORT
 from seatrial.runtime.stalls import Stalls
@@ -29,7 +30,8 @@ async def tally_once(replica, enough, monkeypatch, on_news=lambda tally: None):
             done.set()
 
     config = ProberConfig(SCALE_TEST, ROUTES, [replica], replica, [1], 1, 1, 1, held_connections=2)
-    connections = held_connections.HeldConnections(config, Stalls(), add)
+    monitor = BackendMonitor(config, Stalls(), print)
+    connections = held_connections.HeldConnections(config, Stalls(), monitor, add)
     with connections.changing():
         async with background(connections.run()), asyncio.timeout(30):
             await done.wait()
@@ -57,20 +59,28 @@ async def test_only_the_websocket_is_dropped_when_a_proxy_closes_its_idle_connec
 
 
 @pytest.mark.parametrize(
-    ("second", "dropped", "failed"),
+    ("replies", "crossing_seconds", "dropped", "failed"),
     [
-        (b"", {"KeepAlive": 1}, {}),
-        (b"HTTP/1.1 503 No\r\nContent-Length: 0\r\n\r\n", {}, {"Http503": 1}),
+        pytest.param([GOOD, b""], 30, {}, {}, id="the request crosses an idle close"),
+        pytest.param([GOOD, b""], -1, {"KeepAlive": 1}, {}, id="the proxy had taken the request"),
+        pytest.param([b""], 30, {"KeepAlive": 1}, {}, id="the connection was never idle"),
+        ([GOOD, b"HTTP/1.1 503 No\r\nContent-Length: 0\r\n\r\n"], 30, {}, {"Http503": 1}),
     ],
 )
-async def test_trouble_with_a_request_under_way_is_counted(monkeypatch, second, dropped, failed):
+async def test_trouble_with_a_request_under_way_is_counted(
+    monkeypatch, replies, crossing_seconds, dropped, failed
+):
+    monkeypatch.setattr(held_connections, "_CROSSING_SECONDS", crossing_seconds)
+
     async def handle(reader, writer):
         with closing(writer):
-            for reply in (GOOD, second):
+            for reply in replies:
                 if b"keep-alive" in await reader.read(4096):
                     writer.write(reply)
 
     async with listening(handle) as replica:
-        tally = await tally_once(replica, lambda it: it.dropped or it.by_cause, monkeypatch)
+        tally = await tally_once(
+            replica, lambda it: it.dropped or it.by_cause or it.idle_closes, monkeypatch
+        )
 
     assert (tally.dropped, tally.by_cause, tally.held_after_change_ms) == (dropped, failed, 0)

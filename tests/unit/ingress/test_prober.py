@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -18,7 +19,16 @@ from aiohttp.test_utils import RawTestServer
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.pod.config import ColdStartTarget, ProberConfig, Replica, ScrapeTarget
 from seatrial.ingress.pod.prober import __main__ as program
-from seatrial.ingress.pod.prober import api, changes, steps, supervision, watch, writer
+from seatrial.ingress.pod.prober import (
+    api,
+    backend_monitor,
+    changes,
+    reachability,
+    steps,
+    supervision,
+    watch,
+    writer,
+)
 from seatrial.ingress.pod.prober.__main__ import run_to_end
 from seatrial.ingress.pod.prober.propagation import RouteChecker
 from seatrial.ingress.pod.prober.scraper import Scraper
@@ -368,6 +378,75 @@ async def test_a_backend_that_fell_silent_clears_the_controller(routes, ever_ans
     facts = await probe(routes, second, serve_timeout=0.3, backend=backend)
 
     assert (facts.ended.stop, facts.disrupted) == (stop, ever_answered)
+
+
+async def test_a_stall_of_the_backend_is_not_measured(routes, monkeypatch):
+    monkeypatch.setattr("seatrial.ingress.pod.prober.http_request.REQUEST_SECONDS", 1)
+    monkeypatch.setattr(backend_monitor, "_INTERVAL_SECONDS", 0.01)
+    monkeypatch.setattr(backend_monitor, "_STALL_SECONDS", 0.3)
+    plain = routes.served
+
+    def stalling(answer):
+        async def stalled(route):
+            if began := routes.written.get("change-0-0"):
+                await asyncio.sleep(began + 1.3 - time.monotonic())
+            return await answer(route)
+
+        return stalled
+
+    routes.served = lambda: stalling(plain())
+
+    facts = await probe(routes, routes.served(), backend=stalling(anything))
+
+    (step,) = facts.steps
+    assert (facts.ended, step.traffic.by_cause, step.traffic.excused > 0) == (Ended(), {}, True)
+    assert step.samples[0].route != "change-0-0"
+    assert max(facts.backend_stalls_ms) > 1000
+
+
+async def test_a_backend_that_only_the_prober_cannot_reach_excuses_nothing(routes, monkeypatch):
+    monkeypatch.setattr("seatrial.ingress.pod.prober.traffic._GUARD_SECONDS", 0)
+    monkeypatch.setattr(backend_monitor, "_STALL_SECONDS", 0.01)
+    served, answers = routes.served(), [good_answer("steady")]
+
+    async def backend(route):
+        return answers.pop() if answers else b""
+
+    async def answer(route):
+        failing = route == "steady" and time.monotonic() > routes.written.get("load-0", 9e99) + 0.4
+        return b"HTTP/1.1 502 No\r\n\r\n" if failing else await served(route)
+
+    facts = await probe(routes, answer, samples=1000, backend=backend)
+
+    assert facts.ended.stop == StopReason.TRAFFIC_FAILING
+
+
+async def test_a_closed_port_is_reported_long_before_the_timeout(monkeypatch):
+    monkeypatch.setattr(reachability, "_CONNECT_SECONDS", 0)
+    monkeypatch.setattr(reachability, "_PAUSE_SECONDS", 0)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        b = Replica("b", *closed.getsockname())
+        async with proxy(anything) as a:
+            config = ProberConfig(SCALE_TEST, ROUTES, [a, b], a, [1], 1, 1, 3600)
+            ended = await run_to_end(reachability.require_connections(config, [a, b]))
+
+    assert (ended.stop, ended.answers) == (StopReason.CONTROLLER_UNREACHABLE, {"b": "Refused"})
+    assert f"127.0.0.1 port {b.port} (b): connections are refused" in ended.evidence
+
+
+@pytest.mark.parametrize(
+    ("absent", "stop"), [(404, StopReason.BACKEND_NOT_REACHED), (504, StopReason.CANARY_NOT_SERVED)]
+)
+async def test_a_replica_that_cannot_reach_the_backend_is_named(routes, monkeypatch, absent, stop):
+    monkeypatch.setattr(reachability, "_UPSTREAM_SECONDS", 0)
+
+    async def answer(route):
+        return f"HTTP/1.1 {504 if route in routes.written else absent} No\r\n\r\n".encode()
+
+    facts = await probe(routes, answer, serve_timeout=30 if absent == 404 else 0.2)
+
+    assert (facts.ended.stop, facts.ended.answers) == (stop, {"b": "Http504"})
 
 
 async def test_its_own_stall_is_reported_and_not_measured(routes):

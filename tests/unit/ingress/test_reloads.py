@@ -17,15 +17,19 @@ FAILED = f"E{HEADER} Unexpected failure reloading the backend:"
 ACCESS = f'192.0.2.1 - - "GET / HTTP/1.1" 200 "{DONE}"'
 
 
-def reloads(lines, controller=NGINX, log=None, *, loaded=True):
-    facts = facts_of()
-    facts.begin_step(10, ["a"])
-    facts.current.loaded = loaded
+def read(facts, lines, controller=NGINX, log=None):
     reader = ReloadReader(
         facts, "a", with_settings(profile_of(controller), ControllerTarget(reload_log=log)).log
     )
     for second, text in lines:
         reader.read(f"2026-03-14T09:26:{second:012.9f}Z {text}\n".encode())
+
+
+def reloads(lines, controller=NGINX, log=None, *, loaded=True):
+    facts = facts_of()
+    facts.begin_step(10, ["a"])
+    facts.current.loaded = loaded
+    read(facts, lines, controller, log)
     return facts.steps[0].reloads["a"]
 
 
@@ -83,6 +87,52 @@ def test_haproxy_technologies_log_gives_counts_alone(texts, expected):
     lines = enumerate(f"2026/03/14 09:26:53 {text}" for text in texts)
 
     assert reloads(lines, "haproxy.org/ingress-controller/haproxy") == expected
+
+
+EMERG = '[emerg] 46#46: too long parameter "/aaa..." started in /tmp/nginx/nginx-cfg1:412'
+REJECTED = [FAILED, "-" * 79, "Error: exit status 1", f"2026/03/14 09:26:53 {EMERG}", "-" * 79]
+ROUTER = "openshift.io/ingress-to-route"
+
+
+@pytest.mark.parametrize(
+    ("controller", "texts", "is_failing", "quote"),
+    [
+        (NGINX, [BEGAN, *REJECTED], True, EMERG),
+        (NGINX, [BEGAN, *REJECTED, BEGAN], True, EMERG),
+        (NGINX, [BEGAN, *REJECTED, BEGAN, DONE], False, EMERG),
+        (NGINX, [BEGAN, DONE, f"2026/03/14 09:26:53 {EMERG}"], True, EMERG),
+        (NGINX, [BEGAN, DONE, f'192.0.2.1 "GET /nginx: {EMERG}"'], False, None),
+        (
+            NGINX,
+            [FAILED, ACCESS, "write: no space left", "other words"],
+            True,
+            "Unexpected failure reloading the backend: write: no space left",
+        ),
+        (
+            ROUTER,
+            [f"E{HEADER} error reloading router: exit status 1", "[ALERT] (47) : Fatal errors"],
+            True,
+            "[ALERT] (47) : Fatal errors",
+        ),
+    ],
+)
+def test_a_failure_is_quoted_even_before_the_first_step(controller, texts, is_failing, quote):
+    facts = facts_of()
+
+    read(facts, [(number / 1000, text) for number, text in enumerate(texts)], controller)
+
+    assert ("a" in facts.failing_reloads, facts.reload_errors.get("a")) == (is_failing, quote)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'template "msg"="router reloaded" "output"=" - Health check ok"',
+        '"msg"="router reloaded" "logger"="template" "output"=" - Health check ok"',
+    ],
+)
+def test_openshifts_log_gives_counts_alone(text):
+    assert reloads([(1, f"I{HEADER} {text}")], ROUTER) == Reloads(1)
 
 
 def test_a_users_patterns_are_plain_text():

@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 
 from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Facts, Step
-from seatrial.ingress.pod.records import StopReason
+from seatrial.ingress.judging.reloads import failed_reloads, reload_findings, stuck_replicas
+from seatrial.ingress.judging.remedies import (
+    UPSTREAM_REMEDY,
+    canary_remedy,
+    connection_remedy,
+    lacks_memory_limit,
+    restart_remedy,
+)
+from seatrial.ingress.judging.timing import explain_failures
+from seatrial.ingress.pod.records import Ended, StopReason
 from seatrial.model.codes import Code
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.codes.ingress import IngressCode
@@ -18,7 +27,6 @@ PROBER_OVERLOAD_REMEDY = (
 )
 _MEMORY_REMEDY = "Raise the controller's memory limit, or plan for fewer routes."
 _VIOLATION_REMEDIES: dict[Code, str] = {
-    RESTARTED: "Check the controller's memory limit and liveness probe, or plan for fewer routes.",
     LOST_READINESS: "Check the pod's Events, CPU and readiness probe, or plan for fewer routes.",
     IngressCode.NEAR_MEMORY_LIMIT: _MEMORY_REMEDY,
     IngressCode.WORKER_DIED: "If it was killed, raise the controller's memory limit, or run fewer"
@@ -31,9 +39,7 @@ CONTROLLER_FAILURE_REMEDIES = {
     StopReason.NEAR_MEMORY_LIMIT: _MEMORY_REMEDY,
 }
 _INCONCLUSIVE_REMEDIES = {
-    StopReason.CANARY_NOT_SERVED: "Check that the controller takes routes from this namespace,"
-    " that spec.controller.port and spec.routes.tls fit it, that spec.controller selects only its"
-    " pods, and that no NetworkPolicy blocks the prober, the controller or the backend.",
+    StopReason.BACKEND_NOT_REACHED: UPSTREAM_REMEDY,
     StopReason.NO_ROOM_FOR_RELOAD: "Give the controller more memory, or plan for fewer routes. If"
     " old workers hold the memory, let spec.propagationTimeout exceed the drain time. To reload"
     " regardless, set spec.guards.reloadHeadroom to false.",
@@ -53,6 +59,10 @@ _INCONCLUSIVE_REMEDIES = {
     StopReason.INTERRUPTED: "Check that the operator and the API server are healthy, and run it"
     " again.",
 }
+_REMEDIES_BY_EVIDENCE = {
+    StopReason.CANARY_NOT_SERVED: canary_remedy,
+    StopReason.CONTROLLER_UNREACHABLE: connection_remedy,
+}
 
 
 def code_of(stop: StopReason) -> Code:
@@ -62,18 +72,40 @@ def code_of(stop: StopReason) -> Code:
 
 def stop_findings(spec: IngressSpec, facts: Facts, judgement: Judgement[IngressResults]) -> None:
     """Add findings for a guard that stopped the run, and for a prober that stopped by itself."""
-    subject, good = str(facts.target), judgement.figures.get("largestPassingStep")
+    good = judgement.figures.get("largestPassingStep")
     where = _where(spec, facts) + (f" The last good step was {good:,.0f}." if good else "")
     if violation := facts.violation:
         message = f"{violation.replica} {violation.evidence}. {where}"
         pod = f"Pod/{violation.replica}"
-        judgement.findings.append(
-            error(violation.code, pod, message, _VIOLATION_REMEDIES[violation.code])
+        remedy = (
+            restart_remedy(facts, violation)
+            if violation.code == RESTARTED
+            or (violation.short_of_memory and lacks_memory_limit(facts, violation.replica))
+            else _VIOLATION_REMEDIES[violation.code]
         )
-    if not facts.ended or not (stop := facts.ended.stop):
-        return
-    evidence = facts.ended.evidence
-    if stop in _INCONCLUSIVE_REMEDIES:
+        judgement.findings.append(error(violation.code, pod, message, remedy))
+    if facts.ended and facts.ended.stop:
+        _explain_stop(spec, facts, facts.ended.stop, where, judgement)
+
+
+def _explain_stop(
+    spec: IngressSpec,
+    facts: Facts,
+    stop: StopReason,
+    where: str,
+    judgement: Judgement[IngressResults],
+) -> None:
+    assert facts.ended
+    subject, evidence, stuck = str(facts.target), facts.ended.evidence, stuck_replicas(facts)
+    if stuck and (failure := failed_reloads(facts, facts.steps)):
+        judgement.findings.append(failure)
+    if stop == StopReason.CANARY_NOT_SERVED and (stuck or _siblings_serve(facts, facts.ended)):
+        # The controller was broken before the run began, and fails as if it had broken during it.
+        stop = StopReason.NEVER_SERVED
+    if choose_remedy := _REMEDIES_BY_EVIDENCE.get(stop):
+        remedy = choose_remedy(spec, facts, facts.ended)
+        judgement.unmeasured.append(warning(code_of(stop), subject, evidence, remedy))
+    elif stop in _INCONCLUSIVE_REMEDIES:
         if rejected := facts.current and facts.current.rejected:
             evidence = (
                 f"{counted(len(rejected), 'route')} rejected, first {rejected[0]}. {evidence}"
@@ -83,7 +115,22 @@ def stop_findings(spec: IngressSpec, facts: Facts, judgement: Judgement[IngressR
         )
     elif not facts.disrupted:
         remedy = CONTROLLER_FAILURE_REMEDIES[stop]
+        if stuck:
+            remedy = "Fix the failing reloads."
+        elif stop == StopReason.TRAFFIC_FAILING and facts.current:
+            when, remedy = explain_failures([facts.current])
+            evidence = f"{evidence} {when}".strip()
         judgement.findings.append(error(code_of(stop), subject, f"{evidence} {where}", remedy))
+
+
+def _siblings_serve(facts: Facts, ended: Ended) -> bool:
+    """Whether a replica lacks a route that others of the same Deployment serve."""
+    pods = [pod for pod in facts.controller.pods if pod.deployment]
+    serving = {pod.deployment for pod in pods if pod.replica.name not in ended.answers}
+    return any(
+        pod.deployment in serving and ended.answers.get(pod.replica.name) == "Http404"
+        for pod in pods
+    )
 
 
 def _where(spec: IngressSpec, facts: Facts) -> str:
@@ -102,31 +149,16 @@ def other_findings(facts: Facts, steps: list[Step]) -> Iterator[Finding]:
             f"The new replica {cold.replica} was Ready, and so got traffic, for"
             f" {format_ms(cold.unserved_while_ready_ms)} before it served every route."
         )
-        remedy = "Delay its readiness probe as results.capacity recommends."
+        remedy = (
+            f"Delay its readiness probe: it served every route {format_ms(cold.serving_ms)} after"
+            " its pod was created."
+            if cold.serving_ms
+            else "Read its log to see why it never served every route."
+        )
         yield error(IngressCode.READY_BEFORE_SERVING, f"Pod/{cold.replica}", message, remedy)
     if delayed := [each for each in facts.failed_writes if each.delayed]:
         last = delayed[-1].evidence
         message = f"{counted(len(delayed), 'write')} had to be retried. The last error: {last}"
         remedy = "Check the API server's health, or lower spec.writesPerSecond."
         yield warning(IngressCode.WRITES_DELAYED, "API server", message, remedy)
-    yield from _reload_findings(facts, steps)
-
-
-def _reload_findings(facts: Facts, steps: list[Step]) -> Iterator[Finding]:
-    reloads = [(name, each) for step in steps for name, each in step.reloads.items()]
-    look = f"See why with: kubectl logs -n {facts.controller.namespace}"
-    if first := next((name for name, each in reloads if each.failed), None):
-        failed, good = sum(e.failed for _, e in reloads), sum(e.good for _, e in reloads)
-        message = f"{failed:,} of {failed + good:,} reloads failed, the first on {first}."
-        yield warning(IngressCode.RELOAD_FAILED, str(facts.target), message, f"{look} {first}")
-    if not steps or not (step := steps[-1]).unserved:
-        return
-    for name in step.unserved.by_replica:
-        if (own := step.reloads.get(name)) and own.good and not own.failed:
-            message = (
-                f"{name} reported {counted(own.good, 'good reload')} in this step and no failure,"
-                f" yet left {counted(step.unserved.by_replica[name], 'route')} unserved."
-            )
-            remedy = "Do not rely on its log or metrics to tell whether routes are served."
-            yield warning(IngressCode.RELOADED_BUT_NOT_SERVED, f"Pod/{name}", message, remedy)
-            return
+    yield from reload_findings(facts, steps)

@@ -7,6 +7,7 @@ from seatrial.ingress.judging.causes import PROBER_OVERLOAD_REMEDY
 from seatrial.ingress.judging.results import usage_of
 from seatrial.ingress.pod.config import KUBELET, LOGS, METRICS
 from seatrial.model.codes.ingress import IngressCode
+from seatrial.model.duration import format_ms
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, info, warning
@@ -16,7 +17,9 @@ USAGE_REMEDY = (
     " certificates, also set spec.controller.insecureKubeletTLS."
 )
 
+_BACKEND_REMEDY = "Use spec.pods to give the backend more CPU, or a quieter node."
 _MAX_SKIPPED_SHARE = 0.05
+_MAX_EXCUSED_SHARE = 0.25
 
 
 def describe_step(step: Step) -> str:
@@ -25,8 +28,14 @@ def describe_step(step: Step) -> str:
 
 
 def overload(step: Step) -> Finding | None:
-    """Return a finding if the prober skipped so many requests that it may have missed failures."""
-    skipped = step.traffic.skipped
+    """Return a finding if so many requests proved nothing that failures may have been missed."""
+    skipped, excused = step.traffic.skipped, step.traffic.excused
+    if excused > (step.traffic.requests + excused) * _MAX_EXCUSED_SHARE:
+        message = (
+            f"At {describe_step(step)}, {excused:,} of {step.traffic.requests + excused:,} requests"
+            " say nothing about the controller, because the test's own backend stalled."
+        )
+        return warning(IngressCode.BACKEND_STALLED, "spec.pods", message, _BACKEND_REMEDY)
     if skipped <= (step.traffic.requests + skipped) * _MAX_SKIPPED_SHARE:
         return None
     message = (
@@ -38,6 +47,14 @@ def overload(step: Step) -> Finding | None:
 
 def coverage_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[Finding]:
     subject, finished = str(facts.target), [step for step in steps if step.finished]
+    if stalls := facts.backend_stalls_ms:
+        message = (
+            f"The test's own backend stalled {counted(len(stalls), 'time')}, for up to"
+            f" {format_ms(max(stalls))}. That is not held against the controller: the results leave"
+            f" out {counted(sum(step.traffic.excused for step in steps), 'failed request')}, and"
+            " any change that it delayed."
+        )
+        yield warning(IngressCode.BACKEND_STALLED, "spec.pods", message, _BACKEND_REMEDY)
     if names := sorted(facts.unprobed):
         message = f"These replicas were not running at the start: {', '.join(names)}."
         remedy = "Run it again while the controller's size is steady, to cover them too."

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
 from seatrial.ingress.facts import RESTARTED, Facts, Step, Usage
+from seatrial.ingress.judging.timing import time_spent
 from seatrial.ingress.pod.config import KUBELET, LOGS, METRICS
 from seatrial.ingress.pod.records import TIMEOUT, Sample, TrafficCounts
 from seatrial.model.ingress_results import (
@@ -104,6 +105,7 @@ def _step(facts: Facts, step: Step, passed: bool) -> StepResult:
         load_ms=step.load_ms,
         admission=distribution([sample.admission_ms for sample in step.samples]),
         propagation=distribution(propagation_ms(step.samples)),
+        time_spent=time_spent(step, step.samples),
         resolution_ms=max((sample.resolution_ms for sample in step.samples), default=None),
         changes=[_change(step, kind) for kind in dict.fromkeys(s.change for s in step.samples)],
         retaken=step.retaken,
@@ -210,7 +212,7 @@ def _traffic(traffic: TrafficCounts) -> TrafficResult:
     return TrafficResult(
         requests=traffic.requests,
         failed=_most_frequent(causes),
-        skipped=traffic.skipped,
+        skipped=traffic.skipped + traffic.excused,
         latency=histogram_distribution({**traffic.latencies_ms, TIMED_OUT: causes[TIMEOUT]}),
         longest_gap_ms=traffic.longest_gap_ms,
         dropped_connections=traffic.dropped,

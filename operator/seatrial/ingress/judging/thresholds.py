@@ -13,6 +13,7 @@ from seatrial.ingress.judging.coverage import (
     why_no_usage,
 )
 from seatrial.ingress.judging.results import errors_of, of_kind, propagation_ms, reload_ms, usage_of
+from seatrial.ingress.judging.timing import explain_failures, explain_slowness
 from seatrial.ingress.pod.records import TrafficCounts
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.codes.ingress import IngressCode
@@ -50,19 +51,21 @@ def check_counts(spec: IngressSpec, steps: list[Step], verdict: Verdict) -> None
     steady, updating = Counter(traffic.by_cause), errors_of(updates)
     if steady.total() + updating.total() > (limit := spec.thresholds.failed_requests):
         parts = []
+        remedy = "Read the controller's log for that time. A change should drop no request."
         if steady:
             worst, share = Counter(traffic.by_replica).most_common(1)[0]
             parts.append(
                 f"{steady.total():,} of {counted(traffic.requests, 'request')} to a route that"
                 f" never changed failed ({_listed(steady)}), {share:,} of them on {worst}."
             )
+            when, remedy = explain_failures(steps)
+            parts += filter(None, [when])
         if updating:
             longest = max(sample.error_ms for sample in updates)
             parts.append(
                 f"Routes failed {counted(updating.total(), 'request')} while they were being"
                 f" updated ({_listed(updating)}), for up to {format_ms(longest)}."
             )
-        remedy = "Read the controller's log for that time. A change should drop no request."
         _exceeded(verdict, "failedRequests", f"{' '.join(parts)} The limit is {limit:,}.", remedy)
     _check_dropped(spec.thresholds.dropped_connections, traffic, verdict)
 
@@ -75,13 +78,18 @@ def check_step(spec: IngressSpec, facts: Facts, step: Step, verdict: Verdict) ->
     if limits.propagation_p95 is not None:
         for change in spec.changes:
             which = f" of {change}" if len(spec.changes) > 1 else ""
+            samples = of_kind(step, change)
+            times = propagation_ms(samples)
+            limit_ms = limits.propagation_p95 * 1000
+            slow = [each for each, ms in zip(samples, times, strict=True) if ms > limit_ms]
+            cause, remedy = explain_slowness(step, slow)
             verdict.check_p95(
                 f"propagationP95{which} at {describe_step(step)}",
-                propagation_ms(of_kind(step, change)),
+                times,
                 planned=spec.samples,
                 limit=limits.propagation_p95,
-                remedy="See in status.results.steps how much of it is the write (admission) and any"
-                " reload. The rest is spent in the controller's queue or rate limit.",
+                remedy=remedy,
+                cause=cause,
             )
     if limits.reload_p95 is not None:
         _check_reloads(spec, facts, step, limits.reload_p95, verdict)
@@ -170,6 +178,9 @@ def _check_memory(facts: Facts, step: Step, limit: float, verdict: Verdict) -> N
             f"{replica} used {format_mebibytes(peak)}; the limit is {format_mebibytes(limit)}."
         )
         _exceeded(verdict, name, message, "Plan for more memory, or for fewer routes.")
+    elif facts.controller.address:
+        message = "No replica is observed when requests go to spec.controller.address."
+        verdict.not_checked(name, message, "Use spec.controller.selector instead.")
     elif reason := why_no_usage(facts, step):
         verdict.not_checked(name, reason, USAGE_REMEDY)
 

@@ -15,6 +15,7 @@ from seatrial.ingress.measuring.discovery import (
     replicas,
 )
 from seatrial.ingress.measuring.guards import NodeProblem, ReplicaGuard
+from seatrial.ingress.measuring.probe_events import find_liveness_kill
 from seatrial.kube.client import Client
 from seatrial.kube.informer import Informer, until, within
 from seatrial.kube.objects import dig, is_deleting, name_of
@@ -57,8 +58,12 @@ class GuardMonitor:
             message, remedy = "Something else deleted the backend.", "Run it again."
             raise CannotMeasure(CommonCode.POD_LOST, f"Pod/{name}", message, remedy)
         guards.inspect_backend(backend)
-        pods = (await runner.list_all(self.proxies.query))[0] if self.proxies else []
-        return self._inspect(guard, pods)
+        if self.proxies is None:
+            return None
+        pods, _ = await runner.list_all(query := self.proxies.query)
+        return self._inspect(guard, pods) or await find_liveness_kill(
+            runner, str(query.namespace), filter(self.search.is_proxy, pods)
+        )
 
     async def wait_for_size(
         self, controller: Controller, count: int

@@ -6,16 +6,13 @@ is raised as CannotMeasure.
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 
 from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Controller, GuardViolation
 from seatrial.ingress.measuring.discovery import active_pods, restarts_of
+from seatrial.ingress.measuring.probe_events import running_since
 from seatrial.ingress.pod.records import Reading, memory_of
-from seatrial.kube.client import Client, Query
-from seatrial.kube.errors import KubeError
 from seatrial.kube.objects import condition_of, dig, is_deleting, is_ready, name_of, uid_of
-from seatrial.kube.resources import EVENTS
 from seatrial.model.base import Json
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.codes.ingress import IngressCode
@@ -27,7 +24,6 @@ from seatrial.runtime.errors import CannotMeasure
 # Values of a pod's status.reason after its node has shut down or stopped reporting.
 _NODE_GONE = ("Terminated", "NodeShutdown", "NodeLost")
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure")
-_KILLED = 137
 
 
 class NodeProblem(CannotMeasure):
@@ -71,12 +67,12 @@ class ReplicaGuard:
                 return violation
         # The prober connects to pod IPs, so its requests still succeed on a pod that is not Ready.
         # Only this check notices that real traffic no longer reaches the pod.
-        unready = next((name_of(pod) for pod, _ in watched if not is_ready(pod)), None)
-        return (
-            GuardViolation(LOST_READINESS, unready, "lost Ready, and so left its Service")
-            if unready
-            else None
-        )
+        if unready := next((pod for pod, _ in watched if not is_ready(pod)), None):
+            evidence = "lost Ready, and so left its Service"
+            return GuardViolation(
+                LOST_READINESS, name_of(unready), evidence, uid_of(unready), running_since(unready)
+            )
+        return None
 
 
 def inspect_memory(controller: Controller, reading: Reading, percent: int) -> GuardViolation | None:
@@ -114,27 +110,6 @@ def inspect_backend(pod: Json) -> None:
         )
         remedy = "Check the node that it ran on, and run it again."
         raise CannotMeasure(CommonCode.POD_LOST, f"Pod/{name_of(pod)}", message, remedy)
-
-
-async def with_cause(client: Client, namespace: str, violation: GuardViolation) -> GuardViolation:
-    """Add the likely cause to a restart.
-
-    Only an Event shows that a liveness probe killed a container. The container's status does not.
-    """
-    if violation.code != RESTARTED or violation.oom_killed:
-        return violation
-    query = Query(EVENTS, namespace, fields=f"involvedObject.uid={violation.uid},reason=Killing")
-    with suppress(KubeError):
-        for event in (await client.list_all(query))[0]:
-            recent = (event.get("lastTimestamp") or "") >= violation.started_at
-            if recent and "failed liveness probe" in event.get("message", ""):
-                evidence = f"{violation.evidence} after failing its liveness probe"
-                return replace(violation, evidence=evidence, by_liveness_probe=True)
-    if violation.exit_code != _KILLED:
-        return violation
-    # A container runtime can miss the kernel's OOM notification, and then reports only the SIGKILL.
-    evidence = f"{violation.evidence}, suspected to be for lack of memory"
-    return replace(violation, evidence=evidence, short_of_memory=True)
 
 
 def inspect_node(pod: Json) -> None:

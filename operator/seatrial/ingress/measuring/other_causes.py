@@ -40,11 +40,12 @@ async def rule_out_other_causes(
     step, runner = facts.current, run.owner.runner
     if step:
         failing = {*step.traffic.by_replica, *(step.unserved.by_replica if step.unserved else ())}
-    # A cold start has no step, and so no count of failures by replica.
+    # The canaries and a cold start have no step, and so no count of failures by replica.
     else:
         stop = facts.ended.stop if facts.ended else None
         blamed = stop in (StopReason.TRAFFIC_FAILING, StopReason.NEVER_SERVED)
         failing = {replica.name for replica in controller.replicas if blamed}
+    failing.update(facts.ended.answers if facts.ended else ())
     if not failing or facts.disrupted:
         return
     log.debug("Requests to %d replicas failed: looking for lost objects and nodes", len(failing))

@@ -9,23 +9,28 @@ A reading has these series, where its source has them:
 """
 
 import math
+import time
 
-from seatrial.ingress.facts import Controller, Facts, Reloads, Usage
+from seatrial.ingress.facts import Controller, Facts, Step, Usage
 from seatrial.ingress.measuring.workers import record_oom_kill
 from seatrial.ingress.pod.config import METRICS
 from seatrial.ingress.pod.records import (
+    BackendStalled,
     ColdStart,
     Ended,
     HeldBack,
+    Quiet,
     Reading,
     ReadyForColdStart,
     Record,
     StepBegan,
+    StepRecord,
     Unreadable,
     WriteFailed,
     memory_of,
     peak_of,
 )
+from seatrial.ingress.timeline import Reload
 
 
 def add_record(facts: Facts, controller: Controller, record: Record) -> None:
@@ -45,10 +50,17 @@ def add_record(facts: Facts, controller: Controller, record: Record) -> None:
             facts.cold_start = record
         case Ended():
             facts.record_end(record)
-        case ReadyForColdStart():
-            pass
-        case _ if facts.current:
-            facts.current.add(record)
+        case BackendStalled(ms):
+            facts.backend_stalls_ms.append(ms)
+        case _ if facts.current and not isinstance(record, ReadyForColdStart):
+            _add_to_step(facts.current, record)
+
+
+def _add_to_step(step: Step, record: StepRecord | Quiet) -> None:
+    if isinstance(record, Quiet):
+        step.timeline.add_quiet(record, time.monotonic())
+    else:
+        step.add(record)
 
 
 def _add_reading(facts: Facts, reading: Reading) -> None:
@@ -59,6 +71,8 @@ def _add_reading(facts: Facts, reading: Reading) -> None:
     facts.read_errors.pop(key, None)
     if before and reading.values.get("oom_kills", 0) > before.values.get("oom_kills", math.inf):
         record_oom_kill(facts, reading.replica)
+    if before and _counts_reloads(facts, reading):
+        _add_reloads(facts, before, reading, timed=step is not None and loaded_then is step)
     if step is None:
         return
     if (memory := memory_of(reading)) is not None:
@@ -72,8 +86,6 @@ def _add_reading(facts: Facts, reading: Reading) -> None:
     grown = {name: value - before.values.get(name, 0) for name, value in reading.values.items()}
     if grown.get("cpu", -1) >= 0 and "cpu" in before.values and reading.at > before.at:
         _add_cpu(step.usage[key], grown["cpu"], reading.at - before.at)
-    if _counts_reloads(facts, reading) and grown["reloads"] >= 0:
-        _add_reloads(step.reloads[reading.replica], reading, grown, timed=loaded_then is step)
 
 
 def _counts_reloads(facts: Facts, reading: Reading) -> bool:
@@ -94,9 +106,18 @@ def _add_cpu(usage: Usage, cpu_seconds: float, seconds: float) -> None:
     usage.seconds += seconds
 
 
-def _add_reloads(
-    reloads: Reloads, reading: Reading, grown: dict[str, float], *, timed: bool
-) -> None:
+def _add_reloads(facts: Facts, before: Reading, reading: Reading, *, timed: bool) -> None:
+    grown = {name: value - before.values.get(name, 0) for name, value in reading.values.items()}
+    if grown["reloads"] < 0:
+        return
+    reloads = facts.current_reloads[reading.replica]
+    if grown["reloads"]:
+        facts.failing_reloads.discard(reading.replica)
+        if facts.current:
+            reload = Reload(before.at, reading.at, is_timed=False)
+            facts.current.timeline.add_reload(reading.replica, reload)
+    elif grown.get("failed", 0) > 0:
+        facts.failing_reloads.add(reading.replica)
     reloads.good += int(grown["reloads"])
     reloads.failed += max(int(grown.get("failed", 0)), 0)
     if timed and grown["reloads"] and "last_ms" in reading.values:

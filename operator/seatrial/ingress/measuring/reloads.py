@@ -4,7 +4,7 @@ import asyncio
 import math
 import re
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import tenacity
 
@@ -12,6 +12,7 @@ from seatrial.ingress.facts import ControllerPod, Facts, Step
 from seatrial.ingress.measuring.workers import inspect_line
 from seatrial.ingress.pod.config import LOGS
 from seatrial.ingress.profiles import LogPatterns
+from seatrial.ingress.timeline import Reload
 from seatrial.kube.client import Client
 from seatrial.kube.errors import KubeError
 from seatrial.kube.transport import Params
@@ -20,6 +21,13 @@ from seatrial.runtime.retries import backoff
 # The kubelet writes its own errors into the same stream, without a timestamp.
 _STAMPED = re.compile(rb"(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)) ")
 _SILENCE_SECONDS = 30
+_MAX_QUOTE = 300
+# An error's own lines have no header. This does not match an access line, which begins with an
+# address or a brace.
+_REASON = re.compile(rb"[A-Za-z][a-z]+[: ]")
+_SAME_MESSAGE = timedelta(milliseconds=200)
+# How long a reload is taken to have lasted if the log does not show when it began.
+_UNTIMED_RELOAD = timedelta(seconds=1)
 
 
 class ReloadReader:
@@ -31,7 +39,10 @@ class ReloadReader:
 
     def __init__(self, facts: Facts, replica: str, patterns: LogPatterns) -> None:
         self._facts, self._replica, self._patterns = facts, replica, patterns
-        self._began: tuple[datetime, Step] | None = None
+        self._began: tuple[datetime, Step | None] | None = None
+        """When the reload under way began, and the step that was fully loaded then, if any."""
+        self._reason_due: datetime | None = None
+        """Until when a line may still belong to the message about the last failure."""
         self._latest: datetime | None = None
         self.read_up_to: str | None = None
         """The timestamp of the last line read, from which a broken stream is resumed."""
@@ -44,32 +55,60 @@ class ReloadReader:
             at = datetime.fromisoformat(stamp)
         except ValueError:
             return
-        inspect_line(self._facts, self._replica, text)
         self.read_up_to = stamp
-        began, failed = (
-            pattern and pattern.match(text)
-            for pattern in (self._patterns.began, self._patterns.failed)
-        )
-        if not (began or failed or self._patterns.succeeded.match(text)):
-            return
-        if self._latest and at <= self._latest:
+        if step := self._facts.current:
+            step.timeline.note_log_line(self._replica, at.timestamp(), time.monotonic())
+        if self._latest and at < self._latest:
             # This line was already read before the stream was reopened.
             return
-        self._latest = at
-        if (step := self._facts.current) is None:
-            return
-        start, self._began = self._began, None
-        if began:
-            # Do not time a reload that begins while routes are being added: it covers fewer routes
-            # than the step has.
-            self._began = (at, step) if step.loaded else None
-        elif failed:
-            step.reloads[self._replica].failed += 1
-        elif start:
-            start[1].reloads[self._replica].good += 1
-            start[1].reloads[self._replica].ms.append((at - start[0]).total_seconds() * 1000)
-        else:
-            step.reloads[self._replica].good += 1
+        inspect_line(self._facts, self._replica, text)
+        patterns = self._patterns
+        began, succeeded, failed, error = (
+            pattern and pattern.match(text)
+            for pattern in (patterns.began, patterns.succeeded, patterns.failed, patterns.error)
+        )
+        if (began or succeeded or failed) and at != self._latest:
+            self._latest, start, self._began = at, self._began, None
+            if began:
+                self._began = at, step if step and step.loaded else None
+            elif failed:
+                self._add_failure(text[failed.start(failed.re.groups) :])
+            else:
+                self._add_success(at, start)
+            self._reason_due = at + _SAME_MESSAGE if failed else None
+        if error:
+            # nginx can also reject a configuration after the controller has logged a success.
+            self._facts.failing_reloads.add(self._replica)
+            self._facts.reload_errors[self._replica] = _quoted(error["quote"])
+            self._reason_due = None
+        elif self._reason_due and at < self._reason_due and not failed and _REASON.match(text):
+            self._facts.reload_errors[self._replica] += f" {_quoted(text)}"
+            self._reason_due = None
+
+    def _add_failure(self, words: bytes) -> None:
+        self._facts.current_reloads[self._replica].failed += 1
+        self._facts.failing_reloads.add(self._replica)
+        self._facts.reload_errors[self._replica] = _quoted(words)
+
+    def _add_success(self, at: datetime, start: tuple[datetime, Step | None] | None) -> None:
+        facts, name = self._facts, self._replica
+        facts.failing_reloads.discard(name)
+        began, loaded = start or (at - _UNTIMED_RELOAD, None)
+        # Do not time a reload that began while routes were being added: it covers fewer routes than
+        # the step has.
+        reloads = loaded.reloads[name] if loaded else facts.current_reloads[name]
+        reloads.good += 1
+        if loaded:
+            reloads.ms.append((at - began).total_seconds() * 1000)
+        if step := loaded or facts.current:
+            step.timeline.add_reload(name, Reload(began.timestamp(), at.timestamp(), bool(start)))
+
+
+def _quoted(text: bytes) -> str:
+    """Return a part of a log line that fits in a finding. Both its ends can hold the reason."""
+    words = " ".join(text.decode(errors="replace").split())
+    half = _MAX_QUOTE // 2
+    return words if len(words) <= _MAX_QUOTE else f"{words[:half]}…{words[-half:]}"
 
 
 async def follow_reloads(

@@ -33,9 +33,10 @@ def inspect_line(facts: Facts, replica: str, text: bytes) -> None:
         facts.record_violation(_death(replica, evidence, killed))
     elif text.startswith(_RELOAD_DEFERRED):
         facts.serial_reloads = True
-        if facts.current and (reloads := facts.current.reloads[replica]).failed:
+        if replica in facts.failing_reloads and (reloads := facts.current_reloads[replica]).failed:
             # The reload was only put off, and the controller tries it again.
             reloads.failed -= 1
+            facts.failing_reloads.remove(replica)
 
 
 def record_oom_kill(facts: Facts, replica: str) -> None:

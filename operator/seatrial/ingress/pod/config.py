@@ -97,6 +97,10 @@ class ProberConfig:
     writes_per_second: int = 100
     held_connections: int = 0
     watch_for: float = 0
+    quiet_for: float = 0
+    """Seconds without a change in the first step, to see whether the controller reloads anyway."""
+    opens_port_late: bool = False
+    """Whether a replica may refuse connections until it has its first route, as Envoy does."""
     stop_on_failing_traffic: bool = True
     via_load_balancer: bool = False
     """Whether the only entry of `replicas` is a load balancer, with any number of pods behind

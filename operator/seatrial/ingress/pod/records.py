@@ -9,8 +9,13 @@ from typing import TypeVar
 
 K = TypeVar("K")
 
+_MAX_TIMED_FAILURES = 100
+
 TIMEOUT, UNREACHABLE = "Timeout", "Unreachable"
 """The failure causes of a request that got no response at all, as from a dead node."""
+REFUSED, UNRESOLVED = "Refused", "Unresolved"
+NO_UPSTREAM = ("Http502", "Http503", "Http504", TIMEOUT)
+"""The failure causes of a request for which the proxy got no response from the backend."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,24 @@ class Sample:
 
 
 @dataclass(frozen=True)
+class Quiet:
+    """The test had no change under way between these times, on the prober's monotonic clock.
+
+    The prober prints this as the interval ends, so the operator also learns that clock from it.
+    """
+
+    began: float
+    ended: float
+
+
+@dataclass(frozen=True)
+class BackendStalled:
+    """The test's own backend answered no request for this long."""
+
+    ms: float
+
+
+@dataclass(frozen=True)
 class Retaken:
     """A stall of the prober or an API server error made a sample unreliable, so it is repeated."""
 
@@ -131,10 +154,16 @@ class TrafficCounts:
     dropped_after_ms: dict[float, int] = field(default_factory=dict)
     idle_closes: int = 0
     held_after_change_ms: float = 0
+    excused: int = 0
+    """Requests that failed because the backend stalled. No other count includes them."""
+    failed_at: list[tuple[str, float]] = field(default_factory=list)
+    """The replica and the time of sending, for the first few failed requests."""
 
     def add(self, other: "TrafficCounts") -> None:
         self.requests += other.requests
         self.skipped += other.skipped
+        self.excused += other.excused
+        self.failed_at += other.failed_at[: _MAX_TIMED_FAILURES - len(self.failed_at)]
         self.idle_closes += other.idle_closes
         self.longest_gap_ms = max(self.longest_gap_ms, other.longest_gap_ms)
         self.held_after_change_ms = max(self.held_after_change_ms, other.held_after_change_ms)
@@ -189,6 +218,8 @@ class StopReason(StrEnum):
     """Why the prober stopped early. Each value is also the code of a finding."""
 
     CANARY_NOT_SERVED = "CanaryNotServed"
+    CONTROLLER_UNREACHABLE = "ControllerUnreachable"
+    BACKEND_NOT_REACHED = "BackendNotReached"
     CATCH_ALL = "CatchAll"
     LOAD_BALANCER_PER_ROUTE = "LoadBalancerPerRoute"
     NEVER_SERVED = "NeverServed"
@@ -211,14 +242,18 @@ class Ended:
 
     stop: StopReason | None = None
     evidence: str = ""
+    answers: dict[str, str] = field(default_factory=dict)
+    """The replicas that the stop is about, each with the result of its last request."""
 
 
 class ProberStopped(Exception):
     """Raise this anywhere in the prober to make it exit with an `Ended` record."""
 
-    def __init__(self, stop: StopReason, evidence: str) -> None:
+    def __init__(
+        self, stop: StopReason, evidence: str, answers: dict[str, str] | None = None
+    ) -> None:
         super().__init__(evidence)
-        self.record = Ended(stop, evidence)
+        self.record = Ended(stop, evidence, answers or {})
 
 
 StepRecord = (
@@ -227,6 +262,8 @@ StepRecord = (
 Record = (
     StepBegan
     | StepRecord
+    | Quiet
+    | BackendStalled
     | WriteFailed
     | HeldBack
     | Reading

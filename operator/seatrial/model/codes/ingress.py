@@ -117,8 +117,8 @@ class IngressCode(Code):
     """
 
     CONTROLLER_RESTARTED = "ControllerRestarted"
-    """A replica's container ended, or its node evicted it. The message says whether it ran
-    out of memory or failed its liveness probe.
+    """A replica's container ended or is being killed, or its node evicted it. The message says
+    whether it ran out of memory or failed its liveness probe.
 
     Effect: Failed.
     Remedy: Check its memory limit and liveness probe.
@@ -135,15 +135,39 @@ class IngressCode(Code):
     """The replica that `coldStart` added was Ready before it served every route.
 
     Effect: Failed.
-    Remedy: Delay its readiness probe as `results.capacity` recommends.
+    Remedy: Delay its readiness probe until it serves.
     """
 
     CANARY_NOT_SERVED = "CanaryNotServed"
-    """The first two routes were never served.
+    """The first two routes were never served, and nothing shows that the controller is at fault.
 
     Effect: Inconclusive.
-    Remedy: Check `controller.port`, the selector, a redirect to HTTPS, NetworkPolicies, and that
-    the controller watches this namespace.
+    Remedy: It depends on the response. Check that the controller watches this namespace, and does
+    not redirect to HTTPS.
+    """
+
+    CONTROLLER_UNREACHABLE = "ControllerUnreachable"
+    """For 10 s the prober could not connect to a replica or to `controller.address`. The message
+    has the address, the port and the error.
+
+    Effect: Inconclusive.
+    Remedy: Check `controller.port`, NetworkPolicies and firewalls. Common EKS setups block ports 80
+    and 443 between nodes.
+    """
+
+    BACKEND_NOT_REACHED = "BackendNotReached"
+    """A replica has the test's first route, but for 20 s got no answer from its backend.
+
+    Effect: Inconclusive.
+    Remedy: Allow that traffic in NetworkPolicies and firewalls.
+    """
+
+    BACKEND_STALLED = "BackendStalled"
+    """The run's own backend gave no answer for a while. The requests and changes that this affected
+    are left out.
+
+    Effect: Warning; Inconclusive if a quarter of a step's requests are left out.
+    Remedy: Give it more CPU or a quieter node with `pods`.
     """
 
     NO_ROOM_FOR_RELOAD = "NoRoomForReload"
@@ -185,7 +209,7 @@ class IngressCode(Code):
     """
 
     BACKEND_UNREACHABLE = "BackendUnreachable"
-    """Requests failed, and the run's own backend no longer answers either.
+    """The run's own backend no longer answers, or stalled in six changes in a row.
 
     Effect: Inconclusive.
     Remedy: Check the nodes of the backend and the prober.
@@ -275,10 +299,18 @@ class IngressCode(Code):
     """
 
     RELOAD_FAILED = "ReloadFailed"
-    """The controller reported a failed reload.
+    """The controller reported a failed reload. The message quotes its error.
 
-    Effect: Warning.
-    Remedy: Read that replica's log.
+    Effect: Warning; Failed if that left routes unserved.
+    Remedy: Correct the route or setting that it rejects, which may be anyone's.
+    """
+
+    OTHER_RELOADS = "OtherReloads"
+    """A replica reloaded while the test changed nothing. The message says whether the others did
+    so at the same moments.
+
+    Effect: Warning; Info if it was once, or less than once a minute.
+    Remedy: Find what keeps changing a route, Secret, Service or ConfigMap.
     """
 
     RELOADED_BUT_NOT_SERVED = "ReloadedButNotServed"

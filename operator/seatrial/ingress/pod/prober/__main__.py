@@ -9,6 +9,7 @@ from functools import partial
 
 from seatrial.ingress.pod.config import ProberConfig
 from seatrial.ingress.pod.prober.api import Api, in_cluster
+from seatrial.ingress.pod.prober.backend_monitor import BackendMonitor
 from seatrial.ingress.pod.prober.cold_start import time_cold_start
 from seatrial.ingress.pod.prober.context import RoundContext
 from seatrial.ingress.pod.prober.headroom import Headroom
@@ -61,12 +62,15 @@ async def probe(
         Scraper(config.scrape_targets, api, report, writer.headroom),
         watch_steady_route(api, config.routes, writer.headroom.release_connections),
     )
-    traffic = SteadyTraffic(config, stalls, report)
-    monitors = Monitors(config, scraper, watch, traffic, SupervisionCheck(api, config.test))
+    backend = BackendMonitor(config, stalls, report)
+    traffic = SteadyTraffic(config, stalls, backend, report)
+    monitors = Monitors(
+        config, scraper, watch, traffic, SupervisionCheck(api, config.test), backend
+    )
     if target := config.cold_start:
         await monitors.run_under_traffic(partial(time_cold_start, config, target, api, report))
     else:
-        context = RoundContext(config, writer, watch, report)
+        context = RoundContext(config, writer, watch, backend, report)
         await monitors.run(partial(run_steps, context, scraper, traffic, stalls))
 
 

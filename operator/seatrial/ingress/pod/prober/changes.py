@@ -1,9 +1,8 @@
 """Times how long the ingress controller takes to serve a created, updated or deleted route.
 
-A sample is taken again if the prober or the API server may have delayed it.
+A sample is taken again if the prober, the backend or the API server may have delayed it.
 """
 
-import asyncio
 import itertools
 import random
 import time
@@ -65,7 +64,7 @@ class ChangeTimer:
         for change in ("Create", *(kind for kind in ("Update", "Delete") if kind in wanted)):
             # Many controllers apply changes on a timer. A random pause, up to the duration of a
             # change, keeps the samples from always hitting the same point of that timer.
-            await asyncio.sleep(random.uniform(0, self._spread))
+            await context.rest(random.uniform(0, self._spread))
             with self._connections.changing():
                 write, after = await self._write(change, route, service)
                 polls = await context.poll(route, write.sent, answers, after)
@@ -114,6 +113,10 @@ class ChangeTimer:
         if self._context.writer.headroom.released_at > write.sent:
             return ProberStopped(
                 StopReason.PROBER_OVERLOADED, f"{evidence} the prober's connections delayed it."
+            )
+        if self._context.backend.stalled_seconds(write.sent):
+            return ProberStopped(
+                StopReason.BACKEND_UNREACHABLE, f"{evidence} the test's own backend stalled."
             )
         if is_distorted(self._stalls, write.sent, seconds):
             return ProberStopped(StopReason.PROBER_OVERLOADED, f"{evidence} the prober stalled.")

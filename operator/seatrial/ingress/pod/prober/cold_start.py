@@ -12,6 +12,7 @@ from yarl import URL
 from seatrial.ingress.pod.config import ColdStartTarget, ProberConfig, Replica
 from seatrial.ingress.pod.prober.api import Api, retried
 from seatrial.ingress.pod.prober.propagation import RouteChecker, describe, routes_with_backend
+from seatrial.ingress.pod.prober.reachability import require_connections
 from seatrial.ingress.pod.prober.watch import Watch, is_set_within
 from seatrial.ingress.pod.records import (
     ColdStart,
@@ -69,9 +70,11 @@ async def time_cold_start(
                 StopReason.API_UNAVAILABLE, "The prober cannot watch the controller's pods."
             )
         began = time.monotonic()
+        connecting = tasks.create_task(_require_connection(config, new_pod))
         report(ReadyForColdStart())
         result, error = await _time(config, new_pod)
         following.cancel()
+        connecting.cancel()
     # Events may have arrived late, and the replica may have had to wait for the API server.
     if watch.disconnected_since(began):
         raise ProberStopped(
@@ -81,6 +84,14 @@ async def time_cold_start(
         report(result)
     if error:
         raise error
+
+
+async def _require_connection(config: ProberConfig, new_pod: _NewPod) -> None:
+    await new_pod.has_address.wait()
+    await new_pod.is_ready.wait()
+    await require_connections(
+        config, [Replica(new_pod.name, new_pod.address, config.replicas[0].port)]
+    )
 
 
 async def _time(
@@ -111,7 +122,8 @@ async def _time(
             StopReason.REPLICA_NOT_READY, f"{late} {new_pod.name} is not Ready."
         )
     if isinstance(outcome, list):
+        evidence = f"{late} is Ready, but {describe(outcome)}."
         return result, ProberStopped(
-            StopReason.NEVER_SERVED, f"{late} is Ready, but {describe(outcome)}."
+            StopReason.NEVER_SERVED, evidence, {new_pod.name: outcome[0].answer}
         )
     return result, None

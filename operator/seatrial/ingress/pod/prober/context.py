@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable
 
 from seatrial.ingress.pod.config import ProberConfig
-from seatrial.ingress.pod.prober.http_request import PROBER_EXHAUSTED, SERVED
+from seatrial.ingress.pod.prober.backend_monitor import BackendMonitor
+from seatrial.ingress.pod.prober.http_request import PROBER_EXHAUSTED, REQUEST_SECONDS, SERVED
 from seatrial.ingress.pod.prober.propagation import (
     PollResult,
     RouteChecker,
@@ -18,17 +19,22 @@ from seatrial.ingress.pod.prober.propagation import (
 )
 from seatrial.ingress.pod.prober.watch import Watch
 from seatrial.ingress.pod.prober.writer import Write, Writer
-from seatrial.ingress.pod.records import ProberStopped, Record, StopReason
+from seatrial.ingress.pod.records import NO_UPSTREAM, ProberStopped, Quiet, Record, StopReason
 from seatrial.ingress.pod.routes import CANARY, STEADY
 
 
 class RoundContext:
     def __init__(
-        self, config: ProberConfig, writer: Writer, watch: Watch, report: Callable[[Record], None]
+        self,
+        config: ProberConfig,
+        writer: Writer,
+        watch: Watch,
+        backend: BackendMonitor,
+        report: Callable[[Record], None],
     ) -> None:
         self.config, self.writer, self.report = config, writer, report
         self.checker = RouteChecker(config)
-        self.watch = watch
+        self.watch, self.backend = watch, backend
         self._last_served_write = time.monotonic()
         """When the prober sent the latest write that every replica has served."""
 
@@ -43,6 +49,15 @@ class RoundContext:
 
     def record_served(self, write: Write) -> None:
         self._last_served_write = write.sent
+
+    async def rest(self, seconds: float) -> None:
+        """Wait, and report that the test changed nothing meanwhile.
+
+        Every replica must have served the test's last change.
+        """
+        began = time.monotonic()
+        await asyncio.sleep(seconds)
+        self.report(Quiet(began, time.monotonic()))
 
     async def service_for(self, route: str) -> str:
         """Return the Service that a route is to point at. Create it if each route has its own."""
@@ -97,6 +112,10 @@ class RoundContext:
         if missing and self.controller_may_be_disconnected:
             evidence = f"{self._describe(missing)} The API server was out of reach meanwhile."
             return ProberStopped(StopReason.API_UNAVAILABLE, evidence)
+        if missing and self.backend.stalled_seconds(time.monotonic() - REQUEST_SECONDS):
+            evidence = f"{self._describe(missing)} The test's own backend stalled meanwhile."
+            if any(one.answer in NO_UPSTREAM for one in missing):
+                return ProberStopped(StopReason.BACKEND_UNREACHABLE, evidence)
         return None
 
     async def unserved_error(self, stop: StopReason, missing: list[Unserved]) -> ProberStopped:
@@ -106,7 +125,7 @@ class RoundContext:
         evidence = self._describe(missing)
         if rejection_reason := await self.writer.rejection_reason(missing[0].route):
             evidence += f" Its status says {rejection_reason}."
-        return ProberStopped(stop, evidence)
+        return ProberStopped(stop, evidence, {one.replica: one.answer for one in missing})
 
     def _describe(self, missing: list[Unserved]) -> str:
         return f"After {self.config.serve_timeout:g} s, {describe(missing)}."

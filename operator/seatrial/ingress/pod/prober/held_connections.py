@@ -13,6 +13,7 @@ import aiohttp
 from yarl import URL
 
 from seatrial.ingress.pod.config import ProberConfig, Replica
+from seatrial.ingress.pod.prober.backend_monitor import BackendMonitor
 from seatrial.ingress.pod.prober.http_request import (
     ANY_CERTIFICATE,
     REQUEST_SECONDS,
@@ -23,19 +24,26 @@ from seatrial.ingress.pod.prober.http_request import (
     is_distorted,
 )
 from seatrial.ingress.pod.prober.traffic import count_request
-from seatrial.ingress.pod.records import TrafficCounts, bucket_ms, ms
+from seatrial.ingress.pod.records import TIMEOUT, TrafficCounts, bucket_ms, ms
 from seatrial.ingress.pod.routes import STEADY, token
 from seatrial.runtime.stalls import Stalls
 
 # Each connection is used this often. Otherwise a proxy's idle timeout would be blamed on a reload.
 _PING_SECONDS = 1
 _SILENCE_SECONDS = 30
+# A proxy that closes a connection this soon after a request was sent had not taken the request.
+_CROSSING_SECONDS = 1
 
 
 class HeldConnections:
     def __init__(
-        self, config: ProberConfig, stalls: Stalls, add_counts: Callable[[TrafficCounts], None]
+        self,
+        config: ProberConfig,
+        stalls: Stalls,
+        backend: BackendMonitor,
+        add_counts: Callable[[TrafficCounts], None],
     ) -> None:
+        self._backend = backend
         self._config, self._stalls, self._add_counts = config, stalls, add_counts
         self._first_change: dict[int, float | None] = {}
         """For each open connection, the time of the first route change since it was opened."""
@@ -96,27 +104,33 @@ class HeldConnections:
             reader, writer = await connect(self._config.routes, replica, STEADY)
         with closing(writer):
             self._note_opened(number)
+            was_idle = False
             while not reader.at_eof() and not reader.exception():
-                sent = time.monotonic()
-                try:
+                sent, answer = time.monotonic(), TIMEOUT
+                with suppress(TimeoutError):
                     async with asyncio.timeout(REQUEST_SECONDS):
                         answer = await exchange(
                             self._config.routes, STEADY, (reader, writer), "keep-alive"
                         )
-                except TimeoutError:
-                    if not is_distorted(self._stalls, sent, REQUEST_SECONDS):
-                        self._drop(number, "KeepAlive")
-                    return
-                if answer == RESET:
-                    # This counts as a drop and not as a failed request. The proxy may have closed
-                    # an idle connection just as the request left, and real clients retry then.
-                    self._drop(number, "KeepAlive")
-                    return
-                self._add_counts(count_request(replica, answer))
+                waited = time.monotonic() - sent - self._stalls.lost_since(sent)
+                if answer == RESET and was_idle and waited < _CROSSING_SECONDS:
+                    # The proxy closed an idle connection just as the request left. HTTP allows
+                    # that, and real clients send the request again.
+                    break
+                self._count_keep_alive(number, replica, answer, sent)
                 if answer != SERVED:
                     return
+                was_idle = True
                 await asyncio.sleep(_PING_SECONDS)
             self._add_counts(TrafficCounts(idle_closes=1))
+
+    def _count_keep_alive(self, number: int, replica: Replica, answer: str, sent: float) -> None:
+        if self._backend.excuses(answer, sent):
+            self._add_counts(TrafficCounts(excused=1))
+        elif answer not in (RESET, TIMEOUT):
+            self._add_counts(count_request(replica, answer, sent))
+        elif answer == RESET or not is_distorted(self._stalls, sent, REQUEST_SECONDS):
+            self._drop(number, "KeepAlive")
 
     def _note_opened(self, number: int) -> None:
         self._first_change[number] = time.monotonic() if self._changing else None

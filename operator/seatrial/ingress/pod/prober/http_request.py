@@ -15,7 +15,7 @@ from contextlib import suppress
 from seatrial.ingress.pod.config import Replica
 from seatrial.ingress.pod.prober.http_response import Reply, parse_reply
 from seatrial.ingress.pod.prober.resolver import addresses_of
-from seatrial.ingress.pod.records import TIMEOUT, UNREACHABLE
+from seatrial.ingress.pod.records import REFUSED, TIMEOUT, UNREACHABLE
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet, token
 from seatrial.runtime.stalls import Stalls
 
@@ -35,7 +35,7 @@ ANY_CERTIFICATE.check_hostname = False
 ANY_CERTIFICATE.verify_mode = ssl.CERT_NONE
 
 _ERRORS: dict[int | None, str] = {
-    errno.ECONNREFUSED: "Refused",
+    errno.ECONNREFUSED: REFUSED,
     **dict.fromkeys(
         (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM),
         PROBER_EXHAUSTED,

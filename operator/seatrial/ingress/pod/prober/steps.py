@@ -14,6 +14,7 @@ from seatrial.ingress.pod.prober.held_connections import HeldConnections
 from seatrial.ingress.pod.prober.http_request import SERVED, UPDATED
 from seatrial.ingress.pod.prober.loading import load
 from seatrial.ingress.pod.prober.propagation import routes_with_backend, unserved
+from seatrial.ingress.pod.prober.reachability import checking_paths
 from seatrial.ingress.pod.prober.scraper import Scraper
 from seatrial.ingress.pod.prober.traffic import SteadyTraffic
 from seatrial.ingress.pod.records import Loaded, ProberStopped, StepBegan, StepEnded, StopReason
@@ -29,7 +30,8 @@ _MARGIN_SECONDS = 1.0
 async def run_steps(
     context: RoundContext, scraper: Scraper, traffic: SteadyTraffic, stalls: Stalls
 ) -> None:
-    config, connections = context.config, HeldConnections(context.config, stalls, traffic.add)
+    config = context.config
+    connections = HeldConnections(config, stalls, context.backend, traffic.add)
     headroom = context.writer.headroom
     if config.memory_budgets:
         # Even the first route makes the controller reload, so its memory must be known by then.
@@ -48,12 +50,13 @@ async def run_steps(
                 with connections.changing():
                     await load(context, created, size)
             loaded = time.monotonic()
-            await asyncio.sleep(_MARGIN_SECONDS)
+            is_first = not (config.round or created)
+            await context.rest(max(_MARGIN_SECONDS, config.quiet_for if is_first else 0))
             await changes.take_samples()
             await asyncio.sleep(_MARGIN_SECONDS)
             await scraper.wait_for_fresh_readings(kubelets_since=loaded)
             if size == config.steps[-1]:
-                await asyncio.sleep(config.watch_for)
+                await context.rest(config.watch_for)
                 traffic.stop()
                 await asyncio.wait([requesting])
             traffic.flush()
@@ -75,13 +78,14 @@ async def _try_canaries(context: RoundContext) -> list[str]:
     """Create two routes and wait until they are served. Return the result of `_absent_answers`."""
     for route in (STEADY, CANARY):
         await context.writer.create(route)
-    for route in (STEADY, CANARY):
-        if missing := unserved(
-            await context.poll(route, time.monotonic(), context.for_each_replica(""))
-        ):
-            raise context.external_cause(missing) or await context.unserved_error(
-                StopReason.CANARY_NOT_SERVED, missing
-            )
+    async with checking_paths(context.config):
+        for route in (STEADY, CANARY):
+            if missing := unserved(
+                await context.poll(route, time.monotonic(), context.for_each_replica(""))
+            ):
+                raise context.external_cause(missing) or await context.unserved_error(
+                    StopReason.CANARY_NOT_SERVED, missing
+                )
     absent = await _absent_answers(context)
     await context.refuse_load_balancers()
     return absent
@@ -94,7 +98,8 @@ async def _find_routes(context: RoundContext) -> list[str]:
     """
     (size,) = context.config.steps
     context.report(StepBegan(size))
-    await context.await_routes([STEADY, *routes_with_backend(context.config, size)])
+    async with checking_paths(context.config):
+        await context.await_routes([STEADY, *routes_with_backend(context.config, size)])
     absent = await _absent_answers(context)
     context.report(Loaded(None))
     return absent

@@ -11,6 +11,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 
 from seatrial.ingress.pod.config import ProberConfig, Replica
+from seatrial.ingress.pod.prober.backend_monitor import BackendMonitor
 from seatrial.ingress.pod.prober.http_request import (
     PROBER_EXHAUSTED,
     SERVED,
@@ -37,8 +38,13 @@ _GUARD_MIN_REQUESTS = 6
 
 class SteadyTraffic:
     def __init__(
-        self, config: ProberConfig, stalls: Stalls, report: Callable[[TrafficCounts], None]
+        self,
+        config: ProberConfig,
+        stalls: Stalls,
+        backend: BackendMonitor,
+        report: Callable[[TrafficCounts], None],
     ) -> None:
+        self._backend = backend
         self._config, self._stalls, self._report = config, stalls, report
         self._counts = TrafficCounts()
         self._stopping = False
@@ -88,10 +94,15 @@ class SteadyTraffic:
         if answer == PROBER_EXHAUSTED or (answer == TIMEOUT and is_unreliable):
             self._counts.skipped += 1
             return
-        since, one = self._last_good[replica], count_request(replica, answer)
-        one.longest_gap_ms = ms(ended - since - self._stalls.lost_since(since))
+        if self._backend.excuses(answer, sent):
+            self._counts.excused += 1
+            return
+        since, one = self._last_good[replica], count_request(replica, answer, sent)
+        lost = self._stalls.lost_since(since) + self._backend.stalled_seconds(since)
+        one.longest_gap_ms = ms(max(ended - since - lost, 0))
         if answer == SERVED:
             self._last_good[replica] = ended
+            is_unreliable = is_unreliable or self._backend.stalled_seconds(sent) > 0
             one.latencies_ms = {} if is_unreliable else {bucket_ms(ended - sent): 1}
         self.add(one)
         if self._config.stop_on_failing_traffic:
@@ -111,8 +122,13 @@ class SteadyTraffic:
             )
 
 
-def count_request(replica: Replica, answer: str) -> TrafficCounts:
+def count_request(replica: Replica, answer: str, sent: float) -> TrafficCounts:
     """Return the counts for a single request with this result."""
     if answer == SERVED:
         return TrafficCounts(requests=1)
-    return TrafficCounts(requests=1, by_cause={answer: 1}, by_replica={replica.name: 1})
+    return TrafficCounts(
+        requests=1,
+        by_cause={answer: 1},
+        by_replica={replica.name: 1},
+        failed_at=[(replica.name, round(sent, 3))],
+    )
