@@ -163,7 +163,7 @@ _NGINX_GATEWAY_FABRIC = Profile(
     "NGINX Gateway Fabric",
     gateway_labels=({_GATEWAY_NAME: "{name}"},),
     namespaces=("nginx-gateway",),
-    control_plane=((_NAME, "nginx-gateway-fabric"),),
+    control_plane=((_NAME, "nginx-gateway-fabric"), (_NAME, "nginx-gateway")),
     in_gateway_namespace=True,
     in_place=False,
     drain_seconds=0,

@@ -63,11 +63,12 @@ def generation_bytes(floor: int, peak: int | None) -> int:
 
 
 class _ReplicaMemory:
-    def __init__(self, budget: MemoryBudget) -> None:
+    def __init__(self, budget: MemoryBudget, paths: int) -> None:
+        """`paths` is how many paths the test's routes have so far."""
         self.budget = budget
         self.used: int | None = None
-        self.generation = budget.node_cpus * _BYTES_PER_WORKER
-        self._floor, self._largest_growth, self._paths = math.inf, 0, 0
+        self.generation = budget.node_cpus * _BYTES_PER_WORKER + paths * _BYTES_PER_PATH
+        self._floor, self._largest_growth, self._paths = math.inf, 0, paths
         self._measured_after = -math.inf
         # Without a reading, assume that half of the limit, or a quarter of the node, is free.
         on_node = budget.node_memory / 4 / budget.replicas_on_node
@@ -116,9 +117,11 @@ class _ReplicaMemory:
 class Headroom:
     def __init__(self, config: ProberConfig, report: Callable[[Record], None]) -> None:
         self._config, self._report = config, report
-        self._replicas = {each.replica: _ReplicaMemory(each) for each in config.memory_budgets}
         self._reloads: list[_Reload] = []
         self._paths = config.routes.paths * config.steps[-1] if config.round else 0
+        self._replicas = {
+            each.replica: _ReplicaMemory(each, self._paths) for each in config.memory_budgets
+        }
         self._turn = asyncio.Lock()
         self.releasing = asyncio.Event()
         """Set once the prober must close its held connections, so that old workers can exit."""
