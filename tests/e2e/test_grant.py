@@ -148,6 +148,8 @@ def test_a_printed_grant_does_not_pass_to_a_namespace_that_came_unseen(cluster):
         return list(map(name_of, outside_of(cluster, name))) == [name_of(cleanup)]
 
     wait_for("the earlier namespace's rights to go", only_the_cleanup_role_is_left)
+    assert cluster.seatrial("grant", name).returncode == 0
+    assert only_the_cleanup_role_is_left()
 
 
 def test_a_new_grant_inherits_nothing_from_an_earlier_namespace(cluster):

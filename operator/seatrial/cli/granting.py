@@ -107,13 +107,15 @@ def _repair_grant(client: BlockingClient, name: str) -> Iterator[str]:
         namespace = client.get(NAMESPACES, None, name)
     except NotFound:
         namespace = None
+
+    def is_stale(obj: Json) -> bool:
+        # A new namespace needs the old cleanup role if the same YAML is applied for it.
+        is_needed = namespace and label_of(obj, CLEANUP_LABEL)
+        return is_outside(obj, name) and is_left_over(obj, namespace) and not is_needed
+
     left_over = Revocation(
-        [
-            it
-            for it in parts.to_delete
-            if is_outside(it[1], name) and is_left_over(it[1], namespace)
-        ],
-        [it for it in parts.shared if is_outside(it[1], name) and is_left_over(it[1], namespace)],
+        to_delete=[each for each in parts.to_delete if is_stale(each[1])],
+        shared=[each for each in parts.shared if is_stale(each[1])],
     )
     for line in apply_revocation(client, left_over):
         yield f"{line} (it was left by a deleted namespace {name})"

@@ -13,6 +13,7 @@ import pytest
 from seatrial.kube.objects import condition_of, is_deleting, name_of, uid_of
 from seatrial.model.base import INTERNAL_NAMESPACES, OPERATOR_NAMESPACE
 from seatrial.model.kinds import KINDS
+from seatrial_lab import tools
 from seatrial_lab.api import named
 from seatrial_lab.images.base import OPERATOR_IMAGE
 from seatrial_lab.install import start_operator_process
@@ -20,10 +21,10 @@ from seatrial_lab.lab import CHECKOUT, Settings
 from seatrial_lab.lifecycle import temporary
 from seatrial_lab.processes import recall
 from seatrial_lab.waiting import wait_for
-from tests.support.chart import helm_template
+from tests.support.chart import CHART, helm_template
 from tests.support.cluster import Cluster
 from tests.support.gates import await_phase, podless_gate, widget_crd
-from tests.support.installs import OPERATOR, remove_seatrial
+from tests.support.installs import OPERATOR, PROTECTION, remove_seatrial
 
 RELEASED = Path(__file__).with_name("released.yaml").read_text()
 REFUSAL = "first remove its label seatrial.dev/keep"
@@ -132,6 +133,24 @@ def test_deleting_all_that_was_installed_keeps_the_data(cluster, way):
     assert cluster.api.get("Deployment", name_of(OPERATOR), OPERATOR_NAMESPACE) is None
     assert [it for it in map(name_of, cluster.api.items("ClusterRole")) if "seatrial" in it] == []
     assert data_in(cluster) == data
+
+
+@pytest.mark.slow
+def test_helm_uninstalls_and_installs_again_around_the_data(cluster):
+    helm, release = tools.helm(), ["seatrial", f"--namespace={OPERATOR_NAMESPACE}"]
+    install = [helm, "upgrade", "--install", "--create-namespace", *release, CHART]
+    cluster.lab.run(*install)
+    store_data(cluster)
+    data = data_in(cluster)
+
+    cluster.lab.run(*install)
+    cluster.lab.run(helm, "uninstall", *release)
+    for name in INTERNAL_NAMESPACES:
+        cluster.await_gone(named("Namespace", name))
+    cluster.lab.run(*install)
+
+    assert data_in(cluster) == data
+    assert not is_deleting(cluster.api.get(PROTECTION["kind"], name_of(PROTECTION)))
 
 
 @pytest.mark.slow

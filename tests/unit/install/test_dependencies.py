@@ -7,6 +7,7 @@ import tomllib
 from seatrial_lab.lab import CHECKOUT
 
 IMPORT = re.compile(r"^ *(?:import (\w+)[\w.]*$|from (\w+)[\w.]* import )", re.MULTILINE)
+MODULE_NAMES = {"pyyaml": "yaml", "pykube_ng": "pykube"}
 NOT_INSTALLED = {"seatrial", "_typeshed", *sys.stdlib_module_names}
 
 
@@ -17,4 +18,4 @@ def test_every_import_is_declared_and_every_dependency_is_imported():
 
     modules = {re.split("[<=>]", each)[0].replace("-", "_") for each in declared}
 
-    assert imported - NOT_INSTALLED == {"yaml" if each == "pyyaml" else each for each in modules}
+    assert imported - NOT_INSTALLED == {MODULE_NAMES.get(each, each) for each in modules}
