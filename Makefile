@@ -4,10 +4,11 @@ DOCKER ?= docker
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: help setup demo test test-unit test-all bench lint format generate lock image dist clean
+.PHONY: help setup demo test test-unit test-simulated-nodes test-real-nodes test-all bench
+.PHONY: lint format generate lock image dist clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-21s %s\n", $$1, $$2}' Makefile
 
 setup: $(INSTALLED) ## Build .venv, with the seatrial and seatrial-lab commands
 
@@ -21,17 +22,31 @@ $(INSTALLED): requirements/dev.txt pyproject.toml lab/pyproject.toml
 demo: setup ## Start the lab, run the four examples, and stop it
 	$(BIN)/seatrial-lab demo
 
-test: setup ## Run the unit tests and the end-to-end tests
-	$(BIN)/pytest -m "not slow"
-
-# Many tests start the command line. Bytecode is cached inside .venv even where the environment
+# Tests start Python hundreds of times. Bytecode is cached inside .venv even where the environment
 # forbids writing it, since each start would otherwise compile every library again.
-test-unit: setup ## Run the tests that need no cluster, on every core
-	PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX="$(CURDIR)/.venv/pycache" \
-		$(BIN)/pytest tests/unit -m "not slow" --numprocesses=auto --maxprocesses=4 --dist=worksteal
+PYTEST := PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX="$(CURDIR)/.venv/pycache" $(BIN)/pytest
+# Each worker starts a lab of its own, and takes its tests one at a time. With several labs on a few
+# cores, Kubernetes' programs use less CPU time if each keeps to one core.
+E2E := GOMAXPROCS=1 $(PYTEST) tests/e2e --dist=load --maxschedchunk=1
 
-test-all: setup ## Run those and the slow suites
-	$(BIN)/pytest
+test: setup ## Run the unit tests and the end-to-end tests, side by side
+ifdef SEATRIAL_LAB
+	$(PYTEST) -m "not slow"
+else
+	$(MAKE) --no-print-directory --keep-going --jobs=3 test-real-nodes test-simulated-nodes test-unit
+endif
+
+test-unit: setup ## Run the tests that need no cluster, on every core
+	$(PYTEST) tests/unit -m "not slow" --numprocesses=auto --maxprocesses=4 --dist=worksteal
+
+test-simulated-nodes: setup ## Run the end-to-end tests that need no running container
+	SEATRIAL_LAB_SIMULATE=1 $(E2E) -m "not slow and not real_nodes" --numprocesses=2
+
+test-real-nodes: setup ## Run the end-to-end tests that need real kubelets
+	$(E2E) -m "not slow and real_nodes" --numprocesses=3
+
+test-all: setup ## Run every test in turn, on real nodes, with the slow suites
+	$(PYTEST)
 
 bench: setup ## Hold the operator against its targets of scale, or run the benchmarks in ONLY
 	$(BIN)/python -m benchmarks $(ONLY)

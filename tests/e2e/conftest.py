@@ -1,8 +1,12 @@
-"""One lab for the whole run. Set SEATRIAL_LAB to the name of a running lab to use that one."""
+"""The lab that end-to-end tests run in, and the fixtures that most of them use.
+
+Each pytest process starts a lab of its own, so no two tests ever share a lab at the same time.
+Set SEATRIAL_LAB to the name of a running lab to use that one instead.
+"""
 
 import os
 import uuid
-from contextlib import ExitStack
+from contextlib import nullcontext
 
 import pytest
 
@@ -38,9 +42,21 @@ def _real_nodes(request, tier):
 
 @pytest.fixture(scope="session")
 def lab(tier):
-    with ExitStack() as stack:
-        name = os.environ.get("SEATRIAL_LAB")
-        yield Lab(name) if name else stack.enter_context(temporary("test", Settings()))
+    if not (name := os.environ.get("SEATRIAL_LAB")):
+        with temporary("test", Settings()) as lab:
+            yield lab
+    elif os.environ.get("PYTEST_XDIST_WORKER"):
+        pytest.fail("workers cannot share the lab that SEATRIAL_LAB names: drop --numprocesses")
+    else:
+        yield Lab(name)
+
+
+@pytest.fixture(autouse=True)
+def _inside_the_lab(request):
+    """Outside the lab's network, its addresses could be those of other machines."""
+    uses_lab = "lab" in request.fixturenames
+    with request.getfixturevalue("lab").network() if uses_lab else nullcontext():
+        yield
 
 
 @pytest.fixture

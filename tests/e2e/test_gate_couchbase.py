@@ -91,6 +91,7 @@ def ever_unschedulable(cluster, namespace, since):
     return {label_of(each, "couchbase_cluster") for each in marked} - {None}
 
 
+@pytest.mark.real_nodes  # A simulated node comes so soon that the pods never wait for it.
 def test_applied_directly_it_fails_and_behind_a_gate_it_comes_up(cluster, namespace):
     cluster.await_none("Node", labelSelector=f"{GROUP}=database")
     pods = cluster.api.request("GET", f"/api/v1/namespaces/{namespace}/pods").json()

@@ -13,8 +13,6 @@ from tests.support.cluster import example, holds
 from tests.support.gates import config_step, gate, history, manifest, rerun, version_of
 from tests.support.replicas import LEASE, Replica, without_operator
 
-pytestmark = [pytest.mark.slow, pytest.mark.real_nodes]
-
 
 @contextmanager
 def crashing_operator(cluster, journal):
@@ -78,6 +76,8 @@ def postgres(namespace, name):
     return written
 
 
+@pytest.mark.slow
+@pytest.mark.real_nodes
 def test_a_dump_is_restored_once_and_read_back(cluster, namespace):
     def run(*command):
         return cluster.lab.run(

@@ -23,6 +23,7 @@ def scale_tests(cluster, namespace):
 
 
 @pytest.mark.real_nodes
+@pytest.mark.alone
 def test_the_example_times_changes_on_every_replica_and_sizes_traefik(cluster, scale_tests):
     obj = cluster.create(example("ingress"))
 

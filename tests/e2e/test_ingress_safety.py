@@ -14,7 +14,7 @@ from seatrial_lab.processes import recall
 from tests.support.cluster import codes, finding
 from tests.support.ingress_lab import NGINX, TRAEFIK, ScaleTests
 
-pytestmark = [pytest.mark.real_nodes, pytest.mark.slow]
+pytestmark = pytest.mark.real_nodes
 
 ENDLESS = {"samples": 500, "cleanup": "OnSuccess"}
 
@@ -66,6 +66,7 @@ def kill_operator(cluster):
     operator_process(cluster).kill()
 
 
+@pytest.mark.slow
 def test_too_little_memory_stops_the_run_and_names_the_last_good_step(cluster, scale_tests):
     with patched(scale_tests, TRAEFIK, {"resources": {"limits": {"memory": "192Mi"}}}):
         obj = scale_tests.start(
@@ -85,6 +86,7 @@ def test_too_little_memory_stops_the_run_and_names_the_last_good_step(cluster, s
     assert scale_tests.leftovers(obj) == []
 
 
+@pytest.mark.slow
 def test_a_liveness_kill_is_told_from_other_restarts(cluster, scale_tests):
     probe = {
         "exec": {"command": ["test", "!", "-e", "/tmp/ill"]},
@@ -119,6 +121,7 @@ def test_a_replica_that_loses_ready_stops_the_run_though_it_answers(cluster, sca
     cluster.api.wait(victim, is_ready)  # its kubelet puts the truth back
 
 
+@pytest.mark.slow
 def test_pressure_on_a_replicas_node_stops_the_run(cluster, scale_tests):
     node = named("Node", scale_tests.replicas(TRAEFIK)[0]["spec"]["nodeName"])
     obj = scale_tests.start(TRAEFIK, **ENDLESS)
@@ -134,6 +137,7 @@ def test_pressure_on_a_replicas_node_stops_the_run(cluster, scale_tests):
     cluster.api.wait(node, lambda it: not it["spec"].get("taints"))  # as above
 
 
+@pytest.mark.slow
 def test_a_node_that_falls_silent_is_not_blamed_on_the_controller(cluster, scale_tests):
     victim = scale_tests.replicas(TRAEFIK)[0]
     node = victim["spec"]["nodeName"]
@@ -161,6 +165,7 @@ def test_a_node_that_falls_silent_is_not_blamed_on_the_controller(cluster, scale
 
 
 @pytest.mark.parametrize("role", ["backend", "prober"])
+@pytest.mark.slow
 def test_losing_a_pod_of_the_test_is_not_blamed_on_the_controller(cluster, scale_tests, role):
     obj = scale_tests.start(TRAEFIK, samples=500)
     scale_tests.await_step(obj, "At 3 routes")
@@ -171,6 +176,7 @@ def test_losing_a_pod_of_the_test_is_not_blamed_on_the_controller(cluster, scale
     assert (status["phase"], codes(status)[0]) == ("Inconclusive", "PodLost")
 
 
+@pytest.mark.slow
 def test_routes_that_someone_deletes_are_not_blamed_on_the_controller(cluster, scale_tests):
     obj = scale_tests.start(TRAEFIK, samples=500)
     scale_tests.await_step(obj, "At 3 routes")
@@ -182,6 +188,7 @@ def test_routes_that_someone_deletes_are_not_blamed_on_the_controller(cluster, s
     assert (status["results"]["steps"], scale_tests.leftovers(obj)) == ([], [])
 
 
+@pytest.mark.slow
 def test_killing_the_operator_during_a_load_of_5000_leaves_no_route(cluster, scale_tests):
     obj = scale_tests.start(TRAEFIK, steps=[5000], writesPerSecond=300)
     cluster.await_object_of(obj, "Ingress", lambda route: name_of(route).endswith("-load-2000"))
@@ -194,6 +201,7 @@ def test_killing_the_operator_during_a_load_of_5000_leaves_no_route(cluster, sca
 
 
 @pytest.mark.touches("deployments")
+@pytest.mark.slow
 def test_a_sweep_that_goes_without_its_finalizer_gives_the_size_back(cluster, scale_tests):
     obj = scale_tests.start(TRAEFIK, replicas=[3], samples=3)
     scale_tests.await_step(obj, "on 3 replicas")
@@ -209,6 +217,7 @@ def test_a_sweep_that_goes_without_its_finalizer_gives_the_size_back(cluster, sc
 
 
 @pytest.mark.touches("deployments")
+@pytest.mark.slow
 def test_killing_the_operator_during_a_sweep_gives_the_controller_its_size_back(
     cluster, scale_tests
 ):
@@ -227,6 +236,7 @@ def test_killing_the_operator_during_a_sweep_gives_the_controller_its_size_back(
     assert (scale_tests.size(TRAEFIK), scale_tests.leftovers(obj)) == (2, [])
 
 
+@pytest.mark.slow
 def test_a_test_of_the_same_controller_waits_for_the_paced_cleanup_of_the_first(
     cluster, scale_tests
 ):
@@ -252,6 +262,7 @@ def test_a_test_of_the_same_controller_waits_for_the_paced_cleanup_of_the_first(
     assert cluster.verdict(second)["phase"] == "Passed"
 
 
+@pytest.mark.slow
 def test_a_runner_that_is_made_anew_starts_the_run_again(cluster, scale_tests, namespace):
     """Its rights are never missing, but the prober's token is that of the old one."""
     obj = scale_tests.start(NGINX, **ENDLESS)
@@ -269,6 +280,7 @@ def test_a_runner_that_is_made_anew_starts_the_run_again(cluster, scale_tests, n
 
 
 @pytest.mark.parametrize("cause", ["deleted", "no heartbeat"])
+@pytest.mark.slow
 def test_the_prober_stops_by_itself_while_the_operator_is_down(cluster, scale_tests, cause):
     obj = scale_tests.start(TRAEFIK, steps=[5000], writesPerSecond=5)
     cluster.await_object_of(obj, "Ingress", lambda route: name_of(route).endswith("-load-3"))
