@@ -73,6 +73,9 @@ class ReconcileContext(Generic[SpecT, StatusT]):
         """Take the latest body from the watch, and set `changed` if the controller must look."""
         # The finalizers are compared too, since changing them does not raise the generation.
         before = (self.generation, self.trigger, self.has_finalizer, self.is_orphaning)
+        spec = self.body.get("spec")
+        if spec and spec == body.get("spec") and self.generation == body["metadata"]["generation"]:
+            body["spec"] = spec  # The controller still refers to this copy, so keep no second one.
         self.body = body
         if before != (self.generation, self.trigger, self.has_finalizer, self.is_orphaning):
             self.status_writer.version = body["metadata"]["resourceVersion"]

@@ -1,3 +1,4 @@
+from copy import deepcopy
 from datetime import date
 from unittest.mock import Mock
 
@@ -17,8 +18,9 @@ def context():
 
 
 def test_a_waiting_gate_holds_one_copy_of_its_template(context):
-    template = database_template(context.spec)
-    assert template.body["spec"] is context.body["spec"]["database"]["template"]["spec"]
+    template, later = database_template(context.spec), deepcopy(context.body)
+    context.update(later)
+    assert template.body["spec"] is later["spec"]["database"]["template"]["spec"]
 
 
 def test_a_template_is_json_even_if_its_yaml_was_not(context):

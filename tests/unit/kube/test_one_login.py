@@ -18,7 +18,7 @@ from seatrial.kube.client import Query, connect
 from seatrial.kube.errors import KubeError, NoLogin
 from seatrial.kube.login import Login
 from seatrial.kube.resources import NAMESPACES
-from seatrial.runtime.framework import kopf_session, run_kopf
+from seatrial.runtime.kopf_setup import kopf_session, run_kopf
 from seatrial.runtime.tasks import background
 from seatrial_lab.credentials import write_credentials
 from tests.support.commands import plugin, write_kubeconfig
@@ -249,7 +249,7 @@ async def test_kopf_gets_no_page_in_place_of_a_watch(server, tmp_path, content_t
 
 async def test_kopf_outlasts_a_page_and_a_rejected_token(server, tmp_path, monkeypatch):
     """This fails if kopf stops taking our session, or stops retrying its errors."""
-    monkeypatch.setattr("seatrial.runtime.framework.backoff", lambda _: 0)
+    monkeypatch.setattr("seatrial.runtime.kopf_setup.backoff", lambda _: 0)
     login = Login(write_kubeconfig(tmp_path / "c", server.entry, {"token": "t"}))
     for _ in range(3):  # kopf sends two requests at a time, so the third 401 follows a new login
         server.replies += [
