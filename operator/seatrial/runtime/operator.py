@@ -18,9 +18,9 @@ from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.context import Controller
 from seatrial.runtime.crds import Crds
 from seatrial.runtime.deep_json import limit_json_depth
-from seatrial.runtime.kopf_setup import run_kopf
 from seatrial.runtime.gc_tuning import tune_garbage_collector
 from seatrial.runtime.grant_cleanup import clean_up_grants
+from seatrial.runtime.kopf_setup import run_kopf
 from seatrial.runtime.lease import Lease
 from seatrial.runtime.metrics import LEADER
 from seatrial.runtime.retries import retry_forever

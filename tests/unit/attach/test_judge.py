@@ -84,22 +84,14 @@ POLLED = [8, 4, 16, 8, 1, 8, 8, 16, 4, 4]
 WATCHED = [1, 3, 2, 8, 1, 7, 7, 1, 6, 6]
 
 
-def incident(waits, kubelet="v1.34.0", **spec):
-    starts = [start(number, wait, kubelet_version=kubelet) for number, wait in enumerate(waits, 1)]
+def incident(waits, **spec):
+    starts = [start(number, wait) for number, wait in enumerate(waits, 1)]
     return judged([start(0, 99), *starts], planned=10, volumes=3, **spec)
 
 
-@pytest.mark.parametrize(
-    ("waits", "kubelet", "expected"),
-    [
-        (POLLED, "v1.23.17-eks-1", ["NodeStatusTick?", "BackoffSteps"]),
-        (POLLED, "v1.24.0", ["NodeStatusTick?"]),
-        (WATCHED, "v1.23.17", ["NodeStatusTick?"]),
-        (WATCHED, "v1.34.0", ["NodeStatusTick?"]),
-    ],
-)
-def test_ten_waits_alone_do_not_show_backoff(waits, kubelet, expected):
-    assert codes(incident(waits, kubelet)) == expected
+@pytest.mark.parametrize("waits", [POLLED, WATCHED])
+def test_ten_waits_alone_do_not_show_backoff(waits):
+    assert codes(incident(waits)) == ["NodeStatusTick?"]
 
 
 def test_the_original_incident_is_put_down_to_the_kubelet_and_not_to_storage():

@@ -59,12 +59,6 @@ def failed_attachment(start: Start) -> Attachment | None:
     return max(failed, key=lambda each: (not each.attached, each.attach_errors), default=None)
 
 
-def polls_for_attach(start: Start) -> bool:
-    """True if the pod's kubelet is older than 1.24, and so polled with exponential backoff."""
-    version = re.match(r"v?1\.(\d+)\.", start.kubelet_version or "")
-    return bool(version and int(version[1]) < 24 and start.attachments)
-
-
 def error_codes(start: Start) -> Iterator[AttachCode]:
     """Yield the causes that an error proves, however little it delayed the pod and even if the
     start was not timed."""
@@ -140,10 +134,9 @@ def _mount(start: Start, ms: float) -> Parts:
 def _may_include_kubelet_wait(start: Start) -> bool:
     """True if the mount phase may include a wait that no API object shows.
 
-    That is an old kubelet's backoff, or the wait for a node status update when the volume was still
-    attached.
+    That is the wait for a node status update when the volume was still attached.
     """
-    return polls_for_attach(start) or any(each.reused for each in start.volumes)
+    return any(each.reused for each in start.volumes)
 
 
 def _start(start: Start, ms: float) -> Parts:

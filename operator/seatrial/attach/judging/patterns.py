@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from seatrial.attach.facts import Start
-from seatrial.attach.judging.attribution import error_codes, failed_attachment, polls_for_attach
+from seatrial.attach.judging.attribution import error_codes, failed_attachment
 from seatrial.attach.judging.catalog import describe_start
 from seatrial.attach.judging.phases import phase_times, queue_ms
 from seatrial.model.codes.attach import AttachCode
@@ -16,9 +16,6 @@ from seatrial.model.duration import format_ms
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, info, warning
 
-_STEPS = [2**power for power in range(8)]
-# The kubelet's retries come half a second before each power of two.
-_STEP_TOLERANCE_SECONDS = 0.6
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 122
 _SLOW_NODE_FACTOR, _SLOW_NODE_MARGIN_MS = 2, 2000
 _MAX_SLOW_NODES = 10
@@ -27,8 +24,7 @@ _MAX_SLOW_NODES = 10
 def backoff_findings(subject: str, starts: list[Start]) -> Iterator[Finding]:
     """Report starts that waited in exponential backoff.
 
-    A few waits can fall on powers of two by chance. So the finding needs either repeated failures,
-    or a kubelet that is old enough to poll for attachments.
+    A few waits can fall on powers of two by chance. So the finding needs repeated failures.
     """
     if retried := [start for start in starts if _failure_count(start) > 1]:
         worst = max(retried, key=_failure_count)
@@ -41,19 +37,6 @@ def backoff_findings(subject: str, starts: list[Start]) -> Iterator[Finding]:
             "Fix the failure that the other findings name. Backoff keeps a pod waiting even after"
             " a failure has cleared."
         )
-        yield warning(AttachCode.BACKOFF_STEPS, subject, message, remedy)
-        return
-    old = [start for start in starts if start.is_sample and polls_for_attach(start)]
-    waits = [it.image_seen - it.scheduled for it in old if it.image_seen and it.scheduled]
-    steps = [s for wait in waits for s in _STEPS if abs(wait - s) <= _STEP_TOLERANCE_SECONDS]
-    long_steps = sorted({step for step in steps if step >= 4})
-    if len(waits) >= 5 and len(steps) >= 0.8 * len(waits) and len(long_steps) > 1:
-        message = (
-            f"Backoff is suspected: the waits for volumes cluster at"
-            f" {', '.join(map(str, long_steps))} s in {counted(len(waits), 'start')}, and a kubelet"
-            f" {old[0].kubelet_version} polls for an attachment with a pause that doubles."
-        )
-        remedy = "Upgrade the kubelets to 1.24 or later, which wait without backoff."
         yield warning(AttachCode.BACKOFF_STEPS, subject, message, remedy)
 
 

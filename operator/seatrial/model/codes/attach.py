@@ -234,10 +234,9 @@ class AttachCode(Code):
 
     BACKOFF_STEPS = "BackoffSteps"
     """A pod waited in exponential backoff, because an attach or a mount failed twice or more.
-    Backoff is also suspected if waits cluster at powers of two on a kubelet older than 1.24.
 
     Effect: Warning.
-    Remedy: Remove the failure that the other findings name, or upgrade the kubelets.
+    Remedy: Remove the failure that the other findings name.
     """
 
     SLOW_NODE = "SlowNode"
