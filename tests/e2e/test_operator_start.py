@@ -16,8 +16,6 @@ from tests.support.cluster import finding
 from tests.support.gates import config_step, podless_gate
 from tests.support.replicas import without_operator
 
-pytestmark = pytest.mark.exclusive
-
 
 @contextmanager
 def operator_process(cluster):
