@@ -122,6 +122,7 @@ class Headroom:
         self._replicas = {
             each.replica: _ReplicaMemory(each, self._paths) for each in config.memory_budgets
         }
+        self._slowest_change = 0.0
         self._turn = asyncio.Lock()
         self.releasing = asyncio.Event()
         """Set once the prober must close its held connections, so that old workers can exit."""
@@ -157,12 +158,14 @@ class Headroom:
             if self._reloads and begins == self._reloads[-1].begins > now:
                 self._reloads.pop()
             longest = self._config.reload_seconds + self._paths * _LONGEST_RELOAD_PER_PATH
-            self._reloads.append(_Reload(begins, begins + longest, self._paths))
+            ends = begins + max(longest, self._slowest_change)
+            self._reloads.append(_Reload(begins, ends, self._paths))
 
     def record_served(self) -> None:
         """Note that every replica serves the latest write, so all reloads so far have ended."""
         if self._reloads and not self._reloads[-1].served:
             now = time.monotonic()
+            self._slowest_change = max(self._slowest_change, now - self._reloads[-1].begins)
             for each in self._reloads:
                 each.begins, each.ends = min(each.begins, now), min(each.ends, now)
             self._reloads[-1].ends, self._reloads[-1].served = now, True
