@@ -59,6 +59,7 @@ def tenant(address):
         thread.join()
 
 
+@pytest.mark.slow
 def test_the_run_stops_before_old_workers_exhaust_the_limit(cluster, scale_tests):
     with limited_replica(scale_tests, "448Mi") as controller:
         obj = scale_tests.create(controller=controller, samples=20, propagationTimeout="10s")

@@ -101,16 +101,18 @@ class _ReplicaMemory:
         added = sum(max(paths - self._paths, 0) for paths in sizes)
         return len(sizes) * self.generation + added * _BYTES_PER_PATH <= self._free
 
-    def describe(self) -> str:
+    def describe(self, reloads: list[_Reload]) -> str:
         name, limit = self.budget.replica, self.budget.limit
         if self.used is None:
             return f"The memory of {name} cannot be read."
         at_limit = limit and self._free == limit - self.used
         where = f"below its limit of {_mebibytes(limit)}" if limit and at_limit else "on its node"
+        unseen = len(self.unseen(reloads))
+        since = f", besides {unseen} that this reading may have missed" if unseen else ""
         return (
             f"{name} uses {_mebibytes(self.used)} and has {_mebibytes(max(self._free, 0))} left"
             f" {where}. A reload can take {_mebibytes(self.generation)} more, and the test keeps"
-            f" room for {_RELOADS_AHEAD}."
+            f" room for {_RELOADS_AHEAD}{since}."
         )
 
 
@@ -176,7 +178,7 @@ class Headroom:
         began, shown = time.monotonic(), None
         reason = HoldReason.MEMORY_UNKNOWN if short.used is None else HoldReason.MEMORY
         while short:
-            waited, evidence = time.monotonic() - began, short.describe()
+            waited, evidence = time.monotonic() - began, short.describe(self._reloads)
             if evidence != shown:
                 self._report(HeldBack(reason, shown := evidence))
             if short.used is not None and not short.unseen(self._reloads):
