@@ -20,6 +20,7 @@ OTHERS = (
     "gate-environments",
     "gate-reaction",
     "gate-waiting",
+    "ingress-accuracy",
     "ingress-study",
     "ingress-writes",
     "pinning-judge",

@@ -74,7 +74,7 @@ class Seconds(NamedTuple):
 def timed_test(lab: Lab, name: str, routes: int) -> Seconds:
     """Time a scale test whose writes are not rate-limited."""
     quiet = {"requestsPerSecond": 1, "heldConnections": 0}
-    spec = {"samples": 1, "writesPerSecond": 10_000, "traffic": quiet}
+    spec = {"samples": 1, "writesPerSecond": 10_000, "traffic": quiet, "rollouts": {"samples": 0}}
     began = time.monotonic()
     with finished_test(lab, name, steps=[routes], **spec) as (step,):
         return Seconds(time.monotonic() - began, (step.write_ms or math.nan) / 1000)

@@ -16,8 +16,7 @@ from benchmarks.growth_routes import CLASS, ROUTES, finished_test, recorder_alon
 from benchmarks.harness.labs import real_lab
 from benchmarks.harness.manifests import NAMESPACE
 from benchmarks.harness.table import Row, Scale, at_most, ratio, under
-from seatrial.ingress.pod.routes import RouteSet
-from seatrial.ingress.workloads import NO_DNS_RECORD
+from seatrial.ingress.pod.routes import NO_DNS_RECORD, RouteSet
 from seatrial.kube.objects import uid_of
 from seatrial.model.base import RUNNER, Json
 from seatrial.runtime.tasks import gather_limited

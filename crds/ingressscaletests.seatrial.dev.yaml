@@ -300,7 +300,7 @@ spec:
                   message: must be at least 1s
                 default: 5m
                 description: How long a route may take before it counts as never served, which ends the
-                  run. If thresholds.propagationP95 is longer, that applies instead.
+                  run. If a threshold for such a time is longer, that applies instead.
               writesPerSecond:
                 type: integer
                 maximum: 10000
@@ -330,14 +330,28 @@ spec:
                   tls:
                     type: boolean
                     default: false
-                    description: Serve the routes over HTTPS. The prober sends each host as SNI, and accepts
-                      any certificate.
+                    description: Serve the routes over HTTPS. The prober sends each host as SNI. It accepts
+                      any certificate, unless the hosts have their own.
                   secretName:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                    description: An existing TLS Secret for every Ingress. The default is the controller's
-                      own certificate.
+                    description: 'An existing TLS Secret for every Ingress. The default is the controller''s
+                      own certificate, or `certificates: PerRoute` for a controller that has none.'
+                  certificates:
+                    type: string
+                    description: PerRoute gives every host a Secret with a certificate of its own, from
+                      a throwaway CA. A route then counts as served only with that certificate. This implies
+                      tls, and needs `seatrial grant --certificates`.
+                    enum:
+                    - PerRoute
+                  rotations:
+                    type: integer
+                    maximum: 1000
+                    minimum: 0
+                    default: 3
+                    description: How many certificate rotations are timed at each step, if the hosts have
+                      their own.
                   annotations:
                     type: object
                     maxProperties: 16
@@ -363,6 +377,9 @@ spec:
                 - rule: '!has(self.secretName) || self.tls'
                   message: 'needs tls: true'
                   fieldPath: .secretName
+                - rule: '!(has(self.secretName) && has(self.certificates))'
+                  message: excludes secretName
+                  fieldPath: .certificates
                 default: {}
                 description: What the routes look like.
               traffic:
@@ -393,6 +410,48 @@ spec:
                       close old connections only minutes after a reload.
                 default: {}
                 description: Steady requests, on a fixed schedule, to a route that never changes.
+              rollouts:
+                type: object
+                properties:
+                  samples:
+                    type: integer
+                    maximum: 100
+                    minimum: 0
+                    default: 1
+                    description: How many rollouts are timed at each step. 0 turns them off.
+                  preStop:
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations:
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) <= duration(''1h'')'
+                      message: must be at most 1h
+                    default: 0s
+                    description: How long the old pod keeps serving after it began to terminate, as with
+                      a preStop sleep.
+                  churn:
+                    type: object
+                    properties:
+                      services:
+                        type: integer
+                        maximum: 5000
+                        minimum: 1
+                        default: 100
+                        description: The number of headless Services whose endpoints change. Each has
+                          a route, in addition to those of the steps.
+                      changesPerSecond:
+                        type: integer
+                        maximum: 100
+                        minimum: 1
+                        default: 5
+                        description: How many of them gain or lose their endpoint each second.
+                    description: Keep changing the endpoints of other Services throughout the steps.
+                default: {}
+                description: Rollouts of a backend under traffic, in which a new pod replaces the old
+                  one.
               controller:
                 type: object
                 properties:
@@ -681,6 +740,48 @@ spec:
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                       message: must be at least 1ms
                     description: The limit, at each step, for the 95th percentile of the reloads' duration.
+                  newEndpointP95:
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations:
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
+                      message: must be at least 1ms
+                    description: The limit, at each step, for the 95th percentile of the time from a new
+                      pod's being Ready until every replica sends it requests.
+                  oldEndpointP95:
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations:
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
+                      message: must be at least 1ms
+                    description: The limit, at each step, for the 95th percentile of how long a terminating
+                      pod still gets requests.
+                  rolloutFailedRequests:
+                    type: integer
+                    maximum: 1000000000
+                    minimum: 0
+                    description: How many requests may fail in the rollouts of the whole run. They never
+                      count as failedRequests.
+                  certificateRotationP95:
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations:
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
+                      message: must be at least 1ms
+                    description: The limit, at each step, for the 95th percentile of the time until every
+                      replica presents a renewed certificate.
                   memory:
                     x-kubernetes-int-or-string: true
                     minimum: 1
@@ -699,6 +800,7 @@ spec:
                       - CanaryNotServed
                       - CannotScale
                       - CatchAll
+                      - CertificateNotServed
                       - CertificatePerRoute
                       - ChangesPaced
                       - CleanupIncomplete
@@ -711,6 +813,7 @@ spec:
                       - ControllerNotRestored
                       - ControllerRestarted
                       - ControllerUnreachable
+                      - EndpointsNotUpdated
                       - GatewayNotFound
                       - ImageUnavailable
                       - InternalError
@@ -738,7 +841,11 @@ spec:
                       - ReplicaNotProbed
                       - ReplicaNotReady
                       - RequestRefused
+                      - RolloutLostRequests
+                      - RolloutsNotMeasured
+                      - RotationLostRequests
                       - RouteLost
+                      - SecretsNotRead
                       - SerialReloads
                       - ThresholdExceeded
                       - ThresholdNotChecked
@@ -763,6 +870,17 @@ spec:
             - rule: '!(has(self.gatewayRef) && has(self.routes.secretName))'
               message: 'is for Ingresses: a Gateway''s listener has its own certificate'
               fieldPath: .routes.secretName
+            - rule: '!(has(self.gatewayRef) && has(self.routes.certificates))'
+              message: 'is for Ingresses: a Gateway''s listener has its own certificate'
+              fieldPath: .routes.certificates
+            - rule: '!has(self.thresholds) || !has(self.thresholds.certificateRotationP95) || has(self.routes.certificates)
+                && self.routes.rotations > 0'
+              message: needs routes.certificates, and routes.rotations above 0
+              fieldPath: .thresholds.certificateRotationP95
+            - rule: '!has(self.rollouts) || self.rollouts.samples > 0 || !(has(self.thresholds.newEndpointP95)
+                || has(self.thresholds.oldEndpointP95) || has(self.thresholds.rolloutFailedRequests))'
+              message: must be above 0 for the thresholds on rollouts
+              fieldPath: .rollouts.samples
             - rule: '!has(self.controller) || !has(self.controller.address) || !(has(self.replicas) ||
                 self.coldStart)'
               message: excludes replicas and coldStart, which are about pods
@@ -960,8 +1078,8 @@ spec:
                       properties:
                         routes:
                           type: integer
-                          description: The number of routes, not counting two canary routes and those
-                            of the timed changes.
+                          description: The number of routes, not counting the canaries and those of the
+                            timed changes, the rollouts and the churn.
                         replicaCount:
                           type: integer
                           description: The controller's replica count. Absent with spec.controller.address.
@@ -1122,6 +1240,126 @@ spec:
                             required:
                             - kind
                           description: Propagation and errors for each kind of change.
+                        rollouts:
+                          type: object
+                          properties:
+                            newEndpoint:
+                              type: object
+                              properties:
+                                count:
+                                  type: integer
+                                  description: Samples taken, including those that timed out.
+                                timedOut:
+                                  type: integer
+                                  description: Samples that never ended. They count as infinitely slow.
+                                minMs:
+                                  type: number
+                                  description: The fastest sample.
+                                p50Ms:
+                                  type: number
+                                  description: The median.
+                                p95Ms:
+                                  type: number
+                                  description: The 95th percentile by nearest rank, which is the maximum
+                                    below 20 samples.
+                                maxMs:
+                                  type: number
+                                  description: The slowest sample.
+                                meanMs:
+                                  type: number
+                                  description: The mean.
+                                stddevMs:
+                                  type: number
+                                  description: The sample standard deviation. It needs two samples.
+                              required:
+                              - count
+                              description: The time from a new pod's being Ready until every replica has
+                                sent it a request.
+                            oldEndpoint:
+                              type: object
+                              properties:
+                                count:
+                                  type: integer
+                                  description: Samples taken, including those that timed out.
+                                timedOut:
+                                  type: integer
+                                  description: Samples that never ended. They count as infinitely slow.
+                                minMs:
+                                  type: number
+                                  description: The fastest sample.
+                                p50Ms:
+                                  type: number
+                                  description: The median.
+                                p95Ms:
+                                  type: number
+                                  description: The 95th percentile by nearest rank, which is the maximum
+                                    below 20 samples.
+                                maxMs:
+                                  type: number
+                                  description: The slowest sample.
+                                meanMs:
+                                  type: number
+                                  description: The mean.
+                                stddevMs:
+                                  type: number
+                                  description: The sample standard deviation. It needs two samples.
+                              required:
+                              - count
+                              description: How long the old pod still got requests from some replica after
+                                it began to terminate.
+                            requests:
+                              type: integer
+                              description: The requests to the backend that was rolled out, and any failed
+                                ones of the steady traffic meanwhile.
+                            failed:
+                              type: object
+                              description: Those that failed, by cause.
+                              additionalProperties:
+                                type: integer
+                            recommendedPreStopSeconds:
+                              type: integer
+                              description: The preStop sleep with which a backend's rollout should lose
+                                no request at this size. It is 1.25 times the sum of the slowest oldEndpoint
+                                and the slowest route change, which an endpoint's removal may have to
+                                wait for, plus 1 s.
+                          required:
+                          - requests
+                          description: The rollouts of a backend. Absent in replicaSweep.
+                        certificateRotation:
+                          type: object
+                          properties:
+                            count:
+                              type: integer
+                              description: Samples taken, including those that timed out.
+                            timedOut:
+                              type: integer
+                              description: Samples that never ended. They count as infinitely slow.
+                            minMs:
+                              type: number
+                              description: The fastest sample.
+                            p50Ms:
+                              type: number
+                              description: The median.
+                            p95Ms:
+                              type: number
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                            maxMs:
+                              type: number
+                              description: The slowest sample.
+                            meanMs:
+                              type: number
+                              description: The mean.
+                            stddevMs:
+                              type: number
+                              description: The sample standard deviation. It needs two samples.
+                          required:
+                          - count
+                          description: The time from writing a renewed certificate until every replica
+                            presents it.
+                        endpointChanges:
+                          type: integer
+                          description: How many changes spec.rollouts.churn made during the step.
                         retaken:
                           type: integer
                           description: Changes that were timed again because the prober or the backend
@@ -1210,6 +1448,15 @@ spec:
                               unservedRoutes:
                                 type: integer
                                 description: The number of routes that this replica never served.
+                              newEndpointMs:
+                                type: number
+                                description: Its longest time to send a new pod a request.
+                              oldEndpointMs:
+                                type: number
+                                description: The longest that it sent requests to a terminating pod.
+                              certificateRotationMs:
+                                type: number
+                                description: Its longest time to present a renewed certificate.
                               peakMemoryBytes:
                                 type: integer
                                 description: The most memory that it was seen to use.
@@ -1284,8 +1531,8 @@ spec:
                             failed:
                               type: object
                               description: 'The failed requests, by cause: Refused, Reset, Timeout, Unreachable,
-                                TlsError, WrongAnswer, or a status such as Http503. Causes beyond the
-                                ten most frequent are summed as Other.'
+                                TlsError, WrongAnswer, WrongCertificate, or a status such as Http503.
+                                Causes beyond the ten most frequent are summed as Other.'
                               additionalProperties:
                                 type: integer
                             skipped:
@@ -1440,8 +1687,8 @@ spec:
                       properties:
                         routes:
                           type: integer
-                          description: The number of routes, not counting two canary routes and those
-                            of the timed changes.
+                          description: The number of routes, not counting the canaries and those of the
+                            timed changes, the rollouts and the churn.
                         replicaCount:
                           type: integer
                           description: The controller's replica count. Absent with spec.controller.address.
@@ -1602,6 +1849,126 @@ spec:
                             required:
                             - kind
                           description: Propagation and errors for each kind of change.
+                        rollouts:
+                          type: object
+                          properties:
+                            newEndpoint:
+                              type: object
+                              properties:
+                                count:
+                                  type: integer
+                                  description: Samples taken, including those that timed out.
+                                timedOut:
+                                  type: integer
+                                  description: Samples that never ended. They count as infinitely slow.
+                                minMs:
+                                  type: number
+                                  description: The fastest sample.
+                                p50Ms:
+                                  type: number
+                                  description: The median.
+                                p95Ms:
+                                  type: number
+                                  description: The 95th percentile by nearest rank, which is the maximum
+                                    below 20 samples.
+                                maxMs:
+                                  type: number
+                                  description: The slowest sample.
+                                meanMs:
+                                  type: number
+                                  description: The mean.
+                                stddevMs:
+                                  type: number
+                                  description: The sample standard deviation. It needs two samples.
+                              required:
+                              - count
+                              description: The time from a new pod's being Ready until every replica has
+                                sent it a request.
+                            oldEndpoint:
+                              type: object
+                              properties:
+                                count:
+                                  type: integer
+                                  description: Samples taken, including those that timed out.
+                                timedOut:
+                                  type: integer
+                                  description: Samples that never ended. They count as infinitely slow.
+                                minMs:
+                                  type: number
+                                  description: The fastest sample.
+                                p50Ms:
+                                  type: number
+                                  description: The median.
+                                p95Ms:
+                                  type: number
+                                  description: The 95th percentile by nearest rank, which is the maximum
+                                    below 20 samples.
+                                maxMs:
+                                  type: number
+                                  description: The slowest sample.
+                                meanMs:
+                                  type: number
+                                  description: The mean.
+                                stddevMs:
+                                  type: number
+                                  description: The sample standard deviation. It needs two samples.
+                              required:
+                              - count
+                              description: How long the old pod still got requests from some replica after
+                                it began to terminate.
+                            requests:
+                              type: integer
+                              description: The requests to the backend that was rolled out, and any failed
+                                ones of the steady traffic meanwhile.
+                            failed:
+                              type: object
+                              description: Those that failed, by cause.
+                              additionalProperties:
+                                type: integer
+                            recommendedPreStopSeconds:
+                              type: integer
+                              description: The preStop sleep with which a backend's rollout should lose
+                                no request at this size. It is 1.25 times the sum of the slowest oldEndpoint
+                                and the slowest route change, which an endpoint's removal may have to
+                                wait for, plus 1 s.
+                          required:
+                          - requests
+                          description: The rollouts of a backend. Absent in replicaSweep.
+                        certificateRotation:
+                          type: object
+                          properties:
+                            count:
+                              type: integer
+                              description: Samples taken, including those that timed out.
+                            timedOut:
+                              type: integer
+                              description: Samples that never ended. They count as infinitely slow.
+                            minMs:
+                              type: number
+                              description: The fastest sample.
+                            p50Ms:
+                              type: number
+                              description: The median.
+                            p95Ms:
+                              type: number
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                            maxMs:
+                              type: number
+                              description: The slowest sample.
+                            meanMs:
+                              type: number
+                              description: The mean.
+                            stddevMs:
+                              type: number
+                              description: The sample standard deviation. It needs two samples.
+                          required:
+                          - count
+                          description: The time from writing a renewed certificate until every replica
+                            presents it.
+                        endpointChanges:
+                          type: integer
+                          description: How many changes spec.rollouts.churn made during the step.
                         retaken:
                           type: integer
                           description: Changes that were timed again because the prober or the backend
@@ -1690,6 +2057,15 @@ spec:
                               unservedRoutes:
                                 type: integer
                                 description: The number of routes that this replica never served.
+                              newEndpointMs:
+                                type: number
+                                description: Its longest time to send a new pod a request.
+                              oldEndpointMs:
+                                type: number
+                                description: The longest that it sent requests to a terminating pod.
+                              certificateRotationMs:
+                                type: number
+                                description: Its longest time to present a renewed certificate.
                               peakMemoryBytes:
                                 type: integer
                                 description: The most memory that it was seen to use.
@@ -1764,8 +2140,8 @@ spec:
                             failed:
                               type: object
                               description: 'The failed requests, by cause: Refused, Reset, Timeout, Unreachable,
-                                TlsError, WrongAnswer, or a status such as Http503. Causes beyond the
-                                ten most frequent are summed as Other.'
+                                TlsError, WrongAnswer, WrongCertificate, or a status such as Http503.
+                                Causes beyond the ten most frequent are summed as Other.'
                               additionalProperties:
                                 type: integer
                             skipped:

@@ -5186,7 +5186,7 @@ spec:
               propagationTimeout:
                 default: 5m
                 description: How long a route may take before it counts as never served, which ends the
-                  run. If thresholds.propagationP95 is longer, that applies instead.
+                  run. If a threshold for such a time is longer, that applies instead.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
@@ -5207,6 +5207,48 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: set
+              rollouts:
+                default: {}
+                description: Rollouts of a backend under traffic, in which a new pod replaces the old
+                  one.
+                properties:
+                  churn:
+                    description: Keep changing the endpoints of other Services throughout the steps.
+                    properties:
+                      changesPerSecond:
+                        default: 5
+                        description: How many of them gain or lose their endpoint each second.
+                        maximum: 100
+                        minimum: 1
+                        type: integer
+                      services:
+                        default: 100
+                        description: The number of headless Services whose endpoints change. Each has
+                          a route, in addition to those of the steps.
+                        maximum: 5000
+                        minimum: 1
+                        type: integer
+                    type: object
+                  preStop:
+                    default: 0s
+                    description: How long the old pod keeps serving after it began to terminate, as with
+                      a preStop sleep.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                    - message: must be at most 1h
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) <= duration(''1h'')'
+                  samples:
+                    default: 1
+                    description: How many rollouts are timed at each step. 0 turns them off.
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                type: object
               routes:
                 default: {}
                 description: What the routes look like.
@@ -5235,6 +5277,13 @@ spec:
                     - PerRoute
                     - Missing
                     type: string
+                  certificates:
+                    description: PerRoute gives every host a Secret with a certificate of its own, from
+                      a throwaway CA. A route then counts as served only with that certificate. This implies
+                      tls, and needs `seatrial grant --certificates`.
+                    enum:
+                    - PerRoute
+                    type: string
                   domain:
                     default: seatrial.test
                     description: The domain of the routes' hosts. Each host has a random part, so it cannot
@@ -5248,22 +5297,32 @@ spec:
                     maximum: 16
                     minimum: 1
                     type: integer
+                  rotations:
+                    default: 3
+                    description: How many certificate rotations are timed at each step, if the hosts have
+                      their own.
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
                   secretName:
-                    description: An existing TLS Secret for every Ingress. The default is the controller's
-                      own certificate.
+                    description: 'An existing TLS Secret for every Ingress. The default is the controller''s
+                      own certificate, or `certificates: PerRoute` for a controller that has none.'
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tls:
                     default: false
-                    description: Serve the routes over HTTPS. The prober sends each host as SNI, and accepts
-                      any certificate.
+                    description: Serve the routes over HTTPS. The prober sends each host as SNI. It accepts
+                      any certificate, unless the hosts have their own.
                     type: boolean
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .secretName
                   message: 'needs tls: true'
                   rule: '!has(self.secretName) || self.tls'
+                - fieldPath: .certificates
+                  message: excludes secretName
+                  rule: '!(has(self.secretName) && has(self.certificates))'
               samples:
                 default: 20
                 description: How many changes of each kind are timed at each step. They are made one at
@@ -5294,6 +5353,18 @@ spec:
                 default: {}
                 description: The limits that the run must keep to pass.
                 properties:
+                  certificateRotationP95:
+                    description: The limit, at each step, for the 95th percentile of the time until every
+                      replica presents a renewed certificate.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                    - message: must be at least 1ms
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                   droppedConnections:
                     description: How many held connections may be cut in the whole run.
                     maximum: 1000000000
@@ -5312,6 +5383,7 @@ spec:
                       - CanaryNotServed
                       - CannotScale
                       - CatchAll
+                      - CertificateNotServed
                       - CertificatePerRoute
                       - ChangesPaced
                       - CleanupIncomplete
@@ -5324,6 +5396,7 @@ spec:
                       - ControllerNotRestored
                       - ControllerRestarted
                       - ControllerUnreachable
+                      - EndpointsNotUpdated
                       - GatewayNotFound
                       - ImageUnavailable
                       - InternalError
@@ -5351,7 +5424,11 @@ spec:
                       - ReplicaNotProbed
                       - ReplicaNotReady
                       - RequestRefused
+                      - RolloutLostRequests
+                      - RolloutsNotMeasured
+                      - RotationLostRequests
                       - RouteLost
+                      - SecretsNotRead
                       - SerialReloads
                       - ThresholdExceeded
                       - ThresholdNotChecked
@@ -5386,6 +5463,30 @@ spec:
                     minimum: 1
                     pattern: ^\+?(0*[1-9][0-9]*(\.[0-9]*)?|0*\.0*[1-9][0-9]*)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
+                  newEndpointP95:
+                    description: The limit, at each step, for the 95th percentile of the time from a new
+                      pod's being Ready until every replica sends it requests.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                    - message: must be at least 1ms
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
+                  oldEndpointP95:
+                    description: The limit, at each step, for the 95th percentile of how long a terminating
+                      pod still gets requests.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                    - message: must be at least 1ms
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                   propagationP95:
                     description: The limit for the 95th percentile of the time until every replica serves
                       a change. It applies to each step and each kind of change.
@@ -5409,6 +5510,12 @@ spec:
                       rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
                         || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                         * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
+                  rolloutFailedRequests:
+                    description: How many requests may fail in the rollouts of the whole run. They never
+                      count as failedRequests.
+                    maximum: 1000000000
+                    minimum: 0
+                    type: integer
                 type: object
               timeout:
                 default: 1h
@@ -5465,6 +5572,17 @@ spec:
             - fieldPath: .routes.secretName
               message: 'is for Ingresses: a Gateway''s listener has its own certificate'
               rule: '!(has(self.gatewayRef) && has(self.routes.secretName))'
+            - fieldPath: .routes.certificates
+              message: 'is for Ingresses: a Gateway''s listener has its own certificate'
+              rule: '!(has(self.gatewayRef) && has(self.routes.certificates))'
+            - fieldPath: .thresholds.certificateRotationP95
+              message: needs routes.certificates, and routes.rotations above 0
+              rule: '!has(self.thresholds) || !has(self.thresholds.certificateRotationP95) || has(self.routes.certificates)
+                && self.routes.rotations > 0'
+            - fieldPath: .rollouts.samples
+              message: must be above 0 for the thresholds on rollouts
+              rule: '!has(self.rollouts) || self.rollouts.samples > 0 || !(has(self.thresholds.newEndpointP95)
+                || has(self.thresholds.oldEndpointP95) || has(self.thresholds.rolloutFailedRequests))'
             - fieldPath: .controller.address
               message: excludes replicas and coldStart, which are about pods
               rule: '!has(self.controller) || !has(self.controller.address) || !(has(self.replicas) ||
@@ -5986,6 +6104,38 @@ spec:
                           required:
                           - count
                           type: object
+                        certificateRotation:
+                          description: The time from writing a renewed certificate until every replica
+                            presents it.
+                          properties:
+                            count:
+                              description: Samples taken, including those that timed out.
+                              type: integer
+                            maxMs:
+                              description: The slowest sample.
+                              type: number
+                            meanMs:
+                              description: The mean.
+                              type: number
+                            minMs:
+                              description: The fastest sample.
+                              type: number
+                            p50Ms:
+                              description: The median.
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                              type: number
+                            stddevMs:
+                              description: The sample standard deviation. It needs two samples.
+                              type: number
+                            timedOut:
+                              description: Samples that never ended. They count as infinitely slow.
+                              type: integer
+                          required:
+                          - count
+                          type: object
                         changes:
                           description: Propagation and errors for each kind of change.
                           items:
@@ -6096,6 +6246,9 @@ spec:
                         delayedWrites:
                           description: Attempts that got a 429, any other 5xx or no response, and were
                             retried.
+                          type: integer
+                        endpointChanges:
+                          description: How many changes spec.rollouts.churn made during the step.
                           type: integer
                         failedWrites:
                           description: Attempts to write a route that failed in an admission webhook,
@@ -6217,12 +6370,21 @@ spec:
                           description: The figures of each replica, or of the worst 10 if there are more.
                           items:
                             properties:
+                              certificateRotationMs:
+                                description: Its longest time to present a renewed certificate.
+                                type: number
                               failedRequests:
                                 description: Requests of the steady traffic to this replica that failed.
                                 type: integer
                               name:
                                 description: The pod's name, or spec.controller.address.
                                 type: string
+                              newEndpointMs:
+                                description: Its longest time to send a new pod a request.
+                                type: number
+                              oldEndpointMs:
+                                description: The longest that it sent requests to a terminating pod.
+                                type: number
                               peakCpuMillis:
                                 description: The most CPU that it used between two readings, in thousandths
                                   of a core.
@@ -6278,9 +6440,94 @@ spec:
                           description: Changes that were timed again because the prober or the backend
                             stalled, their write was retried or the API server had been out of reach.
                           type: integer
+                        rollouts:
+                          description: The rollouts of a backend. Absent in replicaSweep.
+                          properties:
+                            failed:
+                              additionalProperties:
+                                type: integer
+                              description: Those that failed, by cause.
+                              type: object
+                            newEndpoint:
+                              description: The time from a new pod's being Ready until every replica has
+                                sent it a request.
+                              properties:
+                                count:
+                                  description: Samples taken, including those that timed out.
+                                  type: integer
+                                maxMs:
+                                  description: The slowest sample.
+                                  type: number
+                                meanMs:
+                                  description: The mean.
+                                  type: number
+                                minMs:
+                                  description: The fastest sample.
+                                  type: number
+                                p50Ms:
+                                  description: The median.
+                                  type: number
+                                p95Ms:
+                                  description: The 95th percentile by nearest rank, which is the maximum
+                                    below 20 samples.
+                                  type: number
+                                stddevMs:
+                                  description: The sample standard deviation. It needs two samples.
+                                  type: number
+                                timedOut:
+                                  description: Samples that never ended. They count as infinitely slow.
+                                  type: integer
+                              required:
+                              - count
+                              type: object
+                            oldEndpoint:
+                              description: How long the old pod still got requests from some replica after
+                                it began to terminate.
+                              properties:
+                                count:
+                                  description: Samples taken, including those that timed out.
+                                  type: integer
+                                maxMs:
+                                  description: The slowest sample.
+                                  type: number
+                                meanMs:
+                                  description: The mean.
+                                  type: number
+                                minMs:
+                                  description: The fastest sample.
+                                  type: number
+                                p50Ms:
+                                  description: The median.
+                                  type: number
+                                p95Ms:
+                                  description: The 95th percentile by nearest rank, which is the maximum
+                                    below 20 samples.
+                                  type: number
+                                stddevMs:
+                                  description: The sample standard deviation. It needs two samples.
+                                  type: number
+                                timedOut:
+                                  description: Samples that never ended. They count as infinitely slow.
+                                  type: integer
+                              required:
+                              - count
+                              type: object
+                            recommendedPreStopSeconds:
+                              description: The preStop sleep with which a backend's rollout should lose
+                                no request at this size. It is 1.25 times the sum of the slowest oldEndpoint
+                                and the slowest route change, which an endpoint's removal may have to
+                                wait for, plus 1 s.
+                              type: integer
+                            requests:
+                              description: The requests to the backend that was rolled out, and any failed
+                                ones of the steady traffic meanwhile.
+                              type: integer
+                          required:
+                          - requests
+                          type: object
                         routes:
-                          description: The number of routes, not counting two canary routes and those
-                            of the timed changes.
+                          description: The number of routes, not counting the canaries and those of the
+                            timed changes, the rollouts and the churn.
                           type: integer
                         timeSpent:
                           description: Where the time of a change went, on average.
@@ -6352,8 +6599,8 @@ spec:
                               additionalProperties:
                                 type: integer
                               description: 'The failed requests, by cause: Refused, Reset, Timeout, Unreachable,
-                                TlsError, WrongAnswer, or a status such as Http503. Causes beyond the
-                                ten most frequent are summed as Other.'
+                                TlsError, WrongAnswer, WrongCertificate, or a status such as Http503.
+                                Causes beyond the ten most frequent are summed as Other.'
                               type: object
                             idleCloses:
                               description: Keep-alive connections that the controller closed between requests,
@@ -6466,6 +6713,38 @@ spec:
                           required:
                           - count
                           type: object
+                        certificateRotation:
+                          description: The time from writing a renewed certificate until every replica
+                            presents it.
+                          properties:
+                            count:
+                              description: Samples taken, including those that timed out.
+                              type: integer
+                            maxMs:
+                              description: The slowest sample.
+                              type: number
+                            meanMs:
+                              description: The mean.
+                              type: number
+                            minMs:
+                              description: The fastest sample.
+                              type: number
+                            p50Ms:
+                              description: The median.
+                              type: number
+                            p95Ms:
+                              description: The 95th percentile by nearest rank, which is the maximum below
+                                20 samples.
+                              type: number
+                            stddevMs:
+                              description: The sample standard deviation. It needs two samples.
+                              type: number
+                            timedOut:
+                              description: Samples that never ended. They count as infinitely slow.
+                              type: integer
+                          required:
+                          - count
+                          type: object
                         changes:
                           description: Propagation and errors for each kind of change.
                           items:
@@ -6576,6 +6855,9 @@ spec:
                         delayedWrites:
                           description: Attempts that got a 429, any other 5xx or no response, and were
                             retried.
+                          type: integer
+                        endpointChanges:
+                          description: How many changes spec.rollouts.churn made during the step.
                           type: integer
                         failedWrites:
                           description: Attempts to write a route that failed in an admission webhook,
@@ -6697,12 +6979,21 @@ spec:
                           description: The figures of each replica, or of the worst 10 if there are more.
                           items:
                             properties:
+                              certificateRotationMs:
+                                description: Its longest time to present a renewed certificate.
+                                type: number
                               failedRequests:
                                 description: Requests of the steady traffic to this replica that failed.
                                 type: integer
                               name:
                                 description: The pod's name, or spec.controller.address.
                                 type: string
+                              newEndpointMs:
+                                description: Its longest time to send a new pod a request.
+                                type: number
+                              oldEndpointMs:
+                                description: The longest that it sent requests to a terminating pod.
+                                type: number
                               peakCpuMillis:
                                 description: The most CPU that it used between two readings, in thousandths
                                   of a core.
@@ -6758,9 +7049,94 @@ spec:
                           description: Changes that were timed again because the prober or the backend
                             stalled, their write was retried or the API server had been out of reach.
                           type: integer
+                        rollouts:
+                          description: The rollouts of a backend. Absent in replicaSweep.
+                          properties:
+                            failed:
+                              additionalProperties:
+                                type: integer
+                              description: Those that failed, by cause.
+                              type: object
+                            newEndpoint:
+                              description: The time from a new pod's being Ready until every replica has
+                                sent it a request.
+                              properties:
+                                count:
+                                  description: Samples taken, including those that timed out.
+                                  type: integer
+                                maxMs:
+                                  description: The slowest sample.
+                                  type: number
+                                meanMs:
+                                  description: The mean.
+                                  type: number
+                                minMs:
+                                  description: The fastest sample.
+                                  type: number
+                                p50Ms:
+                                  description: The median.
+                                  type: number
+                                p95Ms:
+                                  description: The 95th percentile by nearest rank, which is the maximum
+                                    below 20 samples.
+                                  type: number
+                                stddevMs:
+                                  description: The sample standard deviation. It needs two samples.
+                                  type: number
+                                timedOut:
+                                  description: Samples that never ended. They count as infinitely slow.
+                                  type: integer
+                              required:
+                              - count
+                              type: object
+                            oldEndpoint:
+                              description: How long the old pod still got requests from some replica after
+                                it began to terminate.
+                              properties:
+                                count:
+                                  description: Samples taken, including those that timed out.
+                                  type: integer
+                                maxMs:
+                                  description: The slowest sample.
+                                  type: number
+                                meanMs:
+                                  description: The mean.
+                                  type: number
+                                minMs:
+                                  description: The fastest sample.
+                                  type: number
+                                p50Ms:
+                                  description: The median.
+                                  type: number
+                                p95Ms:
+                                  description: The 95th percentile by nearest rank, which is the maximum
+                                    below 20 samples.
+                                  type: number
+                                stddevMs:
+                                  description: The sample standard deviation. It needs two samples.
+                                  type: number
+                                timedOut:
+                                  description: Samples that never ended. They count as infinitely slow.
+                                  type: integer
+                              required:
+                              - count
+                              type: object
+                            recommendedPreStopSeconds:
+                              description: The preStop sleep with which a backend's rollout should lose
+                                no request at this size. It is 1.25 times the sum of the slowest oldEndpoint
+                                and the slowest route change, which an endpoint's removal may have to
+                                wait for, plus 1 s.
+                              type: integer
+                            requests:
+                              description: The requests to the backend that was rolled out, and any failed
+                                ones of the steady traffic meanwhile.
+                              type: integer
+                          required:
+                          - requests
+                          type: object
                         routes:
-                          description: The number of routes, not counting two canary routes and those
-                            of the timed changes.
+                          description: The number of routes, not counting the canaries and those of the
+                            timed changes, the rollouts and the churn.
                           type: integer
                         timeSpent:
                           description: Where the time of a change went, on average.
@@ -6832,8 +7208,8 @@ spec:
                               additionalProperties:
                                 type: integer
                               description: 'The failed requests, by cause: Refused, Reset, Timeout, Unreachable,
-                                TlsError, WrongAnswer, or a status such as Http503. Causes beyond the
-                                ten most frequent are summed as Other.'
+                                TlsError, WrongAnswer, WrongCertificate, or a status such as Http503.
+                                Causes beyond the ten most frequent are summed as Other.'
                               type: object
                             idleCloses:
                               description: Keep-alive connections that the controller closed between requests,
@@ -7427,6 +7803,7 @@ rules:
   - list
   - watch
   - create
+  - patch
   - delete
 - apiGroups:
   - networking.k8s.io
@@ -7587,6 +7964,7 @@ rules:
   - list
   - watch
   - create
+  - patch
   - delete
 - apiGroups:
   - networking.k8s.io

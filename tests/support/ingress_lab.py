@@ -18,6 +18,8 @@ from tests.support.cluster import Cluster, resource
 NGINX, TRAEFIK, RECORDER = "ingress-nginx", "traefik", recorder.HOME
 DEPLOYMENTS = {NGINX: "stand-in", TRAEFIK: "traefik", RECORDER: "recorder"}
 LIGHT = {"requestsPerSecond": 10, "heldConnections": 2}
+NO_ROLLOUTS = {"samples": 0}
+"""Each rollout starts a pod, which only the tests of rollouts need."""
 _CONTROLLERS = {NGINX: nginx_controller.CONTROLLER, RECORDER: recorder_proxy.CONTROLLER}
 
 
@@ -45,7 +47,7 @@ class ScaleTests:
                 self.cluster.create(obj)
 
     def create(self, **spec):
-        spec = {"steps": [3], "samples": 2, "traffic": LIGHT, **spec}
+        spec = {"steps": [3], "samples": 2, "traffic": LIGHT, "rollouts": NO_ROLLOUTS, **spec}
         if "gatewayRef" not in spec:
             spec.setdefault("ingressClassName", self.namespace)
         name = f"edge-{uuid.uuid4().hex[:4]}"

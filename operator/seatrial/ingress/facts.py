@@ -1,10 +1,12 @@
 """Plain records of what a scale test observed. `measure` fills them in, and `judge` reads them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 
 from seatrial.ingress.pod.config import LOGS, METRICS, Replica
 from seatrial.ingress.pod.records import (
+    ROTATE,
+    Churned,
     ColdStart,
     Ended,
     HeldBack,
@@ -15,6 +17,10 @@ from seatrial.ingress.pod.records import (
     Reading,
     Rejected,
     Retaken,
+    Rollout,
+    RolloutBegan,
+    RolloutRecord,
+    RolloutsStopped,
     Sample,
     StepEnded,
     StepRecord,
@@ -145,6 +151,12 @@ class Step:
     """A pod, a node or a route was lost during the step, so its figures are unreliable."""
     stopped_by_guard: bool = False
     samples: list[Sample] = field(default_factory=list)
+    rotations: list[Sample] = field(default_factory=list)
+    rollouts: list[Rollout] = field(default_factory=list)
+    rolling: TrafficCounts | None = None
+    """While a rollout is in progress, the steady traffic since it began."""
+    rollouts_stopped: str | None = None
+    endpoint_changes: int = 0
     retaken: int = 0
     traffic: TrafficCounts = field(default_factory=TrafficCounts)
     failed_writes: int = 0
@@ -169,7 +181,7 @@ class Step:
             case Loaded(ms):
                 self.loaded, self.load_ms = True, ms
             case Sample():
-                self.samples.append(record)
+                (self.rotations if record.change == ROTATE else self.samples).append(record)
             case Retaken():
                 self.retaken += 1
             case Rejected(route):
@@ -177,10 +189,38 @@ class Step:
             case NotServed():
                 self.unserved = record
             case TrafficCounts():
-                self.traffic.add(record)
+                self._add_traffic(record)
             case StepEnded():
                 self.generation_bytes = record.generation_bytes
                 self.finished, self.read_errors = True, dict(self.read_errors)
+
+    def add_rollout(self, record: RolloutRecord) -> None:
+        match record:
+            case RolloutBegan():
+                self.rolling = self.rolling or TrafficCounts()
+            case Rollout():
+                steady = self._take_steady_failures()
+                requests, failed = record.requests + steady.total(), steady + Counter(record.failed)
+                self.rollouts.append(replace(record, requests=requests, failed=dict(failed)))
+            case RolloutsStopped(evidence):
+                self.rolling, self.rollouts_stopped = None, evidence
+            case Churned(changes):
+                self.endpoint_changes += changes
+
+    def _add_traffic(self, counts: TrafficCounts) -> None:
+        self.traffic.add(counts)
+        if self.rolling:
+            self.rolling.add(counts)
+
+    def _take_steady_failures(self) -> Counter[str]:
+        """End a rollout. Steady requests that failed in it are its losses, and no one else's."""
+        during, traffic, self.rolling = self.rolling or TrafficCounts(), self.traffic, None
+        failed = Counter(during.by_cause)
+        traffic.requests -= failed.total()
+        traffic.by_cause = dict(Counter(traffic.by_cause) - failed)
+        traffic.by_replica = dict(Counter(traffic.by_replica) - Counter(during.by_replica))
+        traffic.failed_at = [each for each in traffic.failed_at if each not in during.failed_at]
+        return failed
 
 
 @dataclass
@@ -193,6 +233,9 @@ class Facts:
     controller: Controller
     """The controller as it was before the run."""
     reads_kubelets: bool = False
+    issues_certificates: bool = False
+    rollout_problem: str | None = None
+    """Why the operator could not create something that the rollouts need."""
     steps: list[Step] = field(default_factory=list)
     current: Step | None = None
     """The step in progress. New observations are added to it."""

@@ -7,13 +7,15 @@ from seatrial.ingress.judging.causes import (
     other_findings,
     stop_findings,
 )
+from seatrial.ingress.judging.certificates import certificate_findings
 from seatrial.ingress.judging.coverage import coverage_findings
 from seatrial.ingress.judging.memory import memory_findings
 from seatrial.ingress.judging.results import results
+from seatrial.ingress.judging.rollouts import rollout_findings
 from seatrial.ingress.judging.thresholds import Verdict, check_counts, check_run, check_step
 from seatrial.model.duration import format_ms
 from seatrial.model.ingress import IngressSpec
-from seatrial.model.ingress_results import IngressResults
+from seatrial.model.ingress_results import IngressResults, StepResult
 from seatrial.model.trial import Phase
 from seatrial.model.verdict import Judgement, counted
 
@@ -42,6 +44,8 @@ def judge(spec: IngressSpec, facts: Facts) -> Judgement[IngressResults]:
     check_run(spec, facts, steps, judgement)
     judgement.findings += [*other_findings(facts, steps), *coverage_findings(spec, facts, steps)]
     judgement.findings += memory_findings(spec, facts, steps)
+    judgement.findings += certificate_findings(spec, facts, steps)
+    rollout_findings(spec, facts, steps, judgement)
     return judgement
 
 
@@ -105,9 +109,22 @@ def headline(results: IngressResults) -> dict[str, float]:
             "propagationP95Ms": largest.propagation.p95_ms,
             "reloadP95Ms": reload.p95_ms if reload else None,
             "peakMemoryBytes": largest.peak_memory_bytes,
+            **_rollout_and_rotation_figures(largest),
         }
     if results.capacity:
         figures["largestPassingStep"] = results.capacity.largest_passing_step
     if any(step.traffic for step in results.all_steps):
         figures["failedRequests"] = results.failed_requests
     return {name: value for name, value in figures.items() if value is not None}
+
+
+def _rollout_and_rotation_figures(step: StepResult) -> dict[str, float | None]:
+    times = {
+        "newEndpointP95Ms": step.rollouts and step.rollouts.new_endpoint,
+        "oldEndpointP95Ms": step.rollouts and step.rollouts.old_endpoint,
+        "certificateRotationP95Ms": step.certificate_rotation,
+    }
+    figures = {name: each.p95_ms for name, each in times.items() if each}
+    if step.rollouts:
+        figures["rolloutFailedRequests"] = sum(step.rollouts.failed.values())
+    return figures

@@ -9,6 +9,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 from seatrial.ingress import workloads
 from seatrial.ingress.facts import Facts, GuardViolation
@@ -17,7 +18,9 @@ from seatrial.ingress.measuring.discovery import ControllerSearch, is_reachable,
 from seatrial.ingress.measuring.guard_monitor import GuardMonitor
 from seatrial.ingress.measuring.probe_events import with_cause
 from seatrial.ingress.measuring.progress import report_progress
+from seatrial.ingress.measuring.rollouts import create_rolling_service
 from seatrial.ingress.measuring.rounds import Round
+from seatrial.ingress.measuring.route_secrets import delete_secrets
 from seatrial.ingress.measuring.scaling import resize, restore_size
 from seatrial.ingress.measuring.targets import HTTP_ROUTES
 from seatrial.ingress.pod.config import ColdStartTarget
@@ -28,6 +31,7 @@ from seatrial.model.base import Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.selector import as_text
 from seatrial.model.verdict import counted
+from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.errors import Blocked, CannotMeasure
 from seatrial.runtime.pods import await_pod
 from seatrial.runtime.run import Run
@@ -55,6 +59,11 @@ def kinds_in_use(spec: IngressSpec) -> tuple[Resource, ...]:
 def removals_per_second(spec: IngressSpec) -> float:
     """Cleanup may be faster than the writes, because few admission webhooks inspect deletions."""
     return 2 * spec.writes_per_second
+
+
+async def remove_secrets(context: ReconcileContext[IngressSpec, Any]) -> list[str]:
+    """Secrets are not in CREATES, because only a grant of their own allows them."""
+    return await delete_secrets(context.owner, removals_per_second(context.spec))
 
 
 async def measure(run: Run[IngressSpec], facts: Facts) -> None:
@@ -91,6 +100,8 @@ async def _first_round(run: Run[IngressSpec], facts: Facts) -> AsyncIterator[Rou
         search = ControllerSearch(run.spec, facts.target, facts.profile)
         monitor = GuardMonitor(search, pods, nodes, proxies, backend)
         config = workloads.first_config(run, facts, routes, backend)
+        if not await create_rolling_service(run, facts, routes):
+            config = replace(config, rollouts=0)
         yield Round(run, facts, monitor, controller, config)
 
 
@@ -148,3 +159,5 @@ async def _remove_load(run: Run[IngressSpec], facts: Facts) -> None:
     await run.owner.delete_dependents(
         kinds_in_use(run.spec), per_second=removals_per_second(run.spec)
     )
+    if facts.issues_certificates:
+        await delete_secrets(run.owner, removals_per_second(run.spec))

@@ -20,6 +20,21 @@ _HEADLINE = {
     "peakMemoryBytes": gauge(
         "seatrial_ingress_peak_memory_bytes", "The most memory of any replica at that step."
     ),
+    "newEndpointP95Ms": gauge(
+        "seatrial_ingress_new_endpoint_p95_seconds",
+        "The 95th percentile of a new pod's wait for requests at that step.",
+    ),
+    "oldEndpointP95Ms": gauge(
+        "seatrial_ingress_old_endpoint_p95_seconds",
+        "The 95th percentile of how long a terminating pod got requests at that step.",
+    ),
+    "rolloutFailedRequests": gauge(
+        "seatrial_ingress_rollout_failed_requests", "Requests that failed in that step's rollouts."
+    ),
+    "certificateRotationP95Ms": gauge(
+        "seatrial_ingress_certificate_rotation_p95_seconds",
+        "The 95th percentile of a certificate rotation at that step.",
+    ),
     "largestPassingStep": gauge(
         "seatrial_ingress_largest_passing_step_routes", "The most routes at which all was well."
     ),

@@ -7,6 +7,7 @@ from seatrial.ingress.measuring.certificates import refuse_certificate_orders
 from seatrial.ingress.measuring.control_plane import find_control_plane
 from seatrial.ingress.measuring.discovery import ControllerSearch, find_controller, profile_for
 from seatrial.ingress.measuring.guards import pressure_on
+from seatrial.ingress.measuring.route_secrets import issues_certificates
 from seatrial.ingress.measuring.scaling import check_scalable
 from seatrial.ingress.measuring.targets import find_target
 from seatrial.ingress.profiles import Profile
@@ -35,6 +36,7 @@ async def prepare(run: Run[IngressSpec]) -> Facts:
     refuse_load_balancers(spec, target, profile)
     controller = await find_controller(run.owner, ControllerSearch(spec, target, profile))
     refuse_certificate_orders(spec, target, controller)
+    certificates = await issues_certificates(run, profile, controller)
     if spec.replicas or spec.cold_start:
         await check_scalable(run.owner, controller)
     if spec.guards.node_pressure:
@@ -53,6 +55,7 @@ async def prepare(run: Run[IngressSpec]) -> Facts:
         reads_kubelets,
     )
     facts = Facts(version, target, profile, controller, reads_kubelets)
+    facts.issues_certificates = certificates
     await find_control_plane(run.owner, spec, facts)
     return facts
 

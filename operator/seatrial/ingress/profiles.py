@@ -6,6 +6,7 @@ A profile is chosen by spec.controller.profile, or else by the IngressClass or G
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from seatrial.model.base import Json
 from seatrial.model.ingress import ControllerTarget, ProfileName, ReloadLog
@@ -79,6 +80,10 @@ class Profile:
     control_plane: tuple[tuple[str, str], ...] = ()
     """If separate pods feed the proxies, the labels to try for them, each as a key and a value. A
     value may use the Gateway's {name}."""
+    default_certificate: Literal["Always", "IfConfigured", "Never"] = "Always"
+    """Whether it serves an Ingress with TLS that names no Secret."""
+    secrets_beside_pods: bool = False
+    """Whether it looks for an Ingress's Secret in its pods' namespace, and not the Ingress's."""
     load_balancer_per_route: bool = False
     sharing_annotation: tuple[str, str] | None = None
     """The route annotation, as key and value, that makes routes share one load balancer."""
@@ -143,6 +148,7 @@ _AKS_APP_ROUTING = replace(
 )
 _F5_NGINX = Profile(
     "F5 NGINX",
+    default_certificate="IfConfigured",
     labels=({_NAME: "nginx-ingress"},),
     namespaces=("nginx-ingress",),
     in_place=False,
@@ -242,6 +248,7 @@ _OPENSHIFT_ROUTER = Profile(
 _CONTOUR_LABELS = ({_NAME: "contour", _COMPONENT: "envoy"}, {"app": "envoy"})
 _CONTOUR = Profile(
     "Contour",
+    default_certificate="Never",
     labels=_CONTOUR_LABELS,
     # The control plane of a provisioned Gateway has the Gateway's name label too, so the app label
     # is needed. A static Gateway has no pods of its own.
@@ -279,6 +286,8 @@ _ENVOY_GATEWAY = Profile(
 # cover the whole mesh.
 _ISTIO = Profile(
     "Istio",
+    default_certificate="Never",
+    secrets_beside_pods=True,
     # With the Helm chart, the label's value depends on the release's name.
     labels=({"istio": "ingressgateway"}, {"istio": "ingress"}),
     gateway_labels=({_GATEWAY_NAME: "{name}"},),

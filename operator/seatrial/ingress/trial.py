@@ -1,7 +1,7 @@
 """Registers the functions that the operator calls to run an IngressScaleTest."""
 
 from seatrial.ingress.judge import judge
-from seatrial.ingress.measure import CREATES, measure, removals_per_second
+from seatrial.ingress.measure import CREATES, measure, removals_per_second, remove_secrets
 from seatrial.ingress.measuring.scaling import restore_size
 from seatrial.ingress.metrics import samples
 from seatrial.ingress.prepare import controller_in_use, prepare
@@ -24,4 +24,5 @@ INGRESS = Trial(
         IngressCode.LOAD_BALANCER_PER_ROUTE,
     ),
     removals_per_second=removals_per_second,
+    leftovers=remove_secrets,
 )

@@ -3,6 +3,7 @@
 The routes themselves are created by the prober.
 """
 
+import math
 import secrets
 from collections.abc import Iterator
 
@@ -15,19 +16,21 @@ from seatrial.ingress.pod.config import (
 )
 from seatrial.ingress.pod.prober.api import REQUEST_SECONDS
 from seatrial.ingress.pod.prober.resolver import is_ip_address
-from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet
+from seatrial.ingress.pod.routes import (
+    BACKEND_PORT,
+    NO_DNS_RECORD,
+    ROLLING,
+    STEADY,
+    UPDATED_PORT,
+    RouteSet,
+    rolling_pod,
+)
 from seatrial.model.base import OWNER_LABEL, ROLE_LABEL, RUNNER, Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.pods import trial_pod
 from seatrial.runtime.pruning import without_tracking
 from seatrial.runtime.run import Run
 
-# ExternalDNS ignores a route whose annotation names another controller. Which of the two prefixes
-# it reads depends on its version.
-NO_DNS_RECORD = {
-    "external-dns.alpha.kubernetes.io/controller": "seatrial",
-    "external-dns.kubernetes.io/controller": "seatrial",
-}
 # The quiet time grows with the samples, so that a short test stays short.
 _QUIET_SECONDS_PER_SAMPLE, _MAX_QUIET_SECONDS = 4, 12
 # These are generous, because CPU throttling of either pod would add to every measured time.
@@ -65,6 +68,7 @@ def route_set(run: Run[IngressSpec], facts: Facts) -> RouteSet:
         tls=shape.tls,
         secret_name=shape.secret_name,
         steady_annotations=dict([websockets] if websockets else []),
+        certificates=facts.issues_certificates,
     )
 
 
@@ -78,6 +82,23 @@ def backend_pod(run: Run[IngressSpec], routes: RouteSet) -> Json:
     pod = trial_pod(
         run, "backend", "backend", "seatrial.ingress.pod.backend", [routes.key], _RESOURCES
     )
+    return _as_backend(pod, routes.selector(STEADY))
+
+
+def rolling_backend(run: Run[IngressSpec], routes: RouteSet, generation: int) -> Json:
+    """Return one of the pods that the rollouts replace."""
+    name, program = rolling_pod(generation), "seatrial.ingress.pod.rolling_backend"
+    arguments = [routes.key, str(generation), str(run.spec.rollouts.pre_stop)]
+    # It asks for little CPU, so that it fits wherever the backend and the prober did.
+    resources = {**_RESOURCES, "requests": {"cpu": "50m", "memory": "64Mi"}}
+    pod = trial_pod(run, name, "backend", program, arguments, resources)
+    # The program ends by itself once no more requests come.
+    pod["spec"]["terminationGracePeriodSeconds"] = math.ceil(run.spec.serve_timeout) + 30
+    return _as_backend(pod, routes.selector(ROLLING))
+
+
+def _as_backend(pod: Json, labels: dict[str, str]) -> Json:
+    pod["metadata"]["labels"].update(labels)
     # The pod has a startup probe only. A flapping readiness probe would remove it from its Service,
     # and the failed requests would be blamed on the controller.
     listening = {"tcpSocket": {"port": BACKEND_PORT}, "periodSeconds": 1, "failureThreshold": 120}
@@ -90,6 +111,7 @@ def first_config(
 ) -> ProberConfig:
     """Return the prober's configuration for the first round."""
     spec, owner, test, controller = run.spec, run.owner, run.owner.reference, facts.controller
+    churn = spec.rollouts.churn
     return ProberConfig(
         test=ScaleTestReference(
             test["apiVersion"], owner.namespace, test["name"], owner.uid, test["kind"]
@@ -102,6 +124,10 @@ def first_config(
         requests_per_second=spec.traffic.requests_per_second,
         serve_timeout=spec.serve_timeout,
         changes=list(spec.changes),
+        rollouts=spec.rollouts.samples,
+        rotations=spec.routes.rotations if routes.certificates else 0,
+        churn_services=churn.services if churn else 0,
+        churn_per_second=churn.changes_per_second if churn else 1,
         writes_per_second=spec.writes_per_second,
         held_connections=spec.traffic.held_connections,
         watch_for=spec.traffic.watch_for,

@@ -1,13 +1,13 @@
 """The spec and status of IngressScaleTest. The CRD is generated from these models."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from seatrial.model.base import Model, Rule, rules
 from seatrial.model.codes.ingress import IngressCode
-from seatrial.model.duration import Duration, PositiveDuration, at_least
+from seatrial.model.duration import Duration, PositiveDuration, at_least, at_most
 from seatrial.model.fail_on import CodesOf
 from seatrial.model.fields import DnsLabel, ObjectName, Quantity
 from seatrial.model.ingress_results import IngressResults
@@ -85,7 +85,12 @@ class GatewayReference(Model):
 
 class Routes(Model):
     model_config = rules(
-        Rule("!has(self.secretName) || self.tls", "needs tls: true", ".secretName")
+        Rule("!has(self.secretName) || self.tls", "needs tls: true", ".secretName"),
+        Rule(
+            "!(has(self.secretName) && has(self.certificates))",
+            "excludes secretName",
+            ".certificates",
+        ),
     )
 
     backends: Literal["Shared", "PerRoute", "Missing"] = "Shared"
@@ -95,15 +100,45 @@ class Routes(Model):
     paths: int = Field(default=1, ge=1, le=16)
     """The number of paths in each route."""
     tls: bool = False
-    """Serve the routes over HTTPS. The prober sends each host as SNI, and accepts any
-    certificate."""
+    """Serve the routes over HTTPS. The prober sends each host as SNI. It accepts any certificate,
+    unless the hosts have their own."""
     secret_name: ObjectName | None = None
-    """An existing TLS Secret for every Ingress. The default is the controller's own certificate."""
+    """An existing TLS Secret for every Ingress. The default is the controller's own certificate, or
+    `certificates: PerRoute` for a controller that has none."""
+    certificates: Literal["PerRoute"] | None = None
+    """PerRoute gives every host a Secret with a certificate of its own, from a throwaway CA. A
+    route then counts as served only with that certificate. This implies tls, and needs
+    `seatrial grant --certificates`."""
+    rotations: int = Field(default=3, ge=0, le=1000)
+    """How many certificate rotations are timed at each step, if the hosts have their own."""
     annotations: RouteAnnotations | None = None
     """Annotations for every route. Those that ask for certificates or DNS records are refused."""
     domain: Annotated[ObjectName, Field(max_length=100)] = "seatrial.test"
     """The domain of the routes' hosts. Each host has a random part, so it cannot collide with a
     real one. The domain need not resolve."""
+
+    @model_validator(mode="after")
+    def _certificates_imply_tls(self) -> Self:
+        if self.certificates and not self.tls:
+            self.tls = True
+        return self
+
+
+class Churn(Model):
+    services: int = Field(default=100, ge=1, le=5000)
+    """The number of headless Services whose endpoints change. Each has a route, in addition to
+    those of the steps."""
+    changes_per_second: int = Field(default=5, ge=1, le=100)
+    """How many of them gain or lose their endpoint each second."""
+
+
+class Rollouts(Model):
+    samples: int = Field(default=1, ge=0, le=100)
+    """How many rollouts are timed at each step. 0 turns them off."""
+    pre_stop: Annotated[Duration, at_most("1h")] = 0
+    """How long the old pod keeps serving after it began to terminate, as with a preStop sleep."""
+    churn: Churn | None = None
+    """Keep changing the endpoints of other Services throughout the steps."""
 
 
 class Traffic(Model):
@@ -197,6 +232,18 @@ class IngressThresholds(Model):
     to each step and each kind of change."""
     reload_p95: PositiveDuration | None = None
     """The limit, at each step, for the 95th percentile of the reloads' duration."""
+    new_endpoint_p95: PositiveDuration | None = None
+    """The limit, at each step, for the 95th percentile of the time from a new pod's being Ready
+    until every replica sends it requests."""
+    old_endpoint_p95: PositiveDuration | None = None
+    """The limit, at each step, for the 95th percentile of how long a terminating pod still gets
+    requests."""
+    rollout_failed_requests: Count | None = None
+    """How many requests may fail in the rollouts of the whole run. They never count as
+    failedRequests."""
+    certificate_rotation_p95: PositiveDuration | None = None
+    """The limit, at each step, for the 95th percentile of the time until every replica presents a
+    renewed certificate."""
     memory: Quantity | None = None
     """The limit for any replica's peak memory."""
     fail_on: Annotated[list[str], CodesOf(IngressCode)] | None = None
@@ -214,6 +261,25 @@ class IngressSpec(TrialSpec):
             "!(has(self.gatewayRef) && has(self.routes.secretName))",
             "is for Ingresses: a Gateway's listener has its own certificate",
             ".routes.secretName",
+        ),
+        Rule(
+            "!(has(self.gatewayRef) && has(self.routes.certificates))",
+            "is for Ingresses: a Gateway's listener has its own certificate",
+            ".routes.certificates",
+        ),
+        Rule(
+            "!has(self.thresholds) || !has(self.thresholds.certificateRotationP95)"
+            " || has(self.routes.certificates) && self.routes.rotations > 0",
+            "needs routes.certificates, and routes.rotations above 0",
+            ".thresholds.certificateRotationP95",
+        ),
+        Rule(
+            "!has(self.rollouts) || self.rollouts.samples > 0"
+            " || !(has(self.thresholds.newEndpointP95)"
+            " || has(self.thresholds.oldEndpointP95)"
+            " || has(self.thresholds.rolloutFailedRequests))",
+            "must be above 0 for the thresholds on rollouts",
+            ".rollouts.samples",
         ),
         Rule(
             "!has(self.controller) || !has(self.controller.address)"
@@ -237,14 +303,16 @@ class IngressSpec(TrialSpec):
     )
     """The kinds of change to time. An update points a route at another Service."""
     propagation_timeout: Annotated[Duration, at_least("1s")] = 300
-    """How long a route may take before it counts as never served, which ends the run. If
-    thresholds.propagationP95 is longer, that applies instead."""
+    """How long a route may take before it counts as never served, which ends the run. If a
+    threshold for such a time is longer, that applies instead."""
     writes_per_second: int = Field(default=100, ge=1, le=10_000)
     """The highest rate at which routes are written. Cleanup deletes them at twice this rate."""
     routes: Routes = Field(default_factory=Routes)
     """What the routes look like."""
     traffic: Traffic = Field(default_factory=Traffic)
     """Steady requests, on a fixed schedule, to a route that never changes."""
+    rollouts: Rollouts = Field(default_factory=Rollouts)
+    """Rollouts of a backend under traffic, in which a new pod replaces the old one."""
     controller: ControllerTarget = Field(default_factory=ControllerTarget)
     """Where the controller runs. Seatrial discovers whatever you leave out."""
     replicas: (
@@ -265,13 +333,21 @@ class IngressSpec(TrialSpec):
     """The limits that the run must keep to pass."""
 
     @property
+    def names_no_certificate(self) -> bool:
+        """Whether the routes use TLS, with neither an existing Secret nor a Gateway's listener."""
+        return self.routes.tls and not (self.routes.secret_name or self.gateway_ref)
+
+    @property
     def serve_timeout(self) -> float:
         """How long to wait for a change.
 
-        It is never below the threshold, or a change that timed out might still have been fast
+        It is never below a threshold, or a change that timed out might still have been fast
         enough to pass.
         """
-        return max(self.propagation_timeout, self.thresholds.propagation_p95 or 0)
+        limits = self.thresholds
+        endpoints = limits.new_endpoint_p95, limits.old_endpoint_p95
+        times = (limits.propagation_p95, limits.certificate_rotation_p95, *endpoints)
+        return max(self.propagation_timeout, *(each or 0 for each in times))
 
 
 class ScaledController(Model):

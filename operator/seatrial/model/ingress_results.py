@@ -29,7 +29,8 @@ class TrafficResult(Model):
     """The number of requests, on new and on keep-alive connections."""
     failed: dict[str, int] = Field(default_factory=dict)
     """The failed requests, by cause: Refused, Reset, Timeout, Unreachable, TlsError, WrongAnswer,
-    or a status such as Http503. Causes beyond the ten most frequent are summed as Other."""
+    WrongCertificate, or a status such as Http503. Causes beyond the ten most frequent are summed as
+    Other."""
     skipped: int = 0
     """Requests that the prober itself could not send on time or could not evaluate, or that failed
     while the test's own backend stalled. No other figure includes them."""
@@ -58,6 +59,22 @@ class ChangeResult(Model):
     """The longest time from a replica's first such response until it served the change."""
 
 
+class RolloutResult(Model):
+    new_endpoint: Distribution | None = None
+    """The time from a new pod's being Ready until every replica has sent it a request."""
+    old_endpoint: Distribution | None = None
+    """How long the old pod still got requests from some replica after it began to terminate."""
+    requests: int
+    """The requests to the backend that was rolled out, and any failed ones of the steady traffic
+    meanwhile."""
+    failed: dict[str, int] = Field(default_factory=dict)
+    """Those that failed, by cause."""
+    recommended_pre_stop_seconds: int | None = None
+    """The preStop sleep with which a backend's rollout should lose no request at this size. It is
+    1.25 times the sum of the slowest oldEndpoint and the slowest route change, which an endpoint's
+    removal may have to wait for, plus 1 s."""
+
+
 class ReplicaResult(Model):
     name: str
     """The pod's name, or spec.controller.address."""
@@ -67,6 +84,12 @@ class ReplicaResult(Model):
     """Requests of the steady traffic to this replica that failed."""
     unserved_routes: int | None = None
     """The number of routes that this replica never served."""
+    new_endpoint_ms: float | None = None
+    """Its longest time to send a new pod a request."""
+    old_endpoint_ms: float | None = None
+    """The longest that it sent requests to a terminating pod."""
+    certificate_rotation_ms: float | None = None
+    """Its longest time to present a renewed certificate."""
     peak_memory_bytes: int | None = None
     """The most memory that it was seen to use."""
     peak_cpu_millis: int | None = None
@@ -126,7 +149,8 @@ class NamedRoutes(Model):
 
 class StepResult(Model):
     routes: int
-    """The number of routes, not counting two canary routes and those of the timed changes."""
+    """The number of routes, not counting the canaries and those of the timed changes, the rollouts
+    and the churn."""
     replica_count: int | None = None
     """The controller's replica count. Absent with spec.controller.address."""
     passed: bool
@@ -147,6 +171,12 @@ class StepResult(Model):
     """The most by which a sample can be too long, because replicas are polled at intervals."""
     changes: list[ChangeResult] = Field(default_factory=list)
     """Propagation and errors for each kind of change."""
+    rollouts: RolloutResult | None = None
+    """The rollouts of a backend. Absent in replicaSweep."""
+    certificate_rotation: Distribution | None = None
+    """The time from writing a renewed certificate until every replica presents it."""
+    endpoint_changes: int | None = None
+    """How many changes spec.rollouts.churn made during the step."""
     retaken: int = 0
     """Changes that were timed again because the prober or the backend stalled, their write was
     retried or the API server had been out of reach."""

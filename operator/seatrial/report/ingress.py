@@ -12,6 +12,7 @@ from seatrial.model.quantity import format_mebibytes
 from seatrial.model.stats import Distribution
 from seatrial.model.trial import Phase
 from seatrial.model.verdict import counted
+from seatrial.report import ingress_rollouts
 from seatrial.report.view import (
     TIMED_OUT_MARK,
     Block,
@@ -98,6 +99,7 @@ def _blocks(results: IngressResults) -> Iterator[Block]:
         rows = [[step.replica_count, *_cells(step)[1:]] for step in results.replica_sweep]
         yield Table(["Replicas", *_HEADINGS[1:]], rows, left=0)
     yield Note(_TABLE_LEGEND, "dim")
+    yield from ingress_rollouts.blocks(results.steps)
     yield from map(Note, _failures(results))
     if not results.dropped_connections:
         yield Note(_held_connections(results.held_after_change_ms))

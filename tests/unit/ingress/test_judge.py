@@ -299,8 +299,8 @@ def test_a_histogram_gives_the_figures_of_its_samples(samples):
 def test_the_forecast_counts_what_is_still_to_do():
     large = IngressSpec(steps=[10, 20, 1020], samples=2)
 
-    # 1,000 writes, 2,040 checks, and two changes as slow as the latest.
-    assert seconds_left(large, clean_run()) == pytest.approx(10 + 4.08 + 0.4)
+    # 1,000 writes, 2,040 checks, and two changes and a rollout as slow as the latest change.
+    assert seconds_left(large, clean_run()) == pytest.approx(10 + 4.08 + 0.6)
     assert seconds_left(spec(), clean_run()) == 0
 
 

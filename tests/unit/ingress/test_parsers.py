@@ -168,8 +168,14 @@ RECORDS = {
     records.Sample: {
         "admission_ms": TIMES,
         "served_ms": st.lists(st.none() | TIMES, min_size=2, max_size=2),
-        "change": st.sampled_from(["Create", "Update", "Delete"]),
+        "change": st.sampled_from(["Create", "Update", "Delete", "Rotate"]),
         "errors": st.dictionaries(st.just("Http503"), COUNTS),
+    },
+    records.Rollout: {
+        "new_ms": st.lists(st.none() | TIMES, min_size=2, max_size=2),
+        "old_ms": st.lists(st.none() | TIMES, min_size=2, max_size=2),
+        "requests": COUNTS,
+        "failed": st.dictionaries(st.just("Http502"), COUNTS),
     },
     records.NotServed: {"count": COUNTS, "by_replica": BY_REPLICA},
     records.TrafficCounts: {

@@ -37,7 +37,7 @@ class Bench:
         owner.watch_query = lambda _: nullcontext(proxies)
         cluster = SimpleNamespace(watch=lambda _: nullcontext(informer_of()))
         self.run = Mock(owner=owner, cluster=cluster, status=IngressStatus())
-        self.run.spec = IngressSpec(steps=[1, 2], **spec)
+        self.run.spec = IngressSpec(steps=[1, 2], rollouts={"samples": 0}, **spec)
         monkeypatch.setattr(workloads, "route_set", lambda *_: ROUTES)
         monkeypatch.setattr(workloads, "backend_pod", lambda *_: backend)
         monkeypatch.setattr(workloads, "prober_pod", self._prober)

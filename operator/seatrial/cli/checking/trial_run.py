@@ -26,6 +26,7 @@ from seatrial.kube.resources import (
     PODS,
     ROLE_BINDINGS,
     ROLES,
+    SECRETS,
     SERVICE_ACCOUNTS,
     Resource,
 )
@@ -85,7 +86,11 @@ class TrialRunner:
             writer = _StatusInMemory(cluster.client, check, body, config_map, show)
             context = ReconcileContext(cluster, check.kind, body, owner=owner, status_writer=writer)
             needs = [_programs(config_map, package)] if self.mounts_programs else []
-            needs += _prober_account(config_map, trial) if trial.model is INGRESS.model else []
+            if isinstance(check.spec, IngressSpec):
+                secrets = check.spec.names_no_certificate and await cluster.client.may(
+                    "create", SECRETS, namespace
+                )
+                needs += _prober_account(config_map, trial, writes_secrets=secrets)
             async with self._providing(owner, needs), background(writer.run()):
                 async with (
                     background(run_once(trial, self.locks, context)) as running,
@@ -196,14 +201,20 @@ def _programs(config_map: Json, package: str) -> tuple[Resource, Json]:
     }
 
 
-def _prober_account(config_map: Json, trial: AnyTrial) -> list[tuple[Resource, Json]]:
-    """The prober may write the run's kinds other than pods, and watch the heartbeat."""
+def _prober_account(
+    config_map: Json, trial: AnyTrial, *, writes_secrets: bool
+) -> list[tuple[Resource, Json]]:
+    """The prober may write the run's kinds other than pods, and watch pods and the heartbeat."""
     name, namespace = name_of(config_map), config_map["metadata"]["namespace"]
     rules = [
         {"apiGroups": [each.group], "resources": [each.plural], "verbs": _WRITING}
         for each in trial.creates
         if each != PODS
     ]
+    rules.append({"apiGroups": [""], "resources": [PODS.plural], "verbs": ["watch"]})
+    if writes_secrets:
+        verbs = ["get", "create", "patch"]
+        rules.append({"apiGroups": [""], "resources": [SECRETS.plural], "verbs": verbs})
     watching = {"resources": [CONFIG_MAPS.plural], "resourceNames": [name], "verbs": ["watch"]}
     binding = {
         "roleRef": {"apiGroup": ROLES.group, "kind": ROLES.kind, "name": name},

@@ -63,6 +63,13 @@ def grant(
             "--read-usage", help="Let scale tests read any pod's memory and CPU from the kubelets."
         ),
     ] = False,
+    certificates: Annotated[
+        bool,
+        typer.Option(
+            "--certificates",
+            help="Let scale tests give their hosts certificates. It covers all Secrets there.",
+        ),
+    ] = False,
     observe: Annotated[
         list[str] | None, _repeatable("NAMESPACE", "Let probes observe the pods that start there.")
     ] = None,
@@ -100,14 +107,16 @@ def grant(
 
     if repair:
         elsewhere = (resource_in, cluster_resource, read_trials, read_controller, scale_controller)
-        if any((name, namespace, resource, *elsewhere, observe, read_audits, read_usage, dry_run)):
+        switches = (read_audits, read_usage, certificates, dry_run)
+        if any((name, namespace, resource, *elsewhere, observe, *switches)):
             raise UsageError("--repair covers all namespaces, and takes no flag of a grant")
         for line in granting.repair_grants(BlockingClient(kubeconfig, context)):
             print_line(line)
         return
     namespace = one_namespace(name, namespace)
+    secrets = ["secrets"] if certificates else []
     resources: list[rights.Scoped] = [
-        *((namespace, each) for each in resource or []),
+        *((namespace, each) for each in dict.fromkeys([*(resource or []), *secrets])),
         *map(_split, resource_in or []),
         *((None, each) for each in cluster_resource or []),
     ]

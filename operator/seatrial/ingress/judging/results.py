@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
 from seatrial.ingress.facts import RESTARTED, Facts, Step, Usage
+from seatrial.ingress.judging import rollouts
 from seatrial.ingress.judging.timing import time_spent
 from seatrial.ingress.pod.config import KUBELET, LOGS, METRICS
 from seatrial.ingress.pod.records import TIMEOUT, Sample, TrafficCounts
@@ -20,6 +21,7 @@ from seatrial.model.ingress_results import (
     NamedRoutes,
     Reloads,
     ReplicaResult,
+    RolloutResult,
     StepResult,
     TrafficResult,
 )
@@ -109,6 +111,9 @@ def _step(facts: Facts, step: Step, passed: bool) -> StepResult:
         resolution_ms=max((sample.resolution_ms for sample in step.samples), default=None),
         changes=[_change(step, kind) for kind in dict.fromkeys(s.change for s in step.samples)],
         retaken=step.retaken,
+        rollouts=_rollouts(step),
+        certificate_rotation=distribution(propagation_ms(step.rotations)),
+        endpoint_changes=step.endpoint_changes or None,
         failed_writes=step.failed_writes,
         delayed_writes=step.delayed_writes,
         rejected=NamedRoutes(count=len(rejected), names=rejected[:_MAX_ROUTES_SHOWN])
@@ -132,6 +137,22 @@ def _change(step: Step, kind: str) -> ChangeResult:
         errors=_most_frequent(errors_of(samples)),
         longest_error_ms=max(sample.error_ms for sample in samples) or None,
     )
+
+
+def _rollouts(step: Step) -> RolloutResult | None:
+    if not step.rollouts:
+        return None
+    return RolloutResult(
+        new_endpoint=distribution(rollouts.new_endpoint_ms(step)),
+        old_endpoint=distribution(rollouts.old_endpoint_ms(step)),
+        requests=sum(each.requests for each in step.rollouts),
+        failed=_most_frequent(rollouts.failed_in_rollouts([step])),
+        recommended_pre_stop_seconds=rollouts.pre_stop_seconds(step),
+    )
+
+
+def _longest_ms(times: list[float | None]) -> float | None:
+    return finite_ms(rollouts.slowest_ms(times)) if times else None
 
 
 def _reloads(facts: Facts, step: Step) -> Reloads | None:
@@ -200,6 +221,9 @@ def _replicas_worst_first(step: Step) -> list[ReplicaResult]:
             propagation=distribution(own),
             failed_requests=failed,
             unserved_routes=unserved,
+            new_endpoint_ms=_longest_ms([each.new_ms[index] for each in step.rollouts]),
+            old_endpoint_ms=_longest_ms([each.old_ms[index] for each in step.rollouts]),
+            certificate_rotation_ms=_longest_ms([each.served_ms[index] for each in step.rotations]),
             peak_memory_bytes=used.peak_memory,
             peak_cpu_millis=_millis(used.peak_cores),
         )

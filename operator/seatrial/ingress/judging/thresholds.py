@@ -3,6 +3,7 @@
 from collections import Counter
 
 from seatrial.ingress.facts import Facts, Reloads, Step
+from seatrial.ingress.judging.certificates import check_rotations
 from seatrial.ingress.judging.coverage import (
     USAGE_REMEDY,
     describe_step,
@@ -13,6 +14,7 @@ from seatrial.ingress.judging.coverage import (
     why_no_usage,
 )
 from seatrial.ingress.judging.results import errors_of, of_kind, propagation_ms, reload_ms, usage_of
+from seatrial.ingress.judging.rollouts import check_endpoint_times, check_lost_requests
 from seatrial.ingress.judging.timing import explain_failures, explain_slowness
 from seatrial.ingress.pod.records import TrafficCounts
 from seatrial.model.codes.common import CommonCode
@@ -68,6 +70,7 @@ def check_counts(spec: IngressSpec, steps: list[Step], verdict: Verdict) -> None
             )
         _exceeded(verdict, "failedRequests", f"{' '.join(parts)} The limit is {limit:,}.", remedy)
     _check_dropped(spec.thresholds.dropped_connections, traffic, verdict)
+    check_lost_requests(spec, steps, verdict)
 
 
 def check_step(spec: IngressSpec, facts: Facts, step: Step, verdict: Verdict) -> None:
@@ -91,6 +94,8 @@ def check_step(spec: IngressSpec, facts: Facts, step: Step, verdict: Verdict) ->
                 remedy=remedy,
                 cause=cause,
             )
+    check_endpoint_times(spec, step, describe_step(step), verdict)
+    check_rotations(spec, step, verdict)
     if limits.reload_p95 is not None:
         _check_reloads(spec, facts, step, limits.reload_p95, verdict)
     if limits.memory is not None:

@@ -31,6 +31,10 @@ def seconds_left(spec: IngressSpec, facts: Facts) -> float:
     latest = next((step.samples[-1] for step in reversed(facts.steps) if step.samples), None)
     change_ms = max(filter(None, latest.served_ms), default=0) if latest else 0
     checking = sum(checks[loaded:]) * (spec.routes.backends != "Missing")
+    steps_left = max(len(spec.steps) - sum(step.finished for step in facts.steps), 0)
+    changes += steps_left * spec.rollouts.samples
+    if facts.issues_certificates:
+        writes, changes = 2 * writes, changes + steps_left * spec.routes.rotations
     return (
         writes / spec.writes_per_second
         + checking / checks_per_second(spec.writes_per_second)
@@ -50,6 +54,10 @@ def _activity(spec: IngressSpec, facts: Facts) -> str | None:
         return None
     routes, planned = counted(step.routes, "route"), planned_changes(spec)
     if step.loaded:
+        if step.rolling:
+            return f"At {routes}: rollout {len(step.rollouts) + 1} of {spec.rollouts.samples}."
+        if facts.issues_certificates and len(step.samples) == planned and not step.sweep_size:
+            return f"At {routes}: {counted(len(step.rotations), 'certificate rotation')} timed."
         size = f" on {counted(step.sweep_size, 'replica')}" if step.sweep_size else ""
         return f"At {routes}{size}: change {min(len(step.samples) + 1, planned)} of {planned}."
     if step.created < step.routes:

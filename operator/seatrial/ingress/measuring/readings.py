@@ -23,6 +23,7 @@ from seatrial.ingress.pod.records import (
     Reading,
     ReadyForColdStart,
     Record,
+    RolloutRecord,
     StepBegan,
     StepRecord,
     Unreadable,
@@ -56,9 +57,11 @@ def add_record(facts: Facts, controller: Controller, record: Record) -> None:
             _add_to_step(facts.current, record)
 
 
-def _add_to_step(step: Step, record: StepRecord | Quiet) -> None:
+def _add_to_step(step: Step, record: StepRecord | Quiet | RolloutRecord) -> None:
     if isinstance(record, Quiet):
         step.timeline.add_quiet(record, time.monotonic())
+    elif isinstance(record, RolloutRecord):
+        step.add_rollout(record)
     else:
         step.add(record)
 

@@ -20,6 +20,7 @@ from seatrial.ingress.measuring.other_causes import rule_out_other_causes
 from seatrial.ingress.measuring.progress import report_progress
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.measuring.reloads import follow_reloads
+from seatrial.ingress.measuring.rollouts import roll_backend
 from seatrial.ingress.measuring.scaling import resize
 from seatrial.ingress.measuring.scrape_targets import with_metering
 from seatrial.ingress.measuring.workers import release_connections
@@ -29,6 +30,7 @@ from seatrial.ingress.pod.records import (
     Reading,
     ReadyForColdStart,
     Record,
+    RolloutBegan,
     StepBegan,
     StopReason,
 )
@@ -68,6 +70,9 @@ class Round:
             replicas=controller.replicas,
             steps=self.config.steps[-1:],
             watch_for=0,
+            rollouts=0,
+            rotations=0,
+            churn_services=0,
         )
         return replace(self, controller=controller, config=config)
 
@@ -105,7 +110,8 @@ class Round:
             background(guard_control_plane(self.run.owner, self.facts)),
             self._prober() as prober,
             background(self.monitor.wait_for_violation(guard, prober)) as guarding,
-            background(self._follow(prober, activity)) as following,
+            self._rolling() as rollouts,
+            background(self._follow(prober, activity, rollouts)) as following,
         ):
             await first_of(guarding, following)
             if guarding.done():
@@ -150,7 +156,20 @@ class Round:
                     await stack.enter_async_context(background(following))
             yield
 
-    async def _follow(self, prober: Json, activity: str) -> None:
+    @asynccontextmanager
+    async def _rolling(self) -> AsyncIterator[asyncio.Queue[int]]:
+        """Yield a queue for the generations of the rolling backend that the prober asks for.
+
+        The first starts after the prober's pod exists, so it cannot take that pod's quota.
+        """
+        wanted = asyncio.Queue[int]()
+        if self.config.rollouts:
+            wanted.put_nowait(0)
+        pods, routes = self.monitor.pods, self.config.routes
+        async with background(roll_backend(self.run, self.facts, pods, routes, wanted)):
+            yield wanted
+
+    async def _follow(self, prober: Json, activity: str, rollouts: asyncio.Queue[int]) -> None:
         """Add each record from the prober's log to the facts, and act on those that need it."""
         run, facts, released = self.run, self.facts, False
         guarded = [self.controller, *filter(None, [facts.control_plane])]
@@ -160,8 +179,7 @@ class Round:
             async for record in records:
                 if isinstance(record, Ended) and record.stop == StopReason.MISSING_GRANT:
                     raise missing_grant(run.owner.namespace, record.evidence)
-                if isinstance(record, StepBegan):
-                    log.debug("The prober began the step of %d routes", record.routes)
+                _note_beginning(record, rollouts)
                 add_record(facts, self.controller, record)
                 if isinstance(record, ReadyForColdStart):
                     await resize(run, self.controller, None)
@@ -180,6 +198,13 @@ class Round:
                     await release_connections(run.owner.runner, self.config.routes)
                     released = True
         await asyncio.sleep(_SETTLE_SECONDS)
+
+
+def _note_beginning(record: Record, rollouts: asyncio.Queue[int]) -> None:
+    if isinstance(record, StepBegan):
+        log.debug("The prober began the step of %d routes", record.routes)
+    elif isinstance(record, RolloutBegan):
+        rollouts.put_nowait(record.generation)
 
 
 async def _send_heartbeats(run: Run[IngressSpec]) -> None:

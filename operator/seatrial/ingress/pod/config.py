@@ -8,6 +8,9 @@ from seatrial.ingress.pod.routes import RouteSet
 KUBELET, METRICS, LOGS = "Kubelet", "Metrics", "Logs"
 """The sources of figures about the ingress controller."""
 
+ROLLING_START_SECONDS = 120
+"""How long a pod of a rollout may take to start, before the rollouts are left out."""
+
 
 @dataclass(frozen=True)
 class Replica:
@@ -94,6 +97,10 @@ class ProberConfig:
     """Seconds after which a route counts as never served."""
     round: int = 0
     changes: list[str] = field(default_factory=lambda: ["Create"])
+    rollouts: int = 0
+    rotations: int = 0
+    churn_services: int = 0
+    churn_per_second: int = 1
     writes_per_second: int = 100
     held_connections: int = 0
     watch_for: float = 0

@@ -16,6 +16,10 @@ TIMEOUT, UNREACHABLE = "Timeout", "Unreachable"
 REFUSED, UNRESOLVED = "Refused", "Unresolved"
 NO_UPSTREAM = ("Http502", "Http503", "Http504", TIMEOUT)
 """The failure causes of a request for which the proxy got no response from the backend."""
+WRONG_CERTIFICATE = "WrongCertificate"
+"""The failure cause of a request that was forwarded, but not under its route's own certificate."""
+ROTATE = "Rotate"
+"""The kind of change that renews a route's certificate."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,42 @@ class BackendStalled:
     """The test's own backend answered no request for this long."""
 
     ms: float
+
+
+@dataclass(frozen=True)
+class RolloutBegan:
+    """The operator is to start this generation of the rolling backend, and delete the last one."""
+
+    generation: int
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """One timed rollout. Each list has a time for each replica, or None if that never came."""
+
+    new_ms: list[float | None]
+    """The time from the new pod's being Ready until its first answer."""
+    old_ms: list[float | None]
+    """The time from the old pod's deletion until only the new one answered."""
+    requests: int
+    failed: dict[str, int]
+    ready: float = 0
+    terminating: float = 0
+    """Those two starts on the prober's monotonic clock, for comparing with another record."""
+
+
+@dataclass(frozen=True)
+class RolloutsStopped:
+    """Why this step lacks some of its rollouts."""
+
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Churned:
+    """The background churn has changed the endpoints of this many more Services."""
+
+    changes: int
 
 
 @dataclass(frozen=True)
@@ -256,6 +296,7 @@ class ProberStopped(Exception):
         self.record = Ended(stop, evidence, answers or {})
 
 
+RolloutRecord = RolloutBegan | Rollout | RolloutsStopped | Churned
 StepRecord = (
     Loading | Written | Loaded | Sample | Retaken | Rejected | NotServed | TrafficCounts | StepEnded
 )
@@ -264,6 +305,7 @@ Record = (
     | StepRecord
     | Quiet
     | BackendStalled
+    | RolloutRecord
     | WriteFailed
     | HeldBack
     | Reading

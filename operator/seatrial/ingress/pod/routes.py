@@ -10,6 +10,8 @@ BACKEND_PORT = 8080
 UPDATED_PORT = 8081
 """The backend's second port, where it answers with different tokens. An Update change points a
 route at this port, through a second Service."""
+CLOSING_PORT = UPDATED_PORT
+"""The port that a pod of the rolling backend closes when it terminates."""
 
 RUN_LABEL = "seatrial.dev/run"
 # The operator puts this on the steady route to make the prober close its held connections.
@@ -17,6 +19,23 @@ RELEASE_ANNOTATION = "seatrial.dev/release-connections"
 STEADY, CANARY = "steady", "canary"
 """The two routes that are created first, to check that the controller serves routes at all. The
 background traffic then goes to the steady one, which never changes."""
+ROLLING, CLOSING = "rolling", "closing"
+"""The routes to the backend that rollouts replace, at its BACKEND_PORT and its CLOSING_PORT."""
+BACKEND_LABEL = "seatrial.dev/backend"
+"""Its value on a backend's pod is STEADY or ROLLING."""
+
+# ExternalDNS ignores an object whose annotation names another controller. Which of the two prefixes
+# it reads depends on its version.
+NO_DNS_RECORD = {
+    "external-dns.alpha.kubernetes.io/controller": "seatrial",
+    "external-dns.kubernetes.io/controller": "seatrial",
+}
+# With nativeLBByDefault, Traefik refuses a Service without a cluster IP, unless the Service opts
+# out. It reads the first annotation for Ingresses, and the second for HTTPRoutes.
+_USE_ENDPOINTS = {
+    "traefik.ingress.kubernetes.io/service.nativelb": "false",
+    "traefik.io/service.nativelb": "false",
+}
 
 
 def token(key: str, path: str, port: int = BACKEND_PORT) -> str:
@@ -27,6 +46,10 @@ def token(key: str, path: str, port: int = BACKEND_PORT) -> str:
 def load_route(number: int) -> str:
     """Return the name of one of the routes that fill a step."""
     return f"load-{number}"
+
+
+def rolling_pod(generation: int) -> str:
+    return f"{ROLLING}-{generation}"
 
 
 @dataclass(frozen=True)
@@ -52,6 +75,8 @@ class RouteSet:
     secret_name: str | None = None
     steady_annotations: dict[str, str] = field(default_factory=dict)
     """More annotations for the steady route. Their values may use its {service} and {path}."""
+    certificates: bool = False
+    """Whether each route has a Secret of its own, with the route's name."""
 
     @property
     def collection(self) -> str:
@@ -70,14 +95,35 @@ class RouteSet:
         """Paths are unique too, because a proxy may match an unknown host to any rule."""
         return f"/{route}/{self.nonce}"
 
+    def certificate_name(self, route: str, revision: int = 0) -> str:
+        """Return the common name by which the prober knows a route's certificate.
+
+        It alternates with the revision, so that a rotation shows.
+        """
+        return token(self.key, self.host(route), revision % 2)
+
+    def selector(self, backend: str) -> dict[str, str]:
+        return {**self.backend_labels, BACKEND_LABEL: backend}
+
     def service(self, name: str, port: int = BACKEND_PORT, *, headless: bool = False) -> Manifest:
-        spec = {"selector": self.backend_labels, "ports": [{"name": "http", "port": port}]}
+        spec = {"selector": self.selector(STEADY), "ports": [{"name": "http", "port": port}]}
+        annotations = {**NO_DNS_RECORD, **(_USE_ENDPOINTS if headless else {})}
         return {
             "apiVersion": "v1",
             "kind": "Service",
-            "metadata": self._metadata(name),
+            "metadata": {**self._metadata(name), "annotations": annotations},
             "spec": {**spec, "clusterIP": "None"} if headless else spec,
         }
+
+    def rolling_service(self) -> Manifest:
+        service = self.service(ROLLING)
+        service["spec"]["selector"] = self.selector(ROLLING)
+        service["spec"]["ports"].append({"name": "http-closing", "port": CLOSING_PORT})
+        return service
+
+    def secret(self, route: str, data: dict[str, str]) -> Manifest:
+        header = {"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/tls"}
+        return {**header, "metadata": self._metadata(route), "stringData": data}
 
     def manifest(self, route: str, service: str = "backend", port: int = BACKEND_PORT) -> Manifest:
         # The prober requests only the last path. Once that is served, the earlier ones are too.
@@ -87,7 +133,7 @@ class RouteSet:
         for key, text in self.steady_annotations.items() if route == STEADY else ():
             annotations[key] = text.format(service=self.object_name(service), path=paths[-1])
         return {
-            **kind(self.host(route), paths, self.object_name(service), port),
+            **kind(route, paths, self.object_name(service), port),
             "metadata": {**self._metadata(route), "annotations": annotations},
         }
 
@@ -95,7 +141,8 @@ class RouteSet:
         labels = {**self.metadata.get("labels", {}), RUN_LABEL: self.nonce}
         return {**self.metadata, "name": self.object_name(name), "labels": labels}
 
-    def _ingress(self, host: str, paths: list[str], service: str, port: int) -> Manifest:
+    def _ingress(self, route: str, paths: list[str], service: str, port: int) -> Manifest:
+        host = self.host(route)
         backend = {"service": {"name": service, "port": {"number": port}}}
         rules = [{"path": path, "pathType": "Prefix", "backend": backend} for path in paths]
         spec: Manifest = {
@@ -103,15 +150,16 @@ class RouteSet:
             "rules": [{"host": host, "http": {"paths": rules}}],
         }
         if self.tls:
-            secret = {"secretName": self.secret_name} if self.secret_name else {}
+            name = self.object_name(route) if self.certificates else self.secret_name
+            secret = {"secretName": name} if name else {}
             spec["tls"] = [{"hosts": [host], **secret}]
         return {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "spec": spec}
 
-    def _http_route(self, host: str, paths: list[str], service: str, port: int) -> Manifest:
+    def _http_route(self, route: str, paths: list[str], service: str, port: int) -> Manifest:
         backend = {"group": "", "kind": "Service", "name": service, "port": port, "weight": 1}
         rules = [
             {"matches": [{"path": {"type": "PathPrefix", "value": path}}], "backendRefs": [backend]}
             for path in paths
         ]
-        spec = {"parentRefs": [self.parent], "hostnames": [host], "rules": rules}
+        spec = {"parentRefs": [self.parent], "hostnames": [self.host(route)], "rules": rules}
         return {"apiVersion": "gateway.networking.k8s.io/v1", "kind": "HTTPRoute", "spec": spec}

@@ -43,6 +43,14 @@ class IngressCode(Code):
     `traefik.ingress.kubernetes.io/router.entrypoints`.
     """
 
+    SECRETS_NOT_READ = "SecretsNotRead"
+    """The hosts need certificates, but the controller reads Secrets only from its own namespace, as
+    Istio does for Ingresses.
+
+    Effect: Blocked.
+    Remedy: Set `routes.secretName` to a Secret there, or test a Gateway.
+    """
+
     CONTROLLER_NOT_FOUND = "ControllerNotFound"
     """No pod matches, the selector is invalid, or Seatrial does not know this controller.
 
@@ -237,6 +245,44 @@ class IngressCode(Code):
 
     Effect: Warning.
     Remedy: Have clients reconnect, or let old workers drain for longer.
+    """
+
+    ROLLOUT_LOST_REQUESTS = "RolloutLostRequests"
+    """Requests failed while a backend was rolled out. `thresholds.rolloutFailedRequests` is unset,
+    or was not exceeded.
+
+    Effect: Warning.
+    Remedy: Give your backends the `preStop` sleep that the finding names.
+    """
+
+    ENDPOINTS_NOT_UPDATED = "EndpointsNotUpdated"
+    """A replica had not moved to a rollout's new pod after `propagationTimeout`. No more rollouts
+    were made.
+
+    Effect: Warning.
+    Remedy: Read that replica's log.
+    """
+
+    ROLLOUTS_NOT_MEASURED = "RolloutsNotMeasured"
+    """Rollouts were left out, for example because a quota refused their pods. The message says why.
+
+    Effect: Warning.
+    Remedy: Fix that, or set `rollouts.samples` to 0.
+    """
+
+    CERTIFICATE_NOT_SERVED = "CertificateNotServed"
+    """A route was not served because of its certificate: the controller presented another one, kept
+    an old one, or is suspected to have no default one.
+
+    Effect: Warning, beside the finding that ended the run.
+    Remedy: Read its log. If the routes have no Secret, set `routes.certificates`.
+    """
+
+    ROTATION_LOST_REQUESTS = "RotationLostRequests"
+    """Requests to a route failed, or got a wrong certificate, while its certificate was rotated.
+
+    Effect: Warning.
+    Remedy: Read the controller's log for that time.
     """
 
     WEB_SOCKETS_NOT_HELD = "WebSocketsNotHeld"

@@ -50,6 +50,10 @@ def _step_figures(
         resolution_ms=step.resolution_ms or 0,
     )
     yield from timings(f"{name}.reloads.duration", f"Reload {at}", step.reload_duration)
+    if rollouts := step.rollouts:
+        yield from timings(f"{name}.rollouts.newEndpoint", f"New pod {at}", rollouts.new_endpoint)
+        yield from timings(f"{name}.rollouts.oldEndpoint", f"Old pod {at}", rollouts.old_endpoint)
+    yield from timings(f"{name}.certificateRotation", f"Rotation {at}", step.certificate_rotation)
     if (memory := step.peak_memory_bytes) is not None:
         name += ".controller.peakMemoryBytes"
         yield Figure(name, f"Peak memory {at}", memory, "bytes", headline)

@@ -71,7 +71,7 @@ async def probe(
         await monitors.run_under_traffic(partial(time_cold_start, config, target, api, report))
     else:
         context = RoundContext(config, writer, watch, backend, report)
-        await monitors.run(partial(run_steps, context, scraper, traffic, stalls))
+        await monitors.run(partial(run_steps, context, scraper, traffic, stalls, api))
 
 
 async def main(config: ProberConfig) -> None:

@@ -1,5 +1,6 @@
 """Times how long the ingress controller takes to serve a created, updated or deleted route.
 
+A renewed certificate is timed in the same way.
 A sample is taken again if the prober, the backend or the API server may have delayed it.
 """
 
@@ -10,10 +11,11 @@ from collections import Counter
 
 from seatrial.ingress.pod.prober.context import RoundContext
 from seatrial.ingress.pod.prober.held_connections import HeldConnections
-from seatrial.ingress.pod.prober.http_request import SERVED, UPDATED, is_distorted
+from seatrial.ingress.pod.prober.http_request import ROTATED, SERVED, UPDATED, is_distorted
 from seatrial.ingress.pod.prober.propagation import PollResult, unserved
 from seatrial.ingress.pod.prober.writer import Write
-from seatrial.ingress.pod.records import ProberStopped, Retaken, Sample, StopReason, ms
+from seatrial.ingress.pod.records import ROTATE, ProberStopped, Retaken, Sample, StopReason, ms
+from seatrial.ingress.pod.routes import CANARY
 from seatrial.runtime.stalls import Stalls
 
 _MIN_SPREAD_SECONDS, _MAX_SPREAD_SECONDS = 1.0, 10.0
@@ -31,6 +33,8 @@ class ChangeTimer:
         self._uids: dict[str, str] = {}
         """The UIDs of the timed routes that still exist, by name."""
         self._numbers = itertools.count()
+        self._revision = 0
+        """How often the canary route's certificate has been rotated."""
         self._spread = _MIN_SPREAD_SECONDS
         """The upper bound of the random pause before a change."""
 
@@ -38,6 +42,7 @@ class ChangeTimer:
         """Time all the changes of one step."""
         config, self._spread = self._context.config, _MIN_SPREAD_SECONDS
         remaining, retakes = Counter(dict.fromkeys(config.changes, config.samples)), 0
+        remaining[ROTATE] = config.rotations
         while wanted := +remaining:  # the kinds of change that still need samples
             # A sample that is taken while the watch is disconnected would be thrown away.
             await self._context.watch.wait_until_open(_WATCH_SECONDS)
@@ -55,13 +60,16 @@ class ChangeTimer:
         """Create a route, then update and delete it if those changes are `wanted`.
 
         Return the kinds of change that gave a valid sample, and the error for the last that did
-        not.
+        not. Once only rotations are wanted, it renews the canary route's certificate instead.
         """
-        context, answers = self._context, self._absent
-        route = f"change-{context.config.round}-{next(self._numbers)}"
-        service = await context.service_for(route)
-        taken, last_error = [], None
-        for change in ("Create", *(kind for kind in ("Update", "Delete") if kind in wanted)):
+        context, taken, last_error = self._context, [], None
+        if wanted == {ROTATE}:
+            route, service, changes, answers = CANARY, "", [ROTATE], self._canary_answers()
+        else:
+            route, answers = f"change-{context.config.round}-{next(self._numbers)}", self._absent
+            service = await context.service_for(route)
+            changes = ["Create", *(kind for kind in ("Update", "Delete") if kind in wanted)]
+        for change in changes:
             # Many controllers apply changes on a timer. A random pause, up to the duration of a
             # change, keeps the samples from always hitting the same point of that timer.
             await context.rest(random.uniform(0, self._spread))
@@ -97,7 +105,13 @@ class ChangeTimer:
             return write, for_each_replica(SERVED)
         if change == "Update":
             return await writer.update(route, self._uids[route]), for_each_replica(UPDATED)
+        if change == ROTATE:
+            self._revision += 1
+            return await writer.rotate(route, self._revision), self._canary_answers()
         return await writer.delete(route, self._uids.pop(route)), self._absent
+
+    def _canary_answers(self) -> list[str]:
+        return self._context.for_each_replica(ROTATED if self._revision % 2 else SERVED)
 
     def _why_unreliable(self, write: Write, seconds: float) -> ProberStopped | None:
         """Return why a sample is unreliable, as the error to raise if that keeps happening."""

@@ -57,7 +57,13 @@ class RoundContext:
         """
         began = time.monotonic()
         await asyncio.sleep(seconds)
-        self.report(Quiet(began, time.monotonic()))
+        if not self.config.churn_services:
+            self.report(Quiet(began, time.monotonic()))
+
+    def record_applied(self, began: float) -> None:
+        """Like `record_served`, for a change that was no write of the prober."""
+        self._last_served_write = began
+        self.writer.headroom.record_served()
 
     async def service_for(self, route: str) -> str:
         """Return the Service that a route is to point at. Create it if each route has its own."""

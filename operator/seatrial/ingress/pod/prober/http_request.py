@@ -15,13 +15,15 @@ from contextlib import suppress
 from seatrial.ingress.pod.config import Replica
 from seatrial.ingress.pod.prober.http_response import Reply, parse_reply
 from seatrial.ingress.pod.prober.resolver import addresses_of
-from seatrial.ingress.pod.records import REFUSED, TIMEOUT, UNREACHABLE
+from seatrial.ingress.pod.records import REFUSED, TIMEOUT, UNREACHABLE, WRONG_CERTIFICATE
 from seatrial.ingress.pod.routes import BACKEND_PORT, UPDATED_PORT, RouteSet, token
 from seatrial.runtime.stalls import Stalls
 
 SERVED, UPDATED = "Served", "Updated"
 """The results for a response with the token of the route's original backend, or of its updated one.
 Every other result names a failure."""
+ROTATED = "Rotated"
+"""This replaces those two results under an odd revision of the route's own certificate."""
 RESET = "Reset"
 PROBER_EXHAUSTED = "ProberExhausted"
 """The result of a request for which the prober itself had no socket, port or memory."""
@@ -89,6 +91,7 @@ async def _connect(routes: RouteSet, address: str, port: int, route: str) -> Str
 async def exchange(routes: RouteSet, route: str, streams: Streams, connection: str) -> str:
     """Send one request and classify its response. `connection` is the Connection header's value."""
     (reader, writer), path = streams, routes.path(route)
+    certificate_result = _check_certificate(routes, route, writer)
     writer.write(
         f"GET {path} HTTP/1.1\r\nHost: {routes.host(route)}\r\n"
         f"User-Agent: seatrial\r\nConnection: {connection}\r\n\r\n".encode()
@@ -104,8 +107,20 @@ async def exchange(routes: RouteSet, route: str, streams: Streams, connection: s
         return f"Http{reply.status}"
     for outcome, port in ((SERVED, BACKEND_PORT), (UPDATED, UPDATED_PORT)):
         if token(routes.key, path, port).encode() in reply.body:
-            return outcome
+            return certificate_result or outcome
     return "WrongAnswer"
+
+
+def _check_certificate(routes: RouteSet, route: str, writer: asyncio.StreamWriter) -> str | None:
+    """Return None if any certificate will do, or if it is an even revision of the route's own."""
+    if not (routes.tls and routes.certificates):
+        return None
+    tls = writer.get_extra_info("ssl_object")
+    presented = (tls and tls.getpeercert(binary_form=True)) or b""
+    if routes.certificate_name(route).encode() in presented:
+        return None
+    rotated = routes.certificate_name(route, 1).encode() in presented
+    return ROTATED if rotated else WRONG_CERTIFICATE
 
 
 def cause_of(problem: OSError) -> str:
@@ -120,7 +135,13 @@ def cause_of(problem: OSError) -> str:
 
 def is_http(answer: str) -> bool:
     """Whether the result means that the replica sent a response, of any kind."""
-    return answer in (SERVED, UPDATED, "WrongAnswer") or answer.startswith("Http")
+    return answer in (
+        SERVED,
+        UPDATED,
+        ROTATED,
+        WRONG_CERTIFICATE,
+        "WrongAnswer",
+    ) or answer.startswith("Http")
 
 
 def is_distorted(stalls: Stalls, began: float, seconds: float) -> bool:

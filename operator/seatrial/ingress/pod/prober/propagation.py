@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from seatrial.ingress.pod.config import ProberConfig, Replica, checks_per_second
 from seatrial.ingress.pod.prober.http_request import (
     PROBER_EXHAUSTED,
+    ROTATED,
     SERVED,
     UPDATED,
     is_http,
@@ -31,7 +32,7 @@ _CONFIRMATIONS, _BALANCED_CONFIRMATIONS = 3, 20
 _CONFIRM_SECONDS = 0.02
 _CHECKS_AT_ONCE = 16
 _MAX_NAMED = 5
-_SUCCESS_RESULTS = (SERVED, UPDATED)
+_SUCCESS_RESULTS = (SERVED, UPDATED, ROTATED)
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,24 @@
 """The prober's main sequence in a scale test.
 
 It first checks with two canary routes that the controller serves routes at all. Then, for each
-step, it adds routes up to that number and times single changes, while background traffic runs.
+step, it adds routes up to that number and times single changes and rollouts, while background
+traffic runs.
 """
 
 import asyncio
 import time
 from contextlib import suppress
 
+from seatrial.ingress.pod.prober.api import Api
 from seatrial.ingress.pod.prober.changes import ChangeTimer
+from seatrial.ingress.pod.prober.churn import Churn
 from seatrial.ingress.pod.prober.context import RoundContext
 from seatrial.ingress.pod.prober.held_connections import HeldConnections
 from seatrial.ingress.pod.prober.http_request import SERVED, UPDATED
 from seatrial.ingress.pod.prober.loading import load
 from seatrial.ingress.pod.prober.propagation import routes_with_backend, unserved
 from seatrial.ingress.pod.prober.reachability import checking_paths
+from seatrial.ingress.pod.prober.rollouts import RolloutTimer
 from seatrial.ingress.pod.prober.scraper import Scraper
 from seatrial.ingress.pod.prober.traffic import SteadyTraffic
 from seatrial.ingress.pod.records import Loaded, ProberStopped, StepBegan, StepEnded, StopReason
@@ -28,7 +32,7 @@ _MARGIN_SECONDS = 1.0
 
 
 async def run_steps(
-    context: RoundContext, scraper: Scraper, traffic: SteadyTraffic, stalls: Stalls
+    context: RoundContext, scraper: Scraper, traffic: SteadyTraffic, stalls: Stalls, api: Api
 ) -> None:
     config = context.config
     connections = HeldConnections(config, stalls, context.backend, traffic.add)
@@ -36,9 +40,11 @@ async def run_steps(
     if config.memory_budgets:
         # Even the first route makes the controller reload, so its memory must be known by then.
         await scraper.wait_for_fresh_readings(kubelets_since=0)
-    absent = await (_find_routes(context) if config.round else _try_canaries(context))
+    rollouts, churn = RolloutTimer(context, api, traffic, stalls), Churn(context)
+    absent = await (_find_routes(context) if config.round else _try_canaries(context, rollouts))
+    await churn.create_routes()
     changes = ChangeTimer(context, absent, connections, stalls)
-    async with asyncio.TaskGroup() as tasks:
+    async with asyncio.TaskGroup() as tasks, rollouts.watching(), background(churn.run()):
         holding = tasks.create_task(_hold_until(headroom.releasing, connections))
         # Counters need a first reading to compare later ones with.
         await scraper.wait_for_fresh_readings()
@@ -49,10 +55,12 @@ async def run_steps(
                 await changes.remove_routes()
                 with connections.changing():
                     await load(context, created, size)
+            await rollouts.await_first_pod()
             loaded = time.monotonic()
             is_first = not (config.round or created)
             await context.rest(max(_MARGIN_SECONDS, config.quiet_for if is_first else 0))
             await changes.take_samples()
+            await rollouts.take_samples()
             await asyncio.sleep(_MARGIN_SECONDS)
             await scraper.wait_for_fresh_readings(kubelets_since=loaded)
             if size == config.steps[-1]:
@@ -74,10 +82,12 @@ async def _hold_until(release: asyncio.Event, connections: HeldConnections) -> N
         await release.wait()
 
 
-async def _try_canaries(context: RoundContext) -> list[str]:
+async def _try_canaries(context: RoundContext, rollouts: RolloutTimer) -> list[str]:
     """Create two routes and wait until they are served. Return the result of `_absent_answers`."""
     for route in (STEADY, CANARY):
         await context.writer.create(route)
+    # These are created now, so that they can share a reload with the canaries.
+    await rollouts.create_routes()
     async with checking_paths(context.config):
         for route in (STEADY, CANARY):
             if missing := unserved(

@@ -12,8 +12,9 @@ from functools import partial
 
 from seatrial.ingress.pod.prober.api import Api, retried
 from seatrial.ingress.pod.prober.headroom import Headroom
+from seatrial.ingress.pod.prober.issuer import Issuer
 from seatrial.ingress.pod.records import WriteFailed
-from seatrial.ingress.pod.routes import RUN_LABEL, UPDATED_PORT, Manifest, RouteSet
+from seatrial.ingress.pod.routes import BACKEND_PORT, RUN_LABEL, UPDATED_PORT, Manifest, RouteSet
 from seatrial.kube.errors import AlreadyExists, Conflict, NotFound, Unavailable
 from seatrial.runtime.rate_limits import RateLimiter
 
@@ -48,19 +49,39 @@ class Writer:
         self.headroom = headroom
         self._api, self._routes, self._report = api, routes, report
         self._pace = RateLimiter(per_second)
+        self._issuer = Issuer(routes)
         self._in_flight: set[asyncio.Task[Manifest]] = set()
 
-    async def create(self, route: str, service: str = "backend") -> Write:
+    async def create(self, route: str, service: str = "backend", port: int = BACKEND_PORT) -> Write:
+        """Create a route. Any Secret of its own comes first, and is not part of the Write."""
+        if self._routes.certificates:
+            secret = self._routes.secret(route, self._issuer.secret_data(route))
+            await self._post(self._core_path("secrets"), secret)
         await self.headroom.reserve(added_routes=1)
-        return await self._post(self._routes.collection, self._routes.manifest(route, service))
+        manifest = self._routes.manifest(route, service, port)
+        return await self._post(self._routes.collection, manifest)
 
-    async def create_service(self, route: str) -> None:
+    async def create_service(self, route: str) -> Write:
         """Create a headless Service.
 
         Thousands of cluster IPs would exhaust the Service range, and add rules on every node.
         """
-        path = f"/api/v1/namespaces/{self._routes.namespace}/services"
-        await self._post(path, self._routes.service(route, headless=True))
+        service = self._routes.service(route, headless=True)
+        return await self._post(self._core_path("services"), service)
+
+    async def select(self, service: str, uid: str, backend: str) -> None:
+        """Point a Service at the pods of that backend."""
+        await self.headroom.reserve()
+        patch = {"metadata": {"uid": uid}, "spec": {"selector": self._routes.selector(backend)}}
+        await self._call("PATCH", self._core_path("services", service), patch, [])
+
+    async def rotate(self, route: str, revision: int) -> Write:
+        """Give a route's Secret a new key and a new certificate."""
+        await self.headroom.reserve()
+        tries: list[float] = []
+        patch = {"stringData": self._issuer.secret_data(route, revision)}
+        secret = await self._call("PATCH", self._core_path("secrets", route), patch, tries)
+        return _ended(secret["metadata"]["uid"], tries)
 
     async def update(self, route: str, uid: str) -> Write:
         await self.headroom.reserve()
@@ -106,6 +127,10 @@ class Writer:
         with suppress(NotFound):
             return (await self._call("GET", self._path(route), None, [])).get("status") or {}
         return {}
+
+    def _core_path(self, plural: str, name: str = "") -> str:
+        collection = f"/api/v1/namespaces/{self._routes.namespace}/{plural}"
+        return f"{collection}/{self._routes.object_name(name)}" if name else collection
 
     def _path(self, route: str) -> str:
         return f"{self._routes.collection}/{self._routes.object_name(route)}"
