@@ -77,6 +77,8 @@ class Profile:
     controller leaves them open, and None if that is unknown."""
     reload_seconds: float = 1
     """The shortest time from one reload to the next, by default."""
+    reloads_for_endpoints: bool = True
+    """Whether a controller that reloads may also do so when only endpoints change."""
     control_plane: tuple[tuple[str, str], ...] = ()
     """If separate pods feed the proxies, the labels to try for them, each as a key and a value. A
     value may use the Gateway's {name}."""
@@ -135,6 +137,7 @@ _INGRESS_NGINX = Profile(
     reload_span="Rendering, checking and signalling, but not the start of new workers.",
     drain_seconds=240,
     reload_seconds=3,
+    reloads_for_endpoints=False,
 )
 _AKS_APP_ROUTING = replace(
     _INGRESS_NGINX,

@@ -28,6 +28,7 @@ def with_metering(
         scrape_targets=targets,
         memory_budgets=_budgets(controller, nodes) if facts.profile.in_place is False else [],
         guard_reloads=spec.guards.reload_headroom,
+        reloads_for_endpoints=facts.profile.reloads_for_endpoints,
         reload_seconds=facts.profile.reload_seconds,
     )
 

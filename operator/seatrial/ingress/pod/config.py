@@ -115,6 +115,7 @@ class ProberConfig:
     scrape_targets: list[ScrapeTarget] = field(default_factory=list)
     memory_budgets: list[MemoryBudget] = field(default_factory=list)
     guard_reloads: bool = True
+    reloads_for_endpoints: bool = True
     reload_seconds: float = 1
     """The shortest time from one reload of the controller to the next."""
     cold_start: ColdStartTarget | None = None

@@ -163,6 +163,11 @@ class Headroom:
             ends = begins + max(longest, self._slowest_change)
             self._reloads.append(_Reload(begins, ends, self._paths))
 
+    async def reserve_for_endpoints(self) -> None:
+        """Like `reserve`, before a change of endpoints, which some controllers apply in place."""
+        if self._config.reloads_for_endpoints:
+            await self.reserve()
+
     def record_served(self) -> None:
         """Note that every replica serves the latest write, so all reloads so far have ended."""
         if self._reloads and not self._reloads[-1].served:

@@ -159,7 +159,7 @@ class RolloutTimer:
         old, new = self._pods[self._generation - 1], self._pods[self._generation]
         # Some controllers reload for endpoints: once for the new one, and once for the old.
         for _ in range(2):
-            await self._context.writer.headroom.reserve()
+            await self._context.writer.headroom.reserve_for_endpoints()
         self._traffic.flush()
         self._context.report(RolloutBegan(self._generation))
         await self._await_ready(new)

@@ -71,7 +71,7 @@ class Writer:
 
     async def select(self, service: str, uid: str, backend: str) -> None:
         """Point a Service at the pods of that backend."""
-        await self.headroom.reserve()
+        await self.headroom.reserve_for_endpoints()
         patch = {"metadata": {"uid": uid}, "spec": {"selector": self._routes.selector(backend)}}
         await self._call("PATCH", self._core_path("services", service), patch, [])
 
