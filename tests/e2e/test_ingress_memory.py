@@ -59,7 +59,6 @@ def tenant(address):
         thread.join()
 
 
-@pytest.mark.slow
 def test_the_run_stops_before_old_workers_exhaust_the_limit(cluster, scale_tests):
     with limited_replica(scale_tests, "448Mi") as controller:
         obj = scale_tests.create(controller=controller, samples=20, propagationTimeout="10s")
@@ -68,7 +67,7 @@ def test_the_run_stops_before_old_workers_exhaust_the_limit(cluster, scale_tests
 
     assert "below its limit of 448Mi" in finding(status, "NoRoomForReload")["message"]
     assert (status["phase"], codes(status, "Error")) == ("Inconclusive", [])
-    assert scale_tests.leftovers(obj) == []
+    assert cluster.objects_of(obj) == []
 
 
 @pytest.mark.slow
@@ -111,4 +110,4 @@ def test_a_control_plane_that_goes_down_stops_the_run(cluster, scale_tests):
 
     status = cluster.verdict(obj)
     assert f"{name_of(pod)} of the control plane went down" in status["summary"]
-    assert (status["phase"], scale_tests.leftovers(obj)) == ("Failed", [])
+    assert (status["phase"], cluster.objects_of(obj)) == ("Failed", [])
