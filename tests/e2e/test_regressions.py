@@ -13,23 +13,19 @@ from tests.support.cluster import codes, finding, resource
 EXAMPLE = CHECKOUT / "examples/gitops/rollout-check"
 
 
-@pytest.mark.parametrize(
-    ("kind", "thresholds", "words"),
-    [
-        (
-            "AttachLatencyProbe",
-            {"failOn": ["Regresed"]},
-            'failOn[0]: Unsupported value: "Regresed"',
-        ),
-        ("IngressScaleTest", {"failOn": ["AttachError"]}, "failOn[0]: Unsupported value"),
-        ("CpuPinningAudit", {"failOn": ["SplitCore"], "ignore": ["SplitCore"]}, "also in ignore"),
-    ],
-)
-def test_a_code_that_could_fail_nothing_is_refused(cluster, kind, thresholds, words):
-    namespace = None if kind == "CpuPinningAudit" else "seatrial"
-    obj = resource(kind, "mistyped", namespace, thresholds=thresholds)
+REFUSED = {
+    "AttachLatencyProbe": ({"failOn": ["Regresed"]}, 'failOn[0]: Unsupported value: "Regresed"'),
+    "IngressScaleTest": ({"failOn": ["AttachError"]}, "failOn[0]: Unsupported value"),
+    "CpuPinningAudit": ({"failOn": ["SplitCore"], "ignore": ["SplitCore"]}, "also in ignore"),
+}
 
-    assert words in cluster.kubectl_apply(obj, "--dry-run=server").stderr
+
+def test_a_code_that_could_fail_nothing_is_refused(cluster):
+    for kind, (thresholds, words) in REFUSED.items():
+        namespace = None if kind == "CpuPinningAudit" else "seatrial"
+        obj = resource(kind, "mistyped", namespace, thresholds=thresholds)
+
+        assert words in cluster.kubectl_apply(obj, "--dry-run=server").stderr
 
 
 def run_check(cluster, namespace, name):
@@ -52,7 +48,7 @@ def run_check(cluster, namespace, name):
 @pytest.mark.timeout(900)
 def test_slower_storage_is_named_and_fails_the_rollout_check(cluster, namespace):
     storage = Storage(cluster, namespace)
-    driver = storage.driver(csiDriver="v1.0")
+    driver = storage.driver(csiDriver="v1.0", registered="true")
     name = storage.storage_class(driver, attachDelay="200ms")
     texts = (EXAMPLE.joinpath(each).read_text() for each in ("access.yaml", "trial.yaml"))
     text = "\n---\n".join(texts).replace("namespace: seatrial", f"namespace: {namespace}")

@@ -20,6 +20,7 @@ spec:
                 containers:
                   - name: check
                     image: seatrial:0.1.0
+                    imagePullPolicy: IfNotPresent
                     args: [rerun, alp/rollout-storage, --wait, --timeout=25m]
                     resources:
                       requests: {cpu: 50m, memory: 128Mi}
