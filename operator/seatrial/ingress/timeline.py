@@ -6,6 +6,7 @@ a few milliseconds. No threshold depends on these times: they only explain the m
 """
 
 import math
+from bisect import bisect
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from functools import partial
@@ -56,4 +57,11 @@ class Timeline:
 
     def is_quiet(self, began: float, ended: float) -> bool:
         """Whether the test had no change under way at any time in that interval."""
-        return any(each.began <= began and ended <= each.ended for each in self.quiet)
+        earlier = bisect(self.quiet, began, key=lambda each: each.began)
+        return bool(earlier) and ended <= self.quiet[earlier - 1].ended
+
+
+def beginning_between(reloads: list[Reload], first: float, last: float) -> list[Reload]:
+    """Return those of a replica's reloads, which are in order, that began in that interval."""
+    start, end = (bisect(reloads, at, key=lambda each: each.began) for at in (first, last))
+    return reloads[start:end]

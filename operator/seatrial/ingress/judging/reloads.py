@@ -1,10 +1,11 @@
 """The findings about a controller's reloads: those that failed, and those that nobody asked for."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from seatrial.ingress.facts import Facts, Step
 from seatrial.ingress.pod.records import StopReason
-from seatrial.ingress.timeline import Reload
+from seatrial.ingress.timeline import Reload, beginning_between
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import format_ms
 from seatrial.model.status import Finding
@@ -75,10 +76,9 @@ def _reloaded_but_not_served(facts: Facts, steps: list[Step]) -> Iterator[Findin
 
 def _other_reloads(facts: Facts, steps: list[Step]) -> Iterator[Finding]:
     """Yield a finding for reloads that came while the test changed nothing."""
-    found = [{name: _unprompted(step, name) for name in step.replicas} for step in steps]
-    counts = {
-        name: sum(len(each.get(name, [])) for each in found) for step in found for name in step
-    }
+    counts: Counter[str] = Counter()
+    for step in steps:
+        counts.update({name: len(_unprompted(step, name)) for name in step.replicas})
     if not (count := max(counts.values(), default=0)):
         return
     name = max(counts, key=counts.__getitem__)
@@ -92,15 +92,11 @@ def _other_reloads(facts: Facts, steps: list[Step]) -> Iterator[Finding]:
         f"{name} reloaded {counted(count, 'time')} in the {format_ms(seconds * 1000)} during which"
         " the test changed nothing."
     )
-    shared = sum(
-        _is_shared(step, name, reload)
-        for step, each in zip(steps, found, strict=True)
-        for reload in each.get(name, [])
-    )
+    shared = sum(_count_shared(step, name) for step in steps)
     remedy = "Find what keeps changing a route, Secret, Service or ConfigMap of this controller."
     if 2 * shared > count:
         message += " Other replicas reloaded at the same moments."
-    elif len(counts) > 1:
+    elif any(name in step.replicas and len(step.replicas) > 1 for step in steps):
         message += " The other replicas did not reload with it."
         remedy = f"Read the log of {name}, since the cause seems to lie in that replica."
     message += " Such reloads delay changes, and leave old workers behind."
@@ -121,10 +117,13 @@ def _unprompted(step: Step, replica: str) -> list[Reload]:
     ]
 
 
-def _is_shared(step: Step, replica: str, reload: Reload) -> bool:
-    return any(
-        abs(each.began - reload.began) <= _TOGETHER_SECONDS
-        for other in step.replicas
-        if other != replica
-        for each in step.timeline.reloads(other)
+def _count_shared(step: Step, replica: str) -> int:
+    """Count the replica's unprompted reloads with which another replica reloaded too."""
+    others = [step.timeline.reloads(name) for name in step.replicas if name != replica]
+    return sum(
+        any(
+            beginning_between(other, own.began - _TOGETHER_SECONDS, own.began + _TOGETHER_SECONDS)
+            for other in others
+        )
+        for own in _unprompted(step, replica)
     )

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from seatrial.ingress.facts import Step
 from seatrial.ingress.pod.records import Sample
-from seatrial.ingress.timeline import Reload
+from seatrial.ingress.timeline import Reload, beginning_between
 from seatrial.model.duration import format_ms
 from seatrial.model.ingress_results import TimeSpent
 from seatrial.model.verdict import counted
@@ -20,13 +20,13 @@ _NEARLY_ALL = 0.9
 _PARTS = {
     "admission_ms": (
         "in admission (the API server and its webhooks)",
-        "Most of it passed before the controller saw the change. Give the webhook for routes more"
+        "The largest part passed before the controller saw the change. Give the webhook for routes more"
         " CPU, or narrow it. List them with: kubectl get"
         " validatingwebhookconfigurations,mutatingwebhookconfigurations",
     ),
     "before_reload_ms": (
         "before the reload began",
-        "Most of it passed while the controller kept to its rate limit, finished an earlier reload"
+        "The largest part passed while the controller kept to its rate limit, finished an earlier reload"
         " or computed its configuration. Check its sync rate and its CPU.",
     ),
     "reload_ms": (
@@ -35,7 +35,7 @@ _PARTS = {
     ),
     "after_reload_ms": (
         "after the logged reload, until the new configuration served",
-        "Most of it passed while the proxy read its configuration, started workers and got the"
+        "The largest part passed while the proxy read its configuration, started workers and got the"
         " endpoints. Give it more CPU, or split the routes among several classes.",
     ),
     "controller_ms": (
@@ -75,11 +75,8 @@ def _split(sample: Sample, total_ms: float, reloads: list[Reload]) -> tuple[floa
     accepted, served = sample.sent + sample.admission_ms / 1000, sample.sent + total_ms / 1000
     within = [
         each
-        for each in reloads
-        if each.is_timed
-        and each.began >= accepted - _CLOCK_ERROR_SECONDS
-        and each.ended <= served + _CLOCK_ERROR_SECONDS
-        and each.began < served
+        for each in beginning_between(reloads, accepted - _CLOCK_ERROR_SECONDS, served)
+        if each.is_timed and each.ended <= served + _CLOCK_ERROR_SECONDS
     ]
     if not within:
         return None
