@@ -57,7 +57,7 @@ def finding(judgement, code):
         (4000, (4.2, 4.6), "4.00 s in admission", "validatingwebhookconfigurations"),
         (100, (3.3, 4.6), "3.20 s before the reload began", "sync rate"),
         (100, (0.3, 4.6), "4.30 s in the reload", "more CPU"),
-        (100, (0.3, 1.3), "3.50 s after the logged reload", "started workers"),
+        (100, (0.3, 1.3), "3.50 s after the logged reload", "starts workers"),
         (100, (-9, -8), "4.70 s in the controller", "batches changes"),
     ],
 )

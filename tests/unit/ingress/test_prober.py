@@ -30,6 +30,7 @@ from seatrial.ingress.pod.prober import (
     writer,
 )
 from seatrial.ingress.pod.prober.__main__ import run_to_end
+from seatrial.ingress.pod.prober.context import RoundContext
 from seatrial.ingress.pod.prober.propagation import RouteChecker
 from seatrial.ingress.pod.prober.scraper import Scraper
 from seatrial.ingress.pod.prober.writer import Write
@@ -378,6 +379,18 @@ async def test_a_backend_that_fell_silent_clears_the_controller(routes, ever_ans
     facts = await probe(routes, second, serve_timeout=0.3, backend=backend)
 
     assert (facts.ended.stop, facts.disrupted) == (stop, ever_answered)
+
+
+@pytest.mark.parametrize(("churn_services", "is_quiet"), [(0, True), (1, False)])
+async def test_a_pause_is_quiet_only_without_churn(routes, churn_services, is_quiet):
+    replica, records = Replica("a", "127.0.0.1", 80), []
+    config = ProberConfig(
+        SCALE_TEST, ROUTES, [replica], replica, [1], 1, 1, 1, churn_services=churn_services
+    )
+
+    await RoundContext(config, routes, None, None, records.append).rest(0.01)
+
+    assert [each.began < each.ended for each in records] == [is_quiet]
 
 
 async def test_a_stall_of_the_backend_is_not_measured(routes, monkeypatch):

@@ -137,6 +137,6 @@ def _peaks_above(limit: float, steps: list[Step]) -> Iterator[Finding]:
                     f"At {describe_step(step)} the readings of {name} kept to the threshold, but"
                     f" between them it used {format_mebibytes(usage.high_water or 0)}."
                 )
-                remedy = "Size the controller as results.capacity recommends."
+                remedy = "Give the controller a memory request that covers that peak."
                 yield warning(IngressCode.BRIEF_MEMORY_PEAK, "thresholds.memory", message, remedy)
                 return

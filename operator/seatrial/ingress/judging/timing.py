@@ -20,14 +20,14 @@ _NEARLY_ALL = 0.9
 _PARTS = {
     "admission_ms": (
         "in admission (the API server and its webhooks)",
-        "The largest part passed before the controller saw the change. Give the webhook for routes more"
-        " CPU, or narrow it. List them with: kubectl get"
+        "Give the admission webhook for routes more CPU, or less work. If there is none, check the"
+        " API server. List the webhooks with: kubectl get"
         " validatingwebhookconfigurations,mutatingwebhookconfigurations",
     ),
     "before_reload_ms": (
         "before the reload began",
-        "The largest part passed while the controller kept to its rate limit, finished an earlier reload"
-        " or computed its configuration. Check its sync rate and its CPU.",
+        "Check the controller's sync rate and its CPU. Before a reload it keeps to its rate limit,"
+        " finishes any earlier reload, and computes its configuration.",
     ),
     "reload_ms": (
         "in the reload",
@@ -35,8 +35,8 @@ _PARTS = {
     ),
     "after_reload_ms": (
         "after the logged reload, until the new configuration served",
-        "The largest part passed while the proxy read its configuration, started workers and got the"
-        " endpoints. Give it more CPU, or split the routes among several classes.",
+        "Give the controller more CPU, or split the routes among several classes. After a logged"
+        " reload the proxy still reads its configuration, starts workers and gets the endpoints.",
     ),
     "controller_ms": (
         "in the controller",

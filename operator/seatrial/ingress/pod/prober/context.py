@@ -4,6 +4,7 @@ When a route is never served, this module also decides whether the ingress contr
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 
@@ -35,6 +36,7 @@ class RoundContext:
         self.config, self.writer, self.report = config, writer, report
         self.checker = RouteChecker(config)
         self.watch, self.backend = watch, backend
+        self._settled_at = math.inf if config.churn_services else 0
         self._last_served_write = time.monotonic()
         """When the prober sent the latest write that every replica has served."""
 
@@ -55,15 +57,14 @@ class RoundContext:
 
         Every replica must have served the test's last change.
         """
-        began = time.monotonic()
+        began = max(time.monotonic(), self._settled_at)
         await asyncio.sleep(seconds)
-        if not self.config.churn_services:
-            self.report(Quiet(began, time.monotonic()))
+        # An empty interval still tells the operator the prober's time.
+        self.report(Quiet(min(began, ended := time.monotonic()), ended))
 
-    def record_applied(self, began: float) -> None:
-        """Like `record_served`, for a change that was no write of the prober."""
-        self._last_served_write = began
-        self.writer.headroom.record_served()
+    def expect_late_effects(self, seconds: float) -> None:
+        """Note that something which the test did may still cause reloads for that long."""
+        self._settled_at = max(self._settled_at, time.monotonic() + seconds)
 
     async def service_for(self, route: str) -> str:
         """Return the Service that a route is to point at. Create it if each route has its own."""

@@ -52,6 +52,8 @@ _POLL_SHARE = 0.005
 _CONFIRMATIONS, _BALANCED_CONFIRMATIONS = 20, 100
 _QUIET_SECONDS = 1.0
 _OPERATOR_SECONDS = 20
+# The old pod's endpoint goes only when the pod has ended, and some controllers reload for that.
+_TERMINATION_SECONDS = 30
 _MAX_RETAKES_IN_A_ROW = 2
 
 
@@ -132,6 +134,7 @@ class RolloutTimer:
             await self._pods.watch.wait_until_open(_OPERATOR_SECONDS)
             began = time.monotonic()
             rollout = await self._roll()
+            self._context.expect_late_effects(_TERMINATION_SECONDS)
             finished = None not in rollout.old_ms
             if not finished:
                 self._stopped = "An earlier rollout never finished."
