@@ -66,6 +66,11 @@ class RoundContext:
         """Note that something which the test did may still cause reloads for that long."""
         self._settled_at = max(self._settled_at, time.monotonic() + seconds)
 
+    def record_applied(self, began: float) -> None:
+        """Like `record_served`, for a change that was no write of the prober."""
+        self._last_served_write = began
+        self.writer.headroom.record_served()
+
     async def service_for(self, route: str) -> str:
         """Return the Service that a route is to point at. Create it if each route has its own."""
         if self.config.routes.backends != "PerRoute":
