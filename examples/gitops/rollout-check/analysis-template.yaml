@@ -21,6 +21,7 @@ spec:
                   - name: check
                     image: seatrial:0.1.0
                     imagePullPolicy: IfNotPresent
+                    command: [python, -m, seatrial]
                     args: [rerun, alp/rollout-storage, --wait, --timeout=25m]
                     resources:
                       requests: {cpu: 50m, memory: 128Mi}
