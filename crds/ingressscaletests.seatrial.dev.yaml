@@ -1468,6 +1468,7 @@ spec:
                             - name
                             - failedRequests
                           description: The figures of each replica, or of the worst 10 if there are more.
+                            A run of over 17 steps and sizes keeps fewer.
                         omittedReplicas:
                           type: integer
                           description: How many better replicas were left out.
@@ -2077,6 +2078,7 @@ spec:
                             - name
                             - failedRequests
                           description: The figures of each replica, or of the worst 10 if there are more.
+                            A run of over 17 steps and sizes keeps fewer.
                         omittedReplicas:
                           type: integer
                           description: How many better replicas were left out.

@@ -6368,6 +6368,7 @@ spec:
                           type: integer
                         replicas:
                           description: The figures of each replica, or of the worst 10 if there are more.
+                            A run of over 17 steps and sizes keeps fewer.
                           items:
                             properties:
                               certificateRotationMs:
@@ -6977,6 +6978,7 @@ spec:
                           type: integer
                         replicas:
                           description: The figures of each replica, or of the worst 10 if there are more.
+                            A run of over 17 steps and sizes keeps fewer.
                           items:
                             properties:
                               certificateRotationMs:

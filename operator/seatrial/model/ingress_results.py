@@ -189,7 +189,8 @@ class StepResult(Model):
     unserved: NamedRoutes | None = None
     """Routes that some replica never served."""
     replicas: list[ReplicaResult] = Field(default_factory=list)
-    """The figures of each replica, or of the worst 10 if there are more."""
+    """The figures of each replica, or of the worst 10 if there are more. A run of over 17 steps
+    and sizes keeps fewer."""
     omitted_replicas: int | None = None
     """How many better replicas were left out."""
     reloads: Reloads | None = None

@@ -28,7 +28,10 @@ NEEDS = {
     "ttl": {"deletionPolicy": "Delete"},
 }
 # What other rules ask of a whole spec that has this field.
-SPEC_NEEDS = {"observe": {"timeout": "99999h" * 4}}
+SPEC_NEEDS = {
+    "observe": {"timeout": "99999h" * 4},
+    "certificateRotationP95": {"routes": {"certificates": "PerRoute"}},
+}
 
 
 @dataclass(frozen=True)
@@ -138,9 +141,9 @@ def test_each_limit_can_be_reached_and_not_passed(cluster, kind, record_property
     faults = {}
 
     for limit in limits:
+        needs = next((SPEC_NEEDS[each] for each in limit.path if each in SPEC_NEEDS), {})
         at, beyond = (
-            merged(SPEC_NEEDS.get(limit.path[0], {}), holding(schema, limit.path, value))
-            for value in (limit.at, limit.beyond)
+            merged(needs, holding(schema, limit.path, value)) for value in (limit.at, limit.beyond)
         )
         named = [each for each in limit.path if each not in (ITEM, VALUE)][-1]
         if words := refusal(cluster, kind, at):

@@ -13,6 +13,7 @@ from seatrial.ingress.pod.config import KUBELET, LOGS
 from seatrial.ingress.pod.records import (
     ColdStart,
     Ended,
+    Rollout,
     Sample,
     StopReason,
     TrafficCounts,
@@ -316,6 +317,9 @@ def test_the_results_stay_small_at_the_largest_scale():
             Sample(1234.5, each, kind, 1, causes) for each in served for kind in CHANGES
         ]
         step.traffic = TrafficCounts(300, by_cause=causes, by_replica={names[-1]: 300})
+        if not step.sweep_size:
+            step.rollouts = [Rollout(each, each, 300, causes) for each in served]
+            step.rotations = [Sample(1234.5, each, "Rotate") for each in served]
 
     results = judge(spec(), facts).results
 

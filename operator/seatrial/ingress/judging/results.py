@@ -27,7 +27,7 @@ from seatrial.model.ingress_results import (
 )
 from seatrial.model.stats import TIMED_OUT, Distribution, distribution, finite_ms, p95_rank
 
-_MAX_REPLICAS_SHOWN = 10
+_MAX_REPLICAS_SHOWN, _MAX_REPLICAS_IN_ALL_STEPS = 10, 170
 _MAX_CAUSES_SHOWN = 10
 _MAX_ROUTES_SHOWN = 5
 _APPLIES_CHANGES = {True: "InPlace", False: "ByReload", None: None}
@@ -99,6 +99,7 @@ def _served_ms(sample: Sample) -> list[float]:
 
 def _step(facts: Facts, step: Step, passed: bool) -> StepResult:
     replicas, unserved, rejected = _replicas_worst_first(step), step.unserved, step.rejected
+    shown = min(_MAX_REPLICAS_SHOWN, _MAX_REPLICAS_IN_ALL_STEPS // len(facts.steps))
     return StepResult(
         routes=step.routes,
         replica_count=None if facts.controller.address else step.sweep_size or len(step.replicas),
@@ -120,8 +121,8 @@ def _step(facts: Facts, step: Step, passed: bool) -> StepResult:
         if rejected
         else None,
         unserved=NamedRoutes(count=unserved.count, names=unserved.routes) if unserved else None,
-        replicas=replicas[:_MAX_REPLICAS_SHOWN],
-        omitted_replicas=len(replicas[_MAX_REPLICAS_SHOWN:]) or None,
+        replicas=replicas[:shown],
+        omitted_replicas=len(replicas[shown:]) or None,
         reloads=_reloads(facts, step),
         traffic=_traffic(step.traffic) if step.traffic.requests else None,
         controller=None if facts.controller.address else _cost(facts, step),

@@ -161,18 +161,22 @@ class RolloutTimer:
         self._generation += 1
         old, new = self._pods[self._generation - 1], self._pods[self._generation]
         # Some controllers reload for endpoints: once for the new one, and once for the old.
-        for _ in range(2):
-            await self._context.writer.headroom.reserve_for_endpoints()
+        try:
+            for _ in range(2):
+                await self._context.writer.headroom.reserve_for_endpoints()
+        except ProberStopped as no_room:
+            raise _NotMeasurable(no_room.record.evidence) from None
         self._traffic.flush()
         self._context.report(RolloutBegan(self._generation))
-        await self._await_ready(new)
         answers, done = Counter[str](), asyncio.Event()
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._send_traffic(answers, done))
+        # The traffic starts first, because an old pod that is idle exits as soon as it is deleted.
+        async with background(self._send_traffic(answers, done)) as sending:
+            await self._await_ready(new)
             switches = await asyncio.gather(
                 *(self._follow(replica, old, new) for replica in self._config.replicas)
             )
             done.set()
+            await sending
         if old.terminating.at < new.ready.at or new.terminating.seen.is_set():
             raise _NotMeasurable("One of their pods failed, or something else deleted it.")
         if not old.terminating.seen.is_set():
