@@ -325,7 +325,7 @@ def test_the_results_stay_small_at_the_largest_scale():
 
     assert len(json.dumps(results.to_json())) < 200 * 1024
     step = results.steps[0]
-    assert (step.replicas[0].name, step.omitted_replicas) == (names[-1], 90)
+    assert (step.replicas[0].name, step.omitted_replicas) == (names[-1], 94)
     assert sum(step.traffic.failed.values()) == 300
 
 

@@ -31,6 +31,7 @@ from seatrial.ingress.pod.prober.traffic import SteadyTraffic
 from seatrial.ingress.pod.prober.watch import is_set_within
 from seatrial.ingress.pod.records import (
     TIMEOUT,
+    ProberStopped,
     Retaken,
     Rollout,
     RolloutBegan,
