@@ -10,7 +10,6 @@ from contextlib import nullcontext
 
 import pytest
 
-from seatrial.cli.rights import Grant, grant_objects
 from seatrial_lab import tools
 from seatrial_lab.api import named
 from seatrial_lab.errors import LabError
@@ -77,8 +76,7 @@ def ungranted_namespace(cluster):
 @pytest.fixture
 def namespace(cluster, ungranted_namespace):
     """A fresh namespace with a plain grant."""
-    for _, obj in grant_objects(Grant(ungranted_namespace)):
-        cluster.api.create(obj)
+    cluster.grant(ungranted_namespace)
     return ungranted_namespace
 
 

@@ -17,7 +17,7 @@ GROUP = "lab.seatrial.dev/group"
 
 @pytest.fixture(autouse=True)
 def _granted(cluster, namespace):
-    assert cluster.seatrial("grant", namespace, *GRANT_FLAGS).returncode == 0
+    cluster.grant(namespace, *(flag.removeprefix("--resource=") for flag in GRANT_FLAGS))
 
 
 class Room:

@@ -11,16 +11,16 @@ from seatrial_lab.api import named
 from seatrial_lab.install import operator_arguments
 from tests.support.cluster import example, holds
 from tests.support.gates import config_step, gate, history, manifest, rerun, version_of
-from tests.support.replicas import LEASE, Replica, without_operator
+from tests.support.replicas import Replica, without_operator
 
 
 @contextmanager
 def crashing_operator(cluster, journal):
     """It stands in for the lab's own, and is started again each time that it dies."""
-    lab, api = cluster.lab, cluster.lab.api()
-    command = [sys.executable, "-m", "tests.support.crashing", journal]
+    lab = cluster.lab
+    command = [sys.executable, "-m", "tests.support.crashing", lab.name, journal]
     command += operator_arguments(lab, "crashing")
-    replica = Replica(lab, "crashing", command, before_restart=lambda: api.delete(LEASE))
+    replica = Replica(lab, "crashing", command)
     journal.touch()
     with without_operator(cluster), replica.running():
         yield

@@ -28,7 +28,7 @@ def _installed(cluster, namespace):
     cluster.await_gone(crd)
     cluster.create(crd)
     cluster.api.wait(crd, lambda each: condition_of(each, "Established").get("status") == "True")
-    assert cluster.seatrial("grant", namespace, "--resource", name_of(crd)).returncode == 0
+    cluster.grant(namespace, name_of(crd))
 
 
 def running(cluster, namespace, spec=None, **gate_spec):

@@ -1,12 +1,14 @@
 """The `cluster` fixture's class, with which end-to-end tests create objects and wait for them."""
 
 import json
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 
 import yaml
 
+from seatrial.cli.rights import Grant, grant_objects
+from seatrial.kube.errors import AlreadyExists
 from seatrial.kube.objects import condition_of, dig, name_of
 from seatrial.model.base import API_VERSION, OPERATOR_NAMESPACE, OWNER_LABEL
 from seatrial_lab.api import Api
@@ -55,6 +57,13 @@ class Cluster:
     def create(self, obj):
         self.created.append(self.api.create(obj))
         return self.created[-1]
+
+    def grant(self, namespace, *resources):
+        """As `seatrial grant NAMESPACE --resource=...` does, without starting a process."""
+        wanted = Grant(namespace, resources=[(namespace, each) for each in resources])
+        for _, obj in grant_objects(wanted):
+            with suppress(AlreadyExists):
+                self.api.create(obj)
 
     def kubectl_apply(self, obj, *flags):
         return self.lab.run("kubectl", "apply", "-f-", *flags, stdin=json.dumps(obj), check=False)

@@ -1,6 +1,6 @@
 """Runs the operator, and kills it after each kind of write that it has not made before.
 
-Usage: python -m tests.support.crashing JOURNAL run ...
+Usage: python -m tests.support.crashing LAB JOURNAL run ...
 
 The journal file lists the writes so far, so each restart gets one write further than the last.
 """
@@ -8,12 +8,17 @@ The journal file lists the writes so far, so each restart gets one write further
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
+import seatrial.cli.controllers
+import seatrial.runtime.operator  # noqa: F401
 from seatrial.cli.main import main
 from seatrial.kube.objects import dig
 from seatrial.kube.transport import Transport
 from seatrial.model.base import ROLE_LABEL
+from seatrial_lab.lab import Lab
+from tests.support.replicas import LEASE
 
 UNCOUNTED = ("leases", "events", "selfsubjectaccessreviews")
 
@@ -46,6 +51,25 @@ def crash_after_new_writes(journal):
     Transport.call = call_then_crash
 
 
+def fork_operators(lab):
+    """Return in a new child process whenever the last child has ended.
+
+    Forking spares each of the dozens of restarts over a second of imports.
+    """
+    api, (from_parent, to_children) = lab.api(), os.pipe()
+    while child := os.fork():
+        os.waitpid(child, 0)
+        api.delete(LEASE)  # Otherwise the next child would wait for the Lease to expire.
+
+    def end_with_parent():
+        os.read(from_parent, 1)
+        os._exit(1)
+
+    os.close(to_children)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
 if __name__ == "__main__":
+    fork_operators(Lab(sys.argv.pop(1)))
     crash_after_new_writes(Path(sys.argv.pop(1)))
     main()

@@ -104,7 +104,7 @@ def install_widgets(cluster, namespace, **options):
     """Install the Widget CRD in a group named after the namespace, and grant it there."""
     crd = cluster.create(widget_crd(f"{namespace}.test", **options))
     cluster.api.wait(crd, lambda each: condition_of(each, "Established").get("status") == "True")
-    assert cluster.seatrial("grant", namespace, "--resource", name_of(crd)).returncode == 0
+    cluster.grant(namespace, name_of(crd))
     return crd
 
 

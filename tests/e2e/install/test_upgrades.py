@@ -13,7 +13,8 @@ from seatrial.model.kinds import KINDS
 from seatrial_lab import tools
 from seatrial_lab.api import named
 from seatrial_lab.images.base import OPERATOR_IMAGE, operator_image
-from seatrial_lab.lab import CHECKOUT
+from seatrial_lab.lab import CHECKOUT, Settings
+from seatrial_lab.lifecycle import temporary
 from seatrial_lab.nodes.images import add_image
 from tests.support.chart import CHART, helm_template
 from tests.support.cluster import finding, resource
@@ -28,11 +29,18 @@ from tests.support.installs import (
     remove_protection,
 )
 
-pytestmark = [pytest.mark.slow, pytest.mark.real_nodes, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.real_nodes, pytest.mark.timeout(900)]
 
 OLDER_IMAGE = "lab.invalid/seatrial:older"
 RELEASE = ["seatrial", f"--namespace={OPERATOR_NAMESPACE}"]
 NEW_FIELD = {"spec": {"interval": "1h"}}
+
+
+@pytest.fixture(scope="module")
+def spare_lab(tier):
+    settings = Settings(nodes=1, without=("nginx", "traefik", "pinning"))
+    with temporary("upgrades", settings) as lab:
+        yield lab
 
 
 @pytest.fixture
@@ -102,6 +110,13 @@ def check_uninstall(cluster, gate, uninstall):
     assert (uid_of(kept), kept["metadata"].get("deletionTimestamp")) == (uid_of(gate), None)
 
 
+def test_an_upgrade_disturbs_neither_a_verdict_nor_a_database(cluster, older_chart):
+    helm_upgrade(cluster, older_chart, image=OLDER_IMAGE)
+
+    check_upgrade(cluster, lambda: helm_upgrade(cluster))
+
+
+@pytest.mark.slow
 def test_with_helm(cluster, older_chart):
     helm_upgrade(cluster, older_chart, image=OLDER_IMAGE)
     gate = check_upgrade(cluster, lambda: helm_upgrade(cluster))
@@ -121,6 +136,7 @@ def test_with_helm(cluster, older_chart):
     assert cluster.api.get("StatefulSet", "db", "seatrial") is None
 
 
+@pytest.mark.slow
 def test_with_manifests_and_kustomize(cluster, older_chart):
     lab, values = cluster.lab, {"image": OLDER_IMAGE, "createNamespace": True}
     manifests = lab.run("seatrial", "manifests", f"--image={OPERATOR_IMAGE}").stdout
@@ -145,6 +161,7 @@ def test_with_manifests_and_kustomize(cluster, older_chart):
     assert database_of(cluster) == database
 
 
+@pytest.mark.slow
 def test_the_charts_values_take_effect(cluster):
     lab, api = cluster.lab, cluster.api
     api.create(named("Namespace", "team-a"))
