@@ -138,6 +138,9 @@ class _Loop:
             setattr(status, name, value)
         if is_urgent:
             await status_writer.write()
+            # With the new state a reconcile may read less, such as no pods once the gate is Ready.
+            # Run one, so that the unused watches close even if nothing changes again.
+            self.cache.changed.set()
         else:
             status_writer.write_soon()
 
