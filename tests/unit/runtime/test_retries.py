@@ -6,7 +6,7 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 
 from seatrial.attach.metrics import samples
-from seatrial.cli.following import standing_of
+from seatrial.cli.following import state_of
 from seatrial.cli.targets import target_named
 from seatrial.gate.reconcile.trials import obstacle
 from seatrial.ingress.trial import INGRESS
@@ -192,8 +192,8 @@ async def test_meanwhile_every_reader_has_the_last_verdict_and_none_a_new_one(wo
     assert FINISHED.at(before.run.finished_at.timestamp()) in samples(status)
     assert report.verdict.outcome == "Unfinished"
     assert f"Run 1 ended {verdict}" in " ".join(report.remarks)
-    standing = standing_of(target_named("alp/a", None), world.obj)
-    assert (standing.exit_code, standing.held_up) == (None, False)
+    state = state_of(target_named("alp/a", None), world.obj)
+    assert (state.exit_code, state.blocked) == (None, False)
 
 
 @pytest.mark.parametrize(("max_age", "code"), [("25h", None), ("23h", "TrialPending")])
