@@ -5,14 +5,13 @@ database is now, and nothing changes that status while the operator is down.
 """
 
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from seatrial.cli.rights import OPERATOR, find_operator_namespace
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.errors import Denied, NotFound
 from seatrial.kube.resources import LEASES
 from seatrial.model.base import OPERATOR_NAMESPACE, Json
-from seatrial.model.status import now
 
 _POLL_SECONDS = 0.25
 _STARTUP = timedelta(seconds=10)
@@ -59,7 +58,7 @@ def require_operator(client: BlockingClient, deadline: float) -> None:
         if _last_renewal(latest) and latest["renewTime"] != first.get("renewTime"):
             return
     # A short --timeout can end between two renewals. Only then does the local clock decide.
-    if not ((renewed := _last_renewal(latest)) and abs(now() - renewed) < _RECENT):
+    if not ((renewed := _last_renewal(latest)) and abs(datetime.now(UTC) - renewed) < _RECENT):
         raise NoOperator(f"Is it running? See: kubectl get pods -n {namespace}")
 
 
