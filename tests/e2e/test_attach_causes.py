@@ -44,7 +44,7 @@ def test_with_the_real_tick_a_fast_driver_is_cleared_and_a_slow_one_is_blamed():
     assert "status update. Storage is not the cause" in finding(fast, "ThresholdExceeded")["remedy"]
     assert "SlowAttach" not in codes(fast)
     assert complaints(slow) == ["ThresholdExceeded", "SlowAttach"]
-    assert "time goes to the storage driver" in finding(slow, "ThresholdExceeded")["remedy"]
+    assert "time is spent in the storage driver" in finding(slow, "ThresholdExceeded")["remedy"]
     assert "NodeStatusTick" not in codes(slow)
     assert (healthy["phase"], complaints(healthy)) == ("Passed", [])
     assert "NodeStatusTick" in codes(healthy, "Info")
@@ -77,7 +77,7 @@ def test_an_attach_limit_is_found_whether_the_scheduler_knows_it_or_not(cluster,
     assert "exceed max volume count" in finding(known, "AttachLimit")["message"]
     message = finding(late, "AttachLimit")["message"]
     assert "stuck in attach" in message
-    assert "had 2 volumes of the driver, and its CSINode gives a limit of 3" in message
+    assert "had 2 volumes of the driver, and its CSINode reports a limit of 3" in message
     assert "no free slot on this machine" in message
 
 

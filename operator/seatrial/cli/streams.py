@@ -19,7 +19,7 @@ _PIPE_WIDTH = 120
 # GitHub Actions obeys a line that starts with `::`, even after blanks. Wrapping can move any word
 # to the start of a line, so only finished lines can be checked.
 _COMMAND_AT_START = re.compile(r"^((?:[^\S\n]|\x1b\[[\d;]*m)*:)(?=:)", re.MULTILINE)
-# It also obeys `##[` anywhere in a line, as Azure Pipelines does `##vso[` and TeamCity its own.
+# It also obeys `##[` anywhere in a line, as others do `##vso[` and `##teamcity[`.
 _COMMAND_ANYWHERE = re.compile(r"#(?=#\w*\[)")
 
 
@@ -43,6 +43,7 @@ class _ForgivingPipe(io.FileIO):
 
 
 def set_up_streams() -> None:
+    """Make both streams survive a closed pipe, and characters that they cannot encode."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None or stream is not getattr(sys, f"__{name}__"):
@@ -55,7 +56,10 @@ def set_up_streams() -> None:
 
 
 def print_text(text: str, file: TextIO | None = None) -> None:
-    """Print lines that have no control characters, with a space put into any CI command."""
+    """Print text, and break up any CI command in it with a space.
+
+    Control characters are printed as they are, so the caller must have removed untrusted ones.
+    """
     text = _COMMAND_ANYWHERE.sub("# ", _COMMAND_AT_START.sub(r"\1 ", text))
     print(text, file=file, flush=True)
 

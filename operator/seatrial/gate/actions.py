@@ -185,14 +185,14 @@ class PostWarning:
 
 
 @dataclass(frozen=True)
-class SkipTeardown:
+class ReportLeftovers:
     """Reports, in an Event and a metric, what the deletion of a gate leaves behind."""
 
     message: str
 
     @property
     def key(self) -> tuple[object, ...]:
-        return SkipTeardown, self.message
+        return ReportLeftovers, self.message
 
     async def run(self, api: Api) -> None:
-        await api.context.skip_teardown(self.message)
+        await api.context.report_leftovers(self.message)

@@ -87,7 +87,7 @@ async def _delete(context: GateContext) -> None:
         if not (context.status.database or context.status.steps):
             return None
         if await _needs_no_spec(context):
-            return await context.skip_teardown("its spec is invalid, so nothing is torn down.")
+            return await context.report_leftovers("its spec is invalid, so nothing is torn down.")
         await context.wait_for_change(MAX_BACKOFF_SECONDS)
 
 

@@ -119,8 +119,8 @@ async def _health(template: Template, obj: Json) -> Reading:
 def _secret_findings(gate: Json, spec: GateSpec) -> list[Finding]:
     """An inline Secret blocks only a new gate, and not one that has started or that adopts."""
     has_begun = any(at(gate, f"status.{each}") for each in ("stages", "steps", "database"))
-    held = not (has_begun or spec.database.adopt)
-    return [secret_finding(each, held=held) for each in secrets_in(spec)]
+    blocks = not (has_begun or spec.database.adopt)
+    return [secret_finding(each, blocks=blocks) for each in secrets_in(spec)]
 
 
 def _spec_of(gate: Json) -> GateSpec:

@@ -71,8 +71,8 @@ def secrets_in(spec: GateSpec) -> list[Template]:
     ]
 
 
-def secret_finding(template: Template, *, held: bool) -> Finding:
-    """It is an error if the Secret blocks the gate (`held`), and otherwise a warning."""
+def secret_finding(template: Template, *, blocks: bool) -> Finding:
+    """It is an error if the Secret blocks the gate, and otherwise a warning."""
     message = (
         f"The values of {template} are written in the gate's spec. The view role can read gates,"
         " so users who may not read Secrets can see them."
@@ -81,7 +81,7 @@ def secret_finding(template: Template, *, held: bool) -> Finding:
         "Create the Secret outside the gate and refer to it by name, or put an ExternalSecret or"
         " a SealedSecret in its place. Change the values if others may have read them."
     )
-    return (error if held else warning)(GateCode.SECRET_IN_GATE, template.field, message, remedy)
+    return (error if blocks else warning)(GateCode.SECRET_IN_GATE, template.field, message, remedy)
 
 
 def _placement(spec: GateSpec) -> list[Finding]:

@@ -19,10 +19,10 @@ async def remove_objects(
 ) -> Finding | None:
     """Undo the run's changes and delete its objects. Return a finding if some do not go away."""
     log.debug("Cleaning up, and %s the run's objects", "keeping" if keep_objects else "deleting")
-    cap = trial.removals_per_second
+    rate_of = trial.removals_per_second
     kinds = () if keep_objects else trial.creates
     delete = partial(
-        context.owner.delete_dependents, kinds, per_second=cap(context.spec) if cap else None
+        context.owner.delete_dependents, kinds, per_second=rate_of(context.spec) if rate_of else None
     )
     try:
         if trial.undo:
@@ -59,11 +59,11 @@ async def clean_up_for_deletion(trial: AnyTrial, context: TrialContext) -> None:
     """Report what cannot be removed, rather than keep the resource from being deleted."""
     try:
         if left := await remove_objects(trial, context):
-            await context.skip_teardown(left.message)
+            await context.report_leftovers(left.message)
     except Blocked as problem:
-        await context.skip_teardown(problem.finding.message)
+        await context.report_leftovers(problem.finding.message)
     except Denied:  # The grant or the namespace is gone.
-        if context.status.phase != Phase.PASSED:
-            await context.skip_teardown(
+        if context.status.phase != Phase.PASSED:  # A run that passed has normally cleaned up.
+            await context.report_leftovers(
                 "the runner has lost its rights, so any objects are left to the garbage collector."
             )

@@ -116,7 +116,7 @@ class ReconcileContext(Generic[SpecT, StatusT]):
         conditions.mark_blocked(self.status, phase, finding, generation)
         await self.status_writer.write()
 
-    async def skip_teardown(self, what_is_left: str) -> None:
+    async def report_leftovers(self, what_is_left: str) -> None:
         """Report what a deletion leaves behind.
 
         The Event goes to the operator's namespace, since the resource's own may be terminating.

@@ -134,7 +134,7 @@ async def _finalize(controller: Controller, context: AnyContext) -> None:
     log.debug("It is being deleted, so its finalizer runs")
     if context.status_error:
         await controller.finalize_removed(context)
-        await context.skip_teardown("its status is unreadable, so what it created may be left.")
+        await context.report_leftovers("its status is unreadable, so what it created may be left.")
     else:
         await controller.finalize(context)
 

@@ -311,12 +311,12 @@ def test_secrets_with_values_are_found_wherever_they_are(obj, found):
     assert spec_findings(spec) == []
 
 
-@pytest.mark.parametrize(("held", "severity"), [(True, "Error"), (False, "Warning")])
-def test_a_secrets_finding_quotes_none_of_it(held, severity):
+@pytest.mark.parametrize(("blocks", "severity"), [(True, "Error"), (False, "Warning")])
+def test_a_secrets_finding_quotes_none_of_it(blocks, severity):
     secret = manifest("v1", "Secret", "s", stringData={"hunter2": "hunter2"})
     (template,) = secrets_in(spec_of(WIDGET, [secret]))
 
-    found = secret_finding(template, held=held)
+    found = secret_finding(template, blocks=blocks)
 
     assert (found.code, found.severity) == ("SecretInGate", severity)
     assert "view role" in found.message

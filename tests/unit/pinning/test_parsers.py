@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seatrial.model.cpusets import format_cpus
-from seatrial.pinning.pod.cgroups import CgroupOwner, Cpusets, hierarchy_of, locate
+from seatrial.pinning.pod.cgroups import CgroupOwner, Cpusets, cgroup_owner, hierarchy_of
 from seatrial.pinning.pod.snapshot import Assignment
 from seatrial.pinning.pod.state_file import read_state
 from seatrial.pinning.pod.threads import read_threads
@@ -49,18 +49,18 @@ def cgroup_paths(draw):
 def test_every_driver_runtime_and_cgroup_version_leads_to_the_container(known, file):
     path, place = known
     cgroups = file.format(path=path)
-    assert (locate(cgroups), hierarchy_of(cgroups)) == (place, FILES[file])
+    assert (cgroup_owner(cgroups), hierarchy_of(cgroups)) == (place, FILES[file])
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\n/\0"), max_size=20))
 def test_what_a_container_calls_its_own_cgroups_does_not_hide_it(name):
     for child in (name, f"crio-conmon-{ID}{name}"):
-        assert locate(f"{CGROUP.strip()}/{child}") == CgroupOwner(POD, ID)
+        assert cgroup_owner(f"{CGROUP.strip()}/{child}") == CgroupOwner(POD, ID)
 
 
 @given(st.text(st.sampled_from("0:/,.\n-_pod"), max_size=40))
 def test_other_text_is_no_pod_and_has_no_cpuset(text):
-    assert (locate(text), Cpusets(Path("/nowhere")).effective(text)) == (None, None)
+    assert (cgroup_owner(text), Cpusets(Path("/nowhere")).effective(text)) == (None, None)
 
 
 FORGERIES = [b"\nState:\tZ", b"\nCpus_allowed_list:\t9", b"\r", b"\\", b"\xff", b" ", b"a"]

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from seatrial.pinning.pod.cgroups import CgroupOwner, Cpusets, hierarchy_of, locate
+from seatrial.pinning.pod.cgroups import CgroupOwner, Cpusets, cgroup_owner, hierarchy_of
 from seatrial.pinning.pod.snapshot import Threads
 from seatrial.pinning.pod.threads import read_threads
 from tests.support.pinning import CGROUP, ID, OTHER_ID, OTHER_POD, POD, add_thread, write
@@ -34,11 +34,11 @@ def threads_in(root):
     ],
 )
 def test_a_thread_is_traced_to_its_container(cgroups, container):
-    assert locate(cgroups) == CgroupOwner(POD, container)
+    assert cgroup_owner(cgroups) == CgroupOwner(POD, container)
 
 
 def test_a_static_pod_is_known_by_its_hash():
-    assert locate(f"0::/kubepods/burstable/pod{'ab' * 16}/{ID}") == CgroupOwner("ab" * 16, ID)
+    assert cgroup_owner(f"0::/kubepods/burstable/pod{'ab' * 16}/{ID}") == CgroupOwner("ab" * 16, ID)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_a_static_pod_is_known_by_its_hash():
     ],
 )
 def test_a_thread_of_the_host_has_no_pod(cgroups):
-    assert locate(cgroups) is None
+    assert cgroup_owner(cgroups) is None
 
 
 @pytest.mark.parametrize(

@@ -11,20 +11,21 @@ from seatrial.model.duration import format_duration, format_ms
 from seatrial.model.verdict import counted
 
 PHASE_REMEDIES = {
-    "schedule": "That time goes to the scheduler and to provisioning: check for full nodes, and"
+    "schedule": "That time is spent in scheduling and provisioning: check for full nodes, and"
     " check the volumes' zones.",
-    "detachWait": "That time goes to an earlier detach, or to the controller manager: check the"
-    " volumes' VolumeAttachments.",
-    "attach": "That time goes to the storage driver: check its controller and external-attacher.",
+    "detachWait": "That time is spent waiting for an earlier detach or for the controller manager:"
+    " check the volumes' VolumeAttachments.",
+    "attach": "That time is spent in the storage driver: check its controller and"
+    " external-attacher.",
     "nodeStatus": "The controller manager took that long to notice the attachment. Storage is not"
     " the cause: check the controller manager's load and API rate limit.",
     "kubeletReport": "The kubelet mounts a volume only after its next node status update. Storage"
     " is not the cause: lower the kubelet's nodeStatusUpdateFrequency, at the cost of more writes"
     " to the API server.",
-    "mount": "That time goes to staging, mounting and the pod sandbox: check the driver's node"
-    " plugin and the CNI.",
-    "start": "That time goes to image pulls, the container runtime and the pod's own readiness."
-    " Storage is not the cause.",
+    "mount": "That time is spent on staging, mounting and the pod sandbox: check the driver's"
+    " node plugin and the CNI.",
+    "start": "That time is spent on image pulls, the container runtime and the pod's own"
+    " readiness. Storage is not the cause.",
     "detach": "A detach waits for the kubelet's next node status update, and then for the driver:"
     " check both.",
 }
@@ -33,7 +34,7 @@ PHASE_REMEDIES = {
 
 @dataclass(frozen=True)
 class Cause:
-    """How to report one cause of slow starts, and from which delay on."""
+    """How to report one cause of slow starts, and the shortest delay that is worth reporting."""
 
     what: str
     """Completes the sentence "3 of 10 starts …"."""
@@ -76,7 +77,7 @@ def _attach_error_evidence(start: Start) -> str:
     offered = "no limit" if failed.node_limit is None else f"a limit of {failed.node_limit}"
     return (
         f"{failed.node} had {counted(failed.attached_on_node, 'volume')} of the driver, and its"
-        f" CSINode gives {offered}. After {counted(failed.attach_errors, 'error')} the last was:"
+        f" CSINode reports {offered}. After {counted(failed.attach_errors, 'error')} the last was:"
         f" {failed.attach_error}"
     )
 
@@ -114,9 +115,7 @@ def _mount_evidence(start: Start) -> str:
 
 def _ownership_evidence(start: Start) -> str:
     if start.report and start.report.ownership_seconds is not None:
-        return (
-            f"This was measured from the change times of its {counted(start.report.files, 'file')}."
-        )
+        return f"This was measured from the ctimes of {counted(start.report.files, 'file')}."
     return start.ownership_event or (
         "This is suspected, not proven: the time came after the attach, and the pod sets fsGroup"
         " without fsGroupChangePolicy OnRootMismatch."
@@ -182,13 +181,13 @@ CAUSES = {
         is_fault=True,
     ),
     AttachCode.ATTACH_ERROR: Cause(
-        "met an attach error",
+        "hit an attach error",
         "Check the driver's controller log.",
         _attach_error_evidence,
         is_fault=True,
     ),
     AttachCode.ATTACH_LIMIT: Cause(
-        "met a node's limit of attached volumes",
+        "hit a node's limit of attached volumes",
         "Spread volumes over more or larger nodes. If the driver refuses below the limit in the"
         " CSINode, lower the limit that it reports.",
         _limit_evidence,
@@ -208,7 +207,7 @@ CAUSES = {
         is_fault=True,
     ),
     AttachCode.MOUNT_ERROR: Cause(
-        "met a mount error", "Check the node plugin's log.", _mount_evidence, is_fault=True
+        "hit a mount error", "Check the node plugin's log.", _mount_evidence, is_fault=True
     ),
 }
 

@@ -12,7 +12,7 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error, info, warning
 
 _SLOW_MS = 2000
-_REMEDY = "That time goes to the storage driver: check its controller and external-attacher."
+_REMEDY = "That time is spent in the storage driver: check its controller and external-attacher."
 
 
 def stop_findings(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:

@@ -71,11 +71,11 @@ def create(scope: Scope) -> Report | None:
         handed_over_at=before and before.handed_over_at,
         admitted_generation=before and before.admitted_generation,
     )
-    companions.intend(scope)
+    companions.add_records(scope)
     if report := await_capacity(scope, stage):
         return report
     for template in edited(gate, status)[:-1]:
-        if not companions.put(scope, template, scope.get(template.record)):
+        if not companions.create_or_apply(scope, template, scope.get(template.record)):
             return Report(f"There is enough capacity. Creating {template}.")
     scope.act(
         Create(scope.locate(gate.database.record), step_annotation.added_to(scope, gate.database))

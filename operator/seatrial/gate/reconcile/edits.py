@@ -80,12 +80,12 @@ def note_fields(scope: Scope) -> None:
 def _write(scope: Scope, demand: Demand) -> Report | None:
     """Apply each edited template in turn. Returns None once all have been applied."""
     gate, status, record = scope.gate, scope.status, scope.record
-    companions.intend(scope)
+    companions.add_records(scope)
     for template in edited(gate, status):
         if template is gate.database:
             is_done = _apply_database(scope)
         else:
-            is_done = companions.put(scope, template, scope.get(template.record))
+            is_done = companions.create_or_apply(scope, template, scope.get(template.record))
         if not is_done:
             return Report(f"Applying the edit of {template}.")
     record.pods = {each.name: each.count for each in demand.pools}

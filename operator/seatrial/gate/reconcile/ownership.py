@@ -7,7 +7,7 @@ create elsewhere, so that they are garbage-collected if the whole namespace is d
 
 from contextlib import suppress
 
-from seatrial.gate.actions import CreateOwned, Delete, Patch, SkipTeardown
+from seatrial.gate.actions import CreateOwned, Delete, Patch, ReportLeftovers
 from seatrial.gate.api import ObjectRef
 from seatrial.gate.errors import BLOCKING_ERRORS, NotServed
 from seatrial.gate.lookups import Get, GetAsOperator
@@ -86,7 +86,7 @@ def disown(scope: Scope) -> bool:
             unchecked.append(record.subject)
     if is_done and unchecked:
         why = f"the runner could not check that {', '.join(unchecked)} will outlive the namespace."
-        scope.act(SkipTeardown(why))
+        scope.act(ReportLeftovers(why))
     return is_done
 
 

@@ -15,7 +15,7 @@ from seatrial.gate.dryrun import STEP_VERBS, CheckAccess, DryRunDatabase, DryRun
 from seatrial.gate.errors import BLOCKING_ERRORS
 from seatrial.gate.profiles.catalog import missing_fields
 from seatrial.gate.reconcile.scope import Scope
-from seatrial.gate.reconcile.takeover import require_takeover
+from seatrial.gate.reconcile.takeover import check_may_write
 from seatrial.gate.snapshot import InformersSynced
 from seatrial.gate.spec_findings import secret_finding
 from seatrial.gate.templates import Template
@@ -35,11 +35,11 @@ def check_spec(scope: Scope) -> None:
     gate = scope.gate
     _check_secrets(scope)
     _require_distinct(gate.templates, gate.namespace)
-    lasting = [gate.database, *gate.companions]
+    permanent = [gate.database, *gate.companions]  # unlike the objects of steps
     # Look up every kind first, so that one `seatrial grant` command can cover all that is missing.
-    for template in lasting if scope.status.has_database else gate.templates:
+    for template in permanent if scope.status.has_database else gate.templates:
         ref = scope.locate(template.record)
-        if ref.namespace != gate.namespace and template in lasting:
+        if ref.namespace != gate.namespace and template in permanent:
             message = f"{template} {ref.why_outside}, but must be in the gate's namespace."
             remedy = "Move the gate to that namespace, or create the object in a step."
             raise Blocked(GateCode.OUTSIDE_NAMESPACE, template.field, message, remedy)
@@ -63,7 +63,7 @@ def dry_run(scope: Scope) -> None:
     for (stage, name), template in gate.steps.items():
         if status.step(stage, name) is None:
             dry_run_step(scope, template)
-    adopts_old_claims(scope)
+    adopts_old_claims(scope)  # It is called here only because it may raise Blocked.
     if scope.spec.provision and not status.steps_of(StepStage.PROVISION):
         # The wait for capacity checks quotas too, but only after the provision steps have added
         # nodes.
@@ -81,7 +81,7 @@ def dry_run_database(scope: Scope, cache_key: Hashable = None) -> Demand:
     existing = []
     for template in (scope.gate.database, *scope.gate.companions):
         if obj := scope.get(template.record):
-            require_takeover(scope, template, obj)
+            check_may_write(scope, template, obj)
         ref = scope.locate(template.record)
         scope.snapshot.lookup(CheckAccess((*STEP_VERBS, "patch"), ref.resource, ref.namespace))
         existing.append(obj)
@@ -96,36 +96,39 @@ def repeat_dry_run(scope: Scope, demand: Demand) -> Demand:
     # Keep a result that succeeded, because the gate's own placeholders may then fill the quota.
     if (
         local_state.quota_versions
-        and not (whole := dry_run_database(scope, local_state.quota_versions)).over_quota
+        and not (repeated := dry_run_database(scope, local_state.quota_versions)).over_quota
     ):
-        return whole
+        return repeated
     local_state.quota_versions = tuple(map(version_of, quotas))
     return dry_run_database(scope, local_state.quota_versions)
 
 
 def dry_run_step(scope: Scope, template: Template, cache_key: Hashable = None) -> bool:
-    """Raise Blocked unless the step can run. Returns whether its object may delete itself."""
-    ref, ask = scope.locate(template.record), scope.snapshot.lookup
+    """Raise Blocked unless the step can run.
+
+    Returns whether its object may delete itself, as a Job with a TTL does.
+    """
+    ref, lookup = scope.locate(template.record), scope.snapshot.lookup
     if ref.namespace != scope.gate.namespace:
         try:
-            ask(CheckAccess(("create",), ref.resource, ref.namespace))
+            lookup(CheckAccess(("create",), ref.resource, ref.namespace))
         except Denied:
             message = f"{template} {ref.why_outside}, and the runner may not create it."
             command = f"seatrial grant {scope.gate.namespace} {scope.grant}"
             remedy = f"Take it out of the gate, or run: {command}"
             raise Blocked(GateCode.OUTSIDE_NAMESPACE, template.field, message, remedy) from None
-    may_delete_itself = ask(DryRunStep(ref, template, cache_key))
-    ask(CheckAccess(STEP_VERBS, ref.resource, ref.namespace))
+    may_delete_itself = lookup(DryRunStep(ref, template, cache_key))
+    lookup(CheckAccess(STEP_VERBS, ref.resource, ref.namespace))
     return may_delete_itself
 
 
 def own_claims(scope: Scope) -> list[Json]:
     """The PersistentVolumeClaims whose labels or names match the database."""
     query, claims = queries.claims(scope.gate.namespace), scope.gate.claims
-    filed = (
+    candidates = (
         each for key in claims.keys for each in scope.snapshot.objects(query, claim_labels, key)
     )
-    return list({name_of(each): each for each in filed if claims.includes(each)}.values())
+    return list({name_of(each): each for each in candidates if claims.includes(each)}.values())
 
 
 def adopts_old_claims(scope: Scope) -> bool:
@@ -160,21 +163,21 @@ def adopts_old_claims(scope: Scope) -> bool:
 
 
 def _check_secrets(scope: Scope) -> None:
-    """Report Secrets in the spec, which anyone who may view the gate can read.
+    """Report Secret manifests in the spec, whose values anyone who may view the gate can read.
 
     They block a new gate. A gate that is already in use only gets a warning.
     """
     secrets = scope.gate.secrets
     try:
-        is_held = secrets and not _is_established(scope)
+        is_blocked = secrets and not _is_established(scope)
     # Keep the finding. Without it, `_is_established` would take this blocked gate for one that had
     # passed the check.
     except BLOCKING_ERRORS:
-        scope.warnings.append(secret_finding(secrets[0], held=True))
+        scope.warnings.append(secret_finding(secrets[0], blocks=True))
         raise
-    if is_held:
-        raise Blocked.by(secret_finding(secrets[0], held=True))
-    scope.warnings += [secret_finding(each, held=False) for each in secrets]
+    if is_blocked:
+        raise Blocked.by(secret_finding(secrets[0], blocks=True))
+    scope.warnings += [secret_finding(each, blocks=False) for each in secrets]
 
 
 def _is_established(scope: Scope) -> bool:
@@ -186,20 +189,20 @@ def _is_established(scope: Scope) -> bool:
     if severities := {
         each.severity for each in status.findings if each.code == GateCode.SECRET_IN_GATE
     }:
-        was_let_past = Severity.ERROR not in severities
+        passed_before = Severity.ERROR not in severities
     else:  # A gate that is blocked without such a finding dates from a release without this check.
-        was_let_past = status.observed_generation == gate.generation and status.holds("Stalled")
-    if was_let_past:
+        passed_before = status.observed_generation == gate.generation and status.holds("Stalled")
+    if passed_before:
         return True
     return scope.spec.database.adopt and bool(scope.get(gate.database.record) or own_claims(scope))
 
 
-def _require_distinct(templates: Sequence[Template], home: str) -> None:
-    """Raise Blocked if two manifests name the same object. `home` is the gate's namespace."""
+def _require_distinct(templates: Sequence[Template], namespace: str) -> None:
+    """Raise Blocked if two manifests name the same object. `namespace` is the default."""
     first: dict[tuple[str, ...], Template] = {}
     for each in templates:
         record = each.record
-        other = first.setdefault((record.namespace or home, *record.identity), each)
+        other = first.setdefault((record.namespace or namespace, *record.identity), each)
         if other is not each:
             message = f"{other.field} and {each.field} both create {each}."
             raise Blocked(

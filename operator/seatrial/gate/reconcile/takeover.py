@@ -26,7 +26,7 @@ _APPLIER_MARKS = (
 """The labels and annotations that show which tool applied an object."""
 
 
-def require_takeover(scope: Scope, template: Template, existing: Json) -> None:
+def check_may_write(scope: Scope, template: Template, existing: Json) -> None:
     """Raises Blocked unless the object is the gate's own, or the gate may adopt it."""
     gate, status = scope.gate, scope.status
     is_database = template is gate.database
@@ -34,13 +34,13 @@ def require_takeover(scope: Scope, template: Template, existing: Json) -> None:
     if is_deleting(existing):
         message = f"An earlier {template} is still being deleted."
         raise Blocked(GateCode.ALREADY_EXISTS, str(template), message, "Wait until it is gone.")
-    if gate.owns(existing) or gate.owns(existing, record):
+    if gate.owns(existing) or gate.owns(existing, record):  # by its label, or by its recorded UID
         return
     if not scope.spec.database.adopt:
         raise already_exists(template)
     if belongs_to_another_gate(scope, existing):
         message = f"{template} belongs to another gate, and cannot be adopted."
-        remedy = "Delete that gate under deletionPolicy: Retain."
+        remedy = "Set deletionPolicy: Retain on that gate, and then delete it."
         raise Blocked(GateCode.ALREADY_EXISTS, str(template), message, remedy)
     if not is_database and not _goes_with_database(scope, template, existing):
         message = f"{template} exists, and nothing shows that it belongs with {gate.database}."
@@ -57,7 +57,7 @@ def belongs_to_another_gate(scope: Scope, existing: Json) -> bool:
         return is_recorded or label_of(existing, OWNER_LABEL) == uid_of(other)
 
     others = (it for it in scope.snapshot.lookup(ListGates()) if uid_of(it) != scope.gate.uid)
-    # The registry also shows an adoption that is not in a gate's status yet.
+    # Gates also announce an adoption to each other in memory, before it is in their status.
     return any(map(has_it, others)) or bool(
         scope.snapshot.others((Topic.ADOPTED, uid_of(existing)))
     )
@@ -66,12 +66,13 @@ def belongs_to_another_gate(scope: Scope, existing: Json) -> bool:
 def _goes_with_database(scope: Scope, template: Template, companion: Json) -> bool:
     """Whether the companion is for this database, and was applied by the same tool."""
     name, database = scope.gate.database.name, scope.get(scope.gate.database.record)
-    naming = (key for key, value in labels_of(template.body).items() if value == name)
-    if any(label_of(companion, key) not in (None, name) for key in naming):
+    name_labels = (key for key, value in labels_of(template.body).items() if value == name)
+    if any(label_of(companion, key) not in (None, name) for key in name_labels):
         return False
     if owners_of(companion) - {uid_of(database) if database else None}:
         return False
-    # Only the database's claims remain, so accept only an earlier gate's companion.
+    # If the gate adopts only the claims of a deleted database, there is no database to compare
+    # with. Then accept only a companion that an earlier gate created.
     if database is None:
         return label_of(companion, OWNER_LABEL) is not None
     return _applier_of(companion) == _applier_of(database)

@@ -8,7 +8,7 @@ steps. In every other case it keeps the database.
 from collections.abc import Iterable
 from contextlib import suppress
 
-from seatrial.gate.actions import SkipTeardown
+from seatrial.gate.actions import ReportLeftovers
 from seatrial.gate.errors import Failed, NotServed
 from seatrial.gate.lookups import GetAsOperator
 from seatrial.gate.reconcile import claims, creation, database, deletion, ownership, steps
@@ -73,7 +73,7 @@ def _finalize(scope: Scope) -> Report | None:
     if not (status.database or status.steps) or status.stage(GatePhase.EXPIRED):
         return None
     if _is_being_deleted(scope, NAMESPACES, gate.namespace):
-        scope.act(SkipTeardown(_lost_with_namespace(scope)))
+        scope.act(ReportLeftovers(_lost_with_namespace(scope)))
         return None
     unrun = scope.spec.before_delete or scope.spec.teardown
     if scope.retains:
@@ -102,7 +102,7 @@ def _retain(scope: Scope, why: str | None) -> Report | None:
         scope.begin(GatePhase.DELETING)
         return Report("Removing the Namespace's owner reference from the steps' objects.")
     if why:
-        scope.act(SkipTeardown(why))
+        scope.act(ReportLeftovers(why))
     return None
 
 
@@ -188,7 +188,7 @@ def _before_delete(scope: Scope) -> Report | None:
     if scope.spec.before_delete and scope.database:
         why = f"{scope.gate.database} never started, so its beforeDelete steps do not run."
         if not scope.snapshot.status.stage(GatePhase.DELETING):
-            scope.act(SkipTeardown(why))
+            scope.act(ReportLeftovers(why))
     return None
 
 
@@ -240,7 +240,7 @@ def _is_absent_database(scope: Scope, record: ObjectRecord) -> bool:
 
 
 def _skipped(scope: Scope, what: str) -> Finding:
-    scope.act(SkipTeardown(what))
+    scope.act(ReportLeftovers(what))
     remedy = "Delete what you do not need."
     return warning(GateCode.TEARDOWN_SKIPPED, str(scope.gate.database), what, remedy)
 

@@ -26,9 +26,10 @@ class CgroupOwner:
     pod_uid: str | None
     """None for Kata's overhead cgroup, whose path has only the sandbox's ID."""
     cgroup_id: str | None
+    """The ID of the container or sandbox, as the cgroup's path gives it."""
 
 
-def locate(cgroups: str) -> CgroupOwner | None:
+def cgroup_owner(cgroups: str) -> CgroupOwner | None:
     """Find the owner in the content of a `cgroup` file. None if the thread is in no pod."""
     # On cgroup v1, try every controller's line. A thread that has left its pod's cpuset cgroup is
     # exactly what the audit must find.

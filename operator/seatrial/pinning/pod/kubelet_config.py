@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from seatrial.pinning.pod.cgroups import locate
+from seatrial.pinning.pod.cgroups import cgroup_owner
 from seatrial.pinning.pod.files import numbered_entries, read_bytes, read_text, status_field, under
 from seatrial.pinning.pod.snapshot import Settings
 
@@ -28,7 +28,8 @@ _SETTINGS = {
 }
 # YAML scalars are loaded as strings, so these are all the spellings of null.
 _NULL = (None, "", "~", "null", "Null", "NULL")
-_BOOT_TIME_ERROR_SECONDS = 2
+# A process's start time is computed from the boot time, which /proc/stat gives in whole seconds.
+_START_TIME_TOLERANCE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,10 @@ def find_kubelet(root: Path) -> KubeletProcess | None:
 def _is_the_hosts_kubelet(process: Path) -> bool:
     """Whether the process is named kubelet, runs as root, and is in no pod or PID namespace.
 
-    Its flags decide which host paths the next agent mounts, so no pod or user may pose as it.
+    The audit mounts the host paths in its flags into the next agent pod on this node, so no pod or
+    user may pose as it.
     """
-    if read_text(process / "comm") != "kubelet" or locate(read_text(process / "cgroup")):
+    if read_text(process / "comm") != "kubelet" or cgroup_owner(read_text(process / "cgroup")):
         return False
     status = read_bytes(process / "status")
     is_root = set(status_field(status, b"Uid").split()) == {b"0"}
@@ -71,8 +73,8 @@ def _flags(arguments: list[str]) -> dict[str, str]:
         if argument.startswith("--"):
             name, equals, value = argument[2:].partition("=")
             name, value = name.replace("_", "-"), value if equals else following
-            adds_up = name == "cpu-manager-policy-options" and name in flags
-            flags[name] = f"{flags[name]},{value}" if adds_up else value
+            accumulates = name == "cpu-manager-policy-options" and name in flags
+            flags[name] = f"{flags[name]},{value}" if accumulates else value
     return flags
 
 
@@ -81,16 +83,20 @@ def _started(root: Path, process: Path) -> float | None:
     boot = read_text(root / "proc/stat").partition("\nbtime ")[2].split()
     if len(fields) < 20 or not boot:
         return None
-    return int(boot[0]) + int(fields[19]) / os.sysconf("SC_CLK_TCK")
+    ticks_after_boot = int(fields[19])  # `starttime` in proc(5)
+    return int(boot[0]) + ticks_after_boot / os.sysconf("SC_CLK_TCK")
 
 
 def read_settings(
-    kubelet_process: KubeletProcess, files: Path
+    kubelet_process: KubeletProcess, mount: Path
 ) -> tuple[Settings | None, str | None]:
-    """The kubelet's settings and its reservedSystemCPUs. Each is None if it is not certain."""
+    """The kubelet's settings and its reservedSystemCPUs. Each is None if it is not certain.
+
+    `mount` is the directory under which the host's configuration files are mounted.
+    """
     try:
         documents = (
-            _document(path, kubelet_process) for path in _config_files(kubelet_process, files)
+            _document(path, kubelet_process) for path in _config_files(kubelet_process, mount)
         )
         config: dict[str, Any] = reduce(_merged, documents, {})
         options = {name: str(value) for name, value in dict(config.get(_OPTIONS) or {}).items()}
@@ -122,12 +128,12 @@ def _merged(base: dict[str, Any], patch: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _config_files(kubelet_process: KubeletProcess, files: Path) -> list[Path]:
+def _config_files(kubelet_process: KubeletProcess, mount: Path) -> list[Path]:
     """The kubelet's configuration files, in the order in which it merges them."""
     found = []
     for flag in filter(kubelet_process.flags.get, ("config", "config-dir")):
         path = kubelet_process.path(flag)
-        if path is None or not (local := under(files, path)).exists():
+        if path is None or not (local := under(mount, path)).exists():
             raise FileNotFoundError(path)
         drop_ins = (each for each in local.rglob("*.conf") if not each.is_dir())
         found += sorted(drop_ins) if flag == "config-dir" else [local]
@@ -137,7 +143,7 @@ def _config_files(kubelet_process: KubeletProcess, files: Path) -> list[Path]:
 def _document(path: Path, kubelet_process: KubeletProcess) -> dict[str, Any]:
     if (
         kubelet_process.started
-        and path.stat().st_mtime > kubelet_process.started + _BOOT_TIME_ERROR_SECONDS
+        and path.stat().st_mtime > kubelet_process.started + _START_TIME_TOLERANCE_SECONDS
     ):
         raise ValueError("it has changed since the kubelet read it")
     content = path.read_bytes()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from seatrial.pinning.pod import sandboxes
-from seatrial.pinning.pod.cgroups import Cpusets, locate
+from seatrial.pinning.pod.cgroups import Cpusets, cgroup_owner
 from seatrial.pinning.pod.files import numbered_entries, read_bytes, read_text, status_field
 from seatrial.pinning.pod.snapshot import Threads
 
@@ -43,8 +43,10 @@ def _of_process(folder: str, cpuset_of: Callable[[str], str | None]) -> Iterator
     tids = numbered_entries(f"{folder}/task")
     # On cgroup v1, a main thread that has exited shows the root cgroup while the others run on. So
     # fall back on the first and the last thread.
-    owners = (locate(read_text(f"{folder}/task/{tid}/cgroup")) for tid in tids[:1] + tids[1:][-1:])
-    process_owner = locate(read_text(f"{folder}/cgroup")) or next(filter(None, owners), None)
+    owners = (
+        cgroup_owner(read_text(f"{folder}/task/{tid}/cgroup")) for tid in tids[:1] + tids[1:][-1:]
+    )
+    process_owner = cgroup_owner(read_text(f"{folder}/cgroup")) or next(filter(None, owners), None)
     if process_owner is None:
         return
     groups = _by_mask(folder, tids)
@@ -57,7 +59,7 @@ def _of_process(folder: str, cpuset_of: Callable[[str], str | None]) -> Iterator
             # The threads have just exited. Reporting them would make their container's cpuset
             # unknown.
             continue
-        owner = locate(cgroups) or process_owner
+        owner = cgroup_owner(cgroups) or process_owner
         role: Literal["vcpu", "overhead"] | None = None if owner.pod_uid else "overhead"
         yield Threads(
             pod_uid=owner.pod_uid or _UNKNOWN_POD,
