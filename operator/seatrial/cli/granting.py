@@ -135,9 +135,8 @@ def _repair_grant(client: BlockingClient, name: str) -> Iterator[str]:
             advice = "Give its other subjects a binding of their own, and run this again"
             print_problem("warning", f"{display_name(kind, obj)} {outlives}. {advice}")
     for kind, obj in (each for each in parts.to_delete if is_untied(each[1])):
-        if _is_managed_by_argo_cd(obj):  # which would never prune it once it had an owner
-            advice = "Print its grant again with --dry-run, and commit that for Argo CD"
-            print_problem("warning", f"{display_name(kind, obj)} {outlives}. {advice}")
+        if remedy := _remedy_if_it_cannot_be_owned(obj):
+            print_problem("warning", f"{display_name(kind, obj)} {outlives}. {remedy}")
             continue
         owner = {"ownerReferences": [_owner_reference(namespace)]}
         client.patch(kind, obj, {"metadata": {**owner, "resourceVersion": version_of(obj)}})
@@ -167,9 +166,15 @@ def _owner_reference(namespace: Json) -> Json:
     return {"apiVersion": "v1", "kind": "Namespace", **identity}
 
 
-def _is_managed_by_argo_cd(obj: Json) -> bool:
+def _remedy_if_it_cannot_be_owned(obj: Json) -> str | None:
+    """What the user must do, if the Namespace cannot become the object's only owner."""
     managers = obj["metadata"].get("managedFields") or []
-    return any(each.get("manager") == "argocd-controller" for each in managers)
+    # Argo CD would never prune the object once it had an owner.
+    if any(each.get("manager") == "argocd-controller" for each in managers):
+        return "Print its grant again with --dry-run, and commit that for Argo CD"
+    if owners_of(obj):  # Kubernetes deletes an object only when all of its owners are gone.
+        return "It has another owner, so remove it yourself when you delete the namespace"
+    return None
 
 
 def _check_exists(client: BlockingClient, namespace: str) -> None:
