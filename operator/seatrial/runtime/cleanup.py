@@ -3,6 +3,8 @@
 import logging
 from functools import partial
 
+from pydantic import ValidationError
+
 from seatrial.kube.errors import Denied, KubeError
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.status import Finding, Severity
@@ -22,7 +24,9 @@ async def remove_objects(
     rate_of = trial.removals_per_second
     kinds = () if keep_objects else trial.creates
     delete = partial(
-        context.owner.delete_dependents, kinds, per_second=rate_of(context.spec) if rate_of else None
+        context.owner.delete_dependents,
+        kinds,
+        per_second=rate_of(context.spec) if rate_of else None,
     )
     try:
         if trial.undo:
@@ -62,6 +66,12 @@ async def clean_up_for_deletion(trial: AnyTrial, context: TrialContext) -> None:
             await context.report_leftovers(left.message)
     except Blocked as problem:
         await context.report_leftovers(problem.finding.message)
+    except ValidationError:
+        # Retrying would never end, because kopf delivers no edits while a finalizer runs.
+        await context.report_leftovers(
+            "its spec is invalid, so its objects are left to the garbage collector, and any change"
+            " that its run made to other objects is not undone."
+        )
     except Denied:  # The grant or the namespace is gone.
         if context.status.phase != Phase.PASSED:  # A run that passed has normally cleaned up.
             await context.report_leftovers(

@@ -12,7 +12,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 
 from seatrial.kube.client import Client, Query
 from seatrial.kube.errors import Refused
-from seatrial.kube.informer import until
+from seatrial.kube.informer import within
 from seatrial.kube.objects import label_of, name_of, uid_of
 from seatrial.kube.resources import (
     CLUSTER_ROLE_BINDINGS,
@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 _CLEANUP_ROLES = Query(CLUSTER_ROLES, labels=f"{CLEANUP_LABEL},{GRANT_LABEL}")
 _NAMESPACES = Query(NAMESPACES, metadata_only=True)
+_RETRY_SECONDS = 60
+"""How soon a refused deletion is tried again."""
 
 
 async def clean_up_grants(cluster: Cluster) -> None:
@@ -48,17 +50,22 @@ async def clean_up_grants(cluster: Cluster) -> None:
                 if is_left_over(role, namespace)
             }
 
+        current: dict[tuple[str, str | None], Json] = {}
+
+        def has_changed() -> bool:
+            return left_over().keys() != current.keys()
+
         while True:
-            await until(lambda: left_over().keys() != handled, roles, namespaces)
             current = left_over()
-            for role in [role for key, role in current.items() if key not in handled]:
+            handled.intersection_update(current)
+            for key in [each for each in current if each not in handled]:
                 try:
-                    await _delete_left_overs(cluster.client, role)
+                    await _delete_left_overs(cluster.client, current[key])
+                    handled.add(key)
                 except Refused as problem:  # the other grants must still be cleaned up
-                    name = _namespace_of(role)
+                    name = _namespace_of(current[key])
                     log.warning("Rights of the deleted namespace %s remain: %s", name, problem)
-            handled.clear()
-            handled.update(current)
+            await within(_RETRY_SECONDS, has_changed, roles, namespaces)
 
 
 # A new cleanup role takes a moment to become one of the operator's rights.
