@@ -2,6 +2,7 @@
 
 from seatrial.ingress.facts import Facts
 from seatrial.ingress.pod.config import checks_per_second
+from seatrial.ingress.pod.records import HoldReason
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.verdict import counted
 from seatrial.runtime.run import Run
@@ -49,7 +50,9 @@ def _step_count(spec: IngressSpec) -> int:
 
 def _activity(spec: IngressSpec, facts: Facts) -> str | None:
     if waiting := facts.waiting:
-        return f"Waiting until a reload is safe. {waiting.evidence}"
+        unread = waiting.reason == HoldReason.MEMORY_UNKNOWN
+        hint = " Changes are faster with the grant --read-usage." if unread else ""
+        return f"Waiting until a reload is safe. {waiting.evidence}{hint}"
     if (step := facts.current) is None:
         return None
     routes, planned = counted(step.routes, "route"), planned_changes(spec)
