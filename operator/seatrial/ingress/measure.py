@@ -24,7 +24,7 @@ from seatrial.ingress.measuring.route_secrets import delete_secrets
 from seatrial.ingress.measuring.scaling import resize, restore_size
 from seatrial.ingress.measuring.targets import HTTP_ROUTES
 from seatrial.ingress.pod.config import ColdStartTarget
-from seatrial.ingress.pod.records import StopReason
+from seatrial.ingress.pod.records import HoldReason, StopReason
 from seatrial.kube.errors import KubeError
 from seatrial.kube.resources import INGRESSES, NODES, PODS, SERVICES, Resource
 from seatrial.model.base import Json
@@ -48,6 +48,9 @@ _HARMFUL_STOP_REASONS = (
     StopReason.NO_ROOM_FOR_RELOAD,
     StopReason.LOAD_BALANCER_PER_ROUTE,
 )
+
+# A slow cleanup would cause a reload every few seconds, and each can leave old workers behind.
+_REMOVALS_FOR_FEW_RELOADS = 2000
 
 
 def kinds_in_use(spec: IngressSpec) -> tuple[Resource, ...]:
@@ -76,7 +79,8 @@ async def measure(run: Run[IngressSpec], facts: Facts) -> None:
         if isinstance(problem, guards.NodeProblem) or _load_is_harmful(facts):
             await _remove_load(run, facts)
         raise
-    if _load_is_harmful(facts):
+    memory_was_tight = facts.held_back.keys() & {HoldReason.MEMORY, HoldReason.MEMORY_UNKNOWN}
+    if _load_is_harmful(facts) or (memory_was_tight and run.spec.cleanup == "Always"):
         await _remove_load(run, facts)
     if facts.violation and (namespace := facts.violation.namespace or facts.controller.namespace):
         facts.violation = await with_cause(run.owner.runner, namespace, facts.violation)
@@ -156,8 +160,9 @@ async def _remove_load(run: Run[IngressSpec], facts: Facts) -> None:
     # If this fails, the cleanup after the run tries again and reports the error.
     with suppress(KubeError, Blocked):
         await restore_size(run)
-    await run.owner.delete_dependents(
-        kinds_in_use(run.spec), per_second=removals_per_second(run.spec)
-    )
+    rate = removals_per_second(run.spec)
+    if facts.profile.in_place is False:
+        rate = max(rate, _REMOVALS_FOR_FEW_RELOADS)
+    await run.owner.delete_dependents(kinds_in_use(run.spec), per_second=rate)
     if facts.issues_certificates:
         await delete_secrets(run.owner, removals_per_second(run.spec))

@@ -306,7 +306,8 @@ class IngressSpec(TrialSpec):
     """How long a route may take before it counts as never served, which ends the run. If a
     threshold for such a time is longer, that applies instead."""
     writes_per_second: int = Field(default=100, ge=1, le=10_000)
-    """The highest rate at which routes are written. Cleanup deletes them at twice this rate."""
+    """The highest rate at which routes are written. Cleanup deletes them at twice this rate, or
+    faster if a controller that reloads is short of memory."""
     routes: Routes = Field(default_factory=Routes)
     """What the routes look like."""
     traffic: Traffic = Field(default_factory=Traffic)

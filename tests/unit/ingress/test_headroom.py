@@ -123,6 +123,14 @@ async def test_no_route_is_written_if_even_the_first_reload_might_not_fit(monkey
     assert (stopped.value.record.stop, nginx.routes) == (StopReason.NO_ROOM_FOR_RELOAD, 0)
 
 
+async def test_a_replica_at_a_third_of_its_limit_is_tested(monkeypatch):
+    nginx = Nginx(monkeypatch, 512 * MI, workers=140 * MI)
+
+    await nginx.run(steps=[1, 10], samples=2)
+
+    assert (nginx.routes, nginx.peak <= 512 * MI) == (15, True)
+
+
 async def test_unread_memory_leaves_few_generations(monkeypatch):
     nginx = Nginx(monkeypatch, 992 * MI, readable=False)
 

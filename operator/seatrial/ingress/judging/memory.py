@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from seatrial.ingress.facts import Facts, Step
 from seatrial.ingress.judging.coverage import USAGE_REMEDY, describe_step
 from seatrial.ingress.judging.results import usage_of
+from seatrial.ingress.measuring.scrape_targets import paced_samples
 from seatrial.ingress.pod.records import HoldReason
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import format_ms
@@ -91,6 +92,8 @@ def memory_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Itera
             f"{held.evidence} So memory was not guarded, and the test spaced its changes out to"
             " leave few old workers."
         )
+        if enough := paced_samples(spec):
+            message += f" To end in time, it took as few as {enough} samples at each step."
         by_address = "Use spec.controller.selector instead of address. " * bool(
             facts.controller.address
         )

@@ -8,11 +8,12 @@ import logging
 from dataclasses import replace
 
 from seatrial.ingress.facts import Controller, Facts
-from seatrial.ingress.measuring.discovery import ControllerSearch, active_pods, pods_query, replicas
+from seatrial.ingress.measuring.discovery import ControllerSearch, active_pods, is_reachable, pods_query, replicas
 from seatrial.ingress.measuring.guards import ReplicaGuard
 from seatrial.ingress.profiles import Profile
 from seatrial.kube.errors import Denied
 from seatrial.kube.informer import until
+from seatrial.kube.objects import uid_of
 from seatrial.model.base import Json
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.owner import Owner
@@ -32,6 +33,8 @@ async def find_control_plane(owner: Owner, spec: IngressSpec, facts: Facts) -> N
             denied = namespace
             continue
         if pods := active_pods(found, selector):
+            # An unready pod blocks the test only if there is no other.
+            pods = list(filter(is_reachable, pods)) or pods
             log.debug("Guarding %d pods of the control plane in %s", len(pods), namespace)
             # The spec's port and the profile's image describe the proxies, so they are left out.
             search = ControllerSearch(IngressSpec(), facts.target, Profile())
@@ -60,9 +63,10 @@ async def guard_control_plane(owner: Owner, facts: Facts) -> None:
     """Record a violation when a pod of the control plane restarts or loses Ready."""
     if not (plane := facts.control_plane):
         return
-    guard = ReplicaGuard(plane)
+    guard, known = ReplicaGuard(plane), {pod.uid for pod in plane.pods}
     async with owner.watch_query(pods_query(str(plane.namespace), plane.selector)) as pods:
-        # An autoscaler often sizes the control plane, so a deleted pod does not end the run.
-        violation = await until(lambda: guard.inspect(pods, scaling=True), pods)
+        # An autoscaler often sizes the control plane, so only its first pods are guarded, and
+        # the deletion of one does not end the run.
+        violation = await until(lambda: guard.inspect((pod for pod in pods if uid_of(pod) in known), scaling=True), pods)
     evidence = f"of the control plane {violation.evidence}"
     facts.record_violation(replace(violation, evidence=evidence, namespace=plane.namespace))

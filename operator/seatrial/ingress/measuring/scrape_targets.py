@@ -14,6 +14,8 @@ from seatrial.kube.objects import dig
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.quantity import parse_quantity
 
+_PACED_SAMPLES = 5
+
 
 def with_metering(
     config: ProberConfig, spec: IngressSpec, facts: Facts, controller: Controller, nodes: Informer
@@ -29,8 +31,17 @@ def with_metering(
         memory_budgets=_budgets(controller, nodes) if facts.profile.in_place is False else [],
         guard_reloads=spec.guards.reload_headroom,
         reloads_for_endpoints=facts.profile.reloads_for_endpoints,
+        paced_samples=paced_samples(spec),
         reload_seconds=facts.profile.reload_seconds,
     )
+
+
+def paced_samples(spec: IngressSpec) -> int | None:
+    """Return the fewer samples with which a paced run ends in time. A threshold needs them all."""
+    limits = spec.thresholds
+    if limits.propagation_p95 or limits.reload_p95 or spec.samples <= _PACED_SAMPLES:
+        return None
+    return _PACED_SAMPLES
 
 
 def scrape_targets(

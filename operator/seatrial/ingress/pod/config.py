@@ -116,6 +116,8 @@ class ProberConfig:
     memory_budgets: list[MemoryBudget] = field(default_factory=list)
     guard_reloads: bool = True
     reloads_for_endpoints: bool = True
+    paced_samples: int | None = None
+    """If writes are paced, a step ends after this many samples of each kind."""
     reload_seconds: float = 1
     """The shortest time from one reload of the controller to the next."""
     cold_start: ColdStartTarget | None = None

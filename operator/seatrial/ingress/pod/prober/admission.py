@@ -34,9 +34,11 @@ class AdmissionWindow:
             async with self._freed:
                 self._freed.notify(self._size - self._in_flight)
 
-    async def adapt(self, seconds: float) -> None:
-        """Call this inside a slot, with the time that its write took."""
-        if seconds < _FAST_SECONDS:
+    async def adapt(self, seconds: float, *, retried: bool = False) -> None:
+        """Call this inside a slot, with the time that its write's last attempt took."""
+        if retried:
+            self._size = 1
+        elif seconds < _FAST_SECONDS:
             self._size = min(self._size + 1, self._largest)
         elif seconds > _SLOW_SECONDS:
             self._size = max(self._size // 2, 1)

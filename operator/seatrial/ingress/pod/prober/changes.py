@@ -48,6 +48,10 @@ class ChangeTimer:
             await self._context.watch.wait_until_open(_WATCH_SECONDS)
             taken, last_error = await self._time_one_route(set(wanted))
             remaining.subtract(taken)
+            if self._context.writer.headroom.is_pacing and (enough := config.paced_samples):
+                for change in config.changes:
+                    if config.samples - remaining[change] >= enough:
+                        del remaining[change]
             retakes = 0 if taken else retakes + 1
             if last_error and retakes > _MAX_RETAKES_IN_A_ROW:
                 raise last_error

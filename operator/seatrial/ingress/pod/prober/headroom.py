@@ -51,15 +51,17 @@ class _Reload:
     served: bool = False
 
 
-def generation_bytes(floor: int, peak: int | None) -> int:
+def generation_bytes(floor: int, peak: int | None, *, reloaded: bool) -> int:
     """Estimate from above how much memory one generation of workers takes.
 
     `floor` is the lowest reading, which has at least one generation in it. If it has two or more, a
-    generation is at most half of it. If it has one, a reload raised it to at most `peak`. A peak
-    close to the floor shows no reload at all, and then only the floor itself is a safe answer.
+    generation is at most half of it. If it has one, a reload raised it to at most `peak`. Until
+    the test has seen a reload, a peak close to the floor may include none, and then only the floor
+    itself is a safe answer.
     """
-    rise = (peak or 0) - floor
-    return floor if rise < floor / 3 else min(max(rise, floor // 2), floor)
+    if peak is None or (peak - floor < floor / 3 and not reloaded):
+        return floor
+    return min(max(peak - floor, floor // 2), floor)
 
 
 class _ReplicaMemory:
@@ -69,7 +71,7 @@ class _ReplicaMemory:
         self.used: int | None = None
         self.generation = budget.node_cpus * _BYTES_PER_WORKER + paths * _BYTES_PER_PATH
         self._floor, self._largest_growth, self._paths = math.inf, 0, paths
-        self._measured_after = -math.inf
+        self._measured_after, self._reloaded = -math.inf, False
         # Without a reading, assume that half of the limit, or a quarter of the node, is free.
         on_node = budget.node_memory / 4 / budget.replicas_on_node
         self._free = min(on_node, budget.limit / 2) if budget.limit else on_node
@@ -83,7 +85,8 @@ class _ReplicaMemory:
         paths = next(seen, self._paths)
         # Added routes raise the floor, both in the workers and in the process that renders them.
         self._floor = min(used, self._floor + 2 * max(paths - self._paths, 0) * _BYTES_PER_PATH)
-        estimate = generation_bytes(int(self._floor), peak_of(reading))
+        self._reloaded |= any(each.ends <= measured_after for each in reloads)
+        estimate = generation_bytes(int(self._floor), peak_of(reading), reloaded=self._reloaded)
         self.generation = max(estimate, self._largest_growth)
         self.used, self._paths, self._measured_after = used, paths, measured_after
         on_node = budget.node_memory * _USABLE_NODE_SHARE - reading.values.get("node", used)
@@ -125,6 +128,8 @@ class Headroom:
             each.replica: _ReplicaMemory(each, self._paths) for each in config.memory_budgets
         }
         self._slowest_change = 0.0
+        self.is_pacing = False
+        """Whether a write has had to wait because a replica's memory cannot be read."""
         self._turn = asyncio.Lock()
         self.releasing = asyncio.Event()
         """Set once the prober must close its held connections, so that old workers can exit."""
@@ -182,6 +187,7 @@ class Headroom:
             return
         began, shown = time.monotonic(), None
         reason = HoldReason.MEMORY_UNKNOWN if short.used is None else HoldReason.MEMORY
+        self.is_pacing |= short.used is None
         while short:
             waited, evidence = time.monotonic() - began, short.describe(self._reloads)
             if evidence != shown:
@@ -205,6 +211,9 @@ class Headroom:
             planned = []
         elif begins > now:
             planned = [self._paths]
+        elif not self._paths:
+            # The very first reload shows what one costs, and leaves nothing much to clean up.
+            planned = [0]
         else:
             planned = [self._paths + _PATHS_AHEAD] * _RELOADS_AHEAD
         replicas = self._replicas.values()

@@ -29,7 +29,7 @@ async def load(context: RoundContext, created: int, size: int) -> None:
             async with window.slot():
                 service = route if dangling else await context.service_for(route)
                 write = await context.writer.create(route, service)
-                await window.adapt(write.acknowledged - write.sent)
+                await window.adapt(write.acknowledged - write.sent, retried=write.retried)
         except (Denied, NotFound):
             # The permission or the CRD is gone, so this is no rejection of one route.
             raise

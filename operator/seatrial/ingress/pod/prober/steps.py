@@ -29,6 +29,7 @@ from seatrial.runtime.tasks import background
 # The operator reads the prober's log and the controller's as separate streams. A pause before and
 # after the timed changes lets it tell which reloads belong to them.
 _MARGIN_SECONDS = 1.0
+_CLEANUP_WAIT_SECONDS = 270
 
 
 async def run_steps(
@@ -72,9 +73,10 @@ async def run_steps(
         holding.cancel()
     # The results are complete by now. What follows, here and in the operator's cleanup, causes
     # reloads too, but it has to happen even if no room comes free.
-    with suppress(ProberStopped):
-        await changes.remove_routes()
-        await headroom.wait_for_room()
+    with suppress(ProberStopped, TimeoutError):
+        async with asyncio.timeout(_CLEANUP_WAIT_SECONDS):
+            await changes.remove_routes()
+            await headroom.wait_for_room()
 
 
 async def _hold_until(release: asyncio.Event, connections: HeldConnections) -> None:
