@@ -307,7 +307,7 @@ spec:
                 minimum: 1
                 default: 100
                 description: The highest rate at which routes are written. Cleanup deletes them at twice
-                  this rate.
+                  this rate, or faster if a controller that reloads is short of memory.
               routes:
                 type: object
                 properties:

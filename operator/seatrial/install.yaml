@@ -5560,7 +5560,7 @@ spec:
               writesPerSecond:
                 default: 100
                 description: The highest rate at which routes are written. Cleanup deletes them at twice
-                  this rate.
+                  this rate, or faster if a controller that reloads is short of memory.
                 maximum: 10000
                 minimum: 1
                 type: integer

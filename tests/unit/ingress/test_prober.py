@@ -133,6 +133,14 @@ async def test_each_replica_is_timed_and_its_changes_are_removed(routes):
     assert not any(route.startswith("change-") for route in routes.written)
 
 
+async def test_a_paced_step_ends_after_fewer_samples(routes):
+    routes.headroom.is_pacing = True
+
+    facts = await probe(routes, routes.served(), samples=20, paced_samples=1)
+
+    assert (facts.ended, len(facts.steps[0].samples)) == (Ended(), 1)
+
+
 async def test_one_good_answer_before_a_relapse_is_not_the_time(routes):
     asked = set()
 

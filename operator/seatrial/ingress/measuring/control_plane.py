@@ -8,7 +8,13 @@ import logging
 from dataclasses import replace
 
 from seatrial.ingress.facts import Controller, Facts
-from seatrial.ingress.measuring.discovery import ControllerSearch, active_pods, is_reachable, pods_query, replicas
+from seatrial.ingress.measuring.discovery import (
+    ControllerSearch,
+    active_pods,
+    is_reachable,
+    pods_query,
+    replicas,
+)
 from seatrial.ingress.measuring.guards import ReplicaGuard
 from seatrial.ingress.profiles import Profile
 from seatrial.kube.errors import Denied
@@ -67,6 +73,8 @@ async def guard_control_plane(owner: Owner, facts: Facts) -> None:
     async with owner.watch_query(pods_query(str(plane.namespace), plane.selector)) as pods:
         # An autoscaler often sizes the control plane, so only its first pods are guarded, and
         # the deletion of one does not end the run.
-        violation = await until(lambda: guard.inspect((pod for pod in pods if uid_of(pod) in known), scaling=True), pods)
+        violation = await until(
+            lambda: guard.inspect((pod for pod in pods if uid_of(pod) in known), scaling=True), pods
+        )
     evidence = f"of the control plane {violation.evidence}"
     facts.record_violation(replace(violation, evidence=evidence, namespace=plane.namespace))

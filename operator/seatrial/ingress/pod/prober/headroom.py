@@ -84,10 +84,13 @@ class _ReplicaMemory:
         seen = (each.paths for each in reversed(reloads) if each.ends <= measured_after)
         paths = next(seen, self._paths)
         # Added routes raise the floor, both in the workers and in the process that renders them.
-        self._floor = min(used, self._floor + 2 * max(paths - self._paths, 0) * _BYTES_PER_PATH)
+        added = 2 * max(paths - self._paths, 0) * _BYTES_PER_PATH
+        self._floor = min(used, self._floor + added)
+        # A later peak can include several generations, so an earlier estimate may be closer.
+        earlier = self.generation + added if self._reloaded else math.inf
         self._reloaded |= any(each.ends <= measured_after for each in reloads)
         estimate = generation_bytes(int(self._floor), peak_of(reading), reloaded=self._reloaded)
-        self.generation = max(estimate, self._largest_growth)
+        self.generation = max(int(min(estimate, earlier)), self._largest_growth)
         self.used, self._paths, self._measured_after = used, paths, measured_after
         on_node = budget.node_memory * _USABLE_NODE_SHARE - reading.values.get("node", used)
         self._free = min(on_node / budget.replicas_on_node, (budget.limit or math.inf) - used)
