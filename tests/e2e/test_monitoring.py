@@ -185,7 +185,7 @@ def panels_of(objects):
         "Controller memory by step": [
             by_step(lambda step: dig(step, "controller", "peakMemoryBytes"))
         ],
-        "Missing room": [missing("pools", "placed"), missing("nodes", "ready")],
+        "Missing capacity": [missing("pools", "placed"), missing("nodes", "ready")],
         "Stages under way": [
             stages(lambda it: None if "finishedAt" in it else 1000 * moment(it["startedAt"]))
         ],

@@ -12,7 +12,7 @@ from seatrial.cli.operator_check import LeaseUnreadable, NoOperator, require_ope
 from seatrial.cli.options import ERROR_EXIT
 from seatrial.cli.progress import Display, progress_display
 from seatrial.cli.streams import print_problem, print_report
-from seatrial.cli.targets import Target, fetch
+from seatrial.cli.targets import Target
 from seatrial.kube.blocking import BlockingClient
 from seatrial.kube.errors import KubeError, NotFound
 from seatrial.kube.objects import dig, is_deleting
@@ -142,7 +142,16 @@ def _confirm_gates(
         doubt = "cannot tell whether an operator keeps the gate's status up to date"
         print_problem("warning", f"{doubt}, since {problem}")
         return {}
-    return {target: fetch(client, target) for target in gates}
+    return {target: _read_again(client, target) for target in gates}
+
+
+def _read_again(client: BlockingClient, target: Target) -> Json | Exception:
+    """A failure must end only this resource's wait, since another resource may have failed."""
+    try:
+        namespace = target.namespace or client.namespace
+        return client.get(Resource.of(target.kind), namespace, target.name)
+    except KubeError as problem:
+        return problem
 
 
 class _Tracker:

@@ -204,3 +204,16 @@ def test_a_gates_finished_deletion_is_neither_an_error_nor_a_pass(capsys):
 
     assert wait_for_gate(ApiServer(gate, lease), 30) == 2
     assert capsys.readouterr().err.splitlines()[-1].startswith("note: gdc/a: its deletion has")
+
+
+def test_a_gate_that_vanishes_during_the_check_hides_no_other_failure():
+    class OneGateIsGone(ApiServer):
+        def get(self, resource, namespace, name):
+            if name == "gone":
+                raise NotFound("it was deleted")
+            return super().get(resource, namespace, name)
+
+    server = OneGateIsGone(failed(sample("gdc")), lease)
+    found = {target_named("gdc/gone", "a"): sample("gdc"), target_named("gdc/a", "a"): server.gate}
+
+    assert follow_to_verdicts(server, found, 30) == 1
