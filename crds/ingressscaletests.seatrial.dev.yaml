@@ -331,13 +331,14 @@ spec:
                     type: boolean
                     default: false
                     description: Serve the routes over HTTPS. The prober sends each host as SNI. It accepts
-                      any certificate, unless the hosts have their own.
+                      any certificate, unless `certificates` is set.
                   secretName:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
-                    description: 'An existing TLS Secret for every Ingress. The default is the controller''s
-                      own certificate, or `certificates: PerRoute` for a controller that has none.'
+                    description: An existing TLS Secret for every Ingress. The default is the controller's
+                      own certificate. If it has none, each host gets a Secret, which needs `seatrial
+                      grant --certificates`.
                   certificates:
                     type: string
                     description: PerRoute gives every host a Secret with a certificate of its own, from
@@ -350,8 +351,7 @@ spec:
                     maximum: 1000
                     minimum: 0
                     default: 3
-                    description: How many certificate rotations are timed at each step, if the hosts have
-                      their own.
+                    description: How many certificate rotations are timed at each step, with `certificates`.
                   annotations:
                     type: object
                     maxProperties: 16
@@ -1309,8 +1309,8 @@ spec:
                                 it began to terminate.
                             requests:
                               type: integer
-                              description: The requests to the backend that was rolled out, and any failed
-                                ones of the steady traffic meanwhile.
+                              description: The requests to the backend that was rolled out, and on a controller
+                                that may reload for endpoints, any of the steady traffic that failed meanwhile.
                             failed:
                               type: object
                               description: Those that failed, by cause.
@@ -1919,8 +1919,8 @@ spec:
                                 it began to terminate.
                             requests:
                               type: integer
-                              description: The requests to the backend that was rolled out, and any failed
-                                ones of the steady traffic meanwhile.
+                              description: The requests to the backend that was rolled out, and on a controller
+                                that may reload for endpoints, any of the steady traffic that failed meanwhile.
                             failed:
                               type: object
                               description: Those that failed, by cause.

@@ -5299,21 +5299,21 @@ spec:
                     type: integer
                   rotations:
                     default: 3
-                    description: How many certificate rotations are timed at each step, if the hosts have
-                      their own.
+                    description: How many certificate rotations are timed at each step, with `certificates`.
                     maximum: 1000
                     minimum: 0
                     type: integer
                   secretName:
-                    description: 'An existing TLS Secret for every Ingress. The default is the controller''s
-                      own certificate, or `certificates: PerRoute` for a controller that has none.'
+                    description: An existing TLS Secret for every Ingress. The default is the controller's
+                      own certificate. If it has none, each host gets a Secret, which needs `seatrial
+                      grant --certificates`.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                   tls:
                     default: false
                     description: Serve the routes over HTTPS. The prober sends each host as SNI. It accepts
-                      any certificate, unless the hosts have their own.
+                      any certificate, unless `certificates` is set.
                     type: boolean
                 type: object
                 x-kubernetes-validations:
@@ -6520,8 +6520,8 @@ spec:
                                 wait for, plus 1 s.
                               type: integer
                             requests:
-                              description: The requests to the backend that was rolled out, and any failed
-                                ones of the steady traffic meanwhile.
+                              description: The requests to the backend that was rolled out, and on a controller
+                                that may reload for endpoints, any of the steady traffic that failed meanwhile.
                               type: integer
                           required:
                           - requests
@@ -7130,8 +7130,8 @@ spec:
                                 wait for, plus 1 s.
                               type: integer
                             requests:
-                              description: The requests to the backend that was rolled out, and any failed
-                                ones of the steady traffic meanwhile.
+                              description: The requests to the backend that was rolled out, and on a controller
+                                that may reload for endpoints, any of the steady traffic that failed meanwhile.
                               type: integer
                           required:
                           - requests

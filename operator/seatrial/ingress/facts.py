@@ -194,12 +194,12 @@ class Step:
                 self.generation_bytes = record.generation_bytes
                 self.finished, self.read_errors = True, dict(self.read_errors)
 
-    def add_rollout(self, record: RolloutRecord) -> None:
+    def add_rollout(self, record: RolloutRecord, profile: Profile) -> None:
         match record:
             case RolloutBegan():
                 self.rolling = self.rolling or TrafficCounts()
             case Rollout():
-                steady = self._take_steady_failures()
+                steady = self._take_steady_failures(record, profile)
                 requests, failed = record.requests + steady.total(), steady + Counter(record.failed)
                 self.rollouts.append(replace(record, requests=requests, failed=dict(failed)))
             case RolloutsStopped(evidence):
@@ -212,9 +212,15 @@ class Step:
         if self.rolling:
             self.rolling.add(counts)
 
-    def _take_steady_failures(self) -> Counter[str]:
-        """End a rollout. Steady requests that failed in it are its losses, and no one else's."""
+    def _take_steady_failures(self, rollout: Rollout, profile: Profile) -> Counter[str]:
+        """End a rollout, and move those failures of the steady traffic to it that it can explain.
+
+        It can if the controller may reload for endpoints, and none came before the new endpoint.
+        """
         during, traffic, self.rolling = self.rolling or TrafficCounts(), self.traffic, None
+        may_reload = profile.reloads_for_endpoints and not profile.in_place
+        if not may_reload or any(at < rollout.ready for _, at in during.failed_at):
+            return Counter()
         failed = Counter(during.by_cause)
         traffic.requests -= failed.total()
         traffic.by_cause = dict(Counter(traffic.by_cause) - failed)

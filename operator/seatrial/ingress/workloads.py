@@ -3,7 +3,6 @@
 The routes themselves are created by the prober.
 """
 
-import math
 import secrets
 from collections.abc import Iterator
 
@@ -69,6 +68,7 @@ def route_set(run: Run[IngressSpec], facts: Facts) -> RouteSet:
         secret_name=shape.secret_name,
         steady_annotations=dict([websockets] if websockets else []),
         certificates=facts.issues_certificates,
+        checks_certificates=shape.certificates is not None,
     )
 
 
@@ -92,8 +92,6 @@ def rolling_backend(run: Run[IngressSpec], routes: RouteSet, generation: int) ->
     # It asks for little CPU, so that it fits wherever the backend and the prober did.
     resources = {**_RESOURCES, "requests": {"cpu": "50m", "memory": "64Mi"}}
     pod = trial_pod(run, name, "backend", program, arguments, resources)
-    # The program ends by itself once no more requests come.
-    pod["spec"]["terminationGracePeriodSeconds"] = math.ceil(run.spec.serve_timeout) + 30
     return _as_backend(pod, routes.selector(ROLLING))
 
 
@@ -125,7 +123,7 @@ def first_config(
         serve_timeout=spec.serve_timeout,
         changes=list(spec.changes),
         rollouts=spec.rollouts.samples,
-        rotations=spec.routes.rotations if routes.certificates else 0,
+        rotations=spec.routes.rotations if routes.checks_certificates else 0,
         churn_services=churn.services if churn else 0,
         churn_per_second=churn.changes_per_second if churn else 1,
         writes_per_second=spec.writes_per_second,

@@ -234,6 +234,7 @@ class Client:
         obj: Json,
         *,
         propagation: str = "Background",
+        grace_seconds: int | None = None,
         dry_run: bool = False,
     ) -> None:
         """Delete the object with this UID, never a newer one. It may already be gone."""
@@ -241,6 +242,7 @@ class Client:
         options = {
             "preconditions": {"uid": uid_of(obj)},
             "propagationPolicy": propagation,
+            **({} if grace_seconds is None else {"gracePeriodSeconds": grace_seconds}),
             **({"dryRun": ["All"]} if dry_run else {}),
         }
         try:

@@ -100,17 +100,17 @@ class Routes(Model):
     paths: int = Field(default=1, ge=1, le=16)
     """The number of paths in each route."""
     tls: bool = False
-    """Serve the routes over HTTPS. The prober sends each host as SNI. It accepts any certificate,
-    unless the hosts have their own."""
+    """Serve the routes over HTTPS. The prober sends each host as SNI. It accepts any
+    certificate, unless `certificates` is set."""
     secret_name: ObjectName | None = None
-    """An existing TLS Secret for every Ingress. The default is the controller's own certificate, or
-    `certificates: PerRoute` for a controller that has none."""
+    """An existing TLS Secret for every Ingress. The default is the controller's own certificate.
+    If it has none, each host gets a Secret, which needs `seatrial grant --certificates`."""
     certificates: Literal["PerRoute"] | None = None
     """PerRoute gives every host a Secret with a certificate of its own, from a throwaway CA. A
     route then counts as served only with that certificate. This implies tls, and needs
     `seatrial grant --certificates`."""
     rotations: int = Field(default=3, ge=0, le=1000)
-    """How many certificate rotations are timed at each step, if the hosts have their own."""
+    """How many certificate rotations are timed at each step, with `certificates`."""
     annotations: RouteAnnotations | None = None
     """Annotations for every route. Those that ask for certificates or DNS records are refused."""
     domain: Annotated[ObjectName, Field(max_length=100)] = "seatrial.test"

@@ -65,8 +65,8 @@ class RolloutResult(Model):
     old_endpoint: Distribution | None = None
     """How long the old pod still got requests from some replica after it began to terminate."""
     requests: int
-    """The requests to the backend that was rolled out, and any failed ones of the steady traffic
-    meanwhile."""
+    """The requests to the backend that was rolled out, and on a controller that may reload for
+    endpoints, any of the steady traffic that failed meanwhile."""
     failed: dict[str, int] = Field(default_factory=dict)
     """Those that failed, by cause."""
     recommended_pre_stop_seconds: int | None = None

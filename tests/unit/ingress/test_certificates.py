@@ -19,7 +19,7 @@ from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.errors import Blocked
 from tests.support.ingress import NGINX, NOT_FOUND, ROUTES, facts_of, good_answer
 
-OWN = replace(ROUTES, tls=True, certificates=True)
+OWN = replace(ROUTES, tls=True, certificates=True, checks_certificates=True)
 F5, CONTOUR = "nginx.org/ingress-controller", "projectcontour.io/ingress-controller"
 ISTIO = "istio.io/ingress-controller"
 
@@ -49,7 +49,7 @@ def test_each_certificate_is_valid_for_its_host_and_has_a_key_of_its_own():
         (OWN, ("a", 2), good_answer("a"), "Served"),
         (OWN, ("b", 0), good_answer("a"), "WrongCertificate"),
         (OWN, ("b", 0), NOT_FOUND, "Http404"),
-        (replace(OWN, certificates=False), ("b", 0), good_answer("a"), "Served"),
+        (replace(OWN, checks_certificates=False), ("b", 0), good_answer("a"), "Served"),
     ],
 )
 async def test_a_route_is_served_only_under_its_own_certificate(

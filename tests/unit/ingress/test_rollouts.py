@@ -1,5 +1,7 @@
 """How a rollout's answers become times, and those a verdict."""
 
+from dataclasses import replace
+
 import pytest
 
 from seatrial.ingress.judge import judge
@@ -16,14 +18,15 @@ from seatrial.ingress.pod.records import (
     TrafficCounts,
 )
 from seatrial.model.ingress import IngressSpec
-from tests.support.ingress import ROUTES, facts_of
+from tests.support.ingress import NGINX, ROUTES, TRAEFIK, facts_of
 
+F5 = "nginx.org/ingress-controller"
 LOSSY = Rollout([300, 5000], [400, 6000], 100, {"Http502": 40})
 FAILING = TrafficCounts(requests=10, by_cause={"Refused": 3}, by_replica={"a": 3})
 
 
-def judged(*records, **spec):
-    facts = facts_of()
+def judged(*records, controller=F5, **spec):
+    facts = facts_of(controller)
     before = (StepBegan(5), Loaded(1), Sample(5, [100, 2000]), TrafficCounts(requests=50))
     for record in (*before, *records, StepEnded()):
         add_record(facts, facts.controller, record)
@@ -69,6 +72,13 @@ def test_lost_requests_only_warn_and_never_count_as_failed_requests():
 def test_steady_requests_that_fail_outside_a_rollout_still_fail_the_run():
     assert judged(FAILING, RolloutBegan(1), LOSSY).phase == "Failed"
     assert judged(RolloutBegan(1), LOSSY, FAILING).phase == "Failed"
+    early = replace(FAILING, failed_at=[("a", LOSSY.ready - 1)])
+    assert judged(RolloutBegan(1), early, LOSSY).phase == "Failed"
+
+
+@pytest.mark.parametrize("controller", [NGINX, TRAEFIK])
+def test_a_rollout_that_needs_no_reload_excuses_no_failure_of_another_route(controller):
+    assert judged(RolloutBegan(1), FAILING, LOSSY, controller=controller).phase == "Failed"
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def certificate_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> 
     if not facts.ended or not facts.ended.stop:
         return
     stuck = any(None in each.served_ms for each in rotations)
-    if stuck or WRONG_CERTIFICATE in facts.ended.evidence:
+    if stuck or WRONG_CERTIFICATE in facts.ended.answers.values():
         message = "The controller forwards requests, but " + (
             "did not present a renewed certificate."
             if stuck
@@ -62,6 +62,6 @@ def certificate_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> 
 
 
 def _relies_on_default(spec: IngressSpec, facts: Facts) -> bool:
-    failed_handshake = facts.ended is not None and "TlsError" in facts.ended.evidence
+    failed_handshake = facts.ended is not None and "TlsError" in facts.ended.answers.values()
     may_lack_one = failed_handshake or facts.profile.default_certificate != "Always"
     return spec.names_no_certificate and not facts.issues_certificates and may_lack_one

@@ -34,8 +34,8 @@ def seconds_left(spec: IngressSpec, facts: Facts) -> float:
     checking = sum(checks[loaded:]) * (spec.routes.backends != "Missing")
     steps_left = max(len(spec.steps) - sum(step.finished for step in facts.steps), 0)
     changes += steps_left * spec.rollouts.samples
-    if facts.issues_certificates:
-        writes, changes = 2 * writes, changes + steps_left * spec.routes.rotations
+    changes += steps_left * spec.routes.rotations * bool(spec.routes.certificates)
+    writes *= 1 + facts.issues_certificates
     return (
         writes / spec.writes_per_second
         + checking / checks_per_second(spec.writes_per_second)
@@ -59,7 +59,7 @@ def _activity(spec: IngressSpec, facts: Facts) -> str | None:
     if step.loaded:
         if step.rolling:
             return f"At {routes}: rollout {len(step.rollouts) + 1} of {spec.rollouts.samples}."
-        if facts.issues_certificates and len(step.samples) == planned and not step.sweep_size:
+        if spec.routes.certificates and len(step.samples) == planned and not step.sweep_size:
             return f"At {routes}: {counted(len(step.rotations), 'certificate rotation')} timed."
         size = f" on {counted(step.sweep_size, 'replica')}" if step.sweep_size else ""
         return f"At {routes}{size}: change {min(len(step.samples) + 1, planned)} of {planned}."

@@ -24,6 +24,7 @@ from seatrial.ingress.pod.records import (
     ReadyForColdStart,
     Record,
     RolloutRecord,
+    RolloutsStopped,
     StepBegan,
     StepRecord,
     Unreadable,
@@ -54,14 +55,16 @@ def add_record(facts: Facts, controller: Controller, record: Record) -> None:
         case BackendStalled(ms):
             facts.backend_stalls_ms.append(ms)
         case _ if facts.current and not isinstance(record, ReadyForColdStart):
-            _add_to_step(facts.current, record)
+            _add_to_step(facts, facts.current, record)
 
 
-def _add_to_step(step: Step, record: StepRecord | Quiet | RolloutRecord) -> None:
+def _add_to_step(facts: Facts, step: Step, record: StepRecord | Quiet | RolloutRecord) -> None:
     if isinstance(record, Quiet):
         step.timeline.add_quiet(record, time.monotonic())
     elif isinstance(record, RolloutRecord):
-        step.add_rollout(record)
+        step.add_rollout(record, facts.profile)
+        if isinstance(record, RolloutsStopped):
+            facts.waiting = None
     else:
         step.add(record)
 

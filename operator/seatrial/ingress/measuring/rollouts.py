@@ -5,6 +5,7 @@ The prober does all the timing, and never creates or deletes a pod itself.
 
 import asyncio
 import logging
+import math
 
 from seatrial.ingress import workloads
 from seatrial.ingress.facts import Facts
@@ -56,7 +57,9 @@ async def roll_backend(
             # This gives up before the prober does, so that the cause is known by then.
             await await_pod(pods, new, is_reachable, ROLLING_START_SECONDS - 5)
             if old:
-                await run.owner.runner.delete(PODS, old)
+                # Its program exits by itself, as soon as the controller sends it no more requests.
+                grace = math.ceil(run.spec.serve_timeout) + 30
+                await run.owner.runner.delete(PODS, old, grace_seconds=grace)
             old = new
     except (CannotMeasure, KubeError) as problem:
         log.debug("Giving up the rollouts: %s", problem)

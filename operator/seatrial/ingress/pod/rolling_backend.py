@@ -14,7 +14,7 @@ import time
 from aiohttp import web
 
 from seatrial.ingress.pod.backend import answer
-from seatrial.ingress.pod.routes import BACKEND_PORT, CLOSING_PORT, UPDATED_PORT
+from seatrial.ingress.pod.routes import BACKEND_PORT, CLOSING, CLOSING_PORT, ROLLING, UPDATED_PORT
 from seatrial.runtime.tasks import background
 
 _IDLE_SECONDS = 3
@@ -47,7 +47,9 @@ class RollingBackend:
         await handler.shutdown(_IDLE_SECONDS)
 
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
-        self._last_request = time.monotonic()
+        # A health check must not keep the pod alive.
+        if request.path.startswith((f"/{ROLLING}/", f"/{CLOSING}/")):
+            self._last_request = time.monotonic()
         response = await answer(self._key, self._token_port, request)
         if self.terminating.is_set():
             # A proxy that connects through the Service's cluster IP would keep this connection, and

@@ -77,6 +77,8 @@ class RouteSet:
     """More annotations for the steady route. Their values may use its {service} and {path}."""
     certificates: bool = False
     """Whether each route has a Secret of its own, with the route's name."""
+    checks_certificates: bool = False
+    """Whether a route counts as served only under the certificate from that Secret."""
 
     @property
     def collection(self) -> str:

@@ -113,7 +113,7 @@ async def exchange(routes: RouteSet, route: str, streams: Streams, connection: s
 
 def _check_certificate(routes: RouteSet, route: str, writer: asyncio.StreamWriter) -> str | None:
     """Return None if any certificate will do, or if it is an even revision of the route's own."""
-    if not (routes.tls and routes.certificates):
+    if not (routes.tls and routes.checks_certificates):
         return None
     tls = writer.get_extra_info("ssl_object")
     presented = (tls and tls.getpeercert(binary_form=True)) or b""
