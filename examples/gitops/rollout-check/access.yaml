@@ -1,4 +1,4 @@
-# The check's account. It can start and read one trial, and nothing else.
+# The check's account. It can read one trial and start it, which RBAC cannot tell from editing it.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: rollout-check, namespace: seatrial}

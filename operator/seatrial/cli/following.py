@@ -24,7 +24,7 @@ from seatrial.model.trial import Phase, TrialStatus
 from seatrial.report.comparison import Entry
 from seatrial.report.report import Report
 from seatrial.report.saved import Unreadable, read
-from seatrial.report.summary import NotChecked, Summary
+from seatrial.report.summary import EXIT_CODES, NotChecked, Summary
 from seatrial.report.text import closing, document
 from seatrial.report.verdict import Outcome
 from seatrial.runtime.retries import MAX_BACKOFF_SECONDS
@@ -33,7 +33,6 @@ from seatrial.runtime.retries import MAX_BACKOFF_SECONDS
 _BLOCKED_SECONDS = MAX_BACKOFF_SECONDS + 3
 _NO_ANSWER_SECONDS = 20  # longer than a standby takes to become the leader
 _NO_OPERATOR = f"Is it running? See: kubectl get pods -n {OPERATOR_NAMESPACE}"
-_EXIT_CODES = {Outcome.PASSED: 0, Outcome.FAILED: 1, Outcome.INCONCLUSIVE: ERROR_EXIT}
 
 _Updates = queue.SimpleQueue[tuple[Target, Json | Exception]]
 
@@ -65,8 +64,8 @@ def state_of(target: Target, obj: Json, cluster: str | None = None) -> WaitState
     status, outcome = report.status, report.verdict.outcome
     if status.observed_generation != obj["metadata"]["generation"]:
         return WaitState()
-    if outcome in _EXIT_CODES:
-        return WaitState(status, _EXIT_CODES[outcome], report=report)
+    if outcome in EXIT_CODES:
+        return WaitState(status, EXIT_CODES[outcome], report=report)
     current = None if outcome is Outcome.STALE else status
     if dig(obj, "spec", "suspend"):
         return WaitState(

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from seatrial.model.codes.common import CommonCode
-from seatrial.model.figures.figure import Figure, Median, Trend, or_timed_out
+from seatrial.model.figures.figure import MIN_SAMPLES, Figure, Median, Trend, or_timed_out
 from seatrial.model.stats import Distribution, pooled, without_outlier
 from seatrial.model.status import Finding
 from seatrial.model.trial import Baseline, PooledRuns
@@ -113,7 +113,7 @@ def with_run(
     versions: Mapping[str, str],
 ) -> Baseline:
     """The baseline with one more passing run."""
-    timings = {it.name: without_outlier(it.samples) for it in medians if not it.samples.timed_out}
+    timings = {it.name: _trimmed(it.samples) for it in medians if not it.samples.timed_out}
     run = PooledRuns(
         runs=1, first_run=number, last_run=number, timings=timings, versions=dict(versions)
     )
@@ -123,6 +123,12 @@ def with_run(
         return Baseline(spec_hash=spec_hash, first=_joined(baseline.first, run))
     recent = _joined(baseline.recent, run) if baseline.recent else run
     return Baseline(spec_hash=spec_hash, first=baseline.first, recent=recent)
+
+
+def _trimmed(samples: Distribution) -> Distribution:
+    """Losing its outlier must not leave a run with too few samples to be compared with."""
+    trimmed = without_outlier(samples)
+    return trimmed.model_copy(update={"count": max(trimmed.count, min(samples.count, MIN_SAMPLES))})
 
 
 def _is_erratic(samples: Distribution) -> bool:

@@ -62,6 +62,10 @@ class Change:
     def has_risen(self) -> bool:
         return self.factor > MIN_RATIO and self.trend is not Trend.BETTER
 
+    @property
+    def is_far_apart(self) -> bool:
+        return not 1 / MIN_RATIO <= self.factor <= MIN_RATIO
+
     def cells(self) -> list[object]:
         sides = (_shown(self.before), _shown(self.after))
         return [self.figure.label, *sides, self._difference(), _TRENDS[self.trend]]
@@ -110,6 +114,12 @@ class Comparison:
         return [each for each in self.changes if each.trend is Trend.WORSE]
 
     @property
+    def has_regressed(self) -> bool:
+        """A run that fails early may have no figure left that could be worse."""
+        outcomes = self.before.verdict.outcome, self.after.verdict.outcome
+        return bool(self.worse) or outcomes == (Outcome.PASSED, Outcome.FAILED)
+
+    @property
     def has_two_verdicts(self) -> bool:
         """A run that has only begun has no findings yet, which must not read as findings fixed."""
         return self.before.verdict.is_final and self.after.verdict.is_final
@@ -150,7 +160,14 @@ class Comparison:
         worse = self._told(Trend.WORSE)
         if self.side_by_side:
             told = ", and ".join(filter(None, [worse, self._told(Trend.BETTER)]))
-            return f"A is {old}, and B is {new}. In B, {told or 'no figure clearly differs'}."
+            verdicts = f"A is {old}, and B is {new}."
+            if told:
+                return f"{verdicts} In B, {told}."
+            if not any(each.before and each.after for each in self.changes):
+                return f"{verdicts} They have no figure in common."
+            if any(it.is_far_apart for it in self.changes if it.is_worth_showing):
+                return f"{verdicts} Some figures differ, but none is clearly better or worse."
+            return f"{verdicts} In B, no figure clearly differs."
         if old != new:
             but = f", but {worse}" if worse and self.after.verdict.outcome is Outcome.PASSED else ""
             return f"Since the baseline: was {old}, is now {new}{but}."
@@ -229,7 +246,7 @@ class Entry:
     @property
     def has_regressed(self) -> bool:
         """Since its own earlier runs, or since the baseline."""
-        return bool(self.report.regression or (self.comparison and self.comparison.worse))
+        return bool(self.report.regression or (self.comparison and self.comparison.has_regressed))
 
     def since_baseline(self) -> list[Block]:
         if self.comparison:
@@ -245,19 +262,27 @@ def compared(reports: Sequence[Report], baseline: Sequence[Report]) -> list[Entr
         for index, report in enumerate(reports):
             matches = [each for each in baseline if match_key(each) == match_key(report)]
             same_key = sum(match_key(each) == match_key(report) for each in reports)
-            if exact and len(matches) > 1 and index not in found:
+            # The runs of several clusters are no repeats, and none of them is this cluster's.
+            are_repeats = len(matches) > 1 and len({each.cluster for each in matches}) == 1
+            if exact and are_repeats and index not in found:
                 raise Incomparable(f"it holds {len(matches)} runs of {report.title}. Keep one")
             if len(matches) == 1 and (exact or same_key == 1):
                 found.setdefault(index, matches[0])
     if not found:
-        held = ", ".join(each.title for each in baseline[:5]) + ", ..." * (len(baseline) > 5)
-        raise Incomparable(f"it has no run of these resources, only {held}")
+        raise Incomparable(f"it has no run of these resources, only {listed(baseline)}")
     return [
         Entry(
             each, Comparison.of(found[index], each) if index in found else None, baseline_given=True
         )
         for index, each in enumerate(reports)
     ]
+
+
+def listed(reports: Sequence[Report]) -> str:
+    """Name the first few, each with its cluster if they are of several."""
+    by_cluster = len({each.cluster for each in reports}) > 1
+    names = (it.title + f" in {it.cluster}" * bool(by_cluster and it.cluster) for it in reports[:5])
+    return ", ".join(names) + ", ..." * (len(reports) > 5)
 
 
 def _identified(report: Report) -> Json:

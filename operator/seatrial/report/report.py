@@ -23,7 +23,14 @@ _VIEWS: dict[str, Callable[[Any], View]] = {
     "GatedDatabaseCluster": gate.view,
     "IngressScaleTest": ingress.view,
 }
-_LATER_DEFAULTS: dict[str, Json] = {"GatedDatabaseCluster": {"deleteClaims": False}}
+_LATER_DEFAULTS: dict[str, Json] = {
+    "GatedDatabaseCluster": {"deleteClaims": False},
+    "IngressScaleTest": {
+        "guards": {"reloadHeadroom": True},
+        "rollouts": {"preStop": "0s", "samples": 1},
+        "routes": {"rotations": 3},
+    },
+}
 """Defaults that older saved reports lack. A comparison must not show them as edits of the spec."""
 
 
@@ -112,8 +119,10 @@ class Report:
 
     @cached_property
     def spec_fields(self) -> dict[str, str]:
-        spec = self.resource.get("spec")
-        return dict(_flattened("spec", _LATER_DEFAULTS.get(self.kind, {}) | spec)) if spec else {}
+        if not (spec := self.resource.get("spec")):
+            return {}
+        defaults = _flattened("spec", _LATER_DEFAULTS.get(self.kind, {}))
+        return dict(sorted((dict(defaults) | dict(_flattened("spec", spec))).items()))
 
 
 def _flattened(path: str, value: object) -> Iterator[tuple[str, str]]:

@@ -19,7 +19,7 @@ _ANSWERS = {
     Outcome.FAILED: Highlighted("NOT FIT", Tone.BAD),
     Outcome.INCONCLUSIVE: Highlighted("INCONCLUSIVE", Tone.WARNING),
 }
-_EXIT_CODES = {Outcome.PASSED: 0, Outcome.FAILED: 1, Outcome.INCONCLUSIVE: 2}
+EXIT_CODES = {Outcome.PASSED: 0, Outcome.FAILED: 1, Outcome.INCONCLUSIVE: 2}
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Summary:
 
     @property
     def exit_code(self) -> int:
-        return _EXIT_CODES[self.outcome]
+        return EXIT_CODES[self.outcome]
 
     @property
     def headline(self) -> Highlighted:

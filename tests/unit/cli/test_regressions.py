@@ -13,7 +13,7 @@ from seatrial.report.comparison import Entry
 from seatrial.report.saved import as_json
 from seatrial.report.summary import NotChecked
 from seatrial.runtime import transitions
-from tests.support.reports import SAVED, finding, in_phase, report_of, sample, timed
+from tests.support.reports import SAVED, failed, finding, in_phase, report_of, sample, timed
 
 
 @pytest.fixture
@@ -85,6 +85,47 @@ def test_what_has_no_verdict_cannot_be_said_not_to_have_regressed(save):
     assert code == 2
     assert "warning: the baseline has no finished run" in text
     assert against(done, save("during.json", running_again(probe(200))))[0] == 2
+
+
+def test_a_run_that_failed_before_it_had_figures_has_regressed(save):
+    passed = save("passed.json", probe(200))
+    broken = save("broken.json", failed(sample("alp", results=None), finding("AttachError")))
+
+    assert against(passed, broken)[0] == 1
+    assert against(broken, broken)[0] == against(broken, passed)[0] == 0
+
+
+def test_a_cluster_that_the_baseline_lacks_is_not_compared(save, tmp_path):
+    for folder, clusters in {"before": ["prod", "test"], "now": ["prod", "test", "edge"]}.items():
+        (tmp_path / folder).mkdir()
+        for cluster in clusters:
+            save(f"{folder}/{cluster}.json", probe(200), cluster)
+
+    code, text = against("before", "now")
+
+    assert code == 2
+    assert (text.count("as before"), text.count("The baseline has no run of this")) == (2, 1)
+    with pytest.raises(UsageError, match=r"They have one name.* in prod, .* in test"):
+        seatrial("compare", "before", "now")
+
+
+def test_more_requests_lost_in_rollouts_are_not_as_before(save):
+    def losing(count):
+        obj = sample("ist")
+        rollouts = {"requests": 500, "failed": {"Http502": count} if count else {}}
+        obj["status"]["results"]["steps"][-1]["rollouts"] = rollouts
+        return save(f"{count}.json", obj)
+
+    assert "Some figures rose" in against(losing(0), losing(250))[1]
+
+
+def test_compare_does_not_call_alike_what_it_could_not_judge(save):
+    fast, slow = save("fast.json", probe(200, 3)), save("slow.json", probe(3800, 3))
+    empty = save("empty.json", failed(sample("alp", results=None), finding("AttachError")))
+
+    assert "Some figures differ" in seatrial("compare", slow, fast)[1]
+    assert "They have no figure in common" in seatrial("compare", fast, empty)[1]
+    assert "no figure clearly differs" in seatrial("compare", fast, fast)[1]
 
 
 def test_the_operators_finding_fails_it_without_a_baseline(save):

@@ -12,6 +12,7 @@ from seatrial.cli.following import state_of
 from seatrial.cli.targets import target_named
 from seatrial.model.crd import crd
 from seatrial.model.gate_spec import StepStage
+from seatrial.model.ingress import IngressSpec
 from seatrial.model.kinds import KINDS
 from seatrial.report.junit import as_junit
 from seatrial.report.page import as_html
@@ -124,6 +125,16 @@ def test_a_baseline_from_before_delete_claims_has_its_default(deletes, changes):
 
     assert entry.comparison.settings == changes
     assert "spec.deleteClaims" in as_html([entry])
+
+
+def test_a_baseline_from_before_rollouts_has_their_defaults():
+    obj, defaults = sample("ist"), IngressSpec().to_json()
+    for name in ("guards", "rollouts", "routes"):
+        obj["spec"][name] = defaults[name] | obj["spec"].get(name, {})
+
+    (entry,) = entries(obj, baseline=[sample("ist")])
+
+    assert entry.comparison.settings == []
 
 
 def test_an_edit_of_a_manifest_shows_in_the_generation():

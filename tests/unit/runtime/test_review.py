@@ -108,6 +108,15 @@ def test_a_sample_that_timed_out_stays_out_of_the_baseline():
     assert status.baseline.first.timings["phases.attach.p50Ms"].count == 10
 
 
+def test_five_samples_with_an_outlier_are_a_baseline():
+    status, first = after(), probe(200, count=5)
+    first.phases.attach = distribution([200, 202, 204, 206, 9000])
+    first.pod_ready = None
+    run(status, first)
+
+    assert run(status, probe(3800, count=5)) == ["Regressed"]
+
+
 def test_a_new_threshold_keeps_the_baseline_but_another_workload_does_not():
     assert run(after(200), probe(3800), STRICT) == ["Regressed"]
     assert run(after(200), probe(3800), AttachSpec(volumes=30)) == []

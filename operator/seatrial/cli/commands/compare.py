@@ -62,6 +62,7 @@ def compare(
 
 def _report_named(word: str, reader: "Reader") -> "Report":
     from seatrial.cli.targets import target_named
+    from seatrial.report.comparison import listed
 
     file, _, name = (word, "", "") if _is_file(word) else word.rpartition(":")
     if not _is_file(file):
@@ -75,10 +76,12 @@ def _report_named(word: str, reader: "Reader") -> "Report":
     title = target_name and f"{target_name.kind.name}/{target_name.name}"
     matches = [each for each in reports if name in ("", each.name) or each.title == title]
     if len(matches) != 1:
-        held = ", ".join(each.title for each in reports[:5]) + ", ..." * (len(reports) > 5)
+        advice = f"Name one as {file}:KIND/NAME."
+        if len(matches) > 1 and len({each.title for each in matches}) == 1:
+            advice = "They have one name, so save each in a file of its own."
         raise UsageError(
-            f"{word} matches {len(matches)} resources. Name one as {file}:KIND/NAME."
-            f" It holds {held or 'none'}"
+            f"{word} matches {len(matches)} resources. {advice}"
+            f" It holds {listed(reports) or 'none'}"
         )
     return matches[0]
 

@@ -32,7 +32,7 @@ def report(
         bool,
         typer.Option(
             "--fail-on-regression",
-            help="Exit with 1 for the finding Regressed, or a figure worse than in the baseline.",
+            help="Exit with 1 for the finding Regressed, or a run that is worse than its baseline.",
         ),
     ] = False,
     namespace: Namespace = None,
@@ -83,10 +83,12 @@ def _regression_exit_code(summary: "Summary") -> int:
     unknown = [each.check for each in summary.not_checked if each.is_error]
     for entry in summary.entries:
         sides = [entry.report, *([entry.comparison.before] if entry.comparison else [])]
-        if any(it.verdict.outcome not in (Outcome.PASSED, Outcome.FAILED) for it in sides):
+        decided = all(it.verdict.outcome in (Outcome.PASSED, Outcome.FAILED) for it in sides)
+        if not decided or (entry.baseline_given and not entry.comparison):
             unknown.append(entry.report.title)
     if unknown or not summary.entries:
         names = ", ".join(unknown) or "anything"
-        print_problem("error", f"cannot tell whether {names} has regressed: a run has no verdict")
+        why = "a run is missing, or has no verdict"
+        print_problem("error", f"cannot tell whether {names} has regressed: {why}")
         return ERROR_EXIT
     return 0
