@@ -63,8 +63,8 @@ def test_two_runs_of_one_cluster_are_rarely_called_worse(source, count):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
-def test_even_with_five_samples_it_is_about_one_in_a_hundred(source):
-    assert trends(source, 5, 1, repeats=4000).count("Worse") <= 50
+def test_even_with_five_samples_it_is_under_one_in_a_hundred(source):
+    assert trends(source, 5, 1, repeats=4000).count("Worse") < 40
 
 
 @pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)

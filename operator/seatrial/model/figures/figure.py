@@ -174,7 +174,8 @@ def _is_clearly_slower(slow: Distribution, fast: Distribution) -> bool:
     """
     if (slow.min_ms or 0) > or_timed_out(fast.max_ms):
         return True
-    slow, fast = without_outlier(slow), without_outlier(fast)
+    # Among the fewest samples, one that stands apart is too often an ordinary one.
+    slow, fast = (without_outlier(it) if it.count > MIN_SAMPLES else it for it in (slow, fast))
     if not (slow.mean_ms and fast.mean_ms):
         return False
     ratio = slow.mean_ms / fast.mean_ms
