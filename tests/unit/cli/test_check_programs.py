@@ -8,7 +8,10 @@ import zipfile
 import pytest
 
 from seatrial.cli.checking.programs import packed_programs, programs_of
-from seatrial.cli.checking.trial_run import TRIALS
+from seatrial.cli.checking.trial_run import TRIALS, adapt_remedies
+from seatrial.model.codes.ingress import IngressCode
+from seatrial.model.status import Status
+from seatrial.model.verdict import warning
 
 CONFIG_MAP_BYTES = 2**20
 
@@ -34,3 +37,12 @@ def test_a_library_that_only_a_function_imports_is_packed():
     names = zipfile.ZipFile(io.BytesIO(packed_programs("seatrial.pinning"))).namelist()
 
     assert {"seatrial/pinning/pod/agent.py", "yaml/__init__.py"} <= set(names)
+
+
+@pytest.mark.parametrize("mounted", [True, False])
+def test_an_overloaded_prober_says_whether_it_was_pure_python(mounted):
+    status = Status(findings=[warning(IngressCode.PROBER_OVERLOADED, "a", "Late.", "Ask less.")])
+
+    adapt_remedies(status, mounts_programs=mounted)
+
+    assert ("pure Python" in status.findings[0].remedy) == mounted

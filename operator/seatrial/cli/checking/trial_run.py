@@ -101,7 +101,7 @@ class TrialRunner:
                     for each in await clean_up(trial, context) if writer.status.run else []:
                         self.objects.warn(f"{each.message} {each.remedy}")
                     return None
-        self._adapt_remedies(writer.status)
+        adapt_remedies(writer.status, mounts_programs=self.mounts_programs)
         return {**body, "status": writer.status.to_json()}
 
     @asynccontextmanager
@@ -115,16 +115,6 @@ class TrialRunner:
                 created = await owner.create(resource, obj)
                 stack.push_async_callback(self.objects.delete, resource, created)
             yield
-
-    def _adapt_remedies(self, status: Status) -> None:
-        for each in status.findings:
-            if each.code == IngressCode.PROBER_OVERLOADED and self.mounts_programs:
-                each.remedy = (
-                    "The limit may be the prober itself, which ran as pure Python. Use --image for"
-                    f" its faster, compiled libraries. {each.remedy}"
-                )
-            elif "seatrial grant" in each.remedy:
-                each.remedy = f"This needs the operator. {each.remedy}"
 
 
 class _StatusInMemory(StatusWriter[Any]):
@@ -175,6 +165,18 @@ def adapt_pod(config_map: Json, pod: Json, *, mounts_programs: bool) -> Json:
             path = {"name": "PYTHONPATH", "value": f"{_MOUNT}/{_ARCHIVE}"}
             container.setdefault("env", []).append(path)
     return pod
+
+
+def adapt_remedies(status: Status, *, mounts_programs: bool) -> None:
+    """Say where the command, and not the cluster, may be the reason for a finding."""
+    for each in status.findings:
+        if each.code == IngressCode.PROBER_OVERLOADED and mounts_programs:
+            each.remedy = (
+                "The limit may be the prober itself, which ran as pure Python. Use --image for its"
+                f" faster, compiled libraries. {each.remedy}"
+            )
+        elif "seatrial grant" in each.remedy:
+            each.remedy = f"This needs the operator. {each.remedy}"
 
 
 def _as_resource(check: Check, config_map: Json) -> Json:
