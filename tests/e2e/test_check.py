@@ -14,6 +14,7 @@ from tests.support.cluster import resource
 from tests.support.commands import cluster_entry
 
 
+@pytest.mark.slow
 def test_a_namespace_admin_is_told_what_needs_more_rights(cluster, ungranted_namespace, tmp_path):
     file = kubeconfig_as(cluster, tmp_path, ungranted_namespace)
 
@@ -39,6 +40,7 @@ def test_only_expired_leftovers_are_removed(cluster, ungranted_namespace):
     assert (result.returncode, "no StorageClass named absent" in result.stdout) == (2, True)
 
 
+@pytest.mark.slow
 def test_no_controller_is_loaded_without_consent(cluster):
     result = cluster.seatrial("check", "-f-", stdin=json.dumps(resource("IngressScaleTest", "a")))
 
@@ -69,6 +71,7 @@ def test_clusters_are_checked_side_by_side(cluster, tmp_path):
     assert_nothing_left(cluster)
 
 
+@pytest.mark.slow
 @pytest.mark.real_nodes
 def test_the_prober_runs_on_a_stock_python_image(cluster):
     test = json.dumps(resource("IngressScaleTest", "a", steps=[2], samples=1))
