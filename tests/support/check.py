@@ -6,11 +6,12 @@ from seatrial.kube.objects import name_of
 from seatrial_lab.api import named
 from tests.support.commands import cluster_entry, write_kubeconfig
 
+_CLUSTER_SCOPED = ("ClusterRole", "ClusterRoleBinding", "Namespace", "PriorityClass")
 _CREATED = ("ConfigMap", "Ingress", "PersistentVolumeClaim", "Pod", "Service", "ServiceAccount")
 
 
 def leftovers(cluster, namespace=None):
-    kinds = (*_CREATED, "Role", "RoleBinding") if namespace else ("Namespace", "PriorityClass")
+    kinds = (*_CREATED, "Role", "RoleBinding") if namespace else _CLUSTER_SCOPED
     found = (each for kind in kinds for each in cluster.api.items(kind, namespace))
     return [f"{it['kind']}/{name_of(it)}" for it in found if "seatrial-check-" in name_of(it)]
 

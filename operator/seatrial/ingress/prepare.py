@@ -43,7 +43,7 @@ async def prepare(run: Run[IngressSpec]) -> Facts:
         async with run.cluster.watch(NODES) as nodes:
             if finding := pressure_on({pod.node for pod in controller.pods}, nodes):
                 raise Blocked.by(finding)
-    reads_kubelets = run.cluster.pods_act_as_runner and await run.owner.runner.may(
+    reads_kubelets = run.cluster.prober_reads_kubelets and await run.owner.runner.may(
         "get", NODES, None, "metrics"
     )
     version = await run.cluster.client.server_version()

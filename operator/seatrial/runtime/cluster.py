@@ -23,8 +23,8 @@ class Cluster:
     """Seatrial's own image, which every pod of a trial runs."""
     pull_secrets: Sequence[str] = ()
     """The names of the Secrets that pull it, in whichever namespace a pod runs."""
-    pods_act_as_runner: bool = True
-    """Whether a pod with a token has all the runner's rights, even those outside its namespace."""
+    prober_reads_kubelets: bool = True
+    """Whether a prober's account may read the kubelets' metrics whenever the runner may."""
     watches: Watches = field(default_factory=Watches)
     loop_throttle: LoopThrottle = field(default_factory=LoopThrottle)
     """Staggers the work of resources that start together, as they all do after a restart."""

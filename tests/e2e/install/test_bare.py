@@ -129,6 +129,8 @@ def test_after_a_kill_the_prober_stops_and_a_later_check_removes_the_rest(cluste
     (left,) = cluster.api.items("Namespace", labelSelector=CHECK_LABEL)
     assert left["status"]["phase"] == "Active", "its deadline has not passed"
     passed = {"metadata": {"annotations": {DEADLINE_ANNOTATION: "2001-01-01T00:00:00Z"}}}
-    cluster.api.patch(left, passed)
+    for kind in ("ClusterRole", "ClusterRoleBinding", "Namespace"):
+        for each in cluster.api.items(kind, labelSelector=CHECK_LABEL):
+            cluster.api.patch(each, passed)
     assert namespace in cluster.seatrial(*CHECK, "-f", nothing).stderr
     wait_for("the namespace to go", lambda: not leftovers(cluster), 120)

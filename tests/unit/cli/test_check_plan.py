@@ -96,6 +96,8 @@ def test_a_trial_still_reads_what_is_in_its_own_namespace(checks):
     [
         (resource(IST, "a", replicas=[2]), None, "only the operator restores"),
         (resource(IST, "a", coldStart=True), None, "only the operator restores"),
+        (resource(IST, "a", routes={"tls": True, "secretName": "s"}), None, "routes.secretName"),
+        (resource(IST, "a", gatewayRef={"name": "edge"}), None, "spec.gatewayRef"),
         (resource(ALP, "a", suspend=True), None, "suspended"),
         (resource(CPA, "a"), "shop", "privileged namespace"),
     ],
@@ -105,6 +107,12 @@ def test_a_given_trial_that_cannot_run_is_an_error(checks, obj, namespace, reaso
 
     (left_out,) = plan.not_checked
     assert (plan.checks, left_out.is_error, reason in left_out.reason) == ([], True, True)
+
+
+def test_the_plan_names_a_guard_that_is_off(checks):
+    (check,) = checks(resource(IST, "a", guards={"nodePressure": False}))
+
+    assert check.about.endswith("These guards are off: nodePressure.")
 
 
 def test_two_trials_cannot_share_a_name(checks):

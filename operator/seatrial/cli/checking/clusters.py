@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
 from seatrial.cli.checking.plan import RIGHTS_REMEDY, Check, Plan
+from seatrial.cli.checking.prober_rights import may_share_kubelet_metrics
 from seatrial.cli.checking.programs import packed_programs
 from seatrial.cli.checking.temporary import TemporaryObjects
 from seatrial.cli.checking.trial_run import TRIALS, TrialRunner
@@ -83,7 +84,9 @@ async def _run_all(
     for each in _SIGNALS:
         if signal.getsignal(each) is not signal.SIG_IGN or each == signal.SIGINT:  # as by nohup
             signal.signal(each, lambda number, _: loop.call_soon_threadsafe(interrupt, number))
-    runs = [_ClusterRun(plan, display, len(plans) > 1) for _, plan in plans]
+    # Two contexts may lead to one server, whose controller must not get two tests at once.
+    locks = {login.address: RunLocks() for login, _ in plans}
+    runs = [_ClusterRun(plan, locks[it.address], display, len(plans) > 1) for it, plan in plans]
     try:
         await asyncio.gather(
             *(run.execute(login, image, stop) for run, (login, _) in zip(runs, plans, strict=True))
@@ -99,6 +102,7 @@ async def _run_all(
 @dataclass
 class _ClusterRun:
     plan: Plan
+    locks: RunLocks
     display: Display
     names_cluster: bool
     """Whether each line of progress must say which cluster it is about."""
@@ -118,11 +122,12 @@ class _ClusterRun:
                     plan.namespace,
                     image.reference,
                     image.pull_secrets,
-                    pods_act_as_runner=False,
+                    prober_reads_kubelets=plan.is_temporary
+                    and await may_share_kubelet_metrics(client),
                 )
                 objects = TemporaryObjects(cluster, self._warn)
                 await objects.remove_leftovers(None if plan.is_temporary else plan.namespace)
-                runner = TrialRunner(objects, not image.has_programs, RunLocks(), stop)
+                runner = TrialRunner(objects, not image.has_programs, self.locks, stop)
                 await asyncio.gather(*(self._run_group(runner, it) for it in (False, True)))
         except KubeError as problem:
             failure = NotChecked("the cluster", f"{problem}.", None, plan.cluster, is_error=True)
@@ -171,6 +176,8 @@ class _ClusterRun:
                 report = read(check.kind, resource, now(), cluster=self.plan.cluster)
                 self._reports[str(check)] = report
                 self._announce(title, report.status)
+            else:
+                self.plan.leave_out(check, "It was stopped.", "Run it again.", is_error=True)
         except Exception as problem:  # The other checks must go on, and clean up.
             self._leave_out(check, problem)
         self.display.remove(self._label(title))

@@ -28,6 +28,7 @@ from seatrial.report.view import one_line
 log = logging.getLogger(__name__)
 
 RIGHTS_REMEDY = "Ask for that right, or have a cluster admin run the check."
+_SAMPLES_WITH_RELOADS = 3
 _USE_THE_OPERATOR = "Install the operator, and apply it with kubectl."
 
 
@@ -79,6 +80,8 @@ class Plan:
         yield one_line(f"Plan for the cluster {self.cluster}, in {place}:")
         for each in self.checks:
             yield f"  {one_line(f'{each}: {each.about}')}"
+        if self.is_temporary and any(isinstance(each.spec, IngressSpec) for each in self.checks):
+            yield "  If you may grant it, a prober gets a temporary ClusterRole for nodes/metrics."
         if any(each.starts_agent for each in self.checks):
             yield (
                 "  The agent runs as root and sees the node's processes. It gets a temporary"
@@ -102,6 +105,9 @@ def plan_for(
         elif check.starts_agent and not plan.is_temporary:
             reason = "Its node agent needs a privileged namespace of its own."
             plan.leave_out(check, reason, "Run the check without -n.")
+        elif plan.is_temporary and (reference := _local_reference(check.spec)):
+            reason = f"{reference} names an object that a temporary namespace does not have."
+            plan.leave_out(check, reason, "Run the check with -n.")
         else:
             check.spec.timeout = timeout or check.spec.timeout
             check.spec.interval, check.spec.cleanup = None, "Always"
@@ -137,7 +143,12 @@ def _proposed(client: BlockingClient, plan: Plan) -> Iterator[Check]:
             continue
         manifest = each.manifest
         spec = each.kind.spec.model_validate(manifest["spec"])
-        check = Check(each.kind, name_of(manifest), spec, each.about)
+        about = each.about
+        if each.causes_reloads:
+            # Reloads are paced where the controller's memory cannot be read, so cause only a few.
+            spec.steps, spec.samples = spec.steps[-1:], _SAMPLES_WITH_RELOADS
+            about += " If its memory cannot be read, the reloads are spread over several minutes."
+        check = Check(each.kind, name_of(manifest), spec, about)
         if each.caution:
             plan.leave_out(check, each.caution, "Take its manifest from `seatrial init`, for -f.")
         else:
@@ -150,12 +161,32 @@ def _needs_operator(spec: TrialSpec) -> str | None:
     return None
 
 
+def _local_reference(spec: TrialSpec) -> str | None:
+    """Return a field that refers to an object in the trial's own namespace, if there is one."""
+    if spec.pods and spec.pods.image_pull_secrets:
+        return "spec.pods.imagePullSecrets"
+    if isinstance(spec, IngressSpec) and spec.routes.secret_name:
+        return "spec.routes.secretName"
+    if isinstance(spec, IngressSpec) and spec.gateway_ref and not spec.gateway_ref.namespace:
+        return "spec.gatewayRef"
+    return None
+
+
 def _refer_to(namespace: str | None, spec: TrialSpec) -> None:
     """The trial runs elsewhere, but still reads what it would have read in its own namespace."""
     if namespace and isinstance(spec, IngressSpec) and spec.gateway_ref:
         spec.gateway_ref.namespace = spec.gateway_ref.namespace or namespace
     if namespace and isinstance(spec, AttachSpec) and spec.observe:
         spec.observe.namespaces = spec.observe.namespaces or [namespace]
+
+
+def _further_load(spec: IngressSpec) -> Iterator[str]:
+    if spec.rollouts.churn:
+        yield "It also adds routes and Services whose endpoints keep changing."
+    if spec.routes.certificates or spec.names_no_certificate:
+        yield "It may add a Secret for each route."
+    if off := [name for name, value in spec.guards.to_json().items() if value is False]:
+        yield f"These guards are off: {', '.join(off)}."
 
 
 def _describe(spec: TrialSpec) -> str:
@@ -165,7 +196,7 @@ def _describe(spec: TrialSpec) -> str:
         return (
             f"Adds up to {counted(spec.steps[-1], 'route')} to the live controller of {target},"
             " then removes them. Any reloads can cut long-lived connections."
-        )
+        ) + "".join(f" {each}" for each in _further_load(spec))
     if isinstance(spec, AttachSpec) and spec.observe:
         return f"Watches pods start for {format_duration(spec.observe.window)}."
     if isinstance(spec, AttachSpec):

@@ -17,7 +17,14 @@ from seatrial.kube.client import Query
 from seatrial.kube.errors import AlreadyExists, Denied, KubeError
 from seatrial.kube.informer import within
 from seatrial.kube.objects import dig, is_deleting, name_of
-from seatrial.kube.resources import CONFIG_MAPS, NAMESPACES, PRIORITY_CLASSES, Resource
+from seatrial.kube.resources import (
+    CLUSTER_ROLE_BINDINGS,
+    CLUSTER_ROLES,
+    CONFIG_MAPS,
+    NAMESPACES,
+    PRIORITY_CLASSES,
+    Resource,
+)
 from seatrial.model.base import GROUP, Json
 from seatrial.runtime.cluster import Cluster
 from seatrial.runtime.errors import missing_grant
@@ -28,6 +35,10 @@ log = logging.getLogger(__name__)
 CHECK_LABEL = f"{GROUP}/check"
 DEADLINE_ANNOTATION = f"{GROUP}/deadline"
 
+VERBS = ("create", "patch", "delete")
+"""What a user must be allowed to do with a temporary object."""
+
+_CLUSTER_SCOPED = (CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, NAMESPACES, PRIORITY_CLASSES)
 _PREFIX = "seatrial-check-"
 _LIFETIME = timedelta(minutes=5)
 _RENEWAL_SECONDS = 60
@@ -57,7 +68,7 @@ class TemporaryObjects:
         """Create the object, keep its deadline ahead during the block, and then delete it."""
         client, metadata = self.cluster.client, obj["metadata"]
         namespace = metadata.get("namespace")
-        await self.require(resource, namespace, "create", "patch", "delete")
+        await self.require(resource, namespace, *VERBS)
         labels = {**metadata.get("labels", {}), CHECK_LABEL: "true"}
         obj = {**obj, "metadata": {**metadata, "labels": labels, **await self._deadline()}}
         try:
@@ -105,7 +116,7 @@ class TemporaryObjects:
         """Look in one namespace, or in the whole cluster. The garbage collector does the rest."""
         client = self.cluster.client
         now = await client.server_time()
-        kinds = [CONFIG_MAPS] if namespace else [CONFIG_MAPS, NAMESPACES, PRIORITY_CLASSES]
+        kinds = [CONFIG_MAPS] if namespace else [CONFIG_MAPS, *_CLUSTER_SCOPED]
         removed = []
         for resource in kinds:
             try:

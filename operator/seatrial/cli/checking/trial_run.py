@@ -15,19 +15,16 @@ from typing import Any
 
 from seatrial.attach.trial import ATTACH
 from seatrial.cli.checking.plan import Check
+from seatrial.cli.checking.prober_rights import cluster_rights, namespaced_rights
 from seatrial.cli.checking.programs import packed_programs
 from seatrial.cli.checking.temporary import TemporaryObjects, new_name
+from seatrial.ingress.judging.coverage import USAGE_REMEDY
 from seatrial.ingress.measure import kinds_in_use
 from seatrial.ingress.trial import INGRESS
 from seatrial.kube.client import Client
 from seatrial.kube.objects import name_of, uid_of
 from seatrial.kube.resources import (
     CONFIG_MAPS,
-    PODS,
-    ROLE_BINDINGS,
-    ROLES,
-    SECRETS,
-    SERVICE_ACCOUNTS,
     Resource,
 )
 from seatrial.model.base import API_VERSION, RUNNER, Json
@@ -41,7 +38,7 @@ from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.lifecycle import run_once
 from seatrial.runtime.locks import RunLocks
 from seatrial.runtime.owner import Owner
-from seatrial.runtime.run import AnyTrial
+from seatrial.runtime.run import AnyTrial, Run, TrialContext
 from seatrial.runtime.status import StatusWriter
 from seatrial.runtime.tasks import background, first_of
 
@@ -55,7 +52,10 @@ TRIALS: dict[str, tuple[AnyTrial, str]] = {
 _VOLUME, _MOUNT, _ARCHIVE = "seatrial-programs", "/seatrial", "programs.zip"
 _USER = 65532  # A stock image would run as root. This is the user of Seatrial's own image.
 _HEARTBEAT = "heartbeatAt"
-_WRITING = ["get", "list", "watch", "create", "patch", "delete"]
+_USAGE_REMEDY = (
+    "Run the check as a cluster admin and without -n. If the kubelets sign their own certificates,"
+    " give it a manifest with spec.controller.insecureKubeletTLS."
+)
 
 
 @dataclass(frozen=True)
@@ -85,13 +85,10 @@ class TrialRunner:
             body = _as_resource(check, config_map)
             writer = _StatusInMemory(cluster.client, check, body, config_map, show)
             context = ReconcileContext(cluster, check.kind, body, owner=owner, status_writer=writer)
-            needs = [_programs(config_map, package)] if self.mounts_programs else []
-            if isinstance(check.spec, IngressSpec):
-                secrets = check.spec.names_no_certificate and await cluster.client.may(
-                    "create", SECRETS, namespace
-                )
-                needs += _prober_account(config_map, trial, writes_secrets=secrets)
-            async with self._providing(owner, needs), background(writer.run()):
+            async with (
+                self._providing(trial, package, context, config_map),
+                background(writer.run()),
+            ):
                 async with (
                     background(run_once(trial, self.locks, context)) as running,
                     background(self.stop.wait()) as stopped,
@@ -106,14 +103,23 @@ class TrialRunner:
 
     @asynccontextmanager
     async def _providing(
-        self, owner: Owner, objects: list[tuple[Resource, Json]]
+        self, trial: AnyTrial, package: str, context: TrialContext, config_map: Json
     ) -> AsyncIterator[None]:
         """Create what an install would have provided, for the length of the block."""
+        owner, spec = context.owner, context.spec
+        owned = [_programs(config_map, package)] if self.mounts_programs else []
+        outside: list[tuple[Resource, Json]] = []
+        if isinstance(spec, IngressSpec):
+            facts = await trial.prepare(Run(context))  # It tells which rights the prober needs.
+            owned += namespaced_rights(config_map, trial, writes_secrets=facts.issues_certificates)
+            outside = cluster_rights(config_map) if facts.reads_kubelets else []
         async with AsyncExitStack() as stack:
-            for resource, obj in objects:
+            for resource, obj in owned:
                 await self.objects.require(resource, owner.namespace, "create", "delete")
                 created = await owner.create(resource, obj)
                 stack.push_async_callback(self.objects.delete, resource, created)
+            for resource, obj in outside:
+                await stack.enter_async_context(self.objects.create(resource, obj))
             yield
 
 
@@ -175,6 +181,8 @@ def adapt_remedies(status: Status, *, mounts_programs: bool) -> None:
                 "The limit may be the prober itself, which ran as pure Python. Use --image for its"
                 f" faster, compiled libraries. {each.remedy}"
             )
+        elif USAGE_REMEDY in each.remedy:
+            each.remedy = each.remedy.replace(USAGE_REMEDY, _USAGE_REMEDY)
         elif "seatrial grant" in each.remedy:
             each.remedy = f"This needs the operator. {each.remedy}"
 
@@ -201,30 +209,3 @@ def _programs(config_map: Json, package: str) -> tuple[Resource, Json]:
         "immutable": True,
         "binaryData": {_ARCHIVE: base64.b64encode(packed_programs(package)).decode()},
     }
-
-
-def _prober_account(
-    config_map: Json, trial: AnyTrial, *, writes_secrets: bool
-) -> list[tuple[Resource, Json]]:
-    """The prober may write the run's kinds other than pods, and watch pods and the heartbeat."""
-    name, namespace = name_of(config_map), config_map["metadata"]["namespace"]
-    rules = [
-        {"apiGroups": [each.group], "resources": [each.plural], "verbs": _WRITING}
-        for each in trial.creates
-        if each != PODS
-    ]
-    rules.append({"apiGroups": [""], "resources": [PODS.plural], "verbs": ["watch"]})
-    if writes_secrets:
-        verbs = ["get", "create", "patch"]
-        rules.append({"apiGroups": [""], "resources": [SECRETS.plural], "verbs": verbs})
-    watching = {"resources": [CONFIG_MAPS.plural], "resourceNames": [name], "verbs": ["watch"]}
-    binding = {
-        "roleRef": {"apiGroup": ROLES.group, "kind": ROLES.kind, "name": name},
-        "subjects": [{"kind": SERVICE_ACCOUNTS.kind, "name": name, "namespace": namespace}],
-    }
-    named = {"metadata": {"name": name}}
-    return [
-        (SERVICE_ACCOUNTS, named),
-        (ROLES, {**named, "rules": [*rules, {"apiGroups": [""], **watching}]}),
-        (ROLE_BINDINGS, {**named, **binding}),
-    ]

@@ -125,7 +125,15 @@ def _starter(search: ControllerSearch, controller_namespace: str) -> Starter:
             " It reloads for these routes as for any other, which can cut long-lived connections."
         )
     reads = list(filter(None, [controller_namespace, target.namespace]))
-    return Starter(INGRESS_SCALE_TEST, name, spec, about, reads, advice="Raise steps gradually.")
+    return Starter(
+        INGRESS_SCALE_TEST,
+        name,
+        spec,
+        about,
+        reads,
+        advice="Raise steps gradually.",
+        causes_reloads=not profile.in_place,
+    )
 
 
 def _own_pods(search: ControllerSearch, pods: list[Json]) -> list[Json]:

@@ -30,6 +30,7 @@ class Starter:
     """Why it is printed commented out."""
     advice: str = ""
     """How to go on from it, for somebody who edits the manifest."""
+    causes_reloads: bool = False
 
     @property
     def manifest(self) -> Json:
