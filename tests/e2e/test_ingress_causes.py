@@ -96,6 +96,15 @@ def test_a_liveness_kill_is_named_while_the_container_drains(cluster, scale_test
     assert only_step(status)["controller"]["livenessKills"] == 1
 
 
+def test_reloads_for_the_tests_own_rollouts_are_not_reported(scale_tests):
+    traffic = {"requestsPerSecond": 10, "watchFor": "8s"}
+
+    status = scale_tests.run(NGINX, steps=[2, 4], rollouts={"samples": 1}, traffic=traffic)
+
+    assert all("rollouts" in step for step in status["results"]["steps"])
+    assert (status["phase"], "OtherReloads" in codes(status)) == ("Passed", False)
+
+
 def test_a_stall_of_the_backend_is_not_held_against_the_controller(cluster, scale_tests):
     obj = scale_tests.start(TRAEFIK, samples=6)
     scale_tests.await_step(obj, "change 2 of")
@@ -120,10 +129,13 @@ def test_a_profile_finds_traefik_behind_a_class_of_ingress_nginx(cluster, scale_
     scale_tests.grant(TRAEFIK, "controller-reader")
     scale_tests.ingress_class(CONTROLLER)
 
-    status = cluster.verdict(
-        scale_tests.create(controller={"profile": "Traefik"}, propagationTimeout="5s")
-    )
+    (container,) = scale_tests.replicas(TRAEFIK)[0]["spec"]["containers"]
+    command = [*container["command"], "--providers.kubernetesIngressNGINX=true"]
 
-    # The lab's Traefik does not serve that class, and the finding is about its pods.
-    assert status["results"]["controller"]["namespace"] == TRAEFIK
-    assert "answers Http404" in finding(status, "CanaryNotServed")["message"]
+    with patched(scale_tests, TRAEFIK, {"command": command}):
+        status = cluster.verdict(
+            scale_tests.create(controller={"profile": "Traefik"}, propagationTimeout="30s")
+        )
+
+    assert (status["phase"], status["results"]["controller"]["namespace"]) == ("Passed", TRAEFIK)
+    assert only_step(status)["controller"]["source"] == "Metrics"

@@ -7,10 +7,13 @@ import pytest
 
 from seatrial.ingress.facts import RESTARTED, GuardViolation, Reloads
 from seatrial.ingress.judge import judge
+from seatrial.ingress.measuring.readings import add_record
+from seatrial.ingress.pod.config import METRICS
 from seatrial.ingress.pod.records import (
     ColdStart,
     Ended,
     Quiet,
+    Reading,
     Sample,
     StopReason,
     TrafficCounts,
@@ -133,6 +136,18 @@ def test_failing_reloads_get_one_diagnosis_whenever_they_began(stop):
     assert judgement.phase == "Failed"
     assert [each.code for each in judgement.findings] == ["ReloadFailed", "NeverServed"]
     assert "[emerg] too long" in judgement.summary
+
+
+@pytest.mark.parametrize(("good", "code"), [(0, "ReloadFailed"), (1, "CanaryNotServed")])
+def test_metrics_also_show_reloads_that_fail_before_the_first_step(good, code):
+    facts = facts_of("nginx.org/ingress-controller")
+    for at, (reloads, failed) in enumerate([(7, 40), (7, 41), (7 + good, 41)]):
+        reading = Reading("b", METRICS, at, {"reloads": reloads, "failed": failed})
+        add_record(facts, facts.controller, reading)
+    facts.ended = Ended(CANARY, "Not served.", {"b": "Http404"})
+
+    assert outcome(judge(spec(), facts))[1].count(code) == 1
+    assert judge(spec(), facts).phase == ("Inconclusive" if good else "Failed")
 
 
 @pytest.mark.parametrize(

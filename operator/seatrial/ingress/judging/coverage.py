@@ -20,6 +20,7 @@ USAGE_REMEDY = (
 _BACKEND_REMEDY = "Use spec.pods to give the backend more CPU, or a quieter node."
 _MAX_SKIPPED_SHARE = 0.05
 _MAX_EXCUSED_SHARE = 0.25
+_NOTABLE_STALL_MS = 2000
 
 
 def describe_step(step: Step) -> str:
@@ -47,11 +48,12 @@ def overload(step: Step) -> Finding | None:
 
 def coverage_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Iterator[Finding]:
     subject, finished = str(facts.target), [step for step in steps if step.finished]
-    if stalls := facts.backend_stalls_ms:
+    stalls, excused = facts.backend_stalls_ms, sum(step.traffic.excused for step in steps)
+    if stalls and (excused or max(stalls) > _NOTABLE_STALL_MS):
         message = (
             f"The test's own backend stalled {counted(len(stalls), 'time')}, for up to"
             f" {format_ms(max(stalls))}. That is not held against the controller: the results leave"
-            f" out {counted(sum(step.traffic.excused for step in steps), 'failed request')}, and"
+            f" out {counted(excused, 'failed request')}, and"
             " any change that it delayed."
         )
         yield warning(IngressCode.BACKEND_STALLED, "spec.pods", message, _BACKEND_REMEDY)
