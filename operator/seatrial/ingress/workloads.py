@@ -134,7 +134,9 @@ def first_config(
         quiet_for=min(_QUIET_SECONDS_PER_SAMPLE * spec.samples, _MAX_QUIET_SECONDS)
         if facts.reload_source and not facts.profile.in_place
         else 0,
-        opens_port_late=facts.profile.opens_port_late,
+        # An unknown controller may set up its load balancer's listener only for the first route.
+        opens_port_late=facts.profile.opens_port_late
+        or (controller.address is not None and not facts.profile.namespaces),
         stop_on_failing_traffic=spec.guards.failing_traffic,
         via_load_balancer=controller.address is not None,
     )

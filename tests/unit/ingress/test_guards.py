@@ -152,9 +152,12 @@ async def test_a_container_that_still_drains_was_killed(guard, minute, messages,
     assert violation.by_liveness_probe == (code == "ControllerRestarted")
 
 
-@pytest.mark.parametrize(("minute", "expected"), [(4, None), (6, "b")])
-async def test_a_container_that_drains_while_ready_was_killed_too(minute, expected):
-    pods = [pod("a", STARTED), pod("b", STARTED)]
+@pytest.mark.parametrize(
+    ("minute", "state", "expected"),
+    [(4, STARTED, None), (6, STARTED, "b"), (6, {"state": KILLED}, None)],
+)
+async def test_a_container_that_drains_while_ready_was_killed_too(minute, state, expected):
+    pods = [pod("a", STARTED), pod("b", state)]
 
     violation = await find_liveness_kill(events_client(minute, KILLING), "edge", pods)
 

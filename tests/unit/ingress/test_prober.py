@@ -449,15 +449,23 @@ async def test_a_closed_port_is_reported_long_before_the_timeout(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("absent", "stop"), [(404, StopReason.BACKEND_NOT_REACHED), (504, StopReason.CANARY_NOT_SERVED)]
+    ("absent", "is_balancer", "stop"),
+    [
+        (404, False, StopReason.BACKEND_NOT_REACHED),
+        (504, False, StopReason.CANARY_NOT_SERVED),
+        (404, True, StopReason.CANARY_NOT_SERVED),
+    ],
 )
-async def test_a_replica_that_cannot_reach_the_backend_is_named(routes, monkeypatch, absent, stop):
+async def test_a_replica_that_cannot_reach_the_backend_is_named(
+    routes, monkeypatch, absent, is_balancer, stop
+):
     monkeypatch.setattr(reachability, "_UPSTREAM_SECONDS", 0)
 
     async def answer(route):
         return f"HTTP/1.1 {504 if route in routes.written else absent} No\r\n\r\n".encode()
 
-    facts = await probe(routes, answer, serve_timeout=30 if absent == 404 else 0.2)
+    timeout = 30 if stop == StopReason.BACKEND_NOT_REACHED else 0.2
+    facts = await probe(routes, answer, serve_timeout=timeout, via_load_balancer=is_balancer)
 
     assert (facts.ended.stop, facts.ended.answers) == (stop, {"b": "Http504"})
 

@@ -100,8 +100,7 @@ ROUTER = "openshift.io/ingress-to-route"
         (NGINX, [BEGAN, *REJECTED], True, EMERG),
         (NGINX, [BEGAN, *REJECTED, BEGAN], True, EMERG),
         (NGINX, [BEGAN, *REJECTED, BEGAN, DONE], False, EMERG),
-        (NGINX, [BEGAN, DONE, f"2026/03/14 09:26:53 {EMERG}"], True, EMERG),
-        (NGINX, [BEGAN, DONE, f'192.0.2.1 "GET /nginx: {EMERG}"'], False, None),
+        (NGINX, [BEGAN, DONE, f"2026/03/14 09:26:53 {EMERG}", f"nginx: {EMERG}"], False, None),
         (
             NGINX,
             [FAILED, ACCESS, "write: no space left", "other words"],

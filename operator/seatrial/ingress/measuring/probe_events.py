@@ -42,7 +42,8 @@ async def find_liveness_kill(
     events = await _events(client, namespace, "reason=Killing")
     for pod in pods:
         own = [each for each in events if dig(each, "involvedObject", "uid") == uid_of(pod)]
-        if _latest(own, "failed liveness probe", since := running_since(pod)):
+        # A pod with no running container, such as an evicted one, has only old Events.
+        if (since := running_since(pod)) and _latest(own, "failed liveness probe", since):
             return GuardViolation(RESTARTED, name_of(pod), "is shutting down", uid_of(pod), since)
     return None
 

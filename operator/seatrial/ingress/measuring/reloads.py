@@ -25,7 +25,7 @@ _MAX_QUOTE = 300
 # An error's own lines have no header. This does not match an access line, which begins with an
 # address or a brace.
 _REASON = re.compile(rb"[A-Za-z][a-z]+[: ]")
-_SAME_MESSAGE = timedelta(milliseconds=200)
+_SAME_MESSAGE = timedelta(milliseconds=500)
 # How long a reload is taken to have lasted if the log does not show when it began.
 _UNTIMED_RELOAD = timedelta(seconds=1)
 
@@ -43,6 +43,7 @@ class ReloadReader:
         """When the reload under way began, and the step that was fully loaded then, if any."""
         self._reason_due: datetime | None = None
         """Until when a line may still belong to the message about the last failure."""
+        self._has_reason = False
         self._latest: datetime | None = None
         self.read_up_to: str | None = None
         """The timestamp of the last line read, from which a broken stream is resumed."""
@@ -76,14 +77,18 @@ class ReloadReader:
             else:
                 self._add_success(at, start)
             self._reason_due = at + _SAME_MESSAGE if failed else None
+            self._has_reason = False
+        elif self._reason_due and at < self._reason_due:
+            # Only lines below a failure count, because the admission webhook logs the same errors.
+            self._add_reason(error, text)
+
+    def _add_reason(self, error: re.Match[bytes] | None, text: bytes) -> None:
         if error:
-            # nginx can also reject a configuration after the controller has logged a success.
-            self._facts.failing_reloads.add(self._replica)
             self._facts.reload_errors[self._replica] = _quoted(error["quote"])
             self._reason_due = None
-        elif self._reason_due and at < self._reason_due and not failed and _REASON.match(text):
+        elif not self._has_reason and _REASON.match(text):
             self._facts.reload_errors[self._replica] += f" {_quoted(text)}"
-            self._reason_due = None
+            self._has_reason = True
 
     def _add_failure(self, words: bytes) -> None:
         self._facts.current_reloads[self._replica].failed += 1

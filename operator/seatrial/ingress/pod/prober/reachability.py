@@ -40,7 +40,9 @@ async def checking_paths(config: ProberConfig) -> AsyncIterator[None]:
     """
     await require_connections(config, config.replicas)
     async with asyncio.TaskGroup() as tasks:
-        checks = [tasks.create_task(_require_upstream(config, each)) for each in config.replicas]
+        # A cloud load balancer can answer 502 for minutes, until it finds a new backend healthy.
+        pods = [] if config.via_load_balancer else config.replicas
+        checks = [tasks.create_task(_require_upstream(config, each)) for each in pods]
         yield
         for check in checks:
             check.cancel()
