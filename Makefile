@@ -29,18 +29,19 @@ PYTEST := PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX="$(CURDIR)/.venv/pycache"
 # cores, Kubernetes' programs use less CPU time if each keeps to one core.
 E2E := GOMAXPROCS=1 $(PYTEST) tests/e2e --dist=load --maxschedchunk=1
 
+# The tests on real nodes mostly wait, so the other two targets run beside them, one after the other.
 test: setup ## Run the unit tests and the end-to-end tests, side by side
 ifdef SEATRIAL_LAB
 	$(PYTEST) -m "not slow"
 else
-	$(MAKE) --no-print-directory --keep-going --jobs=3 test-real-nodes test-simulated-nodes test-unit
+	$(MAKE) --no-print-directory --keep-going --jobs=2 test-real-nodes test-unit test-simulated-nodes
 endif
 
 test-unit: setup ## Run the tests that need no cluster, on every core
 	$(PYTEST) tests/unit -m "not slow" --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 test-simulated-nodes: setup ## Run the end-to-end tests that need no running container
-	SEATRIAL_LAB_SIMULATE=1 $(E2E) -m "not slow and not real_nodes" --numprocesses=2
+	SEATRIAL_LAB_SIMULATE=1 $(E2E) -m "not slow and not real_nodes" --numprocesses=3
 
 test-real-nodes: setup ## Run the end-to-end tests that need real kubelets
 	$(E2E) -m "not slow and real_nodes" --numprocesses=3
