@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from seatrial.ingress.facts import Facts, Step
 from seatrial.ingress.judging.coverage import USAGE_REMEDY, describe_step
 from seatrial.ingress.judging.results import usage_of
-from seatrial.ingress.measuring.scrape_targets import paced_samples
+from seatrial.ingress.pacing import paced_samples
 from seatrial.ingress.pod.records import HoldReason
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.duration import format_ms

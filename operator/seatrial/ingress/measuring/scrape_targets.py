@@ -8,13 +8,12 @@ from dataclasses import replace
 from yarl import URL
 
 from seatrial.ingress.facts import Controller, ControllerPod, Facts
+from seatrial.ingress.pacing import paced_samples
 from seatrial.ingress.pod.config import KUBELET, METRICS, MemoryBudget, ProberConfig, ScrapeTarget
 from seatrial.kube.informer import Informer
 from seatrial.kube.objects import dig
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.quantity import parse_quantity
-
-_PACED_SAMPLES = 5
 
 
 def with_metering(
@@ -34,14 +33,6 @@ def with_metering(
         paced_samples=paced_samples(spec),
         reload_seconds=facts.profile.reload_seconds,
     )
-
-
-def paced_samples(spec: IngressSpec) -> int | None:
-    """Return the fewer samples with which a paced run ends in time. A threshold needs them all."""
-    limits = spec.thresholds
-    if limits.propagation_p95 or limits.reload_p95 or spec.samples <= _PACED_SAMPLES:
-        return None
-    return _PACED_SAMPLES
 
 
 def scrape_targets(
