@@ -571,11 +571,11 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                   description: A condition, as Kubernetes' conventions and kstatus define it.
-                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
-                  is a verdict.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
               findings:
                 type: array
                 items:

@@ -286,8 +286,8 @@ spec:
                 maxItems: 3
                 default:
                 - Create
-                description: The kinds of change to time. An update points a route at another Service.
                 x-kubernetes-list-type: set
+                description: The kinds of change to time. An update points a route at another Service.
               propagationTimeout:
                 type: string
                 maxLength: 32
@@ -932,11 +932,11 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                   description: A condition, as Kubernetes' conventions and kstatus define it.
-                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
-                  is a verdict.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
               findings:
                 type: array
                 items:

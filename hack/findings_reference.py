@@ -1,9 +1,7 @@
 """Writes docs/findings.md from the enums of finding codes and their members' docstrings."""
 
-import ast
 import inspect
 import re
-from itertools import pairwise
 
 from seatrial.model.codes import Code
 from seatrial.model.codes.attach import AttachCode
@@ -11,6 +9,7 @@ from seatrial.model.codes.common import CommonCode
 from seatrial.model.codes.gate import GateCode
 from seatrial.model.codes.ingress import IngressCode
 from seatrial.model.codes.pinning import PinningCode
+from seatrial.model.docstrings import attribute_docstrings
 from seatrial.model.status import MAX_FINDINGS
 
 SECTIONS: dict[str, type[Code]] = {
@@ -48,19 +47,9 @@ def findings_reference() -> str:
     for heading, codes in SECTIONS.items():
         lines += [f"## {heading}", "", inspect.getdoc(codes) or "", ""]
         lines += ["| Code | Effect | Meaning | Remedy |", "| --- | --- | --- | --- |"]
-        docstrings = _docstrings(codes)
+        docstrings = attribute_docstrings(codes)
         lines += [*(_row(code, docstrings.get(code.name, "")) for code in codes), ""]
     return "\n".join(lines)
-
-
-def _docstrings(codes: type[Code]) -> dict[str, str]:
-    """Read each member's docstring from the source, because Python does not keep them."""
-    (definition,) = ast.parse(inspect.getsource(codes)).body
-    return {
-        ast.unparse(member.targets[0]): ast.literal_eval(following.value)
-        for member, following in pairwise(ast.iter_child_nodes(definition))
-        if isinstance(member, ast.Assign) and isinstance(following, ast.Expr)
-    }
 
 
 def _row(code: Code, docstring: str) -> str:

@@ -55,7 +55,7 @@ def _render_chart(crds: dict[str, str]) -> str:
         options = [f"--namespace={OPERATOR_NAMESPACE}", "--set=createNamespace=true"]
         command = [str(helm()), "template", "seatrial", str(chart), "--kube-version=1.29.0"]
         rendered = subprocess.check_output([*command, *options], text=True)
-    return _dump(filter(None, yaml.safe_load_all(rendered)))
+    return _dump(filter(None, yaml.load_all(rendered, yaml.CSafeLoader)))
 
 
 def _dump(objects: Iterable[Json]) -> str:

@@ -76,7 +76,7 @@ def used(entries: Iterable[Json]) -> Iterator[Right]:
 
 
 def chart_rights() -> set[Right]:
-    return granted(yaml.safe_load_all(INSTALL.read_text()))
+    return granted(yaml.load_all(INSTALL.read_text(), yaml.CSafeLoader))
 
 
 def main(arguments: list[str]) -> int:

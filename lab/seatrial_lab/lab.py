@@ -25,6 +25,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 CONTROL_ADDRESS = "10.200.0.1"
 CLUSTER_DOMAIN = "cluster.local"
 _CLONE_NEWNET = 0x40000000
+_OWN_NETWORK = Path("/proc/thread-self/ns/net")
 
 
 class Tier(StrEnum):
@@ -128,6 +129,9 @@ class Lab:
 
     def api(self) -> Api:
         """An administrator's client. Use it inside `network`."""
+        supervisor = recall(self.pid_file("supervisor")) if self.has_real_nodes else None
+        if supervisor and _OWN_NETWORK.samefile(f"/proc/{supervisor.pid}/ns/net"):
+            raise LabError("outside the lab's network, its addresses are those of other machines")
         return Api(self.kubeconfig)
 
     @contextmanager
@@ -136,10 +140,7 @@ class Lab:
         if not self.has_real_nodes:
             yield
             return
-        with (
-            Path("/proc/thread-self/ns/net").open() as outside,
-            self._network_file().open() as inside,
-        ):
+        with _OWN_NETWORK.open() as outside, self._network_file().open() as inside:
             _set_network(inside.fileno())
             try:
                 yield

@@ -24,17 +24,20 @@ def nodes_of(status):
     return [each["node"] for each in status["results"]["iterations"]]
 
 
-def test_the_example_splits_ten_starts_into_phases_that_add_up(cluster):
-    obj = cluster.create(example("attach"))
+@pytest.mark.parametrize("starts", [3, pytest.param(10, marks=pytest.mark.slow)])
+def test_the_example_splits_its_starts_into_phases_that_add_up(cluster, starts):
+    written = example("attach")
+    written["spec"]["iterations"] = starts
+    obj = cluster.create(written)
 
     status = cluster.verdict(obj)
 
     assert (status["phase"], complaints(status)) == ("Passed", [])
-    assert "10 starts with 3 volumes" in status["summary"]
+    assert f"{starts} starts with 3 volumes" in status["summary"]
     results = status["results"]
-    assert (results["podReady"]["count"], results["detach"]["count"]) == (10, 10)
+    assert (results["podReady"]["count"], results["detach"]["count"]) == (starts, starts)
     assert results["provision"]["count"] == 3
-    assert [each["number"] for each in results["iterations"]] == list(range(1, 11))
+    assert [each["number"] for each in results["iterations"]] == list(range(1, starts + 1))
     for each in results["iterations"]:
         assert sorted(each["phasesMs"]) == sorted(PHASES)
         assert sum(each["phasesMs"].values()) == pytest.approx(each["podReadyMs"], abs=0.5)

@@ -51,11 +51,12 @@ def test_the_example_gets_a_node_then_postgres_then_its_user(cluster):
     assert cluster.api.items("Node", labelSelector=f"{GROUP}=database") == []
     since, noted = version_of(cluster, "seatrial"), len(cluster.lab.notes("autoscaler"))
     obj = cluster.create(example("gate"))
+    summary_says(cluster, obj, "0 of 1 placed")
 
     waited = cluster.seatrial("wait", "gdc/orders", "-n", "seatrial", "--timeout", "5m")
 
     assert waited.returncode == 0, waited.stdout
-    assert "0 of 1 placed" in waited.stderr
+    assert "gdc/orders: " in waited.stderr, "it shows the progress"
     status = cluster.verdict(obj)
     assert (status["phase"], codes(status)) == ("Ready", [])
     assert [each["name"] for each in status["stages"] if "finishedAt" in each] == [

@@ -320,3 +320,13 @@ def test_the_emulated_node_pins_more_cpus_than_the_host_may_have():
         lab.api().wait(pod, lambda latest: latest["status"]["phase"] == "Succeeded")
 
         assert lab.run("kubectl", "logs", "pinned").stdout.split()[-1] == "2-5"
+
+
+@pytest.mark.real_nodes
+def test_no_client_is_made_outside_the_labs_network(lab):
+    outside = f"--net=/proc/{recall(lab.pid_file('supervisor')).pid}/ns/net"
+    script = f"from seatrial_lab.lab import Lab; Lab({lab.name!r}).api()"
+
+    result = lab.run("nsenter", outside, sys.executable, "-c", script, check=False)
+
+    assert "outside the lab's network" in result.stderr

@@ -15,7 +15,9 @@ each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.short_n
 
 
 def installed(kind):
-    objects = yaml.safe_load_all((CHECKOUT / "operator/seatrial/install.yaml").read_text())
+    objects = yaml.load_all(
+        (CHECKOUT / "operator/seatrial/install.yaml").read_text(), yaml.CSafeLoader
+    )
     return [each for each in objects if each["kind"] == kind]
 
 
@@ -32,15 +34,11 @@ def schema_of(kind):
     return crd(kind)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
 
 
-def test_crds_have_not_drifted():
-    stored = {path.name: path.read_text() for path in (CHECKOUT / "crds").iterdir()}
-    assert stored == generator["crd_files"](), "run `make generate`"
-
-
-def test_manifests_have_not_drifted():
+def test_no_generated_file_has_drifted():
     generated = generator["generated_files"]()
     stale = [path for path, text in generated.items() if (CHECKOUT / path).read_text() != text]
     assert stale == [], "run `make generate`"
+    assert {f"crds/{each.name}" for each in (CHECKOUT / "crds").iterdir()} <= generated.keys()
 
 
 @each_kind

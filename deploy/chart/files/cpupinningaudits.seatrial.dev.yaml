@@ -305,9 +305,9 @@ spec:
                     maxItems: 8
                     default:
                     - ''
+                    x-kubernetes-list-type: set
                     description: The RuntimeClasses to probe. The empty string stands for the default
                       runtime.
-                    x-kubernetes-list-type: set
                   cpus:
                     type: array
                     items:
@@ -580,11 +580,11 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                   description: A condition, as Kubernetes' conventions and kstatus define it.
-                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
-                  is a verdict.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
               findings:
                 type: array
                 items:

@@ -186,11 +186,11 @@ spec:
                   - resource
                 maxItems: 32
                 default: []
-                description: Steps that create nodes. They run in order, each at most once, before the
-                  gate waits for capacity.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+                description: Steps that create nodes. They run in order, each at most once, before the
+                  gate waits for capacity.
               capacity:
                 type: object
                 properties:
@@ -411,11 +411,11 @@ spec:
                         fieldPath: .podLabels
                     maxItems: 32
                     default: []
-                    description: The database's pods, in groups of identical ones. For a kind that Seatrial
-                      knows, they are derived from the template by default.
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys:
                     - name
+                    description: The database's pods, in groups of identical ones. For a kind that Seatrial
+                      knows, they are derived from the template by default.
                   timeout:
                     type: string
                     maxLength: 32
@@ -653,10 +653,10 @@ spec:
                   - resource
                 maxItems: 32
                 default: []
-                description: Steps that run in order, each at most once, after the database is ready.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+                description: Steps that run in order, each at most once, after the database is ready.
               beforeDelete:
                 type: array
                 items:
@@ -738,11 +738,11 @@ spec:
                   - resource
                 maxItems: 32
                 default: []
-                description: Steps that run in order before the database is deleted. If one fails, nothing
-                  is deleted.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+                description: Steps that run in order before the database is deleted. If one fails, nothing
+                  is deleted.
               teardown:
                 type: array
                 items:
@@ -824,11 +824,11 @@ spec:
                   - resource
                 maxItems: 32
                 default: []
-                description: Steps that run in order after the database is deleted. They need deletionPolicy
-                  Delete.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+                description: Steps that run in order after the database is deleted. They need deletionPolicy
+                  Delete.
               deletionPolicy:
                 enum:
                 - Retain
@@ -906,11 +906,11 @@ spec:
                   - observedGeneration
                   - lastTransitionTime
                   description: A condition, as Kubernetes' conventions and kstatus define it.
-                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
-                  is a verdict.
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+                description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
+                  is a verdict.
               findings:
                 type: array
                 items:

@@ -34,7 +34,7 @@ class Model(BaseModel):
         alias_generator=to_camel,
         validate_by_name=True,
         validate_default=True,
-        use_attribute_docstrings=True,
+        defer_build=True,  # A command uses only a few of the models, and so starts sooner.
     )
 
     def to_json(self) -> Json:

@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import CoreSchema
 
 from seatrial.model.base import GROUP, VERSION, Json, Model
+from seatrial.model.docstrings import attribute_docstrings
 from seatrial.model.kind import Kind
 
 _COLUMNS = [
@@ -89,6 +90,13 @@ def structural_schema(model: type[Model], *, defaults: bool) -> Json:
 
 
 class _NoDefaults(GenerateJsonSchema):
+    def model_schema(self, schema: Any) -> Json:
+        result, model = super().model_schema(schema), schema["cls"]
+        for name, text in attribute_docstrings(model).items():
+            if field := model.model_fields.get(name):
+                result["properties"][field.alias]["description"] = text
+        return result
+
     def default_schema(self, schema: Any) -> Json:
         return self.generate_inner(schema["schema"])
 

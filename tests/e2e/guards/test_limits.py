@@ -74,6 +74,8 @@ def sample(schema, index=0):
         choices = [each for each in schema["enum"] if each not in ("In", "NotIn")]
         return choices[index % len(choices)]
     match schema.get("type"):
+        case "object" if "matchLabels" in schema.get("properties", {}):
+            return {"matchLabels": {"app": f"name{index}"}}
         case "object":
             return {
                 key: sample(schema["properties"][key], index) for key in schema.get("required", [])

@@ -367,7 +367,7 @@ def test_a_finding_says_what_its_untimed_starts_were(namespace, kinds):
     for each in starts:
         each.attachments[0].attach_error, each.attachments[0].attach_errors = "no", 1
 
-    assert judged(starts).findings[0].message.startswith(f"3 untimed starts ({kinds}) met")
+    assert judged(starts).findings[0].message.startswith(f"3 untimed starts ({kinds}) hit")
 
 
 @pytest.mark.parametrize(

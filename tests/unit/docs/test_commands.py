@@ -23,6 +23,7 @@ OF_OTHER_PROGRAMS = {
     "--annotation-prefix",
     "--applyset",
     "--cascade",
+    "--controller-class",
     "--kube-api-qps",
     "--prune",
     "--root-dir",

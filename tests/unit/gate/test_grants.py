@@ -8,7 +8,9 @@ from seatrial_lab.lab import CHECKOUT
 
 
 def test_the_kinds_that_need_no_flag_are_in_the_charts_grant():
-    install = yaml.safe_load_all((CHECKOUT / "deploy/kustomize/install.yaml").read_text())
+    install = yaml.load_all(
+        (CHECKOUT / "deploy/kustomize/install.yaml").read_text(), yaml.CSafeLoader
+    )
     (rules,) = [
         each["rules"]
         for each in install

@@ -41,7 +41,8 @@ def manifests(
         _set_image(pod, image)
     if pull_secrets:
         _set_pull_secrets(pod["spec"], list(dict.fromkeys(pull_secrets)))
-    print(yaml.safe_dump_all(objects, sort_keys=False, width=100), end="")
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    print(yaml.dump_all(objects, Dumper=dumper, sort_keys=False, width=100), end="")
 
 
 def _set_image(pod: dict[str, Any], image: str) -> None:
