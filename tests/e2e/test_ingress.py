@@ -203,7 +203,9 @@ def test_our_http_routes_pass_the_gateway_apis_own_schema(cluster):
         "kind": "Gateway",
         "sectionName": "web",
     }
-    routes = RouteSet(parent, "seatrial.test", "0a1b", "key", "default", "a-", {}, {}, {}, paths=16)
+    routes = RouteSet(
+        parent, "seatrial.test", "0a1b", "key", "default", "a-", {}, {}, {}, paths_per_route=16
+    )
 
     def dry_run(manifest):
         body = {**manifest, "apiVersion": "gateway.test/v1", "kind": "RealRoute"}
@@ -313,7 +315,7 @@ def test_a_load_balancer_is_tested_by_address_with_no_further_grant(cluster, sca
 
 @pytest.mark.slow
 @pytest.mark.real_nodes
-def test_a_wrong_port_ends_at_the_canaries(cluster, scale_tests):
+def test_a_wrong_port_ends_at_the_first_routes(cluster, scale_tests):
     obj = scale_tests.start(NGINX, controller={"port": 8081}, cleanup="OnSuccess")
 
     status = cluster.verdict(obj)

@@ -116,7 +116,7 @@ def _is_listening(backend: Json) -> bool:
 
 async def _execute_rounds(run: Run[IngressSpec], facts: Facts, latest: Round) -> bool:
     """Execute the rounds in order. Return whether all of them ran to their end."""
-    if not await latest.execute("Waiting for two canary routes to be served."):
+    if not await latest.execute("Waiting for the first two routes to be served."):
         return False
     if run.spec.cold_start:
         facts.current, latest = None, latest.next(latest.controller)

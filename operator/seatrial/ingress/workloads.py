@@ -62,12 +62,12 @@ def route_set(run: Run[IngressSpec], facts: Facts) -> RouteSet:
         metadata=run.owner.with_ownership({"metadata": {}})["metadata"],
         annotations={**without_tracking(shape.annotations), **NO_DNS_RECORD},
         backend_labels={OWNER_LABEL: run.owner.uid, ROLE_LABEL: "backend"},
-        backends=shape.backends,
-        paths=shape.paths,
+        service_mode=shape.backends,
+        paths_per_route=shape.paths,
         tls=shape.tls,
         secret_name=shape.secret_name,
         steady_annotations=dict([websockets] if websockets else []),
-        certificates=facts.issues_certificates,
+        secret_per_route=facts.issues_certificates,
         checks_certificates=shape.certificates is not None,
     )
 

@@ -94,7 +94,7 @@ class Routes(Model):
     )
 
     backends: Literal["Shared", "PerRoute", "Missing"] = "Shared"
-    """What the routes that fill a step point at: one Service (Shared), a headless Service each
+    """What the routes that `steps` counts point at: one Service (Shared), a headless Service each
     (PerRoute), or Services that do not exist (Missing). Timed changes always have a real
     backend."""
     paths: int = Field(default=1, ge=1, le=16)

@@ -149,7 +149,7 @@ class NamedRoutes(Model):
 
 class StepResult(Model):
     routes: int
-    """The number of routes, not counting the canaries and those of the timed changes, the rollouts
+    """The number of routes, not counting the first two and those of the timed changes, the rollouts
     and the churn."""
     replica_count: int | None = None
     """The controller's replica count. Absent with spec.controller.address."""

@@ -19,7 +19,7 @@ from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.errors import Blocked
 from tests.support.ingress import NGINX, NOT_FOUND, ROUTES, facts_of, good_answer
 
-OWN = replace(ROUTES, tls=True, certificates=True, checks_certificates=True)
+OWN = replace(ROUTES, tls=True, secret_per_route=True, checks_certificates=True)
 F5, CONTOUR = "nginx.org/ingress-controller", "projectcontour.io/ingress-controller"
 ISTIO = "istio.io/ingress-controller"
 

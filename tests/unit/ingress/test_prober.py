@@ -157,7 +157,7 @@ async def test_one_good_answer_before_a_relapse_is_not_the_time(routes):
 @pytest.mark.parametrize(
     ("lost", "stop", "samples"),
     [
-        ("canary", StopReason.CANARY_NOT_SERVED, []),
+        ("preflight", StopReason.CANARY_NOT_SERVED, []),
         ("load-1", StopReason.NEVER_SERVED, [0]),
         ("load-2", StopReason.NEVER_SERVED, [0]),
         ("change", StopReason.NEVER_SERVED, [1]),
@@ -177,7 +177,7 @@ async def test_a_proxy_that_sends_everything_to_our_backend_gets_no_load(routes)
     assert (facts.ended.stop, len(routes.written)) == (StopReason.CATCH_ALL, 2)
 
 
-async def test_canaries_with_addresses_of_their_own_get_no_load(routes):
+async def test_first_routes_with_addresses_of_their_own_get_no_load(routes):
     async def addresses(route):
         return {f"{route}.example"}
 

@@ -133,7 +133,7 @@ def test_nginx_gateway_fabric_runs_beside_its_gateway():
 )
 def test_the_route_that_carries_websockets_asks_for_them(controller, expected):
     annotation = profile_of(controller).websocket_annotation
-    routes = replace(ROUTES, paths=2, steady_annotations=dict([annotation]))
+    routes = replace(ROUTES, paths_per_route=2, steady_annotations=dict([annotation]))
 
     assert routes.manifest("steady")["metadata"]["annotations"] == expected
     assert routes.manifest("load-0")["metadata"]["annotations"] == {}

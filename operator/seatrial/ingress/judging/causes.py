@@ -6,8 +6,8 @@ from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Facts, Step
 from seatrial.ingress.judging.reloads import failed_reloads, reload_findings, stuck_replicas
 from seatrial.ingress.judging.remedies import (
     UPSTREAM_REMEDY,
-    canary_remedy,
     connection_remedy,
+    first_routes_remedy,
     lacks_memory_limit,
     restart_remedy,
 )
@@ -60,7 +60,7 @@ _INCONCLUSIVE_REMEDIES = {
     " again.",
 }
 _REMEDIES_BY_EVIDENCE = {
-    StopReason.CANARY_NOT_SERVED: canary_remedy,
+    StopReason.CANARY_NOT_SERVED: first_routes_remedy,
     StopReason.CONTROLLER_UNREACHABLE: connection_remedy,
 }
 

@@ -33,7 +33,7 @@ def connection_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
     return f"Other replicas take connections on that port, so check that this one listens. {allow}"
 
 
-def canary_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
+def first_routes_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
     """Return the remedy for the first routes, from what the replicas answered instead."""
     name, answer = next(iter(ended.answers.items()), ("", ""))
     if answer.startswith("Http3"):

@@ -40,7 +40,7 @@ async def rule_out_other_causes(
     step, runner = facts.current, run.owner.runner
     if step:
         failing = {*step.traffic.by_replica, *(step.unserved.by_replica if step.unserved else ())}
-    # The canaries and a cold start have no step, and so no count of failures by replica.
+    # The first routes and a cold start have no step, and so no count of failures by replica.
     else:
         stop = facts.ended.stop if facts.ended else None
         blamed = stop in (StopReason.TRAFFIC_FAILING, StopReason.NEVER_SERVED)

@@ -16,9 +16,10 @@ CLOSING_PORT = UPDATED_PORT
 RUN_LABEL = "seatrial.dev/run"
 # The operator puts this on the steady route to make the prober close its held connections.
 RELEASE_ANNOTATION = "seatrial.dev/release-connections"
-STEADY, CANARY = "steady", "canary"
+STEADY, PREFLIGHT = "steady", "preflight"
 """The two routes that are created first, to check that the controller serves routes at all. The
-background traffic then goes to the steady one, which never changes."""
+background traffic then goes to the steady one, which never changes. Certificate rotations are timed
+on the other."""
 ROLLING, CLOSING = "rolling", "closing"
 """The routes to the backend that rollouts replace, at its BACKEND_PORT and its CLOSING_PORT."""
 BACKEND_LABEL = "seatrial.dev/backend"
@@ -44,7 +45,7 @@ def token(key: str, path: str, port: int = BACKEND_PORT) -> str:
 
 
 def load_route(number: int) -> str:
-    """Return the name of one of the routes that fill a step."""
+    """Return the name of one of the many routes that spec.steps counts."""
     return f"load-{number}"
 
 
@@ -69,14 +70,15 @@ class RouteSet:
     """The metadata that every object gets: the test's owner label and owner reference."""
     annotations: dict[str, str]
     backend_labels: dict[str, str]
-    backends: str = "Shared"
-    paths: int = 1
+    service_mode: str = "Shared"
+    """Which Services the load routes point at: a value of spec.routes.backends."""
+    paths_per_route: int = 1
     tls: bool = False
     secret_name: str | None = None
     steady_annotations: dict[str, str] = field(default_factory=dict)
     """More annotations for the steady route. Their values may use its {service} and {path}."""
-    certificates: bool = False
-    """Whether each route has a Secret of its own, with the route's name."""
+    secret_per_route: bool = False
+    """Whether each route has a TLS Secret of its own, with the route's name."""
     checks_certificates: bool = False
     """Whether a route counts as served only under the certificate from that Secret."""
 
@@ -129,7 +131,8 @@ class RouteSet:
 
     def manifest(self, route: str, service: str = "backend", port: int = BACKEND_PORT) -> Manifest:
         # The prober requests only the last path. Once that is served, the earlier ones are too.
-        paths = [*(f"/{route}/{number}" for number in range(1, self.paths)), self.path(route)]
+        paths = [f"/{route}/{number}" for number in range(1, self.paths_per_route)]
+        paths.append(self.path(route))
         kind = self._ingress if isinstance(self.parent, str) else self._http_route
         annotations = dict(self.annotations)
         for key, text in self.steady_annotations.items() if route == STEADY else ():
@@ -152,7 +155,7 @@ class RouteSet:
             "rules": [{"host": host, "http": {"paths": rules}}],
         }
         if self.tls:
-            name = self.object_name(route) if self.certificates else self.secret_name
+            name = self.object_name(route) if self.secret_per_route else self.secret_name
             secret = {"secretName": name} if name else {}
             spec["tls"] = [{"hosts": [host], **secret}]
         return {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "spec": spec}

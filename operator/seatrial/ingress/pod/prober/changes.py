@@ -15,7 +15,7 @@ from seatrial.ingress.pod.prober.http_request import ROTATED, SERVED, UPDATED, i
 from seatrial.ingress.pod.prober.propagation import PollResult, unserved
 from seatrial.ingress.pod.prober.writer import Write
 from seatrial.ingress.pod.records import ROTATE, ProberStopped, Retaken, Sample, StopReason, ms
-from seatrial.ingress.pod.routes import CANARY
+from seatrial.ingress.pod.routes import PREFLIGHT
 from seatrial.runtime.stalls import Stalls
 
 _MIN_SPREAD_SECONDS, _MAX_SPREAD_SECONDS = 1.0, 10.0
@@ -34,7 +34,7 @@ class ChangeTimer:
         """The UIDs of the timed routes that still exist, by name."""
         self._numbers = itertools.count()
         self._revision = 0
-        """How often the canary route's certificate has been rotated."""
+        """How often the preflight route's certificate has been rotated."""
         self._spread = _MIN_SPREAD_SECONDS
         """The upper bound of the random pause before a change."""
 
@@ -64,11 +64,11 @@ class ChangeTimer:
         """Create a route, then update and delete it if those changes are `wanted`.
 
         Return the kinds of change that gave a valid sample, and the error for the last that did
-        not. Once only rotations are wanted, it renews the canary route's certificate instead.
+        not. Once only rotations are wanted, it renews the preflight route's certificate instead.
         """
         context, taken, last_error = self._context, [], None
         if wanted == {ROTATE}:
-            route, service, changes, answers = CANARY, "", [ROTATE], self._canary_answers()
+            route, service, changes, answers = PREFLIGHT, "", [ROTATE], self._rotation_answers()
         else:
             route, answers = f"change-{context.config.round}-{next(self._numbers)}", self._absent
             service = await context.service_for(route)
@@ -111,10 +111,10 @@ class ChangeTimer:
             return await writer.update(route, self._uids[route]), for_each_replica(UPDATED)
         if change == ROTATE:
             self._revision += 1
-            return await writer.rotate(route, self._revision), self._canary_answers()
+            return await writer.rotate(route, self._revision), self._rotation_answers()
         return await writer.delete(route, self._uids.pop(route)), self._absent
 
-    def _canary_answers(self) -> list[str]:
+    def _rotation_answers(self) -> list[str]:
         return self._context.for_each_replica(ROTATED if self._revision % 2 else SERVED)
 
     def _why_unreliable(self, write: Write, seconds: float) -> ProberStopped | None:

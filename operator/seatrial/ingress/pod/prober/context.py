@@ -21,7 +21,7 @@ from seatrial.ingress.pod.prober.propagation import (
 from seatrial.ingress.pod.prober.watch import Watch
 from seatrial.ingress.pod.prober.writer import Write, Writer
 from seatrial.ingress.pod.records import NO_UPSTREAM, ProberStopped, Quiet, Record, StopReason
-from seatrial.ingress.pod.routes import CANARY, STEADY
+from seatrial.ingress.pod.routes import PREFLIGHT, STEADY
 
 
 class RoundContext:
@@ -73,7 +73,7 @@ class RoundContext:
 
     async def service_for(self, route: str) -> str:
         """Return the Service that a route is to point at. Create it if each route has its own."""
-        if self.config.routes.backends != "PerRoute":
+        if self.config.routes.service_mode != "PerRoute":
             return "backend"
         await self.writer.create_service(route)
         return route
@@ -112,7 +112,7 @@ class RoundContext:
 
     async def refuse_load_balancers(self) -> None:
         """Stop if the first two routes have different addresses, and so a load balancer each."""
-        first, second = [await self.writer.addresses(route) for route in (STEADY, CANARY)]
+        first, second = [await self.writer.addresses(route) for route in (STEADY, PREFLIGHT)]
         if first and second and first.isdisjoint(second):
             evidence = f"Two routes were given different addresses: {min(first)} and {min(second)}."
             raise ProberStopped(StopReason.LOAD_BALANCER_PER_ROUTE, evidence)

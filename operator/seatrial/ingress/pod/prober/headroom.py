@@ -126,7 +126,7 @@ class Headroom:
     def __init__(self, config: ProberConfig, report: Callable[[Record], None]) -> None:
         self._config, self._report = config, report
         self._reloads: list[_Reload] = []
-        self._paths = config.routes.paths * config.steps[-1] if config.round else 0
+        self._paths = config.routes.paths_per_route * config.steps[-1] if config.round else 0
         self._replicas = {
             each.replica: _ReplicaMemory(each, self._paths) for each in config.memory_budgets
         }
@@ -162,7 +162,7 @@ class Headroom:
             return
         async with self._turn:
             await self.wait_for_room()
-            self._paths += added_routes * self._config.routes.paths
+            self._paths += added_routes * self._config.routes.paths_per_route
             now = time.monotonic()
             begins = self._next_reload(now)
             if self._reloads and begins == self._reloads[-1].begins > now:

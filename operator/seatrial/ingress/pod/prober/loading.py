@@ -24,7 +24,7 @@ async def load(context: RoundContext, created: int, size: int) -> None:
     async def create(number: int) -> None:
         nonlocal created
         route = load_route(number)
-        dangling = config.routes.backends == "Missing" and number + 1 < size
+        dangling = config.routes.service_mode == "Missing" and number + 1 < size
         try:
             async with window.slot():
                 service = route if dangling else await context.service_for(route)

@@ -179,7 +179,7 @@ def routes_with_backend(config: ProberConfig, size: int) -> list[str]:
     The last route always has one, so that the prober can tell when the controller has loaded them
     all.
     """
-    first = size - 1 if config.routes.backends == "Missing" else 0
+    first = size - 1 if config.routes.service_mode == "Missing" else 0
     return [load_route(number) for number in range(first, size)]
 
 

@@ -1,6 +1,6 @@
 """The prober's main sequence in a scale test.
 
-It first checks with two canary routes that the controller serves routes at all. Then, for each
+It first checks with two routes that the controller serves routes at all. Then, for each
 step, it adds routes up to that number and times single changes and rollouts, while background
 traffic runs.
 """
@@ -22,7 +22,7 @@ from seatrial.ingress.pod.prober.rollouts import RolloutTimer
 from seatrial.ingress.pod.prober.scraper import Scraper
 from seatrial.ingress.pod.prober.traffic import SteadyTraffic
 from seatrial.ingress.pod.records import Loaded, ProberStopped, StepBegan, StepEnded, StopReason
-from seatrial.ingress.pod.routes import CANARY, STEADY
+from seatrial.ingress.pod.routes import PREFLIGHT, STEADY
 from seatrial.runtime.stalls import Stalls
 from seatrial.runtime.tasks import background
 
@@ -42,7 +42,7 @@ async def run_steps(
         # Even the first route makes the controller reload, so its memory must be known by then.
         await scraper.wait_for_fresh_readings(kubelets_since=0)
     rollouts, churn = RolloutTimer(context, api, traffic, stalls), Churn(context)
-    absent = await (_find_routes(context) if config.round else _try_canaries(context, rollouts))
+    absent = await (_find_routes(context) if config.round else _preflight(context, rollouts))
     await churn.create_routes()
     changes = ChangeTimer(context, absent, connections, stalls)
     async with asyncio.TaskGroup() as tasks, rollouts.watching(), background(churn.run()):
@@ -84,14 +84,14 @@ async def _hold_until(release: asyncio.Event, connections: HeldConnections) -> N
         await release.wait()
 
 
-async def _try_canaries(context: RoundContext, rollouts: RolloutTimer) -> list[str]:
+async def _preflight(context: RoundContext, rollouts: RolloutTimer) -> list[str]:
     """Create two routes and wait until they are served. Return the result of `_absent_answers`."""
-    for route in (STEADY, CANARY):
+    for route in (STEADY, PREFLIGHT):
         await context.writer.create(route)
-    # These are created now, so that they can share a reload with the canaries.
+    # These are created now, so that they can share a reload with those two.
     await rollouts.create_routes()
     async with checking_paths(context.config):
-        for route in (STEADY, CANARY):
+        for route in (STEADY, PREFLIGHT):
             if missing := unserved(
                 await context.poll(route, time.monotonic(), context.for_each_replica(""))
             ):

@@ -54,7 +54,7 @@ class Writer:
 
     async def create(self, route: str, service: str = "backend", port: int = BACKEND_PORT) -> Write:
         """Create a route. Any Secret of its own comes first, and is not part of the Write."""
-        if self._routes.certificates:
+        if self._routes.secret_per_route:
             secret = self._routes.secret(route, self._issuer.secret_data(route))
             await self._post(self._core_path("secrets"), secret)
         await self.headroom.reserve(added_routes=1)
