@@ -5269,9 +5269,9 @@ spec:
                         'external-dns.'].exists(costly, key.startsWith(costly)))
                   backends:
                     default: Shared
-                    description: 'What the routes that fill a step point at: one Service (Shared), a headless
-                      Service each (PerRoute), or Services that do not exist (Missing). Timed changes
-                      always have a real backend.'
+                    description: 'What the routes that `steps` counts point at: one Service (Shared),
+                      a headless Service each (PerRoute), or Services that do not exist (Missing). Timed
+                      changes always have a real backend.'
                     enum:
                     - Shared
                     - PerRoute
@@ -5719,6 +5719,12 @@ spec:
                 - specHash
                 - first
                 type: object
+              cleanupAfter:
+                description: It is set while the controller lacks the memory for the reloads of a slow
+                  cleanup. The routes are then deleted at full speed, and not before this time, by which
+                  old workers have exited.
+                format: date-time
+                type: string
               conditions:
                 description: Ready, Reconciling and Stalled follow kstatus. Finished is True once there
                   is a verdict.
@@ -6527,7 +6533,7 @@ spec:
                           - requests
                           type: object
                         routes:
-                          description: The number of routes, not counting the canaries and those of the
+                          description: The number of routes, not counting the first two and those of the
                             timed changes, the rollouts and the churn.
                           type: integer
                         timeSpent:
@@ -7137,7 +7143,7 @@ spec:
                           - requests
                           type: object
                         routes:
-                          description: The number of routes, not counting the canaries and those of the
+                          description: The number of routes, not counting the first two and those of the
                             timed changes, the rollouts and the churn.
                           type: integer
                         timeSpent:

@@ -61,6 +61,8 @@ def tenant(address):
 
 def test_the_run_stops_before_old_workers_exhaust_the_limit(cluster, scale_tests):
     with limited_replica(scale_tests, "448Mi") as controller:
+        # The cleanup would otherwise wait four minutes for the old workers.
+        controller["drainTime"] = "1s"
         obj = scale_tests.create(controller=controller, samples=20, propagationTimeout="10s")
 
         status = cluster.verdict(obj)

@@ -318,9 +318,9 @@ spec:
                     - Missing
                     type: string
                     default: Shared
-                    description: 'What the routes that fill a step point at: one Service (Shared), a headless
-                      Service each (PerRoute), or Services that do not exist (Missing). Timed changes
-                      always have a real backend.'
+                    description: 'What the routes that `steps` counts point at: one Service (Shared),
+                      a headless Service each (PerRoute), or Services that do not exist (Missing). Timed
+                      changes always have a real backend.'
                   paths:
                     type: integer
                     maximum: 16
@@ -1078,7 +1078,7 @@ spec:
                       properties:
                         routes:
                           type: integer
-                          description: The number of routes, not counting the canaries and those of the
+                          description: The number of routes, not counting the first two and those of the
                             timed changes, the rollouts and the churn.
                         replicaCount:
                           type: integer
@@ -1688,7 +1688,7 @@ spec:
                       properties:
                         routes:
                           type: integer
-                          description: The number of routes, not counting the canaries and those of the
+                          description: The number of routes, not counting the first two and those of the
                             timed changes, the rollouts and the churn.
                         replicaCount:
                           type: integer
@@ -2666,6 +2666,12 @@ spec:
                 format: date-time
                 description: The operator updates this every 5 s while it supervises a prober pod. The
                   prober stops its writes and its traffic if this has not changed for 30 s.
+              cleanupAfter:
+                type: string
+                format: date-time
+                description: It is set while the controller lacks the memory for the reloads of a slow
+                  cleanup. The routes are then deleted at full speed, and not before this time, by which
+                  old workers have exited.
             description: The progress and the outcome, which only the operator writes.
             default:
               observedGeneration: -1

@@ -12,19 +12,20 @@ from dataclasses import replace
 from typing import Any
 
 from seatrial.ingress import workloads
-from seatrial.ingress.facts import Facts, GuardViolation
+from seatrial.ingress.facts import RESTARTED, Facts, GuardViolation
 from seatrial.ingress.measuring import guards
 from seatrial.ingress.measuring.discovery import ControllerSearch, is_reachable, pods_query
 from seatrial.ingress.measuring.guard_monitor import GuardMonitor
 from seatrial.ingress.measuring.probe_events import with_cause
 from seatrial.ingress.measuring.progress import report_progress
+from seatrial.ingress.measuring.removal import pace_removal, store_plan
 from seatrial.ingress.measuring.rollouts import create_rolling_service
 from seatrial.ingress.measuring.rounds import Round
 from seatrial.ingress.measuring.route_secrets import delete_secrets
 from seatrial.ingress.measuring.scaling import resize, restore_size
 from seatrial.ingress.measuring.targets import HTTP_ROUTES
-from seatrial.ingress.pod.config import ColdStartTarget
-from seatrial.ingress.pod.records import HoldReason, StopReason
+from seatrial.ingress.pod.config import ColdStartTarget, removals_per_second
+from seatrial.ingress.pod.records import CleanupPlan, StopReason
 from seatrial.kube.errors import KubeError
 from seatrial.kube.resources import INGRESSES, NODES, PODS, SERVICES, Resource
 from seatrial.model.base import Json
@@ -42,15 +43,12 @@ log = logging.getLogger(__name__)
 # would go on creating routes.
 CREATES = (PODS, INGRESSES, HTTP_ROUTES, SERVICES)
 
+_MEMORY_STOP_REASONS = (StopReason.NEAR_MEMORY_LIMIT, StopReason.NO_ROOM_FOR_RELOAD)
 _HARMFUL_STOP_REASONS = (
+    *_MEMORY_STOP_REASONS,
     StopReason.TRAFFIC_FAILING,
-    StopReason.NEAR_MEMORY_LIMIT,
-    StopReason.NO_ROOM_FOR_RELOAD,
     StopReason.LOAD_BALANCER_PER_ROUTE,
 )
-
-# A slow cleanup would cause a reload every few seconds, and each can leave old workers behind.
-_REMOVALS_FOR_FEW_RELOADS = 2000
 
 
 def kinds_in_use(spec: IngressSpec) -> tuple[Resource, ...]:
@@ -59,14 +57,9 @@ def kinds_in_use(spec: IngressSpec) -> tuple[Resource, ...]:
     return tuple(each for each in CREATES if each != unused)
 
 
-def removals_per_second(spec: IngressSpec) -> float:
-    """Cleanup may be faster than the writes, because few admission webhooks inspect deletions."""
-    return 2 * spec.writes_per_second
-
-
 async def remove_secrets(context: ReconcileContext[IngressSpec, Any]) -> list[str]:
     """Secrets are not in CREATES, because only a grant of their own allows them."""
-    return await delete_secrets(context.owner, removals_per_second(context.spec))
+    return await delete_secrets(context.owner, removals_per_second(context.spec.writes_per_second))
 
 
 async def measure(run: Run[IngressSpec], facts: Facts) -> None:
@@ -79,8 +72,7 @@ async def measure(run: Run[IngressSpec], facts: Facts) -> None:
         if isinstance(problem, guards.NodeProblem) or _load_is_harmful(facts):
             await _remove_load(run, facts)
         raise
-    memory_was_tight = facts.held_back.keys() & {HoldReason.MEMORY, HoldReason.MEMORY_UNKNOWN}
-    if _load_is_harmful(facts) or (memory_was_tight and run.spec.cleanup == "Always"):
+    if _load_is_harmful(facts):
         await _remove_load(run, facts)
     if facts.violation and (namespace := facts.violation.namespace or facts.controller.namespace):
         facts.violation = await with_cause(run.owner.runner, namespace, facts.violation)
@@ -153,16 +145,23 @@ def _load_is_harmful(facts: Facts) -> bool:
     return bool(facts.violation or (facts.ended and facts.ended.stop in _HARMFUL_STOP_REASONS))
 
 
+def _lacks_only_memory(facts: Facts) -> bool:
+    """Whether the controller is still up, and another reload is what could bring it down."""
+    if violation := facts.violation:
+        return violation.short_of_memory and violation.code != RESTARTED
+    return facts.ended is not None and facts.ended.stop in _MEMORY_STOP_REASONS
+
+
 async def _remove_load(run: Run[IngressSpec], facts: Facts) -> None:
-    """Restore the controller's size and delete the routes now, whatever spec.cleanup says."""
+    """Restore the controller's size and delete the routes, whatever spec.cleanup says."""
     log.debug("Removing the routes now, because they may be harming the controller or its nodes")
     report_progress(run, facts, "Removing the routes, which may be doing harm.")
     # If this fails, the cleanup after the run tries again and reports the error.
     with suppress(KubeError, Blocked):
         await restore_size(run)
-    rate = removals_per_second(run.spec)
-    if facts.profile.in_place is False:
-        rate = max(rate, _REMOVALS_FOR_FEW_RELOADS)
-    await run.owner.delete_dependents(kinds_in_use(run.spec), per_second=rate)
+    if facts.profile.in_place is False and not _lacks_only_memory(facts):
+        # The harm is being done already, so there is no time to wait for old workers.
+        store_plan(run, CleanupPlan(wait_seconds=0))
+    await run.owner.delete_dependents(kinds_in_use(run.spec), per_second=await pace_removal(run))
     if facts.issues_certificates:
-        await delete_secrets(run.owner, removals_per_second(run.spec))
+        await delete_secrets(run.owner, removals_per_second(run.spec.writes_per_second))

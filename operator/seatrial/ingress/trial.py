@@ -1,7 +1,8 @@
 """Registers the functions that the operator calls to run an IngressScaleTest."""
 
 from seatrial.ingress.judge import judge
-from seatrial.ingress.measure import CREATES, measure, removals_per_second, remove_secrets
+from seatrial.ingress.measure import CREATES, measure, remove_secrets
+from seatrial.ingress.measuring.removal import pace_removal
 from seatrial.ingress.measuring.scaling import restore_size
 from seatrial.ingress.metrics import samples
 from seatrial.ingress.prepare import controller_in_use, prepare
@@ -23,6 +24,6 @@ INGRESS = Trial(
         IngressCode.NODE_PRESSURE,
         IngressCode.LOAD_BALANCER_PER_ROUTE,
     ),
-    removals_per_second=removals_per_second,
+    pace_removal=pace_removal,
     leftovers=remove_secrets,
 )

@@ -372,6 +372,9 @@ class IngressStatus(TrialStatus[IngressResults]):
     heartbeat_at: datetime | None = None
     """The operator updates this every 5 s while it supervises a prober pod. The prober stops its
     writes and its traffic if this has not changed for 30 s."""
+    cleanup_after: datetime | None = None
+    """It is set while the controller lacks the memory for the reloads of a slow cleanup. The routes
+    are then deleted at full speed, and not before this time, by which old workers have exited."""
 
 
 INGRESS_SCALE_TEST = Kind(

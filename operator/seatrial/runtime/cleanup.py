@@ -1,7 +1,6 @@
 """Removes what a trial's run has created, after the run or when its resource is deleted."""
 
 import logging
-from functools import partial
 
 from pydantic import ValidationError
 
@@ -21,13 +20,13 @@ async def remove_objects(
 ) -> Finding | None:
     """Undo the run's changes and delete its objects. Return a finding if some do not go away."""
     log.debug("Cleaning up, and %s the run's objects", "keeping" if keep_objects else "deleting")
-    rate_of = trial.removals_per_second
-    kinds = () if keep_objects else trial.creates
-    delete = partial(
-        context.owner.delete_dependents,
-        kinds,
-        per_second=rate_of(context.spec) if rate_of else None,
-    )
+
+    async def delete() -> list[str]:
+        if keep_objects:
+            return []
+        rate = await trial.pace_removal(Run(context)) if trial.pace_removal else None
+        return await context.owner.delete_dependents(trial.creates, per_second=rate)
+
     try:
         if trial.undo:
             await trial.undo(Run(context))

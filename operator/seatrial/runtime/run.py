@@ -80,8 +80,9 @@ class Trial(Generic[SpecT, FactsT, ResultsT]):
     never_retried: tuple[str, ...] = ()
     """Finding codes which suggest that the run itself harmed the cluster. An inconclusive run
     with one of these is never retried."""
-    removals_per_second: Callable[[SpecT], float] | None = None
-    """Limits the rate of deletions, for a trial that creates thousands of objects."""
+    pace_removal: Callable[[Run[SpecT]], Awaitable[float]] | None = None
+    """Waits until a run's objects can be deleted safely, using only the status, and returns how
+    many may go each second. It is for a trial that creates thousands."""
     leftovers: Callable[[ReconcileContext[SpecT, Any]], Awaitable[list[str]]] | None = None
     """Waits for other controllers to remove what depended on the run's objects, such as volumes.
     It returns the names of those that remain."""

@@ -1,6 +1,7 @@
 """The prober's writes against a model of nginx, in which every reload leaves old workers."""
 
 import asyncio
+import math
 import random
 from contextlib import suppress
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ import pytest
 
 from seatrial.ingress.pod.config import KUBELET, MemoryBudget, ProberConfig, Replica
 from seatrial.ingress.pod.prober import admission, headroom
-from seatrial.ingress.pod.records import HoldReason, ProberStopped, Reading, StopReason
+from seatrial.ingress.pod.records import CleanupPlan, HoldReason, ProberStopped, Reading, StopReason
 from tests.support.ingress import ROUTES, SCALE_TEST
 
 MI, GI = 2**20, 2**30
@@ -20,9 +21,9 @@ class Nginx:
 
     def __init__(self, monkeypatch, limit, workers=40 * MI, node=64 * GI, seed=0, readable=True):
         self.now, self.records, self.routes, self.old = 0.0, [], 0, []
-        self._workers, self._readable, self._random = workers, readable, random.Random(seed)
+        self._workers, self.readable, self._random = workers, readable, random.Random(seed)
         self._current, self._dirty, self._reload_at, self._read_at = workers, False, 0, 0
-        self.peak = self.used
+        self.peak, self.plan, self.ends_at = self.used, CleanupPlan(None), math.inf
         config = ProberConfig(
             SCALE_TEST,
             ROUTES,
@@ -39,20 +40,28 @@ class Nginx:
         monkeypatch.setattr(headroom, "_CHECK_SECONDS", 1)
         fake = SimpleNamespace(sleep=self.sleep, Lock=asyncio.Lock, Event=asyncio.Event)
         monkeypatch.setattr(headroom, "asyncio", fake)
-        self.headroom = headroom.Headroom(config, self.records.append)
+        self.headroom = headroom.Headroom(config, self._report)
+
+    def _report(self, record):
+        if isinstance(record, CleanupPlan):
+            self.plan, self._planned_at = record, self.now
+        else:
+            self.records.append(record)
 
     @property
     def used(self):
         return 40 * MI + self._current + sum(size for until, size in self.old if until > self.now)
 
     async def sleep(self, seconds):
+        if self.now > self.ends_at:
+            raise TimeoutError
         self.now += seconds
         if self._dirty and self.now >= self._reload_at:
             self.old.append((self.now + 240, self._current))
             self._current = self._workers + self.routes * 150 * 1024
             self._dirty, self._reload_at = False, self.now + 3.3
             self.peak = max(self.peak, self.used)
-        if self._readable and self.now >= self._read_at:
+        if self.readable and self.now >= self._read_at:
             self._read_at = self.now + self._random.uniform(10, 20)
             values = {"memory": self.used, "peak": self.peak, "node": self.used + GI}
             self.headroom.observe(Reading("a", KUBELET, self.now, values), self.now - 1)
@@ -73,6 +82,16 @@ class Nginx:
             for _ in range(samples):
                 await self.write(1)
 
+    async def clean_up(self):
+        """Delete the routes as the operator does, with no prober left to read the memory."""
+        self.readable, self.ends_at, wait = False, math.inf, self.plan.wait_seconds
+        while wait and self.now < self._planned_at + wait:
+            await self.sleep(0.5)
+        while self.routes or self._dirty:
+            self._dirty |= self.routes > 0
+            self.routes = max(self.routes - (20 if wait is None else 50), 0)
+            await self.sleep(0.1)
+
 
 @pytest.mark.parametrize("seed", range(12))
 async def test_the_tests_reloads_never_exceed_the_limit(monkeypatch, seed):
@@ -85,6 +104,42 @@ async def test_the_tests_reloads_never_exceed_the_limit(monkeypatch, seed):
 
     assert nginx.peak <= limit
     assert nginx.headroom.releasing.is_set()
+
+
+@pytest.mark.parametrize("seed", range(20))
+async def test_the_cleanup_fits_whenever_the_run_ends(monkeypatch, seed):
+    choose = random.Random(seed)
+    limit = choose.randrange(900, 3000) * MI
+    nginx = Nginx(monkeypatch, limit, choose.randrange(20, 200) * MI, seed=seed)
+    nginx.ends_at = choose.expovariate(1 / 300)
+    with suppress(ProberStopped, TimeoutError):
+        await nginx.run(samples=8)
+
+    await nginx.clean_up()
+
+    assert nginx.peak <= limit
+
+
+async def test_a_reading_that_is_never_renewed_allows_no_further_write(monkeypatch):
+    nginx = Nginx(monkeypatch, None)
+    await nginx.run(steps=[10], samples=5)
+    nginx.readable = False
+    await nginx.sleep(61)
+
+    with pytest.raises(ProberStopped, match="no new reading of a"):
+        await nginx.write(1)
+
+    assert (nginx.routes, nginx.headroom.releasing.is_set()) == (15, False)
+
+
+async def test_a_first_reading_allows_a_write_only_with_room_to_spare(monkeypatch):
+    nginx = Nginx(monkeypatch, 200 * MI, readable=False)
+    nginx.headroom.observe(Reading("a", KUBELET, 0, {"memory": nginx.used}), -math.inf)
+    nginx.readable = True
+
+    await nginx.write(1)
+
+    assert nginx.records[-1].ms == 1000
 
 
 async def test_a_run_with_little_room_ends_once_old_workers_have_exited(monkeypatch):
@@ -111,7 +166,7 @@ async def test_nothing_waits_where_memory_is_plentiful(monkeypatch, readable):
 
     await nginx.run()
 
-    assert nginx.records == []
+    assert (nginx.records, nginx.plan) == ([], CleanupPlan(None))
 
 
 async def test_no_route_is_written_if_even_the_first_reload_might_not_fit(monkeypatch):
@@ -138,6 +193,7 @@ async def test_unread_memory_leaves_few_generations(monkeypatch):
 
     assert nginx.peak <= 992 * MI
     assert {each.reason for each in nginx.records} == {HoldReason.MEMORY_UNKNOWN}
+    assert 60 <= nginx.records[-1].seconds_per_reload <= 80
 
 
 @pytest.mark.parametrize(("work", "most_at_once"), [(0.01, 4), (0.4, 3), (2.35, 1)])

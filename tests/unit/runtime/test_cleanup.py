@@ -26,7 +26,9 @@ async def test_an_invalid_spec_does_not_block_a_trials_deletion():
     }
     context = ReconcileContext(Cluster(Mock(), "system", "image"), INGRESS_SCALE_TEST, body)
     context.report_leftovers = AsyncMock()
-    trial = Trial(INGRESS_SCALE_TEST, None, None, None, None, (), removals_per_second=lambda _: 1)
+    trial = Trial(
+        INGRESS_SCALE_TEST, None, None, None, None, (), pace_removal=AsyncMock(return_value=1)
+    )
 
     await clean_up_for_deletion(trial, context)
 

@@ -8,6 +8,7 @@ from seatrial.ingress.judging.remedies import (
     UPSTREAM_REMEDY,
     connection_remedy,
     first_routes_remedy,
+    headroom_remedy,
     lacks_memory_limit,
     restart_remedy,
 )
@@ -40,9 +41,6 @@ CONTROLLER_FAILURE_REMEDIES = {
 }
 _INCONCLUSIVE_REMEDIES = {
     StopReason.BACKEND_NOT_REACHED: UPSTREAM_REMEDY,
-    StopReason.NO_ROOM_FOR_RELOAD: "Give the controller more memory, or plan for fewer routes. If"
-    " old workers hold the memory, let spec.propagationTimeout exceed the drain time. To reload"
-    " regardless, set spec.guards.reloadHeadroom to false.",
     StopReason.CATCH_ALL: "Give the controller a default backend that is not one of its routes.",
     StopReason.LOAD_BALANCER_PER_ROUTE: "Test a class whose routes share their proxies, and check"
     " that the load balancers are gone.",
@@ -62,6 +60,7 @@ _INCONCLUSIVE_REMEDIES = {
 _REMEDIES_BY_EVIDENCE = {
     StopReason.CANARY_NOT_SERVED: first_routes_remedy,
     StopReason.CONTROLLER_UNREACHABLE: connection_remedy,
+    StopReason.NO_ROOM_FOR_RELOAD: headroom_remedy,
 }
 
 

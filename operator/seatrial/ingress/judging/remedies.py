@@ -1,7 +1,7 @@
 """Chooses the remedy for a run that stopped from what was seen, and not from the finding's code."""
 
 from seatrial.ingress.facts import Facts, GuardViolation
-from seatrial.ingress.pod.records import NO_UPSTREAM, REFUSED, UNRESOLVED, Ended
+from seatrial.ingress.pod.records import NO_UPSTREAM, REFUSED, STALE, UNRESOLVED, Ended
 from seatrial.model.ingress import IngressSpec
 
 UPSTREAM_REMEDY = (
@@ -57,6 +57,17 @@ def first_routes_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
     if (reloads := facts.reloads_outside_steps.get(name)) and reloads.good:
         return f"It did reload, so read its log for a word on the test's routes. {ignored}"
     return ignored
+
+
+def headroom_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
+    """Return the remedy for a run that could not make sure that another reload fits."""
+    if STALE in ended.answers.values():
+        return "Check the kubelet of that replica's node, and that the prober can still reach it."
+    return (
+        "Give the controller more memory, or plan for fewer routes. If old workers hold the memory,"
+        " let spec.propagationTimeout exceed the drain time. To reload regardless, set"
+        " spec.guards.reloadHeadroom to false."
+    )
 
 
 def lacks_memory_limit(facts: Facts, replica: str) -> bool:

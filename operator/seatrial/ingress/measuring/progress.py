@@ -1,11 +1,20 @@
 """Reports a scale test's progress in its status, and estimates how long the rest will take."""
 
+import math
+import time
+
 from seatrial.ingress.facts import Facts
+from seatrial.ingress.measuring.scrape_targets import paced_samples
 from seatrial.ingress.pod.config import checks_per_second
 from seatrial.ingress.pod.records import HoldReason
+from seatrial.model.codes.common import CommonCode
 from seatrial.model.ingress import IngressSpec
 from seatrial.model.verdict import counted
+from seatrial.runtime.errors import CannotMeasure
 from seatrial.runtime.run import Run
+
+# Adding a step's routes, and deleting those of its timed changes, cause about this many reloads.
+_UNTIMED_RELOADS = 5
 
 
 def report_progress(run: Run[IngressSpec], facts: Facts, activity: str | None = None) -> None:
@@ -28,20 +37,36 @@ def seconds_left(spec: IngressSpec, facts: Facts) -> float:
     writes = spec.steps[-1] - (facts.steps[-1].created if facts.steps else 0)
     checks = [size * len(facts.controller.replicas) for size in spec.steps]
     checks += [spec.steps[-1] * count for count in spec.replicas or []]
-    changes = _step_count(spec) * planned_changes(spec) - sum(len(s.samples) for s in facts.steps)
+    paced = facts.held_back.get(HoldReason.MEMORY_UNKNOWN)
+    planned = ((paced and paced_samples(spec)) or spec.samples) * len(spec.changes)
+    changes = _step_count(spec) * planned - sum(min(len(s.samples), planned) for s in facts.steps)
     latest = next((step.samples[-1] for step in reversed(facts.steps) if step.samples), None)
     change_ms = max(filter(None, latest.served_ms), default=0) if latest else 0
     checking = sum(checks[loaded:]) * (spec.routes.backends != "Missing")
     steps_left = max(len(spec.steps) - sum(step.finished for step in facts.steps), 0)
-    changes += steps_left * spec.rollouts.samples
     changes += steps_left * spec.routes.rotations * bool(spec.routes.certificates)
+    reloads = changes + _UNTIMED_RELOADS * (_step_count(spec) - loaded)
+    changes += steps_left * spec.rollouts.samples
     writes *= 1 + facts.issues_certificates
     return (
         writes / spec.writes_per_second
         + checking / checks_per_second(spec.writes_per_second)
-        + changes * change_ms / 1000
+        + max(changes * change_ms / 1000, reloads * paced.seconds_per_reload if paced else 0)
         + spec.traffic.watch_for * (len(facts.steps) < len(spec.steps))
     )
+
+
+def refuse_slow_pace(run: Run[IngressSpec], facts: Facts) -> None:
+    """Raise CannotMeasure if the changes are spaced so far apart that the run would time out."""
+    needed, left = seconds_left(run.spec, facts), run.deadline - time.monotonic()
+    if needed > left:
+        minutes = math.ceil(needed / 60)
+        message = (
+            "The controller's memory cannot be read, so changes must be spaced out. The rest of the"
+            f" run would take about {counted(minutes, 'minute')}, which its timeout does not allow."
+        )
+        remedy = "Make memory readable, as ChangesPaced says, or raise spec.timeout."
+        raise CannotMeasure(CommonCode.TIMED_OUT, "spec.timeout", message, remedy)
 
 
 def _step_count(spec: IngressSpec) -> int:

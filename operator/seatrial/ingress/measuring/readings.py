@@ -16,6 +16,7 @@ from seatrial.ingress.measuring.workers import record_oom_kill
 from seatrial.ingress.pod.config import METRICS
 from seatrial.ingress.pod.records import (
     BackendStalled,
+    CleanupPlan,
     ColdStart,
     Ended,
     HeldBack,
@@ -54,7 +55,7 @@ def add_record(facts: Facts, controller: Controller, record: Record) -> None:
             facts.record_end(record)
         case BackendStalled(ms):
             facts.backend_stalls_ms.append(ms)
-        case _ if facts.current and not isinstance(record, ReadyForColdStart):
+        case _ if facts.current and not isinstance(record, ReadyForColdStart | CleanupPlan):
             _add_to_step(facts, facts.current, record)
 
 

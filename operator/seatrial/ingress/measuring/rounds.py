@@ -17,16 +17,20 @@ from seatrial.ingress.measuring.control_plane import guard_control_plane
 from seatrial.ingress.measuring.guard_monitor import GuardMonitor
 from seatrial.ingress.measuring.guards import ReplicaGuard, inspect_memory
 from seatrial.ingress.measuring.other_causes import rule_out_other_causes
-from seatrial.ingress.measuring.progress import report_progress
+from seatrial.ingress.measuring.progress import refuse_slow_pace, report_progress
 from seatrial.ingress.measuring.readings import add_record
 from seatrial.ingress.measuring.reloads import follow_reloads
+from seatrial.ingress.measuring.removal import store_plan
 from seatrial.ingress.measuring.rollouts import roll_backend
 from seatrial.ingress.measuring.scaling import resize
 from seatrial.ingress.measuring.scrape_targets import with_metering
 from seatrial.ingress.measuring.workers import release_connections
 from seatrial.ingress.pod.config import ProberConfig
 from seatrial.ingress.pod.records import (
+    CleanupPlan,
     Ended,
+    HeldBack,
+    HoldReason,
     Reading,
     ReadyForColdStart,
     Record,
@@ -172,7 +176,6 @@ class Round:
     async def _follow(self, prober: Json, activity: str, rollouts: asyncio.Queue[int]) -> None:
         """Add each record from the prober's log to the facts, and act on those that need it."""
         run, facts, released = self.run, self.facts, False
-        guarded = [self.controller, *filter(None, [facts.control_plane])]
         await await_pod(self.monitor.pods, prober)
         report_progress(run, facts, activity)
         async with aclosing(follow_records(run.owner, prober, get_args(Record), Ended)) as records:
@@ -181,16 +184,7 @@ class Round:
                     raise missing_grant(run.owner.namespace, record.evidence)
                 _note_beginning(record, rollouts)
                 add_record(facts, self.controller, record)
-                if isinstance(record, ReadyForColdStart):
-                    await resize(run, self.controller, None)
-                elif not isinstance(record, Reading):
-                    report_progress(run, facts)
-                else:
-                    for pods in guarded:
-                        if violation := inspect_memory(
-                            pods, record, run.spec.guards.memory_percent
-                        ):
-                            facts.record_violation(violation)
+                await self._act_on(record)
                 # The controller's logs and its control plane can also have shown a violation.
                 if facts.violation:
                     return
@@ -198,6 +192,27 @@ class Round:
                     await release_connections(run.owner.runner, self.config.routes)
                     released = True
         await asyncio.sleep(_SETTLE_SECONDS)
+
+    async def _act_on(self, record: Record) -> None:
+        run, facts = self.run, self.facts
+        match record:
+            case ReadyForColdStart():
+                await resize(run, self.controller, None)
+            case CleanupPlan():
+                store_plan(run, record)
+            case Reading():
+                for pods in filter(None, (self.controller, facts.control_plane)):
+                    if violation := inspect_memory(pods, record, run.spec.guards.memory_percent):
+                        facts.record_violation(violation)
+            case HeldBack(HoldReason.MEMORY_UNKNOWN) if _is_first_wait(facts):
+                report_progress(run, facts)
+                refuse_slow_pace(run, facts)
+            case _:
+                report_progress(run, facts)
+
+
+def _is_first_wait(facts: Facts) -> bool:
+    return facts.held_back[HoldReason.MEMORY_UNKNOWN].ms is None
 
 
 def _note_beginning(record: Record, rollouts: asyncio.Queue[int]) -> None:

@@ -32,6 +32,7 @@ def with_metering(
         reloads_for_endpoints=facts.profile.reloads_for_endpoints,
         paced_samples=paced_samples(spec),
         reload_seconds=facts.profile.reload_seconds,
+        drain_seconds=facts.profile.drain_seconds,
     )
 
 

@@ -120,6 +120,8 @@ class ProberConfig:
     """If writes are paced, a step ends after this many samples of each kind."""
     reload_seconds: float = 1
     """The shortest time from one reload of the controller to the next."""
+    drain_seconds: float | None = None
+    """How long the controller keeps old workers, if it has a limit for that."""
     cold_start: ColdStartTarget | None = None
     """If this is set, the prober times a cold start instead of route changes."""
 
@@ -144,3 +146,8 @@ class ProberConfig:
 def checks_per_second(writes_per_second: int) -> int:
     """Return the rate limit, over all replicas, for requests that check if routes are served."""
     return min(max(5 * writes_per_second, 500), 2000)
+
+
+def removals_per_second(writes_per_second: int) -> float:
+    """Cleanup may be faster than the writes, because few admission webhooks inspect deletions."""
+    return 2 * writes_per_second

@@ -18,6 +18,8 @@ NO_UPSTREAM = ("Http502", "Http503", "Http504", TIMEOUT)
 """The failure causes of a request for which the proxy got no response from the backend."""
 WRONG_CERTIFICATE = "WrongCertificate"
 """The failure cause of a request that was forwarded, but not under its route's own certificate."""
+STALE = "Stale"
+"""The result for a replica whose kubelet has stopped giving new readings."""
 ROTATE = "Rotate"
 """The kind of change that renews a route's certificate."""
 
@@ -72,6 +74,16 @@ class HeldBack:
     """How long the delay lasted. None while it goes on."""
     released: bool = False
     """Whether the prober closed its held connections meanwhile."""
+    seconds_per_reload: float = 0
+    """The average pace that the prober keeps to while memory cannot be read."""
+
+
+@dataclass(frozen=True)
+class CleanupPlan:
+    """How the routes can be deleted, if the run ends now, without too many old workers."""
+
+    wait_seconds: float | None
+    """Wait for this long, and then delete them at full speed. None if the usual pace is safe."""
 
 
 @dataclass(frozen=True)
@@ -308,6 +320,7 @@ Record = (
     | RolloutRecord
     | WriteFailed
     | HeldBack
+    | CleanupPlan
     | Reading
     | Unreadable
     | ReadyForColdStart

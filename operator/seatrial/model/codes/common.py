@@ -96,7 +96,8 @@ class CommonCode(Code):
 
     TIMED_OUT = "TimedOut"
     """`timeout` ran out. It says how far the run had come. A scale test also gets this once it
-    has kept a test of another namespace waiting for an hour.
+    has kept a test of another namespace waiting for an hour, or at once if it must space its
+    changes too far apart to end in time.
 
     Effect: Inconclusive.
     Remedy: Fix what it was stuck on, raise `timeout`, or ask for less.

@@ -76,6 +76,7 @@ class Scraper:
         target = self._targets[index]
         latest: Reading | Unreadable | None = None
         patient_until, previous_scrape = time.monotonic() + _FRESH_SECONDS, -math.inf
+        previous_stamp = None
         while True:
             began = time.monotonic()
             record = await (self._read_kubelet if target.source == KUBELET else self._read)(
@@ -89,10 +90,11 @@ class Scraper:
                     if record != latest:
                         self._report(latest := record)
             else:
-                if not isinstance(latest, Reading) or record.at != latest.at:
+                # A kubelet repeats its last measurement, also after a scrape that failed.
+                if record.at != previous_stamp:
                     latest = await self._publish(http, target, record, previous_scrape)
                     self._updated_at[index] = began
-                previous_scrape = began
+                previous_scrape, previous_stamp = began, record.at
             async with self._scraped:
                 self._scraped.notify_all()
             await asyncio.sleep(

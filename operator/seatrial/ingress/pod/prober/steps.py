@@ -71,12 +71,11 @@ async def run_steps(
             traffic.flush()
             context.report(StepEnded(headroom.generation))
         holding.cancel()
-    # The results are complete by now. What follows, here and in the operator's cleanup, causes
-    # reloads too, but it has to happen even if no room comes free.
+    # The results are complete by now, so a lack of room no longer ends the run.
     with suppress(ProberStopped, TimeoutError):
         async with asyncio.timeout(_CLEANUP_WAIT_SECONDS):
             await changes.remove_routes()
-            await headroom.wait_for_room()
+            await headroom.wait_for_cleanup()
 
 
 async def _hold_until(release: asyncio.Event, connections: HeldConnections) -> None:
