@@ -275,6 +275,8 @@ class Facts:
     """Why the prober is delaying its writes now."""
     serial_reloads: bool = False
     """The controller was seen to put off a reload until its old workers have exited."""
+    deferring_reloads: set[str] = field(default_factory=set)
+    """The replicas that are putting off a reload in that way now."""
     control_plane: Controller | None = None
     """The pods that feed the proxies, if they are separate ones."""
     control_plane_missed: str | None = None

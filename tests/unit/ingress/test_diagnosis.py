@@ -8,6 +8,7 @@ import pytest
 from seatrial.ingress.facts import RESTARTED, GuardViolation, Reloads
 from seatrial.ingress.judge import judge
 from seatrial.ingress.measuring.readings import add_record
+from seatrial.ingress.measuring.workers import inspect_line
 from seatrial.ingress.pod.config import METRICS
 from seatrial.ingress.pod.records import (
     ColdStart,
@@ -17,6 +18,7 @@ from seatrial.ingress.pod.records import (
     Sample,
     StopReason,
     TrafficCounts,
+    WriteFailed,
 )
 from seatrial.ingress.timeline import Reload
 from seatrial.model.ingress import IngressSpec
@@ -138,6 +140,18 @@ def test_failing_reloads_get_one_diagnosis_whenever_they_began(stop):
     assert "[emerg] too long" in judgement.summary
 
 
+@pytest.mark.parametrize("stop", [CANARY, StopReason.NEVER_SERVED])
+def test_reloads_that_wait_for_other_clients_get_one_diagnosis_whenever_they_began(stop):
+    facts = facts_of()
+    inspect_line(facts, "b", b"worker reload already in progress, requeuing reload")
+    facts.ended = Ended(stop, "Not served.", {"b": "Http404"})
+
+    judgement = judge(spec(), facts)
+
+    assert (judgement.phase, "enable-serial-reloads" in judgement.summary) == ("Failed", True)
+    assert "worker-shutdown-timeout" in finding(judgement, "NeverServed").remedy
+
+
 @pytest.mark.parametrize(("good", "code"), [(0, "ReloadFailed"), (1, "CanaryNotServed")])
 def test_metrics_also_show_reloads_that_fail_before_the_first_step(good, code):
     facts = facts_of("nginx.org/ingress-controller")
@@ -235,3 +249,19 @@ def test_a_stall_of_the_backend_never_fails_the_controller(excused, phase):
     found, codes = outcome(judge(spec(), facts))
 
     assert (found, set(codes)) == (phase, {"BackendStalled"})
+
+
+@pytest.mark.parametrize(
+    ("error", "remedy"),
+    [
+        ("context deadline exceeded", "more CPU"),
+        ("net/http: TLS handshake timeout", "more CPU"),
+        ("tls: failed to verify certificate: x509", "its certificate"),
+        ('no endpoints available for service "admission"', "its Service"),
+    ],
+)
+def test_only_a_webhook_that_times_out_is_told_to_get_more_cpu(error, remedy):
+    facts = facts_of()
+    facts.record_failed_write(WriteFailed(f'Post "https://a.b.svc:443/?timeout=10s": {error}'))
+
+    assert remedy in finding(judge(spec(), facts), "ThresholdExceeded").remedy

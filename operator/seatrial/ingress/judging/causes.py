@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Facts, Step
 from seatrial.ingress.judging.reloads import failed_reloads, reload_findings, stuck_replicas
 from seatrial.ingress.judging.remedies import (
+    SERIAL_RELOADS_REMEDY,
     UPSTREAM_REMEDY,
     connection_remedy,
     first_routes_remedy,
@@ -98,7 +99,9 @@ def _explain_stop(
     subject, evidence, stuck = str(facts.target), facts.ended.evidence, stuck_replicas(facts)
     if stuck and (failure := failed_reloads(facts, facts.steps)):
         judgement.findings.append(failure)
-    if stop == StopReason.CANARY_NOT_SERVED and (stuck or _siblings_serve(facts, facts.ended)):
+    deferring = facts.deferring_reloads.intersection(facts.ended.answers)
+    is_broken = stuck or deferring or _siblings_serve(facts, facts.ended)
+    if stop == StopReason.CANARY_NOT_SERVED and is_broken:
         # The controller was broken before the run began, and fails as if it had broken during it.
         stop = StopReason.NEVER_SERVED
     if choose_remedy := _REMEDIES_BY_EVIDENCE.get(stop):
@@ -116,6 +119,9 @@ def _explain_stop(
         remedy = CONTROLLER_FAILURE_REMEDIES[stop]
         if stuck:
             remedy = "Fix the failing reloads."
+        elif deferring:
+            evidence += " It puts off reloads until old workers exit (enable-serial-reloads)."
+            remedy = SERIAL_RELOADS_REMEDY
         elif stop == StopReason.TRAFFIC_FAILING and facts.current:
             when, remedy = explain_failures([facts.current])
             evidence = f"{evidence} {when}".strip()

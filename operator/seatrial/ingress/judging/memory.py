@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from seatrial.ingress.facts import Facts, Step
 from seatrial.ingress.judging.coverage import USAGE_REMEDY, describe_step
+from seatrial.ingress.judging.remedies import SERIAL_RELOADS_REMEDY
 from seatrial.ingress.judging.results import usage_of
 from seatrial.ingress.pacing import paced_samples
 from seatrial.ingress.pod.records import HoldReason
@@ -110,8 +111,7 @@ def memory_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Itera
             " (enable-serial-reloads), so one lasting connection delays everyone's changes by up to"
             " the drain time. The test closed its own held connections."
         )
-        remedy = "Turn that setting off, or shorten worker-shutdown-timeout."
-        yield warning(IngressCode.SERIAL_RELOADS, subject, message, remedy)
+        yield warning(IngressCode.SERIAL_RELOADS, subject, message, SERIAL_RELOADS_REMEDY)
     yield from _control_plane_findings(facts, steps)
     if spec.thresholds.memory is not None:
         yield from _peaks_above(float(parse_quantity(spec.thresholds.memory)), steps)

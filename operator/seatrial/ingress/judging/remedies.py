@@ -8,6 +8,9 @@ UPSTREAM_REMEDY = (
     "Let the controller's pods reach the test's backend pod, in NetworkPolicies and in any firewall"
     " or security group between their nodes."
 )
+# Every error has the webhook's URL, which ends with ?timeout=10s.
+_TIMEOUTS = ("deadline exceeded", "Timeout", " timeout")
+SERIAL_RELOADS_REMEDY = "Turn enable-serial-reloads off, or shorten worker-shutdown-timeout."
 
 
 def connection_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
@@ -68,6 +71,13 @@ def headroom_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
         " let spec.propagationTimeout exceed the drain time. To reload regardless, set"
         " spec.guards.reloadHeadroom to false."
     )
+
+
+def webhook_remedy(error: str) -> str:
+    """Return the remedy for an admission webhook, from the API server's error about it."""
+    if any(words in error for words in _TIMEOUTS):
+        return "Give that webhook more CPU or replicas, or plan for fewer routes."
+    return "Fix that error. Check the webhook's pods, its Service and its certificate."
 
 
 def lacks_memory_limit(facts: Facts, replica: str) -> bool:

@@ -13,6 +13,7 @@ from seatrial.ingress.judging.coverage import (
     why_no_reloads,
     why_no_usage,
 )
+from seatrial.ingress.judging.remedies import webhook_remedy
 from seatrial.ingress.judging.results import errors_of, of_kind, propagation_ms, reload_ms, usage_of
 from seatrial.ingress.judging.rollouts import check_endpoint_times, check_lost_requests
 from seatrial.ingress.judging.timing import explain_failures, explain_slowness
@@ -39,8 +40,7 @@ def check_run(spec: IngressSpec, facts: Facts, steps: list[Step], verdict: Verdi
             f"{counted(len(failed), 'write')} of routes failed in a webhook, so other people's may"
             f" have too. The limit is {limits.failed_writes:,}. The last: {failed[-1].evidence}"
         )
-        remedy = "Give that webhook more CPU or replicas, or plan for fewer routes."
-        _exceeded(verdict, "failedWrites", message, remedy)
+        _exceeded(verdict, "failedWrites", message, webhook_remedy(failed[-1].evidence))
     if not facts.complete or not all(step.traffic.requests for step in steps):
         verdict.not_checked("failedRequests", "The run did not get through all its steps.", again)
     elif limits.dropped_connections is not None:

@@ -98,6 +98,7 @@ class ReloadReader:
     def _add_success(self, at: datetime, start: tuple[datetime, Step | None] | None) -> None:
         facts, name = self._facts, self._replica
         facts.failing_reloads.discard(name)
+        facts.deferring_reloads.discard(name)
         began, loaded = start or (at - _UNTIMED_RELOAD, None)
         # Do not time a reload that began while routes were being added: it covers fewer routes than
         # the step has.

@@ -33,6 +33,7 @@ def inspect_line(facts: Facts, replica: str, text: bytes) -> None:
         facts.record_violation(_death(replica, evidence, killed))
     elif text.startswith(_RELOAD_DEFERRED):
         facts.serial_reloads = True
+        facts.deferring_reloads.add(replica)
         if replica in facts.failing_reloads and (reloads := facts.current_reloads[replica]).failed:
             # The reload was only put off, and the controller tries it again.
             reloads.failed -= 1

@@ -234,7 +234,8 @@ class Headroom:
             at = -math.inf
             if config.guard_reloads and self._short_of_room([self._paths] * _CLEANUP_RELOADS):
                 drain = min(config.drain_seconds or math.inf, _LINGER_SECONDS)
-                at = max((each.ends + drain for each in self._reloads), default=at)
+                # Rounding keeps each route of a load from giving a new plan.
+                at = max((math.ceil(each.ends + drain) for each in self._reloads), default=at)
         if at != self._cleanup_at:
             self._cleanup_at = at
             self._report(CleanupPlan(None if at is None else max(at - time.monotonic(), 0)))

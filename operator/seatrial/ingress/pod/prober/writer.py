@@ -165,7 +165,7 @@ class Writer:
             self._pace.pause(max(problem.retry_after, _PAUSE_SECONDS))
             if method != "GET":
                 delayed = not any(words in str(problem) for words in _WEBHOOK_FAILURES)
-                self._report(WriteFailed(str(problem)[:300], delayed))
+                self._report(WriteFailed(str(problem)[:500], delayed))
             raise
 
 
