@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from seatrial.ingress.facts import LOST_READINESS, RESTARTED, Facts, Step
 from seatrial.ingress.judging.reloads import failed_reloads, reload_findings, stuck_replicas
 from seatrial.ingress.judging.remedies import (
+    SERIAL_RELOADS_REMEDY,
     UPSTREAM_REMEDY,
-    canary_remedy,
     connection_remedy,
+    first_routes_remedy,
+    headroom_remedy,
     lacks_memory_limit,
     restart_remedy,
 )
@@ -40,9 +42,6 @@ CONTROLLER_FAILURE_REMEDIES = {
 }
 _INCONCLUSIVE_REMEDIES = {
     StopReason.BACKEND_NOT_REACHED: UPSTREAM_REMEDY,
-    StopReason.NO_ROOM_FOR_RELOAD: "Give the controller more memory, or plan for fewer routes. If"
-    " old workers hold the memory, let spec.propagationTimeout exceed the drain time. To reload"
-    " regardless, set spec.guards.reloadHeadroom to false.",
     StopReason.CATCH_ALL: "Give the controller a default backend that is not one of its routes.",
     StopReason.LOAD_BALANCER_PER_ROUTE: "Test a class whose routes share their proxies, and check"
     " that the load balancers are gone.",
@@ -60,8 +59,9 @@ _INCONCLUSIVE_REMEDIES = {
     " again.",
 }
 _REMEDIES_BY_EVIDENCE = {
-    StopReason.CANARY_NOT_SERVED: canary_remedy,
+    StopReason.CANARY_NOT_SERVED: first_routes_remedy,
     StopReason.CONTROLLER_UNREACHABLE: connection_remedy,
+    StopReason.NO_ROOM_FOR_RELOAD: headroom_remedy,
 }
 
 
@@ -99,7 +99,9 @@ def _explain_stop(
     subject, evidence, stuck = str(facts.target), facts.ended.evidence, stuck_replicas(facts)
     if stuck and (failure := failed_reloads(facts, facts.steps)):
         judgement.findings.append(failure)
-    if stop == StopReason.CANARY_NOT_SERVED and (stuck or _siblings_serve(facts, facts.ended)):
+    deferring = facts.deferring_reloads.intersection(facts.ended.answers)
+    is_broken = stuck or deferring or _siblings_serve(facts, facts.ended)
+    if stop == StopReason.CANARY_NOT_SERVED and is_broken:
         # The controller was broken before the run began, and fails as if it had broken during it.
         stop = StopReason.NEVER_SERVED
     if choose_remedy := _REMEDIES_BY_EVIDENCE.get(stop):
@@ -117,6 +119,9 @@ def _explain_stop(
         remedy = CONTROLLER_FAILURE_REMEDIES[stop]
         if stuck:
             remedy = "Fix the failing reloads."
+        elif deferring:
+            evidence += " It puts off reloads until old workers exit (enable-serial-reloads)."
+            remedy = SERIAL_RELOADS_REMEDY
         elif stop == StopReason.TRAFFIC_FAILING and facts.current:
             when, remedy = explain_failures([facts.current])
             evidence = f"{evidence} {when}".strip()

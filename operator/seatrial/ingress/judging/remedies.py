@@ -1,13 +1,16 @@
 """Chooses the remedy for a run that stopped from what was seen, and not from the finding's code."""
 
 from seatrial.ingress.facts import Facts, GuardViolation
-from seatrial.ingress.pod.records import NO_UPSTREAM, REFUSED, UNRESOLVED, Ended
+from seatrial.ingress.pod.records import NO_UPSTREAM, REFUSED, STALE, UNRESOLVED, Ended
 from seatrial.model.ingress import IngressSpec
 
 UPSTREAM_REMEDY = (
     "Let the controller's pods reach the test's backend pod, in NetworkPolicies and in any firewall"
     " or security group between their nodes."
 )
+# Every error has the webhook's URL, which ends with ?timeout=10s.
+_TIMEOUTS = ("deadline exceeded", "Timeout", " timeout")
+SERIAL_RELOADS_REMEDY = "Turn enable-serial-reloads off, or shorten worker-shutdown-timeout."
 
 
 def connection_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
@@ -33,7 +36,7 @@ def connection_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
     return f"Other replicas take connections on that port, so check that this one listens. {allow}"
 
 
-def canary_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
+def first_routes_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
     """Return the remedy for the first routes, from what the replicas answered instead."""
     name, answer = next(iter(ended.answers.items()), ("", ""))
     if answer.startswith("Http3"):
@@ -57,6 +60,24 @@ def canary_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
     if (reloads := facts.reloads_outside_steps.get(name)) and reloads.good:
         return f"It did reload, so read its log for a word on the test's routes. {ignored}"
     return ignored
+
+
+def headroom_remedy(spec: IngressSpec, facts: Facts, ended: Ended) -> str:
+    """Return the remedy for a run that could not make sure that another reload fits."""
+    if STALE in ended.answers.values():
+        return "Check the kubelet of that replica's node, and that the prober can still reach it."
+    return (
+        "Give the controller more memory, or plan for fewer routes. If old workers hold the memory,"
+        " let spec.propagationTimeout exceed the drain time. To reload regardless, set"
+        " spec.guards.reloadHeadroom to false."
+    )
+
+
+def webhook_remedy(error: str) -> str:
+    """Return the remedy for an admission webhook, from the API server's error about it."""
+    if any(words in error for words in _TIMEOUTS):
+        return "Give that webhook more CPU or replicas, or plan for fewer routes."
+    return "Fix that error. Check the webhook's pods, its Service and its certificate."
 
 
 def lacks_memory_limit(facts: Facts, replica: str) -> bool:
