@@ -3,6 +3,7 @@
 import os
 import platform
 import shlex
+import shutil
 from pathlib import Path
 
 from seatrial_lab.cache import cached
@@ -22,8 +23,15 @@ def control_plane() -> Path:
 
 
 def runtime() -> Path:
-    """A prefix with bin/runc and lib/cni."""
-    return conda("runc", "runc=1.4.1", "cni-plugins=1.3.0")
+    """A prefix with bin/runc and lib/cni, and on x86-64 with bin/crun."""
+    crun = ["crun=1.27"] if platform.machine() == "x86_64" else []
+    return conda("runc", "runc=1.4.1", "cni-plugins=1.3.0", *crun)
+
+
+def sandbox_shims() -> dict[str, Path]:
+    """The shims of gVisor and Kata that the host has. Neither Debian nor conda-forge has them."""
+    programs = {"gvisor": "containerd-shim-runsc-v1", "kata": "containerd-shim-kata-v2"}
+    return {name: Path(path) for name, it in programs.items() if (path := shutil.which(it))}
 
 
 def coredns() -> Path | None:
@@ -53,7 +61,8 @@ def busybox() -> Path:
 
 def node_path() -> str:
     """The PATH of a node."""
-    folders = (control_plane(), runtime() / "bin", debian() / "usr/bin")
+    folders = [control_plane(), runtime() / "bin", debian() / "usr/bin"]
+    folders += [each.parent for each in sandbox_shims().values()]
     return os.pathsep.join([*map(str, folders), "/usr/sbin:/usr/bin:/sbin:/bin"])
 
 

@@ -26,8 +26,14 @@ cni = {{bin_dir = "{plugins}", conf_dir = "{folder}/cni"}}
 
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
+
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.gvisor]
+runtime_type = "io.containerd.runsc.v1"
+
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.kata]
+runtime_type = "io.containerd.kata.v2"
 """
-_FAULTY_RUNTIME = """
+_LIKE_RUNC = """
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.{name}]
 runtime_type = "io.containerd.runc.v2"
 options = {{BinaryName = "{program}"}}
@@ -53,12 +59,13 @@ def containerd(node: NodeSpec, folder: Path) -> list[str]:
     settings = _CONTAINERD.format(
         sandbox=SANDBOX_IMAGE, plugins=tools.runtime() / "lib/cni", folder=folder
     )
+    settings += _LIKE_RUNC.format(name="crun", program="crun")
     for name in faulty_runc.FAULTS:
         program = folder / f"{name}-runc"
         wrapper = shlex.join([sys.executable, "-IS", faulty_runc.__file__, name])
         program.write_text(_FAULTY_RUNC.format(wrapper=wrapper))
         program.chmod(0o755)
-        settings += _FAULTY_RUNTIME.format(name=name, program=program)
+        settings += _LIKE_RUNC.format(name=name, program=program)
     (folder / "containerd.toml").write_text(settings)
     return ["containerd", f"--config={folder}/containerd.toml"]
 

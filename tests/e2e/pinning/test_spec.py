@@ -57,10 +57,10 @@ def test_labels_that_no_node_can_have_select_none(cluster, audit, selector, pods
 
 
 def test_a_missing_runtime_class_is_named_with_those_that_exist(cluster, audit):
-    status = cluster.stalled(audit({}, probes={"runtimeClassNames": ["kata"]}), "ClassNotFound")
+    status = cluster.stalled(audit({}, probes={"runtimeClassNames": ["nope"]}), "ClassNotFound")
 
-    assert "no RuntimeClass named kata" in status["summary"]
-    assert "spec.probes.runtimeClassNames to one of: misplaced, unpinned" in status["summary"]
+    assert "no RuntimeClass named nope" in status["summary"]
+    assert "misplaced, unpinned" in status["summary"].partition("runtimeClassNames to one of:")[2]
 
 
 @pytest.mark.parametrize(
