@@ -325,8 +325,8 @@ spec:
                     description: 'Also start one BestEffort pod per runtime, to check that it runs on
                       exactly the shared pool: the CPUs that no container has exclusively.'
                 default: {}
-                description: The test pods that the audit starts on each node. All probes of one node
-                  run at the same time.
+                description: The test pods that the audit starts on each node. They take turns if the
+                  node has too few free CPUs for all of them.
               workloads:
                 type: object
                 properties:
@@ -391,7 +391,8 @@ spec:
                             fieldPath: .values
                         maxItems: 32
                         description: Requirements that must all hold.
-                    description: Check only the pods that match this label selector.
+                    description: Check only the pods that match this label selector. A container of theirs
+                      that looks pinned but is not then fails the audit.
                 default: {}
                 description: Which of the pods that already run are checked. The audit never changes them.
               expect:
@@ -479,6 +480,13 @@ spec:
                       - PolicyNotStatic
                       - NotEligible
                       - UnexpectedConfig
+                      - KubeletStateInconsistent
+                      - HostThreads
+                      - MovableInterrupts
+                      - IsolationMismatch
+                      - CpuThrottled
+                      - RemoteMemory
+                      - MaskInherited
                       type: string
                     maxItems: 32
                     default: []
@@ -490,10 +498,16 @@ spec:
                       - ApiUnavailable
                       - AuditDisabled
                       - CleanupIncomplete
+                      - CpuThrottled
                       - ExclusiveCpusShared
+                      - HostThreads
                       - ImageUnavailable
                       - InternalError
                       - Interrupted
+                      - IsolationMismatch
+                      - KubeletStateInconsistent
+                      - MaskInherited
+                      - MovableInterrupts
                       - NoMatchingNodes
                       - NoMatchingWorkloads
                       - NotEligible
@@ -504,6 +518,7 @@ spec:
                       - PolicyNotStatic
                       - ProgramFailed
                       - Regressed
+                      - RemoteMemory
                       - RequestRefused
                       - SandboxHelperEscapes
                       - SharedPoolNarrowed

@@ -2334,8 +2334,8 @@ spec:
                 type: object
               probes:
                 default: {}
-                description: The test pods that the audit starts on each node. All probes of one node
-                  run at the same time.
+                description: The test pods that the audit starts on each node. They take turns if the
+                  node has too few free CPUs for all of them.
                 properties:
                   cpus:
                     description: The sizes of the pinned probes. For each entry and each runtime, one
@@ -2402,10 +2402,16 @@ spec:
                       - ApiUnavailable
                       - AuditDisabled
                       - CleanupIncomplete
+                      - CpuThrottled
                       - ExclusiveCpusShared
+                      - HostThreads
                       - ImageUnavailable
                       - InternalError
                       - Interrupted
+                      - IsolationMismatch
+                      - KubeletStateInconsistent
+                      - MaskInherited
+                      - MovableInterrupts
                       - NoMatchingNodes
                       - NoMatchingWorkloads
                       - NotEligible
@@ -2416,6 +2422,7 @@ spec:
                       - PolicyNotStatic
                       - ProgramFailed
                       - Regressed
+                      - RemoteMemory
                       - RequestRefused
                       - SandboxHelperEscapes
                       - SharedPoolNarrowed
@@ -2451,6 +2458,13 @@ spec:
                       - PolicyNotStatic
                       - NotEligible
                       - UnexpectedConfig
+                      - KubeletStateInconsistent
+                      - HostThreads
+                      - MovableInterrupts
+                      - IsolationMismatch
+                      - CpuThrottled
+                      - RemoteMemory
+                      - MaskInherited
                       type: string
                     maxItems: 32
                     type: array
@@ -2500,7 +2514,8 @@ spec:
                     minItems: 1
                     type: array
                   selector:
-                    description: Check only the pods that match this label selector.
+                    description: Check only the pods that match this label selector. A container of theirs
+                      that looks pinned but is not then fails the audit.
                     properties:
                       matchExpressions:
                         description: Requirements that must all hold.

@@ -11,6 +11,7 @@ from seatrial.gate.profiles.placement import PREFERRED, REQUIRED, SPREAD
 from seatrial.model.base import Json
 from seatrial.model.quantity import format_quantity
 from seatrial.model.verdict import counted
+from seatrial.pinning.plan import ContainerPlan
 from seatrial.report.view import one_line
 
 _NO_PODS = (
@@ -31,6 +32,13 @@ def as_text(plan: Plan) -> str:
     for each in plan.findings:
         title = f"{each.severity} {each.code} {each.subject}"
         lines += ["", f"  {title}", f"    {each.message}", f"    Remedy: {each.remedy}"]
+    return "\n".join(map(one_line, lines))
+
+
+def cpus_as_text(identity: Json, containers: list[ContainerPlan]) -> str:
+    lines = ["{kind}/{name}: exclusive CPUs under the static CPU policy".format_map(identity)]
+    for each in containers:
+        lines.append(f"  {each.name}: {each.exclusive_cpus or f'none; {each.why_not}'}")
     return "\n".join(map(one_line, lines))
 
 

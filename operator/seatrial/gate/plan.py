@@ -59,15 +59,19 @@ class Plan:
 
     @property
     def identity(self) -> Json:
-        metadata = self.subject["metadata"]
-        names = {key: metadata[key] for key in ("name", "namespace") if metadata.get(key)}
-        return {"kind": self.subject["kind"], **names}
+        return identity_of(self.subject)
 
     def to_json(self) -> Json:
         readiness = {"state": self.reading.health.value, "message": self.reading.message}
         always = {"pools": [_pool_json(each) for each in self.pools], "readiness": readiness}
         findings = [each.to_json() for each in self.findings]
         return {**always, "findings": findings} if findings else always
+
+
+def identity_of(obj: Json) -> Json:
+    metadata = obj["metadata"]
+    names = {key: metadata[key] for key in ("name", "namespace") if metadata.get(key)}
+    return {"kind": obj["kind"], **names}
 
 
 async def plans_of(objects: Sequence[Json]) -> list[Plan]:

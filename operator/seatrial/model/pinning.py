@@ -32,6 +32,13 @@ Ignorable = Literal[
     "PolicyNotStatic",
     "NotEligible",
     "UnexpectedConfig",
+    "KubeletStateInconsistent",
+    "HostThreads",
+    "MovableInterrupts",
+    "IsolationMismatch",
+    "CpuThrottled",
+    "RemoteMemory",
+    "MaskInherited",
 ]
 _RuntimeName = Annotated[str, Field(max_length=253, pattern="^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$")]
 _CpuCount = Annotated[int, Field(ge=1, le=512)]
@@ -79,7 +86,8 @@ class Workloads(Model):
     namespaces: Annotated[list[DnsLabel], Field(min_length=1, max_length=256)] | None = None
     """Check only the pods in these namespaces. The default is all namespaces."""
     selector: LabelSelector | None = None
-    """Check only the pods that match this label selector."""
+    """Check only the pods that match this label selector. A container of theirs that looks pinned
+    but is not then fails the audit."""
 
 
 class Expectation(Model):
@@ -132,8 +140,8 @@ class PinningSpec(TrialSpec):
     parallelism: int = Field(default=20, ge=1, le=100)
     """How many nodes are audited at a time."""
     probes: Probes = Field(default_factory=Probes)
-    """The test pods that the audit starts on each node. All probes of one node run at the same
-    time."""
+    """The test pods that the audit starts on each node. They take turns if the node has too few
+    free CPUs for all of them."""
     workloads: Workloads = Field(default_factory=Workloads)
     """Which of the pods that already run are checked. The audit never changes them."""
     expect: Expectation | None = None

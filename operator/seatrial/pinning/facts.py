@@ -1,7 +1,7 @@
 """The records that a CpuPinningAudit fills in while it measures, and that its judge reads."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from seatrial.model.pinning import NodeResult, Verdict
 from seatrial.model.status import Finding
@@ -32,6 +32,8 @@ class Container:
     runtime_placed: bool = False
     """True if its pod's annotations ask the runtime for other CPUs than the kubelet assigned."""
     obstacle: Obstacle | None = None
+    must_share: bool = False
+    """True if its pod's spec is known, and no kubelet would give it exclusive CPUs."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Pod:
     """The init containers other than sidecars. The kubelet may reuse their CPUs for later ones."""
     selected: bool = True
     """False if the spec leaves the pod out. It is then only checked for using others' CPUs."""
+    dra_driver: bool = False
+    """True if its image is that of the DRA CPU driver."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class Observation:
     pods: tuple[Pod, ...]
     """Listed before the snapshot was taken, so that it has all their containers' assignments."""
     snapshot: Snapshot
+    has_all_pods: bool = False
+    """True if `pods` are all that the API server has on the node."""
+    turn: int = 0
+    """Which of the node's probes were running. Workloads are checked only in the first turn."""
 
 
 @dataclass
@@ -71,6 +79,8 @@ class Probe:
     """How admission changed the pod, if it no longer qualifies for the CPUs that it asked for."""
     guest_cpus: str | None = None
     obstacle: Obstacle | None = None
+    turn: int = 0
+    """Probes run in turns if the node has too few free CPUs for all of them at once."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +123,19 @@ class Node:
     @property
     def kubelet(self) -> Kubelet | None:
         return self.snapshot.kubelet if self.snapshot else None
+
+    def in_turn(self, turn: int) -> "Node":
+        """The node with only that turn's probes and observations."""
+        return replace(
+            self,
+            probes=[each for each in self.probes if each.turn == turn],
+            observations=[each for each in self.observations if each.turn == turn],
+        )
+
+    @property
+    def turns(self) -> list["Node"]:
+        last = max((each.turn for each in self.probes), default=0)
+        return [self.in_turn(each) for each in range(last + 1)]
 
     def finish(self, outcome: NodeOutcome) -> None:
         self.outcome, self.baseline, self.observations = outcome, None, []

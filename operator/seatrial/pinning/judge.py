@@ -29,6 +29,7 @@ from seatrial.pinning.judging.outcome import MAX_NODES_BYTES, judge_node, rank, 
 Listed = TypeVar("Listed", RuntimeClassResult, ConfigurationResult)
 
 _MAX_OTHER_LIST_BYTES = 6 * 1024
+_SLOWED = (PinningCode.CPU_THROTTLED, PinningCode.REMOTE_MEMORY, PinningCode.MASK_INHERITED)
 
 
 def judge(spec: PinningSpec, facts: Facts) -> Judgement[PinningResults]:
@@ -168,6 +169,9 @@ def _summary(totals: Totals, findings: list[Finding]) -> str:
         for each in findings
     ):
         parts.append("at least one container only looks pinned (NotEligible)")
+    warned = (each.code for each in findings if each.severity is Severity.WARNING)
+    if slowed := [code for code in dict.fromkeys(warned) if code in _SLOWED]:
+        parts.append(f"at least one container is slowed ({', '.join(slowed)})")
     if nodes.skipped:
         parts.append(f"{counted(nodes.skipped, 'node')} skipped")
     if nodes.inconclusive:

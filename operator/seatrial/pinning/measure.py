@@ -2,33 +2,32 @@
 
 On each node it takes a baseline snapshot, starts the probe pods, and takes another snapshot. If
 that shows a mismatch, it takes more, until the mismatch is confirmed or the kubelet has corrected
-it.
+it. Probes that do not fit on the node together take turns.
 """
 
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import product
+from itertools import count
 from weakref import WeakValueDictionary
 
 from seatrial.kube.client import Query
 from seatrial.kube.informer import Informer, until
-from seatrial.kube.objects import name_of, uid_of
+from seatrial.kube.objects import uid_of
 from seatrial.kube.resources import EVENTS, PODS
 from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec, Verdict
 from seatrial.model.verdict import counted
-from seatrial.pinning import workloads
-from seatrial.pinning.facts import Facts, Node, Observation, Obstacle, Probe
+from seatrial.pinning.facts import Facts, Node, Observation, Obstacle
 from seatrial.pinning.judging.confirmation import has_pending_faults, settling_seconds
+from seatrial.pinning.judging.kubelet_state import has_pending_contradictions
 from seatrial.pinning.judging.outcome import judge_node
-from seatrial.pinning.measuring.node_session import NodeSession
+from seatrial.pinning.measuring import probes
+from seatrial.pinning.measuring.node_session import NodeSession, record_obstacle, recording_obstacle
 from seatrial.pinning.measuring.nodes import watch_nodes, why_not_auditable
 from seatrial.pinning.measuring.pod_requests import is_selected, read_pod
 from seatrial.pinning.measuring.start_blockers import StartBlockers
-from seatrial.runtime.errors import CannotMeasure
+from seatrial.pinning.pod.snapshot import Kubelet
 from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import background, first_of, gather_limited
 
@@ -83,16 +82,16 @@ async def _audit_node(session: NodeSession, node: Node, nodes: Informer, facts: 
         return why_not_auditable(nodes.get(node.name))
 
     async def collect() -> None:
-        with _recording_obstacle(node):
+        with recording_obstacle(node):
             await _collect(session, node)
 
     if obstacle := node_problem():
-        _record_obstacle(node, obstacle)
+        record_obstacle(node, obstacle)
         return
     async with background(collect()) as audit, background(until(node_problem, nodes)) as loss:
         await first_of(audit, loss)
         if not audit.done():
-            _record_obstacle(node, loss.result())
+            record_obstacle(node, loss.result())
     spec = session.run.spec
     # Judge in a thread: a full node would stall the event loop, and spoil other trials' timing.
     node.finish(outcome := await asyncio.to_thread(judge_node, spec, node, facts.nodes))
@@ -115,64 +114,47 @@ async def _collect(session: NodeSession, node: Node) -> None:
         log.debug("Cannot check %s: the kubelet's state file was not found", node.name)
         return
     log.debug("Node %s has the CPU manager policy %s", node.name, kubelet.policy)
-    if kubelet.is_static and spec.probes.enabled:
+    if not (kubelet.is_static and spec.probes.enabled):
+        await _observe_until_sure(session, node, kubelet, observation)
+        return
+    node.probes = probes.planned(session, node.baseline)
+    for turn in count():
         session.report(f"starting probes on {node.name}")
-        await _start_probes(session, node, max(map(len, observation.snapshot.topology.cores)))
-        observation = await _observe(session, node)
-    node.observations.append(observation)
-    while len(node.observations) < _MAX_OBSERVATIONS and await asyncio.to_thread(
-        has_pending_faults, spec, node
-    ):
+        await probes.start_turn(session, node.in_turn(turn).probes, node.baseline)
+        await _observe_until_sure(session, node, kubelet, await _observe(session, node, turn))
+        probes.note_endings(session, node.in_turn(turn).probes)
+        if not node.in_turn(turn + 1).probes:
+            return
+        await session.clear()
+
+
+async def _observe_until_sure(
+    session: NodeSession, node: Node, kubelet: Kubelet, first: Observation
+) -> None:
+    spec = session.run.spec
+    node.observations.append(first)
+    for _ in range(_MAX_OBSERVATIONS - 1):
+        if not await asyncio.to_thread(_is_unsure, spec, node.in_turn(first.turn)):
+            return
         session.report(f"waiting to see whether a mismatch on {node.name} lasts")
         await asyncio.sleep(settling_seconds(spec, kubelet))
-        node.observations.append(await _observe(session, node))
+        node.observations.append(await _observe(session, node, first.turn))
 
 
-async def _observe(session: NodeSession, node: Node) -> Observation:
+def _is_unsure(spec: PinningSpec, node: Node) -> bool:
+    return has_pending_faults(spec, node) or has_pending_contradictions(node)
+
+
+async def _observe(session: NodeSession, node: Node, turn: int = 0) -> Observation:
     wanted, listed = session.run.spec.workloads, await session.list_pods()
-    probes = {probe.uid for probe in node.probes if not probe.ineligible}
+    probe_uids = {probe.uid for probe in node.in_turn(turn).probes if not probe.ineligible}
 
     def is_judged(pod: Json) -> bool:
-        return uid_of(pod) in probes if session.run.owner.owns(pod) else is_selected(pod, wanted)
+        if session.run.owner.owns(pod):
+            return uid_of(pod) in probe_uids
+        return turn == 0 and is_selected(pod, wanted)
 
     pods = tuple(read_pod(pod, selected=is_judged(pod)) for pod in listed)
     # Free the full Pod objects now, because many nodes wait for their agents at the same time.
     del listed
-    return Observation(pods, await session.snapshot())
-
-
-async def _start_probes(session: NodeSession, node: Node, cpus_per_core: int) -> None:
-    wanted = session.run.spec.probes
-    # Create the BestEffort probes last, so that they start on the shared pool that is left once the
-    # pinned probes have their CPUs.
-    sizes = [*(wanted.cpus or [cpus_per_core]), *([None] if wanted.shared else [])]
-    created = []
-    for index, (cpus, runtime) in enumerate(product(sizes, wanted.runtime_class_names)):
-        suffix = f"{session.number}-probe-{index}"
-        manifest = workloads.probe_pod(session.run, suffix, node.name, runtime, cpus)
-        node.probes.append(probe := Probe(name_of(manifest), runtime, cpus))
-        with _recording_obstacle(probe):
-            created.append((probe, await session.create(manifest)))
-
-    async def await_start(pair: tuple[Probe, Json]) -> None:
-        probe, pod = pair
-        with _recording_obstacle(probe):
-            pod = await session.started(pod)
-            probe.uid, probe.guest_cpus = uid_of(pod), await session.guest_view(pod)
-            probe.ineligible = workloads.why_ineligible(pod, probe.cpus) if probe.cpus else None
-
-    await gather_limited(await_start, created, at_once=len(created))
-
-
-@contextmanager
-def _recording_obstacle(subject: Node | Probe) -> Iterator[None]:
-    try:
-        yield
-    except CannotMeasure as problem:
-        _record_obstacle(subject, Obstacle(problem.finding.message, problem.finding.remedy))
-
-
-def _record_obstacle(subject: Node | Probe, obstacle: Obstacle) -> None:
-    subject.obstacle = obstacle
-    name = subject.name if isinstance(subject, Node) else subject.pod
-    log.debug("Cannot check %s: %s", name, obstacle.message)
+    return Observation(pods, await session.snapshot(), wanted.enabled, turn)

@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 from seatrial.model.pinning import PinningSpec
-from seatrial.pinning.facts import PROBE_CONTAINER
+from seatrial.pinning.facts import PROBE_CONTAINER, Probe
 from seatrial.pinning.pod import agent, podresources, probe
+from seatrial.pinning.pod.cgroups import mount_of
 from seatrial.pinning.pod.snapshot import NodePaths
 from seatrial.pinning.pod.state_file import STATE_FILE
 from seatrial.runtime.pods import on_node, trial_pod
@@ -18,6 +19,8 @@ from seatrial.runtime.run import Run
 
 PRIORITY_CLASS = "seatrial-audit"
 _MEMORY = "64Mi"
+# Kata sizes a pod's virtual machine from its memory limit, and the guest's kernel has to fit too.
+_SANDBOX_MEMORY = "512Mi"
 # The agent runs as root in the host's PID namespace, so it gets a group that no other pod has.
 # Without capabilities, a process can enter /proc/PID/root only if that process has the same user
 # and group. This keeps other pods' mounted Secrets out of the agent's reach.
@@ -59,6 +62,13 @@ def host_paths(node_paths: NodePaths) -> dict[str, Json]:
         "state": (str(root / STATE_FILE), "File"),
         "pod-resources": (str(root / podresources.FOLDER), "Directory"),
         "cpusets": (node_paths.cpusets, "Directory"),
+        # On cgroup v1, mount each controller. A read-only mount of their parent would leave them
+        # writable.
+        **{
+            f"{controller}-cgroups": (mount, "Directory")
+            for controller in ("cpu", "memory")
+            if (mount := mount_of(controller, node_paths.cpusets)) != node_paths.cpusets
+        },
         "config": (node_paths.config_file, "File"),
         "config-dir": (node_paths.config_folder, "Directory"),
     }
@@ -70,12 +80,12 @@ def host_paths(node_paths: NodePaths) -> dict[str, Json]:
     }
 
 
-def probe_pod(
-    run: Run[PinningSpec], suffix: str, node: str, runtime_class: str, cpus: int | None
-) -> Json:
-    memory = {"memory": _MEMORY}
+def probe_pod(run: Run[PinningSpec], planned: Probe, node: str) -> Json:
+    cpus, runtime_class = planned.cpus, planned.runtime_class
+    memory = {"memory": _SANDBOX_MEMORY if runtime_class else _MEMORY}
     defaults = {"requests": memory, "limits": memory} if cpus else {}
-    pod = trial_pod(run, suffix, PROBE_CONTAINER, probe.__name__, (), defaults, keep_cpu=True)
+    pod = trial_pod(run, "probe", PROBE_CONTAINER, probe.__name__, (), defaults, keep_cpu=True)
+    pod["metadata"]["name"] = planned.pod
     pod = _schedule_on(pod, node)
     if cpus:  # the kubelet gives exclusive CPUs only to a pod whose requests equal its limits
         resources = pod["spec"]["containers"][0]["resources"]

@@ -14,7 +14,7 @@ from seatrial.runtime.run import Run
 from seatrial_lab.images.base import OPERATOR_IMAGE
 from seatrial_lab.nodes.spec import GROUP_LABEL
 from tests.support.cluster import codes
-from tests.support.pinning_lab import OFF, PINNING, has_role, readiness, verdicts
+from tests.support.pinning_lab import OFF, PINNING, has_role, own_codes, readiness, verdicts
 from tests.support.proxy import relayed_client
 
 pytestmark = pytest.mark.real_nodes
@@ -65,7 +65,7 @@ def test_a_node_that_is_lost_between_looks_is_not_blamed_for_what_the_first_show
 
     status = cluster.verdict(obj, seconds=60)
     assert verdicts(status) == {"pinning": "Inconclusive"}
-    assert set(codes(status)) - {"SplitCore"} == {"Unverifiable"}
+    assert set(own_codes(status)) == {"Unverifiable"}
     assert "is no longer selected" in status["summary"]
     assert cluster.objects_of(obj) == []
 

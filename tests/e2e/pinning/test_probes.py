@@ -8,7 +8,7 @@ from seatrial.kube.objects import name_of
 from seatrial.model.cpusets import parse_cpus
 from seatrial_lab.api import named
 from tests.support.cluster import codes, example, finding
-from tests.support.pinning_lab import PINNING
+from tests.support.pinning_lab import PINNING, own_codes
 
 
 @pytest.mark.real_nodes
@@ -49,7 +49,8 @@ def test_the_same_audit_of_the_default_runtime_passes(cluster, pinning_node):
     status = cluster.verdict(cluster.create(written))
 
     assert status["phase"] == "Passed"
-    assert set(codes(status)) <= {"SplitCore"}  # where the host has SMT
+    assert own_codes(status) == []
+    assert "kubelet" in finding(status, "HostThreads")["message"]  # the lab confines no daemon
     assert status["summary"] == "1 of 1 node passed; 2 of 2 probes passed."
     (node,) = status["results"]["nodes"]
     pinned, shared = node["probes"]
@@ -80,3 +81,18 @@ def test_a_runtime_that_the_node_lacks_is_unverifiable(cluster, audit, pinning_n
     assert (status["phase"], codes(status)) == ("Inconclusive", ["Unverifiable"] * 2)
     assert 'no runtime for "absent" is configured' in status["summary"]
     assert "has this runtime" in status["findings"][0]["remedy"]
+
+
+@pytest.mark.slow
+@pytest.mark.real_nodes
+def test_crun_passes_and_probes_that_do_not_fit_together_take_turns(cluster, audit, pinning_node):
+    if cluster.api.get("RuntimeClass", "crun") is None:
+        pytest.skip("the lab has crun only on x86-64")
+    everything = int(pinning_node["status"]["allocatable"]["cpu"])
+    probes = {"runtimeClassNames": ["", "crun", "unpinned"], "cpus": [everything]}
+
+    status = cluster.verdict(audit(PINNING, probes=probes), seconds=300)
+
+    runtimes = {it.get("name"): it["probes"] for it in status["results"]["runtimeClasses"]}
+    assert [runtimes[name]["passed"] for name in (None, "crun")] == [2, 2], status["findings"]
+    assert runtimes["unpinned"]["failed"] == 2

@@ -22,10 +22,11 @@ def test_the_agent_is_modest_and_deletion_in_mid_run_leaves_nothing(cluster, aud
 
     assert cluster.objects_of(obj) == []
     (container,) = agent["containers"]
+    controllers = [f"/sys/fs/cgroup/{each}" for each in ("cpuset", "cpu", "memory")]
     assert [each["hostPath"]["path"] for each in agent["volumes"]] == [  # so no token either
         "/var/lib/kubelet/cpu_manager_state",
         "/var/lib/kubelet/pod-resources",
-        "/sys/fs/cgroup" if cgroups.is_unified() else "/sys/fs/cgroup/cpuset",
+        *(["/sys/fs/cgroup"] if cgroups.is_unified() else controllers),
         str(cluster.lab.folder / "nodes/pinning/kubelet.json"),
     ]
     assert all(each["readOnly"] for each in container["volumeMounts"])

@@ -1,6 +1,7 @@
 """Audits of the emulated node, which has 12 CPUs on cgroup v2 and reserves CPUs 0-1."""
 
 import os
+import re
 from contextlib import ExitStack
 
 import pytest
@@ -12,7 +13,8 @@ from seatrial_lab.images.base import SANDBOX_IMAGE
 from seatrial_lab.lab import Lab, Settings, Tier
 from seatrial_lab.lifecycle import temporary
 from seatrial_lab.nodes.spec import GROUP_LABEL
-from tests.support.cluster import Cluster, codes, resource
+from tests.support.cluster import Cluster, codes, finding, resource
+from tests.support.pinning_lab import own_codes, self_tuning_pod
 from tests.support.pinning_qemu import (
     HELPER_IN_OVERHEAD,
     INTO_KATAS_CGROUP,
@@ -58,7 +60,7 @@ def test_pods_of_2_and_3_cpus_and_a_best_effort_one_pass_under_runc(vm):
     status, node = audited(vm, "runc", probes={"cpus": [2, 3]})
 
     assert status["phase"] == "Passed", status["summary"]
-    assert set(codes(status)) <= {"SplitCore", "SpansNumaNodes"}
+    assert set(own_codes(status)) <= {"SpansNumaNodes"}
     assert (node["reservedCpus"], len(node["topology"])) == ("0-1", 2)
     assert [len(parse_cpus(each["kubeletCpus"])) for each in node["probes"]] == [2, 3, 7]
     assert [each for each in node["probes"] if each["kernelCpus"] != each["kubeletCpus"]] == []
@@ -104,3 +106,37 @@ def test_real_qemu_in_katas_cgroups_is_judged_by_its_threads(vm):
         "escapes": ("QEMU", 2, ["SandboxHelperEscapes"]),
         "small": ("QEMU", 1, ["TooFewVcpus"]),
     }, status["summary"]
+
+
+# It takes 32Mi from the NUMA node that its CPU is not on, and then runs into a quota.
+SLOWED = """
+cd /cgroup/$own
+if [ $(cat cpuset.cpus) -lt 6 ]; then echo 1 >cpuset.mems; else echo 0 >cpuset.mems; fi
+dd if=/dev/zero of=/dev/shm/held bs=1M count=32
+echo 0-1 >cpuset.mems
+echo 20000 >cpu.max
+timeout 3 md5sum /dev/zero || true
+"""
+
+
+def test_what_slows_a_pinned_pod_is_read_from_cgroup_v2_and_the_host(vm):
+    vm.api.wait(vm.create(self_tuning_pod("vm", SLOWED)), is_ready, SECONDS)
+
+    status, node = audited(vm, "slowed", probes={"enabled": False})
+
+    assert status["phase"] == "Passed", status["summary"]
+    assert set(own_codes(status)) == {"CpuThrottled", "RemoteMemory"}
+    assert re.search("but 3[2-4]Mi of its", finding(status, "RemoteMemory")["message"])
+    assert node["codes"] == ["HostThreads", "MovableInterrupts"]
+    assert "ksoftirqd" not in finding(status, "HostThreads")["message"]
+
+
+def test_gvisor_is_judged_by_its_sandbox_which_is_not_pinned(vm):
+    if vm.api.get("RuntimeClass", "gvisor") is None:
+        pytest.skip("gVisor's shim is not on the PATH")
+
+    status, node = audited(vm, "gvisor", probes={"runtimeClassNames": ["gvisor"]})
+
+    pinned, _ = node["probes"]
+    assert (pinned.get("sandbox"), pinned["verdict"]) == ("gVisor", "Failed"), status["findings"]
+    assert "gVisor" in finding(status, "NotPinned")["remedy"]

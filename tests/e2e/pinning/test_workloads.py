@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +13,7 @@ from seatrial.kube.objects import is_ready, name_of
 from seatrial_lab import cgroups
 from seatrial_lab.images.base import OPERATOR_IMAGE
 from tests.support.cluster import codes, example, finding
-from tests.support.pinning_lab import OFF, ONE_CPU, PINNING, sleeper
+from tests.support.pinning_lab import OFF, ONE_CPU, PINNING, self_tuning_pod, sleeper
 
 # 300 threads, of which one leaves the container's cpuset if the node's are mounted.
 THREADS = """
@@ -66,12 +67,14 @@ def test_a_pod_that_only_looks_pinned_and_a_node_that_is_not_as_expected(
     cluster, audit, pinning_node
 ):
     pod = sleeper("default", {"resources": {"limits": {"cpu": "1"}}})
+    pod["metadata"]["labels"] = {"app": "db"}
     cluster.api.wait(cluster.create(pod), is_ready)
+    named = {"selector": {"matchLabels": {"app": "db"}}}
     expect = {"policy": "static", "reservedCpus": "99", "options": {"full-pcpus-only": "true"}}
 
-    status = cluster.verdict(audit(PINNING, probes=OFF, expect=expect))
+    status = cluster.verdict(audit(PINNING, probes=OFF, workloads=named, expect=expect))
 
-    assert codes(status) == ["UnexpectedConfig", "NotEligible"]
+    assert codes(status, "Error") == ["UnexpectedConfig", "NotEligible"]
     reserved = status["results"]["configurations"][0]["reservedCpus"]
     assert finding(status, "UnexpectedConfig")["message"] == (
         f"On pinning, reservedCpus is {reserved}, not 99;"
@@ -149,3 +152,23 @@ def test_a_narrow_cpuset_fails_and_a_narrow_mask_does_not(cluster, audit, pinnin
 
     assert status["summary"].endswith("with SharedPoolNarrowed; 1 of 2 workloads passed.")
     assert name_of(confined) in finding(status, "SharedPoolNarrowed")["message"]
+
+
+# A kubelet before 1.33 would set a quota. The program then runs into it for two seconds.
+THROTTLED = """
+if [ -d /cgroup/cpu ]; then cd /cgroup/cpu/$own; quota=cpu.cfs_quota_us
+else cd /cgroup/$own; quota=cpu.max; fi
+echo 20000 >$quota
+timeout 2 md5sum /dev/zero || true
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.real_nodes
+def test_a_pinned_container_that_its_quota_throttles_can_fail_the_run(cluster, audit, pinning_node):
+    cluster.api.wait(cluster.create(self_tuning_pod("pinning", THROTTLED)), is_ready)
+
+    status = cluster.verdict(audit(PINNING, probes=OFF, thresholds={"failOn": ["CpuThrottled"]}))
+
+    assert status["summary"].startswith("1 of 1 node failed with CpuThrottled")
+    assert 1 <= int(re.search(r"in (\d+) of", finding(status, "CpuThrottled")["message"])[1]) <= 30

@@ -58,7 +58,7 @@ def test_a_gate_on_standard_input_as_text():
 def test_one_database_is_one_object(planned):
     result = planned(manifest("v1", "Secret", "s"), stateful_set(2))
 
-    assert list(result) == ["pools", "readiness"]
+    assert list(result) == ["pools", "readiness", "workloads"]
     assert list(result["readiness"]) == ["state", "message"]
     assert counts(result) == {"pods": 2}
     assert result["pools"][0]["requests"] == {"cpu": "20m", "memory": "32Mi"}

@@ -1,5 +1,6 @@
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 import grpc
 import pytest
 
+from seatrial.pinning.pod import podresources
 from seatrial.pinning.pod.agent import report
 from seatrial.pinning.pod.collect import discover_paths, take_snapshot
 from seatrial.pinning.pod.podresources import allocatable_cpus
@@ -97,6 +99,27 @@ def test_only_the_hosts_own_kubelet_says_what_is_mounted(root, how):
 def test_no_folder_with_the_secrets_of_pods_is_ever_mounted(folder):
     paths = host_paths(NodePaths("/var/lib/kubelet", None, folder, "/sys/fs/cgroup"))
     assert set(paths) == {"state", "pod-resources", "cpusets"}
+
+
+def test_on_cgroup_v1_each_controller_is_mounted_by_itself():
+    paths = host_paths(NodePaths("/var/lib/kubelet", None, None, "/sys/fs/cgroup/cpuset"))
+    assert [each["path"] for each in paths.values()][2:] == [
+        f"/sys/fs/cgroup/{each}" for each in ("cpuset", "cpu", "memory")
+    ]
+
+
+def test_the_kubelets_socket_says_when_it_started_and_whether_it_is_down(root, monkeypatch):
+    (folder := root / "var/lib/kubelet/pod-resources").mkdir()
+    monkeypatch.setattr(podresources, "allocatable_cpus", lambda _: None)
+    monkeypatch.chdir(root)  # a socket's path must be short
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(folder.relative_to(root) / "kubelet.sock"))
+        listener.listen()
+        os.utime(folder / "kubelet.sock", ns=(7, 7))
+        assert kubelet_of(Path()).started_ns == 7
+
+    down = take_snapshot(Path(), Path())
+    assert down.kubelet.started_ns == down.taken_ns
 
 
 def test_settings_come_from_the_file_then_its_drop_ins_then_the_flags(root):
@@ -188,7 +211,7 @@ def test_a_report_reads_back_as_the_snapshot(root):
     assert (len(read.threads), len(read.assignments), read.kubelet.reserved_cpus) == (1, 1, "0-1")
 
 
-@pytest.mark.parametrize("lost", range(8))
+@pytest.mark.parametrize("lost", range(9))
 def test_a_report_that_lost_a_line_is_no_snapshot(root, lost):
     records = report(root, root, "snapshot")
     del records[lost]

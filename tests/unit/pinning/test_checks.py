@@ -92,6 +92,7 @@ def test_probes_of_2_and_3_cpus_on_the_reserved_ones_and_a_shared_one_on_cpu_0()
 def test_cpus_that_are_assigned_twice_fail_both():
     judgement = judged(lasting(Running("a", "2-3"), Running("b", "2-3")))
     assert codes_by_pod(judgement) == {"a": ["ExclusiveCpusShared"], "b": ["ExclusiveCpusShared"]}
+    assert all("is the kubelet's" in each.remedy for each in judgement.findings)
 
 
 def test_an_ephemeral_container_does_not_excuse_the_sandbox_that_it_is_in():
@@ -131,6 +132,11 @@ def test_a_sidecar_may_not_use_the_cpus_of_its_own_pods_application():
             Running("a/x", "2-3", expected_cpu_counts=()),
             Running("a/y", "2-3", expected_cpu_counts=()),
             assignments=[Assignment("a", None, "2-3")],
+        ),
+        "only the pod has an entry, and one container its own part of that": observation(
+            Running("a/x", "2-3"),
+            Running("a/y", None, "4-5", traits={"ineligible": "pod-level resources"}),
+            assignments=[Assignment("a", None, "2-5")],
         ),
         "a management pod is on strictly reserved CPUs": observation(
             Running("a", None, "0-1", traits={"runtime_placed": True}), shared_pool="2-11"
@@ -206,6 +212,32 @@ def test_a_container_is_not_blamed_while_the_kubelet_is_still_moving_others(behi
     assert judged(node(moved(0), moved(1))).phase == "Inconclusive"
     assert judged(node(moved(0), moved(1), moved(2))).phase == "Passed"
     assert codes_by_pod(judged(node(moved(0), moved(1), moved(1)))) == {"p1": [code]}
+
+
+def test_a_mismatch_is_not_confirmed_by_a_kubelet_that_has_only_just_restarted():
+    def seen(mask, seconds_up):
+        return observation(NEIGHBOUR, Running("a", None, mask), started_ns=-seconds_up * 10**9)
+
+    restart = [seen("0-11", 900), seen("0-11", 3)]
+    assert judged(node(*restart)).phase == "Inconclusive"
+    assert judged(node(*restart, seen("0-3,6-11", 25))).phase == "Passed"
+    assert judged(node(*restart, seen("0-11", 25))).phase == "Failed"
+
+
+@pytest.mark.parametrize(
+    ("driver", "pods"),
+    [(Running("d", threads=[thread("dracpu", "0-11")]), {}), (Running("d"), {"dra_driver": True})],
+)
+def test_a_node_of_the_dra_cpu_driver_neither_fails_nor_passes(driver, pods):
+    seen = observation(driver, Running("a", None, "2-3"), policy="none", pods={"d": pods})
+
+    judgement = judged(node(seen))
+
+    assert (judgement.phase, judgement.findings) == ("Inconclusive", [])
+    assert "DRA CPU driver" in message_of(judgement, "Unverifiable")
+    assert judged(node(seen), expect={"policy": "static"}).phase == "Failed"
+    mixed = [node(seen), node(observation(NEIGHBOUR), name="b")]
+    assert judged(*mixed, thresholds={"ignore": ["PolicyNotStatic"]}).phase == "Passed"
 
 
 def test_a_fault_that_has_lasted_still_counts_when_its_pod_ends():
@@ -322,6 +354,7 @@ def test_a_fault_of_many_workloads_is_one_finding():
 
 SPLIT, SPANNING = Running("a", "2-4"), Running("a", "4-7")
 WHOLE, SINGLE = {"wholeCores": True}, {"singleNumaNode": True}
+LOOKS_PINNED, NAMED = Running("a", traits={"ineligible": "why"}), {"matchLabels": {"app": "a"}}
 ONE_SOCKET = machine(per_socket=12)
 
 
@@ -343,7 +376,10 @@ ONE_SOCKET = machine(per_socket=12)
         (SPANNING, {"settings": settings("distribute-cpus-across-numa")}, {}, None),
         (SPANNING, {"settings": settings("align-by-socket")}, {}, "Warning SpansNumaNodes"),
         (SPANNING, {"settings": settings("align-by-socket"), "topology": ONE_SOCKET}, {}, None),
-        (Running("a", traits={"ineligible": "why"}), {}, {}, "Warning NotEligible"),
+        (SPLIT, {}, {"thresholds": {"failOn": ["SplitCore"]}}, "Error SplitCore"),
+        (LOOKS_PINNED, {}, {}, "Warning NotEligible"),
+        (LOOKS_PINNED, {}, {"workloads": {"selector": {}}}, "Warning NotEligible"),
+        (LOOKS_PINNED, {}, {"workloads": {"selector": NAMED}}, "Error NotEligible"),
         (
             Running("a", None, "0-11", traits={"ephemeral": True}),
             {"assignments": [Assignment("b", "main", "2-3")]},

@@ -86,6 +86,14 @@ def test_an_intruder_fails_only_once_the_kubelet_has_had_its_time(verdict, root)
     assert verdict() == (1, ["ExclusiveCpusShared"])
 
 
+def test_a_host_process_is_a_warning_unless_it_is_to_fail(verdict, root):
+    add_thread(root, 30, 30, "0-3", "0::/system.slice", b"backup")
+
+    assert verdict() == (0, ["HostThreads"])
+    assert verdict("--fail-on", "HostThreads") == (1, ["HostThreads"])
+    assert verdict("--fail-on", "MovableInterrupts") == (2, ["Unverifiable", "HostThreads"])
+
+
 def test_what_the_snapshot_lacks_can_be_given(verdict, root):
     assert verdict("--reserved-cpus", "1,0") == (0, [])
 
@@ -129,7 +137,7 @@ def test_a_snapshot_that_windows_has_saved_is_read(cpus, saved, encoding):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"names": []\n}', "", "is not valid JSON"),
+        ('"names": []', '"names": [', "is not valid JSON"),
         ('"2-3"', '"3-2"', "threads[0]: '3-2' is not a list of CPUs"),
         ('"numaNode": 0', '"numaNode": "x"', "topology.cpus[0].numaNode: Input should be"),
         ('"id": 1', '"id": 0', "topology: it must list each online CPU once"),
@@ -158,6 +166,8 @@ def test_other_mistakes_are_named_too(cpus, saved, root):
         ("snapshot", "--root", root / "nowhere"): "not the root of a Linux machine",
         ("judge", root / "nowhere"): "No such file",
         ("judge", path, "--ignore", "Unverifiable"): "the codes are NotPinned",
+        ("judge", path, "--fail-on", "HostThread"): "Did you mean HostThreads",
+        ("judge", path, "--fail-on=SplitCore", "--ignore=SplitCore"): "to both",
         ("judge", path, "--reserved-cpus", "x"): "--reserved-cpus: 'x' is not a list",
         ("judge", path, "--reserved-cpus", ""): "the list is empty",
         ("judge", path, "--reserved-cpus", "0,9"): "the machine has CPUs 0-3, not 9",

@@ -52,6 +52,19 @@ async def test_a_pod_that_stays_blocked_is_given_up():
         await started(Watch(live=True))
 
 
+@pytest.mark.parametrize(
+    ("state", "reason"), [("terminated", "StartError"), ("waiting", "CreateContainerError")]
+)
+async def test_a_runtime_that_refuses_the_container_is_quoted(state, reason):
+    words = "write to `cpu.cfs_quota_us`: Numerical result out of range"
+    status = {"state": {state: {"reason": reason, "message": words}}}
+    watch = Watch(live=True)
+    watch.pod = {"metadata": METADATA, "status": {"containerStatuses": [status]}}
+
+    with pytest.raises(CannotMeasure, match=f"the runtime reports {reason}: {words}"):
+        await started(watch)
+
+
 async def test_it_is_not_given_up_while_it_may_have_started_unseen():
     waiting = asyncio.create_task(started(watch := Watch(live=False)))
     await watch.doubted.wait()

@@ -12,7 +12,7 @@ from seatrial.model.cpusets import format_cpus
 from seatrial.pinning.pod.cgroups import CgroupOwner, Cpusets, cgroup_owner, hierarchy_of
 from seatrial.pinning.pod.snapshot import Assignment
 from seatrial.pinning.pod.state_file import read_state
-from seatrial.pinning.pod.threads import read_threads
+from seatrial.pinning.pod.threads import list_processes, read_threads
 from tests.support.pinning import CGROUP, ID, POD, STATE, add_thread, json_values
 
 ids = st.binary(min_size=32, max_size=32).map(bytes.hex)
@@ -72,7 +72,7 @@ def test_a_threads_mask_is_read_whatever_its_name(name, cpus):
     with tempfile.TemporaryDirectory() as folder:
         add_thread(root := Path(folder), 10, 10, cpus, name=as_the_kernel_writes_it)
 
-        (threads,) = read_threads(root, Cpusets(root / "cpusets"))
+        (threads,) = read_threads(list_processes(root), Cpusets(root / "cpusets"))
 
     assert (threads.cpus, threads.name) == (cpus, as_the_kernel_writes_it.decode(errors="replace"))
 

@@ -1,7 +1,7 @@
 import pytest
 
 from seatrial.kube.informer import Change
-from seatrial.pinning.measuring.start_blockers import StartBlockers
+from seatrial.pinning.measuring.start_blockers import StartBlockers, why_ended
 
 
 @pytest.mark.parametrize(
@@ -25,3 +25,15 @@ def test_a_pod_is_blocked_by_its_own_failure_until_its_image_is_reached(events, 
     obstacle = blockers.of({"metadata": {"uid": "a"}})
 
     assert (obstacle and obstacle.message) == held_by
+
+
+@pytest.mark.parametrize(
+    ("end", "words", "remedy"),
+    [
+        ({"reason": "OOMKilled", "exitCode": 137}, "OOMKilled, exit code 137", "memory limit"),
+        ({"reason": "Error", "exitCode": 255, "message": "no VM"}, "255: no VM", "read its log"),
+    ],
+)
+def test_a_probe_that_has_ended_is_explained_in_its_runtimes_words(end, words, remedy):
+    obstacle = why_ended({"status": {"containerStatuses": [{"state": {"terminated": end}}]}})
+    assert (obstacle.message.endswith(words), remedy in obstacle.remedy) == (True, True)

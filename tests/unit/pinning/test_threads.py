@@ -5,7 +5,7 @@ import pytest
 
 from seatrial.pinning.pod.cgroups import CgroupOwner, Cpusets, cgroup_owner, hierarchy_of
 from seatrial.pinning.pod.snapshot import Threads
-from seatrial.pinning.pod.threads import read_threads
+from seatrial.pinning.pod.threads import list_processes, read_threads
 from tests.support.pinning import CGROUP, ID, OTHER_ID, OTHER_POD, POD, add_thread, write
 
 SLICE = f"kubepods-pod{POD.replace('-', '_')}.slice"
@@ -13,7 +13,7 @@ MAIN = Threads(POD, ID, "python", "2-3", 1)
 
 
 def threads_in(root):
-    return read_threads(root, Cpusets(root / "sys/fs/cgroup"))
+    return read_threads(list_processes(root), Cpusets(root / "sys/fs/cgroup"))
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,10 @@ app = typer.Typer(
 
 _EXIT_CODES = {"Passed": 0, "Failed": 1}
 _QOS_CLASSES = ("Guaranteed", "Burstable", "BestEffort")
+_OLD_FORMAT = (
+    "is from an earlier release, so host threads, interrupts, isolation, throttling and memory are"
+    " not checked"
+)
 
 
 class Output(StrEnum):
@@ -44,7 +48,7 @@ def snapshot(
         ),
     ] = None,
 ) -> None:
-    """Print, as JSON, the CPUs, the kubelet's assignments and the mask of every pod's threads."""
+    """Print as JSON the kubelet's CPU assignments, and where threads and interrupts can run."""
     from seatrial.pinning.pod.collect import take_snapshot
     from seatrial.pinning.pod.saved import to_document
 
@@ -82,6 +86,9 @@ def judge(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="CODE", help="Report this finding as Info.")
     ] = None,
+    fail_on: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Report this finding as an Error.")
+    ] = None,
     output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
 ) -> None:
     """Check that the threads in a snapshot run on the CPUs that the kubelet assigned.
@@ -94,9 +101,13 @@ def judge(
     from seatrial.pinning.measuring.offline import pods_in
     from seatrial.runtime.conditions import State, mark
 
-    spec = _spec(whole_cores=whole_cores, single_numa_node=single_numa_node, ignore=ignore or [])
+    spec = _spec(
+        ignore or [], fail_on or [], whole_cores=whole_cores, single_numa_node=single_numa_node
+    )
     taken = _snapshot_in(file, reserved_cpus)
-    observation = Observation(_pods_in(pods, taken) if pods else pods_in(taken), taken)
+    if taken.isolation is None:
+        print_problem("warning", f"{file} {_OLD_FORMAT}")
+    observation = Observation(_pods_in(pods, taken) if pods else pods_in(taken), taken, bool(pods))
     name = "stdin" if file == "-" else Path(file).stem
     judgement = judge_facts(
         spec, Facts(None, [Node(name, observations=[observation], from_saved_snapshot=True)])
@@ -111,15 +122,21 @@ def judge(
     raise typer.Exit(_EXIT_CODES.get(judgement.phase, ERROR_EXIT))
 
 
-def _spec(**thresholds: Any) -> "PinningSpec":
+def _spec(ignore: list[str], fail_on: list[str], **thresholds: bool) -> "PinningSpec":
     from seatrial.model.pinning import Ignorable, PinningSpec
     from seatrial.model.spelling import did_you_mean
 
     codes = get_args(Ignorable)
-    if unknown := [each for each in thresholds["ignore"] if each not in codes]:
-        suggestion = did_you_mean(unknown[0], codes)
-        raise UsageError(f"--ignore {unknown[0]}: the codes are {', '.join(codes)}{suggestion}")
-    return PinningSpec.model_validate({"probes": {"enabled": False}, "thresholds": thresholds})
+    for flag, given in (("--ignore", ignore), ("--fail-on", fail_on)):
+        if unknown := [each for each in given if each not in codes]:
+            suggestion = did_you_mean(unknown[0], codes)
+            raise UsageError(f"{flag} {unknown[0]}: the codes are {', '.join(codes)}{suggestion}")
+    if both := [each for each in fail_on if each in ignore]:
+        raise UsageError(f"{both[0]} is given to both --ignore and --fail-on")
+    lists = {"ignore": sorted(set(ignore)), "fail_on": sorted(set(fail_on))}
+    return PinningSpec.model_validate(
+        {"probes": {"enabled": False}, "thresholds": {**thresholds, **lists}}
+    )
 
 
 def _snapshot_in(file: str, reserved_cpus: str | None) -> "Snapshot":

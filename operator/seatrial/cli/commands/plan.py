@@ -1,4 +1,4 @@
-"""`seatrial plan`: shows, from manifests alone, what a gate would do for a database."""
+"""`seatrial plan`: shows, from manifests alone, what a gate and the CPU manager would do."""
 
 import json
 from enum import StrEnum
@@ -19,21 +19,24 @@ def plan(
     filename: Annotated[
         list[str],
         typer.Option(
-            "--filename", "-f", metavar="FILE", help="A gate, or a database's manifest; - is stdin."
+            "--filename", "-f", metavar="FILE", help="A gate, a database or a workload; - is stdin."
         ),
     ],
     output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
 ) -> None:
     """Show the capacity that a database needs, whether it is ready, and any warnings.
 
+    For a workload, such as a Deployment, show which containers would get exclusive CPUs.
+
     Needs no cluster. Exits with 0 whatever the state, and with 2 for an error.
     """
     import asyncio
 
     from seatrial.cli.documents import objects_in
-    from seatrial.cli.plan_text import as_text
+    from seatrial.cli.plan_text import as_text, cpus_as_text
     from seatrial.cli.targets import target_of
-    from seatrial.gate.plan import Unplannable, plans_of
+    from seatrial.gate.plan import Unplannable, identity_of, plans_of
+    from seatrial.pinning.plan import plan_containers
 
     files = ", ".join(filename)
     objects = []
@@ -47,10 +50,25 @@ def plan(
         plans = asyncio.run(plans_of(objects))
     except Unplannable as problem:
         raise UsageError(f"{files}: {problem}") from None
+    workloads = []
+    for each in objects:
+        try:
+            if containers := plan_containers(each):
+                workloads.append((identity_of(each), containers))
+        except ValueError as problem:
+            subject = "{kind}/{name}".format_map(identity_of(each))
+            raise UsageError(f"{files}: {subject}: {problem}") from None
     if output is Output.TEXT:
-        print_text("\n\n".join(map(as_text, plans)))
-    elif len(plans) == 1:
-        print_json(json.dumps(plans[0].to_json(), indent=2))
-    else:
-        items = [{**each.identity, **each.to_json()} for each in plans]
-        print_json(json.dumps({"items": items}, indent=2))
+        # A gate reserves nothing for some workloads, such as a DaemonSet, which need not be said.
+        named = [identity for identity, _ in workloads]
+        texts = [as_text(each) for each in plans if each.pools or each.identity not in named]
+        print_text("\n\n".join([*texts, *(cpus_as_text(*each) for each in workloads)]))
+        return
+    items = [{**each.identity, **each.to_json()} for each in plans]
+    result = plans[0].to_json() if len(plans) == 1 else {"items": items}
+    if workloads:
+        result["workloads"] = [
+            {**identity, "containers": [each.to_json() for each in containers]}
+            for identity, containers in workloads
+        ]
+    print_json(json.dumps(result, indent=2))

@@ -42,7 +42,8 @@ class PinningCode(Code):
 
     Effect: Failed; a Warning for an ephemeral container.
     Remedy: Check the runtime of the container that is on the wrong CPUs. If it is an ephemeral
-    container, end it: the kubelet never moves those.
+    container, end it: the kubelet never moves those. If the kubelet itself gave the CPUs to both,
+    see `KubeletStateInconsistent`.
     """
 
     SHARED_POOL_NARROWED = "SharedPoolNarrowed"
@@ -91,9 +92,69 @@ class PinningCode(Code):
     Remedy: In Kata, set `sandbox_cgroup_only` to true.
     """
 
+    KUBELET_STATE_INCONSISTENT = "KubeletStateInconsistent"
+    """The kubelet's `cpu_manager_state` has a CPU both in the shared pool and assigned, or assigned
+    to two pods. Or it has lost a CPU, lists one that is offline, or assigns one to a pod that is
+    gone or to a container that does not qualify.
+
+    Effect: Failed if a CPU is given out twice, and otherwise a Warning.
+    Remedy: Drain the node, stop the kubelet, delete that file, and start the kubelet again.
+    """
+
+    HOST_THREADS = "HostThreads"
+    """Processes or kernel threads of the host may run on exclusive CPUs. The finding names them,
+    starting with those that last ran there. Kernel threads that belong to one CPU are left out.
+
+    Effect: Warning.
+    Remedy: Confine the host's services to the reserved CPUs with systemd's `AllowedCPUs=`, and the
+    kernel's threads with its boot parameters or TuneD.
+    """
+
+    INTERRUPTS = "MovableInterrupts"
+    """Device interrupts may be delivered to exclusive CPUs. The finding names them, and says how
+    often they were handled there. Those that only the kernel can move are left out.
+
+    Effect: Warning.
+    Remedy: Write the reserved CPUs to their `smp_affinity_list`, and configure irqbalance.
+    """
+
+    ISOLATION_MISMATCH = "IsolationMismatch"
+    """The boot parameter `isolcpus` or `nohz_full` has a reserved CPU, or lacks one that the
+    kubelet may assign. Or threads are left to the load balancer on CPUs where `isolcpus` has turned
+    it off.
+
+    Effect: Warning.
+    Remedy: List exactly the CPUs that are not reserved. Use `isolcpus=managed_irq` unless every
+    application pins its own threads.
+    """
+
+    CPU_THROTTLED = "CpuThrottled"
+    """A CPU quota, its own or its pod's, has throttled a pinned container in at least one of a
+    thousand periods since it started.
+
+    Effect: Warning.
+    Remedy: Recreate the pod on Kubernetes 1.33 or later, or set `cpuCFSQuota: false`.
+    """
+
+    REMOTE_MEMORY = "RemoteMemory"
+    """At least a tenth of a pinned container's memory, and at least 16Mi, is on other NUMA nodes
+    than its CPUs. Or its cpuset allows no memory from their nodes.
+
+    Effect: Warning.
+    Remedy: Set `memoryManagerPolicy: Static` and `topologyManagerPolicy: single-numa-node`.
+    """
+
+    MASK_INHERITED = "MaskInherited"
+    """All threads of a container are limited to the same part of its cpuset, and that part matches
+    the container runtime's own mask. The application is suspected not to have chosen it.
+
+    Effect: Warning.
+    Remedy: Confine the runtime with `AllowedCPUs=` instead of `CPUAffinity=`, or upgrade it.
+    """
+
     POLICY_NOT_STATIC = "PolicyNotStatic"
     """The kubelet's CPU manager policy is not `static`, so it assigns no exclusive CPUs. This is
-    not reported under `expect.policy: none`.
+    not reported under `expect.policy: none`. A node with the DRA CPU driver is `Unverifiable`.
 
     Effect: Failed.
     Remedy: Set `cpuManagerPolicy: static`. On a mixed cluster, use `excludeNodes` or ignore this
@@ -112,7 +173,8 @@ class PinningCode(Code):
     says why: its pod is not Guaranteed (and because of which container and resource), its request
     is fractional, its pod has pod-level resources, or a resize has not been applied.
 
-    Effect: Warning. Inconclusive, even if ignored, for a probe that admission changed.
+    Effect: Warning; Failed if `workloads.selector` selects it. Inconclusive, even if ignored, for a
+    probe that admission changed.
     Remedy: Ask for whole CPUs, with limits equal to requests in every container. For a probe,
     exempt `seatrial-audit` from the webhook.
     """
@@ -134,7 +196,8 @@ class PinningCode(Code):
     UNVERIFIABLE = "Unverifiable"
     """A node is not Ready, full or not Linux; a pod was refused or did not start; threads are not
     visible; the reserved CPUs or an expected setting could not be read; a mismatch was not
-    confirmed; or there was nothing to check. Other nodes go on.
+    confirmed; the DRA CPU driver assigns the CPUs; or there was nothing to check. Other nodes go
+    on.
 
     Effect: Inconclusive.
     Remedy: Follow the remedy in the finding, which depends on the reason.

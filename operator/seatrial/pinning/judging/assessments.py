@@ -1,10 +1,11 @@
 """Turns the faults of a node, a probe or a workload into findings and a verdict.
 
-This is where a finding gets its severity, and where `spec.thresholds.ignore` is applied.
+This is where a finding gets its severity, and where `ignore` and `failOn` are applied.
 """
 
 from dataclasses import dataclass, field
 
+from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.pinning import PinningSpec, Verdict
 from seatrial.model.status import Finding, Severity
 from seatrial.pinning.facts import Node, Probe
@@ -12,6 +13,13 @@ from seatrial.pinning.judging import messages
 from seatrial.pinning.judging.alignment import AlignmentRules
 from seatrial.pinning.judging.confirmation import FaultHistory
 from seatrial.pinning.judging.expectations import differing_settings
+from seatrial.pinning.judging.faults import SLOWDOWNS
+from seatrial.pinning.judging.host_noise import check_host
+from seatrial.pinning.judging.kubelet_state import check_state
+from seatrial.pinning.judging.targets import Target
+
+# The name of the DRA CPU driver's process.
+_DRA_DRIVER = "dracpu"
 
 
 @dataclass
@@ -38,14 +46,20 @@ class Assessment:
 
 
 def assess_node(spec: PinningSpec, node: Node, histories: list[FaultHistory]) -> Assessment:
-    """Assess the kubelet's policy and settings, and whether the node could be observed at all."""
+    """Assess the kubelet and the host, and whether the node could be observed at all."""
     kubelet, expect = node.kubelet, spec.expect
     if kubelet is None:
         obstacle = node.obstacle or (messages.NO_STATE if node.snapshot else messages.UNFINISHED)
         return Assessment(unmeasured=[messages.unverifiable(node, obstacle)])
-    findings, obstacles = [], []
+    targets = [history.target for history in histories if history.target.pod.selected]
+    findings = [*check_state(spec, node), *check_host(node, targets)]
+    obstacles = list(map(messages.not_in_snapshot, _unread_codes(spec, node, targets)))
     if not kubelet.is_static and not (expect and expect.policy == kubelet.policy):
-        findings.append(messages.policy_not_static(node, kubelet.policy))
+        # The DRA CPU driver requires the policy none.
+        if _has_dra_driver(node) and PinningCode.POLICY_NOT_STATIC not in spec.thresholds.ignore:
+            obstacles.append(messages.DRA_DRIVER)
+        else:
+            findings.append(messages.policy_not_static(node, kubelet.policy))
     differences = differing_settings(expect, kubelet)
     if known := [each for each in differences if each.actual is not None]:
         findings.append(messages.unexpected_config(node, known))
@@ -59,10 +73,34 @@ def assess_node(spec: PinningSpec, node: Node, histories: list[FaultHistory]) ->
     if not node.observations and (spec.workloads.enabled or not node.probes):
         obstacles.append(node.obstacle or messages.UNFINISHED)
     return Assessment(
-        [_apply_ignore_list(spec, each) for each in findings],
+        [_weighed(spec, each) for each in findings],
         [messages.unverifiable(node, each) for each in obstacles],
         checked=bool(expect and expect.to_json()),
     )
+
+
+def _has_dra_driver(node: Node) -> bool:
+    threads = node.snapshot.threads if node.snapshot else ()
+    pods = (pod for each in node.observations[:1] for pod in each.pods)
+    return any(each.name == _DRA_DRIVER for each in threads) or any(it.dra_driver for it in pods)
+
+
+def _unread_codes(spec: PinningSpec, node: Node, targets: list[Target]) -> list[str]:
+    """The codes in failOn that cannot be found, because the snapshot has no data for them."""
+    snapshot, probes = node.snapshot, {each.uid for each in node.probes}
+    pinned = {each.pod.uid for each in targets if each.exclusive_cpus}
+    if snapshot is None or not pinned:
+        return []
+    workloads, nodes = pinned - probes, {cpu.numa_node for cpu in snapshot.topology.cpus}
+    is_read = {
+        PinningCode.HOST_THREADS: bool(snapshot.host_threads),
+        PinningCode.INTERRUPTS: bool(snapshot.interrupts),
+        PinningCode.ISOLATION_MISMATCH: bool(snapshot.isolation),
+        PinningCode.CPU_THROTTLED: workloads <= {each.pod_uid for each in snapshot.throttling},
+        PinningCode.REMOTE_MEMORY: len(nodes) == 1
+        or workloads <= {each.pod_uid for each in snapshot.memory},
+    }
+    return [code for code, read in is_read.items() if code in spec.fail_on and not read]
 
 
 def assess_probe(
@@ -88,8 +126,11 @@ def assess_workload(spec: PinningSpec, node: Node, history: FaultHistory) -> Ass
         assessment.checked = False
     elif target.pod.selected and not target.is_exclusive:
         reasons = (each.ineligible for each in target.containers if each.ineligible)
+        selector = spec.workloads.selector
+        named = bool(selector and (selector.match_labels or selector.match_expressions))
         assessment.findings += [
-            _apply_ignore_list(spec, messages.not_eligible(node, target, r)) for r in reasons
+            _weighed(spec, messages.not_eligible(node, target, each, named=named))
+            for each in reasons
         ]
     return assessment
 
@@ -105,18 +146,20 @@ def _assess_faults(spec: PinningSpec, node: Node, history: FaultHistory, who: st
             obstacles.append(target.containers[0].obstacle or messages.UNCHECKABLE[fault.mismatch])
             continue
         finding = messages.fault_finding(node, who, target, fault)
-        if rules.tolerates(fault.mismatch) or target.ephemeral:
+        if fault.mismatch in SLOWDOWNS or rules.tolerates(fault.mismatch) or target.ephemeral:
             finding.severity = Severity.WARNING
         if fault in history.confirmed:
-            assessment.findings.append(_apply_ignore_list(spec, finding))
-        elif _apply_ignore_list(spec, finding).severity is Severity.ERROR:
+            assessment.findings.append(_weighed(spec, finding))
+        elif _weighed(spec, finding).severity is Severity.ERROR:
             obstacles.append(node.obstacle or messages.unsettled(finding))
     if obstacles and assessment.verdict is not Verdict.FAILED:
         assessment.unmeasured.append(messages.unverifiable(node, obstacles[0], who))
     return assessment
 
 
-def _apply_ignore_list(spec: PinningSpec, finding: Finding) -> Finding:
+def _weighed(spec: PinningSpec, finding: Finding) -> Finding:
+    if finding.code in spec.fail_on:
+        return finding.model_copy(update={"severity": Severity.ERROR})
     if finding.code not in spec.thresholds.ignore:
         return finding
     ignored = {

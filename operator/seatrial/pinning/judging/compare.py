@@ -75,6 +75,8 @@ def _check_assignment(view: NodeView, target: Target) -> Iterator[Fault]:
             counted(container.expected_cpu_counts[0], "CPU"),
             len(given.get(container.name, ())),
         )
+        if not got and None in given:
+            continue  # it shares the CPUs that the kubelet assigned to its whole pod
         if not got:
             yield fault(Mismatch.NOTHING_ASSIGNED, f"It should have {expected} of its own.")
         elif got not in container.expected_cpu_counts:
@@ -162,6 +164,8 @@ def _overlap_fault(
     # A container keeps its exclusive CPUs for life. If two observations show the same assignment,
     # it also held in between.
     evidence, may_lag = frozenset(conflicts), not target.is_exclusive
+    if taken <= target.kubelet_cpus:  # the runtime only did what the kubelet told it
+        return Fault(Mismatch.ASSIGNED_TWICE, target.kubelet_cpus, usable, detail, evidence)
     return Fault(Mismatch.ON_CPUS_OF_OTHERS, target.kubelet_cpus, usable, detail, evidence, may_lag)
 
 

@@ -16,6 +16,7 @@ from seatrial.pinning.judging.alignment import AlignmentRules, check_alignment
 from seatrial.pinning.judging.compare import check_intrusion, compare
 from seatrial.pinning.judging.faults import Fault, Mismatch
 from seatrial.pinning.judging.hypervisors import check_hypervisor
+from seatrial.pinning.judging.slowdowns import check_slowdowns
 from seatrial.pinning.judging.targets import NodeView, Target
 from seatrial.pinning.pod.snapshot import Kubelet
 
@@ -83,7 +84,9 @@ def track_faults(spec: PinningSpec, node: Node) -> list[FaultHistory]:
         for key, target in view.targets.items()
         if not _is_added_to_probe(target, probes)
     }
-    for before, after in pairwise(node.observations):
+    # A kubelet corrects nothing while it restarts, so what is seen right after confirms nothing.
+    settled = [each for each in node.observations[1:] if not has_just_started(spec, each)]
+    for before, after in pairwise([node.observations[0], *settled]):
         earlier, view = view, NodeView(after)
         lags = any(fault.may_lag for history in histories.values() for fault in history.pending)
         being_repaired = _being_repaired(earlier, view, faults_of) if lags else set()
@@ -118,7 +121,7 @@ def _new_history(
         # kubelet may still have been reconciling when it was taken.
         sure = not fault.evidence or (
             node.from_saved_snapshot
-            and (not fault.may_lag or _had_time_to_reconcile(spec, node.observations[0]))
+            and (not fault.may_lag or had_time_to_reconcile(spec, node.observations[0]))
         )
         (history.confirmed if sure else history.pending).append(fault)
     return history
@@ -140,6 +143,9 @@ def _faults(
         yield from compare(view, target, is_probe=is_probe)
         yield from check_hypervisor(view, target)
         yield from check_alignment(view, target, rules)
+        # A probe is idle, and `compare` already holds it to its whole mask.
+        if not is_probe:
+            yield from check_slowdowns(view, target)
 
 
 def _being_repaired(
@@ -200,12 +206,22 @@ def _state_unchanged(before: Observation, after: Observation) -> bool:
     return written is not None and written == _written_ns(after)
 
 
-def _had_time_to_reconcile(spec: PinningSpec, observation: Observation) -> bool:
+def had_time_to_reconcile(spec: PinningSpec, observation: Observation) -> bool:
     """True if the kubelet's last change of assignments is old enough to have been applied."""
     kubelet, written = observation.snapshot.kubelet, _written_ns(observation)
-    if kubelet is None or written is None:
+    if kubelet is None or written is None or has_just_started(spec, observation):
         return False
     return (observation.snapshot.taken_ns - written) / 1e9 >= settling_seconds(spec, kubelet)
+
+
+def has_just_started(spec: PinningSpec, observation: Observation) -> bool:
+    """True if the kubelet is down, or has not been running for long enough to have reconciled."""
+    kubelet = observation.snapshot.kubelet
+    if kubelet is None or kubelet.started_ns is None:
+        return False
+    # A start in the future only shows that the node's clock has been set back.
+    uptime = (observation.snapshot.taken_ns - kubelet.started_ns) / 1e9
+    return abs(uptime) < settling_seconds(spec, kubelet)
 
 
 def _written_ns(observation: Observation) -> int | None:

@@ -12,6 +12,7 @@ class Mismatch(Enum):
     NOTHING_ASSIGNED = auto()
     WRONG_NUMBER_ASSIGNED = auto()
     RESERVED_ASSIGNED = auto()
+    ASSIGNED_TWICE = auto()
     # The kernel allows other CPUs than the kubelet assigned.
     WIDER = auto()
     ELSEWHERE = auto()
@@ -25,10 +26,26 @@ class Mismatch(Enum):
     VCPU_COLLISION = auto()
     TOO_FEW_VCPUS = auto()
     HELPER_ESCAPES = auto()
+    # The cpuset is right, but something else slows the target.
+    MASK_INHERITED = auto()
+    THROTTLED = auto()
+    MEMORY_ELSEWHERE = auto()
+    MEMORY_BOUND_ELSEWHERE = auto()
     # Something could not be checked.
     UNSEEN = auto()
     CPUSET_UNREAD = auto()
     VCPUS_UNNAMED = auto()
+
+
+SLOWDOWNS = frozenset(
+    [
+        Mismatch.MASK_INHERITED,
+        Mismatch.THROTTLED,
+        Mismatch.MEMORY_ELSEWHERE,
+        Mismatch.MEMORY_BOUND_ELSEWHERE,
+    ]
+)
+"""These break no promise of the kubelet, and so are only warnings."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,18 @@ from seatrial.pinning.judging.wording import short_list
 UNFINISHED = Obstacle(
     "The run ended before the check.", "Fix what ended the run, and run it again."
 )
-ENDED = Obstacle("Its pod ended before the check.", "Run it again when the node has room to spare.")
+ENDED = Obstacle(
+    "Its pod ended before the check.", "Look for the cause in the Events of seatrial-audit."
+)
+DRA_DRIVER = Obstacle(
+    "Its CPUs are assigned by the DRA CPU driver and not by the kubelet, and Seatrial cannot read"
+    " that driver's assignments.",
+    "Leave the node out with spec.excludeNodes, or ignore PolicyNotStatic to have it skipped.",
+)
+RESET_STATE = (
+    "The fault is the kubelet's, and not the runtime's. Keep its log, drain the node, stop the"
+    " kubelet, delete cpu_manager_state, and start the kubelet again."
+)
 NO_STATE = Obstacle(
     "The kubelet's cpu_manager_state was not found.",
     "Take the snapshot on a node, as root. If the kubelet's root has moved, give --kubelet-root.",
@@ -55,6 +66,7 @@ _FAULTS = {
         PinningCode.ON_RESERVED_CPUS,
         "Reserve whole cores in reservedSystemCPUs, and recreate the pod.",
     ),
+    Mismatch.ASSIGNED_TWICE: (PinningCode.EXCLUSIVE_CPUS_SHARED, RESET_STATE),
     Mismatch.WIDER: (PinningCode.NOT_PINNED, _RUNTIME_REMEDY),
     Mismatch.ELSEWHERE: (PinningCode.WRONG_CPUS, _RUNTIME_REMEDY),
     Mismatch.ON_RESERVED: (PinningCode.ON_RESERVED_CPUS, _RUNTIME_REMEDY),
@@ -81,6 +93,27 @@ _FAULTS = {
         PinningCode.SANDBOX_HELPER_ESCAPES,
         "Keep the helpers in the pod's cgroup. In Kata, set sandbox_cgroup_only to true.",
     ),
+    Mismatch.MASK_INHERITED: (
+        PinningCode.MASK_INHERITED,
+        "Confine the runtime with a cpuset, such as systemd's AllowedCPUs=, and not with"
+        " CPUAffinity=, or upgrade it to a release that resets the mask. Then recreate the pod.",
+    ),
+    Mismatch.THROTTLED: (
+        PinningCode.CPU_THROTTLED,
+        "From Kubernetes 1.33, the kubelet sets no quota on a new pinned pod, unless the feature"
+        " gate DisableCPUQuotaWithExclusiveCPUs is off. Recreate the pod on such a kubelet, or set"
+        " cpuCFSQuota to false.",
+    ),
+    Mismatch.MEMORY_ELSEWHERE: (
+        PinningCode.REMOTE_MEMORY,
+        "Set memoryManagerPolicy to Static and topologyManagerPolicy to single-numa-node, and"
+        " recreate the pod. If the application places its own memory, check its NUMA settings.",
+    ),
+    Mismatch.MEMORY_BOUND_ELSEWHERE: (
+        PinningCode.REMOTE_MEMORY,
+        "Set topologyManagerPolicy to single-numa-node, so that the kubelet takes CPUs and memory"
+        " from the same node, and recreate the pod.",
+    ),
 }
 _DEFAULT_MESSAGE = "The kubelet gave {who} {promise}; the kernel lets it run on {actual}. {detail}"
 _MESSAGES = {
@@ -89,6 +122,13 @@ _MESSAGES = {
     " node: {detail}.",
     Mismatch.VCPU_COLLISION: "Although {who} has {expected}, several vCPUs are pinned to the same"
     " CPU. {detail}",
+    Mismatch.MASK_INHERITED: "All threads of {who} are limited to {actual}, by a mask that is"
+    " suspected to be inherited and not chosen. {detail}.",
+    Mismatch.THROTTLED: "Although {who} has {expected}, {detail}.",
+    **dict.fromkeys(
+        (Mismatch.MEMORY_ELSEWHERE, Mismatch.MEMORY_BOUND_ELSEWHERE),
+        "The kubelet gave {who} {expected} {detail}.",
+    ),
 }
 
 
@@ -109,9 +149,14 @@ def fault_finding(node: Node, who: str, target: Target, fault: Fault) -> Finding
         actual=describe_cpus(fault.actual),
         detail=fault.detail,
     )
+    if target.sandbox == "gVisor" and remedy == _RUNTIME_REMEDY:
+        remedy = (
+            "gVisor runs the whole pod in one sandbox, and does not apply its containers' cpusets"
+            " to that. Use another runtime on nodes with pinned pods."
+        )
     if target.ephemeral:
         remedy = "End the ephemeral container. The kubelet never moves one off a pinned CPU."
-    return error(code, _subject(node), message, remedy)
+    return error(code, subject_of(node), message, remedy)
 
 
 def unsettled(suspicion: Finding) -> Obstacle:
@@ -132,7 +177,7 @@ def policy_not_static(node: Node, policy: str) -> Finding:
     )
     return error(
         PinningCode.POLICY_NOT_STATIC,
-        _subject(node),
+        subject_of(node),
         f"The CPU manager policy of {node.name} is {policy}, so its kubelet assigns no exclusive"
         " CPUs.",
         f"Set cpuManagerPolicy to static there, or {otherwise}.",
@@ -143,7 +188,7 @@ def unexpected_config(node: Node, differences: list[SettingComparison]) -> Findi
     parts = (f"{each.setting} is {each.actual}, not {each.expected}" for each in differences)
     return error(
         PinningCode.UNEXPECTED_CONFIG,
-        _subject(node),
+        subject_of(node),
         f"On {node.name}, {'; '.join(parts)}.",
         "Correct the kubelet's configuration and restart it, or correct spec.expect.",
     )
@@ -168,19 +213,27 @@ def settings_unknown(unknown: list[SettingComparison]) -> Obstacle:
     )
 
 
+def not_in_snapshot(code: str) -> Obstacle:
+    return Obstacle(
+        f"failOn lists {code}, but the snapshot lacks what that check needs.",
+        "Take it with this release, and check that no security module hides /proc or /sys.",
+    )
+
+
 def changed_probe(node: Node, probe: Probe) -> Finding:
     return warning(
         PinningCode.NOT_ELIGIBLE,
-        _subject(node),
+        subject_of(node),
         f"On {node.name}, admission changed {describe_probe(probe)}: {probe.ineligible}.",
         "Exempt the namespace seatrial-audit from the webhook or policy that changes its pods.",
     )
 
 
-def not_eligible(node: Node, target: Target, reason: str) -> Finding:
-    return warning(
+def not_eligible(node: Node, target: Target, reason: str, *, named: bool) -> Finding:
+    """`named` is true if the audit's selector asks for this application in particular."""
+    return (error if named else warning)(
         PinningCode.NOT_ELIGIBLE,
-        _subject(node),
+        subject_of(node),
         f"Although it looks pinned, {target.name} has the shared pool,"
         f" {describe_cpus(target.kubelet_cpus)}: {reason}.",
         "To pin it, ask for whole CPUs, give every container of the pod limits equal to its"
@@ -191,7 +244,7 @@ def not_eligible(node: Node, target: Target, reason: str) -> Finding:
 def unverifiable(node: Node, obstacle: Obstacle, who: str | None = None) -> Finding:
     what = f"On {node.name}, {who}" if who else f"The node {node.name}"
     message = f"{what} could not be checked. {obstacle.message.rstrip('. ')}."
-    return warning(PinningCode.UNVERIFIABLE, _subject(node), message, obstacle.remedy)
+    return warning(PinningCode.UNVERIFIABLE, subject_of(node), message, obstacle.remedy)
 
 
 def no_matching_workloads(namespaces: list[str], *, by_selector: bool) -> Finding:
@@ -217,11 +270,11 @@ def nothing_checked() -> Finding:
 def nothing_in_snapshot(node: Node) -> Finding:
     return warning(
         PinningCode.UNVERIFIABLE,
-        _subject(node),
+        subject_of(node),
         "Nothing was checked: the snapshot has no running container under the static CPU policy.",
         "Take it as root, in the host's PID namespace, on a node with that policy and with pods.",
     )
 
 
-def _subject(node: Node) -> str:
+def subject_of(node: Node) -> str:
     return f"Node/{node.name}"

@@ -64,12 +64,13 @@ def judge_node(spec: PinningSpec, node: Node, all_nodes: Iterable[Node] = ()) ->
     `all_nodes` are the audit's nodes, in order. If earlier ones already fill the status, this
     node's full result is not kept.
     """
-    histories = track_faults(spec, node)
+    turns = node.turns
+    histories = [history for turn in turns for history in track_faults(spec, turn)]
     by_pod = {history.target.pod.uid: history for history in histories}
     probe_uids = {probe.uid for probe in node.probes}
     own = assess_node(spec, node, histories)
     probes = [
-        (probe, history, assess_probe(spec, node, probe, history))
+        (probe, history, assess_probe(spec, turns[probe.turn], probe, history))
         for probe in node.probes
         for history in [by_pod.get(probe.uid or "")]
     ]

@@ -99,7 +99,7 @@ class NodeView:
     """One observation of a node, indexed for the checks."""
 
     def __init__(self, observation: Observation) -> None:
-        snapshot = observation.snapshot
+        self.snapshot = snapshot = observation.snapshot
         assert snapshot.kubelet is not None
         self.kubelet, self.topology = snapshot.kubelet, snapshot.topology
         self.online, self.cores = self.topology.online, self.topology.cores
@@ -112,12 +112,15 @@ class NodeView:
         self._by_pod: dict[str, dict[str | None, Cpus]] = defaultdict(dict)
         for each, cpus in self.assignments.items():
             self._by_pod[each.pod_uid][each.container] = cpus & self.online
+
+    @cached_property
+    def targets(self) -> dict[tuple[str, ...], Target]:
         threads: dict[str, list[Threads]] = defaultdict(list)
-        for group in snapshot.threads:
+        for group in self.snapshot.threads:
             threads[group.pod_uid].append(group)
-        self.targets = {
+        return {
             target.key: target
-            for pod in observation.pods
+            for pod in self._pods.values()
             for target in self._targets_of(pod, threads[pod.uid])
         }
 
@@ -164,6 +167,14 @@ class NodeView:
             matching = [each for each in threads if each.cgroup_id == container.id]
             yield self._target(pod, (container,), matching, whole_pod=False)
 
+    def _cpus_of(self, pod: Pod, container: Container) -> Cpus:
+        """A container with no CPUs of its own shares what is left of a pod-level assignment."""
+        given = self.assigned_to(pod)
+        if container.name in given or container.ephemeral or None not in given:
+            return given.get(container.name, Cpus())
+        lasting = (cpus for name, cpus in given.items() if name and name not in pod.init_containers)
+        return given[None] - union(lasting)
+
     def _target(
         self,
         pod: Pod,
@@ -172,7 +183,7 @@ class NodeView:
         *,
         whole_pod: bool,
     ) -> Target:
-        sets = [self.assigned_to(pod).get(each.name, Cpus()) for each in containers]
+        sets = [self._cpus_of(pod, each) for each in containers]
         own = union(sets)
         expected = own if all(sets) else union([own, self.pool])
         return Target(pod, containers, whole_pod, tuple(threads), own, expected, self.online)

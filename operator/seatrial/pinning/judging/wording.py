@@ -8,10 +8,10 @@ from seatrial.pinning.pod.snapshot import Threads
 _NAMED = 3
 
 
-def short_list(names: Sequence[str]) -> str:
+def short_list(names: Sequence[str], separator: str = ", ", named: int = _NAMED) -> str:
     """The first few names and a count of the rest: `a, b, c and 4 more`."""
-    rest = len(names) - _NAMED
-    return ", ".join(names[:_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(names) - named
+    return separator.join(names[:named]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def threads_among(part: Sequence[Threads], whole: Sequence[Threads]) -> str:

@@ -6,8 +6,8 @@ prints one snapshot of the node's CPU assignments and threads.
 
 import logging
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar, get_args
 
@@ -20,8 +20,8 @@ from seatrial.model.base import Json
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.pinning import PinningSpec
 from seatrial.pinning import workloads
-from seatrial.pinning.facts import Obstacle
-from seatrial.pinning.measuring.start_blockers import StartBlockers
+from seatrial.pinning.facts import Node, Obstacle, Probe
+from seatrial.pinning.measuring.start_blockers import StartBlockers, runtime_failure
 from seatrial.pinning.pod.probe import GuestView
 from seatrial.pinning.pod.snapshot import (
     End,
@@ -59,6 +59,7 @@ class NodeSession:
     report: Callable[[str], None]
     """Shows a progress message in the audit's status."""
     _created: list[Json] = field(default_factory=list)
+    _cleared: int = 0
     _node_paths: NodePaths | None = None
     _version: int = 0
     """The latest resourceVersion at which one of this session's pods was seen to have started."""
@@ -94,6 +95,9 @@ class NodeSession:
         while (left := deadline - time.monotonic()) > 0:
             await within(left, started_or_blocked, *informers)
             if has_started(now := latest()):
+                # A container that the runtime could not start counts as terminated.
+                if runtime_failure(now):
+                    raise self._not_started(now)
                 self._version = max(self._version, int(now["metadata"]["resourceVersion"]))
                 return now
             if self.blockers.of(now):
@@ -103,14 +107,17 @@ class NodeSession:
                 if not unblocked and self.pods.unbroken_since(since):
                     break
         if self.pods.live:
-            cause = self.blockers.of(latest()) or Obstacle(
-                why_waiting(latest()) or "no reason is given", "Check the pod's Events."
-            )
-            message = f"The pod {name_of(pod)} did not start: {cause.message}"
-            raise CannotMeasure(
-                CommonCode.POD_NOT_STARTED, f"Pod/{name_of(pod)}", message, cause.remedy
-            )
+            raise self._not_started(latest())
         raise Unavailable(f"the watch of pods broke, and {name_of(pod)} was not seen to start")
+
+    def _not_started(self, pod: Json) -> CannotMeasure:
+        cause = self.blockers.of(pod) or Obstacle(
+            why_waiting(pod) or "no reason is given", "Check the pod's Events."
+        )
+        message = f"The pod {name_of(pod)} did not start: {cause.message}"
+        return CannotMeasure(
+            CommonCode.POD_NOT_STARTED, f"Pod/{name_of(pod)}", message, cause.remedy
+        )
 
     async def list_pods(self) -> list[Json]:
         """List the node's unfinished pods, or only the audit's own if spec.workloads is disabled.
@@ -169,5 +176,21 @@ class NodeSession:
         return None
 
     async def clear(self) -> None:
-        for pod in self._created:
+        """Delete the pods that have been created since the last call."""
+        for pod in self._created[self._cleared :]:
             await self.run.owner.runner.delete(PODS, pod)
+        self._cleared = len(self._created)
+
+
+@contextmanager
+def recording_obstacle(subject: Node | Probe) -> Iterator[None]:
+    try:
+        yield
+    except CannotMeasure as problem:
+        record_obstacle(subject, Obstacle(problem.finding.message, problem.finding.remedy))
+
+
+def record_obstacle(subject: Node | Probe, obstacle: Obstacle) -> None:
+    subject.obstacle = obstacle
+    name = subject.name if isinstance(subject, Node) else subject.pod
+    log.debug("Cannot check %s: %s", name, obstacle.message)

@@ -1,18 +1,13 @@
-"""Works out from a Pod object how many exclusive CPUs each of its containers should have.
-
-The kubelet's static policy assigns them to a container whose pod is Guaranteed and whose CPU
-request is a whole number.
-"""
-
-from fractions import Fraction
+"""Summarizes a Pod object for the audit: its running containers, and the CPUs they should have."""
 
 from seatrial.kube.objects import dig, is_deleting, name_of, uid_of
 from seatrial.model.base import AUDIT_NAMESPACE, Json
 from seatrial.model.pinning import Workloads
-from seatrial.model.quantity import format_quantity, parse_quantity
 from seatrial.model.selector import matches
+from seatrial.pinning.eligibility import eligibility_of
 from seatrial.pinning.facts import Container, Pod
 
+_DRA_DRIVER_IMAGE = "/dra-driver-cpu"
 _STATIC_POD_UID = "kubernetes.io/config.mirror"
 _STATUSES = {
     "initContainers": "initContainerStatuses",
@@ -42,17 +37,18 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
         for container in spec.get(kind) or []:
             status = by_name.get(name := container["name"], {})
             if dig(status, "state", "running") is not None and status.get("containerID"):
-                expected, ineligible = _expected_exclusive_cpus(pod, container, status)
+                eligibility = eligibility_of(pod, container, status)
                 running.append(
                     Container(
                         name,
                         status["containerID"].rpartition("://")[2],
-                        expected,
-                        ineligible,
+                        eligibility.cpu_counts,
+                        eligibility.why_not if eligibility.looks_pinned else None,
                         ephemeral=kind == "ephemeralContainers",
                         runtime_placed=_is_runtime_placed(
-                            annotations, status, pinned=bool(expected)
+                            annotations, status, pinned=bool(eligibility.cpu_counts)
                         ),
+                        must_share=eligibility.must_share,
                     )
                 )
     initial = spec.get("initContainers") or []
@@ -64,6 +60,7 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
         spec.get("runtimeClassName") or "",
         frozenset(each["name"] for each in initial if each.get("restartPolicy") != "Always"),
         selected,
+        any(_DRA_DRIVER_IMAGE in each.get("image", "") for each in spec["containers"]),
     )
 
 
@@ -80,52 +77,3 @@ def _is_runtime_placed(annotations: Json, status: Json, *, pinned: bool) -> bool
     # With this annotation, a pinned container gets CRI-O's shared_cpuset as well as its own CPUs.
     shares = pinned and annotations.get(f"cpu-shared.crio.io/{name}") == "enable"
     return status["containerID"].startswith("cri-o://") and (partitioned or shares)
-
-
-def _expected_exclusive_cpus(
-    pod: Json, container: Json, status: Json
-) -> tuple[tuple[int, ...], str | None]:
-    """The acceptable numbers of exclusive CPUs for a container, and why it gets none.
-
-    The reason is given only if the container's resources look as if it were meant to be pinned.
-    """
-    asked = _amount(container, "requests", "cpu")
-    # A resize shows first in the spec, then in status.allocatedResources, and last in
-    # status.resources. The CPU manager follows allocatedResources. status.resources is only derived
-    # from the runtime's CPU shares.
-    applied = _amount(status, "requests", "cpu") or asked
-    granted = parse_quantity(dig(status, "allocatedResources", "cpu") or 0) or applied
-    sizes = (granted, applied, asked)
-    whole = tuple(dict.fromkeys(int(n) for n in sizes if n and n.denominator == 1))
-    if (qos := dig(pod, "status", "qosClass")) != "Guaranteed":
-        looks_pinned = whole and asked == _amount(container, "limits", "cpu")
-        return (
-            (),
-            f"its pod is {qos}, not Guaranteed{_why_not_guaranteed(pod)}" if looks_pinned else None,
-        )
-    if any(dig(pod, "spec", "resources", kind) for kind in ("requests", "limits")):
-        pod_level = "its pod has pod-level resources, which turn exclusive CPUs off"
-        return (), pod_level if whole else None
-    if granted.denominator == 1:
-        return whole, None
-    if asked in whole:
-        return (
-            (),
-            f"its resize from {format_quantity(granted)} to {asked} CPUs has not been applied",
-        )
-    fraction = f"its CPU request, {format_quantity(granted)}, is not a whole number"
-    return (), fraction if granted > 1 else None
-
-
-def _why_not_guaranteed(pod: Json) -> str:
-    for container in [*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or [])]:
-        for resource in ("cpu", "memory"):
-            request, limit = (_amount(container, kind, resource) for kind in ("requests", "limits"))
-            if not limit or request != limit:
-                fault = "limit differs from its request" if limit else "limit is missing"
-                return f", because in the container {container['name']} the {resource} {fault}"
-    return ""
-
-
-def _amount(container_or_status: Json, kind: str, resource: str) -> Fraction:
-    return parse_quantity(dig(container_or_status, "resources", kind, resource) or 0)

@@ -51,6 +51,11 @@ def hierarchy_of(cgroups: str) -> str:
     return "/sys/fs/cgroup/cpuset" if "cpuset" in _paths(cgroups) else "/sys/fs/cgroup"
 
 
+def mount_of(controller: str, cpusets: str) -> str:
+    """The directory of another controller, given that of the cpuset controller."""
+    return cpusets.replace("/cpuset", f"/{controller}")
+
+
 def _paths(cgroups: str) -> dict[str, str]:
     """The cgroup's path for each controller. On cgroup v2, the controller's name is empty."""
     rows = (line.split(":", 2) for line in cgroups.split("\n"))

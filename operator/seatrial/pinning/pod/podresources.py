@@ -7,14 +7,16 @@ The API is gRPC over a Unix socket. One empty request needs so little of HTTP/2 
 they are written out here, which saves the agent the gRPC library and its memory.
 """
 
+import errno
 import socket
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 
 from seatrial.model.cpusets import Cpus
 
-FOLDER = "pod-resources"
+FOLDER, SOCKET = "pod-resources", "kubelet.sock"
 
 _REQUEST = {
     ":method": "POST",
@@ -44,10 +46,18 @@ def allocatable_cpus(folder: Path) -> Cpus | None:
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_TIMEOUT_SECONDS)
-            connection.connect(str(folder / "kubelet.sock"))
+            connection.connect(str(folder / SOCKET))
             return Cpus(_cpu_ids(_call(connection))) or None
     except (OSError, ValueError):
         return None
+
+
+def is_abandoned(path: Path) -> bool:
+    """True if nothing listens on the socket, as when the kubelet has stopped."""
+    with socket.socket(socket.AF_UNIX) as connection, suppress(OSError):
+        connection.settimeout(_TIMEOUT_SECONDS)
+        return connection.connect_ex(str(path)) == errno.ECONNREFUSED
+    return False
 
 
 def _call(connection: socket.socket) -> bytes:

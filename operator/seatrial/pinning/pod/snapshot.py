@@ -7,10 +7,12 @@ saved snapshots, and must not change.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from seatrial.model.cpusets import Cpus, parse_cpus
 from seatrial.pinning.pod.sandboxes import NAMES
+
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -65,13 +67,14 @@ class Kubelet:
     written_ns: int | None
     """When the kubelet wrote its state file. None if it wrote again after the agent started."""
     settings: Settings | None = None
+    started_ns: int | None = None
+    """When the kubelet started. If it is not running, this is the time of the snapshot."""
 
     def __post_init__(self) -> None:
         if self.policy not in ("static", "none"):
             raise ValueError(f"the policy {self.policy[:40]!r} is neither static nor none")
-        parse_cpus(self.shared_pool)
-        parse_cpus(self.reserved_cpus or "")
-        _check_time(self.written_ns or 0)
+        _check_lists(self.shared_pool, self.reserved_cpus)
+        _check_range(self.written_ns or 0, self.started_ns or 0)
 
     @property
     def is_static(self) -> bool:
@@ -108,14 +111,90 @@ class Threads:
     """The name of the hypervisor or sandbox kernel, if their process is one."""
     role: Literal["vcpu", "overhead"] | None = None
     """`vcpu` for a virtual CPU, `overhead` for helpers that Kata keeps outside the pod's cgroup."""
+    memory_nodes: str | None = None
+    """The NUMA nodes from which they may take memory."""
 
     def __post_init__(self) -> None:
-        parse_cpus(self.cpus)
-        parse_cpus(self.cpuset or "")
+        _check_lists(self.cpus, self.cpuset, self.memory_nodes)
         if self.sandbox and self.sandbox not in NAMES:
             raise ValueError(f"the sandbox {self.sandbox[:40]!r} is none of {', '.join(NAMES)}")
         if self.count < 1:
             raise ValueError("count must be at least 1")
+
+
+@dataclass(frozen=True)
+class HostThreads:
+    """The threads, in no pod, of all processes that have the same name and the same mask."""
+
+    name: str
+    cpus: str
+    count: int
+    last_cpus: str
+    """The CPUs on which they last ran. The kernel does not record when that was."""
+    cpu_seconds: int
+    """The CPU time that they have used, on any CPU."""
+    kernel: bool = False
+
+    def __post_init__(self) -> None:
+        _check_lists(self.cpus, self.last_cpus)
+        _check_range(self.count, self.cpu_seconds)
+
+
+@dataclass(frozen=True)
+class Interrupt:
+    number: int
+    name: str
+    cpus: str
+    """The CPUs to which it may be delivered."""
+    effective_cpus: str | None
+    """Those of them to which it is delivered now, if the kernel says."""
+    handled: tuple[tuple[int, int], ...]
+    """Pairs of a CPU and how often it has handled the interrupt since the machine started."""
+    movable: bool
+    """False if only the kernel can change its CPUs."""
+
+    def __post_init__(self) -> None:
+        _check_lists(self.cpus, self.effective_cpus)
+
+
+@dataclass(frozen=True)
+class Isolation:
+    """The CPUs in two of the kernel's boot parameters."""
+
+    isolcpus: str
+    nohz_full: str
+
+    def __post_init__(self) -> None:
+        _check_lists(self.isolcpus, self.nohz_full)
+
+
+@dataclass(frozen=True)
+class Throttling:
+    """What the CPU quota has done to a container, or to a whole pod if `cgroup_id` is None."""
+
+    pod_uid: str
+    cgroup_id: str | None
+    has_quota: bool
+    periods: int
+    throttled_periods: int
+    throttled_ns: int
+
+    def __post_init__(self) -> None:
+        _check_range(self.periods, self.throttled_periods, self.throttled_ns)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Where a container's anonymous and shared memory is."""
+
+    pod_uid: str
+    cgroup_id: str
+    bytes_by_node: tuple[tuple[int, int], ...]
+    """Pairs of a NUMA node and a size."""
+
+    def __post_init__(self) -> None:
+        _check_lists(*(str(node) for node, _ in self.bytes_by_node))
+        _check_range(*(size for _, size in self.bytes_by_node))
 
 
 @dataclass(frozen=True)
@@ -135,9 +214,15 @@ class Snapshot:
     threads: tuple[Threads, ...]
     names: tuple[ContainerName, ...] = ()
     """The containers' names, which are needed only to judge a saved snapshot without its pods."""
+    host_threads: tuple[HostThreads, ...] = ()
+    interrupts: tuple[Interrupt, ...] = ()
+    throttling: tuple[Throttling, ...] = ()
+    memory: tuple[Memory, ...] = ()
+    isolation: Isolation | None = None
+    """None in a snapshot of a release that read neither this nor the four fields before it."""
 
     def __post_init__(self) -> None:
-        _check_time(self.taken_ns)
+        _check_range(self.taken_ns)
 
 
 @dataclass(frozen=True)
@@ -161,26 +246,53 @@ class End:
     """The error, if the agent could not make its report."""
 
 
-Record = NodePaths | Cpu | Kubelet | Assignment | Threads | End
+Record = (
+    NodePaths
+    | Cpu
+    | Kubelet
+    | Assignment
+    | Threads
+    | HostThreads
+    | Interrupt
+    | Throttling
+    | Memory
+    | Isolation
+    | End
+)
 
 
 def to_records(snapshot: Snapshot) -> list[Record]:
     """Split a snapshot into records, so that each log line is short however large the node is."""
-    kubelet = [snapshot.kubelet] if snapshot.kubelet else []
-    parts: list[Record] = [*snapshot.topology.cpus, *kubelet]
-    parts += [*snapshot.assignments, *snapshot.threads]
+    parts: list[Record] = [
+        *snapshot.topology.cpus,
+        *(each for each in (snapshot.kubelet, snapshot.isolation) if each),
+        *snapshot.assignments,
+        *snapshot.threads,
+        *snapshot.host_threads,
+        *snapshot.interrupts,
+        *snapshot.throttling,
+        *snapshot.memory,
+    ]
     return [*parts, End(len(parts), snapshot.taken_ns)]
 
 
 def snapshot_from(records: Sequence[Record]) -> Snapshot:
     """Reassemble a snapshot. Raises ValueError if the agent failed or records are missing."""
-    taken_ns = _end_of(records).taken_ns
+
+    def all_of(kind: type[R]) -> tuple[R, ...]:
+        return tuple(each for each in records if isinstance(each, kind))
+
     return Snapshot(
-        taken_ns,
-        Topology(tuple(each for each in records if isinstance(each, Cpu))),
-        next((each for each in records if isinstance(each, Kubelet)), None),
-        tuple(each for each in records if isinstance(each, Assignment)),
-        tuple(each for each in records if isinstance(each, Threads)),
+        _end_of(records).taken_ns,
+        Topology(all_of(Cpu)),
+        next(iter(all_of(Kubelet)), None),
+        all_of(Assignment),
+        all_of(Threads),
+        host_threads=all_of(HostThreads),
+        interrupts=all_of(Interrupt),
+        throttling=all_of(Throttling),
+        memory=all_of(Memory),
+        isolation=next(iter(all_of(Isolation)), None),
     )
 
 
@@ -190,9 +302,14 @@ def node_paths_from(records: Sequence[Record]) -> NodePaths:
     return node_paths
 
 
-def _check_time(nanoseconds: int) -> None:
-    if abs(nanoseconds) >= 2**63:
-        raise ValueError("its time is out of range")
+def _check_lists(*lists: str | None) -> None:
+    for each in lists:
+        parse_cpus(each or "")
+
+
+def _check_range(*numbers: int) -> None:
+    if any(abs(each) >= 2**63 for each in numbers):
+        raise ValueError("a time or a count in it is out of range")
 
 
 def _end_of(records: Sequence[Record]) -> End:
