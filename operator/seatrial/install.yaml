@@ -204,7 +204,8 @@ spec:
                 type: integer
               fsGroup:
                 description: The fsGroup in the pods' securityContext. If it is not set, the pods use
-                  65532, and the kubelet changes the volumes' ownership only during the warm-up.
+                  65532, or the group that a policy such as OpenShift's assigns. The kubelet then changes
+                  the volumes' ownership only during the warm-up.
                 maximum: 2147483647
                 minimum: 0
                 type: integer
@@ -233,6 +234,24 @@ spec:
                   rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
                     || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
                     * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1s'')'
+              io:
+                description: Also time small writes that are each followed by fdatasync, as a database's
+                  log makes them. Each timed pod does so on its first volume.
+                properties:
+                  writeBytes:
+                    default: 4096
+                    description: The size of each write.
+                    maximum: 65536
+                    minimum: 512
+                    type: integer
+                  writes:
+                    default: 1000
+                    description: How many writes each timed pod makes. On a slow volume, it stops after
+                      20 s.
+                    maximum: 10000
+                    minimum: 100
+                    type: integer
+                type: object
               iterations:
                 default: 10
                 description: How many starts to time. An untimed warm-up start comes first, to provision
@@ -547,6 +566,7 @@ spec:
                       - ImageUnavailable
                       - InternalError
                       - Interrupted
+                      - IoNotMeasured
                       - MountError
                       - MountTimeout
                       - MultiAttach
@@ -559,8 +579,11 @@ spec:
                       - NotProvisioned
                       - OwnershipChange
                       - PodLost
+                      - PodMisplaced
                       - PodNotStarted
                       - ProgramFailed
+                      - ProvisionError
+                      - ProvisionerUnresponsive
                       - Regressed
                       - RequestRefused
                       - SlowAttach
@@ -569,6 +592,7 @@ spec:
                       - SlowDetach
                       - SlowMount
                       - SlowNode
+                      - SlowProvision
                       - StartsMissed
                       - StuckTerminating
                       - ThresholdExceeded
@@ -581,6 +605,18 @@ spec:
                       type: string
                     maxItems: 32
                     type: array
+                  fsyncP99:
+                    description: The limit for the 99th percentile of the synced writes that spec.io asks
+                      for. etcd needs 10ms.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                      rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                    - message: must be at least 1ms
+                      rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
                   podReadyP95:
                     default: 20s
                     description: The limit for the 95th percentile from pod creation to Ready.
@@ -638,6 +674,12 @@ spec:
             - fieldPath: .observe
               message: times only starts, so it cannot be used with thresholds.detachP95
               rule: '!has(self.observe) || !has(self.thresholds.detachP95)'
+            - fieldPath: .observe
+              message: creates no pods, so it cannot be used with io
+              rule: '!has(self.observe) || !has(self.io)'
+            - fieldPath: .thresholds.fsyncP99
+              message: 'needs spec.io, which may be empty: io: {}'
+              rule: has(self.io) || !has(self.thresholds) || !has(self.thresholds.fsyncP99)
             - fieldPath: .observe.window
               message: must be shorter than spec.timeout
               rule: '!has(self.observe) || (self.observe.window.contains(''d'') ? duration(self.observe.window.replace(''d'',
@@ -1417,6 +1459,91 @@ spec:
                         type: integer
                     required:
                     - count
+                    type: object
+                  io:
+                    description: The synced writes that spec.io asks for.
+                    properties:
+                      maxMs:
+                        description: The slowest write.
+                        type: number
+                      p50Ms:
+                        description: The median of all writes.
+                        type: number
+                      p99Ms:
+                        description: The 99th percentile of all writes, by nearest rank.
+                        type: number
+                      podP50:
+                        description: Each pod's own median, as one sample.
+                        properties:
+                          count:
+                            description: Samples taken, including those that timed out.
+                            type: integer
+                          maxMs:
+                            description: The slowest sample.
+                            type: number
+                          meanMs:
+                            description: The mean.
+                            type: number
+                          minMs:
+                            description: The fastest sample.
+                            type: number
+                          p50Ms:
+                            description: The median.
+                            type: number
+                          p95Ms:
+                            description: The 95th percentile by nearest rank, which is the maximum below
+                              20 samples.
+                            type: number
+                          stddevMs:
+                            description: The sample standard deviation. It needs two samples.
+                            type: number
+                          timedOut:
+                            description: Samples that never ended. They count as infinitely slow.
+                            type: integer
+                        required:
+                        - count
+                        type: object
+                      podP99:
+                        description: Each pod's own 99th percentile, as one sample.
+                        properties:
+                          count:
+                            description: Samples taken, including those that timed out.
+                            type: integer
+                          maxMs:
+                            description: The slowest sample.
+                            type: number
+                          meanMs:
+                            description: The mean.
+                            type: number
+                          minMs:
+                            description: The fastest sample.
+                            type: number
+                          p50Ms:
+                            description: The median.
+                            type: number
+                          p95Ms:
+                            description: The 95th percentile by nearest rank, which is the maximum below
+                              20 samples.
+                            type: number
+                          stddevMs:
+                            description: The sample standard deviation. It needs two samples.
+                            type: number
+                          timedOut:
+                            description: Samples that never ended. They count as infinitely slow.
+                            type: integer
+                        required:
+                        - count
+                        type: object
+                      writes:
+                        description: How many writes were timed, by all pods together.
+                        type: integer
+                    required:
+                    - writes
+                    - p50Ms
+                    - p99Ms
+                    - maxMs
+                    - podP50
+                    - podP99
                     type: object
                   iterations:
                     description: The timed starts, in order. If there were more than 100, only the slowest

@@ -66,7 +66,7 @@ def test_injected_delays_are_measured_in_their_own_phases(cluster, storage):
 
 
 @pytest.mark.slow
-def test_a_failover_behind_a_slow_detach_names_both(cluster, storage):
+def test_a_failover_behind_a_slow_detach_blames_the_driver(cluster, storage):
     storage_class = storage.storage_class(binding="Immediate", detachDelay="5s")
     probe = storage.probe(storage_class, placement="Failover", thresholds={"podReadyP95": "5s"})
 
@@ -75,9 +75,9 @@ def test_a_failover_behind_a_slow_detach_names_both(cluster, storage):
     (start,) = status["results"]["iterations"]
     old_node = ({"node-1", "node-2"} - {start["node"]}).pop()
     assert status["phase"] == "Failed"
-    assert {"ThresholdExceeded", "MultiAttach", "SlowDetach"} <= set(complaints(status))
+    assert complaints(status) == ["ThresholdExceeded", "SlowDetach"]
     assert start["phasesMs"]["detachWait"] > 4000
-    assert f"attached to {old_node}" in finding(status, "MultiAttach")["message"]
+    assert f"attached to {old_node}" in finding(status, "SlowDetach")["message"]
     assert "longest wait was in detachWait" in finding(status, "ThresholdExceeded")["remedy"]
     assert "attachRequired" not in json.dumps(status)
 
@@ -129,12 +129,13 @@ def test_every_node_is_visited_with_new_volumes_where_the_old_cannot_go(cluster,
 
 @pytest.mark.slow
 def test_block_volumes_are_read_back(cluster, storage):
-    sound = storage.probe("lab", volumeMode="Block")
+    sound = storage.probe("lab", volumeMode="Block", iterations=2, io={"writes": 500})
     lossy = storage.probe(storage.storage_class(loseData="true"), volumeMode="Block")
 
     status = cluster.verdict(sound)
     assert (status["phase"], complaints(status)) == ("Passed", [])
     assert sorted(status["results"]["phases"]) == sorted(PHASES)
+    assert status["results"]["io"]["podP50"]["count"] == 2
     assert complaints(cluster.verdict(lossy)) == ["DataLost"]
 
 
@@ -256,6 +257,7 @@ def test_what_the_driver_will_not_release_is_reported_by_name(cluster, storage):
             {"observe": {}, "thresholds": {"detachP95": "1s"}},
             "cannot be used with thresholds.detachP95",
         ),
+        ({"thresholds": {"fsyncP99": "10ms"}}, "needs spec.io"),
         ({"observe": {"window": "2h"}}, "spec.observe.window: Invalid value"),
     ],
     ids=lambda value: json.dumps(value) if isinstance(value, dict) else "",

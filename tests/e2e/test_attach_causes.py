@@ -7,6 +7,7 @@ from seatrial_lab.lab import Settings
 from seatrial_lab.lifecycle import temporary
 from tests.support.attach import Storage, complaints
 from tests.support.cluster import Cluster, codes, finding
+from tests.support.webhook import admitting, assigning_ids
 
 pytestmark = pytest.mark.real_nodes
 
@@ -143,3 +144,62 @@ def test_a_stage_call_that_times_out_is_told_from_later_mounts(cluster, storage)
     assert "Staging a volume of 500Gi failed 1 time, on its first mount" in message
     assert "DeadlineExceeded" in message
     assert status["results"]["phases"]["mount"]["maxMs"] < 60_000
+
+
+@pytest.mark.slow
+def test_a_claim_that_is_never_bound_has_its_cause_from_its_own_events(cluster, storage):
+    thresholds = {"podReadyP95": "20s"}
+    absent = storage.probe(storage.storage_class("absent.example.com"), thresholds=thresholds)
+    refused = storage.probe(storage.storage_class(provisionError="no quota"), **IMPATIENT)
+    endless = storage.probe(storage.storage_class(provisionDelay="1h"), **IMPATIENT)
+    slow = storage.probe(storage.storage_class(provisionDelay="11s"))
+    storage.await_step(absent, "waiting for the provisioner absent.example.com to answer")
+
+    absent, refused, endless, slow = map(cluster.verdict, (absent, refused, endless, slow))
+
+    for status, cause, evidence in [
+        (absent, "ProvisionerUnresponsive", "asked absent.example.com"),
+        (refused, "ProvisionError", "no quota"),
+        (endless, "SlowProvision", "stuck in schedule"),
+    ]:
+        assert status["phase"] == "Inconclusive"
+        assert complaints(status) == ["NotProvisioned", "ThresholdNotChecked", cause]
+        assert evidence in finding(status, cause)["message"]
+    assert (slow["phase"], "SlowProvision" in codes(slow, "Info")) == ("Passed", True)
+
+
+@pytest.mark.slow
+def test_a_failover_that_a_webhook_keeps_on_one_node_does_not_pass(cluster, storage):
+    pinned = {"/spec/affinity": {}, "/spec/nodeSelector": {"kubernetes.io/hostname": "node-1"}}
+    with admitting(cluster, storage.namespace, lambda _: pinned):
+        status = cluster.verdict(storage.probe("lab", placement="Failover"))
+
+    assert (status["phase"], status["results"]["iterations"]) == ("Inconclusive", [])
+    assert "pinned to node-2" in finding(status, "PodMisplaced")["message"]
+
+
+@pytest.mark.slow
+def test_the_probe_runs_and_writes_where_admission_assigns_the_ids(cluster, storage):
+    spec = {"io": {"writes": 100}, "thresholds": {"fsyncP99": "10s"}}
+    with assigning_ids(cluster, storage.namespace):
+        default, chosen = storage.probe("lab", **spec), storage.probe("lab", fsGroup=2000)
+        default, chosen = cluster.verdict(default), cluster.verdict(chosen)
+
+    assert (default["phase"], complaints(default)) == ("Passed", [])
+    assert 0 < default["results"]["io"]["p50Ms"] <= default["results"]["io"]["p99Ms"]
+    assert "security context constraint" in finding(chosen, "RequestRefused")["message"]
+
+
+@pytest.mark.slow
+def test_a_pod_that_is_failed_at_the_volume_limit_is_an_attach_limit(cluster, storage):
+    """The test stands in for a kubelet of 1.35 or later, by writing the status that it would."""
+    probe = storage.probe(storage.storage_class(attachLimit="0"))
+    storage.await_step(probe, "no free slot")
+    pod = cluster.await_object_of(probe, "Pod", bool)
+    failed = {"phase": "Failed", "reason": "VolumeAttachmentLimitExceeded", "message": "Full."}
+
+    cluster.api.patch(pod, {"status": failed}, "status")
+
+    status = cluster.verdict(probe)
+    assert (status["phase"], codes(status, "Error")) == ("Failed", ["AttachLimit"])
+    assert "The kubelet failed the pod" in finding(status, "AttachLimit")["message"]

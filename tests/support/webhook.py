@@ -4,30 +4,51 @@ import base64
 import json
 import ssl
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
+from seatrial.kube.errors import Refused
 from seatrial_lab.api import named
 from seatrial_lab.waiting import wait_for
 from tests.support.commands import cluster_entry
 from tests.support.gates import pod_spec
 
+ASSIGNED_ID = 1_000_680_000
 
-@contextmanager
+
 def injecting(cluster, namespace, sidecar):
     """Every pod that is created in the namespace meanwhile gets that container."""
-    patch = json.dumps([{"op": "add", "path": "/spec/containers/-", "value": sidecar}])
+    return admitting(cluster, namespace, lambda _: {"/spec/containers/-": sidecar})
+
+
+def assigning_ids(cluster, namespace):
+    """A stand-in for what OpenShift's policy restricted-v2 does with users and groups."""
+
+    def decide(pod):
+        context = pod["spec"]["securityContext"]
+        if {context.get(it, ASSIGNED_ID) for it in ("runAsUser", "fsGroup")} != {ASSIGNED_ID}:
+            return "unable to validate against any security context constraint"
+        own = pod["spec"]["containers"][0].get("securityContext", {})
+        return {
+            "/spec/securityContext/fsGroup": ASSIGNED_ID,
+            "/spec/containers/0/securityContext": {**own, "runAsUser": ASSIGNED_ID},
+        }
+
+    return admitting(cluster, namespace, decide)
+
+
+@contextmanager
+def admitting(cluster, namespace, decide):
+    """For each new pod, `decide` returns the values to add by JSON path, or a refusal."""
+    called = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            review["response"] = {
-                "uid": review.pop("request")["uid"],
-                "allowed": True,
-                "patchType": "JSONPatch",
-                "patch": base64.b64encode(patch.encode()).decode(),
-            }
+            request = review.pop("request")
+            review["response"] = {"uid": request["uid"], **_response(decide(request["object"]))}
+            called.set()
             self.send_response(200)
             self.end_headers()
             self.wfile.write(json.dumps(review).encode())
@@ -42,7 +63,7 @@ def injecting(cluster, namespace, sidecar):
         url = f"https://{host}:{server.server_port}"
         configuration = cluster.create(_configuration(namespace, url, pki / "ca.crt"))
         try:
-            wait_for("admission to call the webhook", lambda: _is_injected(cluster, namespace))
+            wait_for("admission to call the webhook", lambda: _try_pod(cluster, namespace, called))
             yield
         finally:
             cluster.api.delete(configuration)
@@ -101,8 +122,17 @@ def _configuration(namespace, url, authority):
     return {**named("MutatingWebhookConfiguration", namespace), "webhooks": [webhook]}
 
 
-def _is_injected(cluster, namespace):
+def _response(decision):
+    if isinstance(decision, str):
+        return {"allowed": False, "status": {"code": 403, "message": decision}}
+    patch = [{"op": "add", "path": path, "value": value} for path, value in decision.items()]
+    encoded = base64.b64encode(json.dumps(patch).encode()).decode()
+    return {"allowed": True, "patchType": "JSONPatch", "patch": encoded}
+
+
+def _try_pod(cluster, namespace, called):
     pod = {"metadata": {"name": "probe"}, "spec": pod_spec()}
     path = f"/api/v1/namespaces/{namespace}/pods"
-    admitted = cluster.api.request("POST", path, json=pod, params={"dryRun": "All"}).json()
-    return len(admitted["spec"]["containers"]) > 1
+    with suppress(Refused):
+        cluster.api.request("POST", path, json=pod, params={"dryRun": "All"})
+    return called.is_set()

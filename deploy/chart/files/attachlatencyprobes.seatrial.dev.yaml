@@ -298,7 +298,8 @@ spec:
                 maximum: 2147483647
                 minimum: 0
                 description: The fsGroup in the pods' securityContext. If it is not set, the pods use
-                  65532, and the kubelet changes the volumes' ownership only during the warm-up.
+                  65532, or the group that a policy such as OpenShift's assigns. The kubelet then changes
+                  the volumes' ownership only during the warm-up.
               fsGroupChangePolicy:
                 enum:
                 - Always
@@ -306,6 +307,24 @@ spec:
                 type: string
                 description: The fsGroupChangePolicy in the pods' securityContext. The default is Always
                   if fsGroup is set, and otherwise OnRootMismatch.
+              io:
+                type: object
+                properties:
+                  writes:
+                    type: integer
+                    maximum: 10000
+                    minimum: 100
+                    default: 1000
+                    description: How many writes each timed pod makes. On a slow volume, it stops after
+                      20 s.
+                  writeBytes:
+                    type: integer
+                    maximum: 65536
+                    minimum: 512
+                    default: 4096
+                    description: The size of each write.
+                description: Also time small writes that are each followed by fdatasync, as a database's
+                  log makes them. Each timed pod does so on its first volume.
               observe:
                 type: object
                 properties:
@@ -443,6 +462,18 @@ spec:
                       message: must be at least 1ms
                     description: The limit for the 95th percentile from a pod stopping to its volumes
                       being detached.
+                  fsyncP99:
+                    type: string
+                    maxLength: 32
+                    x-kubernetes-validations:
+                    - rule: self.matches('^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$')
+                      message: must be a duration such as 500ms, 90s, 1h30m or 3d
+                    - rule: '!self.matches(''^(0|([0-9]{1,4}([.][0-9]{1,2})?d|[0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h))([0-9]{1,5}([.][0-9]{1,6})?(ms|s|m|h)){0,3})$'')
+                        || (self.contains(''d'') ? duration(self.replace(''d'', ''h'')) + (timestamp(int(double(self.split(''d'')[0])
+                        * 82800.0 + 0.5)) - timestamp(0)) : duration(self)) >= duration(''1ms'')'
+                      message: must be at least 1ms
+                    description: The limit for the 99th percentile of the synced writes that spec.io asks
+                      for. etcd needs 10ms.
                   failOn:
                     type: array
                     items:
@@ -463,6 +494,7 @@ spec:
                       - ImageUnavailable
                       - InternalError
                       - Interrupted
+                      - IoNotMeasured
                       - MountError
                       - MountTimeout
                       - MultiAttach
@@ -475,8 +507,11 @@ spec:
                       - NotProvisioned
                       - OwnershipChange
                       - PodLost
+                      - PodMisplaced
                       - PodNotStarted
                       - ProgramFailed
+                      - ProvisionError
+                      - ProvisionerUnresponsive
                       - Regressed
                       - RequestRefused
                       - SlowAttach
@@ -485,6 +520,7 @@ spec:
                       - SlowDetach
                       - SlowMount
                       - SlowNode
+                      - SlowProvision
                       - StartsMissed
                       - StuckTerminating
                       - ThresholdExceeded
@@ -517,6 +553,12 @@ spec:
             - rule: '!has(self.observe) || !has(self.thresholds.detachP95)'
               message: times only starts, so it cannot be used with thresholds.detachP95
               fieldPath: .observe
+            - rule: '!has(self.observe) || !has(self.io)'
+              message: creates no pods, so it cannot be used with io
+              fieldPath: .observe
+            - rule: has(self.io) || !has(self.thresholds) || !has(self.thresholds.fsyncP99)
+              message: 'needs spec.io, which may be empty: io: {}'
+              fieldPath: .thresholds.fsyncP99
             - rule: '!has(self.observe) || (self.observe.window.contains(''d'') ? duration(self.observe.window.replace(''d'',
                 ''h'')) + (timestamp(int(double(self.observe.window.split(''d'')[0]) * 82800.0 + 0.5))
                 - timestamp(0)) : duration(self.observe.window)) < (self.timeout.contains(''d'') ? duration(self.timeout.replace(''d'',
@@ -1206,6 +1248,91 @@ spec:
                     - count
                     description: From the moment when an observed pod stops being Ready until a new pod
                       of the same name is Ready.
+                  io:
+                    type: object
+                    properties:
+                      writes:
+                        type: integer
+                        description: How many writes were timed, by all pods together.
+                      p50Ms:
+                        type: number
+                        description: The median of all writes.
+                      p99Ms:
+                        type: number
+                        description: The 99th percentile of all writes, by nearest rank.
+                      maxMs:
+                        type: number
+                        description: The slowest write.
+                      podP50:
+                        type: object
+                        properties:
+                          count:
+                            type: integer
+                            description: Samples taken, including those that timed out.
+                          timedOut:
+                            type: integer
+                            description: Samples that never ended. They count as infinitely slow.
+                          minMs:
+                            type: number
+                            description: The fastest sample.
+                          p50Ms:
+                            type: number
+                            description: The median.
+                          p95Ms:
+                            type: number
+                            description: The 95th percentile by nearest rank, which is the maximum below
+                              20 samples.
+                          maxMs:
+                            type: number
+                            description: The slowest sample.
+                          meanMs:
+                            type: number
+                            description: The mean.
+                          stddevMs:
+                            type: number
+                            description: The sample standard deviation. It needs two samples.
+                        required:
+                        - count
+                        description: Each pod's own median, as one sample.
+                      podP99:
+                        type: object
+                        properties:
+                          count:
+                            type: integer
+                            description: Samples taken, including those that timed out.
+                          timedOut:
+                            type: integer
+                            description: Samples that never ended. They count as infinitely slow.
+                          minMs:
+                            type: number
+                            description: The fastest sample.
+                          p50Ms:
+                            type: number
+                            description: The median.
+                          p95Ms:
+                            type: number
+                            description: The 95th percentile by nearest rank, which is the maximum below
+                              20 samples.
+                          maxMs:
+                            type: number
+                            description: The slowest sample.
+                          meanMs:
+                            type: number
+                            description: The mean.
+                          stddevMs:
+                            type: number
+                            description: The sample standard deviation. It needs two samples.
+                        required:
+                        - count
+                        description: Each pod's own 99th percentile, as one sample.
+                    required:
+                    - writes
+                    - p50Ms
+                    - p99Ms
+                    - maxMs
+                    - podP50
+                    - podP99
+                    description: The synced writes that spec.io asks for.
                   retaken:
                     type: integer
                     description: How many samples were taken again, because a watch disconnected or the

@@ -4,11 +4,23 @@ A timestamp is the `time.monotonic()` at which a change arrived on a watch, or N
 was never seen.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from seatrial.attach.pod.records import VolumeReport
-from seatrial.model.stats import TIMED_OUT
+from seatrial.attach.pod.records import SyncReport, VolumeReport
+from seatrial.model.stats import TIMED_OUT, percentile
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The failed attempts at one operation, such as a mount."""
+
+    first: float
+    last: float
+    message: str
+    """The latest error."""
+    count: int = 1
 
 
 @dataclass(slots=True)
@@ -21,7 +33,8 @@ class Attachment:
     requested: float
     """When the VolumeAttachment was created."""
     picked_up: float | None = None
-    """When external-attacher added its finalizer, which it does just before it calls the driver."""
+    """When external-attacher added its finalizer, which it does just before it calls the driver, or
+    else when it reported its first error."""
     attached: float | None = None
     listed: float | None = None
     """When the volume appeared in the Node's status.volumesAttached."""
@@ -31,12 +44,12 @@ class Attachment:
     """When the VolumeAttachment got its deletionTimestamp."""
     detached: float | None = None
     """When the VolumeAttachment was gone."""
-    queued_ahead: int = 0
+    queued_ahead: int | None = None
     """How many of the driver's attachments were waiting for the attacher when this was created."""
-    attach_errors: int = 0
-    attach_error: str | None = None
+    failure: Failure | None = None
+    """The failed attempts to attach."""
     detach_error: str | None = None
-    attached_on_node: int = 0
+    attached_on_node: int | None = None
     """How many of the driver's volumes were attached to the node, at the latest attach error."""
     node_limit: int | None = None
     """How many of the driver's volumes the node can take, according to its CSINode."""
@@ -44,6 +57,20 @@ class Attachment:
     """True if the node was gone or not Ready while it still listed the volume as in use."""
     timing_reliable: bool = True
     """True if the timestamps of the detach can be trusted."""
+    from_events: bool = False
+    """True if the VolumeAttachment itself was not seen, so that only a pod's Events tell of it."""
+
+
+@dataclass(slots=True)
+class Provisioning:
+    """The creation of one claim's volume, as the claim's Events tell it."""
+
+    asked: float
+    """When Kubernetes first asked for the volume."""
+    picked_up: float | None = None
+    """When the provisioner first answered."""
+    succeeded: float | None = None
+    failure: Failure | None = None
 
 
 @dataclass(slots=True)
@@ -64,18 +91,11 @@ class Volume:
     """True if the volume was still attached to the node when the pod was created."""
     supports_fs_group: bool = False
     """True if the driver lets the kubelet change the ownership of the volume's files."""
+    provisioner: str | None = None
+    provisioning: Provisioning | None = None
     attachment: Attachment | None = None
     blockers: list[Attachment] = field(default_factory=list)
     """Earlier attachments of the volume that had to be detached before this pod could have it."""
-
-
-@dataclass(slots=True)
-class MountFailure:
-    """A pod's failed mounts: when the first was seen, the latest message, and their number."""
-
-    first: float
-    message: str
-    count: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +108,8 @@ class PhaseTimes:
     """The phase that the pod was in when it timed out. None if it became Ready."""
     stuck_ms: float = TIMED_OUT
     """How long the pod had been in `stuck_in` when it timed out. Infinite if that is unknown."""
+    began: dict[str, float] = field(default_factory=dict)
+    """When each phase began, where that is known."""
 
     @property
     def ran_out_of_time(self) -> bool:
@@ -137,6 +159,11 @@ class Start:
     accurate to a second."""
     mounted: bool = False
     """True if the pod's volumes are known to be mounted, even if the time of that is unknown."""
+    has_container: bool = False
+    """True if a container is known to have been created, even if the time of that is unknown."""
+    in_use_unseen: bool = False
+    """True if the time at which the kubelet reported the volumes in use is unknown. The wait for
+    that report is then a part of the phase mount."""
     timed_out: bool = False
     node_lost: bool = False
     """True if the pod's node was gone or not Ready when Seatrial gave up on the pod."""
@@ -146,15 +173,25 @@ class Start:
     """True if this start counts towards the results and the thresholds."""
 
     unschedulable: str | None = None
+    at_limit_since: float | None = None
+    """When the scheduler began to name a limit of volumes, if it had another reason before."""
+    rejection: str | None = None
+    """The kubelet's message, if it failed the pod because the node can attach no more volumes."""
     waiting_reason: str | None = None
     """The kubelet's latest explanation of why the pod has not started."""
-    mount_failure: MountFailure | None = None
+    mount_failure: Failure | None = None
+    mount_recovered: bool = False
+    """True if the kubelet has got further since the latest failed mount."""
+    container_failed: bool = False
+    """True if an error, such as a missing Secret, kept the first container from being created."""
     other_failure: bool = False
     """True if the pod's network, its sandbox, or a volume such as a Secret failed. Each of those
     would otherwise look like a slow mount."""
     always_changes_owner: bool = False
     """True if its fsGroup settings make the kubelet change every file's owner at each mount."""
     ownership_event: str | None = None
+    ownership_since: float | None = None
+    """When the kubelet began to change the files' owner, going by its first Event about that."""
     report: VolumeReport | None = None
     """What the probe's own pod found on its volumes."""
     cached_phase_times: PhaseTimes | None = field(default=None, init=False)
@@ -174,7 +211,8 @@ class Start:
 
     @property
     def storage_class(self) -> str:
-        return "+".join(sorted({each.storage_class or "(none)" for each in self.volumes}))
+        names = {each.storage_class or "(none)" for each in self.volumes}
+        return "+".join(sorted(names)) or "(none)"
 
 
 @dataclass(slots=True)
@@ -195,6 +233,27 @@ class Stop:
 
 
 @dataclass
+class SyncedWrites:
+    """The times of all pods' synced writes. They are merged as they arrive, to save memory."""
+
+    milliseconds: Counter[float] = field(default_factory=Counter)
+    by_pod: list[tuple[Start, float, float]] = field(default_factory=list)
+    """Each pod, with its median and its 99th percentile."""
+    errors: list[tuple[Start, str]] = field(default_factory=list)
+    hung: list[tuple[Start, float]] = field(default_factory=list)
+    """The pods of which a write never returned, and for how many seconds they waited."""
+
+    def add(self, start: Start, report: SyncReport) -> None:
+        if times := Counter({key / 1000: count for key, count in report.microseconds.items()}):
+            self.milliseconds.update(times)
+            self.by_pod.append((start, percentile(times, 50), percentile(times, 99)))
+        if report.hung_seconds:
+            self.hung.append((start, report.hung_seconds))
+        elif report.error or not times:
+            self.errors.append((start, report.error or "its CPU limit paused every write."))
+
+
+@dataclass
 class Facts:
     """Everything that one run has measured so far."""
 
@@ -208,6 +267,7 @@ class Facts:
     starts: list[Start] = field(default_factory=list)
     stops: list[Stop] = field(default_factory=list)
     provision_ms: list[float] = field(default_factory=list)
+    synced_writes: SyncedWrites = field(default_factory=SyncedWrites)
     retaken: int = 0
     discarded_ms: list[float] = field(default_factory=list)
     """For each observed start that could not be timed, the longest that it can have taken."""
@@ -218,6 +278,8 @@ class Facts:
     """How many observed pods were created during the window, whether or not they became samples."""
     unwatched_since: datetime | None = None
     """For an observing probe that repeats: when the previous run stopped watching."""
+    stuck_attachments: list[Attachment] = field(default_factory=list)
+    """The observed volumes' attaches and detaches that were failing or overdue at the end."""
     missed: int = 0
     """How many pods are known to have been created between two windows, and so were not timed."""
     relisted: list[str] = field(default_factory=list)

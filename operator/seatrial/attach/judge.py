@@ -10,6 +10,7 @@ from seatrial.attach.judging.phases import detach_ms, phase_times, pod_ready_ms
 from seatrial.attach.judging.results import grouped, results_of
 from seatrial.attach.judging.starts import cause_findings, remedy_for, unexplained
 from seatrial.attach.judging.stops import stop_findings
+from seatrial.attach.judging.synced_writes import io_findings
 from seatrial.model.attach import AttachResults, AttachSpec
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_ms
@@ -24,9 +25,8 @@ _MAX_NAMED = 5
 
 def judge(spec: AttachSpec, facts: Facts) -> Verdict:
     results = results_of(spec, facts)
-    judgement = Judgement(
-        results, _summary(results) + _unfinished_summary(facts), headline(results)
-    )
+    summary = _summary(results) + _io_summary(results) + _unfinished_summary(facts)
+    judgement = Judgement(results, summary, headline(results))
     integrity_findings(spec, facts, judgement)
     by_class = grouped(facts.starts, lambda it: facts.storage_class or it.storage_class)
     for name, starts in by_class.items():
@@ -34,9 +34,10 @@ def judge(spec: AttachSpec, facts: Facts) -> Verdict:
     # An observed pod may be stuck for reasons of its own, which is only worth a warning. If one of
     # the probe's own pods is stuck, the run is incomplete and cannot pass.
     (judgement.findings if spec.observe else judgement.unmeasured).extend(unexplained(facts.starts))
-    judgement.findings += [*stop_findings(spec, facts), *_run_findings(facts)]
+    judgement.findings += [*stop_findings(spec, facts, judgement.findings), *_run_findings(facts)]
     judgement.unmeasured += _missed_start_findings(facts)
     _check_thresholds(spec, facts, judgement)
+    io_findings(spec, facts, judgement)
     judgement.summary = _failure_summary(spec, judgement.findings) + judgement.summary
     return judgement
 
@@ -222,6 +223,15 @@ def _summary(results: AttachResults) -> str:
     return f"{total}; the longest phase is {phase} at {format_ms(medians[longest])}."
 
 
+def _io_summary(results: AttachResults) -> str:
+    if (io := results.io) is None:
+        return ""
+    return (
+        f" A synced write takes {format_ms(io.p50_ms)} (p99 {format_ms(io.p99_ms)}) over"
+        f" {counted(io.writes, 'write')}."
+    )
+
+
 def _unfinished_summary(facts: Facts) -> str:
     """If the run was cut short while a pod was starting, say which phase the pod was in."""
     for start in facts.starts:
@@ -239,5 +249,7 @@ def headline(results: AttachResults) -> dict[str, float]:
         "attachP95Ms": results.phases.attach and results.phases.attach.p95_ms,
         "detachP95Ms": results.detach and results.detach.p95_ms,
         "recoveryP95Ms": results.recovery and results.recovery.p95_ms,
+        "fsyncP50Ms": results.io and results.io.p50_ms,
+        "fsyncP99Ms": results.io and results.io.p99_ms,
     }
     return {name: value for name, value in figures.items() if isinstance(value, float)}

@@ -30,6 +30,10 @@ _HEADLINE = {
     "recoveryP95Ms": gauge(
         "seatrial_attach_recovery_p95_seconds", "The 95th percentile of a pod's recovery."
     ),
+    "fsyncP50Ms": gauge("seatrial_attach_fsync_p50_seconds", "The median of a synced write."),
+    "fsyncP99Ms": gauge(
+        "seatrial_attach_fsync_p99_seconds", "The 99th percentile of a synced write."
+    ),
 }
 PHASE_MEDIAN = gauge("seatrial_attach_phase_p50_seconds", "The median of each phase.", "phase")
 

@@ -103,6 +103,15 @@ def _check_size(spec: AttachSpec) -> None:
             f"A volume of {spec.size} is too small for {counted(spec.files, 'file')}.",
             "Raise spec.size or lower spec.files: ext4 has room for about 65,000 files per GiB.",
         )
+    # The filesystem needs room of its own.
+    if spec.io and 2 * spec.io.writes * spec.io.write_bytes > size:
+        raise Blocked(
+            AttachCode.VOLUME_TOO_SMALL,
+            "spec.io",
+            f"A volume of {spec.size} is too small for {counted(spec.io.writes, 'write')} of"
+            f" {spec.io.write_bytes:,} bytes.",
+            "Raise spec.size, or lower spec.io.writes.",
+        )
 
 
 def _check_disposable(spec: AttachSpec, storage_class: Json) -> None:

@@ -3,10 +3,10 @@
 from seatrial.attach.pod import volume_check
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import Json
+from seatrial.runtime.pod_identity import DEFAULT_ID
 from seatrial.runtime.pods import IDLE, on_node, trial_pod
 from seatrial.runtime.run import Run
 
-_IMAGE_GROUP = 65532
 # The group that owns block devices on the common Linux distributions.
 _DISK_GROUP = 6
 
@@ -28,14 +28,16 @@ def claim(spec: AttachSpec, name: str, storage_class: str | None) -> Json:
 
 
 def timed_pod(
-    run: Run[AttachSpec], serial: int, volume_set: int, node: str | None, *, fill: int = 0
+    run: Run[AttachSpec], serial: int, volume_set: int, node: str | None, *, is_warm_up: bool
 ) -> Json:
     """The pod whose start is timed. It writes its name on each volume, for the next to read."""
     suffix = f"start-{serial}"
     claims = {f"volume-{index}": name for index, name in enumerate(claim_names(run, volume_set))}
     is_block = run.spec.volume_mode == "Block"
     paths = {volume: f"/{'dev' if is_block else 'mnt'}/{volume}" for volume in claims}
-    arguments = [run.owner.name(suffix), str(fill), *paths.values()]
+    fill, io = (run.spec.files or 0, None) if is_warm_up else (0, run.spec.io)
+    amounts = fill, io.writes if io else 0, io.write_bytes if io else 0
+    arguments = [run.owner.name(suffix), *map(str, amounts), *paths.values()]
     # "visitor" is the value of the role label, which users may select on, so it keeps its name.
     pod = trial_pod(run, suffix, "visitor", volume_check.__name__, arguments)
     spec = pod["spec"]
@@ -68,7 +70,7 @@ def _fs_group_settings(spec: AttachSpec) -> Json:
     one, OnRootMismatch keeps the change of ownership out of every start but the warm-up.
     """
     if spec.fs_group is None:
-        group, policy = _IMAGE_GROUP, "OnRootMismatch"
+        group, policy = DEFAULT_ID, "OnRootMismatch"
     else:
         group, policy = spec.fs_group, "Always"
     return {"fsGroup": group, "fsGroupChangePolicy": spec.fs_group_change_policy or policy}

@@ -24,12 +24,23 @@ class AttachThresholds(Model):
     """The limit for the 95th percentile of the attach phase."""
     detach_p95: PositiveDuration | None = None
     """The limit for the 95th percentile from a pod stopping to its volumes being detached."""
+    fsync_p99: PositiveDuration | None = None
+    """The limit for the 99th percentile of the synced writes that spec.io asks for. etcd needs
+    10ms."""
     fail_on: Annotated[list[str], CodesOf(AttachCode)] | None = None
     """Codes of findings that fail the run whatever their usual severity, such as Regressed."""
 
     @property
     def longest(self) -> float:
+        """The longest of the limits for starts and stops."""
         return max(self.pod_ready_p95, self.attach_p95 or 0, self.detach_p95 or 0)
+
+
+class Io(Model):
+    writes: int = Field(default=1000, ge=100, le=10_000)
+    """How many writes each timed pod makes. On a slow volume, it stops after 20 s."""
+    write_bytes: int = Field(default=4096, ge=512, le=65_536)
+    """The size of each write."""
 
 
 class Observe(Model):
@@ -73,6 +84,16 @@ class AttachSpec(TrialSpec):
             ".observe",
         ),
         Rule(
+            "!has(self.observe) || !has(self.io)",
+            "creates no pods, so it cannot be used with io",
+            ".observe",
+        ),
+        Rule(
+            "has(self.io) || !has(self.thresholds) || !has(self.thresholds.fsyncP99)",
+            "needs spec.io, which may be empty: io: {}",
+            ".thresholds.fsyncP99",
+        ),
+        Rule(
             f"!has(self.observe) || {in_cel('self.observe.window')} < {in_cel('self.timeout')}",
             "must be shorter than spec.timeout",
             ".observe.window",
@@ -107,11 +128,15 @@ class AttachSpec(TrialSpec):
     """Fill each volume with this many empty files, to measure how long the kubelet takes to change
     their ownership for fsGroup."""
     fs_group: Annotated[int, Field(ge=0, le=2**31 - 1)] | None = None
-    """The fsGroup in the pods' securityContext. If it is not set, the pods use 65532, and the
-    kubelet changes the volumes' ownership only during the warm-up."""
+    """The fsGroup in the pods' securityContext. If it is not set, the pods use 65532, or the
+    group that a policy such as OpenShift's assigns. The kubelet then changes the volumes' ownership
+    only during the warm-up."""
     fs_group_change_policy: Literal["Always", "OnRootMismatch"] | None = None
     """The fsGroupChangePolicy in the pods' securityContext. The default is Always if fsGroup is
     set, and otherwise OnRootMismatch."""
+    io: Io | None = None
+    """Also time small writes that are each followed by fdatasync, as a database's log makes them.
+    Each timed pod does so on its first volume."""
     observe: Observe | None = None
     """Time the starts of real workloads instead. The probe then creates no pods or volumes."""
     sample_timeout: Annotated[Duration, at_least("1s")] = 600
@@ -205,6 +230,23 @@ class ClassResult(Model):
     """The time in each phase, for pods with this class."""
 
 
+class IoResults(Model):
+    """Synced writes, each timed from the start of the write to the end of its fdatasync."""
+
+    writes: int
+    """How many writes were timed, by all pods together."""
+    p50_ms: float
+    """The median of all writes."""
+    p99_ms: float
+    """The 99th percentile of all writes, by nearest rank."""
+    max_ms: float
+    """The slowest write."""
+    pod_p50: Distribution
+    """Each pod's own median, as one sample."""
+    pod_p99: Distribution
+    """Each pod's own 99th percentile, as one sample."""
+
+
 class AttachResults(Model):
     kubernetes_version: str
     """The version of the API server."""
@@ -243,6 +285,8 @@ class AttachResults(Model):
     recovery: Distribution | None = None
     """From the moment when an observed pod stops being Ready until a new pod of the same name is
     Ready."""
+    io: IoResults | None = None
+    """The synced writes that spec.io asks for."""
     retaken: int = 0
     """How many samples were taken again, because a watch disconnected or the operator stalled while
     they were timed."""

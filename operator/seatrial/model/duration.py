@@ -40,7 +40,9 @@ def format_duration(seconds: float) -> str:
 
 
 def format_ms(milliseconds: float) -> str:
-    """Format a measured time for a message: `212 ms`, `2.31 s`."""
+    """Format a measured time for a message: `0.35 ms`, `212 ms`, `2.31 s`."""
+    if abs(milliseconds) < 10:
+        return f"{round(milliseconds, 3):.2g} ms"
     return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.2f} s"
 
 

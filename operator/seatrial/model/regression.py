@@ -23,7 +23,7 @@ _MAX_SPREAD = 1.5
 # Nobody asked for this comparison, and it is made for many figures at every run. So it needs more
 # than `report --baseline` does, which a busy hour on a cluster would meet.
 _MIN_RATIO = 1.4
-_MIN_SHIFT_MS = 100
+_MIN_TIMES_NOISE = 2
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,13 @@ class Slowdown:
     after: Median
 
     @property
+    def min_shift_ms(self) -> float:
+        return self.after.noise_ms * _MIN_TIMES_NOISE
+
+    @property
     def is_clear(self) -> bool:
         old, new = self.before.value, self.after.value
-        large = new > max(old * _MIN_RATIO, old + _MIN_SHIFT_MS)
+        large = new > max(old * _MIN_RATIO, old + self.min_shift_ms)
         return large and self.after.trend_since(self.before) is Trend.WORSE
 
     def __str__(self) -> str:
@@ -100,7 +104,7 @@ def find_regression(
             if (samples := pool.timings.get(each.name))
         ]
         if clear := [each for each in pairs if each.is_clear]:
-            clear.sort(key=lambda it: -it.after.value / (it.before.value + _MIN_SHIFT_MS))
+            clear.sort(key=lambda it: -it.after.value / (it.before.value + it.min_shift_ms))
             return Regression(pool, clear, versions)
     return None
 

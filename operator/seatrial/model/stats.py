@@ -2,7 +2,9 @@
 
 import math
 import statistics
+from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
 from seatrial.model.base import Model
 
@@ -35,6 +37,13 @@ class Distribution(Model):
 def p95_rank(count: int) -> int:
     """Which of `count` rising samples is the 95th percentile, counted from 1."""
     return (95 * count + 99) // 100
+
+
+def percentile(counts: Counter[float], percent: int) -> float:
+    """By nearest rank, of samples that are given as how often each value occurred."""
+    rank, rising = (percent * counts.total() + 99) // 100, sorted(counts)
+    ranks = accumulate(counts[each] for each in rising)
+    return next(value for value, last in zip(rising, ranks, strict=True) if last >= rank)
 
 
 def distribution(samples_ms: Sequence[float]) -> Distribution | None:
@@ -100,5 +109,5 @@ def _squares(samples: Distribution) -> float:
 
 
 def finite_ms(value: float) -> float | None:
-    """A figure as a status shows it: to a tenth of a millisecond, or absent."""
-    return None if value == TIMED_OUT else round(value, 1)
+    """A figure as a status shows it: to 0.1 ms, or finer below 1 ms. It is absent if infinite."""
+    return None if value == TIMED_OUT else round(value, 1 if value >= 1 else 3)

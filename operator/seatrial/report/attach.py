@@ -9,7 +9,7 @@ from seatrial.model.figures import figures_of, versions_of
 from seatrial.model.figures.attach import PHASES
 from seatrial.model.stats import TIMED_OUT
 from seatrial.model.verdict import counted
-from seatrial.report.view import Block, Note, Series, StackedBars, View, distributions
+from seatrial.report.view import Block, Note, Series, StackedBars, Table, View, distributions, ms
 
 _MAX_ROWS = 10
 
@@ -59,6 +59,9 @@ def _blocks(results: AttachResults) -> Iterator[Block]:
     }
     if any(rows.values()):
         yield distributions("Phase", rows)
+    if io := results.io:
+        row = ["write and fdatasync", f"{io.writes:,}", *map(ms, (io.p50_ms, io.p99_ms, io.max_ms))]
+        yield Table(["I/O", "Samples", "Median", "p99", "Max"], [row])
     for heading, groups in (("class", results.classes), ("node", results.nodes)):
         if len(groups) > 1:
             slowest = {each.name: each.pod_ready for each in groups[:_MAX_ROWS]}

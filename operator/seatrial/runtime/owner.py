@@ -17,6 +17,7 @@ from seatrial.kube.objects import is_deleting, label_of, name_of, owners_of, uid
 from seatrial.kube.resources import PODS, Resource
 from seatrial.model.base import AUDIT_NAMESPACE, OWNER_LABEL, RUNNER, Json
 from seatrial.runtime.cluster import Cluster
+from seatrial.runtime.pod_identity import create_pod
 from seatrial.runtime.pruning import LABELS_AND_ANNOTATIONS, with_prune_protection, without_tracking
 from seatrial.runtime.rate_limits import RateLimiter
 from seatrial.runtime.tasks import gather_limited
@@ -105,6 +106,8 @@ class Owner:
     async def _create(self, resource: Resource, obj: Json) -> Json:
         namespace = obj["metadata"].get("namespace") or self.namespace
         try:
+            if resource == PODS:
+                return await create_pod(self.runner, namespace, obj)
             return await self.runner.create(resource, namespace, obj)
         except AlreadyExists:
             existing = await self.runner.get(resource, namespace, name_of(obj))

@@ -18,6 +18,7 @@ from seatrial_lab.waiting import wait_for
 from tests.support.check import assert_nothing_left, kubeconfig_as, leftovers
 from tests.support.cluster import Cluster, resource
 from tests.support.commands import Terminal, started
+from tests.support.webhook import assigning_ids
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_nodes, pytest.mark.timeout(900)]
 
@@ -76,6 +77,17 @@ def test_slow_storage_is_not_fit(cluster, tmp_path):
 
     assert result.stdout.startswith("NOT FIT: 1 of 1 check"), result.stdout + result.stderr
     assert (result.returncode, "longer than 2s" in " ".join(result.stdout.split())) == (1, True)
+
+
+def test_it_times_writes_where_admission_assigns_the_ids(cluster, ungranted_namespace, tmp_path):
+    spec = {"iterations": 1, "spread": "0s", "io": {}, "thresholds": {"fsyncP99": "10s"}}
+    file = manifest(tmp_path, resource(LONG_PROBE["kind"], "a", **spec))
+
+    with assigning_ids(cluster, ungranted_namespace):
+        result = cluster.seatrial(*CHECK, "-n", ungranted_namespace, "-f", file)
+
+    assert result.stdout.startswith("FIT: 1 of 1 check"), result.stdout + result.stderr
+    assert "A synced write takes" in result.stderr
 
 
 def test_a_namespace_admin_who_may_read_the_cluster_checks_its_storage(

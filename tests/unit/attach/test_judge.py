@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from seatrial.attach.facts import Attachment, Facts, MountFailure, Start, Stop, Volume
+from seatrial.attach.facts import Attachment, Facts, Failure, Provisioning, Start, Stop, Volume
 from seatrial.attach.judge import judge
 from seatrial.attach.pod.records import VolumeReport
 from seatrial.model.attach import AttachSpec, AttachStatus
@@ -12,6 +12,7 @@ from seatrial.report.attach import view
 
 T0 = 100
 UNCHECKED = "ThresholdNotChecked"
+REFUSED = Failure(T0, T0, "no")
 
 
 def volume(storage_class="fast", **marks):
@@ -157,10 +158,10 @@ VERDICTS = {
     ),
     "never picked up": ([stuck(0, volume())], {}, ["AttachQueue!", UNCHECKED]),
     "never attached": ([stuck(0, volume(picked_up=T0))], {}, ["SlowAttach!", UNCHECKED]),
-    "refused": ([stuck(1, volume(attach_error="no"))], {}, ["AttachError!", EXCEEDED]),
+    "refused": ([stuck(1, volume(failure=REFUSED))], {}, ["AttachError!", EXCEEDED]),
     "never mounted": ([stuck(0, MOUNTING)], {}, ["SlowMount!", UNCHECKED]),
     "never staged": (
-        [stuck(0, MOUNTING, mount_failure=MountFailure(103, "DeadlineExceeded", 3))],
+        [stuck(0, MOUNTING, mount_failure=Failure(103, 103, "DeadlineExceeded", 3))],
         {},
         ["MountTimeout!", "BackoffSteps", UNCHECKED],
     ),
@@ -271,7 +272,7 @@ def test_observed_classes_are_judged_apart():
 
 
 def test_a_strangers_pod_that_was_stuck_before_the_window_is_reported_and_fails_nothing():
-    old = stuck(0, volume(attach_error="no"), namespace="shop", timing_reliable=False)
+    old = stuck(0, volume(failure=REFUSED), namespace="shop", timing_reliable=False)
 
     judgement = watched([old, observed(1)])
 
@@ -332,7 +333,7 @@ QUEUED = volume(picked_up=T0 + 8.9, attached=T0 + 9, listed=T0 + 9, in_use=T0)
     ("slow", "expected"),
     [
         ({"attach": 9, "volumes": [QUEUED]}, ["AttachQueue?"]),
-        ({"mount": 9, "mount_failure": MountFailure(T0, "bad superblock", 1)}, ["MountError"]),
+        ({"mount": 9, "mount_failure": Failure(T0, T0 + 8, "bad superblock")}, ["MountError"]),
         ({"mount": 9, "other_failure": True}, []),
     ],
 )
@@ -365,9 +366,9 @@ def test_the_report_counts_retakes_if_there_were_any():
 def test_a_finding_says_what_its_untimed_starts_were(namespace, kinds):
     starts = [start(n, is_sample=False, namespace=namespace, report=None) for n in (0, 1, 1)]
     for each in starts:
-        each.attachments[0].attach_error, each.attachments[0].attach_errors = "no", 1
+        each.attachments[0].failure = REFUSED
 
-    assert judged(starts).findings[0].message.startswith(f"3 untimed starts ({kinds}) met")
+    assert judged(starts).findings[0].message.startswith(f"3 untimed starts ({kinds}) hit")
 
 
 @pytest.mark.parametrize(
@@ -420,3 +421,30 @@ def test_the_summary_uses_the_word_start_in_one_sense():
 def test_the_report_names_both_ends_of_a_failover(placement, nodes, where):
     starts = [start(number, node=node) for number, node in enumerate(nodes)]
     assert f"(driver) {where}, " in notes(judged(starts, placement=placement).results)[-1]
+
+
+def test_slow_provisioning_is_reported_from_the_warm_up():
+    made = Provisioning(asked=T0 - 20, picked_up=T0 - 20, succeeded=T0)
+    warm_up = start(0, created=T0 - 20)
+    warm_up.volumes[0].provisioning = made
+
+    assert codes(judged([warm_up, *map(start, range(1, 11))])) == ["SlowProvision?"]
+
+
+@pytest.mark.parametrize(
+    ("marks", "expected"),
+    [
+        ({"detach_requested": T0, "detach_error": "404"}, "SlowDetach"),
+        ({"failure": REFUSED}, "AttachError"),
+        ({"picked_up": T0}, "SlowAttach"),
+        ({}, "AttachQueue"),
+    ],
+)
+def test_an_observed_attachment_that_is_stuck_is_reported_without_a_pod(marks, expected):
+    held = Attachment("other", "node", "driver", T0, **marks)
+    facts = Facts("v1.34.0", starts=[observed(1)], stuck_attachments=[held])
+
+    judgement = judge(AttachSpec(observe={}), facts)
+
+    assert (judgement.phase, codes(judgement)) == ("Passed", [expected])
+    assert judgement.findings[0].subject == "PersistentVolume/other"

@@ -210,3 +210,15 @@ def test_the_debug_log_says_what_became_of_each_start(monkeypatch, caplog):
         "slow is discarded: it was slow, and ended before it was Ready",
         "quick is a sample",
     ]
+
+
+def test_a_pod_that_the_kubelet_fails_at_the_volume_limit_never_started(monkeypatch):
+    scene = Scene(monkeypatch, thresholds={"podReadyP95": "5m"})
+    scene.see("ADDED", pod("db"))
+    failed = pod("db", "Failed")
+    failed["status"] |= {"reason": "VolumeAttachmentLimitExceeded", "message": "It is full."}
+    scene.see("MODIFIED", failed, after=123)
+
+    limit, exceeded = scene.verdict().findings
+    assert (limit.code, exceeded.code) == ("AttachLimit", "ThresholdExceeded")
+    assert limit.message.endswith("The kubelet failed the pod: It is full.")

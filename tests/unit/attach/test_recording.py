@@ -1,5 +1,7 @@
 """From watch events to phases."""
 
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +12,7 @@ from seatrial.attach.judging.attribution import delays_of
 from seatrial.attach.judging.phases import is_complete, phase_times
 from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.attachments import AttachmentTracker, attachment_name
-from seatrial.attach.measuring.provisioning import Provisioning
+from seatrial.attach.measuring.provisioning import BindingTimer
 from seatrial.attach.measuring.recorder import Recorder, volumes_of
 from seatrial.kube.informer import Change
 from seatrial.kube.resources import VOLUME_ATTACHMENTS
@@ -34,10 +36,13 @@ def unique_name(volume):
     return f"kubernetes.io/csi/driver^zone/{volume}"
 
 
-def attachment(volume, node="node", uid=None, gone=False, picked_up=False, **status):
+def attachment(
+    volume, node="node", uid=None, gone=False, picked_up=False, deleting=False, **status
+):
     metadata = {
         "name": attachment_name(unique_name(volume), node),
         "uid": uid or volume + node,
+        "deletionTimestamp": "now" if deleting else None,
         "finalizers": ["attacher"] if picked_up else None,
     }
     spec = {"attacher": "driver", "nodeName": node, "source": {"persistentVolumeName": volume}}
@@ -70,7 +75,7 @@ def replay(timeline, attach_required=True, mode="ReadWriteOnce", claims="Bound",
     """With `attach_required` None, the driver has no CSIDriver."""
 
     def claim(name):
-        metadata = {"annotations": {slim.PROVISIONER: "driver"}}
+        metadata = {"uid": name, "annotations": {slim.PROVISIONER: "driver"}}
         spec, status = {"volumeName": name[-1]}, {"accessModes": [mode], "phase": claims}
         return slim.claim({"metadata": metadata, "spec": spec, "status": status})
 
@@ -81,11 +86,17 @@ def replay(timeline, attach_required=True, mode="ReadWriteOnce", claims="Bound",
     recorder = Recorder(attachment_tracker, claim, {"driver": {"spec": spec}}.get, nodes.get)
     start = Start(1, "pod", timing_reliable=True)
     recorder.expect(start)
+    handlers = {
+        "on_pod": recorder.on_pod,
+        "on_event": recorder.on_event,
+        "on_claim_event": recorder.provisioning_tracker.on_event,
+        "on_node": attachment_tracker.on_node,
+        "on_attachment": attachment_tracker.on_attachment,
+    }
     for at, (handler, obj, *kind) in sorted(timeline.items()):
         if handler == "on_node":  # as an informer does
             nodes[obj["metadata"]["name"]] = None if kind == ["DELETED"] else obj
-        target = recorder if hasattr(recorder, handler) else attachment_tracker
-        getattr(target, handler)(Change(*kind or ["MODIFIED"], obj, at))
+        handlers[handler](Change(*kind or ["MODIFIED"], obj, at))
     recorder.close("1")
     return start
 
@@ -156,12 +167,12 @@ def test_an_attachment_that_was_due_and_never_seen_spoils_the_start():
     assert not is_complete(replay(without(103, 106)))
 
 
-def test_a_volume_that_is_still_attached_has_no_attach_and_its_mount_is_not_blamed():
+def test_a_volume_that_is_still_attached_may_wait_for_one_status_update_and_no_longer():
     before = {90: attachment("a", attached=True), 91: attachment("b", attached=True)}
     timeline = without(102, 103, 104, 106) | before
 
     assert seconds(timeline) == {"schedule": 1, "mount": 20, "start": 7}
-    assert causes(timeline, "mount") == {None: 20}
+    assert causes(timeline, "mount") == pytest.approx({None: 10.4, "SlowMount": 9.6})
 
 
 def test_a_second_attachment_of_the_same_name_is_not_taken_for_the_first():
@@ -224,13 +235,26 @@ UNABLE = "Unable to attach or mount volumes: unmounted volumes=[a]:"
 
 
 def refused(message):
-    return {103.5: attachment("b", attachError={"message": message})}
+    """The attacher answers at once, and fails until a second before it succeeds."""
+    errors = {at: {"message": message, "time": at} for at in (103, 105)}
+    return {at: attachment("b", attachError=error) for at, error in errors.items()}
 
 
-def failed_mount(message, volume="a"):
-    return {
-        116: event("FailedMount", f'MountVolume.SetUp failed for volume "{volume}" : {message}')
-    }
+def failed_mount(message, volume="a", count=5):
+    text = f'MountVolume.SetUp failed for volume "{volume}" : {message}'
+    return {116: event("FailedMount", text, count=count)}
+
+
+def about_claim(reason, message=""):
+    event = {"reason": reason, "message": message, "involvedObject": {"uid": "claim-b"}}
+    return "on_claim_event", event
+
+
+ASKED = {100.125: about_claim("ExternalProvisioning")}
+PROVISIONING = ASKED | {100.25: about_claim("Provisioning")}
+CREATED = {100.75: about_claim("ProvisioningSucceeded")}
+NO_QUOTA = {100.5: about_claim("ProvisioningFailed", "no quota")}
+DETACHING = {90: HELD[90], 101.25: attachment("b", "old", deleting=True), 102.75: HELD[102.5]}
 
 
 @pytest.mark.parametrize(
@@ -248,9 +272,54 @@ def failed_mount(message, volume="a"):
         (refused("CSINode n does not contain driver x"), "attach", {"DriverNotRegistered": 3}),
         (refused('csinode.storage.k8s.io "n" not found'), "attach", {"DriverNotRegistered": 3}),
         ({}, "detachWait", {"SlowControllerManager": 2}),
-        (HELD, "detachWait", {"MultiAttach": 2}),
-        (HELD | LOST, "detachWait", {"ForceDetachWait": 2}),
-        (HELD | {91: node("b", name="old", ready=False)}, "detachWait", {"MultiAttach": 2}),
+        (HELD, "detachWait", {"MultiAttach": 1.5, None: 0.5}),
+        (HELD | LOST, "detachWait", {"ForceDetachWait": 1.5, None: 0.5}),
+        (
+            HELD | {91: node("b", name="old", ready=False)},
+            "detachWait",
+            {"MultiAttach": 1.5, None: 0.5},
+        ),
+        (DETACHING, "detachWait", {"MultiAttach": 0.25, "SlowDetach": 1.5, None: 0.25}),
+        (
+            HELD | {101.5: HELD[102.5], 102.5: attachment("z")},
+            "detachWait",
+            {"MultiAttach": 0.5, None: 1, "SlowControllerManager": 0.5},
+        ),
+        (refused("code = DeadlineExceeded"), "attach", {"SlowAttach": 3}),
+        ({103: refused("once")[103]}, "attach", {"AttachError": 1, "SlowAttach": 2}),
+        ({105: refused("late")[105]}, "attach", {"AttachQueue": 2, "AttachError": 1}),
+        ({102.5: attachment("a", attachError={"code": 13})}, "attach", {"SlowAttach": 3}),
+        (
+            refused("no"),
+            "nodeStatus",
+            {"AttachError": 1.5, "SlowControllerManager": 2.4, None: 0.1},
+        ),
+        (failed_mount("once", count=1), "mount", {"MountError": 1.5, "SlowMount": 4.5}),
+        (
+            failed_mount("once", count=1) | {118: event("FailedCreatePodSandBox")},
+            "mount",
+            {"MountError": 1.5, None: 4.5},
+        ),
+        ({122: event("Failed", "secret not found"), 126: event("Created")}, "start", {None: 7}),
+        (
+            PROVISIONING | CREATED,
+            "schedule",
+            {"ProvisionerUnresponsive": 0.125, "SlowProvision": 0.5, None: 0.375},
+        ),
+        (
+            PROVISIONING | NO_QUOTA | CREATED,
+            "schedule",
+            {"ProvisionerUnresponsive": 0.125, "ProvisionError": 0.5, None: 0.375},
+        ),
+        (ASKED, "schedule", {None: 1}),
+        (
+            {
+                100.25: event("FailedScheduling", "Insufficient cpu"),
+                100.75: event("FailedScheduling", "exceed max volume count"),
+            },
+            "schedule",
+            {None: 0.75, "AttachLimit": 0.25},
+        ),
         ({}, "mount", {"SlowMount": 6}),
         (failed_mount(UNREGISTERED), "mount", {"DriverNotRegistered": 6}),
         (failed_mount("code = DeadlineExceeded"), "mount", {"MountTimeout": 6}),
@@ -276,7 +345,71 @@ def failed_mount(message, volume="a"):
     ],
 )
 def test_whose_time_it_was(extra, phase, expected):
-    assert causes(TIMELINE | extra, phase) == expected
+    assert causes(TIMELINE | extra, phase) == pytest.approx(expected)
+
+
+def rejected():
+    _, failed = pod("node")
+    failed["status"] = {"phase": "Failed", "reason": "VolumeAttachmentLimitExceeded"}
+    return "on_pod", slim.pod(failed)
+
+
+@pytest.mark.parametrize(
+    ("last", "extra", "expected"),
+    [
+        (100, ASKED, "ProvisionerUnresponsive"),
+        (100, PROVISIONING, "SlowProvision"),
+        (100, PROVISIONING | NO_QUOTA, "ProvisionError"),
+        (101, {}, "SlowControllerManager"),
+        (101, {90: HELD[90]}, "MultiAttach"),
+        (101, {90: HELD[90], 101.25: DETACHING[101.25]}, "SlowDetach"),
+        (105, {}, "AttachQueue"),
+        (105, {690: attachment("b", picked_up=True)}, "AttachQueue"),
+        (105, {106: attachment("b", picked_up=True)}, "SlowAttach"),
+        (104, refused("code = DeadlineExceeded"), "SlowAttach"),
+        (104, refused("code = Internal"), "AttachError"),
+        (105, {230: rejected()}, "AttachLimit"),
+        (106, {}, "SlowControllerManager"),
+        (110, {}, "NodeStatusTick"),
+        (110, {111: event("FailedMount", f"{UNABLE} error processing PVC")}, None),
+        (115, {}, "SlowMount"),
+        (115, failed_mount("no"), "MountError"),
+        (115, failed_mount("no") | {130: event("FailedCreatePodSandBox")}, None),
+        (115, {146: event("VolumePermissionChangeInProgress", "…")}, "OwnershipChange"),
+        (121, {}, "SlowContainerCreate"),
+        (121, {241: event("Failed", "context deadline exceeded")}, "SlowContainerCreate"),
+        (121, {122: event("Failed", "secret not found")}, None),
+        (121, {122: event("Created")}, None),
+    ],
+)
+def test_a_step_that_never_ends_has_the_cause_of_a_slow_one(last, extra, expected):
+    timeline = {at: event for at, event in TIMELINE.items() if at <= last} | extra
+    start = replay(timeline, claims="Pending" if last == 100 else "Bound")
+    start.gave_up_at, start.timed_out = 700, True
+
+    judgement = judge(AttachSpec(), Facts("v1.34.0", "fast", planned=1, starts=[start]))
+
+    assert [each.cause for each in delays_of(start) if each.ms == math.inf] == [expected]
+    assert (expected or "PodNotStarted") in [
+        each.code for each in judgement.findings + judgement.unmeasured
+    ]
+
+
+def test_an_attachment_is_stuck_once_it_fails_or_is_overdue():
+    tracker = AttachmentTracker({}.get, {}.get, keep_seconds=10)
+    failed = {"message": "no"}
+    old = [attachment("fine", attached=True), attachment("old", deleting=True, attached=True)]
+    tracker.open([each[1] for each in old], 1)
+    for _, obj, kind in [
+        attachment("young"),
+        attachment("refused", attachError=failed),
+        attachment("held", deleting=True, detachError=failed),
+        attachment("recovered", attachError=failed),
+        attachment("recovered", attached=True),
+    ]:
+        tracker.on_attachment(Change(kind, obj, 50))
+
+    assert [each.volume for each in tracker.stuck(asked_before=20)] == ["held", "old", "refused"]
 
 
 def test_a_shared_volume_waits_for_no_other_node():
@@ -293,7 +426,7 @@ def test_a_shared_volume_waits_for_no_other_node():
 )
 def test_an_attachment_from_before_the_run_holds_a_start_up_like_any_other(old_node, cause):
     timeline = TIMELINE | {91: old_node, 102.5: HELD[102.5]}
-    assert causes(timeline, "detachWait", existing=[HELD[90]]) == {cause: 2}
+    assert causes(timeline, "detachWait", existing=[HELD[90]]) == {cause: 1.5, None: 0.5}
 
 
 def test_nodes_on_which_nothing_is_attaching_are_not_read(monkeypatch):
@@ -311,7 +444,7 @@ def test_nodes_on_which_nothing_is_attaching_are_not_read(monkeypatch):
 
 def test_a_refusal_counts_the_volumes_that_the_node_had_before_the_run():
     timeline = TIMELINE | {99: node(listed="xy"), 104.5: attachment("b", attachError={"code": 8})}
-    assert [each.attached_on_node for each in replay(timeline).attachments] == [0, 3]
+    assert [each.attached_on_node for each in replay(timeline).attachments] == [None, 3]
 
 
 @pytest.mark.parametrize("order", ["abc", "acb", "cab"])
@@ -458,7 +591,7 @@ def test_a_slim_pod_keeps_its_claims_and_no_environment():
     ("annotation", "took_ms"), [("other", 5000), ("volume.kubernetes.io/selected-node", 2000)]
 )
 def test_provisioning_counts_from_when_it_could_begin(annotation, took_ms):
-    provisioning = Provisioning(["claim"])
+    provisioning = BindingTimer(["claim"])
     annotated = {"metadata": {"name": "claim", "annotations": {annotation: "node"}}}
     bound = {**annotated, "status": {"phase": "Bound"}}
     for at, claim in {
@@ -469,4 +602,4 @@ def test_provisioning_counts_from_when_it_could_begin(annotation, took_ms):
     }.items():
         provisioning.on_claim(Change("MODIFIED", claim, at))
 
-    assert (provisioning.took_ms, provisioning.done) == ({"claim": took_ms}, True)
+    assert provisioning.took_ms == {"claim": took_ms}

@@ -63,7 +63,10 @@ def test_whatever_is_formatted_reads_back(milliseconds):
     assert parse_duration(format_duration(seconds)) == seconds
 
 
-@pytest.mark.parametrize(("value", "text"), [(0.2, "0 ms"), (999.4, "999 ms"), (999.6, "1.00 s")])
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0, "0 ms"), (0.354, "0.35 ms"), (9.99, "10 ms"), (999.4, "999 ms"), (999.6, "1.00 s")],
+)
 def test_measured_times(value, text):
     assert format_ms(value) == text
 

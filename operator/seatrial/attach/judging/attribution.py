@@ -1,7 +1,8 @@
 """Attributes the time of each phase of a pod's start to a cause, such as a slow driver.
 
-There is one function per phase. It yields pairs of a cause and its milliseconds, which add up to
-the phase. The cause is None where the evidence points to nothing in particular.
+There is one function per phase. It yields the steps of that phase in order, each with its cause and
+the moment when it ended. The cause is None where the evidence points to nothing in particular. The
+same steps describe a phase that was slow and one that never ended, so both get the same cause.
 """
 
 import math
@@ -9,12 +10,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seatrial.attach.facts import Attachment, Start
-from seatrial.attach.judging.phases import phase_times, queue_ms
+from seatrial.attach.facts import Attachment, Failure, Provisioning, Start, Volume
+from seatrial.attach.judging.phases import phase_times, slowest_attachment
 from seatrial.model.codes.attach import AttachCode
 
 # These patterns match error messages of Kubernetes and of common CSI drivers.
-_SCHEDULERS_LIMIT = "exceed max volume count"
+SCHEDULERS_LIMIT = "exceed max volume count"
 _DRIVERS_LIMIT = re.compile(
     "code = ResourceExhausted|AttachmentLimitExceeded|maximum number of data disks"
     "|maximum_persistent_disks",
@@ -25,7 +26,14 @@ _UNREGISTERED = re.compile(
     'does not contain driver|csinode\\.storage\\.k8s\\.io "[^"]*" not found'  # the attacher
     "|not found in the list of registered CSI driver"  # the kubelet
 )
-_TIMED_OUT = re.compile("DeadlineExceeded|context deadline exceeded")
+TIMED_OUT_CALL = re.compile("DeadlineExceeded|context deadline exceeded")
+_ATTACHER_GAVE_UP = "code = DeadlineExceeded"
+_UNREADABLE_CLAIM = "error processing PVC"
+
+# By default the kubelet updates its node's status every 10 s, with up to 4% of jitter.
+NODE_STATUS_SECONDS = 10.4
+# After a failure, a retry waits this long at first, and twice as long each time up to a limit.
+_KUBELETS_BACKOFF, _ATTACHERS_BACKOFF = (0.5, 122), (1, 300)
 
 
 class Delay(NamedTuple):
@@ -38,129 +46,229 @@ class Delay(NamedTuple):
     """Infinite if the pod was stuck in this phase."""
 
 
+class Step(NamedTuple):
+    cause: AttachCode | None
+    ended: float | None = None
+    """None if it lasted for the rest of the phase, in which case no later step counts."""
+
+
 def delays_of(start: Start) -> list[Delay]:
     spent = phase_times(start).with_stuck_ms
-    return [
-        Delay(
-            phase, AttachCode.NODE_UNAVAILABLE if start.node_lost and ms == math.inf else cause, ms
-        )
-        for phase, total in spent.items()
-        for cause, ms in _ATTRIBUTORS[phase](start, total)
-    ]
+    return [delay for phase, ms in spent.items() for delay in _delays_in(start, phase, ms)]
+
+
+def _delays_in(start: Start, phase: str, total_ms: float) -> list[Delay]:
+    """Cut a phase at the ends of its steps. The parts add up to the phase."""
+    times, is_stuck = phase_times(start), total_ms == math.inf
+    began = times.began.get(phase, math.inf)
+    elapsed = times.stuck_ms if is_stuck else total_ms
+    spent: dict[AttachCode | None, float] = {}
+    so_far = 0.0
+    for cause, ended in _STEPS[phase](start):
+        until = elapsed if ended is None else min(max((ended - began) * 1000, so_far), elapsed)
+        spent[cause], so_far = spent.get(cause, 0) + until - so_far, until
+        if ended is None:
+            break
+    if is_stuck:
+        # A step that had only just begun is not to blame for the time that an earlier one used up.
+        longest = max(spent, key=spent.__getitem__)
+        if start.rejection or start.node_lost:
+            longest = AttachCode.ATTACH_LIMIT if start.rejection else AttachCode.NODE_UNAVAILABLE
+            spent = {}
+        spent[longest] = math.inf
+    return [Delay(phase, cause, ms) for cause, ms in spent.items() if ms or not total_ms]
 
 
 def hit_volume_limit(start: Start) -> bool:
-    return _SCHEDULERS_LIMIT in (start.unschedulable or "")
+    return SCHEDULERS_LIMIT in (start.unschedulable or "")
 
 
 def failed_attachment(start: Start) -> Attachment | None:
     """The pod's attachment with the most errors, preferring one that never succeeded."""
-    failed = [each for each in start.attachments if each.attach_error]
-    return max(failed, key=lambda each: (not each.attached, each.attach_errors), default=None)
+    failed = [(each, each.failure.count) for each in start.attachments if each.failure]
+    return max(failed, key=lambda it: (not it[0].attached, it[1]))[0] if failed else None
+
+
+def last_provisioned(start: Start) -> tuple[Volume, Provisioning] | None:
+    """The volume whose creation held up the pod the longest, preferring one with an error."""
+    awaited = [
+        (volume, made)
+        for volume in start.volumes
+        if (made := volume.provisioning)
+        # If a Bound claim has no Event of success, the provisioner's Events were lost or not sent.
+        and (volume.name is None or (made.succeeded or 0) > (start.created or 0))
+    ]
+    return max(
+        awaited,
+        key=lambda it: (it[1].succeeded or math.inf, bool(it[1].failure), bool(it[1].picked_up)),
+        default=None,
+    )
+
+
+def last_blocker(start: Start) -> Attachment | None:
+    """The earlier attachment whose detach ended the phase detachWait, or has yet to."""
+    waiting = [each for each in start.volumes if each.needs_attach and not each.attachment]
+    slowest = slowest_attachment(start)
+    volumes = waiting or [each for each in start.volumes if each.attachment is slowest]
+    blockers = (blocker for each in volumes for blocker in each.blockers)
+    return max(blockers, key=lambda it: (it.detached or math.inf, it.on_lost_node), default=None)
 
 
 def error_codes(start: Start) -> Iterator[AttachCode]:
     """Yield the causes that an error proves, however little it delayed the pod and even if the
     start was not timed."""
-    if hit_volume_limit(start):
+    if (awaited := last_provisioned(start)) and awaited[1].failure:
+        yield AttachCode.PROVISION_ERROR
+    if hit_volume_limit(start) or start.rejection:
         yield AttachCode.ATTACH_LIMIT
     if any(each.on_lost_node for each in start.blockers):
         yield AttachCode.FORCE_DETACH_WAIT
-    if failed := failed_attachment(start):
-        yield _attach_failure(failed)
+    if (failed := failed_attachment(start)) and failed.failure:
+        yield attach_failure(failed.failure)
     if start.mount_failure:
         yield _mount_failure(start.mount_failure.message)
 
 
-Parts = Iterator[tuple[AttachCode | None, float]]
+def _schedule(start: Start) -> Iterator[Step]:
+    scheduler = AttachCode.ATTACH_LIMIT if hit_volume_limit(start) else None
+    if start.at_limit_since and not last_provisioned(start):
+        yield Step(None, start.at_limit_since)
+    yield from _provisioning(start, scheduler)
+    yield Step(scheduler)
 
 
-def _schedule(start: Start, ms: float) -> Parts:
-    yield AttachCode.ATTACH_LIMIT if hit_volume_limit(start) else None, ms
-
-
-def _detach_wait(start: Start, ms: float) -> Parts:
-    if any(each.on_lost_node for each in start.blockers):
-        yield AttachCode.FORCE_DETACH_WAIT, ms
-    elif any(each.node != start.node for each in start.blockers):
-        yield AttachCode.MULTI_ATTACH, ms
-    elif start.blockers:
-        # The pod waited for a detach from its own node, which SlowDetach reports.
-        yield None, ms
-    else:
-        yield AttachCode.SLOW_CONTROLLER_MANAGER if ms < math.inf else None, ms
-
-
-def _attach(start: Start, ms: float) -> Parts:
-    if failed := failed_attachment(start):
-        yield _attach_failure(failed), ms
+def _provisioning(start: Start, before: AttachCode | None) -> Iterator[Step]:
+    if not (awaited := last_provisioned(start)):
         return
-    queued = queue_ms(start, ms) or 0
-    yield AttachCode.ATTACH_QUEUE, queued
-    if queued < math.inf:
-        yield AttachCode.SLOW_ATTACH, ms - queued
+    made = awaited[1]
+    yield Step(before, made.asked)
+    yield Step(AttachCode.PROVISIONER_UNRESPONSIVE, made.picked_up)
+    # The provisioner gives a call 10 s by default, so a slow driver also shows as an error.
+    failed = made.failure and not TIMED_OUT_CALL.search(made.failure.message)
+    yield Step(AttachCode.PROVISION_ERROR if failed else AttachCode.SLOW_PROVISION, made.succeeded)
 
 
-def _node_status(start: Start, ms: float) -> Parts:
-    # The longer an attach takes, the less often the controller manager checks it. A delay in
-    # proportion to the attach is therefore no sign of overload.
-    expected = 500 + phase_times(start).phases_ms.get("attach", 0) / 10
-    yield AttachCode.SLOW_CONTROLLER_MANAGER if 2 * expected < ms < math.inf else None, ms
+def _detach_wait(start: Start) -> Iterator[Step]:
+    # A pod that names its node is not scheduled, so it waits for its volumes to be created here.
+    yield from _provisioning(start, None)
+    if any(each.name is None and not each.unused for each in start.volumes):
+        yield Step(None)
+    if blocker := last_blocker(start):
+        if blocker.on_lost_node:
+            yield Step(AttachCode.FORCE_DETACH_WAIT, blocker.detach_requested)
+        elif blocker.node != start.node:
+            yield Step(AttachCode.MULTI_ATTACH, blocker.detach_requested)
+        if blocker.from_events:
+            yield Step(None)
+        # After an error the controller manager backs off, and is late to see the detach end.
+        yield Step(AttachCode.SLOW_DETACH, None if blocker.detach_error else blocker.detached)
+        assert blocker.detached is not None
+        yield _until_noticed(blocker.detach_requested or blocker.detached, blocker.detached)
+    yield Step(AttachCode.SLOW_CONTROLLER_MANAGER)
 
 
-def _kubelet_report(_: Start, ms: float) -> Parts:
-    yield AttachCode.NODE_STATUS_TICK if ms < math.inf else None, ms
+def _attach(start: Start) -> Iterator[Step]:
+    slowest = slowest_attachment(start)
+    assert slowest is not None
+    # The attacher sets no finalizer if the driver needs no call to attach.
+    if slowest.picked_up or not (slowest.attached or slowest.failure or slowest.from_events):
+        yield Step(AttachCode.ATTACH_QUEUE, slowest.picked_up)
+    if failure := slowest.failure:
+        retried = slowest.attached and _next_try(failure, *_ATTACHERS_BACKOFF)
+        yield Step(_delay_by(failure), retried)
+    yield Step(None if slowest.from_events else AttachCode.SLOW_ATTACH)
 
 
-def _mount(start: Start, ms: float) -> Parts:
-    if start.mount_failure:
-        yield _mount_failure(start.mount_failure.message), ms
-    elif start.report and start.report.ownership_seconds is not None:
-        chown_ms = min(start.report.ownership_seconds * 1000, ms)
-        yield from ((AttachCode.OWNERSHIP_CHANGE, chown_ms), (AttachCode.SLOW_MOUNT, ms - chown_ms))
-    elif start.ownership_event:
-        yield AttachCode.OWNERSHIP_CHANGE, ms
-    elif start.other_failure or (ms < math.inf and _may_include_kubelet_wait(start)):
-        yield None, ms
+def _node_status(start: Start) -> Iterator[Step]:
+    slowest = slowest_attachment(start)
+    assert slowest is not None
+    if failure := slowest.failure:
+        # The controller manager has seen the same errors, and has a backoff of its own.
+        yield Step(_delay_by(failure), _next_try(failure, *_KUBELETS_BACKOFF))
+    yield _until_noticed(slowest.requested, slowest.attached or slowest.requested)
+    yield Step(AttachCode.SLOW_CONTROLLER_MANAGER)
+
+
+def _until_noticed(began: float, ended: float) -> Step:
+    """The longer an attach or a detach takes, the less often the controller manager checks it.
+
+    A delay in proportion to the operation is therefore no sign of overload.
+    """
+    return Step(None, ended + 1 + min((ended - began) / 5, 7))
+
+
+def _kubelet_report(start: Start) -> Iterator[Step]:
+    unreadable = _UNREADABLE_CLAIM in (start.waiting_reason or "")
+    yield Step(None if unreadable else AttachCode.NODE_STATUS_TICK)
+
+
+def _mount(start: Start) -> Iterator[Step]:
+    times, failure = phase_times(start), start.mount_failure
+    if "mount" in times.began and (start.in_use_unseen or any(it.reused for it in start.volumes)):
+        # The kubelet waits for its next node status update even if the volume is still attached.
+        latest = times.began["mount"] + NODE_STATUS_SECONDS
+        proofs = [failure.first if failure else None, start.ownership_since]
+        yield Step(None, min([latest, *filter(None, proofs)]))
+    if failure:
+        is_over = times.stuck_in != "mount" or start.mount_recovered
+        retried = _next_try(failure, *_KUBELETS_BACKOFF) if is_over else None
+        yield Step(_mount_failure(failure.message), retried)
+    if start.report and start.report.ownership_seconds is not None:
+        chown_began = (start.image_seen or 0) - start.report.ownership_seconds
+        yield from (Step(AttachCode.SLOW_MOUNT, chown_began), Step(AttachCode.OWNERSHIP_CHANGE))
+    elif start.ownership_since:
+        yield Step(AttachCode.SLOW_MOUNT, start.ownership_since)
+        yield Step(AttachCode.OWNERSHIP_CHANGE)
+    elif start.other_failure:
+        yield Step(None)
     elif start.namespace and not start.timing_reliable:
         # The mount may have ended long ago, with an Event that the watch missed.
-        yield None, ms
+        yield Step(None)
     elif start.always_changes_owner and any(each.supports_fs_group for each in start.volumes):
-        yield AttachCode.OWNERSHIP_CHANGE, ms
+        yield Step(AttachCode.OWNERSHIP_CHANGE)
     else:
-        yield AttachCode.SLOW_MOUNT, ms
+        yield Step(AttachCode.SLOW_MOUNT)
 
 
-def _may_include_kubelet_wait(start: Start) -> bool:
-    """True if the mount phase may include a wait that no API object shows.
+def _start(start: Start) -> Iterator[Step]:
+    is_seen = start.container_created or not (start.has_container or start.ready)
+    if start.pulled and is_seen and start.timing_reliable and not start.container_failed:
+        yield Step(None, start.pulled)
+        yield Step(AttachCode.SLOW_CONTAINER_CREATE, start.container_created)
+    yield Step(None)
 
-    That is the wait for a node status update when the volume was still attached.
+
+def _next_try(failure: Failure, first_pause: float, longest_pause: float) -> float:
+    """When the backoff after the latest failure ended.
+
+    A pause that doubles is about as long as all the earlier ones together. That covers the failures
+    that were not counted.
     """
-    return any(each.reused for each in start.volumes)
+    doubled = first_pause * 2.0 ** min(failure.count - 1, 9)
+    pause = max(doubled, failure.last - failure.first + first_pause)
+    return failure.last + min(pause, longest_pause)
 
 
-def _start(start: Start, ms: float) -> Parts:
-    creating = 0.0
-    if start.pulled and start.container_created and start.timing_reliable:
-        creating = min(max(start.container_created - start.pulled, 0) * 1000, ms)
-    yield from ((AttachCode.SLOW_CONTAINER_CREATE, creating), (None, ms - creating))
+def _delay_by(failure: Failure) -> AttachCode:
+    """The attacher gives a call 15 s by default, so a slow driver also shows as an error."""
+    is_slow = _ATTACHER_GAVE_UP in failure.message
+    return AttachCode.SLOW_ATTACH if is_slow else attach_failure(failure)
 
 
-def _attach_failure(attachment: Attachment) -> AttachCode:
-    error = attachment.attach_error or ""
-    if _UNREGISTERED.search(error):
+def attach_failure(failure: Failure) -> AttachCode:
+    if _UNREGISTERED.search(failure.message):
         return AttachCode.DRIVER_NOT_REGISTERED
-    full = _DRIVERS_LIMIT.search(error) and not _THROTTLED.search(error)
+    full = _DRIVERS_LIMIT.search(failure.message) and not _THROTTLED.search(failure.message)
     return AttachCode.ATTACH_LIMIT if full else AttachCode.ATTACH_ERROR
 
 
 def _mount_failure(message: str) -> AttachCode:
     if _UNREGISTERED.search(message):
         return AttachCode.DRIVER_NOT_REGISTERED
-    return AttachCode.MOUNT_TIMEOUT if _TIMED_OUT.search(message) else AttachCode.MOUNT_ERROR
+    return AttachCode.MOUNT_TIMEOUT if TIMED_OUT_CALL.search(message) else AttachCode.MOUNT_ERROR
 
 
-_ATTRIBUTORS = {
+_STEPS = {
     "schedule": _schedule,
     "detachWait": _detach_wait,
     "attach": _attach,

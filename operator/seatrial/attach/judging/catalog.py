@@ -3,9 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from seatrial.attach.facts import Start
-from seatrial.attach.judging.attribution import failed_attachment, hit_volume_limit
-from seatrial.attach.judging.phases import slowest_attachment
+from seatrial.attach.facts import Attachment, Start
+from seatrial.attach.judging.attribution import (
+    NODE_STATUS_SECONDS,
+    failed_attachment,
+    hit_volume_limit,
+    last_blocker,
+    last_provisioned,
+)
+from seatrial.attach.judging.phases import phase_times, slowest_attachment
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_duration, format_ms
 from seatrial.model.verdict import counted
@@ -45,16 +51,60 @@ class Cause:
     """A shorter delay is normal, and is reported only if it made the start exceed a threshold."""
     is_fault: bool = False
     """True if even one occurrence deserves a warning."""
+    precedes_samples: bool = False
+    """True if a probe meets it only in its warm-up. It is then reported although that is no sample,
+    and leaves the run Inconclusive if it never ends."""
+
+
+def provisioning_evidence(start: Start) -> str:
+    awaited = last_provisioned(start)
+    assert awaited is not None
+    volume, made = awaited
+    if made.failure:
+        errors = counted(made.failure.count, "error")
+        return f"The claim {volume.claim} had {errors}, and the last was: {made.failure.message}"
+    if made.picked_up is None:
+        return (
+            f"Kubernetes asked {volume.provisioner} for the claim {volume.claim}, which has no"
+            " Event from that provisioner. It is probably not running."
+        )
+    return f"The provisioner of the claim {volume.claim} is {volume.provisioner}."
 
 
 def _queue_evidence(start: Start) -> str:
     slowest = slowest_attachment(start)
-    assert slowest is not None
+    if slowest is None or slowest.queued_ahead is None:
+        return ""
     return f"The attacher had {counted(slowest.queued_ahead, 'other attachment')} in its queue."
 
 
+def _slow_attach_evidence(start: Start) -> str:
+    slowest = slowest_attachment(start)
+    return f"The attacher said: {slowest.failure.message}" if slowest and slowest.failure else ""
+
+
+def _tick_evidence(start: Start) -> str:
+    if phase_times(start).with_stuck_ms["kubeletReport"] < 2 * NODE_STATUS_SECONDS * 1000:
+        return ""
+    return "The default interval is 10 s, so look in the kubelet's log for updates that fail."
+
+
+def _lost_node_evidence(start: Start) -> str:
+    return _describe_blocker(next(each for each in start.blockers if each.on_lost_node))
+
+
 def _blocker_evidence(start: Start) -> str:
-    blocker = max(start.blockers, key=lambda each: (each.on_lost_node, each.node != start.node))
+    blocker = last_blocker(start)
+    assert blocker is not None
+    return _describe_blocker(blocker)
+
+
+def _describe_blocker(blocker: Attachment) -> str:
+    if blocker.from_events:
+        return (
+            f"An Event says that another node had {blocker.volume}. The time includes the driver's"
+            " detach, and 6 minutes for a forced one if that node was lost."
+        )
     text = f"{blocker.volume} was attached to {blocker.node}"
     if blocker.on_lost_node:
         return (
@@ -74,27 +124,39 @@ def _blocker_evidence(start: Start) -> str:
 def _attach_error_evidence(start: Start) -> str:
     failed = failed_attachment(start)
     assert failed is not None
+    return describe_attach_errors(failed)
+
+
+def describe_attach_errors(failed: Attachment) -> str:
+    assert failed.failure is not None
+    errors = (
+        f"After {counted(failed.failure.count, 'error')} the last was: {failed.failure.message}"
+    )
+    if failed.attached_on_node is None:
+        return errors
     offered = "no limit" if failed.node_limit is None else f"a limit of {failed.node_limit}"
     return (
         f"{failed.node} had {counted(failed.attached_on_node, 'volume')} of the driver, and its"
-        f" CSINode reports {offered}. After {counted(failed.attach_errors, 'error')} the last was:"
-        f" {failed.attach_error}"
+        f" CSINode reports {offered}. {errors}"
     )
 
 
 def _limit_evidence(start: Start) -> str:
-    return (
-        f"The scheduler said: {start.unschedulable}"
-        if hit_volume_limit(start)
-        else _attach_error_evidence(start)
-    )
+    said = [f"The kubelet failed the pod: {start.rejection}"] if start.rejection else []
+    if failed_attachment(start):
+        said.insert(0, _attach_error_evidence(start))
+    if hit_volume_limit(start):
+        said.append(f"The scheduler said: {start.unschedulable}")
+    return " ".join(said)
 
 
 def _unregistered_evidence(start: Start) -> str:
     failed = failed_attachment(start)
-    text = start.mount_failure.message if start.mount_failure else failed and failed.attach_error
+    failure = start.mount_failure or (failed.failure if failed else None)
+    assert failure is not None
+    text = failure.message
     if start.node_age is None:
-        return str(text)
+        return text
     return f"{start.node} was {format_duration(max(start.node_age, 0))} old: {text}"
 
 
@@ -123,8 +185,33 @@ def _ownership_evidence(start: Start) -> str:
 
 
 CAUSES = {
+    AttachCode.PROVISIONER_UNRESPONSIVE: Cause(
+        "waited for the provisioner to take up a claim",
+        "Check that the provisioner is installed and that its controller runs, and that the"
+        " StorageClass spells its name right.",
+        provisioning_evidence,
+        floor_ms=10_000,
+        precedes_samples=True,
+    ),
+    AttachCode.SLOW_PROVISION: Cause(
+        "waited for the driver to create a volume",
+        "That time is spent in the storage driver: check its controller and external-provisioner.",
+        provisioning_evidence,
+        floor_ms=10_000,
+        precedes_samples=True,
+    ),
+    AttachCode.PROVISION_ERROR: Cause(
+        "hit an error in the creation of a volume",
+        "Check the StorageClass, and the log of the driver's external-provisioner.",
+        provisioning_evidence,
+        is_fault=True,
+        precedes_samples=True,
+    ),
     AttachCode.SLOW_ATTACH: Cause(
-        "waited for the driver to attach a volume", PHASE_REMEDIES["attach"]
+        "waited for the driver to attach a volume", PHASE_REMEDIES["attach"], _slow_attach_evidence
+    ),
+    AttachCode.SLOW_DETACH: Cause(
+        "waited for the driver to detach a volume", PHASE_REMEDIES["attach"], _blocker_evidence
     ),
     AttachCode.ATTACH_QUEUE: Cause(
         "waited for the attacher, before the driver was even called",
@@ -135,10 +222,12 @@ CAUSES = {
     AttachCode.NODE_STATUS_TICK: Cause(
         "waited for the kubelet's next node status update, with the volumes already attached",
         PHASE_REMEDIES["kubeletReport"],
+        _tick_evidence,
     ),
     AttachCode.SLOW_CONTROLLER_MANAGER: Cause(
         "waited for the controller manager to ask for an attachment or to notice it",
-        "Storage is not the cause: check the controller manager's load and its --kube-api-qps.",
+        "Storage is not the cause: check that the controller manager runs, its load and its"
+        " --kube-api-qps.",
         floor_ms=3000,
     ),
     AttachCode.SLOW_MOUNT: Cause(
@@ -172,7 +261,7 @@ CAUSES = {
         "Once you are sure that the node is powered off, taint it"
         " node.kubernetes.io/out-of-service:NoExecute, which detaches its volumes at once. Before"
         " you shut a node down, drain it and wait for its volumes to detach.",
-        _blocker_evidence,
+        _lost_node_evidence,
         is_fault=True,
     ),
     AttachCode.NODE_UNAVAILABLE: Cause(

@@ -67,6 +67,7 @@ def _has_no_other_cause(start: Start) -> bool:
         start.always_changes_owner
         or start.ownership_event
         or start.other_failure
+        or start.in_use_unseen
         or any(error_codes(start))
         or any(each.reused for each in start.volumes)
     )
@@ -90,8 +91,8 @@ def _slow_node(node: str, times: list[float], usual: float) -> Finding:
 
 def _failure_count(start: Start) -> int:
     failed = failed_attachment(start)
-    mounts = start.mount_failure.count if start.mount_failure else 0
-    return max(mounts, failed.attach_errors if failed else 0)
+    failures = filter(None, [start.mount_failure, failed.failure if failed else None])
+    return max((each.count for each in failures), default=0)
 
 
 def _describe_pauses(start: Start) -> str:

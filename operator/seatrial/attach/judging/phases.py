@@ -17,7 +17,11 @@ _MAX_DISORDER_SECONDS, _MAX_LAG_SECONDS = 1, 2
 
 def slowest_attachment(start: Start) -> Attachment | None:
     """The attachment that completed last. The pod waits for all of them, so this one delays it."""
-    return max(start.attachments, key=lambda each: each.attached or math.inf, default=None)
+    return max(
+        start.attachments,
+        key=lambda each: (each.attached or math.inf, each.failure is not None),
+        default=None,
+    )
 
 
 def milestones(start: Start) -> dict[str, float | None]:
@@ -75,9 +79,12 @@ def _compute_phase_times(start: Start) -> PhaseTimes:
     if not start.timing_reliable:
         return PhaseTimes({}, stuck_in=stuck_in)
     phases: dict[str, float] = {}
+    began: dict[str, float] = {}
     unattributed = 0.0
     previous, known = start.created, True
     for phase, end in ends.items():
+        if known:
+            began[phase] = previous
         if phase == stuck_in:
             break
         if end is None:
@@ -90,9 +97,11 @@ def _compute_phase_times(start: Start) -> PhaseTimes:
         else:
             unattributed += (end - previous) * 1000
         previous, known = end, True
-    if stuck_in and known and start.gave_up_at:
-        return PhaseTimes(phases, unattributed, stuck_in, (start.gave_up_at - previous) * 1000)
-    return PhaseTimes(phases, unattributed, stuck_in)
+    stuck_ms = TIMED_OUT
+    # A pod that the kubelet has failed would not have started with more time.
+    if stuck_in and known and start.gave_up_at and not start.rejection:
+        stuck_ms = (start.gave_up_at - previous) * 1000
+    return PhaseTimes(phases, unattributed, stuck_in, stuck_ms, began)
 
 
 def since_creation_ms(start: Start, moment: float | None) -> float:

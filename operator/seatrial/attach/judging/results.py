@@ -16,6 +16,7 @@ from seatrial.attach.judging.phases import (
     recovery_ms,
     since_creation_ms,
 )
+from seatrial.attach.judging.synced_writes import io_results
 from seatrial.model.attach import (
     AttachResults,
     AttachSpec,
@@ -57,6 +58,7 @@ def results_of(spec: AttachSpec, facts: Facts) -> AttachResults:
         detach=_distribution_of_known(detaches.values()),
         driver_detach=_distribution_of_known(map(driver_detach_ms, facts.timed_detachments)),
         recovery=_distribution_of_known(map(recovery_ms, samples)),
+        io=io_results(facts.synced_writes),
         retaken=facts.retaken,
         discarded=len(facts.discarded_ms) or None,
         abandoned=facts.abandoned or None,

@@ -56,10 +56,10 @@ def cause_findings(
             continue
         if any(each.ms == math.inf for each in found):
             # When real workloads are observed, only a threshold may fail the probe.
-            make = warning if spec.observe else error
+            make = warning if spec.observe or cause.precedes_samples else error
         elif cause.is_fault or any(each.blamed for each in found):
             make = warning
-        elif len(found) >= timed * _MIN_FRACTION_REPORTED:
+        elif len(found) >= timed * _MIN_FRACTION_REPORTED or found[0].start.is_warm_up:
             make = info
         else:
             continue
@@ -81,7 +81,8 @@ def unexplained(starts: list[Start]) -> Iterator[Finding]:
         more = f", like {counted(len(others), 'other')}" if others else ""
         ending = f": {reason}" if reason else "."
         did = "spent most of its time" if phase_times(first).ran_out_of_time else "was stuck"
-        message = f"The pod of {describe_start(first)} {did} in {phase}{more}{ending}"
+        pod = "The pod" if first.namespace else "The pod of"
+        message = f"{pod} {describe_start(first)} {did} in {phase}{more}{ending}"
         yield warning(
             CommonCode.POD_NOT_STARTED, f"Pod/{first.pod}", message, PHASE_REMEDIES[phase]
         )
@@ -106,14 +107,19 @@ def remedy_for(slow: list[Start], only_phase: str | None = None) -> str:
 def _occurrences(spec: AttachSpec, start: Start) -> dict[AttachCode, _Occurrence]:
     """The causes that are worth reporting for one start, by finding code."""
     occurrences = {code: _Occurrence(start, None) for code in error_codes(start)}
-    parts = delays_of(start) if start.is_sample or start.timed_out else []
-    breakers = _threshold_breakers(spec, start, parts)
-    for delay in parts:
-        if delay.cause is None or (not start.is_sample and delay.ms < math.inf):
-            continue
-        blamed = any(delay is each for each in breakers) and delay.ms >= _MIN_BLAMED_MS
-        if blamed or delay.cause in occurrences or delay.ms >= _floor_ms(delay.cause, start):
-            occurrences[delay.cause] = _Occurrence(start, delay.ms, blamed)
+    if start.is_sample or start.timed_out:
+        parts = delays_of(start)
+        breakers = _threshold_breakers(spec, start, parts)
+    else:
+        parts, breakers = delays_of(start) if start.is_warm_up and start.ready else [], []
+        parts = [each for each in parts if each.cause and CAUSES[each.cause].precedes_samples]
+    for cause in dict.fromkeys(each.cause for each in parts if each.cause):
+        # One cause can delay several phases.
+        own = [each for each in parts if each.cause is cause]
+        ms = sum(each.ms for each in own)
+        blamed = any(each in breakers for each in own) and ms >= _MIN_BLAMED_MS
+        if blamed or cause in occurrences or ms >= _floor_ms(cause, start):
+            occurrences[cause] = _Occurrence(start, ms, blamed)
     return occurrences
 
 
@@ -157,6 +163,8 @@ def _message(code: AttachCode, occurrences: list[_Occurrence], timed: int) -> st
 
 def _why_untimed(start: Start) -> str:
     if start.namespace:
+        if start.number and not start.ready:
+            return "unfinished"
         return "discarded" if start.number else "from before the window"
     if not start.number:
         return "warm-up"

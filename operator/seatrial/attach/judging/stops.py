@@ -1,10 +1,13 @@
-"""Builds the findings about pods that stay Terminating, and volumes that detach slowly or never."""
+"""Builds the findings about pods that stay Terminating, slow detaches and stuck attachments."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator
 
 from seatrial.attach.facts import Attachment, Facts
-from seatrial.attach.judging.phases import detach_ms, driver_detach_ms, pod_ready_ms
+from seatrial.attach.judging.attribution import attach_failure
+from seatrial.attach.judging.catalog import CAUSES, describe_attach_errors
+from seatrial.attach.judging.phases import detach_ms, driver_detach_ms
 from seatrial.model.attach import AttachSpec
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.duration import format_ms
@@ -12,10 +15,11 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error, info, warning
 
 _SLOW_MS = 2000
-_REMEDY = "That time is spent in the storage driver: check its controller and external-attacher."
+_REMEDY = CAUSES[AttachCode.SLOW_DETACH].remedy
 
 
-def stop_findings(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
+def stop_findings(spec: AttachSpec, facts: Facts, reported: list[Finding]) -> Iterator[Finding]:
+    """`reported` holds the findings about the starts, which are not repeated."""
     stuck = [stop for stop in facts.stops if stop.timed_out]
     if lingering := [stop for stop in stuck if stop.gone is None]:
         first = lingering[0]
@@ -30,7 +34,44 @@ def stop_findings(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
     if held:
         yield _never_detached(held)
     else:
-        yield from _slow_detach(spec, facts)
+        yield from _slow_detach(spec, facts, reported)
+    yield from _stuck_attachments(facts)
+
+
+def _stuck_attachments(facts: Facts) -> Iterator[Finding]:
+    """Report the observed volumes that are stuck although no pod has timed out on them."""
+    unready = [start for start in facts.starts if not start.ready]
+    reported = [it for start in unready for it in start.attachments if it.failure]
+    reported += [it for start in unready if start.timed_out for it in start.attachments]
+    reported += [it for start in unready if start.timed_out for it in start.blockers]
+    known = set(map(_operation, reported))
+    by_cause: defaultdict[AttachCode, list[tuple[Attachment, str]]] = defaultdict(list)
+    for each in facts.stuck_attachments:
+        if _operation(each) not in known:
+            code, evidence = _why_stuck(each)
+            by_cause[code].append((each, evidence))
+    for code, found in by_cause.items():
+        first, evidence = max(found, key=lambda it: it[0].detach_error is not None)
+        message = (
+            f"{counted(len(found), 'volume')} stuck in"
+            f" {'detach' if first.detach_requested else 'attach'}."
+            f" {first.volume} on {first.node}: {evidence}"
+        )
+        yield warning(code, f"PersistentVolume/{first.volume}", message, CAUSES[code].remedy)
+
+
+def _operation(attachment: Attachment) -> tuple[str, str, bool]:
+    return attachment.volume, attachment.node, attachment.detach_requested is not None
+
+
+def _why_stuck(attachment: Attachment) -> tuple[AttachCode, str]:
+    if attachment.detach_requested:
+        return AttachCode.SLOW_DETACH, attachment.detach_error or "the driver gave no error."
+    if attachment.failure:
+        return attach_failure(attachment.failure), describe_attach_errors(attachment)
+    if attachment.picked_up:
+        return AttachCode.SLOW_ATTACH, "the driver gave no error."
+    return AttachCode.ATTACH_QUEUE, "the attacher has not taken it up."
 
 
 def _never_detached(held: list[Attachment]) -> Finding:
@@ -38,14 +79,14 @@ def _never_detached(held: list[Attachment]) -> Finding:
     if first.detach_requested is None:
         why, remedy = "the node never released it.", "Check that node's kubelet and node plugin."
     else:
-        why, remedy = first.detach_error or "the driver gave no error.", _REMEDY
+        why, remedy = _why_stuck(first)[1], _REMEDY
     message = (
         f"{counted(len(held), 'volume')} stuck in detach. {first.volume} on {first.node}: {why}"
     )
     return error(AttachCode.SLOW_DETACH, f"PersistentVolume/{first.volume}", message, remedy)
 
 
-def _slow_detach(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
+def _slow_detach(spec: AttachSpec, facts: Facts, reported: list[Finding]) -> Iterator[Finding]:
     limits, stops = spec.thresholds, [stop for stop in facts.stops if stop.is_sample]
     seen = facts.timed_detachments
     slow = [each for each in seen if _driver_ms(each) >= _SLOW_MS]
@@ -57,16 +98,12 @@ def _slow_detach(spec: AttachSpec, facts: Facts) -> Iterator[Finding]:
         f" {format_ms(statistics.median(times))}. The worst was from {worst.node}, with"
         f" {format_ms(max(times))}. {worst.detach_error or ''}"
     ).strip()
-    delayed_a_start = any(
-        pod_ready_ms(start) > limits.pod_ready_p95 * 1000 and _driver_ms(blocker) >= _SLOW_MS
-        for start in facts.samples
-        for blocker in start.blockers
-    )
     too_slow = limits.detach_p95 is not None and any(
         (detach_ms(stop) or 0) > limits.detach_p95 * 1000 for stop in stops
     )
-    make = warning if delayed_a_start or too_slow else info
-    yield make(AttachCode.SLOW_DETACH, f"CSIDriver/{worst.driver}", message, _REMEDY)
+    if too_slow or all(each.code != AttachCode.SLOW_DETACH for each in reported):
+        make = warning if too_slow else info
+        yield make(AttachCode.SLOW_DETACH, f"CSIDriver/{worst.driver}", message, _REMEDY)
 
 
 def _driver_ms(attachment: Attachment) -> float:

@@ -9,12 +9,15 @@ only while the node is down or an attach is in progress there.
 
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
-from seatrial.attach.facts import Attachment
+from seatrial.attach.facts import Attachment, Failure
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
 from seatrial.model.base import Json
+
+STUCK_SECONDS = 120
+"""How long the controller manager waits for an attach or a detach before it reports a timeout."""
 
 _CSI_PREFIX = "kubernetes.io/csi/"
 
@@ -58,6 +61,16 @@ class AttachmentTracker:
         self._track_preexisting(volume)
         return self._by_volume.get(volume, [])
 
+    def stuck(self, asked_before: float) -> list[Attachment]:
+        """The unfinished attaches and detaches that have failed, or began before that moment."""
+        waiting = (self._by_uid[uid] for uids in self._waiting.values() for uid in sorted(uids))
+        return [
+            each
+            for each in waiting
+            if (each.detach_error if each.detach_requested else each.failure)
+            or (each.detach_requested or each.requested) <= asked_before
+        ]
+
     def registration(self, driver: str | None, node: str | None) -> Json | None:
         """The driver's entry in the node's CSINode."""
         drivers = dig(self._csi_node(node or ""), "spec", "drivers") or []
@@ -78,7 +91,7 @@ class AttachmentTracker:
             self._recount_for_failed(record.node)
         if is_deleting(obj) or change.type == "DELETED":
             record.detach_requested = record.detach_requested or at
-        self._record_errors(record, obj)
+        self._record_errors(record, obj, at)
         waiting = self._waiting[record.driver]
         (waiting.add if record.detach_requested or not record.attached else waiting.discard)(uid)
         if change.type == "DELETED":
@@ -109,15 +122,17 @@ class AttachmentTracker:
             _read_node(node, {name_of(obj): record}, at, down=not (present and is_ready(node)))
         return record
 
-    def _record_errors(self, record: Attachment, obj: Json) -> None:
+    def _record_errors(self, record: Attachment, obj: Json, at: float) -> None:
         """Keep each error when it appears, because a later success erases it from the object."""
         record.detach_error = dig(obj, "status", "detachError", "message") or record.detach_error
         error = dig(obj, "status", "attachError")
         if not error or error == self._last_error.get(uid_of(obj)):
             return
         self._last_error[uid_of(obj)] = error
-        record.attach_errors += 1
-        record.attach_error = error.get("message") or "no reason is given"
+        message, before = error.get("message") or "no reason is given", record.failure
+        first, count = (before.first, before.count) if before else (at, 0)
+        record.failure = Failure(first, at, message, count + 1)
+        record.picked_up = record.picked_up or at
         record.attached_on_node = self._count_attached_on_node(record)
         record.node_limit = dig(
             self.registration(record.driver, record.node), "allocatable", "count"
@@ -130,9 +145,9 @@ class AttachmentTracker:
         completed.
         """
         for each in self._by_node[node].values():
-            if each.attach_error and not each.attached:
+            if each.failure and not each.attached:
                 each.attached_on_node = max(
-                    each.attached_on_node, self._count_attached_on_node(each)
+                    each.attached_on_node or 0, self._count_attached_on_node(each)
                 )
 
     def _count_attached_on_node(self, record: Attachment) -> int:
@@ -190,3 +205,13 @@ def attachment_name(unique_name: str, node: str) -> str:
     """
     driver, _, handle = unique_name.removeprefix(_CSI_PREFIX).partition("^")
     return "csi-" + hashlib.sha256(f"{handle}{driver}{node}".encode()).hexdigest()
+
+
+def claim_of(volume: Json | None, namespaces: Container[str], storage_class: str | None) -> Json:
+    """The claimRef of a PersistentVolume of these namespaces and this class, or else an empty dict.
+
+    It stays after the claim is deleted, which is when a detach that is stuck is hardest to notice.
+    """
+    claim: Json = dig(volume, "spec", "claimRef") or {}
+    has_class = storage_class in (None, dig(volume, "spec", "storageClassName"))
+    return claim if has_class and claim.get("namespace", "") in namespaces else {}

@@ -4,7 +4,10 @@ Any Event can be lost, because the kubelet sends 25 for a pod and then one every
 Before 1.32, warnings and normal Events share that limit, so failed mounts can suppress `Pulling`.
 """
 
-from seatrial.attach.facts import MountFailure, Start
+import re
+
+from seatrial.attach.facts import Failure, Start
+from seatrial.attach.judging.attribution import SCHEDULERS_LIMIT
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 
@@ -19,6 +22,9 @@ _NON_VOLUME_FAILURES = (
 _AFTER_A_PULL = "Successfully pulled"
 _GAVE_UP_WAITING = ("Unable to attach or mount volumes", "timed out waiting for the condition")
 _MAX_EVENT_DELAY_SECONDS = 1
+_FIRST_OWNERSHIP_EVENT_SECONDS = 30
+# A runtime that needs over 2 minutes to create a container shows in these errors.
+_SLOW_RUNTIME = re.compile("context deadline exceeded|DeadlineExceeded|is reserved")
 
 
 def record_event(start: Start, event: Json, at: float) -> None:
@@ -31,18 +37,43 @@ def record_event(start: Start, event: Json, at: float) -> None:
     if reason in ("Pulling", "Pulled", "Created"):
         _record_container_event(start, reason, message, at)
     elif reason == "VolumePermissionChangeInProgress":
-        start.ownership_event = message
+        start.ownership_event, start.mount_recovered = message, True
+        start.ownership_since = start.ownership_since or at - _FIRST_OWNERSHIP_EVENT_SECONDS
     elif reason == "FailedScheduling":
-        start.unschedulable = message
+        record_unschedulable(start, message, at)
+    elif reason == "Unhealthy":
+        start.waiting_reason = message
     elif reason in _NON_VOLUME_FAILURES:
         start.waiting_reason, start.other_failure = message, True
+        start.mount_recovered |= reason == "FailedCreatePodSandBox"
     elif reason.startswith("Failed") and not all(each in message for each in _GAVE_UP_WAITING):
         start.waiting_reason = message
         if reason in _MOUNT_FAILURES:
-            _record_mount_failure(start, message, event.get("count") or 1, at)
+            _record_mount_failure(start, event, at)
+        elif reason == "Failed":
+            record_container_error(start, message)
 
 
-def pod_of(event: Json) -> str | None:
+def record_unschedulable(start: Start, message: str, at: float) -> None:
+    if SCHEDULERS_LIMIT not in message:
+        start.at_limit_since = None
+    elif SCHEDULERS_LIMIT not in (start.unschedulable or message):
+        start.at_limit_since = at
+    start.unschedulable = message
+
+
+def record_container_error(start: Start, message: str) -> None:
+    if not (start.container_created or _SLOW_RUNTIME.search(message)):
+        start.container_failed = True
+
+
+def with_event(failure: Failure | None, event: Json, at: float) -> Failure:
+    """Add an Event that reports a failure, or its repetition, to the earlier ones."""
+    first, count = (failure.first, failure.count) if failure else (at, 1)
+    return Failure(first, at, event.get("message") or "", max(count, event.get("count") or 1))
+
+
+def subject_of(event: Json) -> str | None:
     uid: str | None = dig(event, "involvedObject", "uid")
     return uid
 
@@ -63,11 +94,14 @@ def _record_container_event(start: Start, reason: str, message: str, at: float) 
         start.container_created = start.container_created or at
 
 
-def _record_mount_failure(start: Start, message: str, count: int, at: float) -> None:
-    if not any(it.name and f'for volume "{it.name}"' in message for it in start.volumes):
+def _record_mount_failure(start: Start, event: Json, at: float) -> None:
+    if any(is_about(event, each.name) for each in start.volumes):
+        start.mount_failure = with_event(start.mount_failure, event, at)
+        start.mount_recovered = False
+    else:
         # The failure is about a Secret, a ConfigMap, or a claim that could not be read.
         start.other_failure = True
-    elif failure := start.mount_failure:
-        failure.message, failure.count = message, max(failure.count, count)
-    else:
-        start.mount_failure = MountFailure(at, message, count)
+
+
+def is_about(event: Json, volume: str | None) -> bool:
+    return volume is not None and f'for volume "{volume}"' in (event.get("message") or "")

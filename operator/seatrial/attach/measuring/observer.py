@@ -14,6 +14,7 @@ from datetime import datetime
 
 from seatrial.attach import metrics
 from seatrial.attach.facts import Facts, Start, Stop
+from seatrial.attach.judging.attribution import error_codes
 from seatrial.attach.judging.phases import arrived_late, is_complete, pod_ready_ms, timestamps
 from seatrial.attach.measuring.recorder import volumes_of
 from seatrial.attach.measuring.watching import (
@@ -57,6 +58,8 @@ class Observer:
     def __init__(self, run: Run[AttachSpec], facts: Facts) -> None:
         self.admitting = True
         """True while the window is open, so that new pods are timed."""
+        self.claims_seen: set[tuple[str, str]] = set()
+        """The namespace and name of each claim that an observed pod has used."""
         self._run, self._facts = run, facts
         self._began = time.monotonic()
         self._pending: dict[str, _Pending] = {}
@@ -91,8 +94,9 @@ class Observer:
 
     def on_pod(self, watches: NamespaceWatches, change: Change) -> None:
         pod, uid = change.object, uid_of(change.object)
-        if not volumes_of(pod):
+        if not (volumes := volumes_of(pod)):
             return
+        self.claims_seen.update((pod["metadata"]["namespace"], each.claim) for each in volumes)
         wanted = self._may_match_class(watches, pod)
         # A watch also reports ADDED for an old pod whose labels have come to match the selector, as
         # after a database's switchover. Such a pod is already Ready, and is no new start.
@@ -155,9 +159,7 @@ class Observer:
         the window if it is to be reported.
         """
         spec = self._run.spec
-        if start.number or spec.observe is None:
-            return spec.effective_sample_timeout
-        return min(spec.effective_sample_timeout, max(spec.observe.window, spec.thresholds.longest))
+        return spec.effective_sample_timeout if start.number else timeout_within_window(spec)
 
     def _admit(self, watches: NamespaceWatches, change: Change, number: int) -> None:
         pod = change.object
@@ -199,7 +201,8 @@ class Observer:
     def _abandon(self, pending: _Pending, end: Change) -> None:
         """Handle a pod that ended or was deleted before it was Ready.
 
-        If it had already exceeded every threshold, it counts as timed out.
+        It counts as timed out if it had already exceeded every threshold, or if the kubelet failed
+        it for its volumes.
         """
         start, limits = pending.start, self._run.spec.thresholds
         began = start.created or end.at
@@ -207,7 +210,7 @@ class Observer:
         succeeded = dig(end.object, "status", "phase") == "Succeeded"
         waited = ((succeeded and start.running) or end.at) - began
         unbroken = pending.watches.unbroken_since(began) and not arrived_late(start)
-        if waited > limits.longest and not succeeded and unbroken:
+        if start.rejection or (waited > limits.longest and not succeeded and unbroken):
             self._classify(pending, end.at)
         elif start.number and self._matches_class(start):
             if not self._was_seen_promptly(pending):
@@ -216,6 +219,7 @@ class Observer:
                 self._discard(start, waited * 1000, "it was slow, and ended before it was Ready")
             else:
                 self._facts.abandoned += 1
+                self._facts.starts += [start] if any(error_codes(start)) else []
                 _log_decision(start, "is abandoned: the pod ended early, within the threshold")
 
     def _discard(self, start: Start, at_most_ms: float, why: str) -> None:
@@ -283,6 +287,12 @@ class Observer:
     def _matches_class(self, start: Start) -> bool:
         wanted = self._run.spec.storage_class_name
         return wanted is None or any(each.storage_class == wanted for each in start.volumes)
+
+
+def timeout_within_window(spec: AttachSpec) -> float:
+    """How long something may take if the run does not wait for it to end."""
+    window = spec.observe.window if spec.observe else math.inf
+    return min(spec.effective_sample_timeout, max(window, spec.thresholds.longest))
 
 
 def _log_decision(start: Start, decision: str) -> None:

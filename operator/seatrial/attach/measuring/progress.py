@@ -1,6 +1,7 @@
 """Writes the progress message in a running probe's status, such as `Start 3 of 10`."""
 
 from seatrial.attach.facts import Facts, Start
+from seatrial.attach.judging.attribution import last_provisioned
 from seatrial.model.attach import AttachSpec
 from seatrial.model.duration import format_duration
 from seatrial.runtime.run import Run
@@ -41,6 +42,11 @@ class Progress:
 
 def why_not_ready(start: Start, spec: AttachSpec, *, pinned: bool) -> str | None:
     """What the scheduler, the driver or the kubelet says is delaying the pod, if anything."""
+    if (awaited := last_provisioned(start)) and not awaited[1].succeeded:
+        volume, made = awaited
+        doing = "to create the volumes" if made.picked_up else "to answer"
+        waiting = f"waiting for the provisioner {volume.provisioner} {doing}."
+        return made.failure.message if made.failure else waiting
     if start.node is None:
         reason = start.unschedulable
         # Don't mention an autoscaler if a new node would not help: when the pod is pinned to a
@@ -49,5 +55,5 @@ def why_not_ready(start: Start, spec: AttachSpec, *, pinned: bool) -> str | None
             return reason
         longest = format_duration(min(spec.effective_sample_timeout, spec.timeout))
         return f"waiting up to {longest} for a node, in case an autoscaler adds one. {reason}"
-    errors = (it.attach_error for it in start.attachments if not it.attached)
-    return next(filter(None, errors), start.waiting_reason)
+    errors = (it.failure.message for it in start.attachments if it.failure and not it.attached)
+    return next(errors, start.waiting_reason)

@@ -9,7 +9,13 @@ from datetime import datetime
 
 from seatrial.attach.facts import Attachment, Start, Volume
 from seatrial.attach.measuring.attachments import AttachmentTracker, Lookup
-from seatrial.attach.measuring.events import pod_of, record_event
+from seatrial.attach.measuring.events import (
+    record_container_error,
+    record_event,
+    record_unschedulable,
+    subject_of,
+)
+from seatrial.attach.measuring.provisioning import ProvisioningTracker
 from seatrial.attach.measuring.slim import PROVISIONER, UNUSED, WRITTEN
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import condition_of, dig, is_ready, name_of, uid_of
@@ -19,6 +25,7 @@ from seatrial.runtime.pods import why_waiting
 
 _SHARED_MODES = {"ReadWriteMany", "ReadOnlyMany"}
 _BEFORE_ANY_CONTAINER = (None, "ContainerCreating", "PodInitializing")
+AT_VOLUME_LIMIT = "VolumeAttachmentLimitExceeded"
 
 
 @dataclass(slots=True)
@@ -48,6 +55,7 @@ class Recorder:
     def __init__(
         self, attachment_tracker: AttachmentTracker, claim: Lookup, driver: Lookup, node: Lookup
     ) -> None:
+        self.provisioning_tracker = ProvisioningTracker()
         self._attachment_tracker = attachment_tracker
         self._claim, self._driver, self._node = claim, driver, node
         self._expected: dict[str, Start] = {}
@@ -71,6 +79,7 @@ class Recorder:
             start.node_lost = node is None or not is_ready(node)
         self.refresh_volumes(start)
         for volume in start.volumes:
+            volume.provisioning = volume.provisioning and replace(volume.provisioning)
             volume.attachment = volume.attachment and replace(volume.attachment)
             volume.blockers = [replace(each) for each in volume.blockers]
 
@@ -87,20 +96,22 @@ class Recorder:
         containers = dig(pod, "status", "containerStatuses")
         if containers and all(dig(each, "state", "running") is not None for each in containers):
             start.running = start.running or at
-        start.mounted |= _is_past_its_volumes(pod)
+        _record_containers(start, pod)
+        if dig(pod, "status", "reason") == AT_VOLUME_LIMIT:
+            start.rejection = dig(pod, "status", "message") or AT_VOLUME_LIMIT
         if is_ready(pod):
             start.ready = at
             # Read the claims now, since they may be deleted with the pod at any moment.
             self.refresh_volumes(start)
         if condition_of(pod, "PodScheduled").get("status") == "False":
-            start.unschedulable = why_waiting(pod)
+            record_unschedulable(start, why_waiting(pod) or "", at)
         else:
             start.waiting_reason = why_waiting(pod) or start.waiting_reason
 
     def on_event(self, change: Change) -> None:
         if change.type == "DELETED":
             return
-        if start := self._open.get(pod_of(change.object) or ""):
+        if start := self._open.get(subject_of(change.object) or ""):
             self._record_event(start, change)
         else:
             self._early_events.append(change)
@@ -119,10 +130,12 @@ class Recorder:
             volume.name = dig(claim, "spec", "volumeName")
         volume.storage_class = dig(claim, "spec", "storageClassName")
         volume.size = dig(claim, "status", "capacity", "storage")
+        volume.provisioner = dig(claim, "metadata", "annotations", PROVISIONER)
+        volume.provisioning = self.provisioning_tracker.of(dig(claim, "metadata", "uid"))
         if volume.unused:
             return
         shared = not _SHARED_MODES.isdisjoint(dig(claim, "status", "accessModes") or [])
-        driver = self._driver_of(claim, start.node)
+        driver = self._driver_of(volume.provisioner or "", start.node)
         policy = driver.get("fsGroupPolicy")
         has_files = dig(claim, "spec", "volumeMode") != "Block" and not volume.read_only
         volume.supports_fs_group = (
@@ -143,12 +156,11 @@ class Recorder:
         ]
         volume.needs_attach = bool(known or driver.get("attachRequired")) and not volume.reused
 
-    def _driver_of(self, claim: Json, node: str | None) -> Json:
-        """The spec of the claim's CSIDriver.
+    def _driver_of(self, name: str, node: str | None) -> Json:
+        """The spec of a CSIDriver.
 
         A CSI driver need not have that object, and its volumes then require attachment.
         """
-        name = dig(claim, "metadata", "annotations", PROVISIONER) or ""
         spec: Json | None = dig(self._driver(name), "spec")
         return spec or {
             "attachRequired": self._attachment_tracker.registration(name, node) is not None
@@ -164,7 +176,7 @@ class Recorder:
             and security.get("fsGroupChangePolicy") != "OnRootMismatch"
         )
         for early in self._early_events:
-            if pod_of(early.object) == uid_of(pod):
+            if subject_of(early.object) == uid_of(pod):
                 self._record_event(start, early)
 
     def _describe_node(self, start: Start, node: Json | None) -> None:
@@ -191,14 +203,17 @@ def volumes_of(pod: Json) -> list[Volume]:
     return list(volumes.values())
 
 
-def _is_past_its_volumes(pod: Json) -> bool:
+def _record_containers(start: Start, pod: Json) -> None:
     lists = (dig(pod, "status", it) or [] for it in ("initContainerStatuses", "containerStatuses"))
-    states = (each.get("state") or {} for statuses in lists for each in statuses)
     # The condition is published late, so it shows that the mount has ended and not when.
-    return condition_of(pod, "PodReadyToStartContainers").get("status") == "True" or any(
-        "running" in state or dig(state, "waiting", "reason") not in _BEFORE_ANY_CONTAINER
-        for state in states
-    )
+    start.mounted |= condition_of(pod, "PodReadyToStartContainers").get("status") == "True"
+    for state in (each.get("state") or {} for statuses in lists for each in statuses):
+        # The kubelet also calls a container terminated if it fails a pod that never had one.
+        if "running" in state or dig(state, "terminated", "startedAt"):
+            start.mounted = start.has_container = True
+        elif dig(state, "waiting", "reason") not in _BEFORE_ANY_CONTAINER:
+            start.mounted = True
+            record_container_error(start, state["waiting"].get("message") or "")
 
 
 def _is_own_attachment(attachment: Attachment, start: Start) -> bool:

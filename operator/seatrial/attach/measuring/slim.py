@@ -1,4 +1,4 @@
-"""Strips pods and claims down to the fields that the probe reads, before informers cache them.
+"""Strips pods, claims and Events down to what the probe reads, before informers cache them.
 
 A whole pod takes about 40 kB of memory, and an observed namespace may have thousands.
 """
@@ -13,7 +13,13 @@ WRITTEN = "written"
 UNUSED = "unused"
 """A key that is added to each of a pod's volumes that no container mounts."""
 
-_STATE = {"state": {"running": {}, "waiting": {"reason": ..., "message": ...}}}
+_STATE = {
+    "state": {
+        "running": {},
+        "terminated": {"startedAt": ...},
+        "waiting": {"reason": ..., "message": ...},
+    }
+}
 _POD = {
     "metadata": IDENTITY | {"creationTimestamp": ..., "deletionGracePeriodSeconds": ...},
     "spec": {
@@ -23,6 +29,8 @@ _POD = {
     },
     "status": {
         "phase": ...,
+        "reason": ...,
+        "message": ...,
         "startTime": ...,
         "conditions": {"type": ..., "status": ..., "message": ...},
         "containerStatuses": _STATE,
@@ -35,18 +43,27 @@ _CLAIM = {
     "spec": {"volumeName": ..., "storageClassName": ..., "volumeMode": ...},
     "status": {"phase": ..., "accessModes": ..., "capacity": {"storage": ...}},
 }
+_EVENT = {
+    "metadata": IDENTITY,
+    "involvedObject": {"uid": ...},
+    **dict.fromkeys(["reason", "message", "count"], ...),
+}
 
 
 def pod(obj: Json) -> Json:
     # A pod without claims is never timed.
     if not any(map(_is_claim, obj["spec"].get("volumes") or [])):
         return {"metadata": pruned(obj["metadata"], IDENTITY)}
+    return any_pod(obj)
+
+
+def any_pod(obj: Json) -> Json:
     slim = pruned(obj, _POD)
     spec, status, used = slim["spec"], slim["status"], _used_volumes(obj["spec"])
     slim["metadata"][WRITTEN] = _written(obj)
     spec["volumes"] = [
         each if each["name"] in used else each | {UNUSED: True}
-        for each in filter(_is_claim, spec["volumes"])
+        for each in filter(_is_claim, spec.get("volumes", []))
     ]
     status["conditions"] = [it for it in status.get("conditions", []) if it["type"] in _CONDITIONS]
     return slim
@@ -59,6 +76,10 @@ def own_pod(obj: Json) -> Json:
 
 def claim(obj: Json) -> Json:
     return pruned(obj, _CLAIM)
+
+
+def event(obj: Json) -> Json:
+    return pruned(obj, _EVENT)
 
 
 def _is_claim(volume: Json) -> bool:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 from seatrial.attach import workloads
 from seatrial.attach.facts import Facts, Start
-from seatrial.attach.judging.attribution import error_codes, hit_volume_limit
+from seatrial.attach.judging.attribution import error_codes, last_provisioned
+from seatrial.attach.judging.catalog import provisioning_evidence
 from seatrial.attach.judging.phases import is_complete, timestamps
 from seatrial.attach.measuring.progress import Progress, why_not_ready
-from seatrial.attach.measuring.provisioning import Provisioning
+from seatrial.attach.measuring.provisioning import BindingTimer
 from seatrial.attach.measuring.timeouts import (
     PendingWait,
     SampleTimedOut,
@@ -21,12 +22,11 @@ from seatrial.attach.measuring.timeouts import (
 )
 from seatrial.attach.measuring.volume_sets import REQUESTS_AT_ONCE, VolumeSet
 from seatrial.attach.measuring.watching import LATE_EVENT_SECONDS, NamespaceWatches
-from seatrial.attach.pod.records import VolumeReport
-from seatrial.kube.client import Query
+from seatrial.attach.pod.records import SyncReport, VolumeReport
 from seatrial.kube.objects import dig, name_of, uid_of
-from seatrial.kube.resources import CLAIMS, EVENTS, PODS
+from seatrial.kube.resources import CLAIMS, PODS
 from seatrial.model.attach import AttachSpec
-from seatrial.model.base import Json
+from seatrial.model.base import ROLE_LABEL, Json
 from seatrial.model.codes.attach import AttachCode
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration
@@ -37,6 +37,8 @@ from seatrial.runtime.run import Run
 from seatrial.runtime.tasks import gather_limited
 
 _MIN_REPORT_SECONDS = 120
+# A standby provisioner takes over within 15 s, and Kubernetes repeats its request every 15 s.
+_SILENT_PROVISIONER_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -55,22 +57,20 @@ class Starter:
             for name in workloads.claim_names(run, volume_set.index)
         ]
         claims = [workloads.claim(run.spec, name, self.facts.storage_class) for name in names]
-        provisioning, began = Provisioning(names), time.monotonic()
-        failed = Query(
-            EVENTS, run.owner.namespace, fields="reason=ProvisioningFailed", changes_only=True
-        )
-        async with run.owner.watch_query(failed) as failures:
-            with (
-                watches.claims.subscribed(provisioning.on_claim),
-                failures.subscribed(provisioning.on_event),
-            ):
-                await gather_limited(
-                    lambda it: run.owner.create(CLAIMS, it), claims, at_once=REQUESTS_AT_ONCE
-                )
-                await self.create(volume_sets, [node] * len(volume_sets), number=0)
-                await self.await_ready(volume_sets, provisioning)
+        timer, began = BindingTimer(names), time.monotonic()
+        with watches.claims.subscribed(timer.on_claim):
+            await gather_limited(
+                lambda it: run.owner.create(CLAIMS, it), claims, at_once=REQUESTS_AT_ONCE
+            )
+            await self.create(volume_sets, [node] * len(volume_sets), number=0)
+            await self.await_ready(volume_sets)
+        for start in (each.start for each in volume_sets if each.start.timed_out):
+            if (awaited := last_provisioned(start)) and awaited[0].name is None:
+                message = f"The claims were never bound. {provisioning_evidence(start)}"
+                subject, remedy = f"Pod/{start.pod}", "Check the class's provisioner."
+                raise CannotMeasure(AttachCode.NOT_PROVISIONED, subject, message, remedy)
         if watches.claims.unbroken_since(began):
-            self.facts.provision_ms += provisioning.took_ms.values()
+            self.facts.provision_ms += timer.took_ms.values()
 
     async def create(
         self, volume_sets: list[VolumeSet], nodes: Sequence[str | None], number: int
@@ -81,11 +81,12 @@ class Starter:
         it.
         """
         run = self.run
-        fill = 0 if number else run.spec.files or 0
         await self.watches.all_live()
         for volume_set, node in zip(volume_sets, nodes, strict=True):
             serial = len(self.facts.starts)
-            volume_set.pod = workloads.timed_pod(run, serial, volume_set.index, node, fill=fill)
+            volume_set.pod = workloads.timed_pod(
+                run, serial, volume_set.index, node, is_warm_up=not number
+            )
             volume_set.start = Start(number, name_of(volume_set.pod), volume_set=volume_set.index)
             volume_set.pinned_to, volume_set.asked = node, time.monotonic()
             self.facts.starts.append(volume_set.start)
@@ -96,9 +97,7 @@ class Starter:
 
         await gather_limited(create, volume_sets, at_once=REQUESTS_AT_ONCE)
 
-    async def await_ready(
-        self, volume_sets: list[VolumeSet], provisioning: Provisioning | None = None
-    ) -> None:
+    async def await_ready(self, volume_sets: list[VolumeSet]) -> None:
         """Wait until every pod is Ready or has timed out, and finish the starts' records."""
         watches, starts = self.watches, [volume_set.start for volume_set in volume_sets]
         trackers = [
@@ -106,13 +105,13 @@ class Starter:
         ]
 
         def waits() -> list[PendingWait]:
-            waiting = [
-                (volume_set, latest)
-                for volume_set, latest in trackers
-                if not volume_set.start.ready
-            ]
+            for volume_set in volume_sets:
+                _check_placement(volume_set)
+            waiting = [it for it in trackers if not (it[0].start.ready or it[0].start.rejection)]
             if waiting:
-                self._report(waiting[0][0], provisioning)
+                self._report(waiting[0][0])
+                if self._provisioner_is_silent(starts):
+                    return []
             return [self._wait_of(volume_set, latest) for volume_set, latest in waiting]
 
         def has_all_timestamps() -> bool:
@@ -122,8 +121,6 @@ class Starter:
 
         if await wait_or_time_out(self.run.spec, watches, waits):
             await watches.within(LATE_EVENT_SECONDS, has_all_timestamps)
-        elif provisioning and not provisioning.done and not any(map(hit_volume_limit, starts)):
-            raise _not_provisioned(provisioning, starts)
         await watches.storage.stalls.settled()
         for volume_set in volume_sets:
             self._close(volume_set)
@@ -133,10 +130,16 @@ class Starter:
         seconds = max(self.run.spec.effective_sample_timeout, _MIN_REPORT_SECONDS)
 
         async def read(volume_set: VolumeSet) -> None:
-            records = follow_records(self.run.owner, volume_set.pod, (), VolumeReport)
+            start = volume_set.start
+            last: type = SyncReport if self.run.spec.io and start.number else VolumeReport
+            records = follow_records(self.run.owner, volume_set.pod, [VolumeReport], last)
             try:
                 async with asyncio.timeout(seconds), aclosing(records):
-                    volume_set.start.report = await anext(records)
+                    async for record in records:
+                        if isinstance(record, SyncReport):
+                            self.facts.synced_writes.add(start, record)
+                        else:
+                            start.report = record
             except TimeoutError:
                 message = f"The pod gave no report within {format_duration(seconds)} of starting."
                 remedy = "Check its volumes, and that `kubectl logs` reaches its node."
@@ -167,12 +170,25 @@ class Starter:
             (*filter(None, [start.node]), *holding), explained=any(error_codes(start))
         )
 
-    def _report(self, volume_set: VolumeSet, provisioning: Provisioning | None) -> None:
-        self.watches.recorder.refresh_volumes(volume_set.start)
-        unprovisioned = provisioning.error if provisioning and not provisioning.done else None
-        pinned = volume_set.pinned_to is not None
-        trouble = unprovisioned or why_not_ready(volume_set.start, self.run.spec, pinned=pinned)
-        self.progress.report(trouble, warming=provisioning is not None)
+    def _provisioner_is_silent(self, starts: list[Start]) -> bool:
+        """True once the provisioner has had time to answer, and has not done so for any claim."""
+        if any(start.number or start.node for start in starts):
+            return False
+        for start in starts:
+            self.watches.recorder.refresh_volumes(start)
+        volumes = [volume for start in starts for volume in start.volumes]
+        requests = [each.provisioning for each in volumes if each.provisioning]
+        if any(each.name for each in volumes) or any(each.picked_up for each in requests):
+            return False
+        patience = max(_SILENT_PROVISIONER_SECONDS, self.run.spec.thresholds.longest)
+        since = time.monotonic() - patience
+        return any(each.asked < since for each in requests) and self.watches.unbroken_since(since)
+
+    def _report(self, volume_set: VolumeSet) -> None:
+        start, pinned = volume_set.start, volume_set.pinned_to is not None
+        self.watches.recorder.refresh_volumes(start)
+        trouble = why_not_ready(start, self.run.spec, pinned=pinned)
+        self.progress.report(trouble, warming=start.is_warm_up)
 
     def _close(self, volume_set: VolumeSet) -> None:
         self.watches.recorder.close(uid_of(volume_set.pod))
@@ -188,9 +204,14 @@ class Starter:
         )
 
 
-def _not_provisioned(provisioning: Provisioning, starts: list[Start]) -> CannotMeasure:
-    start = next((it for it in starts if not it.ready), starts[0])
-    reason = provisioning.error or start.unschedulable or "no reason is given."
-    remedy = "Check the class's provisioner, and that the pod fits on some node."
-    message = f"The claims were never bound: {reason}"
-    return CannotMeasure(AttachCode.NOT_PROVISIONED, f"Pod/{start.pod}", message, remedy)
+def _check_placement(volume_set: VolumeSet) -> None:
+    """Raise CannotMeasure for a pod on the wrong node, which would measure another placement."""
+    start, wanted = volume_set.start, volume_set.pinned_to
+    if wanted and start.node not in (None, wanted):
+        raise CannotMeasure(
+            AttachCode.POD_MISPLACED,
+            f"Pod/{start.pod}",
+            f"The pod was pinned to {wanted} by its node affinity, but was put on {start.node}.",
+            "Exempt Seatrial's pods from the webhook or the scheduler that overrides node affinity."
+            f" They have the label {ROLE_LABEL}.",
+        )

@@ -11,11 +11,12 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.attachments import AttachmentTracker
 from seatrial.attach.measuring.catching_up import catch_up
 from seatrial.attach.measuring.recorder import Recorder
 from seatrial.kube.client import Client, Query
-from seatrial.kube.informer import Informer, until, within
+from seatrial.kube.informer import Change, Informer, until, within
 from seatrial.kube.resources import (
     CSI_DRIVERS,
     CSI_NODES,
@@ -64,6 +65,7 @@ class NamespaceWatches:
     pods: Informer
     claims: Informer
     events: Informer
+    claim_events: Informer
     recorder: Recorder
     _found_behind: float = -math.inf
     """When a watch was last found to be behind although it was connected."""
@@ -71,7 +73,8 @@ class NamespaceWatches:
     @property
     def informers(self) -> tuple[Informer, ...]:
         """The informers from which a start's milestones come."""
-        return self.pods, self.claims, self.events, self.storage.attachments, self.storage.nodes
+        own = self.pods, self.claims, self.events, self.claim_events
+        return *own, self.storage.attachments, self.storage.nodes
 
     def check(self) -> None:
         """Raise the error that has ended a watch for good, such as a revoked permission."""
@@ -180,13 +183,25 @@ async def watching(
     pod_events = Query(
         EVENTS, pod_query.namespace, fields="involvedObject.kind=Pod", changes_only=True
     )
+    # These are listed as well: a provisioner that has backed off is silent for up to 5 minutes.
+    of_claims = Query(
+        EVENTS,
+        pod_query.namespace,
+        fields="involvedObject.kind=PersistentVolumeClaim",
+        transform=slim.event,
+    )
     async with (
         run.owner.watch_query(claim_query) as claims,
+        run.owner.watch_query(of_claims) as claim_events,
         run.owner.watch_query(pod_events) as events,
         run.owner.watch_query(pod_query) as pods,
     ):
         recorder = Recorder(
             storage.attachment_tracker, claims.get, storage.drivers.get, storage.nodes.get
         )
-        with events.subscribed(recorder.on_event):
-            yield NamespaceWatches(storage, run.owner.runner, pods, claims, events, recorder)
+        on_claim_event, opened = recorder.provisioning_tracker.on_event, time.monotonic()
+        for event in claim_events:
+            on_claim_event(Change("ADDED", event, opened))
+        with events.subscribed(recorder.on_event), claim_events.subscribed(on_claim_event):
+            runner = run.owner.runner
+            yield NamespaceWatches(storage, runner, pods, claims, events, claim_events, recorder)

@@ -9,16 +9,19 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 
 from seatrial.attach.facts import Facts
 from seatrial.attach.measuring import slim
-from seatrial.attach.measuring.observer import Observer
+from seatrial.attach.measuring.attachments import STUCK_SECONDS, claim_of
+from seatrial.attach.measuring.catching_up import catch_up
+from seatrial.attach.measuring.observer import Observer, timeout_within_window
 from seatrial.attach.measuring.watching import NamespaceWatches, StorageWatches, watching
 from seatrial.attach.prepare import missing_observer_grant, observed_namespaces, observed_selector
 from seatrial.kube.client import Query
 from seatrial.kube.errors import Denied
-from seatrial.kube.resources import CLAIMS, PODS
+from seatrial.kube.resources import CLAIMS, PERSISTENT_VOLUMES, PODS
 from seatrial.model.attach import AttachSpec, Observe
 from seatrial.model.verdict import counted
 from seatrial.runtime.run import Run
@@ -46,6 +49,25 @@ async def observe(
             observer.adopt(watches)
             stack.enter_context(watches.pods.subscribed(partial(observer.on_pod, watches)))
         await _Window(run, facts, observer, by_namespace, asked.window).run_until_done()
+        await _record_stuck_attachments(run, facts, storage, observer, asked)
+
+
+async def _record_stuck_attachments(
+    run: Run[AttachSpec], facts: Facts, storage: StorageWatches, observer: Observer, asked: Observe
+) -> None:
+    """Keep the observed volumes' attachments that are stuck, whether or not a pod waits."""
+    tracker = storage.attachment_tracker
+    overdue = time.monotonic() - min(timeout_within_window(run.spec), STUCK_SECONDS)
+    if not tracker.stuck(overdue):
+        return
+    await catch_up(storage.client, storage.attachments)
+    async with run.cluster.watch(PERSISTENT_VOLUMES) as volumes:
+        for each in tracker.stuck(overdue):
+            claim = claim_of(volumes.get(each.volume), facts.namespaces, facts.storage_class)
+            # A selector matches pods, so it says nothing about a claim that no such pod has used.
+            is_used = (claim.get("namespace"), claim.get("name")) in observer.claims_seen
+            if claim and (is_used or not asked.selector):
+                facts.stuck_attachments.append(replace(each))
 
 
 class _Window:

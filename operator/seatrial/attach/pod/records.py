@@ -1,4 +1,4 @@
-"""The record that an AttachLatencyProbe's pod prints to its log, for the operator to read."""
+"""The records that an AttachLatencyProbe's pod prints to its log, for the operator to read."""
 
 from dataclasses import dataclass
 
@@ -13,3 +13,13 @@ class VolumeReport:
     """The number of files on the volume that has the fewest."""
     ownership_seconds: float | None = None
     """How long the kubelet took to change the files' owner, if it did so for this pod."""
+
+
+@dataclass(frozen=True)
+class SyncReport:
+    microseconds: dict[int, int]
+    """How many synced writes took each time, which is rounded to three digits."""
+    error: str | None = None
+    """The error that ended the writes, if one did."""
+    hung_seconds: float | None = None
+    """How long the last write had taken when the pod gave up on it, if it never returned."""

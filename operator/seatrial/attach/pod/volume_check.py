@@ -1,9 +1,10 @@
 """The program in an AttachLatencyProbe's pod. It checks that the volumes have kept their data.
 
 On each volume it reads the marker that the previous pod wrote, and writes its own. It prints a
-report, and then idles until the pod is deleted.
+report, times any synced writes on the first volume, and then idles until the pod is deleted.
 
-Arguments: the marker, how many empty files to create on each volume, and the volumes' paths.
+Arguments: the marker, how many empty files to create on each volume, the number and the size of the
+synced writes, and the volumes' paths.
 """
 
 import os
@@ -12,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seatrial.attach.pod.records import VolumeReport
+from seatrial.attach.pod.synced_writes import time_writes
 from seatrial.inpod import emit, exit_on_sigterm, idle
 
 _MARKER = "seatrial-note"
@@ -83,5 +85,9 @@ def _change_times(root: Path) -> Iterator[float]:
 
 if __name__ == "__main__":
     exit_on_sigterm()
-    emit(check_volumes(sys.argv[1], [Path(each) for each in sys.argv[3:]], fill=int(sys.argv[2])))
+    fill, writes, write_bytes = map(int, sys.argv[2:5])
+    paths = [Path(each) for each in sys.argv[5:]]
+    emit(check_volumes(sys.argv[1], paths, fill))
+    if writes:
+        emit(time_writes(paths[0], writes, write_bytes))
     idle()

@@ -38,6 +38,7 @@ from seatrial.runtime.context import ReconcileContext
 from seatrial.runtime.lifecycle import run_once
 from seatrial.runtime.locks import RunLocks
 from seatrial.runtime.owner import Owner
+from seatrial.runtime.pod_identity import DEFAULT_ID
 from seatrial.runtime.run import AnyTrial, Run, TrialContext
 from seatrial.runtime.status import StatusWriter
 from seatrial.runtime.tasks import background, first_of
@@ -50,7 +51,6 @@ TRIALS: dict[str, tuple[AnyTrial, str]] = {
 """By kind, the trial and the package that has its pods' programs."""
 
 _VOLUME, _MOUNT, _ARCHIVE = "seatrial-programs", "/seatrial", "programs.zip"
-_USER = 65532  # A stock image would run as root. This is the user of Seatrial's own image.
 _HEARTBEAT = "heartbeatAt"
 _USAGE_REMEDY = (
     "Run the check as a cluster admin and without -n. If the kubelets sign their own certificates,"
@@ -161,8 +161,8 @@ def adapt_pod(config_map: Json, pod: Json, *, mounts_programs: bool) -> Json:
         source = {"name": _programs_name(config_map)}
         spec.setdefault("volumes", []).append({"name": _VOLUME, "configMap": source})
         spec["securityContext"] = {
-            "runAsUser": _USER,
-            "runAsGroup": _USER,
+            "runAsUser": DEFAULT_ID,  # A stock image would run as root.
+            "runAsGroup": DEFAULT_ID,
             **spec["securityContext"],
         }
         for container in spec["containers"]:

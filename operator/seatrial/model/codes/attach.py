@@ -15,9 +15,31 @@ class AttachCode(Code):
     was discarded or is older than the window.
     """
 
+    PROVISIONER_UNRESPONSIVE = "ProvisionerUnresponsive"
+    """Kubernetes asked a provisioner for a new volume, and the claim's Events show a late answer or
+    none. Usually the provisioner is not running.
+
+    Effect: Cause, from 10 s, even in a warm-up; never an Error.
+    Remedy: Check that the provisioner runs, and that the StorageClass spells its name right.
+    """
+
+    SLOW_PROVISION = "SlowProvision"
+    """The storage driver was slow to create a volume, after the provisioner had taken up the claim.
+
+    Effect: Cause, from 10 s, even in a warm-up; never an Error.
+    Remedy: Check the driver's controller.
+    """
+
+    PROVISION_ERROR = "ProvisionError"
+    """A volume could not be created. The finding quotes the claim's Event.
+
+    Effect: Fault; never an Error.
+    Remedy: Check the StorageClass, and read the provisioner's log.
+    """
+
     MULTI_ATTACH = "MultiAttach"
-    """A pod waited in the phase `detachWait` because its volume was still attached to another node.
-    This is normal when a pod moves.
+    """A pod waited in the phase `detachWait` for another node to release its volume. This is normal
+    when a pod moves.
 
     Effect: Cause, from 2 s.
     Remedy: Give a Deployment the `Recreate` strategy. Do not turn attachment off: it stops two
@@ -31,6 +53,14 @@ class AttachCode(Code):
     Effect: Fault.
     Remedy: Once you are sure that the node is powered off, taint it
     `node.kubernetes.io/out-of-service:NoExecute`.
+    """
+
+    SLOW_DETACH = "SlowDetach"
+    """The driver was slow to detach a volume, or a volume was never detached. This is reported even
+    if no pod waited for it.
+
+    Effect: Cause, from 2 s.
+    Remedy: Check the driver's controller. If the node never released the volume, check the node.
     """
 
     SLOW_CONTROLLER_MANAGER = "SlowControllerManager"
@@ -66,7 +96,8 @@ class AttachCode(Code):
     """
 
     ATTACH_LIMIT = "AttachLimit"
-    """The scheduler or the driver said that a node had reached its limit of attached volumes.
+    """The scheduler, the driver or the kubelet said that a node had reached its limit of attached
+    volumes.
 
     Effect: Fault.
     Remedy: Use more or larger nodes. If the driver refuses below the limit in the CSINode, lower
@@ -131,7 +162,8 @@ class AttachCode(Code):
     """
 
     VOLUME_TOO_SMALL = "VolumeTooSmall"
-    """`size` is under `1Mi`, or leaves less than 1 KiB for each of `files`.
+    """`size` is under `1Mi`, leaves less than 1 KiB for each of `files`, or is less than twice what
+    `io` writes.
 
     Effect: Blocked.
     Remedy: Raise `size`. ext4 has room for about 65,000 files per GiB.
@@ -160,7 +192,8 @@ class AttachCode(Code):
     """
 
     VOLUME_UNWRITABLE = "VolumeUnwritable"
-    """A pod could not write to a volume that the previous pod had written to.
+    """A pod could not write to a volume that the previous pod had written to, or one of the
+    synced writes of `io` did not return.
 
     Effect: Failed.
     Remedy: Keep data off this class until the driver's maintainers have explained it.
@@ -173,18 +206,19 @@ class AttachCode(Code):
     Remedy: Check its finalizers, and that node's kubelet and node plugin.
     """
 
-    SLOW_DETACH = "SlowDetach"
-    """The driver took 2 s or more to detach a volume, or a volume was never detached.
-
-    Effect: Failed if it never ended; a Warning if it broke a threshold; else Info.
-    Remedy: Check the driver's controller. If the node never released the volume, check the node.
-    """
-
     NOT_PROVISIONED = "NotProvisioned"
-    """The probe's claims were never bound. The finding quotes the provisioner or the scheduler.
+    """The probe's claims were never bound. Another finding names the cause.
 
     Effect: Inconclusive.
-    Remedy: Check the provisioner, and that the pod fits on some node.
+    Remedy: Check the provisioner.
+    """
+
+    POD_MISPLACED = "PodMisplaced"
+    """One of the probe's pods was put on another node than the one that its affinity required, so
+    its start is no sample.
+
+    Effect: Inconclusive.
+    Remedy: Exempt Seatrial's pods from the webhook or the scheduler that overrides node affinity.
     """
 
     FILES_NOT_CREATED = "FilesNotCreated"
@@ -192,6 +226,13 @@ class AttachCode(Code):
 
     Effect: Inconclusive.
     Remedy: Raise `size`, which sets the number of inodes.
+    """
+
+    IO_NOT_MEASURED = "IoNotMeasured"
+    """A pod could not make the writes that `io` asks for. The finding quotes the error.
+
+    Effect: Inconclusive.
+    Remedy: Check that the volume has room, and that the pod may write to it.
     """
 
     NO_FAILOVER_NODE = "NoFailoverNode"

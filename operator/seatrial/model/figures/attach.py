@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
-from seatrial.model.attach import AttachResults, Phases
-from seatrial.model.figures.figure import Figure, timings
+from seatrial.model.attach import AttachResults, IoResults, Phases
+from seatrial.model.figures.figure import Figure, Median, or_timed_out, timings
 
 PHASES = [to_camel(name) for name in Phases.model_fields]
 # These two phases are less exact: an Event marks their boundary, and the kubelet may send it late.
@@ -36,3 +36,23 @@ def figures(results: AttachResults) -> Iterator[Figure]:
         )[:1]
     yield from timings("detach", "Detach", results.detach, headline=True)[:1]
     yield from timings("recovery", "Recovery", results.recovery, headline=True)[:1]
+    if results.io:
+        yield from _synced_writes(results.io)
+
+
+def _synced_writes(io: IoResults) -> Iterator[Figure]:
+    """One pod's writes follow each other too closely to be independent, so a pod is one sample."""
+    for name, label, pods, noise_ms in (
+        ("podP50", "Synced write", io.pod_p50, 0.25),
+        ("podP99", "Synced write's p99 by pod", io.pod_p99, 2),
+    ):
+        value = or_timed_out(pods.p50_ms)
+        yield Median(
+            f"io.{name}.p50Ms",
+            f"{label}, median",
+            value,
+            headline=name == "podP50",
+            samples=pods,
+            noise_ms=noise_ms,
+        )
+    yield Figure("io.p99Ms", "Synced write, p99", io.p99_ms, "ms", headline=True)

@@ -101,6 +101,8 @@ class Median(Figure):
     unit: Unit = "ms"
     samples: Distribution
     resolution_ms: float = 0
+    noise_ms: float = _MIN_SHIFT_MS
+    """A shift this small means nothing, however large its ratio is."""
 
     @property
     def subject(self) -> str:
@@ -111,7 +113,7 @@ class Median(Figure):
         assert isinstance(before, Median)
         old, new = before.samples, self.samples
         faster, slower = sorted((before, self), key=lambda each: each.value)
-        min_shift = max(_MIN_SHIFT_MS, self.resolution_ms, before.resolution_ms)
+        min_shift = max(self.noise_ms, self.resolution_ms, before.resolution_ms)
         large = slower.value > max(faster.value * MIN_RATIO, faster.value + min_shift)
         if bool(old.timed_out) != bool(new.timed_out):
             is_mixed = large and faster.samples.timed_out
