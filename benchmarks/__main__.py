@@ -15,6 +15,7 @@ from seatrial_lab.errors import LabError
 DEFAULT = ("footprint", "large-cluster", "growth", "growth-routes", "leaks")
 OTHERS = (
     "attach-accuracy",
+    "attach-fsync",
     "attach-memory",
     "cli-start",
     "gate-environments",
@@ -26,6 +27,7 @@ OTHERS = (
     "pinning-judge",
     "pinning-snapshot",
     "scrape",
+    "why",
 )
 
 

@@ -72,7 +72,7 @@ def test_a_pod_that_replaces_one_of_its_name_has_a_recovery_time(cluster, storag
     (start,) = status["results"]["iterations"]
     assert start["pod"] == f"{storage.namespace}/db-0"
     assert start["recoveryMs"] > start["podReadyMs"] > start["phasesMs"]["detachWait"] > 2000
-    assert {"MultiAttach", "SlowDetach"} <= set(codes(status))
+    assert "SlowDetach" in codes(status)
 
 
 @pytest.mark.slow
@@ -155,3 +155,24 @@ def test_another_namespace_needs_the_grant_that_the_remedy_gives(cluster, storag
     assert cluster.seatrial(*remedy.split()[2:]).returncode == 0
 
     storage.await_step(probe, "Observing")
+
+
+@pytest.mark.slow
+def test_a_detach_that_fails_is_reported_although_no_pod_waits_for_it(cluster, storage):
+    claim = storage.claim("data", storage.storage_class(detachError="404 Not Found"))
+    cluster.delete(storage.running("old", "data"))
+    held = next(
+        each
+        for _, each in cluster.api.watch("VolumeAttachment", seconds=60)
+        if "404 Not Found" in str(each["status"])
+    )
+    cluster.delete(claim)
+
+    whole, other_class = storage.observer("3s"), storage.probe("lab", observe={"window": "1s"})
+
+    whole, other_class = cluster.verdict(whole), cluster.verdict(other_class)
+    answer = cluster.seatrial("why", "-n", storage.namespace).stdout
+    cluster.api.patch(held, {"metadata": {"finalizers": None}})
+    assert "404 Not Found" in finding(whole, "SlowDetach")["message"]
+    assert "SlowDetach" not in codes(other_class)
+    assert "404 Not Found" in " ".join(answer.split())

@@ -22,6 +22,7 @@ from seatrial.cli.commands import (
     revoke,
     run,
     wait,
+    why,
 )
 from seatrial.cli.options import ERROR_EXIT, Context, Kubeconfig, Namespace, UsageError
 from seatrial.cli.streams import print_problem, print_text, set_up_streams
@@ -29,6 +30,7 @@ from seatrial.kube.errors import KubeError
 
 _COMMANDS = (
     check.check,
+    why.why,
     init.init,
     wait.wait,
     report.report,

@@ -66,10 +66,13 @@ class BlockingClient:
         namespace: str | None = None,
         *,
         labels: str | None = None,
+        fields: str | None = None,
         metadata_only: bool = False,
     ) -> list[Json]:
         """List the objects of one namespace, or of all namespaces if none is given."""
-        query = _query(self._api, resource, namespace).filter(selector=labels)
+        query = _query(self._api, resource, namespace).filter(
+            selector=labels, field_selector=fields
+        )
         headers = {"Accept": _ONLY_METADATA} if metadata_only else {}
         params = {"limit": _PAGE_SIZE}
         found: list[Json] = []

@@ -54,6 +54,14 @@ def closing(summary: Summary) -> RenderableType:
     return Group(*parts)
 
 
+def answer(
+    title: str, summary: str, findings: Sequence[Finding], blocks: Sequence[Block]
+) -> RenderableType:
+    """Findings and figures that belong to no resource, and so have no verdict."""
+    parts = [*map(_finding, findings), *map(_block, blocks)]
+    return Group(plain(title, "bold"), _inset(plain(summary)), *map(_indented, parts))
+
+
 def side_by_side(comparison: Comparison) -> RenderableType:
     headline, *rest = map(_block, comparison.blocks())
     return Group(_inset(headline), *map(_indented, rest))

@@ -1,0 +1,201 @@
+"""`seatrial why`: from what a cluster still holds to the probe's causes."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from seatrial.attach.explaining.explain import explain
+from seatrial.attach.explaining.reconstruct import ClusterState
+from seatrial.attach.measuring.attachments import attachment_name
+from seatrial.attach.measuring.slim import PROVISIONER
+from seatrial.cli.options import UsageError
+from seatrial.cli.streams import print_report
+from seatrial.cli.why_reading import scope_of
+from seatrial.cli.why_text import as_text
+
+T0 = 1_800_000_000
+UNIQUE = "kubernetes.io/csi/driver^pv"
+
+
+def at(second):
+    return datetime.fromtimestamp(T0 + second, UTC).isoformat()
+
+
+def condition(name, status, since):
+    return {"type": name, "status": str(status), "lastTransitionTime": at(since)}
+
+
+def pod(running=None, ready=None, restarts=0, **status):
+    """It is created at 0 and scheduled at 1."""
+    waiting = {"waiting": {"reason": "ContainerCreating"}}
+    state = waiting if running is None else {"running": {"startedAt": at(running)}}
+    conditions = [condition("PodScheduled", True, 1), condition("Ready", bool(ready), ready or 1)]
+    return {
+        "metadata": {"name": "db", "namespace": "shop", "uid": "db", "creationTimestamp": at(0)},
+        "spec": {
+            "nodeName": "node",
+            "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
+            "containers": [{"volumeMounts": [{"name": "data"}]}],
+        },
+        "status": {
+            "phase": "Pending" if running is None else "Running",
+            "startTime": at(1),
+            "conditions": conditions,
+            "containerStatuses": [{"state": state, "restartCount": restarts}],
+            **status,
+        },
+    }
+
+
+def attachment(created, picked_up=None, attached=None, node="node", deleted=None, **status):
+    writes = [(picked_up, "f:metadata", "f:finalizers"), (attached, "f:status", "f:attached")]
+    metadata = {
+        "name": attachment_name(UNIQUE, node),
+        "uid": node,
+        "creationTimestamp": at(created),
+        "deletionTimestamp": deleted and at(deleted),
+        "finalizers": picked_up and ["attacher"],
+        "managedFields": [
+            {"time": at(second), "fieldsV1": {part: {field: {}}}}
+            for second, part, field in writes
+            if second
+        ],
+    }
+    spec = {"attacher": "driver", "nodeName": node, "source": {"persistentVolumeName": "pv"}}
+    return {"metadata": metadata, "spec": spec, "status": {"attached": bool(attached), **status}}
+
+
+def event(reason, first, message="", last=None, count=1):
+    return {
+        "metadata": {"name": f"db.{first}", "creationTimestamp": at(first)},
+        "involvedObject": {"uid": "db"},
+        "reason": reason,
+        "message": f'for volume "pv" {message}',
+        "firstTimestamp": at(first),
+        "lastTimestamp": at(last or first),
+        "count": count,
+    }
+
+
+def node(ready=True):
+    status = {
+        "conditions": [condition("Ready", ready, 0)],
+        "volumesAttached": [{"name": UNIQUE}],
+        "volumesInUse": [UNIQUE],
+    }
+    return {"metadata": {"creationTimestamp": at(-60)}, "status": status}
+
+
+def explained(pod, attachments, events, now=100):
+    """With `attachments` None, the user may read nothing outside the namespace."""
+    claim = {
+        "metadata": {"uid": "claim", "annotations": {PROVISIONER: "driver"}},
+        "spec": {"volumeName": "pv", "storageClassName": "fast"},
+        "status": {"phase": "Bound"},
+    }
+    nodes = {"node": node(), "old": node(), "lost": node(ready=False)}
+    for name, each in nodes.items():
+        each["metadata"]["name"] = name
+    drivers = {"driver": {"spec": {"attachRequired": True}}}
+    rest = (None, {}, {}) if attachments is None else (nodes, {}, drivers)
+    return explain(ClusterState(T0 + now, [pod], {"data": claim}, events, attachments, *rest), 20)
+
+
+def attached(second, mounted=None):
+    return [event("SuccessfulAttachVolume", second), event("Pulled", mounted or second + 1)]
+
+
+HELD = event("FailedAttachVolume", 1, "Multi-Attach error")
+REFUSED = event("FailedAttachVolume", 2, "rpc error: no", last=17, count=6)
+STARTED = pod(running=33, ready=34)
+FULL = pod(phase="Failed", reason="VolumeAttachmentLimitExceeded")
+CASES = {
+    "a slow driver": (STARTED, [attachment(1, 1, 30)], attached(30), "SlowAttach"),
+    "its Events have expired": (STARTED, [attachment(1, 1, 30)], [], "SlowAttach"),
+    "a queue": (STARTED, [attachment(1, 29, 30)], attached(30), "AttachQueue"),
+    "errors that ended": (STARTED, [attachment(1, 1, 30)], [REFUSED, *attached(30)], "AttachError"),
+    "a move": (STARTED, [attachment(29, 29, 30)], [HELD, *attached(30)], "MultiAttach"),
+    "perhaps an earlier detach": (STARTED, [attachment(29, 29, 30)], attached(30), None),
+    "a slow mount": (STARTED, [attachment(1, 1, 2)], attached(2, mounted=32), "SlowMount"),
+    "perhaps the status update": (pod(12, 12), [attachment(1, 1, 2)], attached(2, 12), None),
+    "a slow image": (STARTED, [attachment(1, 1, 2)], attached(2), None),
+    "attached again since": (STARTED, [attachment(80, 80, 90)], attached(2), None),
+    "moved on since": (STARTED, [attachment(80, 80, 90, "old")], attached(2), None),
+    "no attacher": (pod(), [attachment(1)], [], "AttachQueue"),
+    "refused": (pod(), [attachment(1, 1, attachError={"message": "no"})], [], "AttachError"),
+    "in use elsewhere": (pod(), [attachment(-9, -9, -8, "old")], [HELD], "MultiAttach"),
+    "on a lost node": (pod(), [attachment(-9, -9, -8, "lost")], [HELD], "ForceDetachWait"),
+    "on a deleted node": (pod(), [attachment(-9, -9, -8, "gone")], [HELD], "ForceDetachWait"),
+    "never detached": (pod(), [attachment(-9, -9, -8, "old", deleted=2)], [HELD], "SlowDetach"),
+    "never mounted": (pod(), [attachment(1, 1, 2)], [event("FailedMount", 9)], "MountError"),
+    "failed by the kubelet": (FULL, [], [REFUSED], "AttachLimit"),
+    "no rights, slow": (STARTED, None, attached(30), None),
+    "no rights, stuck": (pod(), None, [], None),
+    "no rights, refused": (pod(), None, [REFUSED], "AttachError"),
+    "no rights, held": (pod(), None, [HELD], "MultiAttach"),
+    "no rights, a move": (STARTED, None, [HELD, *attached(30)], "MultiAttach"),
+}
+
+
+@pytest.mark.parametrize(("pod", "attachments", "events", "cause"), CASES.values(), ids=CASES)
+def test_the_cause_is_named_only_from_evidence(pod, attachments, events, cause):
+    explanation = explained(pod, attachments, events)
+
+    (start,) = explanation.starts
+    named = {each.code for each in explanation.findings} - {"BackoffSteps", "PodNotStarted"}
+    if pod is FULL:
+        named -= {"AttachError"}
+    assert (start.cause, named) == (cause, {cause} - {None})
+    assert sum(start.phase_seconds.values()) + (start.unattributed_seconds or 0) == start.seconds
+
+
+@pytest.mark.parametrize(
+    ("pod", "seconds"),
+    [
+        (pod(5, ready=60), 60),
+        (pod(5, ready=86_400), 5),
+        (pod(5, conditions=[condition("Ready", False, 5000)]), 5),
+        (pod(80_000, ready=80_001, restarts=3), None),
+        (pod(phase="Failed", message="Out of cpu"), None),
+    ],
+    ids=["slow probes", "Ready again", "no longer Ready", "restarted", "never ran"],
+)
+def test_what_happened_to_a_pod_later_is_not_taken_for_its_start(pod, seconds):
+    explanation = explained(pod, [attachment(1, 1, 2)], [], now=90_000)
+
+    assert [each.seconds for each in explanation.starts] == ([seconds] if seconds else [])
+    assert (explanation.findings, list(explanation.left_out)) == ([], [] if seconds else ["db"])
+
+
+def test_a_young_pod_is_not_stuck():
+    explanation = explained(pod(), [attachment(1, 1)], [], now=9)
+
+    assert (explanation.summary, explanation.findings) == ("1 start: 1 still starting.", [])
+
+
+def test_the_text_has_the_finding_the_phases_and_the_accuracy(capsys):
+    print_report(as_text("Pod/db in shop", explained(*CASES["no attacher"][:3])))
+
+    text = " ".join(capsys.readouterr().out.split())
+    assert text.startswith("Pod/db in shop 1 start: 1 stuck. Warning AttachQueue")
+    assert "db AttachQueue 1m40s+ 1s 0s 1m39s+" in text
+    assert "Times are good to a second" in text
+
+
+@pytest.mark.parametrize(
+    ("words", "title"),
+    [
+        ("", "Namespace/shop"),
+        ("ns/shop", "Namespace/shop"),
+        ("pods db-0", "Pod/db-0 in shop"),
+        ("statefulset.apps/db", "StatefulSet/db in shop"),
+    ],
+)
+def test_targets_are_named_as_for_kubectl(words, title):
+    assert scope_of(words.split(), "shop").title == title
+
+
+@pytest.mark.parametrize("words", ["db-0", "pod/", "pod/a pod/b", "service/a", "ns/other"])
+def test_a_bad_target_is_refused(words):
+    with pytest.raises(UsageError):
+        scope_of(words.split(), "shop")
