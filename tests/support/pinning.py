@@ -13,10 +13,15 @@ from seatrial.pinning.judge import judge
 from seatrial.pinning.pod.snapshot import (
     Assignment,
     Cpu,
+    HostThreads,
+    Interrupt,
+    Isolation,
     Kubelet,
+    Memory,
     Settings,
     Snapshot,
     Threads,
+    Throttling,
     Topology,
 )
 
@@ -112,7 +117,15 @@ def observation(*running, topology=None, assignments=(), pods=None, **kubelet):
         )
         for pod, its in members.items()
     )
-    return Observation(listed, Snapshot(2, topology, state, tuple(given), tuple(threads)))
+    quiet_host = {
+        "host_threads": (HostThreads("systemd", "", 1, "", 0),),
+        "interrupts": (Interrupt(0, "timer", "0", "0", (), movable=False),),
+        "throttling": tuple(Throttling(pod, None, False, 0, 0, 0) for pod in members),
+        "memory": tuple(Memory(pod, "infra", ()) for pod in members),
+        "isolation": Isolation("", ""),
+    }
+    snapshot = Snapshot(2, topology, state, tuple(given), tuple(threads), **quiet_host)
+    return Observation(listed, snapshot)
 
 
 def _container(it):

@@ -40,7 +40,9 @@ def eligibility_of(pod: Json, container: Json, status: Json) -> Eligibility:
     spec, qos = pod["spec"], dig(pod, "status", "qosClass")
     if any(dig(spec, "resources", kind) for kind in ("requests", "limits")):
         pod_is_whole = qos == "Guaranteed" and _is_whole(_amount(spec, "requests", "cpu"))
-        return Eligibility((), _POD_LEVEL, has_whole_limit or pod_is_whole)
+        # Beside a container that asks for whole CPUs of its own, the others are meant to share.
+        is_shared = not any(_is_whole(_amount(it, "requests", "cpu")) for it in spec["containers"])
+        return Eligibility((), _POD_LEVEL, has_whole_limit or (pod_is_whole and is_shared))
     if qos != "Guaranteed":
         cause = why_not_guaranteed(spec)
         reason = f"its pod is {qos}, not Guaranteed{f', because {cause}' if cause else ''}"

@@ -142,7 +142,7 @@ async def _observe_until_sure(
 
 
 def _is_unsure(spec: PinningSpec, node: Node) -> bool:
-    return has_pending_faults(spec, node) or has_pending_contradictions(node)
+    return has_pending_faults(spec, node) or has_pending_contradictions(spec, node)
 
 
 async def _observe(session: NodeSession, node: Node, turn: int = 0) -> Observation:

@@ -355,6 +355,11 @@ def test_a_fault_of_many_workloads_is_one_finding():
 SPLIT, SPANNING = Running("a", "2-4"), Running("a", "4-7")
 WHOLE, SINGLE = {"wholeCores": True}, {"singleNumaNode": True}
 LOOKS_PINNED, NAMED = Running("a", traits={"ineligible": "why"}), {"matchLabels": {"app": "a"}}
+
+
+def selecting(operator):
+    term = {"key": "app", "operator": operator, "values": ["a"]}
+    return {"workloads": {"selector": {"matchExpressions": [term]}}}
 ONE_SOCKET = machine(per_socket=12)
 
 
@@ -380,6 +385,8 @@ ONE_SOCKET = machine(per_socket=12)
         (LOOKS_PINNED, {}, {}, "Warning NotEligible"),
         (LOOKS_PINNED, {}, {"workloads": {"selector": {}}}, "Warning NotEligible"),
         (LOOKS_PINNED, {}, {"workloads": {"selector": NAMED}}, "Error NotEligible"),
+        (LOOKS_PINNED, {}, selecting("In"), "Error NotEligible"),
+        (LOOKS_PINNED, {}, selecting("NotIn"), "Warning NotEligible"),
         (
             Running("a", None, "0-11", traits={"ephemeral": True}),
             {"assignments": [Assignment("b", "main", "2-3")]},

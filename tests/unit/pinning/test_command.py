@@ -46,7 +46,8 @@ def saved(cpus, root):
 def verdict(cpus, saved):
     def run(*flags):
         code, out, _ = cpus("judge", saved(), "-o", "json", *flags)
-        return code, [each["code"] for each in json.loads(out)["findings"]]
+        findings = json.loads(out)["findings"]
+        return code, [each["code"] for each in findings if "lacks the data" not in each["message"]]
 
     return run
 

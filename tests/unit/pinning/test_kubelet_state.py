@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from seatrial.model.pinning import PinningSpec
 from seatrial.pinning.judging.kubelet_state import has_pending_contradictions
 from seatrial.pinning.pod.snapshot import Assignment
 from tests.support.pinning import Running, judged, lasting, message_of, node, observation
@@ -43,7 +44,12 @@ def test_the_runtime_is_not_blamed_for_following_a_pool_that_has_an_assigned_cpu
 
 @pytest.mark.parametrize("seen", [GONE, LOST])
 def test_what_a_healthy_kubelet_shows_briefly_needs_a_second_observation(seen):
-    assert has_pending_contradictions(node(seen))
+    kubelet = replace(seen.snapshot.kubelet, started_ns=1)
+    restarted = replace(seen, snapshot=replace(seen.snapshot, kubelet=kubelet))
+
+    assert has_pending_contradictions(PinningSpec(), node(seen))
+    assert has_pending_contradictions(PinningSpec(), node(seen, restarted))
+    assert not has_pending_contradictions(PinningSpec(), node(seen, restarted, seen))
     assert judged(node(seen)).findings == judged(node(seen, observation(PINNED))).findings == []
 
 

@@ -8,13 +8,14 @@ import pytest
 from seatrial.pinning.facts import Node, Observation
 from seatrial.pinning.measuring.offline import pods_in
 from seatrial.pinning.pod.collect import take_snapshot
-from seatrial.pinning.pod.snapshot import HostThreads, Isolation
+from seatrial.pinning.pod.snapshot import Assignment, HostThreads, Isolation, Throttling
 from tests.support.pinning import (
     ID,
     POD,
     Running,
     add_thread,
     judged,
+    machine,
     message_of,
     node,
     observation,
@@ -33,7 +34,7 @@ def findings_of(root):
     seen = Observation(pods_in(snapshot), snapshot)
     judgement = judged(Node("a", observations=[seen], from_saved_snapshot=True))
     assert judgement.phase == "Passed"
-    return {each.code: each.message for each in judgement.findings}
+    return {each.code: each.message for each in judgement.findings if each.severity != "Info"}
 
 
 def add_host_thread(root, pid, name, cpus, last_cpu, flags=0, ticks=0):
@@ -168,6 +169,7 @@ SELF_PINNED = Running("a", "2-11", "2", "2-11", [thread("x", "3")])
         (SELF_PINNED, "", "1-11", "nohz_full has CPUs 1-11. The kubelet reserves CPU 1"),
         (SELF_PINNED, "2-9", "", "It lacks CPUs 10-11, which the kubelet may also assign."),
         (Running("a", "2-11"), "2-11", "", "crowd on one in app/a/main (CPUs 2-11)"),
+        (Running("probe", "2-11"), "2-11", "", None),
         (Running("a"), "2-11", "", "crowd on one in the shared pool (CPUs 2-11)"),
     ],
 )
@@ -194,12 +196,30 @@ def pause(cpus):
     ],
 )
 def test_a_mask_looks_inherited_if_it_is_the_runtimes(pod, runtime_mask, source):
-    runtime = [HostThreads("containerd", runtime_mask, 9, "0", 1)] if runtime_mask else []
+    daemon = HostThreads("containerd" if runtime_mask else "k3s", runtime_mask or "0", 9, "0", 1)
 
-    judgement = judged_with(observation(pod), host_threads=tuple(runtime))
+    judgement = judged_with(observation(pod), host_threads=(daemon,))
 
     assert judgement.phase == "Passed"
     if source:
         assert source in message_of(judgement, "MaskInherited")
     else:
         assert judgement.findings == []
+
+
+def test_a_mask_that_ends_at_cpu_1023_looks_inherited():
+    seen = observation(Running("a", None, "0-1023", "0-1099"), topology=machine(1100, 2, 1100))
+    assert "the first 1,024 CPUs" in message_of(judged(node(seen)), "MaskInherited")
+
+
+def test_a_container_that_shares_its_pods_cpus_may_be_throttled():
+    seen = observation(Running("a", None, "2-3"), assignments=[Assignment("a", None, "2-3")])
+    throttled = Throttling("a", "a", True, 6000, 900, 10**9)
+    assert judged_with(seen, throttling=(throttled,)).findings == []
+
+
+def test_a_host_that_could_not_be_read_is_not_taken_for_a_quiet_one():
+    judgement = judged_with(observation(Running("a", "2-3")), host_threads=(), interrupts=())
+
+    assert (judgement.phase, [each.severity for each in judgement.findings]) == ("Passed", ["Info"])
+    assert "to check for HostThreads, MovableInterrupts." in message_of(judgement, "Unverifiable")

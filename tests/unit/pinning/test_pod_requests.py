@@ -5,6 +5,7 @@ from seatrial.pinning.measuring.pod_requests import is_selected, read_pod
 from seatrial.pinning.workloads import why_ineligible
 
 RUNNING = {"name": "main", "containerID": "cri-o://abc", "state": {"running": {}}}
+WHOLE_POD = {"requests": {"cpu": "4"}, "limits": {"cpu": "4"}}
 
 
 def container(name="main", cpu="2", memory="1Gi", limit=None, **fields):
@@ -39,6 +40,8 @@ def pod(main=None, qos="Guaranteed", granted=None, allocated=None, metadata=None
         (pod(container(cpu="1500m")), (), "1500m, is not a whole number"),
         (pod(granted="1500m"), (), "resize from 1500m to 2 CPUs has not been applied"),
         (pod(resources={"limits": {"cpu": "2"}}), (), "pod-level resources"),
+        (pod(container(cpu="100m"), resources=WHOLE_POD), (), "pod-level resources"),
+        (pod(containers=[container(cpu="100m"), container("db")], resources=WHOLE_POD), (), None),
         (pod(container(memory=None), "Burstable"), (), "main the memory limit is missing"),
         (
             pod(qos="Burstable", initContainers=[container("mesh", "100m", limit="2")]),

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from seatrial.model.pinning import PinningSpec
+from seatrial.pinning.facts import Probe
 from seatrial.pinning.workloads import agent_pod, probe_pod
 from seatrial.runtime.pod_resources import SMALL, fit_resources
 
@@ -99,9 +100,12 @@ def test_a_pinned_probe_keeps_its_cpus_and_a_shared_probe_earns_none(
         limit_ranges=limit_ranges,
     )
 
-    pods = [probe_pod(run, "a", "node", "", cpus) for cpus in (3, None)]
+    pods = [probe_pod(run, Probe("a", "", cpus), "node") for cpus in (3, None)]
     pods.append(agent_pod(run, "a", "node", None))
 
     found = [amounts(pod["spec"]["containers"][0]["resources"]) for pod in pods]
     assert found == [{"cpu": "3/3", "memory": pinned_memory}, shared, agent]
     assert not any("resources" in pod["spec"] for pod in pods)
+    if not from_spec:
+        (in_a_vm,) = probe_pod(run, Probe("a", "kata", 3), "node")["spec"]["containers"]
+        assert amounts(in_a_vm["resources"]) == {"cpu": "3/3", "memory": "512Mi/512Mi"}

@@ -146,7 +146,8 @@ class PinningCode(Code):
 
     MASK_INHERITED = "MaskInherited"
     """All threads of a container are limited to the same part of its cpuset, and that part matches
-    the container runtime's own mask. The application is suspected not to have chosen it.
+    the container runtime's own mask or, if that is unknown, the reserved CPUs. The application is
+    suspected not to have chosen it.
 
     Effect: Warning.
     Remedy: Confine the runtime with `AllowedCPUs=` instead of `CPUAffinity=`, or upgrade it.
@@ -199,7 +200,7 @@ class PinningCode(Code):
     confirmed; the DRA CPU driver assigns the CPUs; or there was nothing to check. Other nodes go
     on.
 
-    Effect: Inconclusive.
+    Effect: Inconclusive. Info if only the data for a Warning is missing.
     Remedy: Follow the remedy in the finding, which depends on the reason.
     """
 

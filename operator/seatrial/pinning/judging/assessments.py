@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.pinning import PinningSpec, Verdict
+from seatrial.model.selector import LabelSelector
 from seatrial.model.status import Finding, Severity
 from seatrial.pinning.facts import Node, Probe
 from seatrial.pinning.judging import messages
@@ -53,7 +54,10 @@ def assess_node(spec: PinningSpec, node: Node, histories: list[FaultHistory]) ->
         return Assessment(unmeasured=[messages.unverifiable(node, obstacle)])
     targets = [history.target for history in histories if history.target.pod.selected]
     findings = [*check_state(spec, node), *check_host(node, targets)]
-    obstacles = list(map(messages.not_in_snapshot, _unread_codes(spec, node, targets)))
+    unread = _unread_codes(node, targets)
+    obstacles = [messages.not_in_snapshot(code) for code in unread if code in spec.fail_on]
+    if optional := [it for it in unread if it not in (*spec.fail_on, *spec.thresholds.ignore)]:
+        findings.append(messages.checks_left_out(node, optional))
     if not kubelet.is_static and not (expect and expect.policy == kubelet.policy):
         # The DRA CPU driver requires the policy none.
         if _has_dra_driver(node) and PinningCode.POLICY_NOT_STATIC not in spec.thresholds.ignore:
@@ -85,8 +89,8 @@ def _has_dra_driver(node: Node) -> bool:
     return any(each.name == _DRA_DRIVER for each in threads) or any(it.dra_driver for it in pods)
 
 
-def _unread_codes(spec: PinningSpec, node: Node, targets: list[Target]) -> list[str]:
-    """The codes in failOn that cannot be found, because the snapshot has no data for them."""
+def _unread_codes(node: Node, targets: list[Target]) -> list[str]:
+    """The codes that cannot be found, because the snapshot has no data for them."""
     snapshot, probes = node.snapshot, {each.uid for each in node.probes}
     pinned = {each.pod.uid for each in targets if each.exclusive_cpus}
     if snapshot is None or not pinned:
@@ -100,7 +104,7 @@ def _unread_codes(spec: PinningSpec, node: Node, targets: list[Target]) -> list[
         PinningCode.REMOTE_MEMORY: len(nodes) == 1
         or workloads <= {each.pod_uid for each in snapshot.memory},
     }
-    return [code for code, read in is_read.items() if code in spec.fail_on and not read]
+    return [code for code, read in is_read.items() if not read]
 
 
 def assess_probe(
@@ -126,13 +130,20 @@ def assess_workload(spec: PinningSpec, node: Node, history: FaultHistory) -> Ass
         assessment.checked = False
     elif target.pod.selected and not target.is_exclusive:
         reasons = (each.ineligible for each in target.containers if each.ineligible)
-        selector = spec.workloads.selector
-        named = bool(selector and (selector.match_labels or selector.match_expressions))
+        named = _names_an_application(spec.workloads.selector)
         assessment.findings += [
             _weighed(spec, messages.not_eligible(node, target, each, named=named))
             for each in reasons
         ]
     return assessment
+
+
+def _names_an_application(selector: LabelSelector | None) -> bool:
+    """False for a selector that only excludes pods, and so matches unrelated applications."""
+    if selector is None:
+        return False
+    operators = {each.operator for each in selector.match_expressions or ()}
+    return bool(selector.match_labels or operators & {"In", "Exists"})
 
 
 def _assess_faults(spec: PinningSpec, node: Node, history: FaultHistory, who: str) -> Assessment:

@@ -26,11 +26,13 @@ def check_host(node: Node, targets: Sequence[Target]) -> Iterator[Finding]:
     if not (snapshot and kubelet and kubelet.is_static):
         return
     pinned = [each for each in targets if each.exclusive_cpus]
+    probes = {each.uid for each in node.probes}
+    workloads = [each for each in pinned if each.pod.uid not in probes]
     place = "the reserved CPUs" + (f" ({kubelet.reserved_cpus})" if kubelet.reserved_cpus else "")
     for code, found in [
         (PinningCode.HOST_THREADS, _host_threads(snapshot, pinned, place)),
         (PinningCode.INTERRUPTS, _interrupts(snapshot, pinned, place)),
-        (PinningCode.ISOLATION_MISMATCH, _isolcpus(snapshot, kubelet, pinned)),
+        (PinningCode.ISOLATION_MISMATCH, _isolcpus(snapshot, kubelet, workloads)),
         (PinningCode.ISOLATION_MISMATCH, _nohz_full(snapshot, kubelet)),
     ]:
         if found:

@@ -27,9 +27,11 @@ class Contradiction:
     """True if a healthy kubelet also shows this briefly, while a pinned pod starts or stops."""
 
 
-def has_pending_contradictions(node: Node) -> bool:
+def has_pending_contradictions(spec: PinningSpec, node: Node) -> bool:
     first, *later = node.observations
-    return not later and first.turn == 0 and any(it.may_lag for it in _contradictions(first))
+    if first.turn or not all(has_just_started(spec, each) for each in later):
+        return False
+    return any(each.may_lag for each in _contradictions(first))
 
 
 def check_state(spec: PinningSpec, node: Node) -> Iterator[Finding]:

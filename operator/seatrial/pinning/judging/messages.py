@@ -3,7 +3,7 @@
 from seatrial.model.codes.pinning import PinningCode
 from seatrial.model.cpusets import describe_cpus
 from seatrial.model.status import Finding
-from seatrial.model.verdict import error, warning
+from seatrial.model.verdict import error, info, warning
 from seatrial.pinning.facts import Node, Obstacle, Probe
 from seatrial.pinning.judging.expectations import KNOWN_OPTIONS, SettingComparison
 from seatrial.pinning.judging.faults import Fault, Mismatch
@@ -21,6 +21,7 @@ DRA_DRIVER = Obstacle(
     " that driver's assignments.",
     "Leave the node out with spec.excludeNodes, or ignore PolicyNotStatic to have it skipped.",
 )
+_RETAKE = "Take it with this release, and check that no security module hides /proc or /sys."
 RESET_STATE = (
     "The fault is the kubelet's, and not the runtime's. Keep its log, drain the node, stop the"
     " kubelet, delete cpu_manager_state, and start the kubelet again."
@@ -214,10 +215,12 @@ def settings_unknown(unknown: list[SettingComparison]) -> Obstacle:
 
 
 def not_in_snapshot(code: str) -> Obstacle:
-    return Obstacle(
-        f"failOn lists {code}, but the snapshot lacks what that check needs.",
-        "Take it with this release, and check that no security module hides /proc or /sys.",
-    )
+    return Obstacle(f"failOn lists {code}, but the snapshot lacks what that check needs.", _RETAKE)
+
+
+def checks_left_out(node: Node, codes: list[str]) -> Finding:
+    message = f"The snapshot of {node.name} lacks the data to check for {', '.join(codes)}."
+    return info(PinningCode.UNVERIFIABLE, subject_of(node), message, _RETAKE)
 
 
 def changed_probe(node: Node, probe: Probe) -> Finding:

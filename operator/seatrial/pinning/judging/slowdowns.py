@@ -24,7 +24,8 @@ _FIXED_MASK = Cpus(range(1024))
 
 def check_slowdowns(view: NodeView, target: Target) -> Iterator[Fault]:
     yield from _inherited_mask(view, target)
-    if target.exclusive_cpus:
+    # A container that only shares the CPUs of its whole pod is meant to keep its quota.
+    if any(each.name in view.assigned_to(target.pod) for each in target.containers):
         yield from _throttling(view, target)
     if target.is_exclusive:
         yield from _remote_memory(view, target)
