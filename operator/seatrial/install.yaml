@@ -1467,10 +1467,12 @@ spec:
                         description: The slowest write.
                         type: number
                       p50Ms:
-                        description: The median of all writes.
+                        description: The median of all writes. Each pod weighs the same, however many
+                          writes it made.
                         type: number
                       p99Ms:
-                        description: The 99th percentile of all writes, by nearest rank.
+                        description: The 99th percentile of all writes, by nearest rank and with the same
+                          weights.
                         type: number
                       podP50:
                         description: Each pod's own median, as one sample.

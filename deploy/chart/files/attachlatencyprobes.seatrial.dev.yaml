@@ -1256,10 +1256,12 @@ spec:
                         description: How many writes were timed, by all pods together.
                       p50Ms:
                         type: number
-                        description: The median of all writes.
+                        description: The median of all writes. Each pod weighs the same, however many
+                          writes it made.
                       p99Ms:
                         type: number
-                        description: The 99th percentile of all writes, by nearest rank.
+                        description: The 99th percentile of all writes, by nearest rank and with the same
+                          weights.
                       maxMs:
                         type: number
                         description: The slowest write.

@@ -11,6 +11,9 @@ from datetime import datetime
 from seatrial.attach.pod.records import SyncReport, VolumeReport
 from seatrial.model.stats import TIMED_OUT, percentile
 
+POD_WEIGHT = 10**12
+"""What all synced writes of one pod weigh. It is large so that their shares can be integers."""
+
 
 @dataclass(frozen=True, slots=True)
 class Failure:
@@ -236,7 +239,10 @@ class Stop:
 class SyncedWrites:
     """The times of all pods' synced writes. They are merged as they arrive, to save memory."""
 
-    milliseconds: Counter[float] = field(default_factory=Counter)
+    count: int = 0
+    weights: Counter[float] = field(default_factory=Counter)
+    """By milliseconds, the weight of the writes that took so long. Each pod weighs the same,
+    because a slow one runs out of time and makes fewer writes."""
     by_pod: list[tuple[Start, float, float]] = field(default_factory=list)
     """Each pod, with its median and its 99th percentile."""
     errors: list[tuple[Start, str]] = field(default_factory=list)
@@ -245,7 +251,9 @@ class SyncedWrites:
 
     def add(self, start: Start, report: SyncReport) -> None:
         if times := Counter({key / 1000: count for key, count in report.microseconds.items()}):
-            self.milliseconds.update(times)
+            self.count += times.total()
+            weight = POD_WEIGHT // times.total()
+            self.weights.update({ms: count * weight for ms, count in times.items()})
             self.by_pod.append((start, percentile(times, 50), percentile(times, 99)))
         if report.hung_seconds:
             self.hung.append((start, report.hung_seconds))

@@ -236,9 +236,9 @@ class IoResults(Model):
     writes: int
     """How many writes were timed, by all pods together."""
     p50_ms: float
-    """The median of all writes."""
+    """The median of all writes. Each pod weighs the same, however many writes it made."""
     p99_ms: float
-    """The 99th percentile of all writes, by nearest rank."""
+    """The 99th percentile of all writes, by nearest rank and with the same weights."""
     max_ms: float
     """The slowest write."""
     pod_p50: Distribution

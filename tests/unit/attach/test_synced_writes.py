@@ -96,6 +96,24 @@ def test_verdicts(reports, expected):
     assert [each.code for each in found if each.subject != "thresholds.podReadyP95"] == expected
 
 
+@pytest.mark.parametrize(
+    ("last", "p99_ms", "codes"),
+    [
+        ({100_000: 200}, 100, ["ThresholdExceeded"]),
+        ({250_000: 80}, 250, ["ThresholdExceeded"]),
+        ({20_000_000: 1}, 20_000, ["ThresholdExceeded"]),
+        ({400: 270, 25_000: 30}, 0.4, []),
+        ({400: 269, 25_000: 31}, 25, ["ThresholdExceeded"]),
+    ],
+)
+def test_a_pod_weighs_the_same_however_few_writes_it_made(last, p99_ms, codes):
+    judgement = judged([*[SyncReport({400: 1000})] * 9, SyncReport(last)], planned=10)
+
+    io = judgement.results.io
+    assert (io.writes, io.p50_ms, io.p99_ms) == (9000 + sum(last.values()), 0.4, p99_ms)
+    assert [each.code for each in judgement.findings] == codes
+
+
 def test_the_summary_and_the_history_have_the_figures():
     judgement = judged([pod_with(1), pod_with(2)])
 

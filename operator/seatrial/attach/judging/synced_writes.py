@@ -1,6 +1,6 @@
 """Judges the synced writes of `spec.io`: their results, their failures and `fsyncP99`."""
 
-from seatrial.attach.facts import Facts, SyncedWrites
+from seatrial.attach.facts import POD_WEIGHT, Facts, SyncedWrites
 from seatrial.attach.judging.catalog import describe_start
 from seatrial.model.attach import AttachResults, AttachSpec, IoResults
 from seatrial.model.codes.attach import AttachCode
@@ -21,9 +21,9 @@ def io_results(writes: SyncedWrites) -> IoResults | None:
     tails = distribution([p99 for _, _, p99 in writes.by_pod])
     if medians is None or tails is None:
         return None
-    times = writes.milliseconds
+    times = writes.weights
     return IoResults(
-        writes=times.total(),
+        writes=writes.count,
         p50_ms=percentile(times, 50),
         p99_ms=percentile(times, 99),
         max_ms=max(times),
@@ -49,21 +49,19 @@ def io_findings(spec: AttachSpec, facts: Facts, judgement: Judgement[AttachResul
         remedy = "Check that the volume has room, and that the pod may write to it."
         judgement.unmeasured.append(warning(AttachCode.IO_NOT_MEASURED, "spec.io", message, remedy))
     if spec.io and (limit := spec.thresholds.fsync_p99):
-        _check_p99(limit, spec.io.writes, facts, judgement)
+        _check_p99(limit, facts, judgement)
 
 
-def _check_p99(
-    limit: float, writes_per_pod: int, facts: Facts, judgement: Judgement[AttachResults]
-) -> None:
+def _check_p99(limit: float, facts: Facts, judgement: Judgement[AttachResults]) -> None:
     """A run that was cut short fails only if it would fail whatever the missing pods had found."""
-    times, pods = facts.synced_writes.milliseconds, facts.synced_writes.by_pod
+    times, pods = facts.synced_writes.weights, facts.synced_writes.by_pod
     planned = max(facts.planned, 1)
     missing = max(planned - len(pods), 0)
-    over = sum(count for ms, count in times.items() if ms > limit * 1000)
-    if over * 100 > times.total() + missing * writes_per_pod:
+    over = sum(weight for ms, weight in times.items() if ms > limit * 1000)
+    if over * 100 > times.total() + missing * POD_WEIGHT:
         start, _, worst = max(pods, key=lambda each: each[2])
         message = (
-            f"{over:,} of {counted(times.total(), 'synced write')} took longer than"
+            f"On average, {over / times.total():.1%} of a pod's synced writes took longer than"
             f" {format_duration(limit)}, so the 99th percentile is"
             f" {format_ms(percentile(times, 99))}. It was highest for {describe_start(start)}, with"
             f" {format_ms(worst)}."
