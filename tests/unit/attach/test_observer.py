@@ -1,6 +1,6 @@
 """Which of other people's pods become samples."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -128,6 +128,27 @@ def test_a_pod_that_is_stuck_from_before_a_short_window_to_its_end_is_reported(m
     assert scene.verdict().findings == []
     scene.wait(1)
     assert [each.code for each in scene.verdict().findings] == ["PodNotStarted"]
+
+
+@pytest.mark.parametrize(
+    ("phase", "timestamp", "age", "expected"),
+    [
+        ("Pending", "creationTimestamp", 86_400, ["PodNotStarted"]),
+        ("Pending", "creationTimestamp", 5, []),
+        ("Running", "deletionTimestamp", 86_400, ["StuckTerminating"]),
+        ("Running", "deletionTimestamp", 5, []),
+    ],
+)
+def test_a_window_shorter_than_the_thresholds_reports_a_pod_that_has_long_been_stuck(
+    monkeypatch, phase, timestamp, age, expected
+):
+    scene = Scene(monkeypatch, observe={"window": "10s"}, thresholds={"podReadyP95": "5m"})
+    scene.pods.append(old := pod("old", phase))
+    old["metadata"][timestamp] = (module.status.now() - timedelta(seconds=age)).isoformat()
+    scene.observer.adopt(scene)
+    scene.wait(10)
+
+    assert [each.code for each in scene.verdict().findings] == expected
 
 
 @pytest.mark.parametrize(("storage_class", "wanted"), [("fast", True), ("cold", False)])

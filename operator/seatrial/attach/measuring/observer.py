@@ -24,6 +24,7 @@ from seatrial.attach.measuring.watching import (
 )
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
+from seatrial.model import status
 from seatrial.model.attach import MAX_SAMPLES, AttachSpec
 from seatrial.model.base import Json
 from seatrial.runtime.run import Run
@@ -41,6 +42,8 @@ class _Pending:
     watches: NamespaceWatches
     late: bool
     """True if the pod had already begun to start when it was first seen."""
+    timeout: float
+    """How long the pod may take to start, from when it was first seen."""
 
 
 @dataclass(slots=True)
@@ -148,18 +151,19 @@ class Observer:
         start, stable = pending.start, stable_watch_seconds(self._run.spec)
         return (
             start.ready is None
-            and now >= (start.created or now) + self._timeout_for(start)
+            and now >= (start.created or now) + pending.timeout
             and pending.watches.unbroken_since(max(now - stable, self._began))
         )
 
-    def _timeout_for(self, start: Start) -> float:
-        """How long the pod may take to start.
+    def _within_window(self, timeout: float, least: float, since: str) -> float:
+        """Shorten the timeout of something that the run does not wait for, so that it is reported.
 
-        The run does not wait for a pod from before the window, so such a pod must time out within
-        the window if it is to be reported.
+        It still has the whole window, and `least` seconds from the API server's timestamp `since`.
         """
-        spec = self._run.spec
-        return spec.effective_sample_timeout if start.number else timeout_within_window(spec)
+        asked = self._run.spec.observe
+        assert asked is not None
+        age = (status.now() - datetime.fromisoformat(since)).total_seconds()
+        return min(timeout, max(asked.window, least - age))
 
     def _admit(self, watches: NamespaceWatches, change: Change, number: int) -> None:
         pod = change.object
@@ -168,7 +172,11 @@ class Observer:
         if down_since and watches.timestamps_reliable(self._with_margin(down_since), [down_since]):
             start.down_since = down_since
         late = not number or dig(pod, "status", "startTime") is not None
-        self._pending[uid_of(pod)] = _Pending(start, watches, late)
+        timeout = self._run.spec.effective_sample_timeout
+        if not number:
+            longest = self._run.spec.thresholds.longest
+            timeout = self._within_window(timeout, longest, pod["metadata"]["creationTimestamp"])
+        self._pending[uid_of(pod)] = _Pending(start, watches, late, timeout)
         watches.recorder.expect(start)
 
     def _record_readiness(self, change: Change) -> None:
@@ -192,7 +200,9 @@ class Observer:
             grace = pod["metadata"].get("deletionGracePeriodSeconds", 0)
             name = f"{pod['metadata']['namespace']}/{name_of(pod)}"
             stop = Stop(0, name, dig(pod, "spec", "nodeName"))
-            due = change.at + grace + self._run.spec.effective_sample_timeout
+            timeout = self._run.spec.effective_sample_timeout
+            since = pod["metadata"]["deletionTimestamp"]  # It already includes the grace period.
+            due = change.at + self._within_window(grace + timeout, timeout, since)
             self._terminating[uid] = _Terminating(name_of(pod), stop, watches, due)
 
     def _close(self, uid: str) -> None:
@@ -287,12 +297,6 @@ class Observer:
     def _matches_class(self, start: Start) -> bool:
         wanted = self._run.spec.storage_class_name
         return wanted is None or any(each.storage_class == wanted for each in start.volumes)
-
-
-def timeout_within_window(spec: AttachSpec) -> float:
-    """How long something may take if the run does not wait for it to end."""
-    window = spec.observe.window if spec.observe else math.inf
-    return min(spec.effective_sample_timeout, max(window, spec.thresholds.longest))
 
 
 def _log_decision(start: Start, decision: str) -> None:

@@ -16,7 +16,7 @@ from seatrial.attach.facts import Facts
 from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.attachments import STUCK_SECONDS, claim_of
 from seatrial.attach.measuring.catching_up import catch_up
-from seatrial.attach.measuring.observer import Observer, timeout_within_window
+from seatrial.attach.measuring.observer import Observer
 from seatrial.attach.measuring.watching import NamespaceWatches, StorageWatches, watching
 from seatrial.attach.prepare import missing_observer_grant, observed_namespaces, observed_selector
 from seatrial.kube.client import Query
@@ -57,7 +57,9 @@ async def _record_stuck_attachments(
 ) -> None:
     """Keep the observed volumes' attachments that are stuck, whether or not a pod waits."""
     tracker = storage.attachment_tracker
-    overdue = time.monotonic() - min(timeout_within_window(run.spec), STUCK_SECONDS)
+    # One that began before the run is timed from the run's beginning, so it cannot be much older
+    # than the window.
+    overdue = time.monotonic() - min(run.spec.effective_sample_timeout, asked.window, STUCK_SECONDS)
     if not tracker.stuck(overdue):
         return
     await catch_up(storage.client, storage.attachments)
