@@ -30,7 +30,7 @@ def _table(starts: list[ExplainedStart]) -> Table:
         [
             start.pod,
             start.cause,
-            _shown(start.seconds, goes_on=start.waiting_in is not None),
+            _shown(start.seconds, goes_on=start.waiting_in is not None or start.ready_unknown),
             *(_shown(start.phase_seconds.get(it), goes_on=it == start.waiting_in) for it in phases),
             *[_shown(start.unattributed_seconds)] * has_rest,
         ]

@@ -106,6 +106,9 @@ def attached(second, mounted=None):
 
 
 HELD = event("FailedAttachVolume", 1, "Multi-Attach error")
+WAITING = event("FailedAttachVolume", 1) | {
+    "message": 'Waiting for detach for volume "pv" Volume is already used by pod(s) old'
+}
 REFUSED = event("FailedAttachVolume", 2, "rpc error: no", last=17, count=6)
 STARTED = pod(running=33, ready=34)
 FULL = pod(phase="Failed", reason="VolumeAttachmentLimitExceeded")
@@ -133,6 +136,13 @@ CASES = {
     "no rights, stuck": (pod(), None, [], None),
     "no rights, refused": (pod(), None, [REFUSED], "AttachError"),
     "no rights, held": (pod(), None, [HELD], "MultiAttach"),
+    "newer words, a move": (
+        STARTED,
+        [attachment(29, 29, 30)],
+        [WAITING, *attached(30)],
+        "MultiAttach",
+    ),
+    "newer words, no rights": (pod(), None, [WAITING], "MultiAttach"),
     "no rights, a move": (STARTED, None, [HELD, *attached(30)], "MultiAttach"),
 }
 
@@ -165,6 +175,96 @@ def test_what_happened_to_a_pod_later_is_not_taken_for_its_start(pod, seconds):
 
     assert [each.seconds for each in explanation.starts] == ([seconds] if seconds else [])
     assert (explanation.findings, list(explanation.left_out)) == ([], [] if seconds else ["db"])
+
+
+@pytest.mark.parametrize(
+    ("pod", "summary"),
+    [
+        (pod(5, ready=6), "1 done within 20s."),
+        (pod(5, ready=600), "1 slower than 20s."),
+        (pod(5, ready=905), "1 of unknown length."),
+        (pod(50, ready=950), "1 slower than 20s."),
+        (pod(5, conditions=[condition("Ready", False, 500)]), "1 of unknown length."),
+    ],
+)
+def test_a_start_is_done_in_time_only_if_its_first_ready_is_known(pod, summary):
+    assert explained(pod, [attachment(1, 1, 2)], [], 1000).summary.startswith(f"1 start: {summary}")
+
+
+def test_a_late_ready_is_shown_although_it_may_not_be_the_first():
+    explanation = explained(pod(5, ready=905), [attachment(1, 1, 2)], [], now=1000)
+
+    assert explanation.starts[0].ready_unknown
+    assert "db last became Ready 15m after its containers first ran." in " ".join(explanation.notes)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [event("FailedCreatePodSandBox", 5)],
+        [event("NetworkNotReady", 5)],
+        [HELD, event("FailedCreatePodSandBox", 5)],
+        [REFUSED, event("FailedCreatePodSandBox", 25)],
+    ],
+)
+def test_no_attach_is_assumed_for_a_pod_that_has_another_failure(events):
+    explanation = explained(pod(), None, events)
+
+    assert [(each.waiting_in, each.cause) for each in explanation.starts] == [("mount", None)]
+    assert [each.code for each in explanation.findings] == ["PodNotStarted"]
+
+
+def unready(container, sandbox=None, **status):
+    """It first ran at 5, and stopped being Ready at 9000."""
+    conditions = [condition("PodScheduled", True, 1), condition("Ready", False, 9000)]
+    conditions += [condition("PodReadyToStartContainers", *sandbox)] if sandbox else []
+    return pod(5, conditions=conditions, containerStatuses=[container], **status)
+
+
+def ran(second):
+    return {"terminated": {"startedAt": at(second)}}
+
+
+def waits(reason, last_ran, restarts):
+    waiting = {"waiting": {"reason": reason}}
+    return {"state": waiting, "lastState": ran(last_ran), "restartCount": restarts}
+
+
+ENDED, NO_MOUNT = {"state": ran(5)}, [event("FailedMount", 9002)]
+INITIALIZING = unready(
+    waits("PodInitializing", 5, 0),
+    phase="Pending",
+    initContainerStatuses=[{"state": {"running": {"startedAt": at(9004)}}, "restartCount": 1}],
+)
+AGAIN = {
+    "no mount": (unready(ENDED), NO_MOUNT, 100, "mount", ["MountError"]),
+    "an old sandbox": (unready(ENDED, (True, 4)), NO_MOUNT, 100, "mount", ["MountError"]),
+    "many restarts": (unready(waits(None, 800, 7)), NO_MOUNT, 100, "mount", ["MountError"]),
+    "no Events": (unready(ENDED, (False, 9000)), [], 100, "mount", ["PodNotStarted"]),
+    "init containers": (INITIALIZING, [REFUSED], 9, "start", []),
+    "stuck init containers": (INITIALIZING, [], 100, "start", ["PodNotStarted"]),
+}
+
+
+@pytest.mark.parametrize("attachments", [[attachment(1, 1, 2)], None], ids=["admin", "no rights"])
+@pytest.mark.parametrize(("pod", "events", "seconds", "phase", "codes"), AGAIN.values(), ids=AGAIN)
+def test_a_pod_that_starts_again_is_timed_from_when_it_stopped_being_ready(
+    attachments, pod, events, seconds, phase, codes
+):
+    explanation = explained(pod, attachments, attached(2) + events, now=9000 + seconds)
+
+    assert explanation.summary == f"1 start: 1 {'stuck' if codes else 'still starting'}."
+    assert [(each.seconds, each.waiting_in) for each in explanation.starts] == [(seconds, phase)]
+    assert [each.code for each in explanation.findings] == codes
+    assert any("starting again" in each for each in explanation.notes)
+
+
+def test_a_container_that_has_crashed_since_a_failed_mount_is_no_start():
+    crashing = unready(waits("CrashLoopBackOff", 9050, 4), (True, 9010))
+
+    explanation = explained(crashing, [attachment(1, 1, 2)], NO_MOUNT, now=9100)
+
+    assert (explanation.findings, list(explanation.left_out)) == ([], ["db"])
 
 
 def test_a_young_pod_is_not_stuck():

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from seatrial.attach.explaining.restarts import is_starting_again, without_earlier_runs
 from seatrial.attach.explaining.timestamps import (
     SLACK_SECONDS,
     first_ready,
@@ -24,9 +25,10 @@ from seatrial.kube.informer import Change
 from seatrial.kube.objects import created_at, dig, is_deleting, name_of, uid_of
 from seatrial.model.base import Json
 
-_MULTI_ATTACH = "Multi-Attach error"
+# Newer versions of Kubernetes use the second wording.
+_HELD_ELSEWHERE = ("Multi-Attach error", "Waiting for detach")
 # The controller manager also reports that it is waiting, which is no error of the driver.
-_ONLY_WAITING = (_MULTI_ATTACH, "timed out waiting for external-attacher", "is being deleted")
+_ONLY_WAITING = (*_HELD_ELSEWHERE, "timed out waiting for external-attacher", "is being deleted")
 
 
 @dataclass(frozen=True)
@@ -62,14 +64,19 @@ def reconstruct(state: ClusterState, limit: float) -> tuple[Facts, dict[str, str
         if (moment(pod["metadata"].get("deletionTimestamp")) or math.inf) + limit < state.now:
             name, node = f"{start.namespace}/{start.pod}", dig(pod, "spec", "nodeName")
             facts.stops.append(Stop(0, name, node, timed_out=True))
-        if reason := _why_unexplained(pod):
+        current, own_events = pod, events[uid_of(pod)]
+        if not _has_ended(pod) and is_starting_again(pod, own_events):
+            current, own_events = without_earlier_runs(pod, own_events)
+            # Its node may have been down for some of the time, so only an error can blame storage.
+            start.other_failure = True
+        if reason := _why_unexplained(current):
             left_out[start.pod] = reason
             continue
-        _replay(start, pod, events[uid_of(pod)], recorder, state)
+        _replay(start, current, own_events, recorder, state)
         if not start.ready:
             failed_at = written(pod, "status", "phase") if start.rejection else None
             start.gave_up_at = failed_at or state.now
-            start.timed_out = bool(start.rejection) or state.now - created_at(pod) > limit
+            start.timed_out = bool(start.rejection) or state.now - created_at(current) > limit
         start.is_sample = bool(start.ready) or start.timed_out
         facts.starts.append(start)
     return facts, left_out
@@ -147,7 +154,7 @@ def _complete_volume(
     if start.scheduled is None:
         return
     failed = [each for each in events if each.object.get("reason") == "FailedAttachVolume"]
-    was_held = any(_MULTI_ATTACH in each.object["message"] for each in failed)
+    was_held = any(text in each.object["message"] for each in failed for text in _HELD_ELSEWHERE)
     errors = [it for it in failed if not any(x in it.object["message"] for x in _ONLY_WAITING)]
     successes = (it.at for it in events if it.object.get("reason") == "SuccessfulAttachVolume")
     noticed, own = next(successes, None), volume.attachment
@@ -157,13 +164,18 @@ def _complete_volume(
         volume.blockers = []
         own = own if own and (own.attached or math.inf) <= mounted_by else None
     if own is None and (is_past or not is_listed):
-        is_attaching = not (start.mounted or start.mount_failure or was_held)
-        if noticed or (errors and not start.mounted) or is_attaching:
+        # The kubelet creates a sandbox only after the mount, so even its failure proves the attach.
+        was_attached = start.mounted or start.mount_recovered
+        is_explained = start.mount_failure or start.other_failure or was_held
+        if noticed or (not was_attached and (errors or not is_explained)):
             # Nothing says when another node let go of the volume, except that it was before these.
             asked = (errors[0].at if errors else noticed) if was_held else start.scheduled
             own = _from_events(volume, start.node, asked or start.scheduled)
             own.attached = own.listed = own.in_use = noticed
-        volume.needs_attach |= was_held
+        if is_past:
+            volume.needs_attach |= was_held
+        else:
+            volume.needs_attach = was_held and not was_attached
     if own:
         own.failure = _failure([it for it in errors if it.at >= own.requested]) or own.failure
         own.listed = (noticed or own.attached) if own.listed or start.mounted else None

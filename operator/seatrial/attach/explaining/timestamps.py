@@ -9,7 +9,7 @@ from seatrial.model.base import Json
 
 SLACK_SECONDS = 2
 """By how much the timestamps of two components may disagree."""
-# A pod that became Ready this long after its containers started has probably been Ready before.
+# A pod that became Ready this long after its containers started may well have been Ready before.
 _MAX_READINESS_SECONDS = 600
 
 
@@ -69,4 +69,4 @@ def was_never_ready(pod: Json) -> bool:
     since = moment(condition_of(pod, "Ready").get("lastTransitionTime"))
     taken_on = moment(dig(pod, "status", "startTime"))
     is_unchanged = since is None or taken_on is None or since <= taken_on + SLACK_SECONDS
-    return not is_ready(pod) and (is_unchanged or dig(pod, "status", "phase") == "Pending")
+    return not is_ready(pod) and is_unchanged

@@ -19,6 +19,8 @@ _NON_VOLUME_FAILURES = (
     "FailedCreatePodSandBox",
     "FailedPodSandBoxStatus",
 )
+SETUP_FAILURES = ("FailedAttachVolume", *_MOUNT_FAILURES, *_NON_VOLUME_FAILURES)
+"""The reasons of the Events about what must succeed before any container can start."""
 _AFTER_A_PULL = "Successfully pulled"
 _GAVE_UP_WAITING = ("Unable to attach or mount volumes", "timed out waiting for the condition")
 _MAX_EVENT_DELAY_SECONDS = 1
