@@ -34,14 +34,18 @@ class Distribution(Model):
     """The sample standard deviation. It needs two samples."""
 
 
+def _nearest_rank(count: int, percent: int) -> int:
+    """Which of `count` rising samples is that percentile, counted from 1."""
+    return (percent * count + 99) // 100
+
+
 def p95_rank(count: int) -> int:
-    """Which of `count` rising samples is the 95th percentile, counted from 1."""
-    return (95 * count + 99) // 100
+    return _nearest_rank(count, 95)
 
 
 def percentile(counts: Counter[float], percent: int) -> float:
     """By nearest rank, of samples that are given as how often each value occurred."""
-    rank, rising = (percent * counts.total() + 99) // 100, sorted(counts)
+    rank, rising = _nearest_rank(counts.total(), percent), sorted(counts)
     ranks = accumulate(counts[each] for each in rising)
     return next(value for value, last in zip(rising, ranks, strict=True) if last >= rank)
 

@@ -56,7 +56,7 @@ class Cause:
     and leaves the run Inconclusive if it never ends."""
 
 
-def provisioning_evidence(start: Start) -> str:
+def _provisioning_evidence(start: Start) -> str:
     awaited = last_provisioned(start)
     assert awaited is not None
     volume, made = awaited
@@ -189,21 +189,21 @@ CAUSES = {
         "waited for the provisioner to take up a claim",
         "Check that the provisioner is installed and that its controller runs, and that the"
         " StorageClass spells its name right.",
-        provisioning_evidence,
+        _provisioning_evidence,
         floor_ms=10_000,
         precedes_samples=True,
     ),
     AttachCode.SLOW_PROVISION: Cause(
         "waited for the driver to create a volume",
         "That time is spent in the storage driver: check its controller and external-provisioner.",
-        provisioning_evidence,
+        _provisioning_evidence,
         floor_ms=10_000,
         precedes_samples=True,
     ),
     AttachCode.PROVISION_ERROR: Cause(
         "hit an error in the creation of a volume",
         "Check the StorageClass, and the log of the driver's external-provisioner.",
-        provisioning_evidence,
+        _provisioning_evidence,
         is_fault=True,
         precedes_samples=True,
     ),

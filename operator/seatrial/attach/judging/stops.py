@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from seatrial.attach.facts import Attachment, Facts
 from seatrial.attach.judging.attribution import attach_failure
@@ -32,7 +32,7 @@ def stop_findings(spec: AttachSpec, facts: Facts, reported: list[Finding]) -> It
         yield make(AttachCode.STUCK_TERMINATING, f"Pod/{first.pod}", message, remedy)
     held = [it for stop in stuck if stop.gone for it in stop.attachments if not it.detached]
     if held:
-        yield _never_detached(held)
+        yield _stuck_finding(held, error, was_stopped=True)
     else:
         yield from _slow_detach(spec, facts, reported)
     yield from _stuck_attachments(facts)
@@ -45,19 +45,12 @@ def _stuck_attachments(facts: Facts) -> Iterator[Finding]:
     reported += [it for start in unready if start.timed_out for it in start.attachments]
     reported += [it for start in unready if start.timed_out for it in start.blockers]
     known = set(map(_operation, reported))
-    by_cause: defaultdict[AttachCode, list[tuple[Attachment, str]]] = defaultdict(list)
+    by_cause: defaultdict[AttachCode, list[Attachment]] = defaultdict(list)
     for each in facts.stuck_attachments:
         if _operation(each) not in known:
-            code, evidence = _why_stuck(each)
-            by_cause[code].append((each, evidence))
-    for code, found in by_cause.items():
-        first, evidence = max(found, key=lambda it: it[0].detach_error is not None)
-        message = (
-            f"{counted(len(found), 'volume')} stuck in"
-            f" {'detach' if first.detach_requested else 'attach'}."
-            f" {first.volume} on {first.node}: {evidence}"
-        )
-        yield warning(code, f"PersistentVolume/{first.volume}", message, CAUSES[code].remedy)
+            by_cause[_why_stuck(each)[0]].append(each)
+    for found in by_cause.values():
+        yield _stuck_finding(found, warning)
 
 
 def _operation(attachment: Attachment) -> tuple[str, str, bool]:
@@ -74,16 +67,22 @@ def _why_stuck(attachment: Attachment) -> tuple[AttachCode, str]:
     return AttachCode.ATTACH_QUEUE, "the attacher has not taken it up."
 
 
-def _never_detached(held: list[Attachment]) -> Finding:
-    first = max(held, key=lambda each: each.detach_error is not None)
-    if first.detach_requested is None:
-        why, remedy = "the node never released it.", "Check that node's kubelet and node plugin."
+def _stuck_finding(
+    stuck: list[Attachment], make: Callable[..., Finding], *, was_stopped: bool = False
+) -> Finding:
+    """`was_stopped` says that their pods are gone, so that they should all be detaching."""
+    first = max(stuck, key=lambda each: each.detach_error is not None)
+    if was_stopped and first.detach_requested is None:
+        code, why = AttachCode.SLOW_DETACH, "the node never released it."
+        remedy = "Check that node's kubelet and node plugin."
     else:
-        why, remedy = _why_stuck(first)[1], _REMEDY
+        code, why = _why_stuck(first)
+        remedy = CAUSES[code].remedy
+    step = "detach" if code is AttachCode.SLOW_DETACH else "attach"
     message = (
-        f"{counted(len(held), 'volume')} stuck in detach. {first.volume} on {first.node}: {why}"
+        f"{counted(len(stuck), 'volume')} stuck in {step}. {first.volume} on {first.node}: {why}"
     )
-    return error(AttachCode.SLOW_DETACH, f"PersistentVolume/{first.volume}", message, remedy)
+    return make(code, f"PersistentVolume/{first.volume}", message, remedy)
 
 
 def _slow_detach(spec: AttachSpec, facts: Facts, reported: list[Finding]) -> Iterator[Finding]:

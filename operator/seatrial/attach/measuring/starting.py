@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from seatrial.attach import workloads
 from seatrial.attach.facts import Facts, Start
 from seatrial.attach.judging.attribution import error_codes, last_provisioned
-from seatrial.attach.judging.catalog import provisioning_evidence
 from seatrial.attach.judging.phases import is_complete, timestamps
 from seatrial.attach.measuring.progress import Progress, why_not_ready
 from seatrial.attach.measuring.provisioning import BindingTimer
@@ -66,7 +65,7 @@ class Starter:
             await self.await_ready(volume_sets)
         for start in (each.start for each in volume_sets if each.start.timed_out):
             if (awaited := last_provisioned(start)) and awaited[0].name is None:
-                message = f"The claims were never bound. {provisioning_evidence(start)}"
+                message = "The claims were never bound."
                 subject, remedy = f"Pod/{start.pod}", "Check the class's provisioner."
                 raise CannotMeasure(AttachCode.NOT_PROVISIONED, subject, message, remedy)
         if watches.claims.unbroken_since(began):
