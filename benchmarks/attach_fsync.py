@@ -2,8 +2,8 @@
 
 import json
 import shutil
-import statistics
 import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,59 +11,63 @@ from benchmarks.harness.cluster import is_finished
 from benchmarks.harness.labs import real_lab
 from benchmarks.harness.table import Row, Scale
 from seatrial.kube.objects import uid_of
+from seatrial.model.attach import Io
+from seatrial.model.stats import percentile
 from seatrial_lab.api import named
 from seatrial_lab.errors import LabError
 from seatrial_lab.fixtures.volumes import DRIVER, volume_folder
 
-# With fewer writes, the p99 is mostly the other work of the moment when a turn begins.
-PODS, WRITES, WRITE_BYTES = 15, 10_000, 4096
+# A turn takes about 4 s. One turn's p99 is mostly noise, so the writes of all turns are pooled.
+PODS, IO = 40, Io()
 TOLERANCE = 0.2
 
 
-def fio_ms(folder: Path) -> dict[int, float]:
-    """By percentile. fio times a write and its sync apart, so the median write is added."""
+def run_fio(folder: Path, writes: Counter[float], syncs: Counter[float]) -> None:
+    """Add how many writes, and how many syncs, took each time in milliseconds."""
     options = {
         "name": "fio",
         "directory": folder,
         "rw": "write",
         "ioengine": "sync",
         "fdatasync": 1,
-        "bs": WRITE_BYTES,
-        "size": WRITES * WRITE_BYTES,
+        "bs": IO.write_bytes,
+        "size": IO.writes * IO.write_bytes,
         "unlink": 1,
-        "output-format": "json",
+        "output-format": "json+",
     }
     printed = subprocess.check_output(["fio", *(f"--{key}={it}" for key, it in options.items())])
     (job,) = json.loads(printed)["jobs"]
-    write, syncs = job["write"]["clat_ns"]["percentile"], job["sync"]["lat_ns"]["percentile"]
-    return {each: (write["50.000000"] + syncs[f"{each}.000000"]) / 1e6 for each in (50, 99)}
+    for counts, times in ((writes, job["write"]["clat_ns"]), (syncs, job["sync"]["lat_ns"])):
+        counts.update({int(ns) / 1e6: count for ns, count in times["bins"].items()})
 
 
 def run(scale: Scale) -> Iterator[Row]:
     if not shutil.which("fio"):
         raise LabError("it needs fio")
+    writes, syncs = Counter[float](), Counter[float]()
     with real_lab(nodes=1) as (lab, _):
-        api, by_attachment = lab.api(), {}
+        api, seen = lab.api(), set[str]()
         # fio runs while the next pod waits for its volume.
-        knobs = {"provisioner": DRIVER, "parameters": {"attachDelay": "4s"}}
+        knobs = {"provisioner": DRIVER, "parameters": {"attachDelay": "2s"}}
         storage_class = api.create({**named("StorageClass", "fio"), **knobs})
-        io = {"writes": WRITES, "writeBytes": WRITE_BYTES}
-        spec = {"storageClassName": "fio", "iterations": scale(PODS), "spread": "0s", "io": io}
+        spec = {"storageClassName": "fio", "iterations": scale(PODS), "spread": "0s", "io": {}}
         probe = api.create({**named("AttachLatencyProbe", "fio", "seatrial"), "spec": spec})
         for _change, each in api.watch("VolumeAttachment", seconds=900):
-            if uid_of(each) not in by_attachment:
+            if uid_of(each) not in seen:
+                seen.add(uid_of(each))
                 volume = each["spec"]["source"]["persistentVolumeName"]
-                by_attachment[uid_of(each)] = fio_ms(volume_folder(lab, volume))
-            if len(by_attachment) == scale(PODS):
+                run_fio(volume_folder(lab, volume), writes, syncs)
+            if len(seen) == scale(PODS):
                 break
         results = api.wait(probe, is_finished, 300)["status"]["results"]["io"]
         api.delete(probe)
         api.delete(storage_class)
     for percent in (50, 99):
-        ours = results[f"podP{percent}"]["p50Ms"]
-        theirs = statistics.median(each[percent] for each in by_attachment.values())
+        ours = results[f"p{percent}Ms"]
+        # fio times a write and its sync apart, so the median write is added.
+        theirs = percentile(writes, 50) + percentile(syncs, percent)
         yield Row(
-            f"p{percent} of a synced write, median of {scale(PODS)} turns",
+            f"p{percent} of a synced write, pooled over {scale(PODS)} turns",
             f"{ours:.3f} ms, {ours / theirs:.2f} times fio's {theirs:.3f} ms",
             f"within {TOLERANCE:.0%}",
             abs(ours / theirs - 1) <= TOLERANCE,
