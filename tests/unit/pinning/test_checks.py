@@ -360,6 +360,8 @@ LOOKS_PINNED, NAMED = Running("a", traits={"ineligible": "why"}), {"matchLabels"
 def selecting(operator):
     term = {"key": "app", "operator": operator, "values": ["a"]}
     return {"workloads": {"selector": {"matchExpressions": [term]}}}
+
+
 ONE_SOCKET = machine(per_socket=12)
 
 

@@ -4,7 +4,7 @@ import math
 import time
 
 from seatrial.ingress.facts import Facts
-from seatrial.ingress.measuring.scrape_targets import paced_samples
+from seatrial.ingress.pacing import paced_samples
 from seatrial.ingress.pod.config import checks_per_second
 from seatrial.ingress.pod.records import HoldReason
 from seatrial.model.codes.common import CommonCode
