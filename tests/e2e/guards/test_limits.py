@@ -31,6 +31,7 @@ NEEDS = {
 SPEC_NEEDS = {
     "observe": {"timeout": "99999h" * 4},
     "certificateRotationP95": {"routes": {"certificates": "PerRoute"}},
+    "fsyncP99": {"io": {}},
 }
 
 
