@@ -30,7 +30,11 @@ def objects_in(file: str) -> list[Json]:
         if file != "-" and path.is_dir():
             inside = (it for it in path.iterdir() if it.suffix in _SUFFIXES and not it.is_dir())
             return [obj for each in sorted(inside) for obj in objects_in(str(each))]
-        return list(_objects(documents_in(text_in(file), manifests=True)))
+        text = text_in(file)
+        # A command that failed leaves such a file, and its checks must not drop out of an answer.
+        if not text.strip() and path.suffix not in (".yaml", ".yml"):
+            raise UsageError(f"{'standard input' if file == '-' else file} is empty")
+        return list(_objects(documents_in(text, manifests=True)))
 
 
 @contextmanager

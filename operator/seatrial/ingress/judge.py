@@ -94,6 +94,8 @@ def _summary(figures: IngressResults) -> str:
     steady = sum(step.failed_steady.total() for step in steps)
     updating = figures.failed_requests - steady
     besides = f", and {updating:,} to routes being updated" if updating else ""
+    if lost := sum(sum(step.rollouts.failed.values()) for step in steps if step.rollouts):
+        besides += f", and {lost:,} in backend rollouts"
     return f"{timing}; {steady:,} of {counted(requests, 'request')} failed{besides}."
 
 

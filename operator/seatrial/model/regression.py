@@ -98,15 +98,19 @@ def find_regression(
     # The recent runs come first, since fewer versions have changed since then.
     recent = [it for it in [baseline.recent] if it and it.runs >= _MIN_RECENT_RUNS]
     for pool in (*recent, baseline.first):
-        pairs = [
-            Slowdown(replace(each, samples=samples, value=or_timed_out(samples.p50_ms)), each)
-            for each in medians
-            if (samples := pool.timings.get(each.name))
-        ]
+        pairs = [Slowdown(before, each) for each in medians if (before := _in_pool(each, pool))]
         if clear := [each for each in pairs if each.is_clear]:
             clear.sort(key=lambda it: -it.after.value / (it.before.value + it.min_shift_ms))
             return Regression(pool, clear, versions)
     return None
+
+
+def _in_pool(median: Median | None, pool: PooledRuns) -> Median | None:
+    """The same figure, as those earlier runs measured it."""
+    if median is None or not (samples := pool.timings.get(median.name)):
+        return None
+    overlaps = _in_pool(median.overlaps, pool)
+    return replace(median, samples=samples, value=or_timed_out(samples.p50_ms), overlaps=overlaps)
 
 
 def with_run(

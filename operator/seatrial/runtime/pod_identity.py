@@ -30,6 +30,8 @@ async def create_pod(client: Client, namespace: str, pod: Json) -> Json:
         admitted = await client.create(PODS, namespace, _without(pod, defaults), dry_run=True)
         if not (assigned := [each for each in defaults if _has(admitted, each)]):
             raise
+    if "runAsUser" in assigned and "runAsGroup" in defaults:
+        assigned.append("runAsGroup")  # A runtime refuses a sandbox with a group and no user.
     return await client.create(PODS, namespace, _without(pod, assigned))
 
 

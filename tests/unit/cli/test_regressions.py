@@ -60,7 +60,16 @@ def test_a_worse_figure_is_never_as_before(save):
     assert against(slow, fast)[0] == against(fast, fast)[0] == 0
 
 
-def test_nor_is_one_that_rose_with_too_few_samples_to_judge(save):
+def test_a_report_that_was_never_written_does_not_drop_out_of_the_answer(save, tmp_path):
+    save("prod.json", probe(200))
+    (tmp_path / "staging.json").touch()
+
+    for files in (["-f", "prod.json", "-f", "staging.json"], ["-f", "."]):
+        with pytest.raises(UsageError, match=r"staging\.json is empty"):
+            seatrial("report", *files)
+
+
+def test_a_figure_that_rose_with_too_few_samples_to_judge_is_not_as_before(save):
     code, text = against(save("fast.json", probe(200, 3)), save("slow.json", probe(3800, 3)))
 
     assert code == 0

@@ -39,7 +39,8 @@ def test_files_as_people_save_them(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "holds no resource"),
+        ("", "is empty"),
+        ("# nothing", "holds no resource"),
         (OTHER, "holds no resource"),
         ("a: [", "not valid YAML"),
         (f"# caf\xe9\n{TEXT}".encode("cp1252"), "not UTF-8 or UTF-16 at byte 5. Save it as UTF-8"),

@@ -37,11 +37,8 @@ async def test_an_ordinary_cluster_gets_one_request_with_the_defaults():
     assert (await created(admission, DEFAULTS), admission.requests) == (DEFAULTS, 1)
 
 
-async def test_only_the_ids_that_admission_assigns_are_left_to_it():
-    assert await created(Admission(assigns=True), DEFAULTS) == {
-        "runAsGroup": DEFAULT_ID,
-        "fsGroup": 7,
-    }
+async def test_ids_are_left_to_admission_and_no_group_stays_without_its_user():
+    assert await created(Admission(assigns=True), DEFAULTS) == {"fsGroup": 7}
 
 
 async def test_an_id_that_the_user_chose_is_never_replaced():

@@ -93,6 +93,27 @@ def test_a_small_change_or_an_improvement_is_none(before, now_ms):
     assert run(after(before), probe(now_ms)) == []
 
 
+@pytest.mark.parametrize(
+    ("before", "now_ms", "found"),
+    [
+        ((4000, 300), (15, 600), []),
+        ((220, 390), (15, 600), []),
+        ((220, 390), (220, 1200), ["Regressed"]),
+        ((220, 390), (15, 1500), ["Regressed"]),
+        ((15, 600), (400, 215), ["Regressed"]),
+    ],
+)
+def test_time_that_a_faster_attach_leaves_to_the_kubelet_is_no_regression(before, now_ms, found):
+    def with_node_status(attach_ms, node_status_ms):
+        results = probe(attach_ms)
+        results.phases.node_status = distribution(range(node_status_ms, node_status_ms + 10))
+        return results
+
+    run(status := after(), with_node_status(*before))
+
+    assert run(status, with_node_status(*now_ms)) == found
+
+
 def test_a_run_that_did_not_pass_is_no_baseline():
     status = after()
     run(status, probe(200), findings=[error(CommonCode.THRESHOLD_EXCEEDED, "a", "b", "c")])

@@ -53,8 +53,8 @@ TRIALS: dict[str, tuple[AnyTrial, str]] = {
 _VOLUME, _MOUNT, _ARCHIVE = "seatrial-programs", "/seatrial", "programs.zip"
 _HEARTBEAT = "heartbeatAt"
 _USAGE_REMEDY = (
-    "Run the check as a cluster admin and without -n. If the kubelets sign their own certificates,"
-    " give it a manifest with spec.controller.insecureKubeletTLS."
+    "If the kubelets sign their own certificates, give the check a manifest with"
+    " spec.controller.insecureKubeletTLS. Otherwise run it as a cluster admin and without -n."
 )
 
 

@@ -87,7 +87,9 @@ def _activity(spec: IngressSpec, facts: Facts) -> str | None:
         if spec.routes.certificates and len(step.samples) == planned and not step.sweep_size:
             return f"At {routes}: {counted(len(step.rotations), 'certificate rotation')} timed."
         size = f" on {counted(step.sweep_size, 'replica')}" if step.sweep_size else ""
-        return f"At {routes}{size}: change {min(len(step.samples) + 1, planned)} of {planned}."
+        if len(step.samples) >= planned:
+            return f"At {routes}{size}: {counted(planned, 'change')} timed."
+        return f"At {routes}{size}: change {len(step.samples) + 1} of {planned}."
     if step.created < step.routes:
         return f"Loading {routes}: {step.created:,} created."
     return f"Waiting until every replica serves {routes}."

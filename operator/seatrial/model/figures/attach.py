@@ -1,6 +1,6 @@
 """The figures of an AttachLatencyProbe, and the versions that they were measured on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic.alias_generators import to_camel
 
@@ -25,19 +25,28 @@ def settings(results: AttachResults) -> dict[str, object]:
 
 def figures(results: AttachResults) -> Iterator[Figure]:
     yield from timings("podReady", "Pod Ready", results.pod_ready, headline=True)
-    for name, (_, samples) in zip(PHASES, results.phases, strict=True):
-        resolution = _RESOLUTIONS_MS.get(name, 0)
-        yield from timings(
-            f"phases.{name}",
-            f"Phase {name}",
-            samples,
-            headline=name == "attach",
-            resolution_ms=resolution,
-        )[:1]
+    yield from _phases(results.phases)
     yield from timings("detach", "Detach", results.detach, headline=True)[:1]
     yield from timings("recovery", "Recovery", results.recovery, headline=True)[:1]
     if results.io:
         yield from _synced_writes(results.io)
+
+
+def _phases(phases: Phases) -> Iterable[Median]:
+    medians: dict[str, Median] = {}
+    for name, (_, samples) in zip(PHASES, phases, strict=True):
+        if samples:
+            medians[name] = Median(
+                f"phases.{name}.p50Ms",
+                f"Phase {name}, median",
+                or_timed_out(samples.p50_ms),
+                headline=name == "attach",
+                samples=samples,
+                resolution_ms=_RESOLUTIONS_MS.get(name, 0),
+                # The kubelet looks for an attachment with a backoff that begins before the attach.
+                overlaps=medians.get("attach") if name == "nodeStatus" else None,
+            )
+    return medians.values()
 
 
 def _synced_writes(io: IoResults) -> Iterator[Figure]:

@@ -103,6 +103,8 @@ class Median(Figure):
     resolution_ms: float = 0
     noise_ms: float = _MIN_SHIFT_MS
     """A shift this small means nothing, however large its ratio is."""
+    overlaps: "Median | None" = None
+    """A phase that runs during the same wait, so that this one grows by what that one saves."""
 
     @property
     def subject(self) -> str:
@@ -121,7 +123,11 @@ class Median(Figure):
         if old.timed_out or min(old.count, new.count) < MIN_SAMPLES:
             return Trend.NOT_JUDGED
         clear = large and _is_clearly_slower(slower.samples, faster.samples)
-        return _trend(self.value - before.value) if clear else Trend.UNCLEAR
+        shift = self.value - before.value
+        if self.overlaps and before.overlaps:
+            together = shift + self.overlaps.value - before.overlaps.value
+            clear = clear and shift * together > 0 and abs(together) > min_shift
+        return _trend(shift) if clear else Trend.UNCLEAR
 
 
 def timings(
