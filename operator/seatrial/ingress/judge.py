@@ -94,7 +94,7 @@ def _summary(figures: IngressResults) -> str:
     steady = sum(step.failed_steady.total() for step in steps)
     updating = figures.failed_requests - steady
     besides = f", and {updating:,} to routes being updated" if updating else ""
-    if lost := sum(sum(step.rollouts.failed.values()) for step in steps if step.rollouts):
+    if lost := sum(step.rollouts.failed_requests for step in steps if step.rollouts):
         besides += f", and {lost:,} in backend rollouts"
     return f"{timing}; {steady:,} of {counted(requests, 'request')} failed{besides}."
 
@@ -128,5 +128,5 @@ def _rollout_and_rotation_figures(step: StepResult) -> dict[str, float | None]:
     }
     figures = {name: each.p95_ms for name, each in times.items() if each}
     if step.rollouts:
-        figures["rolloutFailedRequests"] = sum(step.rollouts.failed.values())
+        figures["rolloutFailedRequests"] = step.rollouts.failed_requests
     return figures

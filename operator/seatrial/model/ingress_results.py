@@ -74,6 +74,10 @@ class RolloutResult(Model):
     1.25 times the sum of the slowest oldEndpoint and the slowest route change, which an endpoint's
     removal may have to wait for, plus 1 s."""
 
+    @property
+    def failed_requests(self) -> int:
+        return sum(self.failed.values())
+
 
 class ReplicaResult(Model):
     name: str

@@ -34,7 +34,7 @@ def blocks(steps: Sequence[StepResult]) -> Iterator[Block]:
 def _rollout_cells(step: StepResult) -> list[object]:
     if not (rollouts := step.rollouts):
         return [None] * len(_ROLLOUT_HEADINGS)
-    lost, delay = sum(rollouts.failed.values()), rollouts.recommended_pre_stop_seconds
+    lost, delay = rollouts.failed_requests, rollouts.recommended_pre_stop_seconds
     return [
         _slowest(rollouts.new_endpoint),
         _slowest(rollouts.old_endpoint),

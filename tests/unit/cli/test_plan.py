@@ -161,6 +161,7 @@ def test_an_unknown_kind_is_told_what_is_missing(planned, obj, missing):
     ("objects", "message"),
     [
         ([], "is empty"),
+        ([None], "holds no manifest"),
         ([{"kind": "Cluster"}], "its Cluster needs apiVersion"),
         ([database("Cluster", spec={"instances": "3"})], "Cluster/db.*instances must be a whole"),
         ([database("Cluster", spec={"storage": {"size": "1GB"}})], "not a quantity"),

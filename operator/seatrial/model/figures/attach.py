@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pydantic.alias_generators import to_camel
 
 from seatrial.model.attach import AttachResults, IoResults, Phases
-from seatrial.model.figures.figure import Figure, Median, or_timed_out, timings
+from seatrial.model.figures.figure import Figure, Median, median, timings
 
 PHASES = [to_camel(name) for name in Phases.model_fields]
 # These two phases are less exact: an Event marks their boundary, and the kubelet may send it late.
@@ -36,12 +36,11 @@ def _phases(phases: Phases) -> Iterable[Median]:
     medians: dict[str, Median] = {}
     for name, (_, samples) in zip(PHASES, phases, strict=True):
         if samples:
-            medians[name] = Median(
-                f"phases.{name}.p50Ms",
-                f"Phase {name}, median",
-                or_timed_out(samples.p50_ms),
+            medians[name] = median(
+                f"phases.{name}",
+                f"Phase {name}",
+                samples,
                 headline=name == "attach",
-                samples=samples,
                 resolution_ms=_RESOLUTIONS_MS.get(name, 0),
                 # The kubelet looks for an attachment with a backoff that begins before the attach.
                 overlaps=medians.get("attach") if name == "nodeStatus" else None,
@@ -55,13 +54,5 @@ def _synced_writes(io: IoResults) -> Iterator[Figure]:
         ("podP50", "Synced write", io.pod_p50, 0.25),
         ("podP99", "Synced write's p99 by pod", io.pod_p99, 2),
     ):
-        value = or_timed_out(pods.p50_ms)
-        yield Median(
-            f"io.{name}.p50Ms",
-            f"{label}, median",
-            value,
-            headline=name == "podP50",
-            samples=pods,
-            noise_ms=noise_ms,
-        )
+        yield median(f"io.{name}", label, pods, headline=name == "podP50", noise_ms=noise_ms)
     yield Figure("io.p99Ms", "Synced write, p99", io.p99_ms, "ms", headline=True)

@@ -9,7 +9,7 @@ double, and differ by three standard errors.
 import math
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from seatrial.model.duration import format_duration, format_ms
 from seatrial.model.quantity import format_mebibytes
@@ -130,6 +130,11 @@ class Median(Figure):
         return _trend(shift) if clear else Trend.UNCLEAR
 
 
+def median(name: str, label: str, samples: Distribution, **fields: Any) -> Median:
+    value = or_timed_out(samples.p50_ms)
+    return Median(f"{name}.p50Ms", f"{label}, median", value, samples=samples, **fields)
+
+
 def timings(
     name: str,
     label: str,
@@ -141,17 +146,9 @@ def timings(
     """The median and the 95th percentile. The latter is a single sample, so it is not judged."""
     if samples is None:
         return []
-    p50, p95 = or_timed_out(samples.p50_ms), or_timed_out(samples.p95_ms)
     return [
-        Median(
-            f"{name}.p50Ms",
-            f"{label}, median",
-            p50,
-            headline=headline,
-            samples=samples,
-            resolution_ms=resolution_ms,
-        ),
-        Figure(f"{name}.p95Ms", f"{label}, p95", p95, "ms", headline),
+        median(name, label, samples, headline=headline, resolution_ms=resolution_ms),
+        Figure(f"{name}.p95Ms", f"{label}, p95", or_timed_out(samples.p95_ms), "ms", headline),
     ]
 
 

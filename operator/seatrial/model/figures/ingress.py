@@ -54,7 +54,7 @@ def _step_figures(
         yield from timings(f"{name}.rollouts.newEndpoint", f"New pod {at}", rollouts.new_endpoint)
         yield from timings(f"{name}.rollouts.oldEndpoint", f"Old pod {at}", rollouts.old_endpoint)
         # Which requests meet a closing pod is a matter of chance, so this is shown and not judged.
-        lost, label = sum(rollouts.failed.values()), f"Lost in rollouts {at}"
+        lost, label = rollouts.failed_requests, f"Lost in rollouts {at}"
         yield Figure(f"{name}.rollouts.failed", label, lost, "count", headline and lost > 0)
     yield from timings(f"{name}.certificateRotation", f"Rotation {at}", step.certificate_rotation)
     if (memory := step.peak_memory_bytes) is not None:
