@@ -67,6 +67,8 @@ class Profile:
     metrics: Metrics | None = None
     reload_span: str | None = None
     """Tells the user which part of a reload the measured duration covers."""
+    webhook_advice: str = ""
+    """Tells the user how to make the controller's own admission webhook faster."""
     class_flag: str | None = None
     """The flag that gives a pod its controller name, and so tells installs apart."""
     websocket_annotation: tuple[str, str] | None = None
@@ -135,6 +137,8 @@ _INGRESS_NGINX = Profile(
         error=_NGINX_ERROR,
     ),
     reload_span="Rendering, checking and signalling, but not the start of new workers.",
+    webhook_advice="The controller's own renders every Ingress on each write, unless you start it"
+    " with --disable-full-test.",
     drain_seconds=240,
     reload_seconds=3,
     reloads_for_endpoints=False,

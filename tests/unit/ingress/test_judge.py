@@ -145,6 +145,17 @@ def test_no_dropped_connection_proves_nothing_before_the_drain_limit(seen, limit
     assert outcome(judge(spec(droppedConnections=limit), facts)) == expected
 
 
+@pytest.mark.parametrize(
+    ("after_ms", "said"),
+    [({244_000: 2}, "), 244.00 s after"), ({5000: 1, 244_000: 1}, "), 5.00 s to 244.00 s after")],
+)
+def test_dropped_connections_are_timed_from_the_change(after_ms, said):
+    facts = clean_run()
+    facts.current.traffic.add(TrafficCounts(dropped={"WebSocket": 2}, dropped_after_ms=after_ms))
+
+    assert said in judge(spec(), facts).findings[0].message
+
+
 def test_memory_that_is_known_of_only_some_replicas_cannot_pass_its_threshold():
     facts = clean_run()
     del facts.current.usage["b", KUBELET]

@@ -15,7 +15,14 @@ from seatrial.ingress.measuring.workers import inspect_line
 from seatrial.ingress.pod.config import KUBELET, ScrapeTarget
 from seatrial.ingress.pod.prober import scraper
 from seatrial.ingress.pod.prober.api import Api
-from seatrial.ingress.pod.records import Reading, Sample, TrafficCounts, Unreadable
+from seatrial.ingress.pod.records import (
+    HeldBack,
+    HoldReason,
+    Reading,
+    Sample,
+    TrafficCounts,
+    Unreadable,
+)
 from seatrial.model.ingress import IngressSpec
 from seatrial.runtime.tasks import background
 from tests.support.ingress import TRAEFIK, facts_of
@@ -137,3 +144,12 @@ async def test_another_programs_memory_is_not_taken_for_the_controllers(own_seri
     record = await first_record(target, [f"go_memstats_sys_bytes 2e7\n{own_series}\n"])
 
     assert isinstance(record, kind)
+
+
+def test_a_load_that_ingress_nginx_admits_slowly_names_the_flag_that_helps():
+    facts = one_step()
+    facts.held_back[HoldReason.ADMISSION] = HeldBack(HoldReason.ADMISSION, "It took 1.5 s.", 1500)
+
+    (finding,) = (each for each in judged(facts).findings if each.code == "LoadSlowed")
+
+    assert finding.remedy.endswith("--disable-full-test.")

@@ -103,7 +103,8 @@ def memory_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Itera
         message = f"{held.evidence} So routes were loaded more slowly than spec.writesPerSecond."
         remedy = (
             "Check the admission webhooks for routes, which other people's writes wait for too."
-        )
+            f" {facts.profile.webhook_advice}"
+        ).strip()
         yield info(IngressCode.LOAD_SLOWED, "API server", message, remedy)
     if facts.serial_reloads:
         message = (

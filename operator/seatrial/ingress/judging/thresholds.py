@@ -109,7 +109,8 @@ def _check_dropped(limit: int | None, traffic: TrafficCounts, verdict: Verdict) 
         f"The controller cut {counted(dropped.total(), 'held connection')} ({_listed(dropped)})"
     )
     if after := traffic.dropped_after_ms:
-        message += f", {format_ms(min(after))} to {format_ms(max(after))} after a change"
+        ends = dict.fromkeys(map(format_ms, (min(after), max(after))))
+        message += f", {' to '.join(ends)} after a change"
     remedy = "Have clients reconnect, or let the controller's old workers drain for longer."
     if limit is not None and dropped.total() > limit:
         _exceeded(verdict, "droppedConnections", f"{message}. The limit is {limit:,}.", remedy)
