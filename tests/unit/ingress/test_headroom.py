@@ -17,12 +17,18 @@ MI, GI = 2**20, 2**30
 
 
 class Nginx:
-    """One replica on a clock of its own. It reloads at most every 3.3 s, and drains for 240 s."""
+    """One replica on a clock of its own. It reloads at most every 3.3 s, and drains for 240 s.
 
-    def __init__(self, monkeypatch, limit, workers=40 * MI, node=64 * GI, seed=0, readable=True):
+    Workers inherit the master's heap, which also has most of the previous configuration in it.
+    """
+
+    def __init__(
+        self, monkeypatch, limit, workers=40 * MI, node=64 * GI, seed=0, readable=True, drain=240
+    ):
         self.now, self.records, self.routes, self.old = 0.0, [], 0, []
         self._workers, self.readable, self._random = workers, readable, random.Random(seed)
         self._current, self._dirty, self._reload_at, self._read_at = workers, False, 0, 0
+        self._loaded, self._drain = 0, drain
         self.peak, self.plan, self.ends_at = self.used, CleanupPlan(None), math.inf
         config = ProberConfig(
             SCALE_TEST,
@@ -57,8 +63,9 @@ class Nginx:
             raise TimeoutError
         self.now += seconds
         if self._dirty and self.now >= self._reload_at:
-            self.old.append((self.now + 240, self._current))
-            self._current = self._workers + self.routes * 150 * 1024
+            self.old.append((self.now + self._drain, self._current))
+            self._current = self._workers + (self.routes * 135 + self._loaded * 105) * 1024
+            self._loaded = self.routes
             self._dirty, self._reload_at = False, self.now + 3.3
             self.peak = max(self.peak, self.used)
         if self.readable and self.now >= self._read_at:
@@ -151,6 +158,16 @@ async def test_a_run_with_little_room_ends_once_old_workers_have_exited(monkeypa
     assert nginx.headroom.generation >= 40 * MI + 1000 * 150 * 1024
 
 
+@pytest.mark.parametrize("drain", [1, 240])
+@pytest.mark.parametrize("seed", range(8))
+async def test_the_reported_generation_is_no_smaller_than_a_real_one(monkeypatch, seed, drain):
+    nginx = Nginx(monkeypatch, None, seed=seed, drain=drain)
+    await nginx.run(samples=3)
+    await nginx.sleep(20)
+
+    assert 1 <= nginx.headroom.generation / max(size for _, size in nginx.old) < 2.5
+
+
 async def test_without_a_limit_the_node_is_the_bound(monkeypatch):
     nginx = Nginx(monkeypatch, None, node=3 * GI)
 
@@ -193,7 +210,7 @@ async def test_unread_memory_leaves_few_generations(monkeypatch):
 
     assert nginx.peak <= 992 * MI
     assert {each.reason for each in nginx.records} == {HoldReason.MEMORY_UNKNOWN}
-    assert 60 <= nginx.records[-1].seconds_per_reload <= 80
+    assert nginx.records[-1].seconds_per_reload == 120
 
 
 @pytest.mark.parametrize(("work", "most_at_once"), [(0.01, 4), (0.4, 3), (2.35, 1)])

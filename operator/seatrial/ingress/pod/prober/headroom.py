@@ -61,6 +61,9 @@ class _Reload:
     ends: float
     paths: int
     """How many paths the test's routes have in this generation."""
+    settled_paths: int
+    """How many of them the previous generation had too. nginx's workers inherit a heap that has
+    both configurations in it, so a path takes its full memory only from its second reload on."""
     served: bool = False
 
 
@@ -94,16 +97,18 @@ class _ReplicaMemory:
         begun = sum(each.begins <= now for each in self.unseen(reloads))
         if self.used is not None and begun:
             self._largest_growth = max(self._largest_growth, (used - self.used) // begun)
-        seen = (each.paths for each in reversed(reloads) if each.ends <= measured_after)
+        seen = (each.settled_paths for each in reversed(reloads) if each.ends <= measured_after)
         paths = next(seen, self._paths)
         # Added routes raise the floor, both in the workers and in the process that renders them.
         added = 2 * max(paths - self._paths, 0) * _BYTES_PER_PATH
         self._floor = min(used, self._floor + added)
-        # A later peak can include several generations, so an earlier estimate may be closer.
         earlier = self.generation + added if self._reloaded else math.inf
         self._reloaded |= any(each.ends <= measured_after for each in reloads)
         estimate = generation_bytes(int(self._floor), peak_of(reading), reloaded=self._reloaded)
-        self.generation = max(int(min(estimate, earlier)), self._largest_growth)
+        if estimate >= self._floor:
+            # The peak can include several generations, so an earlier estimate may be closer.
+            estimate = int(min(estimate, earlier))
+        self.generation = max(estimate, self._largest_growth)
         self.used, self._paths = used, paths
         self._measured_after, self._read_at = measured_after, now
         on_node = budget.node_memory * _USABLE_NODE_SHARE - reading.values.get("node", used)
@@ -126,7 +131,10 @@ class _ReplicaMemory:
         """`planned` has the number of paths in each further generation."""
         sizes = [*(each.paths for each in self.unseen(reloads)), *planned]
         if self.used is None:
-            if len(sizes) <= (4 if self.budget.limit else 6):
+            limit = self.budget.limit
+            few = len(sizes) <= (4 if limit else 6)
+            routes_fit = sum(sizes) * _BYTES_PER_PATH <= (limit or math.inf)
+            if len(sizes) <= _RELOADS_AHEAD or (few and routes_fit):
                 return True
         elif self.is_stale:
             return False
@@ -196,14 +204,15 @@ class Headroom:
             return
         async with self._turn:
             await self._wait_for_room(self._reloads_of_a_write)
-            self._paths += added_routes * self._config.routes.paths_per_route
             now = time.monotonic()
             begins = self._next_reload(now)
             if self._reloads and begins == self._reloads[-1].begins > now:
                 self._reloads.pop()
+            settled = self._reloads[-1].paths if self._reloads else self._paths
+            self._paths += added_routes * self._config.routes.paths_per_route
             longest = self._config.reload_seconds + self._paths * _LONGEST_RELOAD_PER_PATH
             ends = begins + max(longest, self._slowest_change)
-            self._reloads.append(_Reload(begins, ends, self._paths))
+            self._reloads.append(_Reload(begins, ends, self._paths, settled))
             self._plan_cleanup()
 
     async def reserve_for_endpoints(self) -> None:
