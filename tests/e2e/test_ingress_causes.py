@@ -106,8 +106,8 @@ def test_reloads_for_the_tests_own_rollouts_are_not_reported(scale_tests):
 
 
 def test_a_stall_of_the_backend_is_not_held_against_the_controller(cluster, scale_tests):
-    obj = scale_tests.start(TRAEFIK, samples=6)
-    scale_tests.await_step(obj, "change 2 of")
+    obj = scale_tests.start(TRAEFIK, samples=40)
+    scale_tests.await_step(obj, "change ")
     pod = name_of(cluster.await_object_of(obj, "Pod", lambda it: "backend" in name_of(it)))
     backends = lab_processes(cluster, "seatrial.ingress.pod.backend")
     (backend,) = (each for each in backends if each.environ()["HOSTNAME"] == pod)

@@ -42,7 +42,7 @@ def failed_reloads(facts: Facts, steps: list[Step]) -> Finding | None:
         since = "" if worked else " No reload has worked since the run began."
         message = f"{name} cannot reload, so it serves no new route.{since} {message}".strip()
     if quote := facts.reload_errors.get(name):
-        message += f" {'It' if stuck else name} says: {quote}"
+        message += f' {"It" if stuck else name} says: "{quote}".'
     remedy = f"See more with: kubectl logs -n {facts.controller.namespace} {name}"
     if not stuck:
         return warning(IngressCode.RELOAD_FAILED, str(facts.target), message, remedy)
