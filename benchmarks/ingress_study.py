@@ -87,8 +87,8 @@ def _figures(step: StepResult) -> str:
         figures.append(f"{lost:,} of {rollouts.requests:,} lost in rollouts")
     if rollouts and rollouts.recommended_pre_stop_seconds:
         figures.append(f"preStop {rollouts.recommended_pre_stop_seconds} s")
-    if step.peak_memory_bytes:
-        figures.append(format_mebibytes(step.peak_memory_bytes))
+    if step.highest_memory_bytes:
+        figures.append(format_mebibytes(step.highest_memory_bytes))
     return "; ".join(figures)
 
 

@@ -39,7 +39,7 @@ def test_an_ingress_that_breaks_every_reload_is_quoted(cluster, namespace, scale
         cluster.create(bad)
     obj = scale_tests.start(NGINX, samples=500, propagationTimeout="10s")
     if when == "during":
-        scale_tests.await_step(obj, "change 2 of")
+        scale_tests.await_step(obj, "change ")
         cluster.create(bad)
 
     status = cluster.verdict(obj)
