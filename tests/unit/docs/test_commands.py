@@ -24,6 +24,7 @@ OF_OTHER_PROGRAMS = {
     "--applyset",
     "--cascade",
     "--controller-class",
+    "--disable-full-test",
     "--kube-api-qps",
     "--prune",
     "--root-dir",
