@@ -38,7 +38,7 @@ def judge(spec: AttachSpec, facts: Facts) -> Verdict:
     judgement.unmeasured += _missed_start_findings(facts)
     _check_thresholds(spec, facts, judgement)
     io_findings(spec, facts, judgement)
-    judgement.summary = _failure_summary(spec, judgement.findings) + judgement.summary
+    judgement.lead_with_failures(spec.thresholds.to_json())
     return judgement
 
 
@@ -186,18 +186,6 @@ def _check_observed(
     elif not values:
         message = f"The window had no start that {name} applies to."
         judgement.not_checked(name, message, "Widen spec.observe, or lengthen its window.")
-
-
-def _failure_summary(spec: AttachSpec, findings: list[Finding]) -> str:
-    """Name what failed. This opens the summary, because `kubectl get` shows no findings."""
-    limits = spec.thresholds.to_json()
-
-    def named(finding: Finding) -> str:
-        name = finding.subject.removeprefix("thresholds.")
-        return f"{name} (over {limits[name]})" if name in limits else finding.code
-
-    failed = dict.fromkeys(named(each) for each in findings if each.severity is Severity.ERROR)
-    return f"Failed on {', '.join(failed)}. " if failed else ""
 
 
 def _summary(results: AttachResults) -> str:

@@ -36,9 +36,7 @@ def judge(spec: IngressSpec, facts: Facts) -> Judgement[IngressResults]:
         figures.capacity.recommended = None
     judgement = Judgement(figures, _summary(figures), headline(figures))
     stop_findings(spec, facts, judgement)
-    # The reason for a failed run matters more than its figures, so it leads the summary.
-    if judgement.findings:
-        judgement.summary = f"{judgement.findings[0].message} {judgement.summary}"
+    stopped = judgement.findings[:1]
     for step in steps:
         check_step(spec, facts, step, judgement)
     check_run(spec, facts, steps, judgement)
@@ -46,6 +44,11 @@ def judge(spec: IngressSpec, facts: Facts) -> Judgement[IngressResults]:
     judgement.findings += memory_findings(spec, facts, steps)
     judgement.findings += certificate_findings(spec, facts, steps)
     rollout_findings(spec, facts, steps, judgement)
+    # The reason for a failed run matters more than its figures, so it leads the summary.
+    if stopped:
+        judgement.summary = f"{stopped[0].message} {judgement.summary}"
+    else:
+        judgement.lead_with_failures(spec.thresholds.to_json())
     return judgement
 
 
@@ -94,8 +97,9 @@ def _summary(figures: IngressResults) -> str:
     steady = sum(step.failed_steady.total() for step in steps)
     updating = figures.failed_requests - steady
     besides = f", and {updating:,} to routes being updated" if updating else ""
-    if lost := sum(step.rollouts.failed_requests for step in steps if step.rollouts):
-        besides += f", and {lost:,} in backend rollouts"
+    rollouts = [step.rollouts for step in steps if step.rollouts]
+    if lost := sum(each.failed_requests for each in rollouts):
+        besides += f". Backend rollouts lost {lost:,} of {sum(it.requests for it in rollouts):,}"
     return f"{timing}; {steady:,} of {counted(requests, 'request')} failed{besides}."
 
 

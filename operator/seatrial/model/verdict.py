@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic
 
+from seatrial.model.base import Json
 from seatrial.model.codes import Code
 from seatrial.model.codes.common import CommonCode
 from seatrial.model.duration import format_duration, format_ms
@@ -56,6 +57,18 @@ class Judgement(Generic[ResultsT]):
         elif len(samples_ms) < planned:
             message = f"Only {len(samples_ms)} of {planned} samples could be taken."
             self.not_checked(name, message, "Fix what the other findings name, and run it again.")
+
+    def lead_with_failures(self, limits: Json) -> None:
+        """Open the summary with what failed, because `kubectl get` shows no findings."""
+
+        def named(finding: Finding) -> str:
+            name = finding.subject.removeprefix("thresholds.")
+            limit = limits.get(name.partition(" ")[0])
+            return finding.code if limit is None else f"{name} (over {limit})"
+
+        errors = (each for each in self.findings if each.severity is Severity.ERROR)
+        if failed := dict.fromkeys(map(named, errors)):
+            self.summary = f"Failed on {', '.join(failed)}. {self.summary}"
 
     def not_checked(self, name: str, message: str, remedy: str) -> None:
         self.unmeasured.append(

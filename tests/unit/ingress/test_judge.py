@@ -156,6 +156,12 @@ def test_dropped_connections_are_timed_from_the_change(after_ms, said):
     assert said in judge(spec(), facts).findings[0].message
 
 
+def test_the_summary_of_a_failed_run_opens_with_the_threshold():
+    summary = judge(spec(propagationP95="1ms"), clean_run()).summary
+
+    assert summary.startswith("Failed on propagationP95 at 10 routes (over 1ms), ")
+
+
 def test_memory_that_is_known_of_only_some_replicas_cannot_pass_its_threshold():
     facts = clean_run()
     del facts.current.usage["b", KUBELET]

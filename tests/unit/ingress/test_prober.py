@@ -478,6 +478,18 @@ async def test_a_replica_that_cannot_reach_the_backend_is_named(
     assert (facts.ended.stop, facts.ended.answers) == (stop, {"b": "Http504"})
 
 
+async def test_a_port_for_another_protocol_is_named_before_the_timeout(routes, monkeypatch):
+    monkeypatch.setattr(reachability, "_UPSTREAM_SECONDS", 0)
+
+    async def answer(_):
+        return b"HTTP/1.1 400 Bad Request\r\n\r\n"
+
+    ended = (await probe(routes, answer, serve_timeout=30)).ended
+
+    assert (ended.stop, ended.answers) == (StopReason.CANARY_NOT_SERVED, {"b": "Http400"})
+    assert "rejects requests on port" in ended.evidence
+
+
 async def test_its_own_stall_is_reported_and_not_measured(routes):
     served = routes.served()
     stalls = [1.0]

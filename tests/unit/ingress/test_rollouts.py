@@ -67,7 +67,7 @@ def test_lost_requests_only_warn_and_never_count_as_failed_requests():
     assert step.rollouts.recommended_pre_stop_seconds == 11
     assert "preStop sleep of 11 s" in finding(verdict, "RolloutLostRequests").remedy
     assert verdict.figures["oldEndpointP95Ms"] == 6000
-    assert verdict.summary.endswith(", and 43 in backend rollouts.")
+    assert verdict.summary.endswith(". Backend rollouts lost 43 of 103.")
 
 
 def test_steady_requests_that_fail_outside_a_rollout_still_fail_the_run():

@@ -113,9 +113,7 @@ def _replicas(largest: StepResult, sweep: list[StepResult]) -> Recommendation:
         reason = f"No size above one passed with {routes}."
     else:
         advice = Recommendation(replicas=2, extrapolated=["replicas"])
-        reason = (
-            f"No size above one passed with {routes}, but one replica cannot survive a restart."
-        )
+        reason = f"One replica cannot survive a restart, but two were not tested with {routes}."
     if failed:
         reason += f" These sizes failed: {', '.join(map(str, sorted(failed)))}."
     advice.reasoning.append(f"{reason} More replicas do not speed up a change.")

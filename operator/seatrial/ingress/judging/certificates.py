@@ -21,7 +21,8 @@ def check_rotations(spec: IngressSpec, step: Step, verdict: Judgement[IngressRes
             propagation_ms(step.rotations),
             planned=spec.routes.rotations,
             limit=limit,
-            remedy="Give the controller more CPU, or let hosts share a wildcard certificate.",
+            remedy="Check the controller's CPU, and for how long it batches changes. Hosts can also"
+            " share a wildcard certificate.",
         )
 
 

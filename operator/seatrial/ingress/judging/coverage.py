@@ -13,8 +13,8 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, info, warning
 
 USAGE_REMEDY = (
-    "Add --read-usage to the namespace's `seatrial grant`. If the kubelets sign their own"
-    " certificates, also set spec.controller.insecureKubeletTLS."
+    "Reading memory takes --read-usage in the namespace's `seatrial grant`. If the kubelets sign"
+    " their own certificates, it also takes spec.controller.insecureKubeletTLS."
 )
 
 _BACKEND_REMEDY = "Use spec.pods to give the backend more CPU, or a quieter node."
@@ -85,7 +85,7 @@ def coverage_findings(spec: IngressSpec, facts: Facts, steps: list[Step]) -> Ite
             IngressCode.RELOADS_NOT_OBSERVED, subject, reason, remedy
         )
     if reason := next(filter(None, (why_no_usage(facts, step) for step in finished)), None):
-        message = f"{reason} So the memory guard was not active either."
+        message = f"{reason} So the memory guard was not active."
         yield warning(IngressCode.USAGE_NOT_OBSERVED, subject, message, USAGE_REMEDY)
 
 

@@ -66,10 +66,11 @@ def _size_for_reloads(advice: Recommendation, cost: Cost, generation: int) -> No
             f" of a reload, which is taken to be {format_mebibytes(peak)}"
         )
     advice.reasoning.append(
-        f"{basis}, and the request is {REQUEST_HEADROOM:g} times that. Above that peak, the limit"
-        f" allows {counted(advice.old_worker_generations, 'generation')} of old workers, of up to"
-        f" {format_mebibytes(generation)} each. While clients hold connections, every reload leaves"
-        " one until the drain time ends, so add that much for each further change in that time."
+        f"{basis}, and the request is {REQUEST_HEADROOM:g} times that, rounded up. Above that peak,"
+        f" the limit allows {counted(advice.old_worker_generations, 'generation')} of old workers,"
+        f" of up to {format_mebibytes(generation)} each. While clients hold connections, every"
+        " reload leaves one until the drain time ends, so add that much for each further change in"
+        " that time."
     )
 
 

@@ -30,6 +30,8 @@ _ATTEMPT_SECONDS, _PAUSE_SECONDS = 3, 0.5
 _UPSTREAM_SECONDS = 20
 # 503 is left out, because many controllers answer so until they have a route's endpoints.
 _BLOCKED_UPSTREAM = ("Http502", "Http504", TIMEOUT)
+# A port that expects TLS or the PROXY protocol answers so.
+_WRONG_PROTOCOL = "Http400"
 
 
 @asynccontextmanager
@@ -97,20 +99,22 @@ def _explained(problem: OSError | UnicodeError) -> tuple[str, str]:
 
 
 async def _require_upstream(config: ProberConfig, replica: Replica) -> None:
-    """Raise if the replica has the steady route, but keeps getting no answer from the backend."""
+    """Raise if the replica keeps giving an answer that waiting for the steady route cannot cure."""
     since = time.monotonic()
     while (answer := await send_request(config.routes, replica, STEADY)) != SERVED:
-        if answer not in _BLOCKED_UPSTREAM or not await _is_special(config, replica, answer):
-            since = time.monotonic()
-        elif time.monotonic() - since > _UPSTREAM_SECONDS:
-            backend = config.backend
-            raise ProberStopped(
-                StopReason.BACKEND_NOT_REACHED,
-                f"{replica.name} has the test's route, but gets no answer from its backend at"
-                f" {backend.address} port {backend.port}: for {_UPSTREAM_SECONDS} s, requests have"
-                f" ended with {answer}.",
-                {replica.name: answer},
+        if answer == _WRONG_PROTOCOL:
+            stop, what = StopReason.CANARY_NOT_SERVED, f"rejects requests on port {replica.port}"
+        elif answer in _BLOCKED_UPSTREAM and await _is_special(config, replica, answer):
+            stop, backend = StopReason.BACKEND_NOT_REACHED, config.backend
+            what = (
+                "has the test's route, but gets no answer from its backend at"
+                f" {backend.address} port {backend.port}"
             )
+        else:
+            stop, since = None, time.monotonic()
+        if stop and time.monotonic() - since > _UPSTREAM_SECONDS:
+            evidence = f"for {_UPSTREAM_SECONDS} s, requests have ended with {answer}"
+            raise ProberStopped(stop, f"{replica.name} {what}: {evidence}.", {replica.name: answer})
         await asyncio.sleep(_PAUSE_SECONDS)
 
 
