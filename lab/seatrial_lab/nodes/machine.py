@@ -35,11 +35,15 @@ mount -t devpts devpts /host/dev/pts
 exec env {environment} /bin/switch_root /host {command}
 """
 _HARDWARE = """
-    -accel tcg,thread=multi -cpu qemu64,vendor=GenuineIntel,+ssse3,+sse4.1,+sse4.2,+popcnt
-    -smp 12,sockets=2,cores=3,threads=2 -m 4G -nodefaults -display none -serial stdio -no-reboot
+    -accel tcg,thread=multi -m 4G -nodefaults -display none -serial stdio -no-reboot
     -object memory-backend-ram,id=m0,size=2G -numa node,cpus=0-5,memdev=m0
     -object memory-backend-ram,id=m1,size=2G -numa node,cpus=6-11,memdev=m1
 """
+_FEATURES = "+ssse3,+sse4.1,+sse4.2,+popcnt"
+_WITH_SMT = f"-cpu qemu64,vendor=GenuineIntel,{_FEATURES} -smp 12,sockets=2,cores=3,threads=2"
+# Kata needs KVM. QEMU emulates that only for AMD's CPUs, whose SMT it does not emulate.
+_WITH_KVM = f"-cpu qemu64,+svm,+npt,{_FEATURES} -smp 12,sockets=2,cores=6"
+_KATAS_MODULES = ("kvm_amd", "vhost_vsock")
 
 
 def packages() -> Path:
@@ -52,13 +56,15 @@ def packages() -> Path:
 
 def emulator(lab: Lab, command: list[str], tap: str, mac: str) -> list[str]:
     """The command line of a machine whose first process is `command`."""
-    root = packages()
+    root, has_kata = packages(), "kata" in tools.sandbox_shims()
+    initrd = _initrd(lab, command, _MODULES + _KATAS_MODULES * has_kata)
     return [
         *("env", f"QEMU_MODULE_DIR={root}/usr/lib/x86_64-linux-gnu/qemu"),
         *with_own_libraries(root, "usr/bin/qemu-system-x86_64"),
         *_HARDWARE.split(),
+        *(_WITH_KVM if has_kata else _WITH_SMT).split(),
         *("-L", f"{root}/usr/share/qemu", "-L", f"{root}/usr/share/seabios"),
-        *("-kernel", str(next(root.glob("boot/vmlinuz-*"))), "-initrd", str(_initrd(lab, command))),
+        *("-kernel", str(next(root.glob("boot/vmlinuz-*"))), "-initrd", str(initrd)),
         *("-append", "console=ttyS0 quiet panic=-1"),
         *("-virtfs", "local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap"),
         *("-virtfs", f"local,path={lab.folder},mount_tag=lab,security_model=none,multidevs=remap"),
@@ -67,14 +73,14 @@ def emulator(lab: Lab, command: list[str], tap: str, mac: str) -> list[str]:
     ]
 
 
-def _initrd(lab: Lab, command: list[str]) -> Path:
+def _initrd(lab: Lab, command: list[str], modules: tuple[str, ...]) -> Path:
     tree = lab.folder / "initrd"
     for folder in ("bin", "modules"):
         (tree / folder).mkdir(parents=True)
     busybox = shutil.copy(tools.busybox(), tree / "bin")
     available = {path.stem.replace("-", "_"): path for path in packages().rglob("*.ko")}
     ordered = dict.fromkeys(
-        path for name in _MODULES for path in _with_dependencies(name, available)
+        path for name in modules for path in _with_dependencies(name, available)
     )
     for position, path in enumerate(ordered):
         shutil.copy(path, tree / "modules" / f"{position:02}-{path.name}")
