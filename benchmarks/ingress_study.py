@@ -83,7 +83,7 @@ def _figures(step: StepResult) -> str:
     if traffic:
         figures.append(f"{sum(traffic.failed.values()):,} of {traffic.requests:,} requests failed")
     if rollouts:
-        lost = sum(rollouts.failed.values())
+        lost = rollouts.failed_requests
         figures.append(f"{lost:,} of {rollouts.requests:,} lost in rollouts")
     if rollouts and rollouts.recommended_pre_stop_seconds:
         figures.append(f"preStop {rollouts.recommended_pre_stop_seconds} s")
