@@ -8,7 +8,7 @@ import pytest
 from seatrial.pinning.facts import Node, Observation
 from seatrial.pinning.measuring.offline import pods_in
 from seatrial.pinning.pod.collect import take_snapshot
-from seatrial.pinning.pod.snapshot import Assignment, HostThreads, Isolation, Throttling
+from seatrial.pinning.pod.snapshot import Assignment, HostThreads, Isolation, Memory, Throttling
 from tests.support.pinning import (
     ID,
     POD,
@@ -124,6 +124,23 @@ def test_memory_on_another_numa_node(root, numa_stat, words):
     found = findings_of(root)
 
     assert words in found["RemoteMemory"] if words else found == {}
+
+
+@pytest.mark.parametrize(
+    ("role", "size", "code"), [(None, 256 * MI, "RemoteMemory"), ("overhead", 0, "Unverifiable")]
+)
+def test_a_sandboxs_memory_is_its_pods_unless_kata_charges_it_elsewhere(role, size, code):
+    seen, names = (
+        observation(Running("a", "2-3")),
+        {"CPU 0/KVM": "vcpu", "CPU 1/KVM": "vcpu", "x": role},
+    )
+    qemu = replace(seen.snapshot.threads[0], cgroup_id="sandbox", sandbox="QEMU", count=1)
+    threads = [replace(qemu, name=name, role=its) for name, its in names.items()]
+    memory = Memory("a", None, ((1, size),))
+
+    judgement = judged_with(seen, threads=tuple(threads), memory=(memory,))
+
+    assert [each.code for each in judgement.findings] == [code]
 
 
 def test_a_cpuset_that_allows_no_local_memory(root):

@@ -96,13 +96,15 @@ def _unread_codes(node: Node, targets: list[Target]) -> list[str]:
     if snapshot is None or not pinned:
         return []
     workloads, nodes = pinned - probes, {cpu.numa_node for cpu in snapshot.topology.cpus}
+    # Kata's overhead cgroup is charged with the memory of all its virtual machines together.
+    charged_elsewhere = {each.pod_uid for each in snapshot.threads if each.role == "overhead"}
     is_read = {
         PinningCode.HOST_THREADS: bool(snapshot.host_threads),
         PinningCode.INTERRUPTS: bool(snapshot.interrupts),
         PinningCode.ISOLATION_MISMATCH: bool(snapshot.isolation),
         PinningCode.CPU_THROTTLED: workloads <= {each.pod_uid for each in snapshot.throttling},
         PinningCode.REMOTE_MEMORY: len(nodes) == 1
-        or workloads <= {each.pod_uid for each in snapshot.memory},
+        or workloads <= {each.pod_uid for each in snapshot.memory} - charged_elsewhere,
     }
     return [code for code, read in is_read.items() if not read]
 

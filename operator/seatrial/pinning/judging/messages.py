@@ -21,7 +21,10 @@ DRA_DRIVER = Obstacle(
     " that driver's assignments.",
     "Leave the node out with spec.excludeNodes, or ignore PolicyNotStatic to have it skipped.",
 )
-_RETAKE = "Take it with this release, and check that no security module hides /proc or /sys."
+_RETAKE = (
+    "Take it with this release, and check that no security module hides /proc or /sys. The memory"
+    " of a Kata pod can be read only with sandbox_cgroup_only."
+)
 RESET_STATE = (
     "The fault is the kubelet's, and not the runtime's. Keep its log, drain the node, stop the"
     " kubelet, delete cpu_manager_state, and start the kubelet again."
@@ -51,7 +54,8 @@ UNCHECKABLE = {
     ),
     Mismatch.VCPUS_UNNAMED: Obstacle(
         "Its hypervisor does not name its vCPU threads, so they cannot be counted or told apart.",
-        "Use QEMU 11 or later, or start it with -name debug-threads=on.",
+        "Use QEMU 11 or later, or start it with -name debug-threads=on, as Kata's Go runtime does"
+        " if its hypervisor section has enable_debug.",
     ),
 }
 

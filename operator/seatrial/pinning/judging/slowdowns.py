@@ -61,7 +61,9 @@ def _remote_memory(view: NodeView, target: Target) -> Iterator[Fault]:
         detail = f"{where}, but its cpuset allows memory only from node {format_cpus(allowed)}"
         yield _fault(Mismatch.MEMORY_BOUND_ELSEWHERE, target, detail)
         return
-    cgroups, sizes = {each.cgroup_id for each in target.threads}, Counter[int]()
+    # Kata's own cgroup may have no memory controller, so a sandbox is judged by its pod's.
+    cgroups = {None} if target.whole_pod else {target.containers[0].id}
+    sizes = Counter[int]()
     for each in view.snapshot.memory:
         if each.pod_uid == target.pod.uid and each.cgroup_id in cgroups:
             sizes.update(dict(each.bytes_by_node))

@@ -185,10 +185,10 @@ class Throttling:
 
 @dataclass(frozen=True)
 class Memory:
-    """Where a container's anonymous and shared memory is."""
+    """Where a container's anonymous and shared memory is, or its pod's if `cgroup_id` is None."""
 
     pod_uid: str
-    cgroup_id: str
+    cgroup_id: str | None
     bytes_by_node: tuple[tuple[int, int], ...]
     """Pairs of a NUMA node and a size."""
 

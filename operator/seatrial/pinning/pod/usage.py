@@ -44,11 +44,11 @@ def _throttling(owner: CgroupOwner, folder: Path) -> Throttling | None:
 
 
 def read_memory(files: Path, cpusets: str, pod_uids: Collection[str]) -> list[Memory]:
-    """A record for each container of those pods."""
+    """A record for each of those pods, and for each of their containers."""
     found = []
     for owner, folders in _cgroups_of(under(files, mount_of("memory", cpusets)), pod_uids).items():
         # The first cgroup's figures include those below it.
-        if owner.pod_uid and owner.cgroup_id and (by_node := _bytes_by_node(folders[0])):
+        if owner.pod_uid and (by_node := _bytes_by_node(folders[0])):
             found.append(Memory(owner.pod_uid, owner.cgroup_id, tuple(by_node.items())))
     return found
 
