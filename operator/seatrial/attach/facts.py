@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from seatrial.attach.pod.records import SyncReport, VolumeReport
+from seatrial.model.codes.attach import AttachCode
 from seatrial.model.stats import TIMED_OUT, percentile
 
 POD_WEIGHT = 10**12
@@ -17,13 +18,19 @@ POD_WEIGHT = 10**12
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """The failed attempts at one operation, such as a mount."""
+    """The attempts at one operation, such as a mount, that failed for the same cause."""
 
+    cause: AttachCode | None
+    """None for a volume that is no PersistentVolume, such as a Secret."""
     first: float
     last: float
     message: str
     """The latest error."""
     count: int = 1
+
+
+Failures = tuple[Failure, ...]
+"""One operation's failures. The one that occurred most recently comes last."""
 
 
 @dataclass(slots=True)
@@ -49,7 +56,7 @@ class Attachment:
     """When the VolumeAttachment was gone."""
     queued_ahead: int | None = None
     """How many of the driver's attachments were waiting for the attacher when this was created."""
-    failure: Failure | None = None
+    failures: Failures = ()
     """The failed attempts to attach."""
     detach_error: str | None = None
     attached_on_node: int | None = None
@@ -73,7 +80,7 @@ class Provisioning:
     picked_up: float | None = None
     """When the provisioner first answered."""
     succeeded: float | None = None
-    failure: Failure | None = None
+    failures: Failures = ()
 
 
 @dataclass(slots=True)
@@ -176,20 +183,23 @@ class Start:
     """True if this start counts towards the results and the thresholds."""
 
     unschedulable: str | None = None
-    at_limit_since: float | None = None
-    """When the scheduler began to name a limit of volumes, if it had another reason before."""
+    """The scheduler's latest explanation of why the pod has no node."""
+    limit_message: str | None = None
+    """Its latest explanation that named the nodes' limit of volumes."""
+    limit_changes: tuple[float, ...] = ()
+    """When it began to name that limit, when it stopped, and so on."""
     rejection: str | None = None
     """The kubelet's message, if it failed the pod because the node can attach no more volumes."""
     waiting_reason: str | None = None
     """The kubelet's latest explanation of why the pod has not started."""
-    mount_failure: Failure | None = None
+    mount_failures: Failures = ()
     mount_recovered: bool = False
     """True if the kubelet has got further since the latest failed mount."""
     container_failed: bool = False
     """True if an error, such as a missing Secret, kept the first container from being created."""
     other_failure: bool = False
-    """True if the pod's network, its sandbox, or a volume such as a Secret failed. Each of those
-    would otherwise look like a slow mount."""
+    """True if the pod's network or sandbox failed, or the kubelet could not read a claim. Each of
+    those would otherwise look like a slow mount."""
     always_changes_owner: bool = False
     """True if its fsGroup settings make the kubelet change every file's owner at each mount."""
     ownership_event: str | None = None

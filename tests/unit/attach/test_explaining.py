@@ -159,6 +159,111 @@ def test_the_cause_is_named_only_from_evidence(pod, attachments, events, cause):
     assert sum(start.phase_seconds.values()) + (start.unattributed_seconds or 0) == start.seconds
 
 
+def other(reason, first, message="", last=None, count=1, uid="db"):
+    """An Event that is about no PersistentVolume."""
+    about = {"message": message, "involvedObject": {"uid": uid}}
+    return event(reason, first, last=last, count=count) | about
+
+
+def scheduled_at_300(*events):
+    late = pod(303, 304)
+    late["status"]["conditions"][0] = condition("PodScheduled", True, 300)
+    return late, [attachment(300, 300, 301)], [*events, *attached(301)]
+
+
+def failing(message, second):
+    return [attachment(1, 1, attachError={"message": message, "time": at(second)})]
+
+
+def provisioned(asked, done):
+    steps = [("Provisioning", asked), ("ProvisioningSucceeded", done)]
+    return [other(reason, second, uid="claim") for reason, second in steps]
+
+
+LATE, ATTACHED = pod(301, 302), [attachment(1, 1, 2)]
+NO_SLOT, NO_CPU = "3 node(s) exceed max volume count.", "3 Insufficient cpu."
+EXHAUSTED, UNKNOWN = "code = ResourceExhausted", "not found in the list of registered CSI drivers"
+BUSY, NO_SECRET = event("FailedAttachVolume", 2, "busy"), 'for volume "tls": secret not found'
+MIXED = {
+    "a full node, then one timeout": (
+        LATE,
+        [attachment(1, 1, 299)],
+        [
+            event("FailedAttachVolume", 2, EXHAUSTED, last=280, count=11),
+            event("FailedAttachVolume", 295, "code = DeadlineExceeded"),
+            *attached(299),
+        ],
+        "AttachLimit",
+    ),
+    "the backoff goes on after another error": (
+        LATE,
+        [attachment(1, 1, 299)],
+        [
+            event("FailedAttachVolume", 2, EXHAUSTED, last=60, count=7),
+            event("FailedAttachVolume", 129, "busy"),
+            *attached(299),
+        ],
+        "AttachError",
+    ),
+    "one error among others": (
+        LATE,
+        ATTACHED,
+        [event("FailedMount", 3, UNKNOWN, 290, 11), event("FailedMount", 200), *attached(2, 300)],
+        "DriverNotRegistered",
+    ),
+    "one error, then a slow call": (
+        LATE,
+        [attachment(1, 1, 299)],
+        [BUSY, *attached(299)],
+        "SlowAttach",
+    ),
+    "one error, then an endless call": (pod(), failing("busy", 2), [BUSY], "SlowAttach"),
+    "an error that is newer than its Event": (
+        pod(),
+        failing(EXHAUSTED, 395),
+        [BUSY],
+        "AttachLimit",
+    ),
+    "one error, then a missing Secret": (
+        pod(),
+        ATTACHED,
+        [event("FailedMount", 3), other("FailedMount", 4, NO_SECRET, 390, 12)],
+        None,
+    ),
+    "a cache that was not yet filled": (
+        LATE,
+        ATTACHED,
+        [other("FailedMount", 2, 'for volume "token": failed to sync cache'), *attached(2, 300)],
+        "SlowMount",
+    ),
+    "no slot, then a new node": (
+        *scheduled_at_300(other("FailedScheduling", 0, NO_SLOT), other("FailedScheduling", 298)),
+        "AttachLimit",
+    ),
+    "no CPU, then no slot, then a new volume": (
+        *scheduled_at_300(
+            other("FailedScheduling", 0, NO_CPU),
+            other("FailedScheduling", 297, NO_SLOT),
+            *provisioned(299, 300),
+        ),
+        None,
+    ),
+    "a new volume, then no slot": (
+        *scheduled_at_300(*provisioned(1, 5), other("FailedScheduling", 5, NO_SLOT)),
+        "AttachLimit",
+    ),
+    "one error, then a slow creation": (
+        *scheduled_at_300(*provisioned(1, 299), other("ProvisioningFailed", 2, uid="claim")),
+        "SlowProvision",
+    ),
+}
+
+
+@pytest.mark.parametrize(("pod", "attachments", "events", "cause"), MIXED.values(), ids=MIXED)
+def test_of_several_causes_each_gets_only_its_own_time(pod, attachments, events, cause):
+    assert explained(pod, attachments, events, now=400).starts[0].cause == cause
+
+
 @pytest.mark.parametrize(
     ("pod", "seconds"),
     [

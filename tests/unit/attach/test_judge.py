@@ -8,11 +8,12 @@ from seatrial.attach.facts import Attachment, Facts, Failure, Provisioning, Star
 from seatrial.attach.judge import judge
 from seatrial.attach.pod.records import VolumeReport
 from seatrial.model.attach import AttachSpec, AttachStatus
+from seatrial.model.codes.attach import AttachCode
 from seatrial.report.attach import view
 
 T0 = 100
 UNCHECKED = "ThresholdNotChecked"
-REFUSED = Failure(T0, T0, "no")
+REFUSED = (Failure(AttachCode.ATTACH_ERROR, T0, T0, "no"),)
 
 
 def volume(storage_class="fast", **marks):
@@ -158,17 +159,27 @@ VERDICTS = {
     ),
     "never picked up": ([stuck(0, volume())], {}, ["AttachQueue!", UNCHECKED]),
     "never attached": ([stuck(0, volume(picked_up=T0))], {}, ["SlowAttach!", UNCHECKED]),
-    "refused": ([stuck(1, volume(failure=REFUSED))], {}, ["AttachError!", EXCEEDED]),
+    "refused": (
+        [stuck(1, volume(failures=REFUSED), gave_up_at=T0 + 1)],
+        {},
+        ["AttachError!", EXCEEDED],
+    ),
     "never mounted": ([stuck(0, MOUNTING)], {}, ["SlowMount!", UNCHECKED]),
     "never staged": (
-        [stuck(0, MOUNTING, mount_failure=Failure(103, 103, "DeadlineExceeded", 3))],
+        [
+            stuck(
+                0,
+                MOUNTING,
+                mount_failures=(Failure(AttachCode.MOUNT_TIMEOUT, 103, 103, "late", 3),),
+            )
+        ],
         {},
         ["MountTimeout!", "BackoffSteps", UNCHECKED],
     ),
     "no sandbox": ([stuck(0, MOUNTING, other_failure=True)], {}, ["PodNotStarted", UNCHECKED]),
     "never scheduled": ([stuck(0, volume(), scheduled=None)], {}, ["PodNotStarted", UNCHECKED]),
     "no slot": (
-        [stuck(0, volume(), scheduled=None, unschedulable=FULL)],
+        [stuck(0, volume(), scheduled=None, limit_message=FULL, limit_changes=(T0,))],
         {},
         ["AttachLimit!", UNCHECKED],
     ),
@@ -272,7 +283,7 @@ def test_observed_classes_are_judged_apart():
 
 
 def test_a_strangers_pod_that_was_stuck_before_the_window_is_reported_and_fails_nothing():
-    old = stuck(0, volume(failure=REFUSED), namespace="shop", timing_reliable=False)
+    old = stuck(0, volume(failures=REFUSED), namespace="shop", timing_reliable=False)
 
     judgement = watched([old, observed(1)])
 
@@ -333,7 +344,10 @@ QUEUED = volume(picked_up=T0 + 8.9, attached=T0 + 9, listed=T0 + 9, in_use=T0)
     ("slow", "expected"),
     [
         ({"attach": 9, "volumes": [QUEUED]}, ["AttachQueue?"]),
-        ({"mount": 9, "mount_failure": Failure(T0, T0 + 8, "bad superblock")}, ["MountError"]),
+        (
+            {"mount": 9, "mount_failures": (Failure(AttachCode.MOUNT_ERROR, T0, T0 + 8, "bad"),)},
+            ["MountError"],
+        ),
         ({"mount": 9, "other_failure": True}, []),
     ],
 )
@@ -366,7 +380,7 @@ def test_the_report_counts_retakes_if_there_were_any():
 def test_a_finding_says_what_its_untimed_starts_were(namespace, kinds):
     starts = [start(n, is_sample=False, namespace=namespace, report=None) for n in (0, 1, 1)]
     for each in starts:
-        each.attachments[0].failure = REFUSED
+        each.attachments[0].failures = REFUSED
 
     assert judged(starts).findings[0].message.startswith(f"3 untimed starts ({kinds}) hit")
 
@@ -435,7 +449,7 @@ def test_slow_provisioning_is_reported_from_the_warm_up():
     ("marks", "expected"),
     [
         ({"detach_requested": T0, "detach_error": "404"}, "SlowDetach"),
-        ({"failure": REFUSED}, "AttachError"),
+        ({"failures": REFUSED}, "AttachError"),
         ({"picked_up": T0}, "SlowAttach"),
         ({}, "AttachQueue"),
     ],

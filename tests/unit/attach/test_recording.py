@@ -340,7 +340,7 @@ DETACHING = {90: HELD[90], 101.25: attachment("b", "old", deleting=True), 102.75
         (
             {100.5: event("FailedScheduling", "exceed max volume count")},
             "schedule",
-            {"AttachLimit": 1},
+            {None: 0.5, "AttachLimit": 0.5},
         ),
     ],
 )
@@ -367,7 +367,8 @@ def rejected():
         (105, {690: attachment("b", picked_up=True)}, "AttachQueue"),
         (105, {106: attachment("b", picked_up=True)}, "SlowAttach"),
         (104, refused("code = DeadlineExceeded"), "SlowAttach"),
-        (104, refused("code = Internal"), "AttachError"),
+        (104, refused("code = Internal"), "SlowAttach"),
+        (104, refused("code = Internal") | {600: refused("still")[103]}, "AttachError"),
         (105, {230: rejected()}, "AttachLimit"),
         (106, {}, "SlowControllerManager"),
         (110, {}, "NodeStatusTick"),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from seatrial.attach.errors import attach_cause, with_event
 from seatrial.attach.explaining.restarts import is_starting_again, without_earlier_runs
 from seatrial.attach.explaining.timestamps import (
     SLACK_SECONDS,
@@ -16,10 +17,10 @@ from seatrial.attach.explaining.timestamps import (
     was_never_ready,
     written,
 )
-from seatrial.attach.facts import Attachment, Facts, Failure, Start, Stop, Volume
+from seatrial.attach.facts import Attachment, Facts, Start, Stop, Volume
 from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.attachments import STUCK_SECONDS, AttachmentTracker
-from seatrial.attach.measuring.events import is_about, subject_of, with_event
+from seatrial.attach.measuring.events import is_about, subject_of
 from seatrial.attach.measuring.recorder import AT_VOLUME_LIMIT, Recorder
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import created_at, dig, is_deleting, name_of, uid_of
@@ -86,7 +87,8 @@ def _tracker_of(state: ClusterState) -> AttachmentTracker:
     """Record each VolumeAttachment as it is now, and then move its milestones into the past."""
     tracker = AttachmentTracker((state.nodes or {}).get, state.csi_nodes.get, math.inf)
     for obj in sorted(state.attachments or [], key=created_at):
-        tracker.on_attachment(Change("ADDED", obj, state.now))
+        failed_at = moment(dig(obj, "status", "attachError", "time"))
+        tracker.on_attachment(Change("ADDED", obj, failed_at or state.now))
         record = tracker.of(obj["spec"]["source"]["persistentVolumeName"])[-1]
         record.requested, record.queued_ahead = created_at(obj), None
         record.detach_requested = moment(obj["metadata"].get("deletionTimestamp"))
@@ -166,7 +168,7 @@ def _complete_volume(
     if own is None and (is_past or not is_listed):
         # The kubelet creates a sandbox only after the mount, so even its failure proves the attach.
         was_attached = start.mounted or start.mount_recovered
-        is_explained = start.mount_failure or start.other_failure or was_held
+        is_explained = start.mount_failures or start.other_failure or was_held
         if noticed or (not was_attached and (errors or not is_explained)):
             # Nothing says when another node let go of the volume, except that it was before these.
             asked = (errors[0].at if errors else noticed) if was_held else start.scheduled
@@ -177,7 +179,8 @@ def _complete_volume(
         else:
             volume.needs_attach = was_held and not was_attached
     if own:
-        own.failure = _failure([it for it in errors if it.at >= own.requested]) or own.failure
+        for each in (it for it in errors if it.at >= own.requested):
+            own.failures = with_event(own.failures, attach_cause, each.object, each.at)
         own.listed = (noticed or own.attached) if own.listed or start.mounted else None
         own.in_use = own.listed if own.in_use or start.mounted else None
     volume.attachment = own
@@ -192,10 +195,3 @@ def _complete_volume(
 def _from_events(volume: Volume, node: str | None, requested: float) -> Attachment:
     name, driver = volume.name or "", volume.provisioner or ""
     return Attachment(name, node or "", driver, requested, timing_reliable=False, from_events=True)
-
-
-def _failure(errors: list[Change]) -> Failure | None:
-    failure = None
-    for each in errors:
-        failure = with_event(failure, each.object, each.at)
-    return failure

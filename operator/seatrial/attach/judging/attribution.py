@@ -6,34 +6,22 @@ same steps describe a phase that was slow and one that never ended, so both get 
 """
 
 import math
-import re
 from collections.abc import Iterator
+from itertools import cycle
 from typing import NamedTuple
 
-from seatrial.attach.facts import Attachment, Failure, Provisioning, Start, Volume
+from seatrial.attach.errors import error_code
+from seatrial.attach.facts import Attachment, Failures, Provisioning, Start, Volume
 from seatrial.attach.judging.phases import phase_times, slowest_attachment
 from seatrial.model.codes.attach import AttachCode
 
-# These patterns match error messages of Kubernetes and of common CSI drivers.
-SCHEDULERS_LIMIT = "exceed max volume count"
-_DRIVERS_LIMIT = re.compile(
-    "code = ResourceExhausted|AttachmentLimitExceeded|maximum number of data disks"
-    "|maximum_persistent_disks",
-    re.IGNORECASE,
-)
-_THROTTLED = re.compile("rate ?limit|throttl|too many requests", re.IGNORECASE)
-_UNREGISTERED = re.compile(
-    'does not contain driver|csinode\\.storage\\.k8s\\.io "[^"]*" not found'  # the attacher
-    "|not found in the list of registered CSI driver"  # the kubelet
-)
-TIMED_OUT_CALL = re.compile("DeadlineExceeded|context deadline exceeded")
-_ATTACHER_GAVE_UP = "code = DeadlineExceeded"
 _UNREADABLE_CLAIM = "error processing PVC"
 
 # By default the kubelet updates its node's status every 10 s, with up to 4% of jitter.
 NODE_STATUS_SECONDS = 10.4
 # After a failure, a retry waits this long at first, and twice as long each time up to a limit.
-_KUBELETS_BACKOFF, _ATTACHERS_BACKOFF = (0.5, 122), (1, 300)
+# The sidecars are the attacher and the provisioner.
+_KUBELETS_BACKOFF, _SIDECARS_BACKOFF = (0.5, 122), (1, 300)
 
 
 class Delay(NamedTuple):
@@ -79,16 +67,6 @@ def _delays_in(start: Start, phase: str, total_ms: float) -> list[Delay]:
     return [Delay(phase, cause, ms) for cause, ms in spent.items() if ms or not total_ms]
 
 
-def hit_volume_limit(start: Start) -> bool:
-    return SCHEDULERS_LIMIT in (start.unschedulable or "")
-
-
-def failed_attachment(start: Start) -> Attachment | None:
-    """The pod's attachment with the most errors, preferring one that never succeeded."""
-    failed = [(each, each.failure.count) for each in start.attachments if each.failure]
-    return max(failed, key=lambda it: (not it[0].attached, it[1]))[0] if failed else None
-
-
 def last_provisioned(start: Start) -> tuple[Volume, Provisioning] | None:
     """The volume whose creation held up the pod the longest, preferring one with an error."""
     awaited = [
@@ -100,7 +78,7 @@ def last_provisioned(start: Start) -> tuple[Volume, Provisioning] | None:
     ]
     return max(
         awaited,
-        key=lambda it: (it[1].succeeded or math.inf, bool(it[1].failure), bool(it[1].picked_up)),
+        key=lambda it: (it[1].succeeded or math.inf, bool(it[1].failures), bool(it[1].picked_up)),
         default=None,
     )
 
@@ -117,40 +95,39 @@ def last_blocker(start: Start) -> Attachment | None:
 def error_codes(start: Start) -> Iterator[AttachCode]:
     """Yield the causes that an error proves, however little it delayed the pod and even if the
     start was not timed."""
-    if (awaited := last_provisioned(start)) and awaited[1].failure:
-        yield AttachCode.PROVISION_ERROR
-    if hit_volume_limit(start) or start.rejection:
+    if awaited := last_provisioned(start):
+        yield from map(error_code, awaited[1].failures)
+    if start.limit_message or start.rejection:
         yield AttachCode.ATTACH_LIMIT
     if any(each.on_lost_node for each in start.blockers):
         yield AttachCode.FORCE_DETACH_WAIT
-    if (failed := failed_attachment(start)) and failed.failure:
-        yield attach_failure(failed.failure)
-    if start.mount_failure:
-        yield _mount_failure(start.mount_failure.message)
+    for attachment in start.attachments:
+        yield from map(error_code, attachment.failures)
+    yield from (each.cause for each in start.mount_failures if each.cause)
 
 
 def _schedule(start: Start) -> Iterator[Step]:
-    scheduler = AttachCode.ATTACH_LIMIT if hit_volume_limit(start) else None
-    if start.at_limit_since and not last_provisioned(start):
-        yield Step(None, start.at_limit_since)
-    yield from _provisioning(start, scheduler)
-    yield Step(scheduler)
+    waits = list(map(Step, cycle([None, AttachCode.ATTACH_LIMIT]), [*start.limit_changes, None]))
+    if awaited := last_provisioned(start):
+        # The scheduler may look for a node both before and after a volume is created.
+        asked = awaited[1].asked
+        yield from (Step(cause, min(ended or asked, asked)) for cause, ended in waits)
+        yield from _provisioning(awaited[1])
+    yield from waits
 
 
-def _provisioning(start: Start, before: AttachCode | None) -> Iterator[Step]:
-    if not (awaited := last_provisioned(start)):
-        return
-    made = awaited[1]
-    yield Step(before, made.asked)
+def _provisioning(made: Provisioning) -> Iterator[Step]:
+    yield Step(None, made.asked)
     yield Step(AttachCode.PROVISIONER_UNRESPONSIVE, made.picked_up)
-    # The provisioner gives a call 10 s by default, so a slow driver also shows as an error.
-    failed = made.failure and not TIMED_OUT_CALL.search(made.failure.message)
-    yield Step(AttachCode.PROVISION_ERROR if failed else AttachCode.SLOW_PROVISION, made.succeeded)
+    for cause, ended in _retries(made.failures, _SIDECARS_BACKOFF, go_on=not made.succeeded):
+        yield Step(cause, ended and min(ended, made.succeeded or ended))
+    yield Step(AttachCode.SLOW_PROVISION, made.succeeded)
 
 
 def _detach_wait(start: Start) -> Iterator[Step]:
     # A pod that names its node is not scheduled, so it waits for its volumes to be created here.
-    yield from _provisioning(start, None)
+    if awaited := last_provisioned(start):
+        yield from _provisioning(awaited[1])
     if any(each.name is None and not each.unused for each in start.volumes):
         yield Step(None)
     if blocker := last_blocker(start):
@@ -171,20 +148,20 @@ def _attach(start: Start) -> Iterator[Step]:
     slowest = slowest_attachment(start)
     assert slowest is not None
     # The attacher sets no finalizer if the driver needs no call to attach.
-    if slowest.picked_up or not (slowest.attached or slowest.failure or slowest.from_events):
+    if slowest.picked_up or not (slowest.attached or slowest.failures or slowest.from_events):
         yield Step(AttachCode.ATTACH_QUEUE, slowest.picked_up)
-    if failure := slowest.failure:
-        retried = slowest.attached and _next_try(failure, *_ATTACHERS_BACKOFF)
-        yield Step(_delay_by(failure), retried)
+    # A VolumeAttachment shows every error, so while it shows no new one, a call is under way.
+    sees_errors = start.timing_reliable and not slowest.from_events
+    go_on = not (slowest.attached or sees_errors)
+    yield from _retries(slowest.failures, _SIDECARS_BACKOFF, go_on=go_on)
     yield Step(None if slowest.from_events else AttachCode.SLOW_ATTACH)
 
 
 def _node_status(start: Start) -> Iterator[Step]:
     slowest = slowest_attachment(start)
     assert slowest is not None
-    if failure := slowest.failure:
-        # The controller manager has seen the same errors, and has a backoff of its own.
-        yield Step(_delay_by(failure), _next_try(failure, *_KUBELETS_BACKOFF))
+    # The controller manager has seen the same errors, and has a backoff of its own.
+    yield from _retries(slowest.failures, _KUBELETS_BACKOFF, go_on=False)
     yield _until_noticed(slowest.requested, slowest.attached or slowest.requested)
     yield Step(AttachCode.SLOW_CONTROLLER_MANAGER)
 
@@ -203,16 +180,17 @@ def _kubelet_report(start: Start) -> Iterator[Step]:
 
 
 def _mount(start: Start) -> Iterator[Step]:
-    times, failure = phase_times(start), start.mount_failure
+    times = phase_times(start)
     if "mount" in times.began and (start.in_use_unseen or any(it.reused for it in start.volumes)):
         # The kubelet waits for its next node status update even if the volume is still attached.
         latest = times.began["mount"] + NODE_STATUS_SECONDS
-        proofs = [failure.first if failure else None, start.ownership_since]
+        proofs = [
+            *(each.first for each in start.mount_failures if each.cause),
+            start.ownership_since,
+        ]
         yield Step(None, min([latest, *filter(None, proofs)]))
-    if failure:
-        is_over = times.stuck_in != "mount" or start.mount_recovered
-        retried = _next_try(failure, *_KUBELETS_BACKOFF) if is_over else None
-        yield Step(_mount_failure(failure.message), retried)
+    go_on = times.stuck_in == "mount" and not start.mount_recovered
+    yield from _retries(start.mount_failures, _KUBELETS_BACKOFF, go_on=go_on)
     if start.report and start.report.ownership_seconds is not None:
         chown_began = (start.image_seen or 0) - start.report.ownership_seconds
         yield from (Step(AttachCode.SLOW_MOUNT, chown_began), Step(AttachCode.OWNERSHIP_CHANGE))
@@ -238,34 +216,29 @@ def _start(start: Start) -> Iterator[Step]:
     yield Step(None)
 
 
-def _next_try(failure: Failure, first_pause: float, longest_pause: float) -> float:
-    """When the backoff after the latest failure ended.
+def _retries(failures: Failures, backoff: tuple[float, float], *, go_on: bool) -> Iterator[Step]:
+    """Charge each error with the time until its retry, or until another error took its place.
+
+    With `go_on`, the latest error also gets the rest of the phase, because the Events of its
+    repetitions may have been dropped.
+    """
+    for each in sorted(failures, key=lambda it: it.first):
+        so_far = tuple(it for it in failures if it.first <= each.last)
+        replaced = (it.first for it in failures if it not in so_far)
+        yield Step(each.cause, min([each.last + _pause(so_far, each.last, *backoff), *replaced]))
+    if failures and go_on:
+        yield Step(failures[-1].cause)
+
+
+def _pause(failures: Failures, at: float, first_pause: float, longest_pause: float) -> float:
+    """The backoff after these failures, of which the latest was `at`.
 
     A pause that doubles is about as long as all the earlier ones together. That covers the failures
     that were not counted.
     """
-    doubled = first_pause * 2.0 ** min(failure.count - 1, 9)
-    pause = max(doubled, failure.last - failure.first + first_pause)
-    return failure.last + min(pause, longest_pause)
-
-
-def _delay_by(failure: Failure) -> AttachCode:
-    """The attacher gives a call 15 s by default, so a slow driver also shows as an error."""
-    is_slow = _ATTACHER_GAVE_UP in failure.message
-    return AttachCode.SLOW_ATTACH if is_slow else attach_failure(failure)
-
-
-def attach_failure(failure: Failure) -> AttachCode:
-    if _UNREGISTERED.search(failure.message):
-        return AttachCode.DRIVER_NOT_REGISTERED
-    full = _DRIVERS_LIMIT.search(failure.message) and not _THROTTLED.search(failure.message)
-    return AttachCode.ATTACH_LIMIT if full else AttachCode.ATTACH_ERROR
-
-
-def _mount_failure(message: str) -> AttachCode:
-    if _UNREGISTERED.search(message):
-        return AttachCode.DRIVER_NOT_REGISTERED
-    return AttachCode.MOUNT_TIMEOUT if TIMED_OUT_CALL.search(message) else AttachCode.MOUNT_ERROR
+    doubled = first_pause * 2.0 ** min(sum(each.count for each in failures) - 1, 9)
+    together = at - min(each.first for each in failures) + first_pause
+    return min(max(doubled, together), longest_pause)
 
 
 _STEPS = {

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from seatrial.attach.facts import Attachment, Start
+from seatrial.attach.errors import error_code
+from seatrial.attach.facts import Attachment, Failure, Start
 from seatrial.attach.judging.attribution import (
     NODE_STATUS_SECONDS,
-    failed_attachment,
-    hit_volume_limit,
     last_blocker,
     last_provisioned,
 )
@@ -60,9 +60,10 @@ def _provisioning_evidence(start: Start) -> str:
     awaited = last_provisioned(start)
     assert awaited is not None
     volume, made = awaited
-    if made.failure:
-        errors = counted(made.failure.count, "error")
-        return f"The claim {volume.claim} had {errors}, and the last was: {made.failure.message}"
+    if made.failures:
+        errors = counted(sum(each.count for each in made.failures), "error")
+        latest = made.failures[-1].message
+        return f"The claim {volume.claim} had {errors}, and the last was: {latest}"
     if made.picked_up is None:
         return (
             f"Kubernetes asked {volume.provisioner} for the claim {volume.claim}, which has no"
@@ -80,7 +81,10 @@ def _queue_evidence(start: Start) -> str:
 
 def _slow_attach_evidence(start: Start) -> str:
     slowest = slowest_attachment(start)
-    return f"The attacher said: {slowest.failure.message}" if slowest and slowest.failure else ""
+    timeouts = (
+        (it for it in slowest.failures if it.cause is AttachCode.SLOW_ATTACH) if slowest else ()
+    )
+    return "".join(f"The attacher said: {each.message}" for each in timeouts)
 
 
 def _tick_evidence(start: Start) -> str:
@@ -121,17 +125,17 @@ def _describe_blocker(blocker: Attachment) -> str:
     return f"{text}; the driver's detach took {took}."
 
 
-def _attach_error_evidence(start: Start) -> str:
-    failed = failed_attachment(start)
-    assert failed is not None
-    return describe_attach_errors(failed)
+def _attach_error_evidence(code: AttachCode, start: Start) -> str:
+    """Describe the most frequent such error, preferring an attachment that never succeeded."""
+    found = [
+        (each, it) for each in start.attachments for it in each.failures if error_code(it) is code
+    ]
+    worst = max(found, key=lambda it: (not it[0].attached, it[1].count), default=None)
+    return describe_attach_errors(*worst) if worst else ""
 
 
-def describe_attach_errors(failed: Attachment) -> str:
-    assert failed.failure is not None
-    errors = (
-        f"After {counted(failed.failure.count, 'error')} the last was: {failed.failure.message}"
-    )
+def describe_attach_errors(failed: Attachment, failure: Failure) -> str:
+    errors = f"After {counted(failure.count, 'error')} the last was: {failure.message}"
     if failed.attached_on_node is None:
         return errors
     offered = "no limit" if failed.node_limit is None else f"a limit of {failed.node_limit}"
@@ -142,27 +146,24 @@ def describe_attach_errors(failed: Attachment) -> str:
 
 
 def _limit_evidence(start: Start) -> str:
-    said = [f"The kubelet failed the pod: {start.rejection}"] if start.rejection else []
-    if failed_attachment(start):
-        said.insert(0, _attach_error_evidence(start))
-    if hit_volume_limit(start):
-        said.append(f"The scheduler said: {start.unschedulable}")
-    return " ".join(said)
+    said = [
+        _attach_error_evidence(AttachCode.ATTACH_LIMIT, start),
+        start.rejection and f"The kubelet failed the pod: {start.rejection}",
+        start.limit_message and f"The scheduler said: {start.limit_message}",
+    ]
+    return " ".join(filter(None, said))
 
 
 def _unregistered_evidence(start: Start) -> str:
-    failed = failed_attachment(start)
-    failure = start.mount_failure or (failed.failure if failed else None)
-    assert failure is not None
-    text = failure.message
+    failures = [*start.mount_failures, *(it for each in start.attachments for it in each.failures)]
+    text = next(it.message for it in failures if it.cause is AttachCode.DRIVER_NOT_REGISTERED)
     if start.node_age is None:
         return text
     return f"{start.node} was {format_duration(max(start.node_age, 0))} old: {text}"
 
 
-def _mount_evidence(start: Start) -> str:
-    failure = start.mount_failure
-    assert failure is not None
+def _mount_evidence(code: AttachCode, start: Start) -> str:
+    failure = next(each for each in start.mount_failures if each.cause is code)
     step = (
         "Staging"
         if "MountDevice" in failure.message or "SetUpDevice" in failure.message
@@ -272,7 +273,7 @@ CAUSES = {
     AttachCode.ATTACH_ERROR: Cause(
         "hit an attach error",
         "Check the driver's controller log.",
-        _attach_error_evidence,
+        partial(_attach_error_evidence, AttachCode.ATTACH_ERROR),
         is_fault=True,
     ),
     AttachCode.ATTACH_LIMIT: Cause(
@@ -292,11 +293,14 @@ CAUSES = {
         "had a call to the node plugin time out",
         "The kubelet gives a call 2 minutes. Look in the plugin's log for formatting or a"
         " filesystem check.",
-        _mount_evidence,
+        partial(_mount_evidence, AttachCode.MOUNT_TIMEOUT),
         is_fault=True,
     ),
     AttachCode.MOUNT_ERROR: Cause(
-        "hit a mount error", "Check the node plugin's log.", _mount_evidence, is_fault=True
+        "hit a mount error",
+        "Check the node plugin's log.",
+        partial(_mount_evidence, AttachCode.MOUNT_ERROR),
+        is_fault=True,
     ),
 }
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from seatrial.attach.facts import Start
-from seatrial.attach.judging.attribution import error_codes, failed_attachment
+from seatrial.attach.judging.attribution import error_codes
 from seatrial.attach.judging.catalog import describe_start
 from seatrial.attach.judging.phases import phase_times, queue_ms
 from seatrial.model.codes.attach import AttachCode
@@ -16,7 +16,6 @@ from seatrial.model.duration import format_ms
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, info, warning
 
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 122
 _SLOW_NODE_FACTOR, _SLOW_NODE_MARGIN_MS = 2, 2000
 _MAX_SLOW_NODES = 10
 
@@ -30,8 +29,7 @@ def backoff_findings(subject: str, starts: list[Start]) -> Iterator[Finding]:
         worst = max(retried, key=_failure_count)
         message = (
             f"{counted(len(retried), 'start')} retried with a pause that doubles each time; the"
-            f" worst was {describe_start(worst)}, after {_failure_count(worst)}"
-            f" failures.{_describe_pauses(worst)}"
+            f" worst was {describe_start(worst)}, after {_failure_count(worst)} failures."
         )
         remedy = (
             "Fix the failure that the other findings name. Backoff keeps a pod waiting even after"
@@ -67,6 +65,7 @@ def _has_no_other_cause(start: Start) -> bool:
         start.always_changes_owner
         or start.ownership_event
         or start.other_failure
+        or start.mount_failures
         or start.in_use_unseen
         or any(error_codes(start))
         or any(each.reused for each in start.volumes)
@@ -90,24 +89,5 @@ def _slow_node(node: str, times: list[float], usual: float) -> Finding:
 
 
 def _failure_count(start: Start) -> int:
-    failed = failed_attachment(start)
-    failures = filter(None, [start.mount_failure, failed.failure if failed else None])
-    return max((each.count for each in failures), default=0)
-
-
-def _describe_pauses(start: Start) -> str:
-    """Say how much of the wait after a failed mount was the kubelet's backoff.
-
-    The kubelet's pauses are fixed. Those after a failed attach depend on the attacher's flags,
-    which are unknown, so nothing is said about them.
-    """
-    failure = start.mount_failure
-    if failure is None or start.image_seen is None or not start.timing_reliable:
-        return ""
-    doubled = (_FIRST_PAUSE_SECONDS * 2 ** min(n, 8) for n in range(failure.count))
-    waited = max(start.image_seen - failure.first, 0)
-    paused = min(sum(min(each, _LONGEST_PAUSE_SECONDS) for each in doubled), waited)
-    return (
-        f" About {format_ms(paused * 1000)} of the {format_ms(waited * 1000)} after the first"
-        " failure were pauses."
-    )
+    operations = [start.mount_failures, *(each.failures for each in start.attachments)]
+    return max(sum(each.count for each in failures if each.cause) for failures in operations)

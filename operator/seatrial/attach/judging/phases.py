@@ -19,7 +19,7 @@ def slowest_attachment(start: Start) -> Attachment | None:
     """The attachment that completed last. The pod waits for all of them, so this one delays it."""
     return max(
         start.attachments,
-        key=lambda each: (each.attached or math.inf, each.failure is not None),
+        key=lambda each: (each.attached or math.inf, bool(each.failures)),
         default=None,
     )
 

@@ -4,8 +4,8 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+from seatrial.attach.errors import error_code
 from seatrial.attach.facts import Attachment, Facts
-from seatrial.attach.judging.attribution import attach_failure
 from seatrial.attach.judging.catalog import CAUSES, describe_attach_errors
 from seatrial.attach.judging.phases import detach_ms, driver_detach_ms
 from seatrial.model.attach import AttachSpec
@@ -41,7 +41,7 @@ def stop_findings(spec: AttachSpec, facts: Facts, reported: list[Finding]) -> It
 def _stuck_attachments(facts: Facts) -> Iterator[Finding]:
     """Report the observed volumes that are stuck although no pod has timed out on them."""
     unready = [start for start in facts.starts if not start.ready]
-    reported = [it for start in unready for it in start.attachments if it.failure]
+    reported = [it for start in unready for it in start.attachments if it.failures]
     reported += [it for start in unready if start.timed_out for it in start.attachments]
     reported += [it for start in unready if start.timed_out for it in start.blockers]
     known = set(map(_operation, reported))
@@ -60,8 +60,9 @@ def _operation(attachment: Attachment) -> tuple[str, str, bool]:
 def _why_stuck(attachment: Attachment) -> tuple[AttachCode, str]:
     if attachment.detach_requested:
         return AttachCode.SLOW_DETACH, attachment.detach_error or "the driver gave no error."
-    if attachment.failure:
-        return attach_failure(attachment.failure), describe_attach_errors(attachment)
+    if attachment.failures:
+        latest = attachment.failures[-1]
+        return error_code(latest), describe_attach_errors(attachment, latest)
     if attachment.picked_up:
         return AttachCode.SLOW_ATTACH, "the driver gave no error."
     return AttachCode.ATTACH_QUEUE, "the attacher has not taken it up."

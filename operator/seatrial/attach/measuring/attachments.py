@@ -11,7 +11,8 @@ import hashlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Container, Iterable
 
-from seatrial.attach.facts import Attachment, Failure
+from seatrial.attach.errors import attach_cause, with_error
+from seatrial.attach.facts import Attachment
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
 from seatrial.model.base import Json
@@ -67,7 +68,7 @@ class AttachmentTracker:
         return [
             each
             for each in waiting
-            if (each.detach_error if each.detach_requested else each.failure)
+            if (each.detach_error if each.detach_requested else each.failures)
             or (each.detach_requested or each.requested) <= asked_before
         ]
 
@@ -129,9 +130,8 @@ class AttachmentTracker:
         if not error or error == self._last_error.get(uid_of(obj)):
             return
         self._last_error[uid_of(obj)] = error
-        message, before = error.get("message") or "no reason is given", record.failure
-        first, count = (before.first, before.count) if before else (at, 0)
-        record.failure = Failure(first, at, message, count + 1)
+        message = error.get("message") or "no reason is given"
+        record.failures = with_error(record.failures, attach_cause(message), message, at)
         record.picked_up = record.picked_up or at
         record.attached_on_node = self._count_attached_on_node(record)
         record.node_limit = dig(
@@ -145,7 +145,7 @@ class AttachmentTracker:
         completed.
         """
         for each in self._by_node[node].values():
-            if each.failure and not each.attached:
+            if each.failures and not each.attached:
                 each.attached_on_node = max(
                     each.attached_on_node or 0, self._count_attached_on_node(each)
                 )

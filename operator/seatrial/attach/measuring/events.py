@@ -6,8 +6,8 @@ Before 1.32, warnings and normal Events share that limit, so failed mounts can s
 
 import re
 
-from seatrial.attach.facts import Failure, Start
-from seatrial.attach.judging.attribution import SCHEDULERS_LIMIT
+from seatrial.attach.errors import mount_cause, with_event
+from seatrial.attach.facts import Start
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
 
@@ -21,6 +21,8 @@ _NON_VOLUME_FAILURES = (
 )
 SETUP_FAILURES = ("FailedAttachVolume", *_MOUNT_FAILURES, *_NON_VOLUME_FAILURES)
 """The reasons of the Events about what must succeed before any container can start."""
+_SCHEDULERS_LIMIT = "exceed max volume count"
+_ABOUT_A_VOLUME = 'for volume "'
 _AFTER_A_PULL = "Successfully pulled"
 _GAVE_UP_WAITING = ("Unable to attach or mount volumes", "timed out waiting for the condition")
 _MAX_EVENT_DELAY_SECONDS = 1
@@ -57,22 +59,16 @@ def record_event(start: Start, event: Json, at: float) -> None:
 
 
 def record_unschedulable(start: Start, message: str, at: float) -> None:
-    if SCHEDULERS_LIMIT not in message:
-        start.at_limit_since = None
-    elif SCHEDULERS_LIMIT not in (start.unschedulable or message):
-        start.at_limit_since = at
+    if is_at_limit := _SCHEDULERS_LIMIT in message:
+        start.limit_message = message
+    if is_at_limit != (_SCHEDULERS_LIMIT in (start.unschedulable or "")):
+        start.limit_changes += (at,)
     start.unschedulable = message
 
 
 def record_container_error(start: Start, message: str) -> None:
     if not (start.container_created or _SLOW_RUNTIME.search(message)):
         start.container_failed = True
-
-
-def with_event(failure: Failure | None, event: Json, at: float) -> Failure:
-    """Add an Event that reports a failure, or its repetition, to the earlier ones."""
-    first, count = (failure.first, failure.count) if failure else (at, 1)
-    return Failure(first, at, event.get("message") or "", max(count, event.get("count") or 1))
 
 
 def subject_of(event: Json) -> str | None:
@@ -98,12 +94,13 @@ def _record_container_event(start: Start, reason: str, message: str, at: float) 
 
 def _record_mount_failure(start: Start, event: Json, at: float) -> None:
     if any(is_about(event, each.name) for each in start.volumes):
-        start.mount_failure = with_event(start.mount_failure, event, at)
+        start.mount_failures = with_event(start.mount_failures, mount_cause, event, at)
         start.mount_recovered = False
+    elif _ABOUT_A_VOLUME in (event.get("message") or ""):
+        start.mount_failures = with_event(start.mount_failures, lambda _: None, event, at)
     else:
-        # The failure is about a Secret, a ConfigMap, or a claim that could not be read.
         start.other_failure = True
 
 
 def is_about(event: Json, volume: str | None) -> bool:
-    return volume is not None and f'for volume "{volume}"' in (event.get("message") or "")
+    return volume is not None and f'{_ABOUT_A_VOLUME}{volume}"' in (event.get("message") or "")

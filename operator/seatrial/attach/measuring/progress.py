@@ -46,7 +46,7 @@ def why_not_ready(start: Start, spec: AttachSpec, *, pinned: bool) -> str | None
         volume, made = awaited
         doing = "to create the volumes" if made.picked_up else "to answer"
         waiting = f"waiting for the provisioner {volume.provisioner} {doing}."
-        return made.failure.message if made.failure else waiting
+        return made.failures[-1].message if made.failures else waiting
     if start.node is None:
         reason = start.unschedulable
         # Don't mention an autoscaler if a new node would not help: when the pod is pinned to a
@@ -55,5 +55,7 @@ def why_not_ready(start: Start, spec: AttachSpec, *, pinned: bool) -> str | None
             return reason
         longest = format_duration(min(spec.effective_sample_timeout, spec.timeout))
         return f"waiting up to {longest} for a node, in case an autoscaler adds one. {reason}"
-    errors = (it.failure.message for it in start.attachments if it.failure and not it.attached)
+    errors = (
+        it.failures[-1].message for it in start.attachments if it.failures and not it.attached
+    )
     return next(errors, start.waiting_reason)

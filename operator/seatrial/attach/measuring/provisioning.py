@@ -1,7 +1,8 @@
 """Follows the creation of volumes: what claims' Events say, and how long claims take to bind."""
 
+from seatrial.attach.errors import provision_cause, with_event
 from seatrial.attach.facts import Provisioning
-from seatrial.attach.measuring.events import subject_of, with_event
+from seatrial.attach.measuring.events import subject_of
 from seatrial.kube.informer import Change
 from seatrial.kube.objects import dig, name_of
 
@@ -28,7 +29,7 @@ class ProvisioningTracker:
         if reason != _ASKED:
             record.picked_up = record.picked_up or at
         if reason == _FAILED:
-            record.failure = with_event(record.failure, event, at)
+            record.failures = with_event(record.failures, provision_cause, event, at)
         elif reason == _SUCCEEDED:
             record.succeeded = record.succeeded or at
 
