@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -101,3 +102,8 @@ def check_image(reference: str | None, pull_secrets: Sequence[str], flag: str = 
     for name in pull_secrets:
         if not _SECRET_NAME.fullmatch(name):
             raise UsageError(f"--image-pull-secret {name!r} is not the name of a Secret")
+
+
+class TextOrJson(StrEnum):
+    TEXT = "text"
+    JSON = "json"

@@ -176,7 +176,10 @@ def _summary(totals: Totals, findings: list[Finding]) -> str:
         parts.append(f"{counted(nodes.skipped, 'node')} skipped")
     if nodes.inconclusive:
         parts.append(f"{counted(nodes.inconclusive, 'node')} could not be checked")
-    if ignored := sum(each.severity is Severity.INFO for each in findings):
+    noted = Counter(each.code for each in findings if each.severity is Severity.INFO)
+    if noted.pop(PinningCode.UNVERIFIABLE, 0):
+        parts.append("some checks were left out")
+    if ignored := noted.total():
         parts.append(f"{counted(ignored, 'finding')} ignored")
     return "; ".join(parts) + "."
 

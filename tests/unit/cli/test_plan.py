@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from seatrial.cli.commands.plan import Output, plan
+from seatrial.cli.commands.plan import plan
 from seatrial.cli.documents import objects_in
-from seatrial.cli.options import UsageError
+from seatrial.cli.options import TextOrJson, UsageError
 from seatrial.cli.plan_text import as_text
 from seatrial.gate.plan import Unplannable, plans_of
 from seatrial_lab.lab import CHECKOUT
@@ -33,7 +33,7 @@ def planned(tmp_path, capsys):
     def run(*objects, file=None):
         if file is None:
             (file := tmp_path / "file").write_text(yaml.safe_dump_all(objects))
-        plan([str(file)], Output.JSON)
+        plan([str(file)], TextOrJson.JSON)
         return json.loads(capsys.readouterr().out)
 
     return run

@@ -96,6 +96,8 @@ def test_only_interrupts_that_can_be_moved_off_exclusive_cpus_are_reported(root)
         ("", {"cpu.stat": THROTTLED}, "its pod's CPU quota"),
         (f"/{ID}", {"cpu.stat": THROTTLED, "cpu.max": "max 100000"}, None),
         (f"/{ID}", {"cpu.stat": "nr_periods 6000\nnr_throttled 5"}, None),
+        (f"/{ID}", {"cpu.stat": "nr_periods 30\nnr_throttled 1"}, None),
+        (f"/{ID}", {"cpu.stat": "nr_periods 10000000\nnr_throttled 9000"}, "9,000 of"),
         (f"/{ID}", {"cpu.stat": "nr_periods 0\nnr_throttled 0"}, None),
         (f"/{'b' * 64}", {"cpu.stat": THROTTLED}, None),
     ],
@@ -209,6 +211,8 @@ def pause(cpus):
         (Running("a", None, "0-1", "0-11"), None, "the reserved CPUs"),
         (Running("a", None, "0-1", "0-11"), "0-11", None),
         (Running("a", None, "0-1", "0-11", [thread("x", "5")]), "0-1", None),
+        (Running("a", None, "0-1", "0-11", [thread("x", "1")]), "0-1", "the mask of containerd"),
+        (Running("a", None, "0", "0-11", [thread("x", "1")]), "0-1", None),
         (Running("a", "2-3"), "0-1", None),
     ],
 )
@@ -239,4 +243,5 @@ def test_a_host_that_could_not_be_read_is_not_taken_for_a_quiet_one():
     judgement = judged_with(observation(Running("a", "2-3")), host_threads=(), interrupts=())
 
     assert (judgement.phase, [each.severity for each in judgement.findings]) == ("Passed", ["Info"])
+    assert judgement.summary.endswith("passed; some checks were left out.")
     assert "to check for HostThreads, MovableInterrupts." in message_of(judgement, "Unverifiable")

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from seatrial.cli.commands.plan import Output, plan
-from seatrial.cli.options import UsageError
+from seatrial.cli.commands.plan import plan
+from seatrial.cli.options import TextOrJson, UsageError
 from seatrial.pinning.plan import plan_containers
 
 
@@ -66,12 +66,12 @@ def test_a_workload_for_which_a_gate_has_no_profile(planned):
         "spec": {"template": template},
     }
 
-    assert planned(daemon, Output.TEXT).splitlines() == [
+    assert planned(daemon, TextOrJson.TEXT).splitlines() == [
         "DaemonSet/p: exclusive CPUs under the static CPU policy",
         "  app: 2",
         "  proxy: none; its CPU request, 100m, is not a whole number",
     ]
-    (workload,) = json.loads(planned(daemon, Output.JSON))["workloads"]
+    (workload,) = json.loads(planned(daemon, TextOrJson.JSON))["workloads"]
     assert workload["containers"][0] == {"name": "app", "exclusiveCpus": 2}
 
 
@@ -90,5 +90,5 @@ def test_a_workload_for_which_a_gate_has_no_profile(planned):
 )
 def test_a_malformed_field_is_named(planned, manifest, words):
     with pytest.raises(UsageError) as refusal:
-        planned(manifest, Output.TEXT)
+        planned(manifest, TextOrJson.TEXT)
     assert words in str(refusal.value)

@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from seatrial.cli.options import ERROR_EXIT, UsageError
+from seatrial.cli.options import ERROR_EXIT, TextOrJson, UsageError
 from seatrial.cli.streams import print_json, print_problem, print_report
 
 if TYPE_CHECKING:
@@ -24,15 +23,6 @@ app = typer.Typer(
 
 _EXIT_CODES = {"Passed": 0, "Failed": 1}
 _QOS_CLASSES = ("Guaranteed", "Burstable", "BestEffort")
-_OLD_FORMAT = (
-    "is from an earlier release, so host threads, interrupts, isolation, throttling and memory are"
-    " not checked"
-)
-
-
-class Output(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 @app.command()
@@ -89,7 +79,9 @@ def judge(
     fail_on: Annotated[
         list[str] | None, typer.Option(metavar="CODE", help="Report this finding as an Error.")
     ] = None,
-    output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
+    output: Annotated[
+        TextOrJson, typer.Option("--output", "-o", help="The format.")
+    ] = TextOrJson.TEXT,
 ) -> None:
     """Check that the threads in a snapshot run on the CPUs that the kubelet assigned.
 
@@ -105,8 +97,6 @@ def judge(
         ignore or [], fail_on or [], whole_cores=whole_cores, single_numa_node=single_numa_node
     )
     taken = _snapshot_in(file, reserved_cpus)
-    if taken.isolation is None:
-        print_problem("warning", f"{file} {_OLD_FORMAT}")
     observation = Observation(_pods_in(pods, taken) if pods else pods_in(taken), taken, bool(pods))
     name = "stdin" if file == "-" else Path(file).stem
     judgement = judge_facts(
@@ -175,7 +165,8 @@ def _pods_in(file: str, taken: "Snapshot") -> "tuple[Pod, ...]":
     try:
         if any(each["status"].get("qosClass") not in _QOS_CLASSES for each in listed):
             raise UsageError(f"{file}: a pod's status.qosClass is missing or unknown")
-        pods = [(read_pod(each), each["spec"].get("nodeName")) for each in listed]
+        live = (it for it in listed if it["status"].get("phase") not in ("Succeeded", "Failed"))
+        pods = [(read_pod(each), each["spec"].get("nodeName")) for each in live]
     except (AttributeError, KeyError, TypeError, ValueError):
         raise UsageError(f"{file} is not the output of `kubectl get pods -o json`") from None
     seen = {each.pod_uid for each in taken.threads}
@@ -194,8 +185,8 @@ def _json_in(file: str) -> Any:
         raise UsageError(f"{file} is not valid JSON: {problem}") from None
 
 
-def _print(name: str, status: "PinningStatus", output: Output) -> None:
-    if output is Output.JSON:
+def _print(name: str, status: "PinningStatus", output: TextOrJson) -> None:
+    if output is TextOrJson.JSON:
         fields = {"phase", "summary", "findings", "omittedFindings", "results"}
         print_json(json.dumps({k: v for k, v in status.to_json().items() if k in fields}, indent=2))
         return

@@ -1,18 +1,12 @@
 """`seatrial plan`: shows, from manifests alone, what a gate and the CPU manager would do."""
 
 import json
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from seatrial.cli.options import UsageError
+from seatrial.cli.options import TextOrJson, UsageError
 from seatrial.cli.streams import print_json, print_text
-
-
-class Output(StrEnum):
-    TEXT = "text"
-    JSON = "json"
 
 
 def plan(
@@ -22,7 +16,9 @@ def plan(
             "--filename", "-f", metavar="FILE", help="A gate, a database or a workload; - is stdin."
         ),
     ],
-    output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
+    output: Annotated[
+        TextOrJson, typer.Option("--output", "-o", help="The format.")
+    ] = TextOrJson.TEXT,
 ) -> None:
     """Show the capacity that a database needs, whether it is ready, and any warnings.
 
@@ -58,7 +54,7 @@ def plan(
         except ValueError as problem:
             subject = "{kind}/{name}".format_map(identity_of(each))
             raise UsageError(f"{files}: {subject}: {problem}") from None
-    if output is Output.TEXT:
+    if output is TextOrJson.TEXT:
         # A gate reserves nothing for some workloads, such as a DaemonSet, which need not be said.
         named = [identity for identity, _ in workloads]
         texts = [as_text(each) for each in plans if each.pools or each.identity not in named]

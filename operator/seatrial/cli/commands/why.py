@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from seatrial.cli.commands.plan import Output
-from seatrial.cli.options import Context, Kubeconfig, Namespace, UsageError
+from seatrial.cli.options import Context, Kubeconfig, Namespace, TextOrJson, UsageError
 from seatrial.cli.streams import print_json, print_report
 
 
@@ -21,7 +20,9 @@ def why(
     slower_than: Annotated[
         str, typer.Option(metavar="DURATION", help="A start that takes longer is slow or stuck.")
     ] = "20s",
-    output: Annotated[Output, typer.Option("--output", "-o", help="The format.")] = Output.TEXT,
+    output: Annotated[
+        TextOrJson, typer.Option("--output", "-o", help="The format.")
+    ] = TextOrJson.TEXT,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
@@ -49,7 +50,7 @@ def why(
     state, notes = read_state(client, scope)
     explanation = explain(state, limit)
     explanation.notes[:0] = notes
-    if output is Output.JSON:
+    if output is TextOrJson.JSON:
         print_json(json.dumps(explanation.to_json(), indent=2))
     else:
         print_report(as_text(scope.title, explanation))

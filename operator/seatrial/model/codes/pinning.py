@@ -129,8 +129,8 @@ class PinningCode(Code):
     """
 
     CPU_THROTTLED = "CpuThrottled"
-    """A CPU quota, its own or its pod's, has throttled a pinned container in at least one of a
-    thousand periods since it started.
+    """A CPU quota, its own or its pod's, has throttled a pinned container since it started: in
+    at least 1,000 periods, or in at least 10 that make up 0.1% of all.
 
     Effect: Warning.
     Remedy: Recreate the pod on Kubernetes 1.33 or later, or set `cpuCFSQuota: false`.

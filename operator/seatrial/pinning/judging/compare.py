@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator
 
 from seatrial.model.cpusets import Cpus, describe_cpus, union
 from seatrial.model.verdict import counted
-from seatrial.pinning.judging.faults import Fault, Mismatch, assignment_evidence
+from seatrial.pinning.judging.faults import Fault, Mismatch
 from seatrial.pinning.judging.targets import NodeView, Target
 from seatrial.pinning.judging.wording import short_list, threads_among
 from seatrial.pinning.pod.snapshot import Assignment
@@ -59,16 +59,6 @@ def _usable_cpus(target: Target) -> Cpus:
 
 def _check_assignment(view: NodeView, target: Target) -> Iterator[Fault]:
     """Find mistakes in the kubelet's assignment itself, whatever the kernel does."""
-
-    def fault(mismatch: Mismatch, detail: str) -> Fault:
-        return Fault(
-            mismatch,
-            target.kubelet_cpus,
-            target.kernel_cpus,
-            detail,
-            assignment_evidence(target.exclusive_cpus),
-        )
-
     given = view.assigned_to(target.pod)
     for container in filter(lambda each: each.expected_cpu_counts, target.containers):
         expected, got = (
@@ -78,11 +68,21 @@ def _check_assignment(view: NodeView, target: Target) -> Iterator[Fault]:
         if not got and None in given:
             continue  # it shares the CPUs that the kubelet assigned to its whole pod
         if not got:
-            yield fault(Mismatch.NOTHING_ASSIGNED, f"It should have {expected} of its own.")
+            yield target.fault(
+                Mismatch.NOTHING_ASSIGNED,
+                target.kernel_cpus,
+                f"It should have {expected} of its own.",
+            )
         elif got not in container.expected_cpu_counts:
-            yield fault(Mismatch.WRONG_NUMBER_ASSIGNED, f"It asked for {expected}.")
+            yield target.fault(
+                Mismatch.WRONG_NUMBER_ASSIGNED, target.kernel_cpus, f"It asked for {expected}."
+            )
     if reserved := target.exclusive_cpus & view.reserved:
-        yield fault(Mismatch.RESERVED_ASSIGNED, f"The kubelet reserves {describe_cpus(reserved)}.")
+        yield target.fault(
+            Mismatch.RESERVED_ASSIGNED,
+            target.kernel_cpus,
+            f"The kubelet reserves {describe_cpus(reserved)}.",
+        )
 
 
 def _check_exclusive(
@@ -93,29 +93,19 @@ def _check_exclusive(
     `extra` holds the CPUs that it can use but should not. `too_narrow` holds its cpusets and masks
     that lack an assigned CPU.
     """
-
-    def fault(mismatch: Mismatch, actual: Cpus, detail: str) -> Fault:
-        return Fault(
-            mismatch,
-            target.kubelet_cpus,
-            actual,
-            detail,
-            assignment_evidence(target.exclusive_cpus),
-        )
-
     strays = [each for each in target.workers if target.mask(each) & extra]
     who = threads_among(strays, target.workers) if strays else "its cgroup"
     fully_outside = [each for each in strays if target.mask(each).isdisjoint(target.kubelet_cpus)]
     if extra and not too_narrow and not fully_outside and target.kubelet_cpus <= usable:
-        yield fault(Mismatch.WIDER, usable, f"Not confined to its own CPUs: {who}.")
+        yield target.fault(Mismatch.WIDER, usable, f"Not confined to its own CPUs: {who}.")
     elif extra:
-        yield fault(Mismatch.ELSEWHERE, usable, f"On CPUs that it was not given: {who}.")
+        yield target.fault(Mismatch.ELSEWHERE, usable, f"On CPUs that it was not given: {who}.")
     elif too_narrow:
-        yield fault(
+        yield target.fault(
             Mismatch.ELSEWHERE, too_narrow[0], _cannot_use(target.kubelet_cpus - too_narrow[0])
         )
     if reserved := extra & view.reserved:
-        yield fault(
+        yield target.fault(
             Mismatch.ON_RESERVED, usable, f"The kubelet reserves {describe_cpus(reserved)}."
         )
 
@@ -124,16 +114,6 @@ def _check_shared(
     view: NodeView, target: Target, usable: Cpus, extra: Cpus, too_narrow: list[Cpus]
 ) -> Iterator[Fault]:
     """Check a target that should run on the shared pool. See `_check_exclusive` for arguments."""
-
-    def fault(mismatch: Mismatch, detail: str) -> Fault:
-        return Fault(
-            mismatch,
-            target.kubelet_cpus,
-            usable,
-            detail,
-            assignment_evidence(target.exclusive_cpus),
-        )
-
     if too_narrow:
         lost = target.kubelet_cpus - too_narrow[0]
         detail, evidence = _cannot_use(lost), frozenset(("lost", cpu) for cpu in lost)
@@ -142,9 +122,11 @@ def _check_shared(
         )
     if reserved := extra & view.reserved:
         detail = f"The kubelet keeps every pod off {describe_cpus(reserved)}."
-        yield fault(Mismatch.ON_RESERVED, detail)
+        yield target.fault(Mismatch.ON_RESERVED, usable, detail)
     if rest := extra.difference(view.reserved, *view.assignments.values()):
-        yield fault(Mismatch.ELSEWHERE, f"The kubelet gives {describe_cpus(rest)} to no pod.")
+        yield target.fault(
+            Mismatch.ELSEWHERE, usable, f"The kubelet gives {describe_cpus(rest)} to no pod."
+        )
 
 
 def _check_overlap(view: NodeView, target: Target, usable: Cpus) -> Iterator[Fault]:
@@ -178,8 +160,7 @@ def _check_shared_strays(
     if others and not target.runtime_placed:
         common = describe_cpus(extra & union(each.kernel_cpus for each in others))
         detail = f"It shares {common} with the pinned {short_list([each.name for each in others])}."
-        evidence = assignment_evidence(target.exclusive_cpus)
-        yield Fault(Mismatch.ON_CPUS_OF_OTHERS, target.kubelet_cpus, usable, detail, evidence)
+        yield target.fault(Mismatch.ON_CPUS_OF_OTHERS, usable, detail)
 
 
 def _cannot_use(cpus: Cpus) -> str:

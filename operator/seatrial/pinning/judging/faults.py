@@ -60,8 +60,3 @@ class Fault:
     may_lag: bool = False
     """True if a healthy kubelet also causes this briefly, between a change of the shared pool and
     its next reconcile."""
-
-
-def assignment_evidence(exclusive_cpus: Cpus) -> frozenset[Hashable]:
-    """Evidence that matches in every observation in which the target has these exclusive CPUs."""
-    return frozenset([exclusive_cpus])

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from seatrial.model.cpusets import Cpus, describe_cpus, union
 from seatrial.model.verdict import counted
-from seatrial.pinning.judging.faults import Fault, Mismatch, assignment_evidence
+from seatrial.pinning.judging.faults import Fault, Mismatch
 from seatrial.pinning.judging.targets import NodeView, Target
 from seatrial.pinning.judging.wording import count_of, short_list, threads_among
 from seatrial.pinning.pod.sandboxes import HYPERVISORS
@@ -18,16 +18,6 @@ from seatrial.pinning.pod.snapshot import Threads
 def check_hypervisor(view: NodeView, target: Target) -> Iterator[Fault]:
     if target.sandbox not in HYPERVISORS:
         return
-
-    def fault(mismatch: Mismatch, actual: Cpus, detail: str) -> Fault:
-        return Fault(
-            mismatch,
-            target.kubelet_cpus,
-            actual,
-            detail,
-            assignment_evidence(target.exclusive_cpus),
-        )
-
     # Unidentified vCPUs matter only if the target has exclusive CPUs or a pinned thread. Otherwise
     # no vCPU can collide or be missing.
     if not target.vcpus and (target.exclusive_cpus or _pinned(target, target.workers)):
@@ -36,12 +26,12 @@ def check_hypervisor(view: NodeView, target: Target) -> Iterator[Fault]:
         )
     if crowded := _collisions(view, target):
         places = [f"CPU {cpu} has {short_list(names)}" for cpu, names in crowded.items()]
-        yield fault(Mismatch.VCPU_COLLISION, Cpus(crowded), f"{'; '.join(places[:3])}.")
+        yield target.fault(Mismatch.VCPU_COLLISION, Cpus(crowded), f"{'; '.join(places[:3])}.")
     vcpus = count_of(target.vcpus)
     # A hypervisor inside a container is an application, and may use its CPUs as it likes.
     if target.whole_pod and 0 < vcpus < len(target.exclusive_cpus):
         detail = f"It has {counted(vcpus, 'vCPU')} for {len(target.exclusive_cpus)} CPUs."
-        yield fault(Mismatch.TOO_FEW_VCPUS, target.kernel_cpus, detail)
+        yield target.fault(Mismatch.TOO_FEW_VCPUS, target.kernel_cpus, detail)
     # A helper has escaped only if it can use CPUs that the vCPUs cannot. If they can too, the whole
     # sandbox is misplaced, which `compare` reports.
     bounds = union(
@@ -52,7 +42,7 @@ def check_hypervisor(view: NodeView, target: Target) -> Iterator[Fault]:
         usable = union(map(target.mask, escaped))
         who = threads_among(escaped, target.threads)
         detail = f"Helpers can reach {describe_cpus(usable - bounds)}: {who}."
-        yield fault(Mismatch.HELPER_ESCAPES, usable, detail)
+        yield target.fault(Mismatch.HELPER_ESCAPES, usable, detail)
 
 
 def _collisions(view: NodeView, target: Target) -> dict[int, list[str]]:

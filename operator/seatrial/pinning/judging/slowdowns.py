@@ -12,8 +12,9 @@ from seatrial.model.quantity import format_mebibytes
 from seatrial.pinning.judging.faults import Fault, Mismatch
 from seatrial.pinning.judging.targets import PAUSE, NodeView, Target
 
-# A container that was throttled less often than this, as while it started, is not reported.
-_THROTTLED_SHARE = 0.001
+# A container that was throttled in less than this share of its periods, as while it started, is not
+# reported. The bounds keep its age from making one period count, or from hiding thousands.
+_THROTTLED_SHARE, _FEW_PERIODS, _MANY_PERIODS = 0.001, 10, 1000
 # Nor is one that has less memory than this on other NUMA nodes.
 _REMOTE_SHARE, _REMOTE_BYTES = 0.1, 16 * 2**20
 # The daemons that start every container. A shim's mask says nothing about other pods.
@@ -42,7 +43,8 @@ def _throttling(view: NodeView, target: Target) -> Iterator[Fault]:
         each
         for each in view.snapshot.throttling
         if each.pod_uid == target.pod.uid and each.cgroup_id in cgroups and each.has_quota
-        if each.throttled_periods >= max(each.periods * _THROTTLED_SHARE, 1)
+        if each.throttled_periods
+        >= min(max(each.periods * _THROTTLED_SHARE, _FEW_PERIODS), _MANY_PERIODS)
     ]
     if worst := max(throttled, key=lambda each: each.throttled_periods, default=None):
         whose, lost = "its" if worst.cgroup_id else "its pod's", format_ms(worst.throttled_ns / 1e6)
@@ -79,10 +81,10 @@ def _remote_memory(view: NodeView, target: Target) -> Iterator[Fault]:
 def _inherited_mask(view: NodeView, target: Target) -> Iterator[Fault]:
     """The kernel does not record who set a mask, so this looks for a process that has the same.
 
-    It must be the mask of all the threads, since an application that pins itself sets several.
+    Some threads must have that mask, and the others may only have narrowed it.
     """
     masks, cpuset = set(map(target.mask, target.workers)), target.cpuset
-    if cpuset is None or len(masks) != 1 or not (mask := masks.pop()) < cpuset:
+    if cpuset is None or (mask := union(masks)) not in masks or not mask < cpuset:
         return
     for source, cpus in _inheritable_masks(view, target):
         if cpus & cpuset == mask:

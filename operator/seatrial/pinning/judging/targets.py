@@ -11,6 +11,7 @@ from functools import cached_property, lru_cache
 
 from seatrial.model.cpusets import Cpus, parse_cpus, union
 from seatrial.pinning.facts import Container, Observation, Pod
+from seatrial.pinning.judging.faults import Fault, Mismatch
 from seatrial.pinning.pod.snapshot import Assignment, Threads
 
 PAUSE = "pause"
@@ -87,6 +88,10 @@ class Target:
 
     def mask(self, threads: Threads) -> Cpus:
         return _online_of(threads.cpus, self.online)
+
+    def fault(self, mismatch: Mismatch, actual: Cpus, detail: str) -> Fault:
+        """A fault that a later observation confirms if the exclusive CPUs are still the same."""
+        return Fault(mismatch, self.kubelet_cpus, actual, detail, frozenset([self.exclusive_cpus]))
 
 
 # The cache lets a node's containers share equal sets, which saves memory.
