@@ -65,7 +65,8 @@ def emulator(lab: Lab, command: list[str], tap: str, mac: str) -> list[str]:
         *(_WITH_KVM if has_kata else _WITH_SMT).split(),
         *("-L", f"{root}/usr/share/qemu", "-L", f"{root}/usr/share/seabios"),
         *("-kernel", str(next(root.glob("boot/vmlinuz-*"))), "-initrd", str(initrd)),
-        *("-append", "console=ttyS0 quiet panic=-1"),
+        # Under emulation, the kernel's self-test of its ciphers sometimes never ends.
+        *("-append", "console=ttyS0 quiet panic=-1 cryptomgr.notests"),
         *("-virtfs", "local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap"),
         *("-virtfs", f"local,path={lab.folder},mount_tag=lab,security_model=none,multidevs=remap"),
         *("-netdev", f"tap,id=lab,ifname={tap},script=no,downscript=no"),

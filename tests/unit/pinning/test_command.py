@@ -123,6 +123,21 @@ def test_with_its_pods_a_container_that_was_given_nothing_fails(verdict, root):
     assert verdict("--pods", pods) == (1, ["NotPinned"])
 
 
+def test_a_pod_that_has_finished_should_hold_no_cpus(verdict, root):
+    def listed(uid, phase):
+        status = {"qosClass": "Guaranteed", "phase": phase}
+        metadata = {"name": phase.lower(), "namespace": "shop", "uid": uid}
+        return {"metadata": metadata, "spec": {"containers": [{"name": "main"}]}, "status": status}
+
+    entries = {POD: {"main": "2"}, OTHER_POD: {"main": "3"}}
+    write(root / STATE_FILE, json.dumps({**STATE, "entries": entries}))
+    os.utime(root / STATE_FILE, (0, 0))
+    items = [listed(POD, "Running"), listed(OTHER_POD, "Succeeded")]
+    write(pods := root / "pods.json", json.dumps({"items": items}))
+
+    assert "KubeletStateInconsistent" in verdict("--pods", pods)[1]
+
+
 def test_a_machine_without_a_kubelet_has_a_snapshot_but_no_verdict(verdict, root):
     (root / STATE_FILE).unlink()
     assert verdict() == (2, ["Unverifiable"])
