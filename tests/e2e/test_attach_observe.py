@@ -174,5 +174,6 @@ def test_a_detach_that_fails_is_reported_although_no_pod_waits_for_it(cluster, s
     answer = cluster.seatrial("why", "-n", storage.namespace).stdout
     cluster.api.patch(held, {"metadata": {"finalizers": None}})
     assert "404 Not Found" in finding(whole, "SlowDetach")["message"]
+    assert "1 volume stuck in attach or detach." in whole["summary"]
     assert "SlowDetach" not in codes(other_class)
     assert "404 Not Found" in " ".join(answer.split())

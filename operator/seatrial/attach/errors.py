@@ -19,6 +19,8 @@ _UNREGISTERED = re.compile(
 )
 _TIMED_OUT_CALL = re.compile("DeadlineExceeded|context deadline exceeded")
 _ATTACHER_GAVE_UP = "code = DeadlineExceeded"
+# Errors that are closer together than this are of several volumes, and not of a retry.
+_SAME_ATTEMPT_SECONDS = 0.25
 # By default the provisioner gives a call 10 s and the attacher 15 s, so a slow driver also shows as
 # an error. That error is reported, but its time goes to the slow driver.
 _ERROR_OF = {
@@ -49,28 +51,27 @@ def mount_cause(message: str) -> AttachCode:
 
 def error_code(failure: Failure) -> AttachCode:
     """The code of the finding that reports the error itself."""
-    assert failure.cause is not None
     return _ERROR_OF.get(failure.cause, failure.cause)
 
 
 def with_error(
-    failures: Failures, cause: AttachCode | None, message: str, at: float, count: int | None = None
+    failures: Failures, cause: AttachCode, message: str, at: float, count: int = 1
 ) -> Failures:
-    """Add one error. `count` says how often it has occurred, if its source keeps count."""
+    """Add one error. `count` says how often its very message has occurred."""
     by_cause = {each.cause: each for each in failures}
-    known = by_cause.get(cause) or Failure(cause, at, at, message, count=0)
+    known = by_cause.get(cause) or Failure(cause, at, at, message)
     by_cause[cause] = Failure(
         cause,
         min(known.first, at),
         max(known.last, at),
         message if at >= known.last else known.message,
-        max(known.count, count or known.count + 1),
+        max(known.count + (at >= known.last + _SAME_ATTEMPT_SECONDS), count),
     )
     return tuple(sorted(by_cause.values(), key=lambda each: each.last))
 
 
 def with_event(
-    failures: Failures, cause_of: Callable[[str], AttachCode | None], event: Json, at: float
+    failures: Failures, cause_of: Callable[[str], AttachCode], event: Json, at: float
 ) -> Failures:
     """Add an Event that reports an error, or its repetition."""
     message = event.get("message") or ""

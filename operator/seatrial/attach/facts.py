@@ -20,8 +20,7 @@ POD_WEIGHT = 10**12
 class Failure:
     """The attempts at one operation, such as a mount, that failed for the same cause."""
 
-    cause: AttachCode | None
-    """None for a volume that is no PersistentVolume, such as a Secret."""
+    cause: AttachCode
     first: float
     last: float
     message: str

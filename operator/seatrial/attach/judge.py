@@ -221,7 +221,9 @@ def _io_summary(results: AttachResults) -> str:
 
 
 def _unfinished_summary(facts: Facts) -> str:
-    """If the run was cut short while a pod was starting, say which phase the pod was in."""
+    """What was left unfinished: observed volumes, or the start of one of the probe's pods."""
+    if stuck := len(facts.stuck_attachments):
+        return f" {counted(stuck, 'volume')} stuck in attach or detach."
     for start in facts.starts:
         if start.created and not (start.ready or start.timed_out or start.namespace):
             phase = phase_times(start).stuck_in

@@ -228,7 +228,7 @@ MIXED = {
         pod(),
         ATTACHED,
         [event("FailedMount", 3), other("FailedMount", 4, NO_SECRET, 390, 12)],
-        None,
+        "OtherVolumeError",
     ),
     "a cache that was not yet filled": (
         LATE,
@@ -262,6 +262,23 @@ MIXED = {
 @pytest.mark.parametrize(("pod", "attachments", "events", "cause"), MIXED.values(), ids=MIXED)
 def test_of_several_causes_each_gets_only_its_own_time(pod, attachments, events, cause):
     assert explained(pod, attachments, events, now=400).starts[0].cause == cause
+
+
+@pytest.mark.parametrize(("seconds", "words"), [((2, 3, 5), "3 errors"), ((5, 5, 5), "1 error")])
+def test_retries_are_counted_although_each_error_has_another_text(seconds, words):
+    events = [event("FailedAttachVolume", it, f"request {n}") for n, it in enumerate(seconds)]
+
+    explanation = explained(pod(), failing("request 2", 5), events, now=8)
+
+    assert f"After {words} the last was" in explanation.findings[0].message
+
+
+def test_a_secret_that_was_missing_is_named_after_the_pod_has_started():
+    events = [other("FailedMount", 1, NO_SECRET, 250, 10), *attached(2, 300)]
+
+    found = explained(LATE, ATTACHED, events, now=400).findings[0]
+
+    assert (found.code, NO_SECRET in found.message) == ("OtherVolumeError", True)
 
 
 @pytest.mark.parametrize(

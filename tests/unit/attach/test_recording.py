@@ -324,7 +324,7 @@ DETACHING = {90: HELD[90], 101.25: attachment("b", "old", deleting=True), 102.75
         (failed_mount(UNREGISTERED), "mount", {"DriverNotRegistered": 6}),
         (failed_mount("code = DeadlineExceeded"), "mount", {"MountTimeout": 6}),
         (failed_mount("wrong fs type"), "mount", {"MountError": 6}),
-        (failed_mount("secret not found", volume="token"), "mount", {None: 6}),
+        (failed_mount("secret not found", volume="token"), "mount", {"OtherVolumeError": 6}),
         ({116: event("FailedCreatePodSandBox")}, "mount", {None: 6}),
         ({116: event("NetworkNotReady")}, "mount", {None: 6}),
         ({116: event("FailedPrepareDynamicResources")}, "mount", {None: 6}),

@@ -111,7 +111,7 @@ def _summary(starts: list[Start], unknown: set[str], limit: float) -> str:
 def _notes(state: ClusterState, starts: list[Start], unknown: set[str]) -> Iterator[str]:
     if starts:
         yield "Times are good to a second, if the clocks of the nodes and the control plane agree."
-    if any(each.in_use_unseen for each in starts):
+    if any(each.in_use_unseen and "mount" in phase_times(each).began for each in starts):
         yield (
             "The phase mount includes the wait for the kubelet's next node status update, which"
             " leaves no timestamp. That takes up to 10 s by default, so no cause is named for the"

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from seatrial.attach.errors import attach_cause, with_event
+from seatrial.attach.errors import attach_cause, with_error, with_event
 from seatrial.attach.explaining.restarts import is_starting_again, without_earlier_runs
 from seatrial.attach.explaining.timestamps import (
     SLACK_SECONDS,
@@ -17,7 +17,7 @@ from seatrial.attach.explaining.timestamps import (
     was_never_ready,
     written,
 )
-from seatrial.attach.facts import Attachment, Facts, Start, Stop, Volume
+from seatrial.attach.facts import Attachment, Facts, Failures, Start, Stop, Volume
 from seatrial.attach.measuring import slim
 from seatrial.attach.measuring.attachments import STUCK_SECONDS, AttachmentTracker
 from seatrial.attach.measuring.events import is_about, subject_of
@@ -179,8 +179,7 @@ def _complete_volume(
         else:
             volume.needs_attach = was_held and not was_attached
     if own:
-        for each in (it for it in errors if it.at >= own.requested):
-            own.failures = with_event(own.failures, attach_cause, each.object, each.at)
+        own.failures = _failures([it for it in errors if it.at >= own.requested], own.failures)
         own.listed = (noticed or own.attached) if own.listed or start.mounted else None
         own.in_use = own.listed if own.in_use or start.mounted else None
     volume.attachment = own
@@ -195,3 +194,13 @@ def _complete_volume(
 def _from_events(volume: Volume, node: str | None, requested: float) -> Attachment:
     name, driver = volume.name or "", volume.provisioner or ""
     return Attachment(name, node or "", driver, requested, timing_reliable=False, from_events=True)
+
+
+def _failures(errors: list[Change], current: Failures) -> Failures:
+    """The errors in a pod's Events, and the one that its VolumeAttachment shows now."""
+    failures: Failures = ()
+    for each in errors:
+        failures = with_event(failures, attach_cause, each.object, each.at)
+    for it in current:
+        failures = with_error(failures, it.cause, it.message, it.last)
+    return failures

@@ -11,7 +11,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from seatrial.attach.errors import error_code
-from seatrial.attach.facts import Attachment, Failures, Provisioning, Start, Volume
+from seatrial.attach.facts import Attachment, Failure, Failures, Provisioning, Start, Volume
 from seatrial.attach.judging.phases import phase_times, slowest_attachment
 from seatrial.model.codes.attach import AttachCode
 
@@ -103,7 +103,8 @@ def error_codes(start: Start) -> Iterator[AttachCode]:
         yield AttachCode.FORCE_DETACH_WAIT
     for attachment in start.attachments:
         yield from map(error_code, attachment.failures)
-    yield from (each.cause for each in start.mount_failures if each.cause)
+    # One failed mount of a Secret or a ConfigMap is usual while the kubelet fills its cache.
+    yield from (it.cause for it in start.mount_failures if it.count > 1 or _is_of_a_claim(it))
 
 
 def _schedule(start: Start) -> Iterator[Step]:
@@ -185,7 +186,7 @@ def _mount(start: Start) -> Iterator[Step]:
         # The kubelet waits for its next node status update even if the volume is still attached.
         latest = times.began["mount"] + NODE_STATUS_SECONDS
         proofs = [
-            *(each.first for each in start.mount_failures if each.cause),
+            *(each.first for each in start.mount_failures if _is_of_a_claim(each)),
             start.ownership_since,
         ]
         yield Step(None, min([latest, *filter(None, proofs)]))
@@ -214,6 +215,10 @@ def _start(start: Start) -> Iterator[Step]:
         yield Step(None, start.pulled)
         yield Step(AttachCode.SLOW_CONTAINER_CREATE, start.container_created)
     yield Step(None)
+
+
+def _is_of_a_claim(failure: Failure) -> bool:
+    return failure.cause is not AttachCode.OTHER_VOLUME_ERROR
 
 
 def _retries(failures: Failures, backoff: tuple[float, float], *, go_on: bool) -> Iterator[Step]:

@@ -30,8 +30,8 @@ PHASE_REMEDIES = {
     " to the API server.",
     "mount": "That time is spent on staging, mounting and the pod sandbox: check the driver's"
     " node plugin and the CNI.",
-    "start": "That time is spent on image pulls, the container runtime and the pod's own"
-    " readiness. Storage is not the cause.",
+    "start": "That time is spent on image pulls, the Secrets and ConfigMaps of the containers, the"
+    " runtime and the pod's own readiness. Storage is not the cause.",
     "detach": "A detach waits for the kubelet's next node status update, and then for the driver:"
     " check both.",
 }
@@ -170,9 +170,10 @@ def _mount_evidence(code: AttachCode, start: Start) -> str:
         else "Mounting"
     )
     size = next((each.size for each in start.volumes if f'"{each.name}"' in failure.message), None)
+    formats = start.is_warm_up and code is not AttachCode.OTHER_VOLUME_ERROR
     return (
         f"{step} a volume{f' of {size}' if size else ''} failed {counted(failure.count, 'time')}"
-        f"{', on its first mount, which formats it' if start.is_warm_up else ''}: {failure.message}"
+        f"{', on its first mount, which formats it' if formats else ''}: {failure.message}"
     )
 
 
@@ -203,7 +204,7 @@ CAUSES = {
     ),
     AttachCode.PROVISION_ERROR: Cause(
         "hit an error in the creation of a volume",
-        "Check the StorageClass, and the log of the driver's external-provisioner.",
+        "Check that the StorageClass exists, its parameters, and the log of its provisioner.",
         _provisioning_evidence,
         is_fault=True,
         precedes_samples=True,
@@ -212,7 +213,9 @@ CAUSES = {
         "waited for the driver to attach a volume", PHASE_REMEDIES["attach"], _slow_attach_evidence
     ),
     AttachCode.SLOW_DETACH: Cause(
-        "waited for the driver to detach a volume", PHASE_REMEDIES["attach"], _blocker_evidence
+        "waited for the driver to detach a volume",
+        "Check the logs of the storage driver's controller and of its external-attacher.",
+        _blocker_evidence,
     ),
     AttachCode.ATTACH_QUEUE: Cause(
         "waited for the attacher, before the driver was even called",
@@ -301,6 +304,13 @@ CAUSES = {
         "Check the node plugin's log.",
         partial(_mount_evidence, AttachCode.MOUNT_ERROR),
         is_fault=True,
+    ),
+    AttachCode.OTHER_VOLUME_ERROR: Cause(
+        "waited for a volume that has no claim, such as a Secret",
+        "The claims' storage is not the cause: create or repair what the error names.",
+        partial(_mount_evidence, AttachCode.OTHER_VOLUME_ERROR),
+        is_fault=True,
+        precedes_samples=True,
     ),
 }
 

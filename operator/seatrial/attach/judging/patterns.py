@@ -65,7 +65,6 @@ def _has_no_other_cause(start: Start) -> bool:
         start.always_changes_owner
         or start.ownership_event
         or start.other_failure
-        or start.mount_failures
         or start.in_use_unseen
         or any(error_codes(start))
         or any(each.reused for each in start.volumes)
@@ -90,4 +89,4 @@ def _slow_node(node: str, times: list[float], usual: float) -> Finding:
 
 def _failure_count(start: Start) -> int:
     operations = [start.mount_failures, *(each.failures for each in start.attachments)]
-    return max(sum(each.count for each in failures if each.cause) for failures in operations)
+    return max(sum(each.count for each in failures) for failures in operations)

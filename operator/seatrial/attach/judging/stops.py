@@ -15,6 +15,7 @@ from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, error, info, warning
 
 _SLOW_MS = 2000
+_MAX_NAMED = 5
 _REMEDY = CAUSES[AttachCode.SLOW_DETACH].remedy
 
 
@@ -80,9 +81,12 @@ def _stuck_finding(
         code, why = _why_stuck(first)
         remedy = CAUSES[code].remedy
     step = "detach" if code is AttachCode.SLOW_DETACH else "attach"
+    others = [each.volume for each in stuck if each is not first][:_MAX_NAMED]
     message = (
         f"{counted(len(stuck), 'volume')} stuck in {step}. {first.volume} on {first.node}: {why}"
     )
+    if others:
+        message = f"{message.rstrip('.')}. The others include {', '.join(others)}."
     return make(code, f"PersistentVolume/{first.volume}", message, remedy)
 
 

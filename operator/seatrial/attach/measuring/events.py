@@ -10,6 +10,7 @@ from seatrial.attach.errors import mount_cause, with_event
 from seatrial.attach.facts import Start
 from seatrial.kube.objects import dig
 from seatrial.model.base import Json
+from seatrial.model.codes.attach import AttachCode
 
 _MOUNT_FAILURES = ("FailedMount", "FailedMapVolume")
 _NON_VOLUME_FAILURES = (
@@ -97,7 +98,8 @@ def _record_mount_failure(start: Start, event: Json, at: float) -> None:
         start.mount_failures = with_event(start.mount_failures, mount_cause, event, at)
         start.mount_recovered = False
     elif _ABOUT_A_VOLUME in (event.get("message") or ""):
-        start.mount_failures = with_event(start.mount_failures, lambda _: None, event, at)
+        cause = AttachCode.OTHER_VOLUME_ERROR
+        start.mount_failures = with_event(start.mount_failures, lambda _: cause, event, at)
     else:
         start.other_failure = True
 

@@ -135,6 +135,14 @@ class AttachCode(Code):
     Remedy: Read the node plugin's log.
     """
 
+    OTHER_VOLUME_ERROR = "OtherVolumeError"
+    """A volume that has no claim, such as a Secret or a ConfigMap, could not be mounted. The
+    finding quotes the error.
+
+    Effect: Warning; Inconclusive if it keeps one of the probe's own pods from starting.
+    Remedy: Create or repair what the error names.
+    """
+
     OWNERSHIP_CHANGE = "OwnershipChange"
     """A pod waited in the phase `mount` while the kubelet changed the owner of every file for
     `fsGroup`. The evidence is the files' change times or the kubelet's Event. For an observed pod
