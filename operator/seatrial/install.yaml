@@ -577,6 +577,7 @@ spec:
                       - NodeUnavailable
                       - NodesSkipped
                       - NotProvisioned
+                      - OtherVolumeError
                       - OwnershipChange
                       - PodLost
                       - PodMisplaced

@@ -505,6 +505,7 @@ spec:
                       - NodeUnavailable
                       - NodesSkipped
                       - NotProvisioned
+                      - OtherVolumeError
                       - OwnershipChange
                       - PodLost
                       - PodMisplaced

@@ -22,9 +22,10 @@ _CLASSES = {"runtimeClassName": "runtime", "schedulerName": "scheduler"}
 _RULES = {"podAntiAffinity": "apart", "podAffinity": "together"}
 
 
-def as_text(plan: Plan) -> str:
+def as_text(plan: Plan, *, with_state: bool = True) -> str:
     heading = "{kind}/{name}".format_map(plan.identity)
-    lines = [f"{heading}: {plan.reading.health}", f"  {plan.reading.message}", ""]
+    state = [f"{heading}: {plan.reading.health}", f"  {plan.reading.message}", ""]
+    lines = state if with_state else [f"{heading}: its pods"]
     for pool in plan.pools:
         lines.append(f"  {pool.name}: {counted(pool.count, 'pod')}")
         lines += [f"    {label:<11}{text}" for label, text in _details(pool)]
@@ -36,7 +37,11 @@ def as_text(plan: Plan) -> str:
 
 
 def cpus_as_text(identity: Json, containers: list[ContainerPlan]) -> str:
-    lines = ["{kind}/{name}: exclusive CPUs under the static CPU policy".format_map(identity)]
+    lines = [
+        "{kind}/{name}: exclusive CPUs of each container, under the static policy".format_map(
+            identity
+        )
+    ]
     for each in containers:
         lines.append(f"  {each.name}: {each.exclusive_cpus or f'none; {each.why_not}'}")
     return "\n".join(map(one_line, lines))

@@ -50,6 +50,8 @@ class Pod:
     """False if the spec leaves the pod out. It is then only checked for using others' CPUs."""
     dra_driver: bool = False
     """True if its image is that of the DRA CPU driver."""
+    why_unpinned: str | None = None
+    """Why its first container has no exclusive CPUs, if none is pinned or looks pinned."""
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,7 @@ def _summary(totals: Totals, findings: list[Finding]) -> str:
         each.code == PinningCode.NOT_ELIGIBLE and each.severity is Severity.WARNING
         for each in findings
     ):
-        parts.append("at least one container only looks pinned (NotEligible)")
+        parts.append("at least one container is not pinned (NotEligible)")
     warned = (each.code for each in findings if each.severity is Severity.WARNING)
     if slowed := [code for code in dict.fromkeys(warned) if code in _SLOWED]:
         parts.append(f"at least one container is slowed ({', '.join(slowed)})")

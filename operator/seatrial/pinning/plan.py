@@ -36,7 +36,7 @@ class ContainerPlan:
 
 def plan_containers(obj: Json) -> list[ContainerPlan]:
     """Nothing unless the object has a pod spec. Raises ValueError if that is malformed."""
-    path = _POD_SPECS.get((obj["apiVersion"].rpartition("/")[0], obj["kind"]))
+    path = _POD_SPECS.get((str(obj.get("apiVersion")).rpartition("/")[0], obj["kind"]))
     if path is None or (written := dig(obj, *path)) is None:
         return []
     where = ".".join(path)
@@ -75,6 +75,11 @@ def _with_defaults(written: object, where: str) -> Json:
         _amounts(resources.get(kind), f"{where}.resources.{kind}")
         for kind in ("requests", "limits")
     )
+    if unknown := resources.keys() - {"requests", "limits", "claims"}:
+        raise ValueError(f"{where}.resources has the unknown field {min(map(str, unknown))}")
+    for name in requests.keys() & limits.keys():
+        if parse_quantity(requests[name]) > parse_quantity(limits[name]):
+            raise ValueError(f"{where} requests more {name} than its limit")
     return {**holder, "resources": {"requests": limits | requests, "limits": limits}}
 
 

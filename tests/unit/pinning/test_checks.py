@@ -363,6 +363,7 @@ def selecting(operator):
 
 
 ONE_SOCKET = machine(per_socket=12)
+PLAIN = {"pods": {"a": {"why_unpinned": "its pod is BestEffort"}}}
 
 
 @pytest.mark.parametrize(
@@ -387,6 +388,8 @@ ONE_SOCKET = machine(per_socket=12)
         (LOOKS_PINNED, {}, {}, "Warning NotEligible"),
         (LOOKS_PINNED, {}, {"workloads": {"selector": {}}}, "Warning NotEligible"),
         (LOOKS_PINNED, {}, {"workloads": {"selector": NAMED}}, "Error NotEligible"),
+        (Running("a"), PLAIN, {}, None),
+        (Running("a"), PLAIN, {"workloads": {"selector": NAMED}}, "Warning NotEligible"),
         (LOOKS_PINNED, {}, selecting("In"), "Error NotEligible"),
         (LOOKS_PINNED, {}, selecting("NotIn"), "Warning NotEligible"),
         (
@@ -403,6 +406,25 @@ def test_how_much_a_finding_weighs(pod, node_has, spec, expected):
     found = [f"{each.severity} {each.code}" for each in judgement.findings]
     assert found == ([expected] if expected else [])
     assert judgement.phase == ("Failed" if "Error" in str(expected) else "Passed")
+
+
+@pytest.mark.parametrize(
+    ("spec", "pod", "fails"),
+    [
+        (selecting("In"), {}, True),
+        (selecting("NotIn"), {}, False),
+        (selecting("In"), {"dra_driver": True}, False),
+        (selecting("In") | {"expect": {"policy": "none"}}, {}, False),
+    ],
+)
+def test_a_named_application_may_not_land_on_a_node_that_pins_nothing(spec, pod, fails):
+    strayed = Running("a", None, "0-11", expected_cpu_counts=(2,))
+    ordinary = lasting(strayed, policy="none", pods={"a": pod})
+
+    judgement = judged(ordinary, **spec, thresholds={"ignore": ["PolicyNotStatic"]})
+
+    errors = [each.code for each in judgement.findings if each.severity == "Error"]
+    assert errors == (["NotEligible"] if fails else [])
 
 
 STRICT = {"options": {"strict-cpu-reservation": "true"}}

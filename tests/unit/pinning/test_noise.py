@@ -62,7 +62,7 @@ def test_host_threads_are_one_finding_that_starts_with_those_that_ran_there(root
 
     assert findings_of(root) == {
         "HostThreads": f"On a, 43 host threads may run on the exclusive CPUs 2-3 of pod/{POD}/main."
-        " These last ran there, busiest first: back) up on 3, cron on 2."
+        " These last ran there, busiest first: back) up on CPU 3, cron on CPU 2."
         " These may, but last ran elsewhere: [kworker], [kswapd]."
     }
 

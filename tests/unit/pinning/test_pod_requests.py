@@ -57,6 +57,11 @@ def test_how_many_cpus_a_container_should_have_or_why_it_only_looks_pinned(given
     assert reason in main.ineligible if reason else main.ineligible is None
 
 
+def test_a_pod_has_a_reason_of_its_own_only_if_nothing_in_it_looks_pinned():
+    assert "500m, is not a whole number" in read_pod(pod(container(cpu="500m"))).why_unpinned
+    assert [read_pod(pod(container(cpu=it))).why_unpinned for it in ("2", "1500m")] == [None, None]
+
+
 def test_running_sidecars_and_ephemeral_containers_count_and_ended_ones_do_not():
     initial = [container("setup"), container("mesh", restartPolicy="Always")]
     given = pod(initContainers=initial, ephemeralContainers=[{"name": "debug"}])

@@ -67,12 +67,22 @@ def test_a_workload_for_which_a_gate_has_no_profile(planned):
     }
 
     assert planned(daemon, TextOrJson.TEXT).splitlines() == [
-        "DaemonSet/p: exclusive CPUs under the static CPU policy",
+        "DaemonSet/p: exclusive CPUs of each container, under the static policy",
         "  app: 2",
         "  proxy: none; its CPU request, 100m, is not a whole number",
     ]
     (workload,) = json.loads(planned(daemon, TextOrJson.JSON))["workloads"]
     assert workload["containers"][0] == {"name": "app", "exclusiveCpus": 2}
+
+
+def test_a_manifest_that_was_never_applied_is_given_no_state(planned):
+    manifest = {**pod(), "apiVersion": "apps/v1", "kind": "Deployment"}
+    manifest["spec"] = {"template": {"spec": {"containers": [PINNED]}}}
+    assert planned(manifest, TextOrJson.TEXT).startswith("Deployment/p: its pods\n")
+
+    manifest["spec"]["template"]["spec"]["containers"] = {"name": "app"}
+    with pytest.raises(UsageError, match="containers must be a list"):
+        planned(manifest, TextOrJson.TEXT)
 
 
 @pytest.mark.parametrize(
@@ -84,6 +94,11 @@ def test_a_workload_for_which_a_gate_has_no_profile(planned):
         ),
         (pod(container(cpu=-2)), "limits.cpu is negative"),
         (pod({"name": "app", "resources": []}), "spec.containers[0].resources must be a mapping"),
+        (pod({"name": "app", "resources": {"request": {}}}), "has the unknown field request"),
+        (
+            pod({"name": "app", "resources": {"requests": {"cpu": 4}, "limits": {"cpu": 2}}}),
+            "spec.containers[0] requests more cpu than its limit",
+        ),
         (pod({"image": "app"}), "spec.containers[0] needs a name"),
         (pod(PINNED, initContainers="setup"), "spec.initContainers must be a list"),
     ],

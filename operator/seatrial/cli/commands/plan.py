@@ -42,10 +42,6 @@ def plan(
             objects.append(each)
     if not objects:
         raise UsageError(f"{files} holds no manifest")
-    try:
-        plans = asyncio.run(plans_of(objects))
-    except Unplannable as problem:
-        raise UsageError(f"{files}: {problem}") from None
     workloads = []
     for each in objects:
         try:
@@ -54,10 +50,21 @@ def plan(
         except ValueError as problem:
             subject = "{kind}/{name}".format_map(identity_of(each))
             raise UsageError(f"{files}: {subject}: {problem}") from None
+    try:
+        plans = asyncio.run(plans_of(objects))
+    except Unplannable as problem:
+        raise UsageError(f"{files}: {problem}") from None
     if output is TextOrJson.TEXT:
         # A gate reserves nothing for some workloads, such as a DaemonSet, which need not be said.
         named = [identity for identity, _ in workloads]
-        texts = [as_text(each) for each in plans if each.pools or each.identity not in named]
+        unapplied = [
+            identity_of(it) for it in objects if not it.get("status") and identity_of(it) in named
+        ]
+        texts = [
+            as_text(each, with_state=each.identity not in unapplied)
+            for each in plans
+            if each.pools or each.identity not in named
+        ]
         print_text("\n\n".join([*texts, *(cpus_as_text(*each) for each in workloads)]))
         return
     items = [{**each.identity, **each.to_json()} for each in plans]

@@ -172,10 +172,12 @@ class PinningCode(Code):
     NOT_ELIGIBLE = "NotEligible"
     """A container [looks pinned](cpu-pinning-audit.md#what-is-judged) and is not. The finding
     says why: its pod is not Guaranteed (and because of which container and resource), its request
-    is fractional, its pod has pod-level resources, or a resize has not been applied.
+    is fractional, its pod has pod-level resources, or a resize has not been applied. For the pods
+    of `workloads.selector`, it also reports a node without the static policy, and a pod in which
+    nothing looks pinned.
 
-    Effect: Warning; Failed if `workloads.selector` selects it. Inconclusive, even if ignored, for a
-    probe that admission changed.
+    Effect: Warning; Failed if it looks pinned and `workloads.selector` selects it. Inconclusive,
+    even if ignored, for a probe that admission changed.
     Remedy: Ask for whole CPUs, with limits equal to requests in every container. For a probe,
     exempt `seatrial-audit` from the webhook.
     """

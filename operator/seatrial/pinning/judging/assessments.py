@@ -3,6 +3,7 @@
 This is where a finding gets its severity, and where `ignore` and `failOn` are applied.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from seatrial.model.codes.pinning import PinningCode
@@ -126,18 +127,29 @@ def assess_probe(
 def assess_workload(spec: PinningSpec, node: Node, history: FaultHistory) -> Assessment:
     target = history.target
     assessment = _assess_faults(spec, node, history, target.name)
-    if not (node.kubelet and node.kubelet.is_static):
-        # Without the static policy there is no assignment to check. Only vCPUs were checked, which
-        # is not enough for a pass.
-        assessment.checked = False
-    elif target.pod.selected and not target.is_exclusive:
-        reasons = (each.ineligible for each in target.containers if each.ineligible)
-        named = _names_an_application(spec.workloads.selector)
-        assessment.findings += [
-            _weighed(spec, messages.not_eligible(node, target, each, named=named))
-            for each in reasons
-        ]
+    # Without the static policy there is no assignment to check. Only vCPUs were checked, which is
+    # not enough for a pass.
+    assessment.checked = bool(node.kubelet and node.kubelet.is_static)
+    if target.pod.selected and not target.is_exclusive:
+        assessment.findings += [_weighed(spec, each) for each in _not_pinned(spec, node, target)]
     return assessment
+
+
+def _not_pinned(spec: PinningSpec, node: Node, target: Target) -> Iterator[Finding]:
+    """Why a target that is on the shared pool is there, if its owner may not expect that."""
+    kubelet, pod, named = node.kubelet, target.pod, _names_an_application(spec.workloads.selector)
+    assert kubelet is not None
+    if kubelet.is_static:
+        for reason in filter(None, (each.ineligible for each in target.containers)):
+            yield messages.not_eligible(node, target, reason, named=named)
+    elif (
+        not named or _has_dra_driver(node) or (spec.expect and spec.expect.policy == kubelet.policy)
+    ):
+        return
+    elif any(each.expected_cpu_counts or each.ineligible for each in target.containers):
+        yield messages.on_ordinary_node(node, target)
+    if named and pod.why_unpinned and pod.containers[0] in target.containers:
+        yield messages.nothing_pinned(node, target, pod.why_unpinned)
 
 
 def _names_an_application(selector: LabelSelector | None) -> bool:

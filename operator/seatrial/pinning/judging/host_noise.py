@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from seatrial.model.codes.pinning import PinningCode
-from seatrial.model.cpusets import Cpus, describe_cpus, format_cpus, parse_cpus, union
+from seatrial.model.cpusets import Cpus, describe_cpus, parse_cpus, union
 from seatrial.model.status import Finding
 from seatrial.model.verdict import counted, warning
 from seatrial.pinning.facts import Node
@@ -54,7 +54,7 @@ def _host_threads(snapshot: Snapshot, pinned: list[Target], place: str) -> tuple
         if last := exclusive & union(
             parse_cpus(it.last_cpus) & parse_cpus(it.cpus) for it in groups
         ):
-            ran.append(f"{name} on {format_cpus(last)}")
+            ran.append(f"{name} on {describe_cpus(last)}")
         else:
             others.append(name)
     threads = counted(sum(each.count for each in found), "host thread")

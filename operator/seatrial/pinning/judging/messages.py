@@ -25,6 +25,10 @@ _RETAKE = (
     "Take it with this release, and check that no security module hides /proc or /sys. The memory"
     " of a Kata pod can be read only with sandbox_cgroup_only."
 )
+_TO_PIN = (
+    "To pin it, ask for whole CPUs, give every container of the pod limits equal to its requests,"
+    " and set no pod-level resources."
+)
 RESET_STATE = (
     "The fault is the kubelet's, and not the runtime's. Keep its log, drain the node, stop the"
     " kubelet, delete cpu_manager_state, and start the kubelet again."
@@ -243,8 +247,22 @@ def not_eligible(node: Node, target: Target, reason: str, *, named: bool) -> Fin
         subject_of(node),
         f"Although it looks pinned, {target.name} has the shared pool,"
         f" {describe_cpus(target.kubelet_cpus)}: {reason}.",
-        "To pin it, ask for whole CPUs, give every container of the pod limits equal to its"
-        " requests, and set no pod-level resources.",
+        _TO_PIN,
+    )
+
+
+def nothing_pinned(node: Node, target: Target, reason: str) -> Finding:
+    message = f"The selector names {target.name}, but nothing in its pod is pinned: {reason}."
+    return warning(PinningCode.NOT_ELIGIBLE, subject_of(node), message, _TO_PIN)
+
+
+def on_ordinary_node(node: Node, target: Target) -> Finding:
+    return error(
+        PinningCode.NOT_ELIGIBLE,
+        subject_of(node),
+        f"Although it looks pinned, {target.name} runs on {node.name}, whose kubelet does not have"
+        " the static CPU policy.",
+        "Give its pods a nodeSelector for the nodes that have that policy.",
     )
 
 

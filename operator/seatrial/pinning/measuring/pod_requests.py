@@ -31,13 +31,13 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
     A pod that is being deleted is given no containers, because it may lose its CPUs at any moment.
     """
     annotations, spec = dig(pod, "metadata", "annotations") or {}, pod["spec"]
-    running = []
+    running, eligibilities = [], []
     for kind, statuses in () if is_deleting(pod) else _STATUSES.items():
         by_name = {each["name"]: each for each in dig(pod, "status", statuses) or []}
         for container in spec.get(kind) or []:
             status = by_name.get(name := container["name"], {})
             if dig(status, "state", "running") is not None and status.get("containerID"):
-                eligibility = eligibility_of(pod, container, status)
+                eligibilities.append(eligibility := eligibility_of(pod, container, status))
                 running.append(
                     Container(
                         name,
@@ -52,6 +52,7 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
                     )
                 )
     initial = spec.get("initContainers") or []
+    is_plain = not any(each.cpu_counts or each.looks_pinned for each in eligibilities)
     return Pod(
         annotations.get(_STATIC_POD_UID) or uid_of(pod),
         pod["metadata"]["namespace"],
@@ -61,6 +62,7 @@ def read_pod(pod: Json, *, selected: bool = True) -> Pod:
         frozenset(each["name"] for each in initial if each.get("restartPolicy") != "Always"),
         selected,
         any(_DRA_DRIVER_IMAGE in each.get("image", "") for each in spec["containers"]),
+        eligibilities[0].why_not if eligibilities and is_plain else None,
     )
 
 
