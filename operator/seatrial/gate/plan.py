@@ -76,10 +76,6 @@ def identity_of(obj: Json) -> Json:
 
 async def plans_of(objects: Sequence[Json]) -> list[Plan]:
     """A plan for each gate and each ungated database. If there are none, one for every object."""
-    for each in objects:
-        for path in ("apiVersion", "kind", "metadata.name"):
-            if not (isinstance(at(each, path), str) and at(each, path)):
-                raise Unplannable(f"its {each.get('kind') or 'manifest'} needs {path}, as text")
     gates = [each for each in objects if _is_gate(each)]
     plans = [await _of_gate(each, objects) for each in gates]
     gated = [found for each in gates for found in _databases_of(each, objects)]

@@ -36,7 +36,7 @@ class ContainerPlan:
 
 def plan_containers(obj: Json) -> list[ContainerPlan]:
     """Nothing unless the object has a pod spec. Raises ValueError if that is malformed."""
-    path = _POD_SPECS.get((str(obj.get("apiVersion")).rpartition("/")[0], obj["kind"]))
+    path = _POD_SPECS.get((obj["apiVersion"].rpartition("/")[0], obj["kind"]))
     if path is None or (written := dig(obj, *path)) is None:
         return []
     where = ".".join(path)

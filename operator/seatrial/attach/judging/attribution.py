@@ -151,7 +151,7 @@ def _attach(start: Start) -> Iterator[Step]:
     # The attacher sets no finalizer if the driver needs no call to attach.
     if slowest.picked_up or not (slowest.attached or slowest.failures or slowest.from_events):
         yield Step(AttachCode.ATTACH_QUEUE, slowest.picked_up)
-    # A VolumeAttachment shows every error, so while it shows no new one, a call is under way.
+    # A VolumeAttachment shows the time of each error, so without a new one a call is under way.
     sees_errors = start.timing_reliable and not slowest.from_events
     go_on = not (slowest.attached or sees_errors)
     yield from _retries(slowest.failures, _SIDECARS_BACKOFF, go_on=go_on)

@@ -32,6 +32,7 @@ def plan(
     from seatrial.cli.plan_text import as_text, cpus_as_text
     from seatrial.cli.targets import target_of
     from seatrial.gate.plan import Unplannable, identity_of, plans_of
+    from seatrial.gate.profiles.fields import at
     from seatrial.pinning.plan import plan_containers
 
     files = ", ".join(filename)
@@ -39,6 +40,10 @@ def plan(
     for file in filename:
         for each in objects_in(file):
             target_of(each, file, None)  # or a mistyped gate would be taken for a database
+            for path in ("apiVersion", "kind", "metadata.name"):
+                if not (isinstance(at(each, path), str) and at(each, path)):
+                    kind = each.get("kind") or "manifest"
+                    raise UsageError(f"{file}: its {kind} needs {path}, as text")
             objects.append(each)
     if not objects:
         raise UsageError(f"{files} holds no manifest")
