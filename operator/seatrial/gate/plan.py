@@ -74,6 +74,13 @@ def identity_of(obj: Json) -> Json:
     return {"kind": obj["kind"], **names}
 
 
+def check_identities(objects: Sequence[Json]) -> None:
+    for each in objects:
+        for path in ("apiVersion", "kind", "metadata.name"):
+            if not (isinstance(at(each, path), str) and at(each, path)):
+                raise Unplannable(f"its {each.get('kind') or 'manifest'} needs {path}, as text")
+
+
 async def plans_of(objects: Sequence[Json]) -> list[Plan]:
     """A plan for each gate and each ungated database. If there are none, one for every object."""
     gates = [each for each in objects if _is_gate(each)]

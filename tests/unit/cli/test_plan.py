@@ -11,7 +11,7 @@ from seatrial.cli.commands.plan import plan
 from seatrial.cli.documents import objects_in
 from seatrial.cli.options import TextOrJson, UsageError
 from seatrial.cli.plan_text import as_text
-from seatrial.gate.plan import Unplannable, plans_of
+from seatrial.gate.plan import Unplannable, check_identities, plans_of
 from seatrial_lab.lab import CHECKOUT
 from tests.support.databases import (
     DATABASES,
@@ -185,6 +185,7 @@ def test_no_damage_to_a_manifest_ends_in_a_traceback(obj):
         for junk in (None, "text", [1], {"a": 1}):
             for each in list(damaged(obj, junk))[1:]:
                 with suppress(Unplannable):
+                    check_identities([each])
                     for found in await plans_of([each, *NODE_POOLS[:1]]):
                         yield as_text(found), json.dumps(found.to_json())
 

@@ -1,12 +1,16 @@
 """`seatrial plan`: shows, from manifests alone, what a gate and the CPU manager would do."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from seatrial.cli.options import TextOrJson, UsageError
 from seatrial.cli.streams import print_json, print_text
+
+if TYPE_CHECKING:
+    from seatrial.model.base import Json
+    from seatrial.pinning.plan import ContainerPlan
 
 
 def plan(
@@ -31,31 +35,19 @@ def plan(
     from seatrial.cli.documents import objects_in
     from seatrial.cli.plan_text import as_text, cpus_as_text
     from seatrial.cli.targets import target_of
-    from seatrial.gate.plan import Unplannable, identity_of, plans_of
-    from seatrial.gate.profiles.fields import at
-    from seatrial.pinning.plan import plan_containers
+    from seatrial.gate.plan import Unplannable, check_identities, identity_of, plans_of
 
     files = ", ".join(filename)
     objects = []
     for file in filename:
         for each in objects_in(file):
             target_of(each, file, None)  # or a mistyped gate would be taken for a database
-            for path in ("apiVersion", "kind", "metadata.name"):
-                if not (isinstance(at(each, path), str) and at(each, path)):
-                    kind = each.get("kind") or "manifest"
-                    raise UsageError(f"{file}: its {kind} needs {path}, as text")
             objects.append(each)
     if not objects:
         raise UsageError(f"{files} holds no manifest")
-    workloads = []
-    for each in objects:
-        try:
-            if containers := plan_containers(each):
-                workloads.append((identity_of(each), containers))
-        except ValueError as problem:
-            subject = "{kind}/{name}".format_map(identity_of(each))
-            raise UsageError(f"{files}: {subject}: {problem}") from None
     try:
+        check_identities(objects)
+        workloads = _workloads_among(objects, files)
         plans = asyncio.run(plans_of(objects))
     except Unplannable as problem:
         raise UsageError(f"{files}: {problem}") from None
@@ -80,3 +72,18 @@ def plan(
             for identity, containers in workloads
         ]
     print_json(json.dumps(result, indent=2))
+
+
+def _workloads_among(objects: "list[Json]", files: str) -> "list[tuple[Json, list[ContainerPlan]]]":
+    from seatrial.gate.plan import identity_of
+    from seatrial.pinning.plan import plan_containers
+
+    workloads = []
+    for each in objects:
+        try:
+            if containers := plan_containers(each):
+                workloads.append((identity_of(each), containers))
+        except ValueError as problem:
+            subject = "{kind}/{name}".format_map(identity_of(each))
+            raise UsageError(f"{files}: {subject}: {problem}") from None
+    return workloads
