@@ -222,6 +222,13 @@ class Start:
         return [blocker for each in self.volumes for blocker in each.blockers]
 
     @property
+    def mount_errors(self) -> Failures:
+        """`mount_failures`, less the one failure that is usual while the kubelet fills its cache of
+        Secrets and ConfigMaps."""
+        other = AttachCode.OTHER_VOLUME_ERROR
+        return tuple(it for it in self.mount_failures if it.count > 1 or it.cause is not other)
+
+    @property
     def storage_class(self) -> str:
         names = {each.storage_class or "(none)" for each in self.volumes}
         return "+".join(sorted(names)) or "(none)"

@@ -184,6 +184,7 @@ LATE, ATTACHED = pod(301, 302), [attachment(1, 1, 2)]
 NO_SLOT, NO_CPU = "3 node(s) exceed max volume count.", "3 Insufficient cpu."
 EXHAUSTED, UNKNOWN = "code = ResourceExhausted", "not found in the list of registered CSI drivers"
 BUSY, NO_SECRET = event("FailedAttachVolume", 2, "busy"), 'for volume "tls": secret not found'
+NOT_CACHED = other("FailedMount", 2, 'for volume "token": failed to sync cache')
 MIXED = {
     "a full node, then one timeout": (
         LATE,
@@ -233,9 +234,10 @@ MIXED = {
     "a cache that was not yet filled": (
         LATE,
         ATTACHED,
-        [other("FailedMount", 2, 'for volume "token": failed to sync cache'), *attached(2, 300)],
+        [NOT_CACHED, *attached(2, 300)],
         "SlowMount",
     ),
+    "that, and a mount that never ends": (pod(), ATTACHED, [NOT_CACHED], "SlowMount"),
     "no slot, then a new node": (
         *scheduled_at_300(other("FailedScheduling", 0, NO_SLOT), other("FailedScheduling", 298)),
         "AttachLimit",

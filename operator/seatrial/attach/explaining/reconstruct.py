@@ -168,7 +168,7 @@ def _complete_volume(
     if own is None and (is_past or not is_listed):
         # The kubelet creates a sandbox only after the mount, so even its failure proves the attach.
         was_attached = start.mounted or start.mount_recovered
-        is_explained = start.mount_failures or start.other_failure or was_held
+        is_explained = start.mount_errors or start.other_failure or was_held
         if noticed or (not was_attached and (errors or not is_explained)):
             # Nothing says when another node let go of the volume, except that it was before these.
             asked = (errors[0].at if errors else noticed) if was_held else start.scheduled

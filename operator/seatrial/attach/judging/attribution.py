@@ -11,7 +11,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from seatrial.attach.errors import error_code
-from seatrial.attach.facts import Attachment, Failure, Failures, Provisioning, Start, Volume
+from seatrial.attach.facts import Attachment, Failures, Provisioning, Start, Volume
 from seatrial.attach.judging.phases import phase_times, slowest_attachment
 from seatrial.model.codes.attach import AttachCode
 
@@ -103,8 +103,7 @@ def error_codes(start: Start) -> Iterator[AttachCode]:
         yield AttachCode.FORCE_DETACH_WAIT
     for attachment in start.attachments:
         yield from map(error_code, attachment.failures)
-    # One failed mount of a Secret or a ConfigMap is usual while the kubelet fills its cache.
-    yield from (it.cause for it in start.mount_failures if it.count > 1 or _is_of_a_claim(it))
+    yield from map(error_code, start.mount_errors)
 
 
 def _schedule(start: Start) -> Iterator[Step]:
@@ -185,13 +184,11 @@ def _mount(start: Start) -> Iterator[Step]:
     if "mount" in times.began and (start.in_use_unseen or any(it.reused for it in start.volumes)):
         # The kubelet waits for its next node status update even if the volume is still attached.
         latest = times.began["mount"] + NODE_STATUS_SECONDS
-        proofs = [
-            *(each.first for each in start.mount_failures if _is_of_a_claim(each)),
-            start.ownership_since,
-        ]
+        of_claims = (it for it in start.mount_errors if it.cause != AttachCode.OTHER_VOLUME_ERROR)
+        proofs = [*(each.first for each in of_claims), start.ownership_since]
         yield Step(None, min([latest, *filter(None, proofs)]))
     go_on = times.stuck_in == "mount" and not start.mount_recovered
-    yield from _retries(start.mount_failures, _KUBELETS_BACKOFF, go_on=go_on)
+    yield from _retries(start.mount_errors, _KUBELETS_BACKOFF, go_on=go_on)
     if start.report and start.report.ownership_seconds is not None:
         chown_began = (start.image_seen or 0) - start.report.ownership_seconds
         yield from (Step(AttachCode.SLOW_MOUNT, chown_began), Step(AttachCode.OWNERSHIP_CHANGE))
@@ -215,10 +212,6 @@ def _start(start: Start) -> Iterator[Step]:
         yield Step(None, start.pulled)
         yield Step(AttachCode.SLOW_CONTAINER_CREATE, start.container_created)
     yield Step(None)
-
-
-def _is_of_a_claim(failure: Failure) -> bool:
-    return failure.cause is not AttachCode.OTHER_VOLUME_ERROR
 
 
 def _retries(failures: Failures, backoff: tuple[float, float], *, go_on: bool) -> Iterator[Step]:

@@ -88,5 +88,5 @@ def _slow_node(node: str, times: list[float], usual: float) -> Finding:
 
 
 def _failure_count(start: Start) -> int:
-    operations = [start.mount_failures, *(each.failures for each in start.attachments)]
+    operations = [start.mount_errors, *(each.failures for each in start.attachments)]
     return max(sum(each.count for each in failures) for failures in operations)
