@@ -117,9 +117,10 @@ async def test_a_watch_that_hangs_and_recovers_adds_nothing_to_a_start(
     assert not start.pod.endswith("start-1")
 
 
-async def test_a_detach_behind_a_silent_watch_does_not_time_out(cluster, storage, monkeypatch):
+@pytest.mark.parametrize("when", [is_deleting, bool], ids=["from the detach", "from the attach"])
+async def test_a_detach_behind_a_silent_watch_is_taken_again(cluster, storage, monkeypatch, when):
     monkeypatch.setattr(timeouts, "_NODE_GRACE_SECONDS", 0)  # which would outlast the silence
-    hung = hang_once(monkeypatch, VOLUME_ATTACHMENTS, is_deleting, 16, Unavailable("no answer"))
+    hung = hang_once(monkeypatch, VOLUME_ATTACHMENTS, when, 16, Unavailable("no answer"))
     quick = {"sampleTimeout": "12s", "thresholds": {"podReadyP95": "12s"}}
 
     judgement = await judged(cluster, storage.probe("lab", suspend=True, **quick))

@@ -249,6 +249,8 @@ class Stop:
     gone: float | None = None
     timed_out: bool = False
     is_sample: bool = False
+    missed_attachments: bool = False
+    """True if a watch had not yet shown all the pod's attachments, so its detach is unknown."""
 
 
 @dataclass

@@ -129,9 +129,8 @@ class Sampler:
         await self._stopper.await_detach(stops)
         for stop in stops:
             moments = [stop.stopped, *(it.detached for it in stop.attachments)]
-            if stop.volume_set in wanted and (
-                not stop.attachments or self._watches.timestamps_reliable(began, moments)
-            ):
+            is_timed = not stop.attachments or self._watches.timestamps_reliable(began, moments)
+            if stop.volume_set in wanted and is_timed and not stop.missed_attachments:
                 wanted.remove(stop.volume_set)
                 stop.is_sample = True
                 metrics.record_stop(self._run, stop, self._facts.storage_class or "")

@@ -67,7 +67,9 @@ class Stopper:
             if not it.detached
         ]
         volume_set.previous_attachments = held
-        return Stop(self.progress.number, start.pod, start.node, volume_set.index, held)
+        stop = Stop(self.progress.number, start.pod, start.node, volume_set.index, held)
+        stop.missed_attachments = len(held) < sum(each.needs_attach for each in start.volumes)
+        return stop
 
     async def _await_all(self, stops: list[Stop], is_done: Callable[[Stop], bool]) -> None:
         def waits() -> list[PendingWait]:
