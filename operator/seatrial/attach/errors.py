@@ -57,7 +57,7 @@ def error_code(failure: Failure) -> AttachCode:
 def with_error(
     failures: Failures, cause: AttachCode, message: str, at: float, count: int = 1
 ) -> Failures:
-    """Add one error. `count` says how often its very message has occurred."""
+    """Add one error. It has occurred at least `count` times."""
     by_cause = {each.cause: each for each in failures}
     known = by_cause.get(cause) or Failure(cause, at, at, message)
     by_cause[cause] = Failure(

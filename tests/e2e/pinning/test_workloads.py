@@ -53,7 +53,8 @@ def test_running_workloads_are_judged_untouched(cluster, audit, pinning_node):
     status = cluster.verdict(audit(PINNING, probes=OFF, workloads={"selector": selector}))
 
     assert codes(status, "Error") == ["ExclusiveCpusShared"]
-    assert status["summary"].endswith("2 of 3 workloads passed.")
+    assert "2 of 3 workloads passed;" in status["summary"]
+    assert "nothing in its pod is pinned" in finding(status, "NotEligible")["message"]
     message = finding(status, "ExclusiveCpusShared")["message"]
     assert f"gave default/{name_of(intruder)}/main the shared pool" in message
     assert f"exclusively to default/{name_of(pinned)}/main" in message

@@ -131,7 +131,9 @@ class AttachmentTracker:
             return
         self._last_error[uid_of(obj)] = error
         message = error.get("message") or "no reason is given"
-        record.failures = with_error(record.failures, attach_cause(message), message, at)
+        cause = attach_cause(message)
+        count = 1 + sum(each.count for each in record.failures if each.cause is cause)
+        record.failures = with_error(record.failures, cause, message, at, count)
         record.picked_up = record.picked_up or at
         record.attached_on_node = self._count_attached_on_node(record)
         record.node_limit = dig(
