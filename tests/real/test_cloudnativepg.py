@@ -2,8 +2,7 @@
 
 import pytest
 
-from seatrial.gate.capacity.nodes import has_ended
-from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
+from seatrial.kube.objects import dig, has_ended, is_deleting, is_ready, name_of, uid_of
 from seatrial_lab.api import named
 from seatrial_lab.waiting import wait_for
 from tests.support.cluster import codes, finding

@@ -107,3 +107,6 @@ def check_image(reference: str | None, pull_secrets: Sequence[str], flag: str = 
 class TextOrJson(StrEnum):
     TEXT = "text"
     JSON = "json"
+
+
+Format = Annotated[TextOrJson, typer.Option("--output", "-o", help="The format.")]

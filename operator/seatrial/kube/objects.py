@@ -68,6 +68,10 @@ def is_deleting(obj: Json) -> bool:
     return dig(obj, "metadata", "deletionTimestamp") is not None
 
 
+def has_ended(pod: Json) -> bool:
+    return dig(pod, "status", "phase") in ("Failed", "Succeeded")
+
+
 def trimmed(obj: Json) -> Json:
     """Drop the large fields that Seatrial never reads. It changes `obj`, and returns it."""
     obj["metadata"].pop("managedFields", None)

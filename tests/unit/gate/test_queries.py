@@ -3,7 +3,6 @@
 import pytest
 
 from seatrial.gate import queries
-from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.placeholders import refusal_of
 from seatrial.gate.capacity.pools import Pool, claims_mounted_by
 from seatrial.gate.capacity.replacement import size_of
@@ -15,7 +14,7 @@ from seatrial.gate.judging.members import (
     stuck_on_old_revision,
     why_stuck,
 )
-from seatrial.kube.objects import is_deleting, is_ready, owners_of
+from seatrial.kube.objects import has_ended, is_deleting, is_ready, owners_of
 from tests.support.snapshots import gate_of, pod, stamp
 
 PULLING = [{"name": "main", "state": {"waiting": {"reason": "ErrImagePull", "message": "…"}}}]

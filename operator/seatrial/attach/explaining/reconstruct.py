@@ -23,7 +23,7 @@ from seatrial.attach.measuring.attachments import STUCK_SECONDS, AttachmentTrack
 from seatrial.attach.measuring.events import is_about, subject_of
 from seatrial.attach.measuring.recorder import AT_VOLUME_LIMIT, Recorder
 from seatrial.kube.informer import Change
-from seatrial.kube.objects import created_at, dig, is_deleting, name_of, uid_of
+from seatrial.kube.objects import created_at, dig, has_ended, is_deleting, name_of, uid_of
 from seatrial.model.base import Json
 
 # Newer versions of Kubernetes use the second wording.
@@ -66,7 +66,7 @@ def reconstruct(state: ClusterState, limit: float) -> tuple[Facts, dict[str, str
             name, node = f"{start.namespace}/{start.pod}", dig(pod, "spec", "nodeName")
             facts.stops.append(Stop(0, name, node, timed_out=True))
         current, own_events = pod, events[uid_of(pod)]
-        if not _has_ended(pod) and is_starting_again(pod, own_events):
+        if not _is_over(pod) and is_starting_again(pod, own_events):
             current, own_events = without_earlier_runs(pod, own_events)
             # Its node may have been down for some of the time, so only an error can blame storage.
             start.other_failure = True
@@ -104,14 +104,14 @@ def _tracker_of(state: ClusterState) -> AttachmentTracker:
     return tracker
 
 
-def _has_ended(pod: Json) -> bool:
-    return dig(pod, "status", "phase") in ("Succeeded", "Failed") or is_deleting(pod)
+def _is_over(pod: Json) -> bool:
+    return has_ended(pod) or is_deleting(pod)
 
 
 def _why_unexplained(pod: Json) -> str | None:
     if first_running(pod) or dig(pod, "status", "reason") == AT_VOLUME_LIMIT:
         return None
-    if _has_ended(pod):
+    if _is_over(pod):
         return dig(pod, "status", "message") or "it has ended, or is being deleted."
     return None if was_never_ready(pod) else "its containers have restarted since it started."
 
@@ -121,7 +121,7 @@ def _replay(
 ) -> None:
     running, latest = first_running(pod), slim.any_pod(pod)
     # Without a time for Ready that can be trusted, the start ends when the containers ran.
-    is_starting = was_never_ready(pod) and not _has_ended(pod)
+    is_starting = was_never_ready(pod) and not _is_over(pod)
     ready = None if is_starting else first_ready(pod) or running
     events = [each for each in events if each.at <= (ready or math.inf) + SLACK_SECONDS]
     recorder.expect(start)

@@ -23,7 +23,7 @@ from seatrial.attach.measuring.watching import (
     stable_watch_seconds,
 )
 from seatrial.kube.informer import Change
-from seatrial.kube.objects import dig, is_deleting, is_ready, name_of, uid_of
+from seatrial.kube.objects import dig, has_ended, is_deleting, is_ready, name_of, uid_of
 from seatrial.model import status
 from seatrial.model.attach import MAX_SAMPLES, AttachSpec
 from seatrial.model.base import Json
@@ -113,7 +113,7 @@ class Observer:
         watches.recorder.on_pod(change)
         self._record_readiness(change)
         self._record_deletion(watches, change, wanted=wanted)
-        ended = dig(pod, "status", "phase") in ("Succeeded", "Failed") or is_deleting(pod)
+        ended = has_ended(pod) or is_deleting(pod)
         pending = self._pending.get(uid)
         if pending and not pending.start.ready and (ended or change.type == "DELETED"):
             self._close(uid)

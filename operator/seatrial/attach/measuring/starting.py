@@ -22,7 +22,7 @@ from seatrial.attach.measuring.timeouts import (
 from seatrial.attach.measuring.volume_sets import REQUESTS_AT_ONCE, VolumeSet
 from seatrial.attach.measuring.watching import LATE_EVENT_SECONDS, NamespaceWatches
 from seatrial.attach.pod.records import SyncReport, VolumeReport
-from seatrial.kube.objects import dig, name_of, uid_of
+from seatrial.kube.objects import has_ended, name_of, uid_of
 from seatrial.kube.resources import CLAIMS, PODS
 from seatrial.model.attach import AttachSpec
 from seatrial.model.base import ROLE_LABEL, Json
@@ -156,7 +156,7 @@ class Starter:
         start = volume_set.start
         if node := start.node or volume_set.pinned_to:
             check_node(self.watches, node, to_schedule=start.node is None)
-        if dig(latest(), "status", "phase") in ("Failed", "Succeeded"):
+        if has_ended(latest()):
             message, remedy = "The pod ended before it was Ready.", "Check the pod's Events."
             raise CannotMeasure(CommonCode.POD_NOT_STARTED, f"Pod/{start.pod}", message, remedy)
         if start.created and self.watches.pods.get(start.pod) is None:

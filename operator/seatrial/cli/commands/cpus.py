@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from seatrial.cli.options import ERROR_EXIT, TextOrJson, UsageError
+from seatrial.cli.options import ERROR_EXIT, Format, TextOrJson, UsageError
 from seatrial.cli.streams import print_json, print_problem, print_report
 
 if TYPE_CHECKING:
@@ -79,9 +79,7 @@ def judge(
     fail_on: Annotated[
         list[str] | None, typer.Option(metavar="CODE", help="Report this finding as an Error.")
     ] = None,
-    output: Annotated[
-        TextOrJson, typer.Option("--output", "-o", help="The format.")
-    ] = TextOrJson.TEXT,
+    output: Format = TextOrJson.TEXT,
 ) -> None:
     """Check that the threads in a snapshot run on the CPUs that the kubelet assigned.
 
@@ -159,13 +157,14 @@ def _with_reserved(taken: "Snapshot", listed: str) -> "Snapshot":
 
 def _pods_in(file: str, taken: "Snapshot") -> "tuple[Pod, ...]":
     from seatrial.cli.documents import objects_in
+    from seatrial.kube.objects import has_ended
     from seatrial.pinning.measuring.pod_requests import read_pod
 
     listed = objects_in(file)
     try:
         if any(each["status"].get("qosClass") not in _QOS_CLASSES for each in listed):
             raise UsageError(f"{file}: a pod's status.qosClass is missing or unknown")
-        live = (it for it in listed if it["status"].get("phase") not in ("Succeeded", "Failed"))
+        live = (it for it in listed if not has_ended(it))
         pods = [(read_pod(each), each["spec"].get("nodeName")) for each in live]
     except (AttributeError, KeyError, TypeError, ValueError):
         raise UsageError(f"{file} is not the output of `kubectl get pods -o json`") from None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from seatrial.cli.options import TextOrJson, UsageError
+from seatrial.cli.options import Format, TextOrJson, UsageError
 from seatrial.cli.streams import print_json, print_text
 
 if TYPE_CHECKING:
@@ -20,9 +20,7 @@ def plan(
             "--filename", "-f", metavar="FILE", help="A gate, a database or a workload; - is stdin."
         ),
     ],
-    output: Annotated[
-        TextOrJson, typer.Option("--output", "-o", help="The format.")
-    ] = TextOrJson.TEXT,
+    output: Format = TextOrJson.TEXT,
 ) -> None:
     """Show the capacity that a database needs, whether it is ready, and any warnings.
 
@@ -35,7 +33,7 @@ def plan(
     from seatrial.cli.documents import objects_in
     from seatrial.cli.plan_text import as_text, cpus_as_text
     from seatrial.cli.targets import target_of
-    from seatrial.gate.plan import Unplannable, check_identities, identity_of, plans_of
+    from seatrial.gate.plan import Unplannable, check_identities, plans_of
 
     files = ", ".join(filename)
     objects = []
@@ -54,11 +52,8 @@ def plan(
     if output is TextOrJson.TEXT:
         # A gate reserves nothing for some workloads, such as a DaemonSet, which need not be said.
         named = [identity for identity, _ in workloads]
-        unapplied = [
-            identity_of(it) for it in objects if not it.get("status") and identity_of(it) in named
-        ]
         texts = [
-            as_text(each, with_state=each.identity not in unapplied)
+            as_text(each, with_state=bool(each.subject.get("status")) or each.identity not in named)
             for each in plans
             if each.pools or each.identity not in named
         ]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from seatrial.cli.options import Context, Kubeconfig, Namespace, TextOrJson, UsageError
+from seatrial.cli.options import Context, Format, Kubeconfig, Namespace, TextOrJson, UsageError
 from seatrial.cli.streams import print_json, print_report
 
 
@@ -20,9 +20,7 @@ def why(
     slower_than: Annotated[
         str, typer.Option(metavar="DURATION", help="A start that takes longer is slow or stuck.")
     ] = "20s",
-    output: Annotated[
-        TextOrJson, typer.Option("--output", "-o", help="The format.")
-    ] = TextOrJson.TEXT,
+    output: Format = TextOrJson.TEXT,
     namespace: Namespace = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,

@@ -20,7 +20,6 @@ from seatrial.gate.capacity.messages import insufficient_resources, size_compari
 from seatrial.gate.capacity.nodes import (
     PERMANENT_REASONS,
     allocatable,
-    has_ended,
     is_eligible,
     why_unusable,
 )
@@ -30,7 +29,7 @@ from seatrial.gate.capacity.registry import Allocation, Usage
 from seatrial.gate.capacity.storage import Storage
 from seatrial.gate.capacity.volumes import NodeUnsuitable, VolumeAllocator
 from seatrial.gate.snapshot import Snapshot
-from seatrial.kube.objects import created_at, dig, is_deleting, labels_of, name_of
+from seatrial.kube.objects import created_at, dig, has_ended, is_deleting, labels_of, name_of
 from seatrial.kube.resources import NODES
 from seatrial.model.base import Json
 from seatrial.model.gate import NodeCountStatus, PoolStatus, Span

@@ -110,7 +110,3 @@ def _tolerates(pool: Pool, taint: Json) -> bool:
         and (each.get("operator") == "Exists" or each.get("value", "") == taint.get("value", ""))
         for each in pool.placement.get("tolerations", [])
     )
-
-
-def has_ended(pod: Json) -> bool:
-    return dig(pod, "status", "phase") in ("Failed", "Succeeded")

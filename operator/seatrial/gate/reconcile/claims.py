@@ -7,12 +7,11 @@ teardown it deletes only those, and reports any that remain.
 from seatrial.gate import queries
 from seatrial.gate.actions import Delete, PostWarning
 from seatrial.gate.api import ObjectRef
-from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import claims_mounted_by
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.reconcile.preflight import own_claims
 from seatrial.gate.reconcile.scope import Report, Scope
-from seatrial.kube.objects import created_at, is_deleting, name_of, uid_of
+from seatrial.kube.objects import created_at, has_ended, is_deleting, name_of, uid_of
 from seatrial.kube.resources import CLAIMS
 from seatrial.model.base import Json
 from seatrial.model.codes.gate import GateCode

@@ -10,7 +10,6 @@ from contextlib import suppress
 from seatrial.gate import queries
 from seatrial.gate.actions import Delete
 from seatrial.gate.api import ObjectRef
-from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.errors import BLOCKING_ERRORS, Failed
 from seatrial.gate.judging.health import read_health
@@ -34,7 +33,7 @@ from seatrial.gate.profiles.profile import Reading
 from seatrial.gate.reconcile import claims
 from seatrial.gate.reconcile.scope import Database, Report, Scope, deadline_after
 from seatrial.gate.templates import Template
-from seatrial.kube.objects import is_deleting, owners_of, uid_of
+from seatrial.kube.objects import has_ended, is_deleting, owners_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.codes import Code

@@ -11,7 +11,6 @@ from datetime import datetime
 from seatrial.gate import queries
 from seatrial.gate.actions import Delete
 from seatrial.gate.api import ObjectRef
-from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.placeholders import node_of
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.errors import NotServed
@@ -20,7 +19,15 @@ from seatrial.gate.lookups import DeletionRefusal
 from seatrial.gate.profiles.catalog import profile_of
 from seatrial.gate.reconcile.scope import Report, Scope
 from seatrial.gate.reconcile.step_objects import is_job_or_pod
-from seatrial.kube.objects import is_deleting, is_ready, labels_of, name_of, owners_of, uid_of
+from seatrial.kube.objects import (
+    has_ended,
+    is_deleting,
+    is_ready,
+    labels_of,
+    name_of,
+    owners_of,
+    uid_of,
+)
 from seatrial.kube.resources import NODES, PODS
 from seatrial.model.base import Json
 from seatrial.model.duration import format_duration

@@ -9,14 +9,13 @@ from collections.abc import Sequence
 
 from seatrial.gate import queries
 from seatrial.gate.capacity.contention import Contention
-from seatrial.gate.capacity.nodes import has_ended
 from seatrial.gate.capacity.pools import Pool
 from seatrial.gate.capacity.quota import quota_shortage
 from seatrial.gate.capacity.registry import GateEntry, Topic
 from seatrial.gate.capacity.replacement import size_of
 from seatrial.gate.capacity.reservations import by_gate_namespace, role_of
 from seatrial.gate.reconcile.scope import Scope, deadline_after
-from seatrial.kube.objects import label_of
+from seatrial.kube.objects import has_ended, label_of
 from seatrial.model.base import OWNER_LABEL, Json
 
 _LAG_SECONDS = 5  # A quota's usage includes a pod for a moment after it is deleted.

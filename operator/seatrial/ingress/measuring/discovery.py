@@ -14,7 +14,7 @@ from seatrial.ingress.measuring.certificates import cert_resolver_entry_points
 from seatrial.ingress.pod.config import Replica
 from seatrial.ingress.profiles import Profile, profile_of, with_settings
 from seatrial.kube.client import Query
-from seatrial.kube.objects import dig, is_deleting, is_ready, label_of, name_of, uid_of
+from seatrial.kube.objects import dig, has_ended, is_deleting, is_ready, label_of, name_of, uid_of
 from seatrial.kube.resources import PODS
 from seatrial.model.base import Json
 from seatrial.model.codes.ingress import IngressCode
@@ -214,7 +214,7 @@ def active_pods(pods: Iterable[Json], selector: Json) -> list[Json]:
         for pod in pods
         if matches(selector, dig(pod, "metadata", "labels") or {})
         and not is_deleting(pod)
-        and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+        and not has_ended(pod)
     ]
 
 
